@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: run test install lint
+
+run: .venv/runtime
+	$(BIN)/notifier up --demo $(ARGS)
+
+test: .venv/development
+	$(BIN)/pytest $(ARGS)
+
+install: .venv/development
+
+lint: .venv/development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python -W ignore::RuntimeWarning manage.py \
+		makemigrations --check --dry-run
+
+.venv/runtime: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Notifier needs Python 3.11 or newer. Name one: make PYTHON=python3.12"; exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) --constraint requirements.txt --editable .
+	$(BIN)/notifier install-services
+	@touch $@
+
+.venv/development: .venv/runtime
+	$(PIP) --requirement requirements.txt
+	@touch $@

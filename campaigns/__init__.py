@@ -1,0 +1,1 @@
+"""Campaigns: one message to a chosen audience, run and stopped by marketing."""

@@ -1,0 +1,55 @@
+"""The Celery app. It only wakes workers: what is owed lives in PostgreSQL."""
+
+from typing import Any
+
+from celery import Celery, signals
+from django.conf import settings
+from django.db import close_old_connections
+
+from notifier import pools
+
+# Celery's Django fixup reconnects to the database for every task, which costs 20 ms.
+app = Celery("notifier", fixups=[])
+app.set_default()
+app.conf.update(
+    broker_url=settings.REDIS_URL,
+    # A request must not wait for a Redis that is down or frozen; the tick repeats a lost wake.
+    broker_transport_options={
+        "socket_timeout": 0.5,
+        "socket_connect_timeout": 0.5,
+        "max_retries": 0,
+    },
+    task_publish_retry=False,
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    # With late acks, a Redis outage crashes a worker or leaves it with no free slots.
+    task_acks_late=False,
+    worker_disable_prefetch=True,
+    worker_enable_remote_control=False,
+    task_ignore_result=True,
+    task_default_queue=pools.CONTROL,
+    imports=["notifier.tasks"],
+    beat_scheduler="django_celery_beat.schedulers:DatabaseScheduler",
+    beat_schedule={
+        "tick": {
+            "task": "notifier.tick",
+            "schedule": 1.0,
+            "options": {"queue": pools.CONTROL, "expire_seconds": 5},
+        },
+        "tidy": {
+            "task": "notifier.tidy",
+            "schedule": 600.0,
+            "options": {"queue": pools.HOUSEKEEPING, "expire_seconds": 600},
+        },
+    },
+)
+
+
+@signals.task_prerun.connect
+def replace_broken_connections(**_: Any) -> None:
+    close_old_connections()
+
+
+@signals.setup_logging.connect
+def keep_django_logging(**_: Any) -> None:
+    """Celery leaves logging alone when this signal has a receiver."""

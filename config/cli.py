@@ -1,0 +1,82 @@
+"""The `notifier` command: the local stack's commands, and all of Django's."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+from config.stack import binaries, status
+from config.stack.errors import StackError
+from config.stack.folder import DataFolder
+
+_OTHER_COMMANDS = """\
+with the settings of the environment, or else those of the stack in --data-dir:
+  import-users FILE   create or update users from CSV or JSON Lines
+  web, beat, worker   run one part of a deployment
+  help                list every command, Django's included
+"""
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    common = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    common.add_argument("--data-dir", type=Path, metavar="DIR", help="default: .notifier")
+    known, rest = common.parse_known_args()
+    named = known.data_dir or os.environ.get("NOTIFIER_DATA_DIR")
+    folder = DataFolder(Path(named or ".notifier"))
+    parser, own_commands = _parser(common)
+    try:
+        if rest and not rest[0].startswith("-") and rest[0] not in own_commands:
+            if named or "NOTIFIER_SECRET_KEY" not in os.environ:
+                folder.lend_environment(required=bool(named))
+            _run_django(rest)
+        else:
+            arguments = parser.parse_args(rest or ["--help"])
+            arguments.run(folder, arguments)
+    except (StackError, ImproperlyConfigured) as error:
+        sys.exit(f"notifier: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _parser(common: argparse.ArgumentParser) -> tuple[argparse.ArgumentParser, list[str]]:
+    parser = argparse.ArgumentParser(
+        "notifier", epilog=_OTHER_COMMANDS, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    up = commands.add_parser("up", parents=[common], help="run the whole stack on this machine")
+    up.add_argument("--port", type=int, default=8000, help="the site's port; 0 picks a free one")
+    up.add_argument("--providers", type=Path, metavar="FILE", help="use these, not the sandbox")
+    up.add_argument("--demo", action="store_true", help="play the demo once it is ready")
+    up.set_defaults(run=_up)
+
+    state = commands.add_parser("status", parents=[common], help="exit 0 if the stack is ready")
+    state.add_argument("--json", action="store_true")
+    state.add_argument("--wait", type=float, default=0, metavar="SECONDS")
+    state.add_argument("--shell", action="store_true", help="print `export` lines for URL and KEY")
+    state.set_defaults(
+        run=lambda folder, a: status.show(folder, a.wait, as_json=a.json, as_shell=a.shell)
+    )
+
+    install = commands.add_parser("install-services", help="fetch PostgreSQL and Redis if missing")
+    install.set_defaults(run=lambda *_: binaries.install_missing())
+    return parser, list(commands.choices)
+
+
+def _up(folder: DataFolder, arguments: argparse.Namespace) -> None:
+    from config.stack.up import LocalStack
+
+    LocalStack(folder, arguments.port, arguments.providers).run(demo=arguments.demo)
+
+
+def _run_django(arguments: list[str]) -> None:
+    from django.conf import settings
+
+    # Django would report missing settings as an unknown command.
+    if arguments[0] not in ("help", "version"):
+        settings.INSTALLED_APPS  # noqa: B018
+    execute_from_command_line(["notifier", arguments[0].replace("-", "_"), *arguments[1:]])

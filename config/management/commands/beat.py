@@ -1,0 +1,12 @@
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from config.processes import run_beat
+
+
+class Command(BaseCommand):
+    help = "Fire the tick once a second. Running two is safe."
+
+    def handle(self, **_: Any) -> None:
+        run_beat()

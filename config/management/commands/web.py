@@ -1,0 +1,19 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from config.processes import run_site
+
+
+class Command(BaseCommand):
+    help = "Serve the API and the admin."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--processes", type=int, default=2)
+        parser.add_argument("--threads", type=int, default=4, help="in each process")
+
+    def handle(self, *, host: str, port: int, processes: int, threads: int, **_: Any) -> None:
+        run_site(host, port, processes, threads)

@@ -1,0 +1,18 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from config.processes import run_worker
+from notifier.pools import POOLS
+
+
+class Command(BaseCommand):
+    help = "Run the workers of one queue."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("queue", choices=POOLS)
+        parser.add_argument("--processes", type=int, help="default: the pool's usual number")
+
+    def handle(self, *, queue: str, processes: int | None, **_: Any) -> None:
+        run_worker(queue, processes)

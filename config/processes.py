@@ -1,0 +1,101 @@
+"""Runs the site, beat or one pool of workers in this process."""
+
+import os
+import resource
+import socket
+from contextlib import suppress
+from typing import Any
+
+from celery import bootsteps, signals
+from django.conf import settings
+from django.db import connections
+from granian import Granian
+from granian.constants import Interfaces
+
+from config.celery import app
+from notifier import accounts, presence
+from notifier.pools import POOLS
+from notifier.sending import recorder
+
+# Long enough for calls that are under way to be answered or to time out.
+SHUTDOWN_SECONDS = 12
+
+
+def run_site(host: str, port: int, processes: int, threads: int) -> None:
+    accounts.configured()
+    Granian(
+        "config.wsgi:application",
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        workers=processes,
+        blocking_threads=threads,
+        backpressure=4096,
+        respawn_failed_workers=True,
+        workers_kill_timeout=5,
+        log_enabled=False,
+    ).serve()
+
+
+def run_beat() -> None:
+    app.Beat(quiet=True, redirect_stdouts=False, max_interval=1).run()
+
+
+def run_worker(queue: str, processes: int | None = None) -> None:
+    pool = POOLS[queue]
+    processes = processes or pool.processes
+    accounts.configured()
+    os.nice(pool.niceness)
+    _allow_many_connections()
+    if (
+        "transaction_session_timeout"
+        not in (options := connections["default"].settings_dict["OPTIONS"])["options"]
+    ):
+        # A worker that freezes inside a transaction must not keep its locks from recovery.
+        milliseconds = int(settings.NOTIFIER_LEASE_SECONDS * 1000) if "." in queue else 60_000
+        options["options"] += f" -c idle_in_transaction_session_timeout={milliseconds}"
+    app.conf.broker_transport_options |= {"socket_timeout": 2, "socket_connect_timeout": 2}
+    name = worker_name(os.getpid())
+
+    class Heartbeat(bootsteps.StartStopStep):
+        """Runs only while the consumer is connected, so it tells of a worker that takes tasks."""
+
+        def start(self, consumer: Any) -> None:
+            announcement = (queue, name, processes)
+            presence.announce(*announcement)
+            self._timer = consumer.timer.call_repeatedly(
+                presence.HEARTBEAT_SECONDS, presence.announce, announcement
+            )
+
+        def stop(self, consumer: Any) -> None:
+            if timer := getattr(self, "_timer", None):
+                timer.cancel()
+                presence.withdraw(queue, name, processes)
+
+    app.steps["consumer"].add(Heartbeat)
+    signals.worker_process_shutdown.connect(_finish_calls)
+    connections.close_all()
+    app.Worker(
+        hostname=f"{queue}@{name}",
+        queues=[queue],
+        concurrency=processes,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        quiet=True,
+        redirect_stdouts=False,
+    ).start()
+
+
+def worker_name(pid: int) -> str:
+    return f"{socket.gethostname()}:{pid}"
+
+
+def _finish_calls(**_: Any) -> None:
+    recorder.get().flush(SHUTDOWN_SECONDS)
+
+
+def _allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))

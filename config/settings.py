@@ -1,0 +1,129 @@
+"""Django's settings. docs/configuration.md describes each environment variable."""
+
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import dj_database_url
+
+from config.environment import comma_separated, optional, required
+from notifier.quiet_hours import QuietHours
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+
+SECRET_KEY = required("NOTIFIER_SECRET_KEY")
+SECRET_KEY_FALLBACKS = optional("NOTIFIER_OLD_SECRET_KEYS", list[str](), comma_separated)
+ALLOWED_HOSTS = comma_separated(required("NOTIFIER_ALLOWED_HOSTS"))
+REDIS_URL = required("REDIS_URL")
+TIME_ZONE = optional("NOTIFIER_TIME_ZONE", "UTC", lambda name: ZoneInfo(name).key)
+
+NOTIFIER_PUBLIC_URL = required("NOTIFIER_PUBLIC_URL").rstrip("/")
+NOTIFIER_PROVIDERS = optional("NOTIFIER_PROVIDERS", "", str)
+NOTIFIER_PHONE_REGION = optional("NOTIFIER_PHONE_REGION", "", str.upper)
+NOTIFIER_QUIET_HOURS: QuietHours | None = optional("NOTIFIER_QUIET_HOURS", None, QuietHours.parse)
+NOTIFIER_REQUESTS_PER_MINUTE = optional("NOTIFIER_REQUESTS_PER_MINUTE", 600_000, int)
+NOTIFIER_LEASE_SECONDS = optional("NOTIFIER_LEASE_SECONDS", 10.0, float)
+
+INSTALLED_APPS = [
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_celery_beat",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "config",
+    "notifier",
+    "matches",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "config.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+CSRF_TRUSTED_ORIGINS = ["/".join(NOTIFIER_PUBLIC_URL.split("/")[:3])]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+_database = dj_database_url.parse(
+    required("DATABASE_URL"), conn_max_age=600, conn_health_checks=True
+)
+# On a table with no statistics yet, a 2 ms query looks costly enough to compile for 200 ms.
+_database["OPTIONS"] = {"connect_timeout": 3, "options": "-c jit=off"} | _database.get(
+    "OPTIONS", {}
+)
+DATABASES = {"default": _database}
+
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": REDIS_URL,
+        "KEY_PREFIX": "notifier",
+        "OPTIONS": {"socket_timeout": 0.25, "socket_connect_timeout": 0.25},
+    }
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "notifier.api.schema.Schema",
+    "EXCEPTION_HANDLER": "notifier.api.problems.handle_exception",
+    "UNAUTHENTICATED_USER": None,
+    "URL_FORMAT_OVERRIDE": None,
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Notifier",
+    "DESCRIPTION": "Tell a user something by push, email or SMS.",
+    "VERSION": "1.0.0",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [],
+}
+
+UNFOLD = {"SITE_TITLE": "Notifier", "SITE_HEADER": "Notifier", "SITE_URL": "/docs"}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "notifier": {"level": optional("NOTIFIER_LOG_LEVEL", "INFO", str.upper)},
+        # Its warnings quote the path, which may hold a device token.
+        "django.request": {"level": "ERROR"},
+    },
+}

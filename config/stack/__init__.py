@@ -1,0 +1,1 @@
+"""`notifier up`: the whole service on one machine, with its own PostgreSQL and Redis."""

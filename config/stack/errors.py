@@ -1,0 +1,2 @@
+class StackError(Exception):
+    """The stack cannot start. The message says what to do about it."""

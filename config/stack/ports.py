@@ -1,0 +1,37 @@
+import random
+import socket
+from pathlib import Path
+
+from config.stack.errors import StackError
+
+_handed_out: set[int] = set()
+
+
+def free_port() -> int:
+    """A port below those of outgoing connections, which could take it during a restart."""
+    limits = Path("/proc/sys/net/ipv4/ip_local_port_range")
+    outgoing = int(limits.read_text().split()[0]) if limits.exists() else 32768
+    while True:
+        port = random.SystemRandom().randrange(10_000, max(outgoing, 20_000))
+        if port not in _handed_out and _is_free(port):
+            _handed_out.add(port)
+            return port
+
+
+def require_free(port: int) -> None:
+    if not 0 < port < 65_536:
+        raise StackError(f"{port} is not a port. Choose one from 1 to 65535 with --port.")
+    if not _is_free(port):
+        raise StackError(
+            f"Port {port} is already in use, or is not allowed. Choose another with --port."
+        )
+
+
+def _is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True

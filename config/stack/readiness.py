@@ -1,0 +1,39 @@
+"""Which parts of a local stack do not answer yet."""
+
+from collections.abc import Mapping
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlsplit
+
+from redis import RedisError
+
+from config.processes import worker_name
+from notifier import presence
+from notifier.pools import POOLS
+
+
+def waiting_for(
+    pids: Mapping[str, int], url: str, sandbox_url: str | None, age: float
+) -> list[str]:
+    """`age` is how long ago the stack started, since an earlier one's tick proves nothing."""
+    try:
+        waiting = [q for q in POOLS if worker_name(pids[q]) not in presence.workers(q)]
+        if (since_tick := presence.tick_age()) is None or since_tick > min(age, 5):
+            waiting.append("beat")
+    except RedisError:
+        waiting = ["redis"]
+    if not _answers(url, "/readyz"):
+        waiting.append("site")
+    if sandbox_url and not _answers(sandbox_url, "/api/choices"):
+        waiting.append("sandbox")
+    return waiting
+
+
+def _answers(url: str, path: str) -> bool:
+    connection = HTTPConnection(urlsplit(url).netloc, timeout=2)
+    try:
+        connection.request("GET", path)
+        return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()

@@ -1,0 +1,143 @@
+"""Keeps child processes running.
+
+Children are forked, so that a dozen workers share one import of Django and start at once.
+"""
+
+import ctypes
+import os
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from config.stack.folder import DataFolder
+
+_RESTART_SECONDS = 1.0
+_PR_SET_PDEATHSIG = 1
+
+
+@dataclass
+class Child:
+    name: str
+    run: Callable[[], object]
+    stop_signal: int = signal.SIGTERM
+    # It runs once, and writes to the terminal instead of a log.
+    once: bool = False
+    pid: int = 0
+    started_at: float = 0.0
+
+
+def die_with_parent(stop_signal: int) -> None:
+    """So that even kill -9 of the supervisor leaves nothing running."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, stop_signal)
+
+
+class Supervisor:
+    def __init__(self, folder: DataFolder) -> None:
+        self.children: dict[str, Child] = {}
+        self._folder = folder
+
+    def start(self, child: Child) -> None:
+        self.children[child.name] = child
+        sys.stdout.flush()
+        child.started_at = time.monotonic()
+        child.pid = os.fork()
+        if child.pid == 0:
+            self._become(child)
+        self._note_children()
+
+    def log(self, name: str) -> Path:
+        return self._folder.logs / f"{name}.log"
+
+    def reap(self) -> list[Child]:
+        """The children that have died since the last call."""
+        dead = [c for c in self.children.values() if c.pid and os.waitpid(c.pid, os.WNOHANG)[0]]
+        for child in dead:
+            _signal_group(child.pid, signal.SIGKILL)
+            child.pid = 0
+            if child.once:
+                del self.children[child.name]
+        return [child for child in dead if not child.once]
+
+    def restart_dead(self) -> None:
+        for child in list(self.children.values()):
+            if not child.pid and time.monotonic() - child.started_at > _RESTART_SECONDS:
+                self.start(child)
+
+    def stop(self, names: Iterable[str], patience: float) -> None:
+        stopping = [self.children[name] for name in names if name in self.children]
+        for child in stopping:
+            if child.pid:
+                os.kill(child.pid, child.stop_signal)
+                _signal_group(child.pid, signal.SIGCONT)
+        deadline = time.monotonic() + patience
+        while alive := [child for child in stopping if child.pid]:
+            if time.monotonic() > deadline:
+                for child in alive:
+                    _kill_tree(child.pid)
+            time.sleep(0.05)
+            self.reap()
+        for child in stopping:
+            self.children.pop(child.name, None)
+        self._note_children()
+
+    def end_leftovers(self) -> None:
+        """Ends what an earlier stack in this folder left behind."""
+        leftovers = []
+        for pid, created in self._folder.read("children").items():
+            with suppress(psutil.Error):
+                if abs((process := psutil.Process(int(pid))).create_time() - created) < 0.005:
+                    _kill_tree(process.pid)
+                    leftovers.append(process)
+        psutil.wait_procs(leftovers, timeout=3)
+
+    def _note_children(self) -> None:
+        pids = [child.pid for child in self.children.values() if child.pid]
+        self._folder.write(
+            "children", {str(pid): psutil.Process(pid).create_time() for pid in pids}
+        )
+
+    def _become(self, child: Child) -> None:
+        status = 1
+        try:
+            # Ctrl-C then reaches only the supervisor, which stops its children in order.
+            os.setsid()
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                signal.signal(number, signal.SIG_DFL)
+            die_with_parent(child.stop_signal)
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            if not child.once:
+                log = os.open(self.log(child.name), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+                os.dup2(log, 1)
+                os.dup2(log, 2)
+            child.run()
+            status = 0
+        except SystemExit as stop:
+            status = int(bool(stop.code))
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(status)
+
+
+def _signal_group(leader: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, number)
+
+
+def _kill_tree(pid: int) -> None:
+    # PostgreSQL's children leave its process group.
+    with suppress(psutil.Error):
+        parent = psutil.Process(pid)
+        for process in [parent, *parent.children(recursive=True)]:
+            with suppress(psutil.Error):
+                process.kill()

@@ -1,0 +1,166 @@
+"""`notifier up`: starts everything, restarts what dies, and stops it all in order."""
+
+import gc
+import os
+import signal
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django
+from django.core.management import call_command
+from django.db import OperationalError, connections
+
+from config.stack import ports, services, status
+from config.stack.errors import StackError
+from config.stack.folder import DataFolder
+from config.stack.supervisor import Child, Supervisor
+from notifier.sandbox.credentials import write_providers_file
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SECONDS = 15
+
+
+class LocalStack:
+    """Modules that need Django's settings are imported late: the settings need the services."""
+
+    def __init__(self, folder: DataFolder, port: int, providers: Path | None) -> None:
+        self._folder = folder
+        self._port = port or ports.free_port()
+        self._url = f"http://127.0.0.1:{self._port}"
+        self._providers = providers
+        self._supervisor = Supervisor(folder)
+        self._status: dict[str, Any] = {"url": self._url, "sandboxUrl": None, "pid": os.getpid()}
+        self._started_at = time.monotonic()
+
+    def run(self, *, demo: bool) -> None:
+        with self._folder.lock():
+            self._supervisor.end_leftovers()
+            ports.require_free(self._port)
+            for number in _STOP_SIGNALS:
+                signal.signal(number, signal.default_int_handler)
+            try:
+                print(f"Starting Notifier, with its data in {self._folder.path}", flush=True)
+                self._publish(["the database"])
+                self._start()
+                self._watch(demo)
+            except KeyboardInterrupt:
+                pass
+            finally:
+                self._stop()
+
+    def _start(self) -> None:
+        self._configure()
+        django.setup()
+        from config import processes
+        from config.stack import first_access
+        from notifier import accounts
+        from notifier.pools import POOLS
+
+        accounts.configured()
+        try:
+            call_command("migrate", verbosity=0, skip_checks=False)
+        except OperationalError as error:
+            raise StackError(f"Cannot use the database of DATABASE_URL: {error}") from None
+        accounts.current()
+        self._status |= first_access.provide(self._folder)
+        connections.close_all()
+        # Keeps the collector from touching, and so copying, the memory that children share.
+        gc.freeze()
+        self._supervisor.start(
+            Child("site", partial(processes.run_site, "127.0.0.1", self._port, 2, 4))
+        )
+        for queue in POOLS:
+            self._supervisor.start(Child(queue, partial(processes.run_worker, queue)))
+        self._supervisor.start(Child("beat", processes.run_beat))
+
+    def _configure(self) -> None:
+        given, folder = os.environ.get, self._folder
+        public_url = (given("NOTIFIER_PUBLIC_URL") or self._url).rstrip("/")
+        hosts = f"127.0.0.1,localhost,{urlsplit(public_url).hostname}"
+        settings = {
+            name: value for name, value in os.environ.items() if name.startswith("NOTIFIER_")
+        }
+        settings |= {
+            "DATABASE_URL": given("DATABASE_URL")
+            or services.start_postgres(folder, self._supervisor),
+            "REDIS_URL": given("REDIS_URL") or services.start_redis(folder, self._supervisor),
+            "NOTIFIER_SECRET_KEY": given("NOTIFIER_SECRET_KEY") or folder.secret("secret_key"),
+            "NOTIFIER_ALLOWED_HOSTS": f"{hosts},{given('NOTIFIER_ALLOWED_HOSTS', '')}",
+            "NOTIFIER_PUBLIC_URL": public_url,
+            "NOTIFIER_PROVIDERS": str(
+                (self._providers or self._start_sandbox(public_url)).resolve()
+            ),
+        }
+        os.environ.update(settings)
+        folder.write("environment", settings)
+        self._status |= {"databaseUrl": settings["DATABASE_URL"], "redisUrl": settings["REDIS_URL"]}
+
+    def _start_sandbox(self, public_url: str) -> Path:
+        home, port, smtp_port = self._folder.path / "sandbox", ports.free_port(), ports.free_port()
+        providers = write_providers_file(home, port, smtp_port)
+
+        def run() -> None:
+            from notifier.sandbox.server import serve
+
+            serve(home, port, smtp_port, self._url, public_url)
+
+        self._supervisor.start(Child("sandbox", run, signal.SIGKILL))
+        self._status["sandboxUrl"] = f"http://127.0.0.1:{port}"
+        return providers
+
+    def _watch(self, demo: bool) -> None:
+        from config.stack import readiness
+
+        ready = announced = False
+        while True:
+            for child in self._supervisor.reap():
+                log = self._supervisor.log(child.name)
+                print(f"{child.name} has stopped, and is being restarted. See {log}", flush=True)
+                ready = False
+            self._supervisor.restart_dead()
+            if not ready:
+                pids, age = self._pids(), time.monotonic() - self._started_at
+                waiting = [name for name, pid in pids.items() if not pid]
+                waiting = waiting or readiness.waiting_for(
+                    pids, self._url, self._status["sandboxUrl"], age
+                )
+                self._publish(waiting)
+                ready = not waiting
+            if ready and not announced:
+                announced = True
+                self._supervisor.start(Child("demo", partial(self._welcome, demo), once=True))
+            time.sleep(0.1)
+
+    def _welcome(self, demo: bool) -> None:
+        try:
+            if demo:
+                from config.demo import play
+
+                play(self._status)
+        finally:
+            print(status.describe(self._status, self._folder), "Press Ctrl-C to stop.", sep="\n")
+
+    def _pids(self) -> dict[str, int]:
+        return {name: c.pid for name, c in self._supervisor.children.items() if not c.once}
+
+    def _publish(self, waiting_for: list[str]) -> None:
+        self._folder.write(
+            "status", self._status | {"processes": self._pids(), "waitingFor": waiting_for}
+        )
+
+    def _stop(self) -> None:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        self._folder.write("status", {})
+        # Workers go first: they need the rest to finish the calls that are under way.
+        last = [*services.NAMES, "sandbox"]
+        self._supervisor.stop(
+            [name for name in self._supervisor.children if name not in last], _STOP_SECONDS
+        )
+        self._supervisor.stop(last, 2 * _STOP_SECONDS)
+        if sys.stdout.isatty():
+            print("Notifier has stopped.")

@@ -1,0 +1,1 @@
+"""The core: takes requests, sends messages and records what happened."""

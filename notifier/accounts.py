@@ -1,0 +1,86 @@
+"""The provider accounts: the providers file, with the changes that operators have made."""
+
+import time
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from django.conf import settings
+from django.db.models.functions import Now
+
+from notifier.models import Account
+from notifier.providers import file
+from notifier.providers.file import AccountSettings
+
+# How soon a worker follows an operator's change.
+REFRESH_SECONDS = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class LiveAccount:
+    id: int
+    name: str
+    settings: AccountSettings
+    rate: float
+    disabled: bool
+    fault: str
+
+
+def configured() -> list[AccountSettings]:
+    if not settings.NOTIFIER_PROVIDERS:
+        return []
+    return _read(settings.NOTIFIER_PROVIDERS, settings.NOTIFIER_PUBLIC_URL)
+
+
+def current() -> list[LiveAccount]:
+    return _current(time.monotonic() // REFRESH_SECONDS)
+
+
+def named(name: str) -> LiveAccount | None:
+    return next((account for account in current() if account.name == name), None)
+
+
+def carrying(channel: int, priority: int, platform: str = "", app: str = "") -> list[LiveAccount]:
+    """The accounts that can carry a message, in the order to try them."""
+    able = [
+        account
+        for account in current()
+        if account.settings.provider.channel == channel
+        and account.settings.provider.platform == platform
+        and priority in account.settings.priorities
+    ]
+    own = [account for account in able if account.settings.app == app]
+    return own or [account for account in able if not account.settings.app]
+
+
+def note_fault(account: LiveAccount, fault: str) -> bool:
+    """Records why the provider refuses an account. True if that is news."""
+    return bool(
+        Account.objects.filter(pk=account.id, fault="").update(fault=fault, fault_since=Now())
+    )
+
+
+def clear_fault(account: LiveAccount) -> None:
+    Account.objects.filter(pk=account.id).update(fault="", fault_since=None)
+
+
+def forget() -> None:
+    """Makes this process read the file and the table again."""
+    _read.cache_clear()
+    _current.cache_clear()
+
+
+@cache
+def _read(path: str, public_url: str) -> list[AccountSettings]:
+    return file.read(Path(path), public_url)
+
+
+@lru_cache(maxsize=1)
+def _current(_period: float) -> list[LiveAccount]:
+    rows = {row.name: row for row in Account.objects.all()}
+    live = []
+    for account in configured():
+        row = rows.get(account.name) or Account.objects.get_or_create(name=account.name)[0]
+        rate = row.rate or account.rate
+        live.append(LiveAccount(row.pk, row.name, account, rate, row.disabled, row.fault))
+    return live

@@ -1,0 +1,27 @@
+-- Takes in how an account's latest calls went.
+local bucket = KEYS[1]
+local answered, failed = tonumber(ARGV[1]), tonumber(ARGV[2])
+local pause, stop = tonumber(ARGV[3]), tonumber(ARGV[4]) -- Seconds, or -1 for none.
+local threshold, rest = tonumber(ARGV[5]), tonumber(ARGV[6])
+
+local clock = redis.call('TIME')
+local now = clock[1] + clock[2] / 1e6
+
+if stop >= 0 then
+  redis.call('HSET', bucket, 'open_until', now + stop)
+elseif answered > 0 then
+  redis.call('HDEL', bucket, 'failures', 'open_until')
+elseif failed > 0 and redis.call('HINCRBY', bucket, 'failures', failed) >= threshold then
+  redis.call('HSET', bucket, 'open_until', now + rest)
+end
+
+if pause >= 0 then
+  local state = redis.call('HMGET', bucket, 'paused_until', 'slowed_until')
+  local paused_until = tonumber(state[1]) or 0
+  -- Calls that were under way together are refused together, and slow the account only once.
+  if paused_until <= now then
+    local percent = 100 - math.max(0, (tonumber(state[2]) or 0) - now)
+    redis.call('HSET', bucket, 'slowed_until', now + 100 - math.max(5, percent * 0.7))
+  end
+  redis.call('HSET', bucket, 'paused_until', math.max(paused_until, now + pause), 'tokens', 0)
+end

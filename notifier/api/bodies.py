@@ -1,0 +1,80 @@
+"""Reads request bodies, within stated limits."""
+
+import json
+import math
+import re
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from rest_framework.exceptions import UnsupportedMediaType
+from rest_framework.request import Request
+
+from notifier.errors import Invalid, Malformed, TooLarge
+
+MEGABYTE = 1 << 20
+MAX_DEPTH = 16
+
+# PostgreSQL can store neither in text.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def media_type(request: Request) -> str:
+    return (request.content_type or "").partition(";")[0].strip().lower()
+
+
+def spool(request: Request, limit: int) -> IO[bytes]:
+    """The body as a file, which moves to disk once it is large."""
+    too_large = TooLarge("too_large", f"The body may take {limit // MEGABYTE} MB here.")
+    declared = request.META.get("CONTENT_LENGTH") or ""
+    if declared.isdigit() and int(declared) > limit:
+        raise too_large
+    # Django takes a chunked body for an empty one.
+    chunked = "chunked" in request.headers.get("Transfer-Encoding", "").lower()
+    source = request.META["wsgi.input"] if chunked else request._request
+    body = SpooledTemporaryFile(max_size=16 * MEGABYTE)  # noqa: SIM115
+    while piece := source.read(65_536):
+        body.write(piece)
+        if body.tell() > limit:
+            raise too_large
+    body.seek(0)
+    return body
+
+
+def read_json(request: Request, limit: int) -> Any:
+    """The parsed body, or an empty object if there is none. Pass it to `check_storable` next."""
+    with spool(request, limit) as body:
+        raw = body.read()
+    if not raw.strip():
+        return {}
+    if not media_type(request).endswith("json"):
+        raise UnsupportedMediaType("", "Send JSON, with `Content-Type: application/json`.")
+    try:
+        return json.loads(raw.decode("utf-8-sig"))
+    except RecursionError:
+        raise Malformed("too_deep", f"JSON may nest {MAX_DEPTH} levels deep.") from None
+    except json.JSONDecodeError as error:
+        detail = f"The body is not JSON: {error.msg}, at line {error.lineno}, column {error.colno}."
+        raise Malformed("malformed_json", detail) from None
+    except ValueError:
+        detail = "The body is not UTF-8, or holds a number with thousands of digits."
+        raise Malformed("malformed_json", detail) from None
+
+
+def check_storable(value: Any, path: str = "", depth: int = 0) -> None:
+    """Refuses what JSON parsers allow and the database does not, naming the field."""
+    if isinstance(value, str):
+        if _UNSTORABLE.search(value):
+            raise Invalid(path, "Must not contain a NUL character or half a surrogate pair.")
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise Invalid(path, "Must be a finite number.")
+    elif isinstance(value, dict | list) and depth == MAX_DEPTH:
+        raise Invalid(path, f"JSON may nest {MAX_DEPTH} levels deep.")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            name = _UNSTORABLE.sub("\ufffd", key)
+            inner = f"{path}.{name}" if path else name
+            check_storable(key, inner)
+            check_storable(item, inner, depth + 1)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            check_storable(item, f"{path}[{index}]", depth + 1)

@@ -1,0 +1,86 @@
+"""The base of every API view: key, scope, rate limit, path and body checks."""
+
+from typing import Any, ClassVar
+
+from django.conf import settings
+from django_ratelimit.core import get_usage
+from redis import RedisError
+from rest_framework import exceptions, serializers
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle
+from rest_framework.views import APIView
+
+from notifier import api_keys, values
+from notifier.api import bodies
+from notifier.errors import Forbidden, Invalid
+from notifier.models import ApiKey, Scope
+
+
+class KeyThrottle(BaseThrottle):
+    def allow_request(self, request: Request, view: Any) -> bool:
+        key: ApiKey = view.key
+        rate = key.requests_per_minute or settings.NOTIFIER_REQUESTS_PER_MINUTE
+        try:
+            usage = get_usage(
+                request, group="api", key=lambda *_: str(key.pk), rate=(rate, 60), increment=True
+            )
+        except (RedisError, ValueError):
+            # The limit only guards against abuse; it must not take intake down with Redis.
+            return True
+        self._wait = max(usage["time_left"], 0) + 1
+        return not usage["should_limit"] or usage["time_left"] < 0
+
+    def wait(self) -> float:
+        return self._wait
+
+
+class AlwaysJson(BaseContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class Endpoint(APIView):
+    # A key needs one of these.
+    scopes: ClassVar[tuple[Scope, ...]]
+    max_body_bytes: ClassVar[int] = bodies.MEGABYTE
+
+    content_negotiation_class = AlwaysJson  # type: ignore[assignment]
+    metadata_class = None
+    throttle_classes = [KeyThrottle]
+    key: ApiKey
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        for name, value in kwargs.items():
+            try:
+                (values.push_token if name == "token" else values.identifier)(value)
+            except ValueError as error:
+                raise Invalid(name.replace("_id", "Id"), str(error)) from None
+
+    def perform_authentication(self, request: Request) -> None:
+        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+        key = api_keys.find(secret.strip()) if scheme.lower() == "bearer" else None
+        if key is None:
+            raise exceptions.NotAuthenticated
+        self.key = key
+
+    def check_permissions(self, request: Request) -> None:
+        if not any(scope in self.key.scopes for scope in self.scopes):
+            raise Forbidden("missing_scope", f"This key lacks the `{self.scopes[0]}` scope.")
+
+    @property
+    def author(self) -> str:
+        """Who to name in records of changes."""
+        return f"API: {self.key.caller.name}"
+
+    def read(
+        self, shape: type[serializers.Serializer], *, check_items: bool = True
+    ) -> dict[str, Any]:
+        """The JSON body, validated. Without `check_items`, call `bodies.check_storable` on each."""
+        data = bodies.read_json(self.request, self.max_body_bytes)
+        if check_items:
+            bodies.check_storable(data)
+        if data is None:
+            raise Invalid("", "The body must be a JSON object.")
+        return shape().run_validation(data)

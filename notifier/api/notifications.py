@@ -1,0 +1,169 @@
+"""Sending notifications, and asking what became of them."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from notifier import documents, history, intake, recipients, stopping, values
+from notifier.api import bodies, fields, paging, problems
+from notifier.api.endpoint import Endpoint
+from notifier.api.schema import Problem
+from notifier.codes import Channel, Status
+from notifier.errors import Forbidden, Refusal
+from notifier.models import Scope
+
+MAX_BATCH = 1000
+
+
+class To(fields.Body):
+    email = fields.Text(values.email, required=False)
+    phone = fields.Text(values.phone, required=False)
+
+    def validate(self, attrs: dict[str, str]) -> dict[Channel, str]:
+        if not attrs:
+            raise ValidationError("Give an email or a phone.")
+        return {recipients.ADDRESS_FIELDS[name]: address for name, address in attrs.items()}
+
+
+class NewNotification(fields.Body):
+    userId = fields.Identifier(source="user_id")
+    type = fields.Text(max_length=100)
+    data = fields.Object(required=False, allow_null=True)  # type: ignore[assignment]
+    idempotencyKey = fields.Identifier(source="idempotency_key")
+    sendAt = fields.Moment(source="send_at", required=False, allow_null=True)
+    expiresAt = fields.Moment(source="expires_at", required=False, allow_null=True)
+    channels = fields.Distinct(
+        child=fields.Coded(Channel), allow_empty=False, required=False, allow_null=True
+    )
+    to = To(required=False, allow_null=True, help_text="An address for this message only.")
+
+
+class NewBatch(fields.Body):
+    notifications = fields.Items(NewNotification, MAX_BATCH)
+
+
+class Accepted(serializers.Serializer):
+    notificationId = serializers.CharField()
+
+
+class BatchResult(serializers.Serializer):
+    notificationId = serializers.CharField(required=False)
+    error = Problem(required=False)
+
+
+class _Line(serializers.Serializer):
+    channel = fields.Coded(Channel)
+    status = fields.Coded(Status)
+    reason = serializers.CharField(allow_null=True)
+    sentAt = serializers.DateTimeField(allow_null=True)
+
+
+class Delivery(_Line):
+    attempts = serializers.IntegerField()
+    provider = serializers.CharField(allow_null=True)
+    providerMessageId = serializers.CharField(allow_null=True)
+
+
+class _Named(Accepted):
+    type = serializers.CharField()
+    matchId = serializers.CharField(required=False)
+    campaignId = serializers.CharField(required=False)
+
+
+class Notification(_Named):
+    userId = serializers.CharField()
+    status = fields.Coded(Status)
+    final = serializers.BooleanField(help_text="Nothing more will be sent.")
+    createdAt = serializers.DateTimeField()
+    deliveries = Delivery(many=True)
+
+
+class HistoryLine(_Named, _Line):
+    pass
+
+
+class HistoryQuery(paging.PageQuery):
+    since = fields.Moment(default=None)
+
+
+def _request(body: dict[str, Any]) -> intake.Request:
+    return intake.Request(**{name: value for name, value in body.items() if value is not None})
+
+
+class NotificationsView(Endpoint):
+    scopes = (Scope.SEND,)
+
+    @extend_schema(request=NewNotification, responses={202: Accepted})
+    def post(self, request: Request) -> Response:
+        """Tell a user something. Repeating a call with its `idempotencyKey` is safe."""
+        [result] = intake.accept(self.key.caller, [_request(self.read(NewNotification))])
+        if isinstance(result, Refusal):
+            raise result
+        return Response({"notificationId": result}, status=202)
+
+
+class BatchView(Endpoint):
+    scopes = (Scope.SEND,)
+    max_body_bytes = 16 * bodies.MEGABYTE
+
+    @extend_schema(
+        request=NewBatch,
+        responses={202: inline_serializer("BatchResults", {"results": BatchResult(many=True)})},
+    )
+    def post(self, request: Request) -> Response:
+        """Send up to 1,000 notifications. Each gets an id or an error, in the order given."""
+        items = self.read(NewBatch, check_items=False)["notifications"]
+        shape, requests, results = NewNotification(), {}, {}
+        for index, item in enumerate(items):
+            try:
+                bodies.check_storable(item)
+                requests[index] = _request(shape.run_validation(item))
+            except (Refusal, ValidationError) as error:
+                results[index] = {"error": problems.describe(error)}
+        accepted = intake.accept(self.key.caller, list(requests.values()))
+        answers: dict[int, dict[str, Any]] = {
+            index: {"notificationId": a} if isinstance(a, str) else {"error": problems.describe(a)}
+            for index, a in zip(requests, accepted, strict=True)
+        }
+        answers |= results
+        return Response({"results": [answers[index] for index in range(len(items))]}, status=202)
+
+
+class NotificationView(Endpoint):
+    scopes = (Scope.SEND,)
+
+    @extend_schema(responses=Notification)
+    def get(self, request: Request, notification_id: str) -> Response:
+        """What has become of a notification."""
+        return Response(documents.notification(history.get(notification_id)))
+
+    @extend_schema(responses=Notification)
+    def delete(self, request: Request, notification_id: str) -> Response:
+        """Cancel what has not gone out."""
+        notification = history.get(notification_id).notification
+        if notification.caller_id != self.key.caller_id:
+            raise Forbidden("not_yours", "Only the caller that made a notification can cancel it.")
+        stopping.cancel(notification)
+        return self.get(request, notification_id)
+
+
+class HistoryView(Endpoint):
+    scopes = (Scope.USERS, Scope.SEND)
+
+    @extend_schema(parameters=[HistoryQuery], responses=HistoryLine(many=True))
+    def get(self, request: Request, user_id: str) -> Response:
+        """A user's deliveries, newest first. `limit` counts notifications."""
+        given = request.query_params.dict()
+        if "since" in given:
+            # An offset's + arrives as a space unless the caller escapes it.
+            given["since"] = given["since"][:11] + given["since"][11:].replace(" ", "+")
+        query = HistoryQuery().run_validation(given)
+        recipient, limit = recipients.get(user_id), query.pop("limit")
+        ids = history.latest_ids(recipient, limit=limit + 1, **query)
+        records = history.records(recipient, ids[:limit])
+        lines = [line for record in records for line in documents.history_lines(record)]
+        return paging.page(request, lines, next_before=ids[limit - 1] if len(ids) > limit else None)

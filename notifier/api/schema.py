@@ -1,0 +1,53 @@
+"""What the OpenAPI document says of every route."""
+
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiSerializerFieldExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import ResolvedComponent
+from rest_framework import serializers
+
+from notifier.api import problems
+
+
+class Problem(serializers.Serializer):
+    title = serializers.CharField()
+    status = serializers.IntegerField()
+    code = serializers.CharField(help_text="Stable: branch on this.")
+    detail = serializers.CharField()
+    field = serializers.CharField(required=False)
+
+
+class ItemsExtension(OpenApiSerializerFieldExtension):
+    target_class = "notifier.api.fields.Items"
+
+    def map_serializer_field(self, auto_schema: AutoSchema, direction: Any) -> dict[str, Any]:
+        item = auto_schema.resolve_serializer(self.target.item, direction).ref
+        return {"type": "array", "items": item, "maxItems": self.target.limit}
+
+
+class Schema(AutoSchema):
+    def get_auth(self) -> list[Any]:
+        scheme = {"type": "http", "scheme": "bearer"}
+        self.registry.register_on_missing(
+            ResolvedComponent("apiKey", ResolvedComponent.SECURITY_SCHEMA, scheme, "apiKey")
+        )
+        return [{"apiKey": []}]
+
+    def get_description(self) -> str:
+        handler = getattr(self.view, self.method.lower())
+        scopes = " or ".join(f"`{scope}`" for scope in getattr(self.view, "scopes", ()))
+        return f"{super().get_description() if handler.__doc__ else ''}\n\nScope: {scopes}.".strip()
+
+    def get_operation(self, *args: Any, **kwargs: Any) -> Any:
+        operation = super().get_operation(*args, **kwargs)
+        if operation:
+            problem = self.resolve_serializer(Problem, "response").ref
+            content = {problems.CONTENT_TYPE: {"schema": problem}}
+            operation["responses"]["4XX"] = {"description": "Refused.", "content": content}
+            operation["responses"]["503"] = {"description": "Try again.", "content": content}
+        return operation
+
+    def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
+        schema = super()._map_basic_serializer(serializer, direction)
+        return schema | {"additionalProperties": False} if direction == "request" else schema

@@ -1,0 +1,115 @@
+"""Users, their devices and their preferences."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from notifier import documents, preferences, recipients, values
+from notifier.api import fields
+from notifier.api.endpoint import Endpoint
+from notifier.codes import Channel
+from notifier.models import Scope
+
+
+class QuietHours(fields.Body):
+    start = fields.Clock()
+    end = fields.Clock()
+
+
+class UserChange(fields.Body):
+    email = fields.Text(values.email, required=False, allow_null=True)
+    emailVerified = fields.Flag(required=False, allow_null=True)
+    phone = fields.Text(values.phone, required=False, allow_null=True)
+    phoneVerified = fields.Flag(required=False, allow_null=True)
+    locale = fields.Text(values.locale, required=False, allow_null=True)
+    timezone = fields.Text(values.time_zone, required=False, allow_null=True)
+    quietHours = QuietHours(required=False, allow_null=True)
+    attributes = fields.Object(required=False, allow_null=True, help_text="Merged by key.")
+
+
+class Device(fields.Body):
+    token = fields.Text(values.push_token)
+    platform = fields.Choice(values.PLATFORMS)
+    app = fields.Text(values.identifier, required=False, allow_null=True)
+
+
+class PreferenceChoice(fields.Body):
+    type = fields.Text(max_length=100, help_text="`*` stands for all that can be switched off.")
+    channel = fields.Coded(Channel)
+    enabled = fields.Flag()
+
+
+class Preference(PreferenceChoice):
+    mandatory = serializers.BooleanField()
+
+
+class User(UserChange):
+    userId = serializers.CharField()
+    devices = Device(many=True)
+    otherAddresses = serializers.ListField(child=fields.Object())
+    preferences = Preference(many=True)
+    preferenceChanges = serializers.ListField(child=fields.Object())
+    suppressions = serializers.ListField(child=fields.Object())
+    createdAt = serializers.DateTimeField()
+
+
+class UserView(Endpoint):
+    scopes = (Scope.USERS,)
+
+    @extend_schema(responses=User)
+    def get(self, request: Request, user_id: str) -> Response:
+        """Everything held about a user."""
+        return Response(documents.user(recipients.get(user_id)))
+
+    @extend_schema(request=UserChange, responses=User)
+    def put(self, request: Request, user_id: str) -> Response:
+        """Create a user, or update the fields given. `null` clears one."""
+        return Response(documents.user(recipients.save(user_id, self.read(UserChange))))
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, user_id: str) -> Response:
+        """Erase a user. Their suppressions stay, as hashes."""
+        recipients.erase(recipients.get(user_id))
+        return Response(status=204)
+
+
+class DevicesView(Endpoint):
+    scopes = (Scope.USERS,)
+
+    @extend_schema(request=Device, responses={201: Device})
+    def post(self, request: Request, user_id: str) -> Response:
+        """Register a device. A token belongs to whoever registered it last."""
+        body = self.read(Device)
+        address = recipients.register_device(
+            recipients.get(user_id), body["token"], body["platform"], body.get("app") or ""
+        )
+        return Response(documents.device(address), status=201)
+
+
+class DeviceView(Endpoint):
+    scopes = (Scope.USERS,)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, user_id: str, token: str) -> Response:
+        """Remove a device."""
+        recipients.remove_device(recipients.get(user_id), token)
+        return Response(status=204)
+
+
+class PreferencesView(Endpoint):
+    scopes = (Scope.USERS,)
+
+    @extend_schema(responses=Preference(many=True))
+    def get(self, request: Request, user_id: str) -> Response:
+        """The preferences in effect."""
+        return Response(documents.preferences_in_effect(recipients.get(user_id)))
+
+    @extend_schema(request=PreferenceChoice, responses=Preference(many=True))
+    def put(self, request: Request, user_id: str) -> Response:
+        """Switch a type on or off on one channel. It is in force when the call returns."""
+        body, recipient = self.read(PreferenceChoice), recipients.get(user_id)
+        preferences.choose(
+            recipient, body["type"], body["channel"], body["enabled"], source=self.author
+        )
+        return Response(documents.preferences_in_effect(recipient))

@@ -1,0 +1,95 @@
+"""The small codes that rows store. Their numbers are permanent: add to them, never renumber."""
+
+from typing import Self
+
+from django.db.models import IntegerChoices
+
+
+class Code(IntegerChoices):
+    """Stored as a number, and shown to callers as its name in lower case."""
+
+    @property
+    def code(self) -> str:
+        return self.name.lower()
+
+    @classmethod
+    def parse(cls, code: str) -> Self:
+        return cls[code.upper()]
+
+
+class Channel(Code):
+    PUSH = 1
+    EMAIL = 2
+    SMS = 3, "SMS"
+
+
+class Priority(Code):
+    CRITICAL = 1
+    TRANSACTIONAL = 2
+    BULK = 3
+
+
+class Status(Code):
+    PENDING = 1
+    SENDING = 2
+    SENT = 3
+    DELIVERED = 4
+    UNKNOWN = 5
+    FAILED = 6
+    SKIPPED = 7
+    EXPIRED = 8
+    CANCELLED = 9
+
+
+REACHED = frozenset({Status.SENT, Status.DELIVERED})
+NOT_REACHED = frozenset({Status.FAILED, Status.SKIPPED, Status.EXPIRED, Status.CANCELLED})
+
+
+class Reason(Code):
+    NONE = 0
+    OPTED_OUT = 1
+    SUPPRESSED = 2
+    NO_ADDRESS = 3
+    UNVERIFIED = 4
+    FREQUENCY_CAP = 5
+    ADDRESS_REMOVED = 6
+    LEFT_AUDIENCE = 7
+    EXPIRED = 10
+    CANCELLED = 11
+    SUPERSEDED = 12
+    TEMPLATE_ERROR = 20
+    NO_PROVIDER = 21
+    DEAD_ADDRESS = 22
+    REJECTED = 23
+    RETRIES_EXHAUSTED = 24
+    UNDELIVERED = 25
+    BOUNCED = 26
+    PROVIDER_ERROR = 30
+    THROTTLED = 31
+    MISCONFIGURED = 32
+    NO_ANSWER = 33
+    WORKER_LOST = 34
+    REPLAYED = 35
+
+
+class AddressState(Code):
+    ACTIVE = 1
+    ONE_OFF = 2, "For one message"
+    REMOVED = 3
+    DEAD = 4
+
+
+class FanoutState(Code):
+    RUNNING = 1
+    FINISHED = 2
+    EXPIRED = 3
+    CANCELLED = 4
+
+
+class ChunkState(Code):
+    WAITING = 1
+    QUEUED = 2
+    RUNNING = 3
+    # Its worker is free again, but some of its calls have not answered yet.
+    CLOSING = 4
+    DONE = 5

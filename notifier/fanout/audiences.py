@@ -1,0 +1,44 @@
+"""What an app tells a fan-out about the people to reach."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
+
+from notifier.models import Fanout
+
+
+class Audience(ABC):
+    # An audience no larger than this ignores its window, and goes at once.
+    unspread_up_to: ClassVar[int] = 0
+
+    def __init__(self, fanout: Fanout) -> None:
+        self.fanout = fanout
+
+    @abstractmethod
+    def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
+        """The ids of its recipients above `after` and up to `through`, in order."""
+
+    def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
+        """Each person's values for the notification's `fact_names`, as they stand now.
+
+        Whoever is left out is not sent to. Equal values share one rendering.
+        """
+        return dict.fromkeys(recipients, ())
+
+
+A = TypeVar("A", bound=type[Audience])
+_registry: dict[str, type[Audience]] = {}
+
+
+def register(name: str) -> Callable[[A], A]:
+    """The name is stored in each fan-out, so it is permanent."""
+
+    def add(audience: A) -> A:
+        _registry[name] = audience
+        return audience
+
+    return add
+
+
+def of(fanout: Fanout) -> Audience:
+    return _registry[fanout.audience](fanout)

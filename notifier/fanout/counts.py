@@ -1,0 +1,66 @@
+"""Counts people, from counters on the chunks. Each counts once, by their best delivery."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from django.db import transaction
+
+from notifier.codes import Reason
+from notifier.models import Chunk, Notification
+from notifier.sql import Statements
+
+SQL = Statements("fanout")
+
+_SLICE_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Counts:
+    audience: int = 0
+    sent: int = 0
+    failed: int = 0
+    unknown: int = 0
+    skipped: int = 0
+    not_reached: int = 0
+    # Those who were skipped or failed, by the code of their reason.
+    reasons: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def pending(self) -> int:
+        ended = self.sent + self.failed + self.unknown + self.skipped + self.not_reached
+        return self.audience - ended
+
+
+def of(fanout_ids: Iterable[int]) -> Counts:
+    """The sum over these fan-outs."""
+    *totals, by_reason = SQL.rows("counts", fanouts=list(fanout_ids))[0]
+    reasons = Counter({Reason(int(code)).code: n for code, n in (by_reason or {}).items()})
+    audience, sent, failed, unknown, skipped, not_reached = (total or 0 for total in totals)
+    return Counts(
+        audience, sent, failed, unknown, skipped, not_reached, dict(reasons.most_common())
+    )
+
+
+def recount(chunk_id: int, notification: Notification) -> None:
+    """The chunk must be locked, so that a change made meanwhile marks it stale afterwards."""
+    SQL.run("recount", chunk=chunk_id, notification=notification.pk, day=notification.day)
+
+
+def recount_stale() -> None:
+    deadline = time.monotonic() + _SLICE_SECONDS
+    stale = Chunk.objects.filter(stale=True)
+    for chunk_id in stale.order_by("worked_at").values_list("pk", flat=True)[:500]:
+        with transaction.atomic():
+            locked = stale.select_for_update(no_key=True, skip_locked=True, of=["self"])
+            chunk = (
+                locked.select_related("fanout__notification")
+                .defer("members")
+                .filter(pk=chunk_id)
+                .first()
+            )
+            if chunk:
+                recount(chunk_id, chunk.fanout.notification)
+        if time.monotonic() > deadline:
+            return

@@ -1,0 +1,74 @@
+"""How many people a fan-out may send to now.
+
+`paced_until` is the time up to which it has used its pace. Each slice moves it on.
+"""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import F
+from django.db.models.functions import Greatest
+from django.utils import timezone
+
+from notifier.fanout import audiences
+from notifier.models import Fanout
+
+# Ticks come once a second. A slice starts when the pace is about to catch up, takes what is due
+# before the next tick, and may make up for a tick that came late.
+RELEASE_AHEAD_SECONDS = 0.5
+_TAKE_AHEAD = timedelta(seconds=1)
+_CATCH_UP = timedelta(seconds=0.5)
+
+
+class Share(NamedTuple):
+    people: int
+    seconds_each: float
+
+
+def pace(fanout: Fanout, moment: datetime) -> float | None:
+    """People a second from this moment on, or None for as fast as the allowance permits."""
+    limits = [fanout.rate] if fanout.rate else []
+    if fanout.window_seconds and fanout.planned_size > audiences.of(fanout).unspread_up_to:
+        seconds_left = fanout.window_seconds - (moment - fanout.starts_at).total_seconds()
+        if seconds_left > 0:
+            limits.append(max(fanout.planned_size - fanout.issued, 1) / seconds_left)
+    return min(limits, default=None)
+
+
+def take(fanout: Fanout, wanted: int) -> Share:
+    if not (fanout.rate or fanout.window_seconds or fanout.budget is not None):
+        return Share(wanted, 0)
+    with transaction.atomic():
+        fanout.refresh_from_db(
+            fields=["paced_until", "issued", "budget", "planned_size", "rate"],
+            from_queryset=Fanout.objects.select_for_update(no_key=True),
+        )
+        now = timezone.now()
+        start = max(fanout.paced_until, now - _CATCH_UP if fanout.issued else now)
+        people = wanted if fanout.budget is None else max(0, min(wanted, fanout.budget))
+        if per_second := pace(fanout, start):
+            seconds = (now + _TAKE_AHEAD - start).total_seconds()
+            people = min(people, max(1, round(seconds * per_second)) if seconds > 0 else 0)
+        share = Share(people, 1 / per_second if per_second else 0)
+        Fanout.objects.filter(pk=fanout.pk).update(
+            paced_until=start + timedelta(seconds=people * share.seconds_each),
+            issued=F("issued") + people,
+            budget=F("budget") - people,
+        )
+    return share
+
+
+def give_back(fanout: Fanout, share: Share, unused: int) -> None:
+    if unused and (fanout.rate or fanout.window_seconds or fanout.budget is not None):
+        Fanout.objects.filter(pk=fanout.pk).update(
+            paced_until=F("paced_until") - timedelta(seconds=unused * share.seconds_each),
+            issued=F("issued") - unused,
+            budget=F("budget") + unused,
+        )
+
+
+def rest(fanout: Fanout) -> None:
+    """Releases no more of its chunks before the next tick."""
+    until = timezone.now() + timedelta(seconds=RELEASE_AHEAD_SECONDS + 0.5)
+    Fanout.objects.filter(pk=fanout.pk).update(paced_until=Greatest("paced_until", until))

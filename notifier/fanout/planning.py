@@ -1,0 +1,72 @@
+"""Cuts a fan-out's key space into chunks, a bounded step at a time."""
+
+import time
+
+from django.db import transaction
+from django.db.models import F, Max
+
+from notifier import waking
+from notifier.fanout import audiences, release
+from notifier.models import Chunk, Fanout, Recipient
+from notifier.pools import CONTROL
+from notifier.sql import Statements
+
+SQL = Statements("fanout")
+
+CHUNK_SIZE = 1000
+# The last chunk has no upper end, so it also holds people who sign up after the planning.
+LAST_KEY = 2**63 - 1
+_KEYS_PER_QUERY = 100_000
+_STEP_SECONDS = 0.25
+
+
+@transaction.atomic
+def plan(fanout_id: int) -> None:
+    if not SQL.column("try_lock_planning", fanout=fanout_id)[0]:
+        return
+    fanout = (
+        Fanout.objects.select_related("notification").filter(pk=fanout_id, planned=False).first()
+    )
+    if fanout is None:
+        return
+    chunks = _cut(fanout)
+    Chunk.objects.bulk_create(chunks)
+    planned = chunks[-1].through == LAST_KEY
+    Fanout.objects.filter(pk=fanout_id).update(
+        planned=planned,
+        planned_through=chunks[-1].through,
+        planned_size=F("planned_size") + sum(chunk.size for chunk in chunks),
+    )
+    if not planned:
+        waking.publish("notifier.plan", fanout_id, queue=CONTROL)
+    transaction.on_commit(lambda: release.release(fanout.queue))
+
+
+def resume_planning() -> None:
+    for fanout_id in Fanout.objects.filter(closed_at=None, planned=False).values_list(
+        "pk", flat=True
+    ):
+        waking.publish("notifier.plan", fanout_id, queue=CONTROL)
+
+
+def _cut(fanout: Fanout) -> list[Chunk]:
+    audience, deadline = audiences.of(fanout), time.monotonic() + _STEP_SECONDS
+    highest = Recipient.objects.aggregate(id=Max("id"))["id"] or 0
+    chunks, keys = [], []
+    after = read_through = fanout.planned_through
+    while True:
+        start, read_through = read_through, read_through + _KEYS_PER_QUERY
+        if read_through >= highest:
+            read_through = LAST_KEY
+        keys += audience.keys(start, read_through)
+        # The last keys stay behind, for the chunk that ends this step.
+        cuts = keys[CHUNK_SIZE - 1 : -1 : CHUNK_SIZE]
+        for through in cuts:
+            chunks.append(Chunk(fanout=fanout, after=after, through=through, size=CHUNK_SIZE))
+            after = through
+        del keys[: len(cuts) * CHUNK_SIZE]
+        if read_through == LAST_KEY or time.monotonic() > deadline:
+            return [
+                *chunks,
+                Chunk(fanout=fanout, after=after, through=read_through, size=len(keys)),
+            ]

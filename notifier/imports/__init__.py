@@ -1,0 +1,1 @@
+"""Loads files of people, of any size."""

@@ -1,0 +1,258 @@
+"""Accepts notifications: checks them, stores them with their pending rows, and wakes workers."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from notifier import waking, wordings
+from notifier.codes import AddressState, Channel
+from notifier.errors import Invalid, Refusal
+from notifier.keys import public_id
+from notifier.models import Address, Caller, NotificationType, Recipient
+from notifier.pools import queue_for
+from notifier.rendering import RESERVED_VARIABLES, TemplateFault
+from notifier.sql import Statements
+
+SQL = Statements("intake")
+
+MAX_DATA_BYTES = 65_536
+MAX_DAYS_AHEAD = 366
+
+
+@dataclass
+class Request:
+    user_id: str
+    type: str
+    idempotency_key: str
+    data: dict[str, Any] = field(default_factory=dict)
+    send_at: datetime | None = None
+    expires_at: datetime | None = None
+    channels: list[Channel] | None = None
+    to: dict[Channel, str] = field(default_factory=dict)
+
+    def fingerprint(self, secret: str | None = None) -> str:
+        """Keyed, since a plain hash of a six-digit code gives the code away.
+
+        The times are left out: a caller that retries may well compute them afresh.
+        """
+        content = json.dumps([self.data, self.channels, self.to], sort_keys=True)
+        return salted_hmac("intake", content, secret, algorithm="sha256").hexdigest()[:32]
+
+
+class _Person(NamedTuple):
+    id: int
+    locale: str
+    attributes: str
+
+
+class _Key(NamedTuple):
+    idempotency_key: str
+    recipient: int
+    type: int
+
+
+@dataclass
+class _Plan:
+    request: Request
+    type: NotificationType
+    channels: list[int]
+    fallback: int | None
+    send_at: datetime
+    expires_at: datetime
+
+
+def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
+    """For each request, its `notificationId` or why it is refused."""
+    if not requests:
+        return []
+    types = _load_types({request.type for request in requests})
+    people = _load_people({request.user_id for request in requests})
+    plans: list[_Plan | Refusal] = []
+    for request in requests:
+        try:
+            plans.append(_plan(request, types.get(request.type), people.get(request.user_id)))
+        except Refusal as refusal:
+            plans.append(refusal)
+
+    with transaction.atomic():
+        newcomers = {p.request.user_id for p in plans if isinstance(p, _Plan)} - people.keys()
+        if newcomers:
+            rows = [Recipient(user_id=user_id) for user_id in sorted(newcomers)]
+            Recipient.objects.bulk_create(rows, ignore_conflicts=True)
+            people |= _load_people(newcomers)
+        keys = [
+            _Key(request.idempotency_key, people[request.user_id].id, types[request.type].id)
+            if request.user_id in people and request.type in types
+            else None
+            for request in requests
+        ]
+        first_plans: dict[_Key, _Plan] = {}
+        for key, plan in zip(keys, plans, strict=True):
+            if key and isinstance(plan, _Plan):
+                first_plans.setdefault(key, plan)
+        stored = _store(caller, first_plans)
+    # Refused requests are looked up too: a repeat stays accepted after its `expiresAt` has passed.
+    stored |= _find(caller, {key for key in keys if key} - stored.keys())
+    return [
+        _answer(request, key, *stored[key]) if key in stored else _refusal(plan)
+        for request, key, plan in zip(requests, keys, plans, strict=True)
+    ]
+
+
+def _load_types(keys: set[str]) -> dict[str, NotificationType]:
+    types = NotificationType.objects.raw(SQL.text["types"], {"keys": list(keys)})
+    return {type.key: type for type in types}
+
+
+def _load_people(user_ids: set[str]) -> dict[str, _Person]:
+    return {row[0]: _Person(*row[1:]) for row in SQL.rows("people", user_ids=list(user_ids))}
+
+
+def _plan(request: Request, type: NotificationType | None, person: _Person | None) -> _Plan:
+    if type is None:
+        raise Refusal("unknown_type", "No type has this key.", field="type")
+    if person is None and not request.to:
+        raise Refusal("unknown_user", "No user has this id.", field="userId")
+    now = timezone.now()
+    if request.send_at and request.send_at > now + timedelta(MAX_DAYS_AHEAD):
+        raise Invalid("sendAt", f"Must be within {MAX_DAYS_AHEAD} days.")
+    send_at = max(now, request.send_at or now)
+    expires_at = request.expires_at or send_at + timedelta(seconds=type.ttl_seconds)
+    if expires_at <= send_at:
+        raise Invalid("expiresAt", "Must be in the future, and after sendAt.")
+
+    channels: list[int] = list(request.channels or type.channels)
+    fallback = None if type.fallback_channel in channels else type.fallback_channel
+    if request.to:
+        # A code that proves one address must not arrive at another.
+        fallback = None
+        if not request.channels:
+            channels = [channel for channel in channels if channel in request.to] or [*request.to]
+    for channel in [*channels, fallback] if fallback else channels:
+        _check_renders(request, type, Channel(channel), person)
+    return _Plan(request, type, channels, fallback, send_at, expires_at)
+
+
+def _check_renders(
+    request: Request, type: NotificationType, channel: Channel, person: _Person | None
+) -> None:
+    """Refuses faults of `data`. A missing attribute is the person's, and fails their delivery."""
+    for name in RESERVED_VARIABLES & request.data.keys():
+        raise Invalid(f"data.{name}", "Templates reserve this name.")
+    if len(json.dumps(request.data, ensure_ascii=False).encode()) > MAX_DATA_BYTES:
+        raise Invalid("data", f"May take {MAX_DATA_BYTES:,} bytes.")
+    template = wordings.pick(type.wording_id, channel, person.locale if person else "")
+    if template is None:
+        culprit = "channels" if request.channels else "to" if request.to else "type"
+        raise Refusal("no_template", f"This type has no {channel.code} template.", field=culprit)
+    attributes = defaultdict(lambda: "?", json.loads(person.attributes) if person else {})
+    ours = {"user": attributes, "is_resend": False, "unsubscribe_url": "?"}
+    try:
+        template.render(request.data | ours)
+    except TemplateFault as fault:
+        root = fault.variable.replace("[", ".").partition(".")[0]
+        if root and root != "user":
+            culprit = f"data.{fault.variable}" if root in template.variables else "data"
+            raise Refusal("missing_variable", str(fault), field=culprit) from None
+        if "user" not in template.variables:
+            raise Refusal("template_error", str(fault), field="data") from None
+
+
+def _store(caller: Caller, plans: dict[_Key, _Plan]) -> dict[_Key, tuple[int, str]]:
+    """Inserts the notifications that are new. The unique index decides any race."""
+    if not plans:
+        return {}
+    rows = [
+        key._asdict()
+        | {
+            "fingerprint": plan.request.fingerprint(),
+            "wording": plan.type.wording_id,
+            "secret": plan.type.secret,
+            "channels": plan.channels,
+            "data": plan.request.data,
+            "day": plan.send_at.astimezone(UTC).date(),
+            "send_at": plan.send_at,
+            "expires_at": plan.expires_at,
+        }
+        # In key order, so that two overlapping batches cannot deadlock.
+        for key, plan in sorted(plans.items())
+    ]
+    inserted = _by_key(SQL.rows("insert", caller=caller.pk, rows=json.dumps(rows, default=str)))
+    work = [
+        row
+        for key, plan in plans.items()
+        if key in inserted
+        for row in _pending_rows(plan, inserted[key][0], key.recipient)
+    ]
+    if work:
+        SQL.run("add_pending", rows=json.dumps(work, default=str))
+        now = timezone.now()
+        waking.wake(row["queue"] for row in work if row["due_at"] <= now)
+    return inserted
+
+
+def _pending_rows(plan: _Plan, notification: int, recipient: int) -> list[dict[str, Any]]:
+    only_first = plan.type.channel_mode == NotificationType.ChannelMode.FIRST
+    due = dict.fromkeys(plan.channels[:1] if only_first else plan.channels, plan.send_at)
+    if plan.fallback:
+        wait = timedelta(seconds=plan.type.fallback_after_seconds or 0)
+        due[plan.fallback] = min(plan.send_at + wait, plan.expires_at)
+    return [
+        {
+            "notification": notification,
+            "recipient": recipient,
+            "channel": channel,
+            "address": _one_off_address(recipient, Channel(channel), plan.request),
+            "queue": queue_for(plan.type.priority, channel),
+            "due_at": due_at,
+            "fallback": channel == plan.fallback,
+        }
+        for channel, due_at in due.items()
+    ]
+
+
+def _one_off_address(recipient: int, channel: Channel, request: Request) -> int:
+    if channel not in request.to:
+        return 0
+    return Address.objects.create(
+        recipient_id=recipient,
+        channel=channel,
+        value=request.to[channel],
+        state=AddressState.ONE_OFF,
+    ).pk
+
+
+def _find(caller: Caller, keys: set[_Key]) -> dict[_Key, tuple[int, str]]:
+    if not keys:
+        return {}
+    rows = json.dumps([key._asdict() for key in keys])
+    return _by_key(SQL.rows("find", caller=caller.pk, rows=rows))
+
+
+def _by_key(rows: list[tuple[Any, ...]]) -> dict[_Key, tuple[int, str]]:
+    return {_Key(*key): (notification, fingerprint) for notification, fingerprint, *key in rows}
+
+
+def _answer(request: Request, key: _Key, notification: int, fingerprint: str) -> str | Refusal:
+    secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    if any(request.fingerprint(secret) == fingerprint for secret in secrets):
+        return public_id(notification, key.recipient)
+    return Refusal(
+        "idempotency_conflict",
+        "This key was already used, for this user and type, with other data.",
+        field="idempotencyKey",
+    )
+
+
+def _refusal(plan: _Plan | Refusal) -> Refusal:
+    if isinstance(plan, Refusal):
+        return plan
+    return Refusal("unknown_user", "This user has just been erased.", field="userId")

@@ -1,0 +1,52 @@
+"""The keys of deliveries, and the forms in which they leave the service."""
+
+import base64
+import re
+from datetime import date
+from typing import NamedTuple
+
+_ID_SPACE = 1 << 96
+# Any odd number permutes the space. It makes ids opaque, and a mistyped one name nothing.
+_SCRAMBLE = 0x9E3779B97F4A7C15F39CC061
+_UNSCRAMBLE = pow(_SCRAMBLE, -1, _ID_SPACE)
+_EPOCH = date(2000, 1, 1).toordinal()
+_REFERENCE_WIDTHS = (6, 6, 1, 6, 2, 1)
+
+
+def public_id(notification: int, recipient: int) -> str:
+    """The `notificationId` of one person's notification."""
+    return f"ntf_{(notification << 48 | recipient) * _SCRAMBLE % _ID_SPACE:024x}"
+
+
+def read_public_id(text: str) -> tuple[int, int] | None:
+    """The notification and the recipient that a `notificationId` names."""
+    if not re.fullmatch(r"ntf_[0-9a-f]{24}", text):
+        return None
+    return divmod(int(text[4:], 16) * _UNSCRAMBLE % _ID_SPACE, 1 << 48)
+
+
+class DeliveryKey(NamedTuple):
+    recipient: int
+    notification: int
+    channel: int
+    address: int
+    day: date
+
+    def reference(self, attempt: int) -> str:
+        """Names one attempt in 36 characters, for a provider to quote in its receipts."""
+        numbers = (*self[:4], self.day.toordinal() - _EPOCH, attempt % 256)
+        packed = b"".join(map(int.to_bytes, numbers, _REFERENCE_WIDTHS))
+        return base64.b32encode(packed).decode().rstrip("=").lower()
+
+
+def read_reference(text: str) -> tuple[DeliveryKey, int] | None:
+    """The delivery and the attempt that a reference names."""
+    if not re.fullmatch(r"[a-z2-7]{36}", text):
+        return None
+    packed, numbers = base64.b32decode(text.upper() + "===="), []
+    for width in _REFERENCE_WIDTHS:
+        numbers.append(int.from_bytes(packed[:width]))
+        packed = packed[width:]
+    recipient, notification, channel, address, days, attempt = numbers
+    day = date.fromordinal(_EPOCH + days)
+    return DeliveryKey(recipient, notification, channel, address, day), attempt

@@ -1,0 +1,114 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from notifier.codes import Channel
+from notifier.models.callers import Caller
+from notifier.models.recipients import Recipient
+from notifier.models.types import NotificationType, Wording
+
+
+class Notification(models.Model):
+    """One accepted request: for one recipient or, without one, for a whole audience."""
+
+    type = models.ForeignKey(NotificationType, models.PROTECT, db_index=False)
+    recipient = models.ForeignKey(
+        Recipient, models.CASCADE, null=True, blank=True, related_name="notifications"
+    )
+    caller = models.ForeignKey(Caller, models.PROTECT, null=True, blank=True, db_index=False)
+    idempotency_key = models.CharField(max_length=200, null=True, blank=True)
+    fingerprint = models.CharField(max_length=32, blank=True, db_default="")
+    wording = models.ForeignKey(
+        Wording,
+        models.PROTECT,
+        null=True,
+        related_name="+",
+        db_index=False,
+        help_text="Its own wording, or its type's at the time it was accepted.",
+    )
+    channels = ArrayField(models.SmallIntegerField(choices=Channel))
+    data = models.JSONField(null=True, blank=True, help_text="Empty once a secret is erased.")
+    secret = models.BooleanField(db_default=False)
+    fact_names = ArrayField(
+        models.CharField(max_length=100),
+        default=list,
+        db_default=[],
+        blank=True,
+        help_text="The per-person variables that each delivery keeps, in their stored order.",
+    )
+    origin = models.JSONField(
+        null=True, blank=True, help_text="The ids that history shows, such as matchId."
+    )
+    revision = models.IntegerField(
+        db_default=0, help_text="Raised to stop messages that were rendered before a change."
+    )
+    paused = models.BooleanField(db_default=False)
+    day = models.DateField(help_text="The partition that holds its deliveries.")
+    created_at = models.DateTimeField(db_default=Now())
+    send_at = models.DateTimeField()
+    expires_at = models.DateTimeField()
+    cancelled_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["idempotency_key", "recipient", "type", "caller"],
+                name="notification_idempotency",
+            )
+        ]
+        indexes = [models.Index(fields=["day"], name="notification_day")]
+
+    def __str__(self) -> str:
+        return f"Notification {self.pk}"
+
+
+class Lease(models.Model):
+    """A worker's hold on some pending rows or a chunk. Deleting it fences that worker off."""
+
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Lease {self.pk}"
+
+
+class Pending(models.Model):
+    """The work list: single sends, retries and fallbacks.
+
+    It has no foreign keys, so that adding work never waits on a lock or fails on an erasure.
+    """
+
+    notification_id = models.BigIntegerField()
+    recipient_id = models.BigIntegerField()
+    channel = models.SmallIntegerField(choices=Channel)
+    address_id = models.BigIntegerField(db_default=0, help_text="0 means whichever they have.")
+    fanout_id = models.IntegerField(db_default=0)
+    chunk_id = models.IntegerField(db_default=0)
+    queue = models.CharField(max_length=30)
+    due_at = models.DateTimeField()
+    fallback = models.BooleanField(db_default=False)
+    parked = models.BooleanField(db_default=False, help_text="Waiting for a pause to end.")
+    lease_id = models.BigIntegerField(null=True, blank=True)
+
+    class Meta:
+        verbose_name_plural = "pending"
+        indexes = [
+            models.Index(
+                fields=["queue", "due_at"],
+                condition=Q(lease_id=None, fanout_id=0),
+                name="pending_due",
+            ),
+            models.Index(
+                fields=["queue", "due_at"],
+                condition=Q(lease_id=None, fanout_id__gt=0),
+                name="pending_due_in_fanout",
+            ),
+            models.Index(
+                fields=["lease_id"], condition=Q(lease_id__isnull=False), name="pending_leased"
+            ),
+            models.Index(fields=["notification_id", "recipient_id"], name="pending_notification"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Notification {self.notification_id} on {self.queue}"

@@ -1,0 +1,124 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Lower, Now
+
+from notifier.codes import AddressState, Channel
+
+
+class Recipient(models.Model):
+    user_id = models.CharField(max_length=200)
+    locale = models.CharField(max_length=35, blank=True, db_default="")
+    timezone = models.CharField(max_length=64, blank=True, db_default="")
+    quiet_start = models.TimeField(null=True, blank=True)
+    quiet_end = models.TimeField(null=True, blank=True)
+    attributes = models.JSONField(default=dict, blank=True, db_default={})
+    created_at = models.DateTimeField(db_default=Now(), editable=False)
+
+    class Meta:
+        # `unique=True` would add a second index, for LIKE, to a table of many millions.
+        constraints = [models.UniqueConstraint(fields=["user_id"], name="recipient_user_id")]
+
+    def __str__(self) -> str:
+        return self.user_id
+
+
+class Address(models.Model):
+    """A device token, mailbox or number. Its value never changes, so history can point at it."""
+
+    recipient = models.ForeignKey(Recipient, models.CASCADE, related_name="addresses")
+    channel = models.SmallIntegerField(choices=Channel)
+    state = models.SmallIntegerField(choices=AddressState, db_default=AddressState.ACTIVE)
+    verified = models.BooleanField(db_default=False)
+    value = models.CharField(max_length=1024)
+    platform = models.CharField(max_length=10, blank=True, db_default="")
+    app = models.CharField(max_length=200, blank=True, db_default="")
+    registered_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        verbose_name_plural = "addresses"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["recipient", "channel"],
+                condition=Q(state=AddressState.ACTIVE, channel__in=[Channel.EMAIL, Channel.SMS]),
+                name="address_one_mailbox_and_number",
+            ),
+            models.UniqueConstraint(
+                fields=["value"],
+                condition=Q(
+                    channel=Channel.PUSH, state__in=[AddressState.ACTIVE, AddressState.DEAD]
+                ),
+                name="address_one_owner_per_token",
+            ),
+        ]
+        indexes = [
+            models.Index(
+                Lower("value"),
+                condition=Q(channel__in=[Channel.EMAIL, Channel.SMS]),
+                name="address_search",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.value
+
+
+class Choice(models.Model):
+    EVERY_TYPE = "*"
+
+    type_key = models.CharField(max_length=100)
+    channel = models.SmallIntegerField(choices=Channel)
+    enabled = models.BooleanField()
+    changed_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return f"{self.type_key} by {Channel(self.channel).code}: {'on' if self.enabled else 'off'}"
+
+
+class Preference(Choice):
+    recipient = models.ForeignKey(
+        Recipient, models.CASCADE, related_name="preferences", db_index=False
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["recipient", "channel", "type_key"], name="preference_key"
+            )
+        ]
+
+
+class PreferenceChange(Choice):
+    recipient = models.ForeignKey(Recipient, models.CASCADE, related_name="preference_changes")
+    source = models.CharField(max_length=200, help_text="Who or what made the change.")
+
+
+class Suppression(models.Model):
+    """An address that must be left alone. It is kept as a hash, so it outlives an erasure.
+
+    Every suppression stops the types that can be switched off. `sender` says whose mandatory
+    messages it stops as well: everyone's, one sender's, or nobody's.
+    """
+
+    EVERY_SENDER = "*"
+
+    class Cause(models.TextChoices):
+        DEAD_ADDRESS = "dead_address"
+        COMPLAINT = "complaint"
+        STOP = "stop", "Replied STOP"
+
+    digest = models.CharField(max_length=64)
+    channel = models.SmallIntegerField(choices=Channel)
+    cause = models.CharField(max_length=20, choices=Cause)
+    sender = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["digest", "cause", "sender"], name="suppression_key")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_cause_display()} ({self.digest[:8]})"

@@ -1,0 +1,74 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from notifier.codes import Channel, Priority
+
+
+class Wording(models.Model):
+    """One version of a set of templates. It never changes, so workers compile it once."""
+
+    id = models.AutoField(primary_key=True)
+    type = models.ForeignKey(
+        "NotificationType",
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="versions",
+        help_text="Empty when the wording belongs to one send, such as a campaign.",
+    )
+    version = models.PositiveIntegerField()
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"Version {self.version}"
+
+
+class Template(models.Model):
+    id = models.AutoField(primary_key=True)
+    wording = models.ForeignKey(Wording, models.CASCADE, related_name="templates")
+    channel = models.SmallIntegerField(choices=Channel)
+    locale = models.CharField(max_length=35)
+    parts = models.JSONField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["wording", "channel", "locale"], name="template_key")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_channel_display()} in {self.locale}"
+
+
+class NotificationType(models.Model):
+    """The policy for one kind of notification."""
+
+    class ChannelMode(models.TextChoices):
+        ALL = "all", "Every channel"
+        FIRST = "first", "The first that the person has"
+
+    class OnUnknown(models.TextChoices):
+        RESEND = "resend", "Send a copy"
+        HOLD = "hold", "Wait for a receipt or a person"
+
+    id = models.SmallAutoField(primary_key=True)
+    key = models.CharField(max_length=100, unique=True)
+    priority = models.SmallIntegerField(choices=Priority)
+    channels = ArrayField(models.SmallIntegerField(choices=Channel))
+    channel_mode = models.CharField(max_length=10, choices=ChannelMode, default=ChannelMode.ALL)
+    ttl_seconds = models.PositiveIntegerField()
+    max_attempts = models.PositiveSmallIntegerField()
+    retry_seconds = models.FloatField(help_text="The wait before the first retry. It then doubles.")
+    fallback_channel = models.SmallIntegerField(choices=Channel, null=True, blank=True)
+    fallback_after_seconds = models.PositiveIntegerField(null=True, blank=True)
+    on_unknown = models.CharField(max_length=10, choices=OnUnknown, default=OnUnknown.RESEND)
+    mandatory = models.BooleanField(default=False)
+    default_enabled = models.BooleanField(default=True)
+    secret = models.BooleanField(default=False)
+    cap_count = models.PositiveIntegerField(null=True, blank=True)
+    cap_seconds = models.PositiveIntegerField(null=True, blank=True)
+    paused = models.BooleanField(default=False)
+    wording = models.ForeignKey(Wording, models.SET_NULL, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return self.key

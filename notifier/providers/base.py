@@ -1,0 +1,127 @@
+"""What every provider is given, and what it answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum, auto
+from math import ceil
+from time import time
+from typing import ClassVar, NamedTuple
+
+from notifier.codes import Channel, Priority
+from notifier.content import Content
+from notifier.keys import DeliveryKey
+from notifier.providers.options import Options
+
+
+@dataclass(slots=True)
+class Message:
+    key: DeliveryKey
+    attempt: int
+    address: str
+    content: Content
+    priority: Priority
+    expires_at: float
+    unsubscribe_url: str = ""
+
+    @property
+    def reference(self) -> str:
+        """Names this attempt, for the provider to quote in its receipts."""
+        return self.key.reference(self.attempt)
+
+    @property
+    def collapse_id(self) -> str:
+        """The same for every attempt, so that a device shows a copy only once."""
+        return f"n{self.key.notification}"
+
+    @property
+    def seconds_left(self) -> int:
+        return max(1, ceil(self.expires_at - time()) - 1)
+
+
+class Result(StrEnum):
+    ACCEPTED = auto()
+    # Not taken, so it is safe to send again.
+    RETRY = auto()
+    THROTTLED = auto()
+    MISCONFIGURED = auto()
+    # Not taken, and it never will be.
+    REJECTED = auto()
+    DEAD_ADDRESS = auto()
+    OPTED_OUT = auto()
+    # It may have been taken.
+    UNKNOWN = auto()
+
+
+class Outcome(NamedTuple):
+    result: Result
+    detail: str = ""
+    message_id: str | None = None
+    retry_after: float | None = None
+    # The trouble is with this message or address, and says nothing about the account.
+    local: bool = False
+    # When a dead address died, if the provider says.
+    since: datetime | None = None
+
+
+class Report(StrEnum):
+    TAKEN = auto()
+    DELIVERED = auto()
+    UNDELIVERED = auto()
+    DEAD_ADDRESS = auto()
+    OPTED_OUT = auto()
+    COMPLAINT = auto()
+
+
+class Receipt(NamedTuple):
+    report: Report
+    detail: str
+    reference: str = ""
+    message_id: str = ""
+
+
+class Reply(NamedTuple):
+    """A text that a person sent to an account's number."""
+
+    number: str
+    text: str
+
+
+class Webhook(NamedTuple):
+    """A provider's request. `url` is the public one, with the query as it was sent."""
+
+    method: str
+    url: str
+    headers: Mapping[str, str]
+    body: bytes
+
+
+class ForgedWebhook(Exception):
+    """The request's signature is missing or wrong."""
+
+
+class BaseProvider(ABC):
+    """One account at a provider. It never retries: it says what happened, and the core decides."""
+
+    channel: ClassVar[Channel]
+    # For push, the platform of the devices that it reaches.
+    platform: ClassVar[str] = ""
+    has_receipts: ClassVar[bool] = False
+    # The content type and body with which to answer a webhook.
+    acknowledgement: ClassVar[tuple[str, str]] = ("text/plain", "")
+
+    # How many calls one worker process may have under way.
+    concurrency = 100
+    # Whose messages a STOP applies to.
+    sender = ""
+
+    @abstractmethod
+    def __init__(self, options: Options) -> None:
+        """Reads its options. It opens no connection: processes fork after this."""
+
+    @abstractmethod
+    async def send(self, message: Message) -> Outcome: ...
+
+    def read_webhook(self, webhook: Webhook) -> Sequence[Receipt | Reply]:
+        raise ForgedWebhook

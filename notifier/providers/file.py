@@ -1,0 +1,68 @@
+"""Reads the providers file."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from django.core.exceptions import ImproperlyConfigured
+
+from notifier.codes import Priority
+from notifier.providers.base import BaseProvider
+from notifier.providers.options import Options
+
+KINDS = ("fcm", "smtp", "twilio")
+
+
+@dataclass(frozen=True)
+class AccountSettings:
+    name: str
+    kind: str
+    provider: BaseProvider
+    rate: float
+    reserve: float
+    priorities: frozenset[Priority]
+    app: str
+    receipts: bool
+
+
+def read(path: Path, public_url: str) -> list[AccountSettings]:
+    try:
+        sections = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ImproperlyConfigured(f"The providers file {path} cannot be read: {error}") from None
+    accounts = []
+    for name, values in sections.items():
+        if not isinstance(values, dict) or not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name):
+            raise ImproperlyConfigured(
+                f"Providers file: `{name}` must be a [section], named in letters, digits, - and _."
+            )
+        webhook_url = f"{public_url}/webhooks/{name}"
+        accounts.append(
+            _account(Options(name, values, folder=path.parent, webhook_url=webhook_url))
+        )
+    return accounts
+
+
+def _account(options: Options) -> AccountSettings:
+    kind = options.choice("kind", KINDS)
+    provider_class = import_module(f"notifier.providers.{kind}").Provider
+    receipts = options.flag("receipts", True) and provider_class.has_receipts
+    if not receipts:
+        options.webhook_url = ""
+    priorities = options.choices("priorities", [priority.code for priority in Priority])
+    account = AccountSettings(
+        name=options.account,
+        kind=kind,
+        provider=provider_class(options),
+        rate=options.number("rate"),
+        reserve=options.number("reserve", 0.25, zero=True),
+        priorities=frozenset(map(Priority.parse, priorities)),
+        app=options.text("app", ""),
+        receipts=receipts,
+    )
+    if account.reserve >= 1:
+        options.refuse("reserve", "is a share, and must be below 1")
+    options.refuse_unread()
+    return account

@@ -1,0 +1,126 @@
+"""The HTTP client of the providers, and the only module that knows pyqwest."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import orjson
+import pyqwest
+
+from notifier.providers.base import Outcome, Result
+from notifier.providers.options import Options
+
+Response = pyqwest.FullResponse
+
+# FCM ends a connection that goes beyond this.
+STREAMS_PER_CONNECTION = 100
+_HANDSHAKE_SECONDS = 0.25
+_LONGEST_RETRY_AFTER = 3600.0
+
+
+class Http:
+    """Posts to one host, over as many connections as the calls under way need."""
+
+    def __init__(self, options: Options, default_url: str, *, http2: bool = False) -> None:
+        self.base_url = options.url("base_url", default_url)
+        self.timeout = options.number("timeout", 10)
+        self.ca_file = options.optional_file("ca_file")
+        self._http2 = options.flag("http2", http2)
+        self._free_streams: list[_Connection] = []
+
+    @property
+    def multiplexes(self) -> bool:
+        return self._http2 or self.base_url.startswith("https:")
+
+    async def post(self, path: str, headers: Mapping[str, str], body: bytes) -> Response | Outcome:
+        """The response or, when none came, what that means for the message."""
+        if not self._free_streams:
+            self._free_streams = [_Connection(self._client())] * STREAMS_PER_CONNECTION
+        connection = self._free_streams.pop()
+        try:
+            if not connection.tried.is_set():
+                await connection.let_one_go_first()
+            return await connection.client.post(self.base_url + path, headers=headers, content=body)
+        except ConnectionError as error:
+            return Outcome(Result.RETRY, f"Could not connect: {_cause(error)}")
+        except TimeoutError:
+            return Outcome(Result.UNKNOWN, f"No answer within {self.timeout:g} s")
+        except pyqwest.StreamError as error:
+            refused = error.code == pyqwest.StreamErrorCode.REFUSED_STREAM
+            return Outcome(Result.RETRY if refused else Result.UNKNOWN, _cause(error))
+        except (pyqwest.ReadError, pyqwest.WriteError, pyqwest.RemoteProtocolError) as error:
+            return Outcome(Result.UNKNOWN, f"The connection broke: {_cause(error)}")
+        finally:
+            connection.tried.set()
+            self._free_streams.append(connection)
+
+    def _client(self) -> pyqwest.Client:
+        transport = pyqwest.HTTPTransport(
+            tls_ca_cert=self.ca_file.read_bytes() if self.ca_file else None,
+            tls_include_system_certs=not self.ca_file and self.base_url.startswith("https:"),
+            http_version=pyqwest.HTTPVersion.HTTP2 if self._http2 else None,
+            timeout=self.timeout,
+            # Below the timeout, so that a failure to connect is never taken for a lost answer.
+            connect_timeout=self.timeout / 2,
+            pool_max_idle_per_host=STREAMS_PER_CONNECTION,
+            follow_redirects=False,
+            use_system_dns=True,
+            enable_otel=False,
+        )
+        return pyqwest.Client(transport)
+
+
+class _Connection:
+    def __init__(self, client: pyqwest.Client) -> None:
+        self.client = client
+        self.tried = asyncio.Event()
+        self._opening = False
+
+    async def let_one_go_first(self) -> None:
+        """Until HTTP/2 has been agreed, every call would open a connection of its own."""
+        if self._opening:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.tried.wait(), _HANDSHAKE_SECONDS)
+        self._opening = True
+
+
+def json_object(response: Response) -> dict[str, Any]:
+    """The body, or nothing if it is not a JSON object: gateways answer in HTML."""
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(body := orjson.loads(response.content), dict):
+            return body
+    return {}
+
+
+def retry_after(response: Response) -> float | None:
+    text = (response.headers.get("retry-after") or "").strip()
+    try:
+        seconds = (
+            int(text) if text.isdigit() else parsedate_to_datetime(text).timestamp() - time.time()
+        )
+    except ValueError:
+        return None
+    return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
+
+
+def outcome_by_status(response: Response, detail: str) -> Outcome:
+    """What an error means when the provider's own code does not say."""
+    status = response.status
+    if status == 429:
+        return Outcome(Result.THROTTLED, detail, retry_after=retry_after(response))
+    if status in (401, 403, 404, 405) or 300 <= status < 400:
+        return Outcome(Result.MISCONFIGURED, detail)
+    # A gateway that gave up waiting may have passed the message on.
+    if status == 504 or status < 300:
+        return Outcome(Result.UNKNOWN, detail)
+    if status >= 500 or status == 408:
+        return Outcome(Result.RETRY, detail, retry_after=retry_after(response))
+    return Outcome(Result.REJECTED, detail)
+
+
+def _cause(error: Exception) -> str:
+    # The start of the text quotes the URL, which may hold a device token.
+    return str(error).rpartition("): ")[2][:200]

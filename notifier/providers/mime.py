@@ -1,0 +1,82 @@
+"""Writes an email's bytes. Python's `email` package takes a millisecond for each, and folds a
+long unsubscribe URL into encoded words that no mail client follows."""
+
+import binascii
+import re
+from email.header import Header
+from email.utils import formataddr, formatdate, parseaddr
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+from notifier.providers.base import Message
+from notifier.providers.options import Options
+
+# Quoted-printable never produces "=_", so no text can contain the boundary.
+_BOUNDARY = "=_alternative"
+_LINE_END = re.compile(r"\r\n?")
+
+
+class Mailbox(NamedTuple):
+    header: str
+    address: str
+
+    @classmethod
+    def read(cls, options: Options, name: str) -> Self:
+        display_name, address = parseaddr(options.text(name))
+        if not re.fullmatch(r"[!-~]+@[!-~]+", address):
+            options.refuse(name, "must be a mailbox, such as Example <hello@example.com>")
+        return cls(formataddr((display_name, address)), address)
+
+
+def message_id(message: Message, sender: Mailbox) -> str:
+    """The same for every attempt, so that a mailbox can tell a copy."""
+    return f"<{message.key.reference(0)}@{sender.address.rpartition('@')[2]}>"
+
+
+def list_headers(message: Message) -> dict[str, str]:
+    """One-click unsubscribing, as in RFC 8058."""
+    if not message.unsubscribe_url:
+        return {}
+    return {
+        "List-Unsubscribe": f"<{message.unsubscribe_url}>",
+        "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
+    }
+
+
+def compose(message: Message, sender: Mailbox) -> bytes:
+    headers = {
+        "From": sender.header,
+        "To": message.address,
+        "Subject": _subject(message.content.subject),
+        "Date": formatdate(usegmt=True),
+        "Message-ID": message_id(message, sender),
+        "Auto-Submitted": "auto-generated",
+        **list_headers(message),
+        "MIME-Version": "1.0",
+    }
+    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    return head.encode() + _body(message.content.text, message.content.html)
+
+
+@lru_cache(maxsize=64)
+def _subject(text: str) -> str:
+    plain = text.isascii() and text.isprintable() and "=?" not in text and len(text) < 900
+    return text if plain else Header(text, "utf-8", header_name="Subject").encode(linesep="\r\n")
+
+
+@lru_cache(maxsize=16)
+def _body(text: str, html: str) -> bytes:
+    if not html:
+        return _part("plain", text)
+    line = f"\r\n--{_BOUNDARY}".encode()
+    head = f'Content-Type: multipart/alternative; boundary="{_BOUNDARY}"\r\n'.encode()
+    parts = (line + b"\r\n" + part for part in (_part("plain", text), _part("html", html)))
+    return head + b"".join(parts) + line + b"--\r\n"
+
+
+def _part(subtype: str, text: str) -> bytes:
+    encoded = binascii.b2a_qp(_LINE_END.sub("\n", text).encode(), istext=True)
+    return (
+        f"Content-Type: text/{subtype}; charset=utf-8\r\n"
+        "Content-Transfer-Encoding: quoted-printable\r\n\r\n"
+    ).encode() + encoded.replace(b"\n", b"\r\n")

@@ -1,0 +1,130 @@
+"""Any SMTP server, over connections that stay open between messages."""
+
+import re
+import socket
+import ssl
+from contextlib import suppress
+from functools import cached_property
+
+from aiosmtplib import (
+    SMTP,
+    SMTPException,
+    SMTPNotSupported,
+    SMTPRecipientRefused,
+    SMTPResponseException,
+)
+
+from notifier.codes import Channel
+from notifier.providers import mime
+from notifier.providers.base import BaseProvider, Message, Outcome, Result
+from notifier.providers.options import Options
+
+_PORTS = {"starttls": 587, "tls": 465, "none": 25}
+_SLOW_DOWN = (421, 454)
+_NOT_AUTHENTICATED = (530, 535)
+# 5.7.x is the server's policy and 5.2.2 a full mailbox: neither says that the address is gone.
+_NO_SUCH_MAILBOX = re.compile(r"\b5\.1\.(1|2|3|6|10)\b")
+
+
+class Provider(BaseProvider):
+    channel = Channel.EMAIL
+
+    def __init__(self, options: Options) -> None:
+        self._from = mime.Mailbox.read(options, "sender")
+        self.sender = self._from.address
+        self.concurrency = max(1, int(options.number("connections", 32)))
+        self._host = options.text("host")
+        self._tls = options.choice("tls", _PORTS, "starttls")
+        self._port = int(options.number("port", _PORTS[self._tls]))
+        self._username = options.text("username", "")
+        self._password = options.text("password", None if self._username else "")
+        self._timeout = options.number("timeout", 30)
+        self._ca_file = options.optional_file("ca_file")
+        self._idle: list[SMTP] = []
+
+    async def send(self, message: Message) -> Outcome:
+        smtp = await self._begin()
+        if isinstance(smtp, Outcome):
+            return smtp
+        outcome = await self._transfer(smtp, message)
+        if outcome.result == Result.ACCEPTED:
+            self._idle.append(smtp)
+        elif outcome.result == Result.UNKNOWN:
+            smtp.close()
+        else:
+            await self._reset(smtp)
+        return outcome
+
+    async def _begin(self) -> SMTP | Outcome:
+        """A connection on which the server has agreed to MAIL FROM."""
+        if self._idle:
+            smtp = self._idle.pop()
+            try:
+                await smtp.mail(self.sender)
+                return smtp
+            except (SMTPException, OSError) as error:
+                smtp.close()
+                # Servers hang up on idle connections, and on those that have carried enough.
+                if isinstance(error, SMTPResponseException) and error.code == 454:
+                    return _refusal(error, Result.MISCONFIGURED)
+        smtp = self._client()
+        try:
+            await smtp.connect()
+            await smtp.mail(self.sender)
+        except (SMTPException, OSError) as error:
+            smtp.close()
+            if isinstance(error, SMTPResponseException):
+                return _refusal(error, Result.MISCONFIGURED)
+            # A bare SMTPException means that the server offers no STARTTLS or no way to log in.
+            lasting = type(error) in (SMTPException, SMTPNotSupported, ssl.SSLCertVerificationError)
+            return Outcome(Result.MISCONFIGURED if lasting else Result.RETRY, str(error))
+        return smtp
+
+    async def _transfer(self, smtp: SMTP, message: Message) -> Outcome:
+        if_cut_off = Result.RETRY
+        try:
+            await smtp.rcpt(message.address)
+            if_cut_off = Result.UNKNOWN
+            await smtp.data(mime.compose(message, self._from))
+        except SMTPRecipientRefused as error:
+            gone = _NO_SUCH_MAILBOX.search(error.message)
+            outcome = _refusal(error, Result.DEAD_ADDRESS if gone else Result.REJECTED)
+            return outcome._replace(local=outcome.result == Result.RETRY)
+        except (SMTPException, OSError) as error:
+            if isinstance(error, SMTPResponseException) and error.code >= 400:
+                return _refusal(error, Result.REJECTED)
+            return Outcome(if_cut_off, str(error) or type(error).__name__)
+        return Outcome(Result.ACCEPTED, message_id=mime.message_id(message, self._from))
+
+    async def _reset(self, smtp: SMTP) -> None:
+        with suppress(SMTPException, OSError):
+            await smtp.rset(timeout=1)
+            self._idle.append(smtp)
+            return
+        smtp.close()
+
+    def _client(self) -> SMTP:
+        return SMTP(
+            hostname=self._host,
+            port=self._port,
+            username=self._username or None,
+            password=self._password or None,
+            local_hostname=socket.gethostname(),
+            timeout=self._timeout,
+            use_tls=self._tls == "tls",
+            start_tls=self._tls == "starttls",
+            tls_context=None if self._tls == "none" else self._tls_context,
+        )
+
+    @cached_property
+    def _tls_context(self) -> ssl.SSLContext:
+        return ssl.create_default_context(cafile=self._ca_file)
+
+
+def _refusal(error: SMTPResponseException, if_permanent: Result) -> Outcome:
+    detail = f"{error.code} {error.message}"
+    if error.code in _SLOW_DOWN:
+        return Outcome(Result.THROTTLED, detail)
+    if error.code in _NOT_AUTHENTICATED:
+        return Outcome(Result.MISCONFIGURED, detail)
+    return Outcome(if_permanent if error.code >= 500 else Result.RETRY, detail)

@@ -1,0 +1,36 @@
+"""When a person does not want bulk messages."""
+
+from datetime import UTC, datetime, time, timedelta, tzinfo
+from typing import NamedTuple, Self
+
+
+class QuietHours(NamedTuple):
+    """From `start` until just before `end`, on the local clock. Equal times mean never."""
+
+    start: time
+    end: time
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        start, dash, end = text.partition("-")
+        if not dash:
+            raise ValueError("write quiet hours as 22:00-08:00")
+        return cls(time.fromisoformat(start.strip()), time.fromisoformat(end.strip()))
+
+    def covers(self, clock: time) -> bool:
+        if self.start <= self.end:
+            return self.start <= clock < self.end
+        return clock >= self.start or clock < self.end
+
+    def release(self, moment: datetime, zone: tzinfo) -> datetime | None:
+        """When the quiet that covers this moment ends, or None if the moment is not quiet."""
+        local = moment.astimezone(zone)
+        if not self.covers(local.time()):
+            return None
+        day = local.date() + timedelta(days=local.time() >= self.end)
+        # When clocks go back the end may happen twice; the first one still ahead counts.
+        first, second = (
+            datetime.combine(day, self.end.replace(fold=fold), zone).astimezone(UTC)
+            for fold in (0, 1)
+        )
+        return first if first > moment else second

@@ -1,0 +1,102 @@
+"""Keeps what is known about a person: their fields, addresses and devices."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from notifier.codes import AddressState, Channel
+from notifier.errors import Invalid, NotFound
+from notifier.models import Address, Recipient
+from notifier.sql import Statements
+
+SQL = Statements("recipients")
+
+ADDRESS_FIELDS = {"email": Channel.EMAIL, "phone": Channel.SMS}
+MAX_ATTRIBUTES_BYTES = 16_384
+
+
+def get(user_id: str) -> Recipient:
+    try:
+        return Recipient.objects.get(user_id=user_id)
+    except Recipient.DoesNotExist:
+        raise NotFound("unknown_user", "No user has this id.", field="userId") from None
+
+
+@transaction.atomic
+def save(user_id: str, changes: Mapping[str, Any]) -> Recipient:
+    """Creates a person, or updates the fields given, named as in the API. None clears one."""
+    recipient, _ = Recipient.objects.select_for_update(no_key=True).get_or_create(user_id=user_id)
+    for name in ("locale", "timezone"):
+        if name in changes:
+            setattr(recipient, name, changes[name] or "")
+    if "quietHours" in changes:
+        hours = changes["quietHours"] or {}
+        recipient.quiet_start, recipient.quiet_end = hours.get("start"), hours.get("end")
+    if "attributes" in changes:
+        recipient.attributes = _merge(recipient.attributes, changes["attributes"])
+    recipient.save()
+    for name in ADDRESS_FIELDS:
+        _save_address(recipient, name, changes)
+    return recipient
+
+
+@transaction.atomic
+def register_device(recipient: Recipient, token: str, platform: str, app: str = "") -> Address:
+    """Gives a token to this person, whoever had it before, and revives it if it was dead."""
+    SQL.run("lock_token", token=token)
+    holder = devices().filter(value=token)
+    holder.exclude(recipient=recipient).update(state=AddressState.REMOVED)
+    fields = {"platform": platform, "app": app, "state": AddressState.ACTIVE}
+    if not holder.update(registered_at=Now(), **fields):
+        Address.objects.create(recipient=recipient, channel=Channel.PUSH, value=token, **fields)
+    return holder.get()
+
+
+def remove_device(recipient: Recipient, token: str) -> None:
+    devices().filter(recipient=recipient, value=token).update(state=AddressState.REMOVED)
+
+
+def devices() -> QuerySet[Address]:
+    return Address.objects.filter(
+        channel=Channel.PUSH, state__in=[AddressState.ACTIVE, AddressState.DEAD]
+    )
+
+
+@transaction.atomic
+def erase(recipient: Recipient) -> None:
+    """Removes a person. Suppressions stay as hashes, and deliveries as anonymous counts."""
+    SQL.run("erase", recipient=recipient.pk)
+    recipient.delete()
+
+
+def _merge(attributes: dict[str, Any], changes: dict[str, Any] | None) -> dict[str, Any]:
+    if changes is None:
+        return {}
+    merged = {key: value for key, value in (attributes | changes).items() if value is not None}
+    if len(json.dumps(merged, ensure_ascii=False).encode()) > MAX_ATTRIBUTES_BYTES:
+        raise Invalid("attributes", f"Together they may take {MAX_ATTRIBUTES_BYTES:,} bytes.")
+    return merged
+
+
+def _save_address(recipient: Recipient, name: str, changes: Mapping[str, Any]) -> None:
+    flag = f"{name}Verified"
+    if name not in changes and flag not in changes:
+        return
+    channel = ADDRESS_FIELDS[name]
+    address = recipient.addresses.filter(channel=channel, state=AddressState.ACTIVE).first()
+    value = changes.get(name, address.value if address else None)
+    if address and address.value.lower() != (value or "").lower():
+        address.state = AddressState.REMOVED
+        address.save(update_fields=["state"])
+        address = None
+    if not value:
+        if changes.get(flag):
+            raise Invalid(flag, f"This user has no {name} to verify.")
+        return
+    address = address or Address(recipient=recipient, channel=channel, value=value, verified=False)
+    address.verified = bool(changes.get(flag, address.verified))
+    address.save()

@@ -1,0 +1,1 @@
+"""Local stand-ins that speak the providers' wire protocols, and refuse what they refuse."""

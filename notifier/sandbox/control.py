@@ -1,0 +1,60 @@
+"""The sandbox's own page, and the JSON API that shows what arrived and sets the switches."""
+
+import heapq
+from collections.abc import Mapping
+from importlib.resources import files
+from itertools import islice
+from typing import Any
+from urllib.parse import parse_qs
+
+from notifier.sandbox.credentials import SENDER
+from notifier.sandbox.standin import StandIn
+from notifier.sandbox.switches import Fault, Receipts
+from notifier.sandbox.wire import Request, Response, json_response
+
+
+async def answer(request: Request, standins: Mapping[str, StandIn]) -> Response:
+    # A form on another site cannot send this type without asking first.
+    if request.method != "GET" and "json" not in request.headers.get("content-type", ""):
+        return json_response(415, {"error": "Send JSON, with Content-Type: application/json."})
+    try:
+        return await _route(request, standins)
+    except (ValueError, TypeError) as error:
+        return json_response(422, {"error": str(error)})
+
+
+async def _route(request: Request, standins: Mapping[str, StandIn]) -> Response:
+    match request.method, request.path.strip("/").split("/"):
+        case "GET", [""]:
+            page = (files(__package__) / "page.html").read_bytes()
+            return Response(200, page, [("content-type", "text/html; charset=utf-8")])
+        case "GET", ["api", "messages"]:
+            return json_response(200, _messages(standins, parse_qs(request.query)))
+        case "GET", ["api", "stats"]:
+            return json_response(200, {name: s.stats() for name, s in standins.items()})
+        case "GET", ["api", "choices"]:
+            return json_response(200, {"fault": list(Fault), "receipts": list(Receipts)})
+        case "GET", ["api", "switches"]:
+            return json_response(200, {n: s.switches.as_document() for n, s in standins.items()})
+        case "PATCH", ["api", "switches", name] if name in standins:
+            standins[name].switches = standins[name].switches.changed(dict(request.json))
+            return json_response(200, standins[name].switches.as_document())
+        case "POST", ["api", "replies", name] if reply := getattr(
+            standins.get(name), "reply", None
+        ):
+            given = {"account": "sms-main", "sender": SENDER} | dict(request.json)
+            return json_response(200, {"status": await reply(**given)})
+        case "POST", ["api", "reset"]:
+            for standin in standins.values():
+                standin.reset()
+            return json_response(200, {})
+    return json_response(404, {"error": "The sandbox has no such route."})
+
+
+def _messages(standins: Mapping[str, StandIn], query: dict[str, list[str]]) -> list[dict[str, Any]]:
+    """Newest first. `to` matches whole addresses, and `q` any part of one."""
+    chosen = [s for name, s in standins.items() if name in query.get("provider", standins)]
+    messages = heapq.merge(*(reversed(s.messages) for s in chosen), key=lambda m: -m["at"])
+    wanted, part = set(query.get("to", ())), query.get("q", [""])[0].lower()
+    found = (m for m in messages if (not wanted or m["to"] in wanted) and part in m["to"].lower())
+    return list(islice(found, int(query.get("limit", ["100"])[0])))

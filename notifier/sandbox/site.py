@@ -1,0 +1,41 @@
+"""Calls the local site, as a provider calls a webhook."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import pyqwest
+
+
+class Site:
+    """Whatever host a webhook's URL names, the call goes to the local site, as a proxy's would."""
+
+    def __init__(self, url: str, public_url: str) -> None:
+        self.public_url = public_url
+        self._url = url
+        self._client = pyqwest.Client(pyqwest.HTTPTransport(timeout=5, enable_otel=False))
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def post(self, url: str, form: Mapping[str, str], headers: Mapping[str, str]) -> int:
+        """The status of the last of up to four tries, or 0 if there was no answer."""
+        parts = urlsplit(url)
+        path = parts.path.removeprefix(urlsplit(self.public_url).path)
+        target = f"{self._url}{path}?{parts.query}".removesuffix("?")
+        headers = {**headers, "content-type": "application/x-www-form-urlencoded"}
+        status = 0
+        for wait in (0, 1, 2, 4):
+            await asyncio.sleep(wait)
+            with suppress(
+                OSError, pyqwest.ReadError, pyqwest.WriteError, pyqwest.RemoteProtocolError
+            ):
+                response = await self._client.post(target, headers, urlencode(form).encode())
+                if (status := response.status) < 500:
+                    break
+        return status
+
+    def later(self, call: Coroutine[Any, Any, Any]) -> None:
+        task = asyncio.create_task(call)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)

@@ -1,0 +1,167 @@
+"""Writes outcomes to their deliveries, with the retries and records that follow from them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+import orjson
+from django.utils import timezone
+
+from notifier import deliveries, suppressions, waking
+from notifier.codes import Channel, Reason, Status
+from notifier.models import DeadLetter, Event, Pending
+from notifier.pools import queue_for
+from notifier.providers.base import Outcome, Result
+from notifier.sending import policy
+from notifier.sending.policy import SENT, Ruling
+from notifier.sending.work import Attempt
+from notifier.sql import Statements
+
+SQL = Statements("sending")
+
+Answer = tuple[Attempt, Outcome]
+_Ruled = tuple[Attempt, Outcome, Ruling]
+
+
+def clean(text: str, limit: int = 500) -> str:
+    """A provider's words, made safe to store."""
+    return text[:limit].replace("\0", "").encode(errors="replace").decode()
+
+
+def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None:
+    """Runs in a transaction that holds the locks of the single notifications among them."""
+    groups: defaultdict[tuple[int, date], list[_Ruled]] = defaultdict(list)
+    for attempt, outcome in answers:
+        ruling = SENT
+        if outcome.result is not Result.ACCEPTED:
+            type = attempt.target.notification.type
+            ruling = policy.rule(
+                type, outcome, attempt.number, is_resend=attempt.is_resend, silence=silence
+            )
+        groups[attempt.key.channel, attempt.key.day].append((attempt, outcome, ruling))
+    for (channel, day), ruled in groups.items():
+        overtaken = _update(channel, day, ruled)
+        for position in sorted(overtaken, reverse=True):
+            attempt, outcome, ruling = ruled[position - 1]
+            if ruling is SENT:
+                _accept_late(attempt, outcome)
+            else:
+                del ruled[position - 1]
+        if channel != Channel.PUSH:
+            _index_message_ids(ruled)
+        troubled = [
+            (attempt, outcome, ruling)
+            for attempt, outcome, ruling in ruled
+            if ruling is not SENT or attempt.is_retry or attempt.target.fallback
+        ]
+        if troubled:
+            _write_events(troubled)
+            _schedule_retries(troubled)
+            _write_dead_letters(troubled)
+            _suppress(troubled)
+
+
+def _update(channel: int, day: date, ruled: list[_Ruled]) -> list[int]:
+    attempts, answers, rulings = zip(*ruled, strict=True)
+    recipients, notifications, _, addresses, _ = zip(*[a.key for a in attempts], strict=True)
+    statuses, reasons, _, uses_attempt, resends, _ = zip(*rulings, strict=True)
+    if len(ruled) > 10:
+        SQL.run("prefer_probes")
+    return SQL.column(
+        "record",
+        channel=int(channel),
+        day=day,
+        count=len(ruled),
+        recipients=list(recipients),
+        notifications=list(notifications),
+        addresses=list(addresses),
+        leases=[attempt.target.batch.lease for attempt in attempts],
+        statuses=list(map(int, statuses)),
+        reasons=list(map(int, reasons)),
+        uncounted=[not uses for uses in uses_attempt],
+        resends=list(resends),
+        confirmed=[ruling is SENT and _confirms(attempt) for attempt, _, ruling in ruled],
+        message_ids=orjson.dumps([_message_id(outcome) for outcome in answers]).decode(),
+    )
+
+
+def _confirms(attempt: Attempt) -> bool:
+    """Where no receipt will come, acceptance is all the confirmation there is."""
+    return attempt.account is not None and not attempt.account.settings.receipts
+
+
+def _message_id(outcome: Outcome) -> str | None:
+    text = outcome.message_id
+    return text if not text or (text.isprintable() and len(text) < 256) else clean(text, 255)
+
+
+def _accept_late(attempt: Attempt, outcome: Outcome) -> None:
+    """A worker that was given up for lost may still settle what recovery left in doubt."""
+    delivery = deliveries.lock(attempt.key)
+    if delivery and delivery.status in (Status.UNKNOWN, Status.PENDING):
+        settled = delivery._replace(message_id=_message_id(outcome), confirmed=_confirms(attempt))
+        deliveries.resolve(settled, Status.SENT)
+
+
+def _index_message_ids(ruled: list[_Ruled]) -> None:
+    rows = [(*a.key, a.number, _message_id(o)) for a, o, _ in ruled if o.message_id]
+    if rows:
+        SQL.run("add_provider_messages", rows=orjson.dumps(rows).decode())
+
+
+def _write_events(ruled: list[_Ruled]) -> None:
+    Event.objects.bulk_create(
+        Event(
+            **Event.columns(attempt.key),
+            kind=Event.Kind.FALLBACK if attempt.target.fallback else Event.Kind.ATTEMPT,
+            status=ruling.status,
+            reason=ruling.reason,
+            account=attempt.account.name if attempt.account else "",
+            detail=clean(outcome.detail),
+        )
+        for attempt, outcome, ruling in ruled
+    )
+
+
+def _schedule_retries(ruled: list[_Ruled]) -> None:
+    now = timezone.now()
+    rows = Pending.objects.bulk_create(
+        Pending(
+            notification_id=attempt.key.notification,
+            recipient_id=attempt.key.recipient,
+            channel=attempt.key.channel,
+            address_id=attempt.key.address,
+            fanout_id=attempt.target.fanout,
+            chunk_id=attempt.target.chunk,
+            queue=queue_for(attempt.target.notification.type.priority, attempt.key.channel),
+            due_at=min(
+                now + timedelta(seconds=ruling.wait), attempt.target.notification.expires_at
+            ),
+        )
+        for attempt, _, ruling in ruled
+        if ruling.status == Status.PENDING
+    )
+    waking.wake(row.queue for row in rows if row.due_at <= now)
+
+
+def _write_dead_letters(ruled: list[_Ruled]) -> None:
+    DeadLetter.objects.bulk_create(
+        (
+            DeadLetter(**DeadLetter.columns(a.key), status=ruling.status, detail=clean(o.detail))
+            for a, o, ruling in ruled
+            if ruling.dead_letter
+        ),
+        ignore_conflicts=True,
+    )
+
+
+def _suppress(ruled: list[_Ruled]) -> None:
+    dead_tokens = {}
+    for attempt, outcome, _ in ruled:
+        if outcome.result == Result.OPTED_OUT and attempt.account:
+            suppressions.note_stop(attempt.address, attempt.account.settings.provider.sender)
+        elif outcome.result == Result.DEAD_ADDRESS and attempt.key.channel == Channel.PUSH:
+            dead_tokens[attempt.key.address] = outcome.since
+        elif outcome.result == Result.DEAD_ADDRESS:
+            suppressions.note_dead(attempt.address, attempt.key.channel)
+    suppressions.retire_tokens(dead_tokens)

@@ -1,0 +1,72 @@
+"""What an outcome means for a delivery, by its type's policy."""
+
+import random
+from typing import NamedTuple
+
+from notifier.codes import Reason, Status
+from notifier.models import NotificationType
+from notifier.providers.base import Outcome, Result
+
+LONGEST_BACKOFF_SECONDS = 3600
+
+_REFUSALS = {
+    Result.REJECTED: Reason.REJECTED,
+    Result.DEAD_ADDRESS: Reason.DEAD_ADDRESS,
+    Result.OPTED_OUT: Reason.SUPPRESSED,
+}
+_NOT_THE_MESSAGES_FAULT = {
+    Result.THROTTLED: Reason.THROTTLED,
+    Result.MISCONFIGURED: Reason.MISCONFIGURED,
+}
+
+
+class Ruling(NamedTuple):
+    status: Status
+    reason: Reason = Reason.NONE
+    # Seconds until the next attempt, when the status is pending.
+    wait: float = 0
+    uses_attempt: bool = True
+    # The next attempt is a copy.
+    resend: bool = False
+    dead_letter: bool = False
+
+
+SENT = Ruling(Status.SENT)
+
+
+def rule(
+    type: NotificationType,
+    outcome: Outcome,
+    attempt: int,
+    *,
+    is_resend: bool = False,
+    silence: Reason = Reason.NO_ANSWER,
+) -> Ruling:
+    result = outcome.result
+    if result == Result.ACCEPTED:
+        return SENT
+    # When a copy fails, the first message may still have arrived.
+    failed = Status.UNKNOWN if is_resend else Status.FAILED
+    if result in _REFUSALS:
+        return Ruling(failed, _REFUSALS[result])
+    if result in _NOT_THE_MESSAGES_FAULT:
+        # The account is shut meanwhile, so the row can be due at once and try another.
+        wait = (1 if outcome.retry_after is None else outcome.retry_after) if outcome.local else 0
+        return Ruling(Status.PENDING, _NOT_THE_MESSAGES_FAULT[result], wait, uses_attempt=False)
+
+    # A replay starts a fresh round of attempts.
+    in_round = (attempt - 1) % type.max_attempts + 1
+    last = in_round == type.max_attempts
+    wait = max(_backoff(type, in_round), outcome.retry_after or 0)
+    if result == Result.UNKNOWN:
+        if last or type.on_unknown == NotificationType.OnUnknown.HOLD:
+            return Ruling(Status.UNKNOWN, silence, dead_letter=True)
+        return Ruling(Status.PENDING, silence, wait, resend=True)
+    if last:
+        return Ruling(failed, Reason.RETRIES_EXHAUSTED, dead_letter=True)
+    return Ruling(Status.PENDING, Reason.PROVIDER_ERROR, wait)
+
+
+def _backoff(type: NotificationType, attempt: int) -> float:
+    longest = min(type.retry_seconds * 2 ** (attempt - 1), LONGEST_BACKOFF_SECONDS)
+    return longest * random.uniform(0.5, 1)

@@ -1,0 +1,208 @@
+"""Turns targets into attempts: finds addresses, judges, renders and routes.
+
+Judging here saves rendering and allowance. The claim judges again, and has the last word.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.utils import timezone
+
+from notifier import accounts, deliveries, preferences, unsubscribe_links
+from notifier.codes import NOT_REACHED, Channel, Priority, Reason, Status
+from notifier.deliveries import Delivery
+from notifier.keys import DeliveryKey
+from notifier.models import NotificationType, Suppression
+from notifier.quiet_hours import QuietHours
+from notifier.rendering import TemplateFault
+from notifier.sending import people
+from notifier.sending.compose import Composer
+from notifier.sending.people import Contact
+from notifier.sending.work import Attempt, Route, Target
+
+
+class _Notice:
+    """What all the targets of one notification share."""
+
+    def __init__(self, target: Target, channel: Channel, now: datetime) -> None:
+        notification = target.notification
+        self.id, self.day, self.type = notification.pk, notification.day, notification.type
+        self.composer = Composer(notification, channel)
+        self.is_bulk = self.type.priority == Priority.BULK
+        self.one_click = self.is_bulk and channel == Channel.EMAIL and not self.type.mandatory
+        self.wanted_by_default = preferences.wants(self.type, {})
+        self.stop = Reason.NONE
+        if notification.cancelled_at:
+            self.stop = Reason.CANCELLED
+        elif notification.expires_at <= now:
+            self.stop = Reason.EXPIRED
+
+
+class Preparation:
+    def __init__(self, targets: Sequence[Target], *, untouched: bool = False) -> None:
+        """`untouched` says that none of these people can have a delivery yet."""
+        self._channel = targets[0].batch.channel
+        self._now = timezone.now()
+        self._routes: dict[tuple[int, str, str], Route] = {}
+        self._notices = {
+            pk: _Notice(target, self._channel, self._now)
+            for pk, target in {target.notification.id: target for target in targets}.items()
+        }
+        self._contacts = people.load(
+            sorted({target.recipient for target in targets}),
+            self._channel,
+            named=[target.address for target in targets if target.address],
+            attributes=any(notice.composer.needs_attributes for notice in self._notices.values()),
+        )
+        self._earlier = deliveries.find(
+            ()
+            if untouched
+            else ((t.recipient, t.notification.id, t.notification.day) for t in targets)
+        )
+
+    def attempts(self, target: Target) -> list[Attempt]:
+        """What to do for this person now. It may put the target off instead."""
+        notice = self._notices[target.notification.id]
+        contacts = self._contacts.get(target.recipient, [])
+        earlier = self._earlier.get((target.recipient, notice.id), ())
+        if target.fallback and not self._needs_fallback(target, notice, earlier):
+            return []
+        earlier = earlier and [d for d in earlier if d.channel == self._channel]
+        previous = None
+        if target.address:
+            previous = next((d for d in earlier if d.address == target.address), None)
+            if previous and previous.status != Status.PENDING:
+                return []
+            chosen = [contact for contact in contacts if contact.address == target.address]
+        else:
+            chosen = [contact for contact in contacts if contact.address and not contact.one_off]
+            if earlier:
+                left = self._not_yet_tried(target, chosen, earlier)
+                if left is None:
+                    return []
+                chosen = left
+            if not contacts:
+                return []
+
+        if verdict := notice.stop or self._judge_person(target, notice, contacts, chosen):
+            refusal = self._attempt(target, notice, target.address, previous)
+            refusal.verdict = verdict
+            if verdict == Reason.ADDRESS_REMOVED:
+                self._follow_new_address(target, contacts)
+            return [refusal]
+        if notice.is_bulk and (release := self._quiet_until(contacts[0])):
+            target.put_off(release)
+            return []
+        return [self._to_address(target, notice, contact, previous) for contact in chosen]
+
+    def _needs_fallback(self, target: Target, notice: _Notice, earlier: Sequence[Delivery]) -> bool:
+        first = [delivery for delivery in earlier if delivery.channel != self._channel]
+        if notice.stop or any(delivery.confirmed for delivery in first):
+            return False
+        if notice.type.on_unknown == NotificationType.OnUnknown.HOLD:
+            statuses = {delivery.status for delivery in first}
+            if Status.SENDING in statuses:
+                target.put_off(self._now + timedelta(seconds=1))
+            return statuses.isdisjoint({Status.SENDING, Status.UNKNOWN})
+        return True
+
+    def _not_yet_tried(
+        self, target: Target, contacts: list[Contact], earlier: Sequence[Delivery]
+    ) -> list[Contact] | None:
+        """The addresses still to try, or None if this person has been dealt with."""
+        tried = set()
+        for delivery in earlier:
+            if delivery.chunk != target.chunk:
+                # Another run of this notification: only whom it missed gets a second chance.
+                if delivery.status not in NOT_REACHED:
+                    return None
+            elif self._channel == Channel.PUSH and delivery.address:
+                tried.add(delivery.address)
+            elif (delivery.status, delivery.reason) != (Status.SKIPPED, Reason.ADDRESS_REMOVED):
+                return None
+        left = [contact for contact in contacts if contact.address not in tried]
+        return left if left or not tried else None
+
+    def _judge_person(
+        self, target: Target, notice: _Notice, contacts: list[Contact], chosen: list[Contact]
+    ) -> Reason:
+        if target.facts is None:
+            return Reason.LEFT_AUDIENCE
+        choices = contacts[0].choices if contacts else None
+        if not (preferences.wants(notice.type, choices) if choices else notice.wanted_by_default):
+            return Reason.OPTED_OUT
+        if not chosen:
+            return Reason.ADDRESS_REMOVED if target.address else Reason.NO_ADDRESS
+        # A device is proved by registering it.
+        if target.fallback and self._channel != Channel.PUSH and not chosen[0].verified:
+            return Reason.UNVERIFIED
+        return Reason.NONE
+
+    def _follow_new_address(self, target: Target, contacts: list[Contact]) -> None:
+        if self._channel != Channel.PUSH and any(c.address and not c.one_off for c in contacts):
+            target.address = 0
+            target.put_off(self._now)
+
+    def _quiet_until(self, person: Contact) -> datetime | None:
+        hours = settings.NOTIFIER_QUIET_HOURS
+        if person.quiet_start is not None and person.quiet_end is not None:
+            hours = QuietHours(person.quiet_start, person.quiet_end)
+        if hours is None:
+            return None
+        return hours.release(self._now, ZoneInfo(person.timezone or settings.TIME_ZONE))
+
+    def _attempt(
+        self, target: Target, notice: _Notice, address: int, previous: Delivery | None
+    ) -> Attempt:
+        key = DeliveryKey(target.recipient, notice.id, self._channel, address, notice.day)
+        if previous is None:
+            return Attempt(target, key)
+        return Attempt(target, key, previous.attempts + 1, is_retry=True, is_resend=previous.resend)
+
+    def _to_address(
+        self, target: Target, notice: _Notice, contact: Contact, previous: Delivery | None
+    ) -> Attempt:
+        attempt = self._attempt(target, notice, contact.address, previous)
+        route = self._route(notice.type.priority, contact)
+        if contact.suppressions is not None:
+            unsuppressed = tuple(
+                a for a in route if a.settings.provider.sender not in contact.suppressions
+            )
+            everywhere = (
+                not notice.type.mandatory or Suppression.EVERY_SENDER in contact.suppressions
+            )
+            if everywhere or (route and not unsuppressed):
+                attempt.verdict = Reason.SUPPRESSED
+                return attempt
+            route = unsuppressed
+        if not route:
+            attempt.verdict = Reason.NO_PROVIDER
+            kind = " ".join(filter(None, [contact.app, contact.platform, self._channel.code]))
+            attempt.detail = f"No account in the providers file carries this {kind} message."
+            return attempt
+        if previous and previous.reason in (Reason.PROVIDER_ERROR, Reason.NO_ANSWER):
+            route = tuple(sorted(route, key=lambda account: account.id == previous.account))
+        try:
+            attempt.template, attempt.content, attempt.facts = notice.composer.compose(
+                target.recipient,
+                contact.locale,
+                contact.attributes,
+                target.facts or (),
+                attempt.is_resend,
+            )
+        except TemplateFault as fault:
+            attempt.verdict, attempt.detail = Reason.TEMPLATE_ERROR, str(fault)
+            return attempt
+        attempt.address, attempt.route = contact.value, route
+        if notice.one_click:
+            link = unsubscribe_links.link(target.recipient, notice.type.pk, self._channel)
+            attempt.unsubscribe_url = link
+        return attempt
+
+    def _route(self, priority: int, contact: Contact) -> Route:
+        key = (priority, contact.platform, contact.app)
+        if key not in self._routes:
+            self._routes[key] = tuple(accounts.carrying(self._channel, *key))
+        return self._routes[key]

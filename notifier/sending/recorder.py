@@ -1,0 +1,196 @@
+"""Stores outcomes as they come, renews leases, and closes the work that has ended."""
+
+import logging
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import TypeVar
+
+import orjson
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection, transaction
+
+from notifier import accounts, allowance, deliveries, settling, waking
+from notifier.accounts import LiveAccount
+from notifier.pools import queue_for
+from notifier.providers.base import Outcome, Result
+from notifier.sending import outcomes
+from notifier.sending.outcomes import Answer
+from notifier.sending.work import Attempt, Batch, Target
+from notifier.sql import Statements
+
+logger = logging.getLogger(__name__)
+SQL = Statements("sending")
+T = TypeVar("T")
+
+# Waiting a moment turns many small transactions into one.
+_LINGER_SECONDS = 0.02
+_CHUNK_LINGER_SECONDS = 0.05
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self._answers: deque[Answer] = deque()
+        self._let_go: deque[Target] = deque()
+        self._batches: set[Batch] = set()
+        self._lock = threading.Lock()
+        self._stirred = threading.Event()
+        threading.Thread(target=self._run, name="recorder", daemon=True).start()
+
+    def watch(self, batch: Batch) -> None:
+        with self._lock:
+            self._batches.add(batch)
+
+    def abandon(self, batch: Batch) -> None:
+        with self._lock:
+            self._batches.discard(batch)
+
+    def expect(self, batch: Batch, calls: int) -> None:
+        with self._lock:
+            batch.calls_open += calls
+
+    def record(self, attempt: Attempt, outcome: Outcome) -> None:
+        self._answers.append((attempt, outcome))
+        if not self._stirred.is_set():
+            self._stirred.set()
+
+    def let_go(self, targets: Sequence[Target]) -> None:
+        """Takes one off each target's `open`, for something that will have no outcome."""
+        self._let_go.extend(targets)
+
+    def seal(self, batch: Batch) -> None:
+        """Says that no more calls will be made for this batch."""
+        batch.sealed = True
+        self._stirred.set()
+
+    def flush(self, timeout: float) -> bool:
+        """Waits for every batch to close. False if one has not."""
+        deadline = time.monotonic() + timeout
+        while self._batches and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return not self._batches
+
+    def _run(self) -> None:
+        while True:
+            if self._stirred.wait(settings.NOTIFIER_LEASE_SECONDS / 8):
+                with self._lock:
+                    in_chunk = any(batch.in_chunk for batch in self._batches)
+                time.sleep(_CHUNK_LINGER_SECONDS if in_chunk else _LINGER_SECONDS)
+            self._stirred.clear()
+            with self._lock:
+                batches = list(self._batches)
+            try:
+                self._step(batches)
+            except Exception:
+                logger.exception("Could not record outcomes; recovery will take over")
+                for batch in batches:
+                    self.abandon(batch)
+                connection.close()
+
+    def _step(self, batches: list[Batch]) -> None:
+        # Read before the queues are: whatever a sealed batch has to say is in them by now.
+        sealed = [batch for batch in batches if batch.sealed]
+        answers, ended = _empty(self._answers), []
+        with self._lock:
+            for attempt, _ in answers:
+                attempt.target.batch.calls_open -= 1
+        of_rows = [attempt.target for attempt, _ in answers if attempt.target.pending]
+        for target in of_rows + _empty(self._let_go):
+            target.open -= 1
+            if not target.open:
+                ended.append(target)
+        closed = [batch for batch in sealed if not batch.calls_open]
+
+        by_account = _by_account(answers)
+        for account, its_outcomes in by_account.items():
+            allowance.report(account, its_outcomes)
+        _persist(partial(_renew, batches))
+        if answers or ended or closed:
+            _persist(partial(_store, answers, ended, closed))
+            _persist(partial(_note_faults, by_account))
+        for batch in closed:
+            self.abandon(batch)
+
+
+def _empty(queue: deque[T]) -> list[T]:
+    return [queue.popleft() for _ in range(len(queue))]
+
+
+def _by_account(answers: list[Answer]) -> dict[LiveAccount, list[Outcome]]:
+    by_account = defaultdict(list)
+    for attempt, outcome in answers:
+        if attempt.account:
+            by_account[attempt.account].append(outcome)
+    return by_account
+
+
+def _persist(write: Callable[[], None]) -> None:
+    """Outcomes exist nowhere else, so they wait here for as long as the database is away."""
+    wait = 0.0
+    while True:
+        try:
+            return write()
+        except (OperationalError, InterfaceError) as error:
+            logger.warning("Waiting for the database: %s", str(error).partition("\n")[0])
+            connection.close()
+            time.sleep(wait)
+            wait = 0.5
+
+
+def _renew(batches: list[Batch]) -> None:
+    now, seconds = time.monotonic(), settings.NOTIFIER_LEASE_SECONDS
+    if ageing := {batch.lease: batch for batch in batches if now - batch.renewed_at > seconds / 4}:
+        for lease in SQL.column("renew_leases", leases=list(ageing), seconds=seconds):
+            ageing[lease].renewed_at = now
+
+
+@transaction.atomic
+def _store(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> None:
+    # Locks are taken in the same order everywhere: lease, notification, delivery, pending, chunk.
+    still_held = (
+        SQL.column("end_leases", leases=[batch.lease for batch in closed]) if closed else []
+    )
+    targets = [attempt.target for attempt, _ in answers if attempt.target.pending] + ended
+    singles = settling.lock(target.notification.id for target in targets if not target.fanout)
+    outcomes.store(answers)
+    _close_rows(ended)
+    settling.settle(singles)
+    deliveries.mark_stale(target.chunk for target in targets)
+    for batch in closed:
+        if batch.on_close and batch.lease in still_held:
+            batch.on_close()
+
+
+def _close_rows(targets: list[Target]) -> None:
+    if done := [target for target in targets if not target.again_at]:
+        leases = list({target.batch.lease for target in done})
+        SQL.run("delete_pending", ids=[target.pending for target in done], leases=leases)
+    if again := [target for target in targets if target.again_at]:
+        rows = [
+            {"id": t.pending, "lease": t.batch.lease, "address": t.address, "due_at": t.again_at}
+            for t in again
+        ]
+        SQL.run("release_pending", rows=orjson.dumps(rows).decode())
+        waking.wake(
+            queue_for(target.notification.type.priority, target.batch.channel)
+            for target in again
+            if target.again_at and target.again_at.timestamp() <= time.time()
+        )
+
+
+def _note_faults(by_account: dict[LiveAccount, list[Outcome]]) -> None:
+    for account, its_outcomes in by_account.items():
+        fault = next((o for o in its_outcomes if o.result == Result.MISCONFIGURED), None)
+        if fault:
+            if accounts.note_fault(account, outcomes.clean(fault.detail) or "Refused"):
+                logger.error("The provider refuses account %s; the admin says why", account.name)
+        elif account.fault and any(o.result == Result.ACCEPTED for o in its_outcomes):
+            accounts.clear_fault(account)
+
+
+@cache
+def get() -> Recorder:
+    """Started on first use, which is after the worker has forked."""
+    return Recorder()

@@ -1,0 +1,50 @@
+-- name: find
+-- OFFSET 0 keeps this one index probe per person, whatever the statistics say.
+SELECT d.*
+FROM unnest(%(recipients)s::bigint[], %(notifications)s::bigint[]) AS w (recipient, notification)
+CROSS JOIN LATERAL (
+    SELECT * FROM notifier_delivery
+    WHERE recipient = w.recipient AND notification = w.notification AND day = %(day)s
+    OFFSET 0
+) AS d
+
+-- name: of_recipient
+SELECT * FROM notifier_delivery
+WHERE recipient = %(recipient)s AND notification = ANY(%(notifications)s::bigint[])
+    AND day = ANY(%(days)s::date[])
+ORDER BY notification DESC, claimed_at, channel, address
+
+-- name: latest
+SELECT id FROM (
+    SELECT id FROM notifier_notification WHERE recipient_id = %(recipient)s
+    UNION
+    SELECT notification FROM notifier_delivery WHERE recipient = %(recipient)s
+) AS own
+WHERE (%(before)s::bigint IS NULL OR id < %(before)s)
+    AND (%(since)s::timestamptz IS NULL OR %(since)s <= greatest(
+        (SELECT created_at FROM notifier_notification WHERE id = own.id),
+        (
+            SELECT max(claimed_at) FROM notifier_delivery
+            WHERE recipient = %(recipient)s AND notification = own.id
+        )
+    ))
+ORDER BY id DESC LIMIT %(limit)s
+
+-- name: lock
+SELECT * FROM notifier_delivery
+WHERE (recipient, notification, channel, address, day)
+    = (%(recipient)s, %(notification)s, %(channel)s, %(address)s, %(day)s)
+FOR UPDATE
+
+-- name: store
+UPDATE notifier_delivery
+SET status = %(status)s, reason = %(reason)s, attempts = %(attempts)s, resend = %(resend)s,
+    confirmed = %(confirmed)s, message_id = %(message_id)s
+WHERE (recipient, notification, channel, address, day)
+    = (%(recipient)s, %(notification)s, %(channel)s, %(address)s, %(day)s)
+
+-- name: mark_stale
+UPDATE notifier_chunk SET stale = true
+WHERE id IN (
+    SELECT id FROM notifier_chunk WHERE id = ANY(%(chunks)s::int[]) ORDER BY id FOR NO KEY UPDATE
+)

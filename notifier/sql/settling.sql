@@ -1,0 +1,15 @@
+-- name: lock
+SELECT id, recipient_id, day, channels,
+    (SELECT priority FROM notifier_notificationtype WHERE id = type_id), finished_at IS NOT NULL
+FROM notifier_notification
+WHERE id = ANY(%(ids)s::bigint[]) AND recipient_id IS NOT NULL
+ORDER BY id FOR NO KEY UPDATE
+
+-- name: pending
+SELECT notification_id, id, channel, queue, due_at, fallback, lease_id IS NOT NULL
+FROM notifier_pending WHERE notification_id = ANY(%(ids)s::bigint[])
+
+-- name: finish
+UPDATE notifier_notification
+SET finished_at = statement_timestamp(), data = CASE WHEN NOT secret THEN data END
+WHERE id = ANY(%(ids)s::bigint[])

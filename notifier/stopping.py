@@ -1,0 +1,42 @@
+"""Cancels, pauses and resumes. The claim reads these marks, so they hold from the next send."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from notifier import waking
+from notifier.codes import FanoutState
+from notifier.models import Notification, NotificationType, Pending
+
+
+@transaction.atomic
+def cancel(notification: Notification) -> None:
+    """Cancels whatever has not gone out."""
+    unfinished = Notification.objects.filter(
+        pk=notification.pk, cancelled_at=None, finished_at=None
+    )
+    if unfinished.update(cancelled_at=Now()):
+        hurry(Pending.objects.filter(notification_id=notification.pk))
+        notification.fanouts.filter(state=FanoutState.RUNNING).update(state=FanoutState.CANCELLED)
+
+
+@transaction.atomic
+def set_paused(notification: Notification, paused: bool) -> None:
+    Notification.objects.filter(pk=notification.pk).update(paused=paused)
+    if not paused:
+        hurry(Pending.objects.filter(notification_id=notification.pk, parked=True))
+
+
+@transaction.atomic
+def set_type_paused(type: NotificationType, paused: bool) -> None:
+    NotificationType.objects.filter(pk=type.pk).update(paused=paused)
+    if not paused:
+        # Rows of other pauses are simply parked again.
+        hurry(Pending.objects.filter(parked=True))
+
+
+def hurry(rows: QuerySet[Pending]) -> None:
+    """Has rows looked at now, so that their claim can say what has become of them."""
+    waiting = rows.filter(lease_id=None)
+    waking.wake(waiting.values_list("queue", flat=True).distinct())
+    waiting.update(due_at=Now(), parked=False)

@@ -1,0 +1,53 @@
+"""Addresses that bounced, complained or said STOP."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from django.db.models import QuerySet
+
+from notifier.codes import AddressState, Channel
+from notifier.models import Address, Suppression
+
+
+def digest(address: str) -> str:
+    """The same hash as the statements in sending.sql compute."""
+    return hashlib.sha256(address.strip().lower().encode()).hexdigest()
+
+
+def covering(addresses: Iterable[str]) -> QuerySet[Suppression]:
+    return Suppression.objects.filter(digest__in=map(digest, addresses))
+
+
+def note_dead(address: str, channel: int) -> None:
+    _add(address, channel, Suppression.Cause.DEAD_ADDRESS, Suppression.EVERY_SENDER)
+
+
+def retire_tokens(died_at: Mapping[int, datetime | None]) -> None:
+    """Retires tokens by address id, except any that was registered again after it died."""
+    by_time = defaultdict(list)
+    for address_id, moment in died_at.items():
+        by_time[moment].append(address_id)
+    for moment, ids in by_time.items():
+        tokens = Address.objects.filter(pk__in=ids, state=AddressState.ACTIVE)
+        (tokens.filter(registered_at__lte=moment) if moment else tokens).update(
+            state=AddressState.DEAD
+        )
+
+
+def note_complaint(mailbox: str) -> None:
+    _add(mailbox, Channel.EMAIL, Suppression.Cause.COMPLAINT, "")
+
+
+def note_stop(number: str, sender: str) -> None:
+    _add(number, Channel.SMS, Suppression.Cause.STOP, sender)
+
+
+def note_start(number: str, sender: str) -> None:
+    covering([number]).filter(cause=Suppression.Cause.STOP, sender=sender).delete()
+
+
+def _add(address: str, channel: int, cause: str, sender: str) -> None:
+    row = Suppression(digest=digest(address), channel=channel, cause=cause, sender=sender)
+    Suppression.objects.bulk_create([row], ignore_conflicts=True)

@@ -1,0 +1,50 @@
+"""The once-a-second round that finds whatever is due. Running it twice does no harm."""
+
+import logging
+from collections.abc import Callable
+
+from django.db import InterfaceError, OperationalError, close_old_connections
+
+from notifier import presence
+from notifier.fanout import counts, lifecycle, planning, release
+from notifier.sending import drain, recovery
+
+logger = logging.getLogger(__name__)
+
+Step = Callable[[], object]
+
+_app_steps: list[Step] = []
+
+
+def every_tick(step: Step) -> Step:
+    """Adds an app's step. It must be quick, and safe to run beside itself."""
+    _app_steps.append(step)
+    return step
+
+
+def tick() -> None:
+    steps: list[Step] = [
+        recovery.recover_lapsed_leases,
+        drain.wake_due_queues,
+        *_app_steps,
+        planning.resume_planning,
+        release.release_all,
+        counts.recount_stale,
+        lifecycle.end_due,
+    ]
+    # One step's fault must not keep the others from running, but it does show as a missed tick.
+    if all([_run(step) for step in steps]):
+        presence.note_tick()
+
+
+def _run(step: Step) -> bool:
+    try:
+        step()
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("The tick could not %s: %s", step.__name__, str(error).partition("\n")[0])
+        close_old_connections()
+    except Exception:
+        logger.exception("The tick could not %s", step.__name__)
+    else:
+        return True
+    return False

@@ -1,0 +1,19 @@
+from django.urls import path
+
+from notifier.api import health, imports, notifications, routing, types, users, webhooks  # noqa: F401
+
+urlpatterns = [
+    path("notifications", notifications.NotificationsView.as_view()),
+    path("notifications/batch", notifications.BatchView.as_view()),
+    path("notifications/<str:notification_id>", notifications.NotificationView.as_view()),
+    path("users/import", imports.ImportView.as_view()),
+    path("users/<id:user_id>/devices", users.DevicesView.as_view()),
+    path("users/<id:user_id>/devices/<id:token>", users.DeviceView.as_view()),
+    path("users/<id:user_id>/preferences", users.PreferencesView.as_view()),
+    path("users/<id:user_id>/notifications", notifications.HistoryView.as_view()),
+    path("users/<id:user_id>", users.UserView.as_view()),
+    path("types/<str:key>", types.TypeView.as_view()),
+    path("webhooks/<str:name>", webhooks.webhook),
+    path("healthz", health.healthz),
+    path("readyz", health.readyz),
+]

@@ -1,0 +1,90 @@
+"""Checks the values that people type, and gives each one spelling. Raises ValueError."""
+
+import re
+from functools import cache, lru_cache
+from zoneinfo import available_timezones
+
+import phonenumbers
+from django.conf import settings
+from email_validator import EmailNotValidError, validate_email
+
+MAX_ID_LENGTH = 200
+MAX_TOKEN_LENGTH = 1024
+PLATFORMS = ("fcm", "apns")
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_TOKEN = re.compile(r"[!-~]+")
+_LOCALE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,3}")
+_SCIENTIFIC = re.compile(r"\+?\d([.,]\d+)?E\+?\d+", re.IGNORECASE)
+
+
+def identifier(value: object) -> str:
+    """One of the caller's own ids. A whole number means its digits."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        value = str(value)
+    if not isinstance(value, str):
+        raise ValueError("Must be a string or a whole number.")
+    if not value.strip():
+        raise ValueError("Must not be blank.")
+    if len(value) > MAX_ID_LENGTH:
+        raise ValueError(f"Must be at most {MAX_ID_LENGTH} characters long.")
+    if _CONTROL.search(value):
+        raise ValueError("Must not contain control characters.")
+    return value
+
+
+def email(text: str) -> str:
+    try:
+        checked = validate_email(
+            text.strip(), check_deliverability=False, allow_smtputf8=False, test_environment=True
+        )
+    except EmailNotValidError as error:
+        raise ValueError(str(error)) from None
+    return str(checked.ascii_email)
+
+
+def phone(text: str) -> str:
+    """The number in E.164 form."""
+    text = text.strip()
+    if _SCIENTIFIC.fullmatch(text):
+        raise ValueError("A spreadsheet has rounded this number. Format the column as text.")
+    try:
+        number = phonenumbers.parse(text, settings.NOTIFIER_PHONE_REGION or None)
+    except phonenumbers.NumberParseException:
+        raise ValueError("Write the number with its country code, as in +12025550143.") from None
+    if (
+        phonenumbers.is_possible_number_with_reason(number)
+        != phonenumbers.ValidationResult.IS_POSSIBLE
+    ):
+        raise ValueError("This number has too many or too few digits for its country.")
+    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+
+
+def push_token(text: str) -> str:
+    text = text.strip()
+    if len(text) > MAX_TOKEN_LENGTH or not _TOKEN.fullmatch(text):
+        raise ValueError(f"Must be 1 to {MAX_TOKEN_LENGTH} ASCII characters, with no spaces.")
+    return text
+
+
+@lru_cache(maxsize=1024)
+def locale(text: str) -> str:
+    """A language tag in its usual case: `pt_br` becomes `pt-BR`."""
+    tag = text.strip().replace("_", "-").lower()
+    if not _LOCALE.fullmatch(tag):
+        raise ValueError("Must be a language tag, such as en or pt-BR.")
+    language, *rest = tag.split("-")
+    cased = {2: str.upper, 4: str.title}
+    return "-".join([language, *(cased.get(len(part), str)(part) for part in rest)])
+
+
+def time_zone(text: str) -> str:
+    try:
+        return _zones()[text.strip().lower()]
+    except KeyError:
+        raise ValueError("Must be an IANA time zone, such as Asia/Kolkata.") from None
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones() - {"localtime"}}
