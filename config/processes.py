@@ -14,7 +14,7 @@ from granian.constants import Interfaces
 
 from config.celery import app
 from notifier import accounts, presence
-from notifier.pools import POOLS
+from notifier.pools import HOUSEKEEPING, POOLS
 from notifier.sending import recorder
 
 # Long enough for calls that are under way to be answered or to time out.
@@ -47,13 +47,10 @@ def run_worker(queue: str, processes: int | None = None) -> None:
     accounts.configured()
     os.nice(pool.niceness)
     _allow_many_connections()
-    if (
-        "transaction_session_timeout"
-        not in (options := connections["default"].settings_dict["OPTIONS"])["options"]
-    ):
-        # A worker that freezes inside a transaction must not keep its locks from recovery.
-        milliseconds = int(settings.NOTIFIER_LEASE_SECONDS * 1000) if "." in queue else 60_000
-        options["options"] += f" -c idle_in_transaction_session_timeout={milliseconds}"
+    # A worker that freezes inside a transaction must not keep its locks from recovery.
+    patience = 60 if queue == HOUSEKEEPING else settings.NOTIFIER_LEASE_SECONDS
+    options = connections["default"].settings_dict["OPTIONS"]
+    options["options"] += f" -c idle_in_transaction_session_timeout={patience * 1000:.0f}"
     app.conf.broker_transport_options |= {"socket_timeout": 2, "socket_connect_timeout": 2}
     name = worker_name(os.getpid())
 

@@ -76,8 +76,8 @@ def _goes_on(single: Single, made: list[Delivery], rows: list[_Row]) -> bool:
     fallback = next((row for row in rows if row.fallback and not row.leased), None)
     others = [row for row in rows if row is not fallback]
     if fallback and any(delivery.confirmed for delivery in made):
-        if Pending.objects.filter(pk=fallback.id, lease_id=None).delete()[0]:
-            fallback = None
+        deleted, _ = Pending.objects.filter(pk=fallback.id, lease_id=None).delete()
+        fallback = None if deleted else fallback
     if others or any(delivery.status == Status.SENDING for delivery in made):
         return True
     if not all(delivery.status in NOT_REACHED for delivery in made):

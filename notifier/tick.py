@@ -33,7 +33,8 @@ def tick() -> None:
         lifecycle.end_due,
     ]
     # One step's fault must not keep the others from running, but it does show as a missed tick.
-    if all([_run(step) for step in steps]):
+    succeeded = [_run(step) for step in steps]
+    if all(succeeded):
         presence.note_tick()
 
 

@@ -73,7 +73,7 @@ def start(
 
 @transaction.atomic
 def supersede(fanouts: QuerySet[Fanout]) -> None:
-    """Stops fan-outs at their next claim. A later one of the same notification takes up the rest."""
+    """Stops fan-outs at their next claim. A later one of their notification sends the rest."""
     for fanout in fanouts.filter(state=FanoutState.RUNNING):
         stopping.hurry(
             Pending.objects.filter(notification_id=fanout.notification_id, fanout_id=fanout.pk)

@@ -41,7 +41,7 @@ _STATUSES = {
 
 
 class Fcm(StandIn):
-    """A token that starts with `dead` is unregistered; one that starts with `invalid` is refused."""
+    """A token that starts with `dead` is unregistered, and one with `invalid` is refused."""
 
     name = "fcm"
     channel = "push"

@@ -55,7 +55,7 @@ def serve(folder: Path, port: int, smtp_port: int, site_url: str, public_url: st
             sandbox,
             "127.0.0.1",
             port,
-            Interfaces.RSGI,
+            interface=Interfaces.RSGI,
             backlog=4096,
             backpressure=4096,
             log_enabled=False,

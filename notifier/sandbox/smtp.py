@@ -18,7 +18,7 @@ _REFUSALS = {
 
 
 class Smtp(StandIn):
-    """A mailbox that starts with `dead` does not exist; one that starts with `invalid` is refused."""
+    """A mailbox that starts with `dead` does not exist, and one with `invalid` is refused."""
 
     name = "smtp"
     channel = "email"

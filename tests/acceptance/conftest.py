@@ -1,0 +1,31 @@
+"""The whole product: `notifier up`, with real workers, reached over HTTP."""
+
+import pytest
+
+from tests.harness.stack import Stack
+
+
+@pytest.fixture(scope="session")
+def shared_stack(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("stack")) as stack:
+        yield stack
+
+
+@pytest.fixture
+def stack(shared_stack):
+    """Shared by all tests, so each makes its own users and leaves no work running."""
+    shared_stack.wait_ready()
+    shared_stack.sandbox.reset()
+    if breakers := shared_stack.redis.keys("allowance:*"):
+        shared_stack.redis.delete(*breakers)
+    return shared_stack
+
+
+@pytest.fixture
+def api(stack):
+    return stack.api
+
+
+@pytest.fixture
+def sandbox(stack):
+    return stack.sandbox

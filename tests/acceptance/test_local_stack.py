@@ -1,0 +1,55 @@
+import signal
+import socket
+
+import psutil
+
+from notifier.pools import POOLS
+from tests.harness.stack import Stack
+from tests.harness.waiting import wait_until
+
+
+def is_running(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_status_names_every_process(stack):
+    assert stack.status["processes"].keys() == {
+        *POOLS,
+        "postgres",
+        "redis",
+        "sandbox",
+        "site",
+        "beat",
+    }
+
+
+def test_nothing_outlives_the_stack_and_its_data_survives(tmp_path):
+    for how in (signal.SIGINT, signal.SIGKILL):
+        with Stack(tmp_path) as stack:
+            stack.api.call("PUT", "/users/kept", {"attributes": {how.name: True}})
+            attributes = stack.api.get("/users/kept")["attributes"]
+            family = psutil.Process(stack.process.pid).children(recursive=True)
+            stack.stop(how)
+            wait_until(lambda family=family: not any(map(is_running, family)))
+            assert stack.command("status").returncode == 1
+
+    assert attributes == {"SIGINT": True, "SIGKILL": True}
+
+
+def test_a_port_in_use_is_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = Stack(tmp_path).command("up", "--port", port)
+
+    assert result.returncode == 1
+    assert f"Port {port} is already in use" in result.stderr
+
+
+def test_a_second_stack_leaves_a_running_ones_folder_alone(stack):
+    result = stack.command("up", "--port", 0)
+
+    assert "already running" in result.stderr
+    assert stack.command("status").returncode == 0

@@ -1,0 +1,99 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import redis
+
+from tests.harness.api import Api
+from tests.harness.sandbox import SandboxClient
+from tests.harness.waiting import wait_until
+
+MANAGE = Path(__file__).parents[2] / "manage.py"
+
+
+class Stack:
+    """`notifier up`, run and reached as a user would."""
+
+    def __init__(self, folder, *, port=0, providers=None, environment=None):
+        self.folder = folder
+        inherited = {k: v for k, v in os.environ.items() if k != "DJANGO_SETTINGS_MODULE"}
+        self.environment = inherited | {"NOTIFIER_LEASE_SECONDS": "4"} | (environment or {})
+        self._options = [
+            "--port",
+            str(port),
+            *(["--providers", str(providers)] if providers else []),
+        ]
+
+    def __enter__(self):
+        self.process = self.spawn("up", *self._options)
+        try:
+            self.wait_ready()
+        except BaseException:
+            self.stop()
+            raise
+        self.api = Api(self.status["apiKey"], self.status["url"])
+        self.redis = redis.Redis.from_url(self.status["redisUrl"])
+        if self.status["sandboxUrl"]:
+            self.sandbox = SandboxClient(self.status["sandboxUrl"], self.folder / "sandbox")
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(60)
+
+    def command(self, *arguments):
+        return subprocess.run(
+            self._command(arguments), env=self.environment, capture_output=True, text=True
+        )
+
+    def spawn(self, *arguments):
+        return subprocess.Popen(self._command(arguments), env=self.environment)
+
+    @contextmanager
+    def also_running(self, *arguments):
+        process = self.spawn(*arguments)
+        try:
+            yield process
+        finally:
+            process.terminate()
+            process.wait(60)
+
+    def wait_ready(self):
+        def ready():
+            assert self.process.poll() is None, "notifier up has exited"
+            return self.command("status", "--json", "--wait", "2").stdout
+
+        self.status = json.loads(wait_until(ready, timeout=180))
+
+    def signal(self, name, number=signal.SIGKILL):
+        """Signals one of the stack's processes, with its children."""
+        self.wait_ready()
+        os.killpg(self.status["processes"][name], number)
+
+    @contextmanager
+    def frozen(self, name):
+        self.signal(name, signal.SIGSTOP)
+        pid = self.status["processes"][name]
+        try:
+            yield
+        finally:
+            os.killpg(pid, signal.SIGCONT)
+
+    def sql(self, statement, parameters=None):
+        with psycopg.connect(self.status["databaseUrl"], autocommit=True) as database:
+            cursor = database.execute(statement, parameters)
+            return cursor.fetchall() if cursor.description else []
+
+    def logs(self):
+        return "".join(path.read_text() for path in (self.folder / "logs").iterdir())
+
+    def _command(self, arguments):
+        return [sys.executable, MANAGE, *map(str, arguments), "--data-dir", self.folder]

@@ -1,0 +1,55 @@
+import base64
+import json
+
+from celery import current_app
+from django.db.models import F
+from django.db.models.functions import Least, Now
+
+from notifier import presence, redis_client
+from notifier import tasks as core_tasks
+from notifier.models import Fanout, Pending
+from notifier.pools import POOLS
+from notifier.sending import recorder
+from tests.harness.waiting import wait_until
+
+
+class Workers:
+    """Runs what the broker holds, a task at a time, so that a test can act between two steps.
+
+    What needs workers that run at once, or that die, belongs in tests/acceptance.
+    """
+
+    def tick(self):
+        for queue, pool in POOLS.items():
+            presence.announce(queue, "test", pool.processes)
+        core_tasks.tick()
+
+    def run_one(self, queue):
+        """Runs a queue's next task, and waits for its outcomes. False if there is none."""
+        message = redis_client.client().rpop(queue)
+        if message:
+            message = json.loads(message)
+            arguments, _, _ = json.loads(base64.b64decode(message["body"]))
+            current_app.tasks[message["headers"]["task"]].run(*arguments)
+            assert recorder.get().flush(60)
+        return bool(message)
+
+    def step(self, queues=POOLS):
+        """One tick, and every task that follows from it."""
+        self.tick()
+        while sum(self.run_one(queue) for queue in queues):
+            pass
+
+    def run_until(self, condition):
+        return wait_until(lambda: self.step() or condition())
+
+    def finish(self, api, notification_id):
+        """Runs until a notification is final, and returns it."""
+        return self.run_until(lambda: (n := api.notification(notification_id))["final"] and n)
+
+    def finish_fanouts(self):
+        self.run_until(lambda: not Fanout.objects.filter(closed_at=None).exists())
+
+    def skip_waits(self):
+        """Moves the clock on to when every retry and fallback is due."""
+        Pending.objects.filter(parked=False).update(due_at=Least(F("due_at"), Now()))
