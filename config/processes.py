@@ -43,7 +43,7 @@ def run_beat() -> None:
 
 def run_worker(queue: str, processes: int | None = None) -> None:
     pool = POOLS[queue]
-    processes = processes or pool.processes
+    size = processes or pool.processes
     accounts.configured()
     os.nice(pool.niceness)
     _allow_many_connections()
@@ -58,7 +58,7 @@ def run_worker(queue: str, processes: int | None = None) -> None:
         """Runs only while the consumer is connected, so it tells of a worker that takes tasks."""
 
         def start(self, consumer: Any) -> None:
-            announcement = (queue, name, processes)
+            announcement = (queue, name, size)
             presence.announce(*announcement)
             self._timer = consumer.timer.call_repeatedly(
                 presence.HEARTBEAT_SECONDS, presence.announce, announcement
@@ -67,7 +67,7 @@ def run_worker(queue: str, processes: int | None = None) -> None:
         def stop(self, consumer: Any) -> None:
             if timer := getattr(self, "_timer", None):
                 timer.cancel()
-                presence.withdraw(queue, name, processes)
+                presence.withdraw(queue, name, size)
 
     app.steps["consumer"].add(Heartbeat)
     signals.worker_process_shutdown.connect(_finish_calls)
@@ -75,7 +75,7 @@ def run_worker(queue: str, processes: int | None = None) -> None:
     app.Worker(
         hostname=f"{queue}@{name}",
         queues=[queue],
-        concurrency=processes,
+        concurrency=size,
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,

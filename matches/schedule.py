@@ -43,4 +43,4 @@ def _reschedule(match: Match) -> None:
     else:
         job.status, job.fire_at = MatchJob.Status.CANCELLED, None
     job.save()
-    lifecycle.supersede(Fanout.objects.filter(pk=job.fanout_id))
+    lifecycle.supersede(Fanout.objects.filter(pk=job.fanout_id or 0))

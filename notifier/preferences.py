@@ -1,7 +1,7 @@
 """What each person wants to receive. The claim reads these rows itself; nothing caches them."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models.functions import Now
@@ -38,7 +38,7 @@ def choose(
         cleared = 0
     if not cleared and choices.filter(type_key=type_key, enabled=enabled).exists():
         return
-    key = {"recipient": recipient, "type_key": type_key, "channel": channel}
+    key: dict[str, Any] = {"recipient": recipient, "type_key": type_key, "channel": channel}
     Preference.objects.update_or_create(**key, defaults={"enabled": enabled, "changed_at": Now()})
     PreferenceChange.objects.create(**key, enabled=enabled, source=source)
 

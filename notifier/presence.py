@@ -45,5 +45,5 @@ def tick_age() -> float | None:
 
 
 def _now() -> float:
-    seconds, microseconds = cast(tuple[int, int], redis_client.client().time())
+    seconds, microseconds = redis_client.client().time()
     return seconds + microseconds / 1e6

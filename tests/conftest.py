@@ -5,7 +5,6 @@ from config.stack.ports import free_port
 from tests.harness.sandbox import running_sandbox
 
 
-
 @pytest.fixture(scope="session")
 def site_port():
     """Where the shared sandbox sends its webhooks. Nothing listens there unless a test does."""

@@ -65,7 +65,7 @@ def start_redis(folder: DataFolder, supervisor: Supervisor) -> str:
 
     def run() -> None:
         os.chdir(folder.path)
-        os.execve(program, [program, settings], os.environ | {"LC_ALL": "C"})
+        os.execve(program, (program, settings), os.environ | {"LC_ALL": "C"})
 
     supervisor.start(Child("redis", run))
     url = f"redis://:{password}@127.0.0.1:{port}/0"

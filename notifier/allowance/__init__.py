@@ -6,7 +6,7 @@ from contextlib import suppress
 from enum import IntEnum
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from redis import RedisError
 from redis.commands.core import Script
@@ -107,7 +107,7 @@ def report(account: LiveAccount, outcomes: Sequence[Outcome]) -> None:
 
 def health(account: LiveAccount) -> Health:
     redis = redis_client.client()
-    now, _ = cast(tuple[int, int], redis.time())
+    now, _ = redis.time()
     pipeline = redis.pipeline()
     pipeline.hmget(f"allowance:{account.name}", ["open_until", "paused_until"])
     pipeline.mget(f"usage:{account.name}:{second}" for second in range(now - 10, now))

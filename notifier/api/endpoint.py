@@ -45,7 +45,7 @@ class Endpoint(APIView):
     scopes: ClassVar[tuple[Scope, ...]]
     max_body_bytes: ClassVar[int] = bodies.MEGABYTE
 
-    content_negotiation_class = AlwaysJson  # type: ignore[assignment]
+    content_negotiation_class = AlwaysJson
     metadata_class = None
     throttle_classes = [KeyThrottle]
     key: ApiKey

@@ -113,7 +113,7 @@ class Coded(Choice):
         self._codes = codes
         super().__init__([member.code for member in codes], **options)
 
-    def to_internal_value(self, data: Any) -> Code:
+    def to_internal_value(self, data: Any) -> Any:
         return self._codes.parse(super().to_internal_value(data))
 
 

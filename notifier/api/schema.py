@@ -34,7 +34,7 @@ class Schema(AutoSchema):
         )
         return [{"apiKey": []}]
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         handler = getattr(self.view, self.method.lower())
         scopes = " or ".join(f"`{scope}`" for scope in getattr(self.view, "scopes", ()))
         return f"{super().get_description() if handler.__doc__ else ''}\n\nScope: {scopes}.".strip()

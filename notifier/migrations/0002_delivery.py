@@ -46,5 +46,5 @@ class Migration(migrations.Migration):
     operations = [
         migrations.RunSQL(DELIVERY, "DROP TABLE notifier_delivery"),
         migrations.RunSQL(CAP_COUNTER, "DROP TABLE notifier_capcounter"),
-        migrations.RunSQL(VACUUM_EARLY, migrations.RunSQL.noop),
+        migrations.RunSQL(";".join(VACUUM_EARLY), migrations.RunSQL.noop),
     ]

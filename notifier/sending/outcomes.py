@@ -30,7 +30,7 @@ def clean(text: str, limit: int = 500) -> str:
 
 def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None:
     """Runs in a transaction that holds the locks of the single notifications among them."""
-    groups: defaultdict[tuple[int, date], list[_Ruled]] = defaultdict(list)
+    groups: defaultdict[tuple[int, date, int], list[_Ruled]] = defaultdict(list)
     for attempt, outcome in answers:
         ruling = SENT
         if outcome.result is not Result.ACCEPTED:
@@ -38,8 +38,14 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
             ruling = policy.rule(
                 type, outcome, attempt.number, is_resend=attempt.is_resend, silence=silence
             )
-        groups[attempt.key.channel, attempt.key.day].append((attempt, outcome, ruling))
-    for (channel, day), ruled in groups.items():
+        # A worker that was frozen may hold two answers for one delivery, under two leases.
+        group = (
+            attempt.key.channel,
+            attempt.key.day,
+            attempt.is_retry and attempt.target.batch.lease,
+        )
+        groups[group].append((attempt, outcome, ruling))
+    for (channel, day, _), ruled in groups.items():
         overtaken = _update(channel, day, ruled)
         for position in sorted(overtaken, reverse=True):
             attempt, outcome, ruling = ruled[position - 1]
@@ -64,21 +70,18 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
 def _update(channel: int, day: date, ruled: list[_Ruled]) -> list[int]:
     attempts, answers, rulings = zip(*ruled, strict=True)
     recipients, notifications, _, addresses, _ = zip(*[a.key for a in attempts], strict=True)
-    statuses, reasons, _, uses_attempt, resends, _ = zip(*rulings, strict=True)
-    if len(ruled) > 10:
-        SQL.run("prefer_probes")
+    statuses, reasons, _, _, resends, _ = zip(*rulings, strict=True)
     return SQL.column(
         "record",
         channel=int(channel),
         day=day,
-        count=len(ruled),
         recipients=list(recipients),
         notifications=list(notifications),
         addresses=list(addresses),
         leases=[attempt.target.batch.lease for attempt in attempts],
         statuses=list(map(int, statuses)),
         reasons=list(map(int, reasons)),
-        uncounted=[not uses for uses in uses_attempt],
+        attempts=[attempt.number - (not ruling.uses_attempt) for attempt, _, ruling in ruled],
         resends=list(resends),
         confirmed=[ruling is SENT and _confirms(attempt) for attempt, _, ruling in ruled],
         message_ids=orjson.dumps([_message_id(outcome) for outcome in answers]).decode(),

@@ -186,33 +186,35 @@ WITH lease AS (
 SELECT position, reason FROM decided
 WHERE reason <> 0 OR (recipient, notification, address) NOT IN (TABLE written)
 
--- name: prefer_probes
--- A day's new partition has no statistics, and would be scanned whole for each batch.
-SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off
-
 -- name: record
--- Returns the rows that were no longer this worker's to change.
-WITH changed AS (
-    UPDATE notifier_delivery d
-    SET status = o.status, reason = o.reason, attempts = d.attempts - o.uncounted::int,
-        resend = d.resend OR o.resend, confirmed = o.confirmed,
-        message_id = coalesce(o.message_id, d.message_id)
-    FROM ROWS FROM (
+-- Returns the rows that were no longer this worker's to change. Every row exists, but an upsert
+-- always probes the index, while UPDATE ... FROM scans a new partition that has no statistics.
+WITH given AS MATERIALIZED (
+    SELECT * FROM ROWS FROM (
         unnest(%(recipients)s::bigint[]), unnest(%(notifications)s::bigint[]),
         unnest(%(addresses)s::bigint[]), unnest(%(leases)s::bigint[]), unnest(%(statuses)s::int[]),
-        unnest(%(reasons)s::int[]), unnest(%(uncounted)s::bool[]), unnest(%(resends)s::bool[]),
+        unnest(%(reasons)s::int[]), unnest(%(attempts)s::int[]), unnest(%(resends)s::bool[]),
         unnest(%(confirmed)s::bool[]), json_array_elements_text(%(message_ids)s::json)
-    ) WITH ORDINALITY AS o (
-        recipient, notification, address, lease, status, reason, uncounted, resend, confirmed,
+    ) WITH ORDINALITY AS given (
+        recipient, notification, address, lease, status, reason, attempts, resend, confirmed,
         message_id, position
     )
-    WHERE (d.recipient, d.notification, d.channel, d.address, d.day)
-        = (o.recipient, o.notification, %(channel)s, o.address, %(day)s)
-        AND CASE WHEN d.lease = o.lease THEN d.status = {Status.SENDING} END
-    RETURNING o.position
+), changed AS (
+    INSERT INTO notifier_delivery AS d (
+        recipient, notification, channel, address, day, lease, status, reason, attempts, resend,
+        confirmed, message_id, claimed_at, chunk, template, account
+    )
+    SELECT recipient, notification, %(channel)s, address, %(day)s, lease, status, reason, attempts,
+        resend, confirmed, message_id, statement_timestamp(), 0, 0, 0
+    FROM given
+    ON CONFLICT (recipient, notification, channel, address, day) DO UPDATE SET
+        status = excluded.status, reason = excluded.reason, attempts = excluded.attempts,
+        resend = d.resend OR excluded.resend, confirmed = excluded.confirmed,
+        message_id = coalesce(excluded.message_id, d.message_id)
+    WHERE d.lease = excluded.lease AND d.status = {Status.SENDING}
+    RETURNING recipient, notification, address
 )
-SELECT position FROM generate_series(1, %(count)s::bigint) AS position
-WHERE position NOT IN (TABLE changed)
+SELECT position FROM given WHERE (recipient, notification, address) NOT IN (TABLE changed)
 
 -- name: add_provider_messages
 INSERT INTO notifier_providermessage (
