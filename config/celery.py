@@ -28,7 +28,7 @@ app.conf.update(
     worker_enable_remote_control=False,
     task_ignore_result=True,
     task_default_queue=pools.CONTROL,
-    imports=["notifier.tasks"],
+    imports=["notifier.tasks", "notifier.callbacks.tasks", "notifier.imports.tasks"],
     beat_scheduler="django_celery_beat.schedulers:DatabaseScheduler",
     beat_schedule={
         "tick": {

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import dj_database_url
 
+from config.admin_settings import *  # noqa: F403
 from config.environment import comma_separated, optional, required
 from notifier.quiet_hours import QuietHours
 
@@ -39,6 +40,7 @@ INSTALLED_APPS = [
     "config",
     "notifier",
     "matches",
+    "campaigns",
 ]
 
 MIDDLEWARE = [
@@ -112,8 +114,6 @@ SPECTACULAR_SETTINGS = {
     "COMPONENT_SPLIT_REQUEST": True,
     "POSTPROCESSING_HOOKS": [],
 }
-
-UNFOLD = {"SITE_TITLE": "Notifier", "SITE_HEADER": "Notifier", "SITE_URL": "/docs"}
 
 LOGGING = {
     "version": 1,

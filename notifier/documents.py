@@ -1,5 +1,6 @@
 """Notifications and people as JSON, for the API, callbacks and exports alike."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -7,6 +8,9 @@ from notifier import preferences, recipients, suppressions
 from notifier.codes import AddressState, Channel
 from notifier.history import Line, Record
 from notifier.models import Address, Recipient
+
+# What other apps hold about a person, by its name in their document.
+USER_SECTIONS: dict[str, Callable[[Recipient], Any]] = {}
 
 
 def moment(value: datetime | None) -> str | None:
@@ -85,6 +89,7 @@ def user(recipient: Recipient) -> dict[str, Any]:
             for s in suppressions.covering(by_digest.values())
         ],
         "createdAt": moment(recipient.created_at),
+        **{name: section(recipient) for name, section in USER_SECTIONS.items()},
     }
 
 

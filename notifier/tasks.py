@@ -2,8 +2,8 @@
 
 from celery import shared_task
 
-from notifier import partitions, waking
 from notifier import tick as ticking
+from notifier import tidying, waking
 from notifier.fanout import chunks, planning
 from notifier.sending import drain as draining
 
@@ -31,4 +31,4 @@ def send_chunk(chunk_id: int) -> None:
 
 @shared_task(name="notifier.tidy")
 def tidy() -> None:
-    partitions.create_ahead()
+    tidying.tidy()

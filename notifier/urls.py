@@ -1,6 +1,6 @@
-from django.urls import path
+from django.urls import include, path
 
-from notifier.api import health, imports, notifications, routing, types, users, webhooks  # noqa: F401
+from notifier.api import imports, notifications, routing, types, users, webhooks  # noqa: F401
 
 urlpatterns = [
     path("notifications", notifications.NotificationsView.as_view()),
@@ -14,6 +14,7 @@ urlpatterns = [
     path("users/<id:user_id>", users.UserView.as_view()),
     path("types/<str:key>", types.TypeView.as_view()),
     path("webhooks/<str:name>", webhooks.webhook),
-    path("healthz", health.healthz),
-    path("readyz", health.readyz),
+    path("", include("notifier.api.dead_letters")),
+    path("", include("notifier.unsubscribing.urls")),
+    path("", include("notifier.monitoring.urls")),
 ]

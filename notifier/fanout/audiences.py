@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
-from notifier.models import Fanout
+from notifier.models import Fanout, Recipient
 
 
 class Audience(ABC):
@@ -24,6 +24,12 @@ class Audience(ABC):
         Whoever is left out is not sent to. Equal values share one rendering.
         """
         return dict.fromkeys(recipients, ())
+
+    def why_not(self, recipient: Recipient) -> str | None:
+        """A sentence for support on why this person is not in it, or None if they are."""
+        if self.keys(recipient.pk - 1, recipient.pk) and self.facts([recipient.pk]):
+            return None
+        return "They are not in its audience."
 
 
 A = TypeVar("A", bound=type[Audience])

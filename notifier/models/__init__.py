@@ -1,5 +1,6 @@
 """The tables that Django manages. Deliveries and cap counters are created in SQL."""
 
+from notifier.models import callbacks, staff, uploads  # noqa: F401
 from notifier.models.accounts import Account
 from notifier.models.callers import ApiKey, Caller, Scope
 from notifier.models.fanouts import Chunk, Fanout

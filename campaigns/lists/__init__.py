@@ -1,0 +1,1 @@
+"""Named lists of people, which campaigns send to or leave out."""

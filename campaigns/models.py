@@ -1,0 +1,3 @@
+from campaigns.lists.models import ListMember, RecipientList
+
+__all__ = ["ListMember", "RecipientList"]

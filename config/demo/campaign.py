@@ -1,0 +1,7 @@
+from collections.abc import Iterator
+
+from config.demo.stage import Row, Stage
+
+
+def play(stage: Stage) -> Iterator[Row]:
+    yield from ()

@@ -1,0 +1,1 @@
+"""Tells callers what became of their notifications."""

@@ -1,0 +1,1 @@
+"""Leaving a type of message from the message itself, with no login."""
