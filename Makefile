@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test install lint
+.PHONY: run test install lint bench drills
 
 run: .venv/runtime
 	$(BIN)/notifier up --demo $(ARGS)
@@ -11,6 +11,12 @@ test: .venv/development
 	$(BIN)/pytest $(ARGS)
 
 install: .venv/development
+
+bench: .venv/development
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+drills: .venv/development
+	$(BIN)/python -m tests.drills $(ARGS)
 
 lint: .venv/development
 	$(BIN)/ruff check .

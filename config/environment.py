@@ -30,3 +30,12 @@ def optional(name: str, default: T, parse: Callable[[str], T]) -> T:
 
 def comma_separated(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def at_least(lowest: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if (number := int(text)) < lowest:
+            raise ValueError(f"it must be {lowest} or more")
+        return number
+
+    return parse

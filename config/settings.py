@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import dj_database_url
 
 from config.admin_settings import *  # noqa: F403
-from config.environment import comma_separated, optional, required
+from config.environment import at_least, comma_separated, optional, required
 from notifier.quiet_hours import QuietHours
 
 BASE_DIR = Path(__file__).resolve().parent.parent
@@ -23,6 +23,7 @@ NOTIFIER_PHONE_REGION = optional("NOTIFIER_PHONE_REGION", "", str.upper)
 NOTIFIER_QUIET_HOURS: QuietHours | None = optional("NOTIFIER_QUIET_HOURS", None, QuietHours.parse)
 NOTIFIER_REQUESTS_PER_MINUTE = optional("NOTIFIER_REQUESTS_PER_MINUTE", 600_000, int)
 NOTIFIER_LEASE_SECONDS = optional("NOTIFIER_LEASE_SECONDS", 10.0, float)
+NOTIFIER_RETENTION_DAYS = optional("NOTIFIER_RETENTION_DAYS", 90, at_least(1))
 
 INSTALLED_APPS = [
     "unfold",

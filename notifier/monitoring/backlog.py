@@ -1,0 +1,44 @@
+"""What waits on each queue. Work that is paused or scheduled for later is left out."""
+
+from dataclasses import dataclass
+
+from notifier.pools import SENDING_QUEUES
+from notifier.sql import Statements
+
+SQL = Statements("backlog")
+
+# Counting stops here, so that looking at a flooded queue does not add to its trouble.
+COUNT_LIMIT = 100_000
+_SETBACK_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Backlog:
+    queue: str
+    # Single sends, retries and fallbacks.
+    rows: int
+    fanouts: int
+    # Those whom the running fan-outs have yet to reach.
+    people: int
+    oldest_seconds: float
+
+    @property
+    def waiting(self) -> int:
+        return self.rows + self.people
+
+    @property
+    def capped(self) -> bool:
+        """There may be more rows than were counted."""
+        return self.rows >= COUNT_LIMIT
+
+
+def by_queue() -> list[Backlog]:
+    fanouts = {queue: rest for queue, *rest in SQL.rows("fanouts")}
+    backlogs = []
+    for queue, rows, rows_age in SQL.rows(
+        "rows", queues=SENDING_QUEUES, limit=COUNT_LIMIT, setback=_SETBACK_SECONDS
+    ):
+        running, people, fanouts_age = fanouts.get(queue, (0, 0, None))
+        oldest = max(0.0, rows_age or 0.0, fanouts_age or 0.0)
+        backlogs.append(Backlog(queue, rows, running, people, oldest))
+    return backlogs
