@@ -72,6 +72,17 @@ def settle(singles: Sequence[Single]) -> None:
         SQL.run("finish", ids=finished)
 
 
+def settle_change(singles: Sequence[Single]) -> None:
+    """For news that may come after the end, of which the caller must then be told."""
+    if finished := [single.id for single in singles if single.finished]:
+        SQL.run("tell_of_update", ids=finished)
+    settle(singles)
+
+
+def reopen(singles: Sequence[Single]) -> None:
+    SQL.run("reopen", ids=[single.id for single in singles])
+
+
 def _goes_on(single: Single, made: list[Delivery], rows: list[_Row]) -> bool:
     fallback = next((row for row in rows if row.fallback and not row.leased), None)
     others = [row for row in rows if row is not fallback]

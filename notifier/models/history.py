@@ -60,6 +60,9 @@ class ProviderMessage(DeliveryNote):
 
     message_id = models.CharField(max_length=255)
     attempt = models.SmallIntegerField()
+    delivered = models.BooleanField(
+        db_default=False, help_text="Set for a part of a long SMS, where each has its own receipt."
+    )
 
     class Meta:
         indexes = [

@@ -10,6 +10,21 @@ SELECT notification_id, id, channel, queue, due_at, fallback, lease_id IS NOT NU
 FROM notifier_pending WHERE notification_id = ANY(%(ids)s::bigint[])
 
 -- name: finish
-UPDATE notifier_notification
-SET finished_at = statement_timestamp(), data = CASE WHEN NOT secret THEN data END
+WITH finished AS (
+    UPDATE notifier_notification
+    SET finished_at = statement_timestamp(), data = CASE WHEN NOT secret THEN data END
+    WHERE id = ANY(%(ids)s::bigint[])
+    RETURNING id, recipient_id, caller_id
+)
+INSERT INTO notifier_callback (caller_id, notification_id, recipient_id, kind)
+SELECT caller_id, id, recipient_id, 'notification.final' FROM finished
+WHERE caller_id IN (SELECT id FROM notifier_caller WHERE callback_url <> '')
+
+-- name: tell_of_update
+INSERT INTO notifier_callback (caller_id, notification_id, recipient_id, kind)
+SELECT caller_id, id, recipient_id, 'notification.updated' FROM notifier_notification
 WHERE id = ANY(%(ids)s::bigint[])
+    AND (SELECT callback_url <> '' FROM notifier_caller WHERE id = caller_id)
+
+-- name: reopen
+UPDATE notifier_notification SET finished_at = NULL WHERE id = ANY(%(ids)s::bigint[])
