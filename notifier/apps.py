@@ -13,6 +13,8 @@ class NotifierConfig(AppConfig):
 
 def prepare_database(**_: Any) -> None:
     from notifier import builtin_types, partitions
+    from notifier.admin import groups
 
     builtin_types.install()
     partitions.create_ahead()
+    groups.install()

@@ -1,0 +1,229 @@
+"""The classes that every admin page builds on."""
+
+from collections import Counter
+from functools import cached_property, partial
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model, QuerySet
+from django.http import (
+    Http404,
+    HttpRequest,
+    HttpResponseBase,
+    HttpResponseNotAllowed,
+    HttpResponseRedirect,
+)
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html, format_html_join
+from django.utils.http import url_has_allowed_host_and_scheme, urlencode
+from django.utils.safestring import SafeString
+
+from notifier.admin import action_log, theme
+from notifier.admin.buttons import Button
+from notifier.errors import Refusal
+
+
+class Admin(theme.ModelAdmin):
+    """A model's pages, with the buttons that its methods declare."""
+
+    change_form_template = "admin/with_buttons.html"
+    list_per_page = 50
+    show_full_result_count = False
+
+    @cached_property
+    def buttons(self) -> dict[str, Button]:
+        members = (m for cls in reversed(type(self).__mro__) for m in vars(cls).values())
+        declared = (getattr(member, "button", None) for member in members)
+        return {button.name: button for button in declared if isinstance(button, Button)}
+
+    def url(self, view: str, *args: Any) -> str:
+        """The address of `changelist`, `change`, or a button by its method's name."""
+        return reverse(f"admin:{self._url_name(view)}", args=args)
+
+    def page(self, request: HttpRequest, template: str, /, **context: Any) -> TemplateResponse:
+        """Renders a page of one's own. `original` in the context joins the breadcrumbs."""
+        request.current_app = self.admin_site.name
+        shared = self.admin_site.each_context(request) | {"opts": self.opts}
+        return TemplateResponse(request, template, shared | context)
+
+    def render_buttons(self, request: HttpRequest, subject: Model, *names: str) -> SafeString:
+        """The named buttons, or else the page's, as far as they suit the subject and the user."""
+        names = names or tuple(name for name, button in self.buttons.items() if button.on_page)
+        shown = [
+            (self._render_button(request, subject, button),)
+            for button in map(self.buttons.__getitem__, names)
+            if request.user.has_perm(button.permission) and button.suits(subject)
+        ]
+        if not shown:
+            return SafeString()
+        return format_html('<div class="n-buttons">{}</div>', format_html_join("", "{}", shown))
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            path(
+                f"<int:pk>/{name.replace('_', '-')}/",
+                self.admin_site.admin_view(partial(self._button_view, button=button)),
+                name=self._url_name(name),
+            )
+            for name, button in self.buttons.items()
+        ] + super().get_urls()
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        columns = list(super().get_list_display(request))
+        names = [name for name, button in self.buttons.items() if button.in_rows]
+
+        @admin.display(description="")
+        def row_buttons(subject: Model) -> SafeString:
+            return self.render_buttons(request, subject, *names) or SafeString("&nbsp;")
+
+        return [*columns, row_buttons] if names else columns
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        actions = super().get_actions(request)
+        for name, button in self.buttons.items():
+            if button.in_bulk and request.user.has_perm(button.permission):
+                actions[name] = partial(type(self)._press_each, button=button), name, button.label
+        return actions
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponseBase:
+        if subject := context.get("original"):
+            context["buttons"] = self.render_buttons(request, subject)
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponseBase:
+        # PostgreSQL cannot even compare with this character.
+        if "%00" in request.META.get("QUERY_STRING", ""):
+            messages.error(request, "A search cannot hold the NUL character.")
+            return HttpResponseRedirect(request.path)
+        return super().changelist_view(request, extra_context)
+
+    def _url_name(self, view: str) -> str:
+        return f"{self.opts.app_label}_{self.opts.model_name}_{view}"
+
+    def _render_button(self, request: HttpRequest, subject: Model, button: Button) -> SafeString:
+        url = self.url(button.name, subject.pk)
+        if button.asks_first:
+            url += "?" + urlencode({"next": request.get_full_path()})
+            html = '<a class="n-button n-{}" href="{}">{}</a>'
+        else:
+            # The form is in base_site.html, so that a button may stand inside another form.
+            html = '<button class="n-button n-{}" form="button-form" formaction="{}">{}</button>'
+        return format_html(html, button.tone, url, button.label)
+
+    def _button_view(self, request: HttpRequest, pk: int, button: Button) -> HttpResponseBase:
+        if not request.user.has_perm(button.permission):
+            raise PermissionDenied
+        posted = request.method == "POST"
+        if not posted and not button.asks_first:
+            return HttpResponseNotAllowed(["POST"])
+        subject = self.get_object(request, str(pk))
+        if subject is None:
+            messages.warning(request, f"That {self.opts.verbose_name} is no longer there.")
+            return HttpResponseRedirect(self.url("changelist"))
+        form = None
+        if button.form:
+            given = (request.POST, request.FILES) if posted else ()
+            form = button.form(*given, initial=button.initial(subject) if button.initial else None)
+        if posted and (form is None or form.is_valid()):
+            try:
+                result = self._press(request, subject, button, form.cleaned_data if form else {})
+            except Refusal as refusal:
+                if form is None:
+                    messages.error(request, refusal.detail)
+                    return HttpResponseRedirect(self._way_back(request, pk))
+                field = refusal.field if refusal.field in form.fields else None
+                form.add_error(field, refusal.detail)
+            else:
+                if not isinstance(result, str):
+                    return result
+                messages.success(request, result)
+                return HttpResponseRedirect(self._way_back(request, pk))
+        try:
+            question = button.question(subject)
+        except Refusal as refusal:
+            messages.error(request, refusal.detail)
+            return HttpResponseRedirect(self._way_back(request, pk))
+        return self.page(
+            request,
+            "admin/ask_first.html",
+            title=f"{button.label}: {subject}",
+            original=subject,
+            button=button,
+            question=question,
+            form=form,
+            way_back=self._way_back(request, pk),
+        )
+
+    def _press(
+        self, request: HttpRequest, subject: Model, button: Button, answers: dict[str, Any]
+    ) -> str | HttpResponseBase:
+        pk = subject.pk
+        result = getattr(self, button.name)(request, subject, **answers)
+        # Deleting a model clears its key.
+        subject.pk = pk
+        said = f"{button.label}: {result}" if isinstance(result, str) else button.label
+        self.record(request, subject, said)
+        return result
+
+    def record(self, request: HttpRequest, subject: Model, what: str) -> None:
+        action_log.record(request, subject, what)
+
+    def _press_each(self, request: HttpRequest, chosen: QuerySet[Model], button: Button) -> None:
+        if not request.user.has_perm(button.permission):
+            raise PermissionDenied
+        said: Counter[tuple[int, str]] = Counter()
+        subjects = list(chosen[: self.list_max_show_all + 1])
+        if len(subjects) > self.list_max_show_all:
+            messages.error(request, f"Choose at most {self.list_max_show_all} at a time.")
+            return
+        for subject in subjects:
+            try:
+                said[messages.SUCCESS, str(self._press(request, subject, button, {}))] += 1
+            except Refusal as refusal:
+                said[messages.ERROR, refusal.detail] += 1
+        for (level, sentence), times in said.items():
+            messages.add_message(request, level, f"{times} × {sentence}" if times > 1 else sentence)
+
+    def _way_back(self, request: HttpRequest, pk: int) -> str:
+        wanted = request.POST.get("next") or request.GET.get("next", "")
+        own_page = self.url("change", pk)
+        if not url_has_allowed_host_and_scheme(wanted, allowed_hosts=None):
+            wanted = own_page
+        gone = wanted.startswith(own_page) and self.get_object(request, str(pk)) is None
+        return self.url("changelist") if gone else wanted
+
+    def subject(self, request: HttpRequest, pk: int | str) -> Any:
+        """For a view of one's own: the object, if the user may view it."""
+        if not self.has_view_or_change_permission(request):
+            raise PermissionDenied
+        if (subject := self.get_object(request, str(pk))) is None:
+            raise Http404
+        return subject
+
+
+class ReadOnlyAdmin(Admin):
+    """For rows that only the service and buttons change."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class LargeTableAdmin(ReadOnlyAdmin):
+    """Never counts, sorts or filters by anything but the key. Searches must match an index."""
+
+    paginator = theme.InfinitePaginator
+    ordering = ["-pk"]
+    sortable_by = ()
+    show_facets = admin.ShowFacets.NEVER

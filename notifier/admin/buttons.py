@@ -1,0 +1,77 @@
+"""Declares the actions that staff can take on one object. `base.Admin` shows and runs them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from django import forms
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+Tone = Literal["plain", "primary", "danger"]
+
+
+@dataclass(frozen=True)
+class Button:
+    name: str
+    label: str
+    permission: str
+    when: Callable[[Any], object] | None
+    confirm: str | Callable[[Any], str]
+    form: Callable[..., forms.BaseForm] | None
+    initial: Callable[[Any], dict[str, Any]] | None
+    tone: Tone
+    on_page: bool
+    in_rows: bool
+    in_bulk: bool
+
+    @property
+    def asks_first(self) -> bool:
+        return bool(self.confirm or self.form)
+
+    def suits(self, subject: Any) -> bool:
+        return self.when is None or bool(self.when(subject))
+
+    def question(self, subject: Any) -> str:
+        return self.confirm(subject) if callable(self.confirm) else self.confirm
+
+
+def button(
+    label: str,
+    *,
+    permission: str,
+    when: Callable[[Any], object] | None = None,
+    confirm: str | Callable[[Any], str] = "",
+    form: Callable[..., forms.BaseForm] | None = None,
+    initial: Callable[[Any], dict[str, Any]] | None = None,
+    tone: Tone = "plain",
+    on_page: bool = True,
+    in_rows: bool = False,
+    in_bulk: bool = False,
+) -> Callable[[Method], Method]:
+    """Makes a button of a method `(request, subject, **cleaned_data)` of an `Admin`.
+
+    The method runs only on a POST by someone who has `permission`. It returns a sentence, which
+    is shown and recorded, or a response of its own, and may raise a `Refusal`. `when` only hides
+    the button: the page may be stale, so the method must refuse for itself. `confirm` and `form`
+    put a page before it. `in_rows` repeats it in each row of the list, and `in_bulk` adds it to
+    the list's actions, which ask nothing first.
+    """
+
+    def declare(method: Method) -> Method:
+        declared = Button(
+            name=method.__name__,
+            label=label,
+            permission=permission,
+            when=when,
+            confirm=confirm,
+            form=form,
+            initial=initial,
+            tone=tone,
+            on_page=on_page,
+            in_rows=in_rows,
+            in_bulk=in_bulk,
+        )
+        vars(method)["button"] = declared
+        return method
+
+    return declare

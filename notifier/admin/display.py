@@ -1,0 +1,42 @@
+"""Small pieces of HTML for lists and pages. admin.css styles them."""
+
+from typing import Literal
+
+from django.db.models import Model
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+Mood = Literal["good", "busy", "warn", "bad", "quiet"]
+
+
+def badge(text: object, mood: Mood = "quiet") -> SafeString:
+    return format_html('<span class="n-badge n-{}">{}</span>', mood, text)
+
+
+def bar(whole: float, *parts: tuple[float, Mood]) -> SafeString:
+    """A bar with one stretch for each part of the whole."""
+    stretches = SafeString()
+    for size, mood in parts:
+        width = f"{min(100, 100 * size / whole):.1f}" if whole else "0"
+        stretches += format_html('<span class="n-{}" style="width: {}%"></span>', mood, width)
+    return format_html('<div class="n-bar">{}</div>', stretches)
+
+
+def page_of(model: type[Model], pk: object) -> str:
+    return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_change", args=[pk])
+
+
+def link(subject: Model, text: object = None) -> SafeString:
+    url = page_of(type(subject), subject.pk)
+    return format_html('<a class="n-link" href="{}">{}</a>', url, text or subject)
+
+
+def duration(seconds: float) -> str:
+    """Rounded for a glance, such as `250 ms`, `42 s` or `3 h`."""
+    if 0 < seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.1f}".removesuffix(".0") + " s" if seconds < 10 else f"{seconds:.0f} s"

@@ -1,0 +1,33 @@
+"""Shows a message as its reader would see it: a phone push, an SMS, or an email in a frame."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from notifier import segments
+from notifier.codes import Channel
+from notifier.content import Content
+from notifier.rendering import CompiledTemplate, TemplateFault
+
+
+def of_content(channel: int, content: Content) -> SafeString:
+    context: dict[str, Any] = {"channel": Channel(channel).code, "content": content}
+    context["data"] = list(content.data.items())
+    if channel == Channel.SMS:
+        context["segments"] = segments.count_segments(content.body)
+        context["is_gsm"] = segments.is_gsm(content.body)
+    return SafeString(render_to_string("admin/preview.html", context))
+
+
+def of_fault(sentence: str) -> SafeString:
+    return SafeString(render_to_string("admin/preview.html", {"fault": sentence}))
+
+
+def of_template(channel: int, parts: Mapping[str, Any], variables: Mapping[str, Any]) -> SafeString:
+    """Renders as a send does, and shows the fault where a send would fail."""
+    try:
+        return of_content(channel, CompiledTemplate(Channel(channel), parts).render(variables))
+    except TemplateFault as fault:
+        return of_fault(str(fault))

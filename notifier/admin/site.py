@@ -1,0 +1,13 @@
+"""What the admin site itself gains: the preview's address."""
+
+from django.contrib import admin
+from django.urls import URLPattern, path
+
+from notifier.admin import live_preview
+
+
+def _extra_urls() -> list[URLPattern]:
+    return [path("preview/", admin.site.admin_view(live_preview.view), name="preview")]
+
+
+admin.site.extra_urls = _extra_urls  # type: ignore[attr-defined]
