@@ -1,7 +1,12 @@
 """Django admin: the product's face for support, marketing and on-call.
 
-docs/admin.md shows how an app adds its own pages.
+Importing this package registers the core's pages. docs/admin.md shows how an app adds its own.
 """
 
-from notifier.admin import records, site  # noqa: F401
+import pkgutil
+from importlib import import_module
+
 from notifier.admin.base import ReadOnlyAdmin as ReadOnly  # noqa: F401
+
+for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
+    import_module(_module.name)
