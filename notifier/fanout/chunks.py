@@ -34,14 +34,14 @@ def send(chunk_id: int) -> None:
 
 def _send_one(chunk_id: int, deadline: float) -> str | None:
     """Returns the chunk's queue, or None if another worker has had it."""
-    started = time.monotonic()
-    rows = SQL.rows("start_chunk", chunk=chunk_id, seconds=settings.NOTIFIER_LEASE_SECONDS)
+    started, seconds = time.monotonic(), settings.NOTIFIER_LEASE_SECONDS
+    rows = SQL.rows("start_chunk", chunk=chunk_id, seconds=seconds)
     if not rows:
         return None
     lease, fanout_id, after, through, untouched = rows[0]
     related = ("notification__type", "notification__wording")
     fanout = Fanout.objects.select_related(*related).get(pk=fanout_id)
-    batch = Batch(lease, Channel(fanout.channel), renewed_at=started, in_chunk=True)
+    batch = Batch(lease, Channel(fanout.channel), held_until=started + seconds, in_chunk=True)
     with holding(batch):
         audience = audiences.of(fanout)
         keys = audience.keys(after, through, 2 * CHUNK_SIZE)

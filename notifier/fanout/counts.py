@@ -4,10 +4,13 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
 
-from notifier.codes import Reason
+from notifier.codes import ChunkState, Reason
 from notifier.models import Chunk, Notification
 from notifier.sql import Statements
 
@@ -50,7 +53,9 @@ def recount(chunk_id: int, notification: Notification) -> None:
 
 def recount_stale() -> None:
     deadline = time.monotonic() + _SLICE_SECONDS
-    stale = Chunk.objects.filter(stale=True)
+    # A chunk that is about to close is counted then.
+    closing = Q(state=ChunkState.CLOSING, worked_at__gt=timezone.now() - timedelta(seconds=2))
+    stale = Chunk.objects.filter(stale=True).exclude(closing)
     for chunk_id in stale.order_by("worked_at").values_list("pk", flat=True)[:500]:
         with transaction.atomic():
             locked = stale.select_for_update(no_key=True, skip_locked=True, of=["self"])

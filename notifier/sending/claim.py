@@ -100,7 +100,7 @@ def _run(
         "templates": [a.template for a in attempts],
         "numbers": [a.number for a in attempts],
         "retries": [a.is_retry for a in attempts],
-        "verdicts": [int(a.verdict) for a in attempts],
+        "verdicts": [a.verdict for a in attempts],
     }
     try:
         return dict(SQL.rows("claim", **parameters))

@@ -1,16 +1,16 @@
 """Makes the provider calls of this process, on an event loop that outlives its tasks."""
 
 import asyncio
+import gc
 import logging
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from functools import cache
 
 import uvloop
 
 from notifier.accounts import LiveAccount
-from notifier.codes import Priority
 from notifier.providers.base import BaseProvider, Message, Outcome, Result
 from notifier.sending import recorder
 from notifier.sending.work import Attempt
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 _NOT_STARTED = Outcome(
     Result.THROTTLED, "The call could not start in time", retry_after=0, local=True
 )
-_PRIORITIES = {priority.value: priority for priority in Priority}
+_STARTS_PER_TURN = 50
 
 
 class Courier:
@@ -30,7 +30,10 @@ class Courier:
         # Each counter is written by one thread only, so neither needs a lock.
         self._submitted: Counter[str] = Counter()
         self._answered: Counter[str] = Counter()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._waiting: deque[tuple[LiveAccount, Attempt]] = deque()
+        self._carriers: set[asyncio.Task[None]] = set()
+        # Messages hold no cycles, and the default has the collector walk them again and again.
+        gc.set_threshold(100_000)
         threading.Thread(target=self._loop.run_forever, name="courier", daemon=True).start()
 
     def under_way(self, account: LiveAccount) -> int:
@@ -38,42 +41,53 @@ class Courier:
 
     def submit(self, account: LiveAccount, attempts: list[Attempt]) -> None:
         self._submitted[account.name] += len(attempts)
-        self._loop.call_soon_threadsafe(self._start, account, attempts)
+        self._waiting.extend([(account, attempt) for attempt in attempts])
+        self._loop.call_soon_threadsafe(self._add_carriers)
 
-    def _start(self, account: LiveAccount, attempts: list[Attempt]) -> None:
-        for attempt in attempts:
+    def _add_carriers(self) -> None:
+        """A few on each turn of the loop, so that those whose answers have come are used again."""
+        for _ in range(min(len(self._waiting), _STARTS_PER_TURN)):
+            carrier = self._loop.create_task(self._carry())
+            self._carriers.add(carrier)
+            carrier.add_done_callback(self._carriers.discard)
+        if len(self._waiting) > _STARTS_PER_TURN:
+            self._loop.call_soon(self._add_carriers)
+
+    async def _carry(self) -> None:
+        while self._waiting:
+            account, attempt = self._waiting.popleft()
             attempt.account = account
-            task = self._loop.create_task(self._carry(account, attempt))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            provider, message = account.settings.provider, _message(attempt)
+            try:
+                outcome = await provider.send(message) if message else _NOT_STARTED
+            except Exception as error:
+                outcome = _adapter_failure(provider, error)
+            self._answered[account.name] += 1
+            self._recorder.record(attempt, outcome)
 
-    async def _carry(self, account: LiveAccount, attempt: Attempt) -> None:
-        outcome = await _call(account.settings.provider, attempt)
-        self._answered[account.name] += 1
-        self._recorder.record(attempt, outcome)
 
-
-async def _call(provider: BaseProvider, attempt: Attempt) -> Outcome:
+def _message(attempt: Attempt) -> Message | None:
+    """None if it is too late to send it."""
     notification = attempt.target.notification
     expires_at = notification.expires_at.timestamp()
     # A process that was frozen wakes up here, perhaps long after its work went to another.
-    if not attempt.target.batch.is_held() or time.time() >= expires_at:
-        return _NOT_STARTED
-    message = Message(
+    if time.monotonic() >= attempt.target.batch.held_until or time.time() >= expires_at:
+        return None
+    return Message(
         attempt.key,
         attempt.number,
         attempt.address,
         attempt.content,
-        _PRIORITIES[notification.type.priority],
+        attempt.priority,
         expires_at,
         attempt.unsubscribe_url,
     )
-    try:
-        return await provider.send(message)
-    except Exception as error:
-        # Only its class is logged: the text may quote an address.
-        logger.error("%s raised %s", type(provider).__module__, type(error).__name__)
-        return Outcome(Result.UNKNOWN, f"The adapter failed: {error!r}")
+
+
+def _adapter_failure(provider: BaseProvider, error: Exception) -> Outcome:
+    # Only its class is logged: the text may quote an address.
+    logger.error("%s raised %s", type(provider).__module__, type(error).__name__)
+    return Outcome(Result.UNKNOWN, f"The adapter failed: {error!r}")
 
 
 @cache

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cache
 
 from django.utils import timezone
 
@@ -52,7 +53,9 @@ class Dispatch:
             if attempt.verdict:
                 verdicts.append(attempt)
             else:
-                lines[_rank(attempt.target), attempt.route].append(attempt)
+                lines[_rank(attempt.priority, attempt.target.fanout > 0), attempt.route].append(
+                    attempt
+                )
         if not self._batch.in_chunk:
             for attempt in attempts:
                 attempt.target.open += 1
@@ -134,11 +137,11 @@ class Dispatch:
             recorder.get().let_go([attempt.target for attempt in attempts])
 
 
-def _rank(target: Target) -> Rank:
-    priority = target.notification.type.priority
+@cache
+def _rank(priority: Priority, in_fanout: bool) -> Rank:
     if priority == Priority.BULK:
         return Rank.CAMPAIGN
-    if target.fanout:
+    if in_fanout:
         return Rank.REMINDER
     return Rank.CRITICAL if priority == Priority.CRITICAL else Rank.SINGLE
 

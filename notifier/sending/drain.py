@@ -26,13 +26,13 @@ SLICE_SECONDS = 1.0
 
 def drain(queue: str) -> int:
     """Takes one batch, and returns its number of rows."""
-    started = time.monotonic()
-    rows = SQL.rows("take", queue=queue, limit=BATCH_SIZE, seconds=settings.NOTIFIER_LEASE_SECONDS)
+    started, seconds = time.monotonic(), settings.NOTIFIER_LEASE_SECONDS
+    rows = SQL.rows("take", queue=queue, limit=BATCH_SIZE, seconds=seconds)
     if not rows:
         return 0
     if len(rows) == BATCH_SIZE:
         waking.wake([queue])
-    batch = Batch(rows[0][0], Channel.parse(queue.partition(".")[2]), renewed_at=started)
+    batch = Batch(rows[0][0], Channel.parse(queue.partition(".")[2]), held_until=started + seconds)
     with holding(batch):
         notifications = load_notifications(row[3] for row in rows)
         parked = _park(batch, notifications.values())

@@ -30,7 +30,8 @@ class _Notice:
         notification = target.notification
         self.id, self.day, self.type = notification.pk, notification.day, notification.type
         self.composer = Composer(notification, channel)
-        self.is_bulk = self.type.priority == Priority.BULK
+        self.priority = Priority(self.type.priority)
+        self.is_bulk = self.priority == Priority.BULK
         self.one_click = self.is_bulk and channel == Channel.EMAIL and not self.type.mandatory
         self.wanted_by_default = preferences.wants(self.type, {})
         self.stop = Reason.NONE
@@ -45,6 +46,7 @@ class Preparation:
         """`untouched` says that none of these people can have a delivery yet."""
         self._channel = targets[0].batch.channel
         self._now = timezone.now()
+        self._quiet_hours: QuietHours | None = settings.NOTIFIER_QUIET_HOURS
         self._routes: dict[tuple[int, str, str], Route] = {}
         self._notices = {
             pk: _Notice(target, self._channel, self._now)
@@ -146,7 +148,7 @@ class Preparation:
             target.put_off(self._now)
 
     def _quiet_until(self, person: Contact) -> datetime | None:
-        hours = settings.NOTIFIER_QUIET_HOURS
+        hours = self._quiet_hours
         if person.quiet_start is not None and person.quiet_end is not None:
             hours = QuietHours(person.quiet_start, person.quiet_end)
         if hours is None:
@@ -165,7 +167,7 @@ class Preparation:
         self, target: Target, notice: _Notice, contact: Contact, previous: Delivery | None
     ) -> Attempt:
         attempt = self._attempt(target, notice, contact.address, previous)
-        route = self._route(notice.type.priority, contact)
+        route = self._route(notice.priority, contact)
         if contact.suppressions is not None:
             unsuppressed = tuple(
                 a for a in route if a.settings.provider.sender not in contact.suppressions
@@ -195,7 +197,7 @@ class Preparation:
         except TemplateFault as fault:
             attempt.verdict, attempt.detail = Reason.TEMPLATE_ERROR, str(fault)
             return attempt
-        attempt.address, attempt.route = contact.value, route
+        attempt.address, attempt.priority, attempt.route = contact.value, notice.priority, route
         if notice.one_click:
             link = unsubscribe_links.link(target.recipient, notice.type.pk, self._channel)
             attempt.unsubscribe_url = link

@@ -14,6 +14,7 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 
 from notifier import accounts, allowance, deliveries, settling, waking
 from notifier.accounts import LiveAccount
+from notifier.monitoring import latency
 from notifier.pools import queue_for
 from notifier.providers.base import Outcome, Result
 from notifier.sending import outcomes
@@ -103,6 +104,7 @@ class Recorder:
                 ended.append(target)
         closed = [batch for batch in sealed if not batch.calls_open]
 
+        latency.observe(answers)
         by_account = _by_account(answers)
         for account, its_outcomes in by_account.items():
             allowance.report(account, its_outcomes)
@@ -141,9 +143,11 @@ def _persist(write: Callable[[], None]) -> None:
 
 def _renew(batches: list[Batch]) -> None:
     now, seconds = time.monotonic(), settings.NOTIFIER_LEASE_SECONDS
-    if ageing := {batch.lease: batch for batch in batches if now - batch.renewed_at > seconds / 4}:
+    if ageing := {
+        batch.lease: batch for batch in batches if batch.held_until < now + seconds * 0.75
+    }:
         for lease in SQL.column("renew_leases", leases=list(ageing), seconds=seconds):
-            ageing[lease].renewed_at = now
+            ageing[lease].held_until = now + seconds
 
 
 @transaction.atomic
@@ -182,11 +186,11 @@ def _close_rows(targets: list[Target]) -> None:
 
 def _note_faults(by_account: dict[LiveAccount, list[Outcome]]) -> None:
     for account, its_outcomes in by_account.items():
-        fault = next((o for o in its_outcomes if o.result == Result.MISCONFIGURED), None)
-        if fault:
+        by_result = {outcome.result: outcome for outcome in its_outcomes}
+        if fault := by_result.get(Result.MISCONFIGURED):
             if accounts.note_fault(account, outcomes.clean(fault.detail) or "Refused"):
                 logger.error("The provider refuses account %s; the admin says why", account.name)
-        elif account.fault and any(o.result == Result.ACCEPTED for o in its_outcomes):
+        elif account.fault and Result.ACCEPTED in by_result:
             accounts.clear_fault(account)
 
 

@@ -69,7 +69,7 @@ def _in_doubt(lease: int, fanouts: dict[tuple[int, int], int]) -> list[Attempt]:
     return [
         Attempt(
             Target(
-                Batch(lease, Channel(delivery.channel), renewed_at=0),
+                Batch(lease, Channel(delivery.channel), held_until=0),
                 notifications[notification],
                 recipient,
                 fanout=fanouts[recipient, notification],

@@ -1,15 +1,12 @@
 """What passes between the steps of the sending path."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.conf import settings
-
 from notifier.accounts import LiveAccount
-from notifier.codes import Channel, Reason
+from notifier.codes import Channel, Priority, Reason
 from notifier.content import Content
 from notifier.keys import DeliveryKey
 from notifier.models import Notification
@@ -23,16 +20,13 @@ class Batch:
 
     lease: int
     channel: Channel
-    # Taken before the lease was asked for, so it errs on the early side.
-    renewed_at: float
+    # On the monotonic clock, counted from before the lease was asked for.
+    held_until: float
     in_chunk: bool = False
     # Runs in the transaction that ends the lease, once every outcome has been recorded.
     on_close: Callable[[], None] | None = None
     calls_open: int = 0
     sealed: bool = False
-
-    def is_held(self) -> bool:
-        return time.monotonic() - self.renewed_at < settings.NOTIFIER_LEASE_SECONDS
 
 
 @dataclass(slots=True, eq=False)
@@ -76,5 +70,6 @@ class Attempt:
     facts: str | None = None
     content: Content = field(default=Content())
     unsubscribe_url: str = ""
+    priority: Priority = Priority.BULK
     route: Route = ()
     account: LiveAccount | None = None

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
 
+import orjson
 from django.db import connection
 from django.db.backends.utils import CursorWrapper
 
@@ -48,6 +49,6 @@ def _constant(match: re.Match[str]) -> str:
 
 def _adapt(value: Any) -> Any:
     # psycopg quotes array elements one by one in Python, which costs more than the query.
-    if isinstance(value, list) and value and isinstance(value[0], int):
-        return "{" + ",".join(map(str, value)) + "}"
+    if isinstance(value, list | tuple) and value and isinstance(value[0], int):
+        return "{" + orjson.dumps(value)[1:-1].decode() + "}"
     return value

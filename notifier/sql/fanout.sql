@@ -99,25 +99,22 @@ WHERE id = %(chunk)s AND lease_id = %(lease)s
 
 -- name: recount
 -- A person's standing is their best delivery's rank, with its reason in the last two digits.
-WITH standings AS (
-    SELECT best.standing / 100 AS rank, mod(best.standing, 100) AS reason, count(*) AS people
-    FROM notifier_chunk c, unnest(c.members) AS member
-    CROSS JOIN LATERAL (
-        SELECT min(100 * CASE
-            WHEN status IN ({Status.SENT}, {Status.DELIVERED}) THEN 1
-            WHEN status IN ({Status.PENDING}, {Status.SENDING}) THEN 2
-            WHEN status = {Status.UNKNOWN} THEN 3
-            WHEN status = {Status.FAILED} THEN 4
-            WHEN status = {Status.SKIPPED} THEN 5
-            ELSE 6
-        END + reason) AS standing
-        FROM (
-            SELECT status, reason FROM notifier_delivery
-            WHERE recipient = member AND notification = %(notification)s AND day = %(day)s OFFSET 0
-        ) AS own
-    ) AS best
-    WHERE c.id = %(chunk)s AND best.standing IS NOT NULL
-    GROUP BY best.standing
+WITH best AS (
+    SELECT min(100 * CASE
+        WHEN status IN ({Status.SENT}, {Status.DELIVERED}) THEN 1
+        WHEN status IN ({Status.PENDING}, {Status.SENDING}) THEN 2
+        WHEN status = {Status.UNKNOWN} THEN 3
+        WHEN status = {Status.FAILED} THEN 4
+        WHEN status = {Status.SKIPPED} THEN 5
+        ELSE 6
+    END + reason) AS standing
+    FROM notifier_delivery
+    WHERE recipient = ANY(ARRAY(SELECT unnest(members) FROM notifier_chunk WHERE id = %(chunk)s))
+        AND notification = %(notification)s AND day = %(day)s
+    GROUP BY recipient
+), standings AS (
+    SELECT standing / 100 AS rank, mod(standing, 100) AS reason, count(*) AS people
+    FROM best GROUP BY standing
 ), totals AS (
     SELECT coalesce(sum(people), 0) AS people,
         coalesce(sum(people) FILTER (WHERE rank = 1), 0) AS sent,

@@ -1,0 +1,1 @@
+"""`make bench`: the real stack, beside its peers, against the same receiver."""
