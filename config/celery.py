@@ -26,6 +26,7 @@ app.conf.update(
     task_acks_late=False,
     worker_disable_prefetch=True,
     worker_enable_remote_control=False,
+    worker_consumer="config.consumer:PromptConsumer",
     task_ignore_result=True,
     task_default_queue=pools.CONTROL,
     imports=["notifier.tasks", "notifier.callbacks.tasks", "notifier.imports.tasks"],

@@ -1,12 +1,15 @@
 """Reads settings from environment variables, with errors that name the variable."""
 
 import os
+import re
 from collections.abc import Callable
+from math import inf
 from typing import TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 
 T = TypeVar("T")
+N = TypeVar("N", int, float)
 
 
 def required(name: str) -> str:
@@ -32,10 +35,29 @@ def comma_separated(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
-def at_least(lowest: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if (number := int(text)) < lowest:
+def at_least(lowest: N) -> Callable[[str], N]:
+    def parse(text: str) -> N:
+        if not lowest <= (number := type(lowest)(text)) < inf:
             raise ValueError(f"it must be {lowest} or more")
         return number
 
     return parse
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.upper() not in choices:
+            raise ValueError(f"it must be one of {', '.join(choices)}")
+        return text.upper()
+
+    return parse
+
+
+def flag(text: str) -> bool:
+    return one_of("TRUE", "FALSE", "1", "0")(text) in ("TRUE", "1")
+
+
+def web_address(name: str) -> str:
+    if not re.match(r"https?://[^/\s]+", url := required(name)):
+        raise ImproperlyConfigured(f"{name}={url!r} must look like https://notify.example.com.")
+    return url.rstrip("/")

@@ -3,10 +3,12 @@
 import os
 import resource
 import socket
+import warnings
 from contextlib import suppress
 from typing import Any
 
 from celery import bootsteps, signals
+from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import connections
 from granian import Granian
@@ -71,6 +73,8 @@ def run_worker(queue: str, processes: int | None = None) -> None:
 
     app.steps["consumer"].add(Heartbeat)
     signals.worker_process_shutdown.connect(_finish_calls)
+    # It warns of running as root, which is the choice of whoever started the stack.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
     connections.close_all()
     app.Worker(
         hostname=f"{queue}@{name}",

@@ -6,7 +6,15 @@ from zoneinfo import ZoneInfo
 import dj_database_url
 
 from config.admin_settings import *  # noqa: F403
-from config.environment import at_least, comma_separated, optional, required
+from config.environment import (
+    at_least,
+    comma_separated,
+    flag,
+    one_of,
+    optional,
+    required,
+    web_address,
+)
 from notifier.quiet_hours import QuietHours
 
 BASE_DIR = Path(__file__).resolve().parent.parent
@@ -17,12 +25,12 @@ ALLOWED_HOSTS = comma_separated(required("NOTIFIER_ALLOWED_HOSTS"))
 REDIS_URL = required("REDIS_URL")
 TIME_ZONE = optional("NOTIFIER_TIME_ZONE", "UTC", lambda name: ZoneInfo(name).key)
 
-NOTIFIER_PUBLIC_URL = required("NOTIFIER_PUBLIC_URL").rstrip("/")
+NOTIFIER_PUBLIC_URL = web_address("NOTIFIER_PUBLIC_URL")
 NOTIFIER_PROVIDERS = optional("NOTIFIER_PROVIDERS", "", str)
 NOTIFIER_PHONE_REGION = optional("NOTIFIER_PHONE_REGION", "", str.upper)
 NOTIFIER_QUIET_HOURS: QuietHours | None = optional("NOTIFIER_QUIET_HOURS", None, QuietHours.parse)
-NOTIFIER_REQUESTS_PER_MINUTE = optional("NOTIFIER_REQUESTS_PER_MINUTE", 600_000, int)
-NOTIFIER_LEASE_SECONDS = optional("NOTIFIER_LEASE_SECONDS", 10.0, float)
+NOTIFIER_REQUESTS_PER_MINUTE = optional("NOTIFIER_REQUESTS_PER_MINUTE", 600_000, at_least(1))
+NOTIFIER_LEASE_SECONDS = optional("NOTIFIER_LEASE_SECONDS", 10.0, at_least(1.0))
 NOTIFIER_RETENTION_DAYS = optional("NOTIFIER_RETENTION_DAYS", 90, at_least(1))
 
 INSTALLED_APPS = [
@@ -59,6 +67,14 @@ ROOT_URLCONF = "config.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CSRF_TRUSTED_ORIGINS = ["/".join(NOTIFIER_PUBLIC_URL.split("/")[:3])]
 
+if optional("NOTIFIER_HTTPS", NOTIFIER_PUBLIC_URL.startswith("https:"), flag):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    # Only the admin is redirected. Probes and callers inside the network may use plain HTTP.
+    SECURE_REDIRECT_EXEMPT = [r"^(?!admin/)"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -91,7 +107,11 @@ CACHES = {
         "BACKEND": "django.core.cache.backends.redis.RedisCache",
         "LOCATION": REDIS_URL,
         "KEY_PREFIX": "notifier",
-        "OPTIONS": {"socket_timeout": 0.25, "socket_connect_timeout": 0.25},
+        "OPTIONS": {
+            "pool_class": "notifier.redis_client.WaryPool",
+            "socket_timeout": 0.25,
+            "socket_connect_timeout": 0.25,
+        },
     }
 }
 
@@ -116,15 +136,21 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
 }
 
+_log_level = optional("NOTIFIER_LOG_LEVEL", "INFO", one_of("DEBUG", "INFO", "WARNING", "ERROR"))
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"json": {"()": "notifier.monitoring.logs.JsonFormatter"}},
+    "filters": {"repeats": {"()": "notifier.monitoring.logs.DropRepeats"}},
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": "json", "filters": ["repeats"]}
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
-        "notifier": {"level": optional("NOTIFIER_LOG_LEVEL", "INFO", str.upper)},
-        # Its warnings quote the path, which may hold a device token.
+        **{app: {"level": _log_level} for app in ("config", "notifier", "matches", "campaigns")},
+        # Without handlers of its own, Django mails no request to anyone.
+        "django": {"handlers": [], "level": "WARNING"},
+        # A caller's 4xx is the caller's to log.
         "django.request": {"level": "ERROR"},
     },
 }

@@ -1,18 +1,67 @@
+"""Clients that give up fast: nothing in Redis is worth making a request wait for."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import redis
 from django.conf import settings
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+REST_SECONDS = 1.0
+
+
+class WaryPool(redis.ConnectionPool):
+    """After one timeout, every such pool in the process fails at once for a second.
+
+    Otherwise each request would wait out a frozen Redis, and the site would run out of threads.
+    """
+
+    resting_until = 0.0
+
+    def __init__(self, connection_class: type = redis.Connection, **options: Any) -> None:
+        super().__init__(_noting_timeouts(connection_class), **options)
+
+    def get_connection(self, *args: Any, **options: Any) -> Any:
+        if time.monotonic() < WaryPool.resting_until:
+            raise redis.ConnectionError("Redis timed out a moment ago")
+        return super().get_connection(*args, **options)
+
 
 @cache
 def client() -> redis.Redis:
-    """A client that gives up fast: nothing in Redis is worth making a request wait for."""
-    return redis.Redis.from_url(
+    pool = WaryPool.from_url(
         settings.REDIS_URL,
         decode_responses=True,
         socket_timeout=0.5,
         socket_connect_timeout=0.5,
         retry=Retry(NoBackoff(), 0),
     )
+    return redis.Redis(connection_pool=pool)
+
+
+def _noting_timeouts(base: Any) -> Any:
+    """The URL's scheme picks the base: plain, TLS or a Unix socket."""
+
+    class Connection(base):
+        def connect(self) -> None:
+            with _rest_after_timeout():
+                super().connect()
+
+        def read_response(self, *args: Any, **options: Any) -> Any:
+            with _rest_after_timeout():
+                return super().read_response(*args, **options)
+
+    return Connection
+
+
+@contextmanager
+def _rest_after_timeout() -> Iterator[None]:
+    try:
+        yield
+    except redis.TimeoutError:
+        WaryPool.resting_until = time.monotonic() + REST_SECONDS
+        raise

@@ -7,6 +7,7 @@ _PLACEHOLDERS = {
     "NOTIFIER_SECRET_KEY": "only for tests",
     "NOTIFIER_ALLOWED_HOSTS": "testserver,127.0.0.1,localhost",
     "NOTIFIER_PUBLIC_URL": "https://notifier.example",
+    "NOTIFIER_HTTPS": "false",
     "DATABASE_URL": "postgresql://notifier@127.0.0.1:1/notifier",
     "REDIS_URL": "redis://127.0.0.1:1/0",
 }

@@ -135,5 +135,4 @@ def _wait_for(
             return
         except not_yet:
             time.sleep(0.05)
-    log = supervisor.log(name)
-    raise StackError(f"{name} did not start. The end of {log}:\n{log.read_text()[-1000:]}")
+    raise StackError(f"{name} did not start. {supervisor.log_tail(name)}")

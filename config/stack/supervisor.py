@@ -18,7 +18,9 @@ import psutil
 
 from config.stack.folder import DataFolder
 
-_RESTART_SECONDS = 1.0
+_LONGEST_RESTART_SECONDS = 5
+# A child that fails sooner than this after its start has not got going.
+_SETTLED_SECONDS = 20
 _PR_SET_PDEATHSIG = 1
 
 
@@ -31,6 +33,8 @@ class Child:
     once: bool = False
     pid: int = 0
     started_at: float = 0.0
+    # How many times in a row it has failed soon after starting.
+    crashes: int = 0
 
 
 def die_with_parent(stop_signal: int) -> None:
@@ -56,9 +60,14 @@ class Supervisor:
     def log(self, name: str) -> Path:
         return self._folder.logs / f"{name}.log"
 
+    def log_tail(self, name: str) -> str:
+        with self.log(name).open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
+            return f"The end of {log.name}:\n{log.read().decode(errors='replace').strip()}"
+
     def reap(self) -> list[Child]:
         """The children that have died since the last call."""
-        dead = [c for c in self.children.values() if c.pid and os.waitpid(c.pid, os.WNOHANG)[0]]
+        dead = [child for child in self.children.values() if child.pid and _has_died(child)]
         for child in dead:
             _signal_group(child.pid, signal.SIGKILL)
             child.pid = 0
@@ -68,7 +77,8 @@ class Supervisor:
 
     def restart_dead(self) -> None:
         for child in list(self.children.values()):
-            if not child.pid and time.monotonic() - child.started_at > _RESTART_SECONDS:
+            wait = min(max(1, child.crashes), _LONGEST_RESTART_SECONDS)
+            if not child.pid and time.monotonic() - child.started_at > wait:
                 self.start(child)
 
     def stop(self, names: Iterable[str], patience: float) -> None:
@@ -121,12 +131,24 @@ class Supervisor:
             status = 0
         except SystemExit as stop:
             status = int(bool(stop.code))
+            if isinstance(stop.code, str):
+                print(stop.code, file=sys.stderr)
         except BaseException:
             traceback.print_exc()
         finally:
             with suppress(OSError):
                 sys.stdout.flush()
             os._exit(status)
+
+
+def _has_died(child: Child) -> bool:
+    pid, status = os.waitpid(child.pid, os.WNOHANG)
+    if pid:
+        # Being told to stop, or killed, is no fault of its own.
+        told = os.waitstatus_to_exitcode(status) in (0, -signal.SIGKILL, -signal.SIGTERM)
+        early = time.monotonic() - child.started_at < _SETTLED_SECONDS
+        child.crashes = child.crashes + 1 if early and not told else 0
+    return bool(pid)
 
 
 def _signal_group(leader: int, number: int) -> None:

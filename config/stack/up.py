@@ -22,6 +22,7 @@ from notifier.sandbox.credentials import write_providers_file
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _STOP_SECONDS = 15
+_CRASH_LOOP = 3
 
 
 class LocalStack:
@@ -91,6 +92,8 @@ class LocalStack:
             "NOTIFIER_SECRET_KEY": given("NOTIFIER_SECRET_KEY") or folder.secret("secret_key"),
             "NOTIFIER_ALLOWED_HOSTS": f"{hosts},{given('NOTIFIER_ALLOWED_HOSTS', '')}",
             "NOTIFIER_PUBLIC_URL": public_url,
+            # Whatever its public address, this stack itself speaks plain HTTP on loopback.
+            "NOTIFIER_HTTPS": given("NOTIFIER_HTTPS") or "false",
             "NOTIFIER_PROVIDERS": str(
                 (self._providers or self._start_sandbox(public_url)).resolve()
             ),
@@ -118,8 +121,7 @@ class LocalStack:
         ready = announced = False
         while True:
             for child in self._supervisor.reap():
-                log = self._supervisor.log(child.name)
-                print(f"{child.name} has stopped, and is being restarted. See {log}", flush=True)
+                self._report_death(child, give_up=not announced)
                 ready = False
             self._supervisor.restart_dead()
             if not ready:
@@ -134,6 +136,17 @@ class LocalStack:
                 announced = True
                 self._supervisor.start(Child("demo", partial(self._welcome, demo), once=True))
             time.sleep(0.1)
+
+    def _report_death(self, child: Child, *, give_up: bool) -> None:
+        if child.crashes < _CRASH_LOOP:
+            log = self._supervisor.log(child.name)
+            print(f"{child.name} has stopped, and is being restarted. See {log}", flush=True)
+        elif child.crashes == _CRASH_LOOP:
+            problem = f"{child.name} keeps stopping as soon as it starts."
+            if give_up:
+                raise StackError(f"{problem} {self._supervisor.log_tail(child.name)}")
+            tail = self._supervisor.log_tail(child.name)
+            print(f"{problem} It is tried again every few seconds. {tail}", flush=True)
 
     def _welcome(self, demo: bool) -> None:
         try:

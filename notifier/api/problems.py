@@ -51,7 +51,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> JsonResponse 
     if isinstance(error, exceptions.APIException):
         return respond(document(error.status_code, error.default_code, str(error.detail)))
     if isinstance(error, OperationalError | InterfaceError):
-        logger.warning("The database is away: %s", str(error).partition("\n")[0])
+        logger.warning("The database is away: %s", error)
         body = document(503, "unavailable", "The database is away. Repeat the request unchanged.")
         return respond(body, {"Retry-After": "2"})
     return None

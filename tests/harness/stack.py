@@ -3,9 +3,10 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import redis
 
@@ -14,15 +15,23 @@ from tests.harness.sandbox import SandboxClient
 from tests.harness.waiting import wait_until
 
 MANAGE = Path(__file__).parents[2] / "manage.py"
+LEASE_SECONDS = 4
+
+
+def bare_environment():
+    """A stack under test must never reach the services that a developer's shell happens to name."""
+    settings = ("NOTIFIER_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
+    return {name: value for name, value in os.environ.items() if not name.startswith(settings)}
 
 
 class Stack:
     """`notifier up`, run and reached as a user would."""
 
-    def __init__(self, folder, *, port=0, providers=None, environment=None):
+    def __init__(self, folder, *, port=0, providers=None, environment=None, quiet=False):
         self.folder = folder
-        inherited = {k: v for k, v in os.environ.items() if k != "DJANGO_SETTINGS_MODULE"}
-        self.environment = inherited | {"NOTIFIER_LEASE_SECONDS": "4"} | (environment or {})
+        self._output = subprocess.DEVNULL if quiet else None
+        own = {"NOTIFIER_LEASE_SECONDS": str(LEASE_SECONDS)} | (environment or {})
+        self.environment = bare_environment() | own
         self._options = [
             "--port",
             str(port),
@@ -55,7 +64,7 @@ class Stack:
         )
 
     def spawn(self, *arguments):
-        return subprocess.Popen(self._command(arguments), env=self.environment)
+        return subprocess.Popen(self._command(arguments), env=self.environment, stdout=self._output)
 
     @contextmanager
     def also_running(self, *arguments):
@@ -72,6 +81,15 @@ class Stack:
             return self.command("status", "--json", "--wait", "2").stdout
 
         self.status = json.loads(wait_until(ready, timeout=180))
+
+    def family(self, name):
+        """The live process of this name, then its descendants. Empty while it is down."""
+        pid = json.loads((self.folder / "status.json").read_text())["processes"][name]
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(pid)
+            if process.ppid() == self.process.pid and process.status() != psutil.STATUS_ZOMBIE:
+                return [process, *process.children(recursive=True)]
+        return []
 
     def signal(self, name, number=signal.SIGKILL):
         """Signals one of the stack's processes, with its children."""

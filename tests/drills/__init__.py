@@ -1,0 +1,1 @@
+"""Mixed traffic through a real stack, while a seeded schedule breaks things."""
