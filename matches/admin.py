@@ -1,6 +1,193 @@
+"""The matches' pages, and their panel on the front page."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import forms
 from django.contrib import admin
+from django.db.models import F, Q, QuerySet
+from django.http import HttpRequest, HttpResponseBase
+from django.template.loader import render_to_string
+from django.utils import timezone
 
+from matches import lineups, progress, schedule
 from matches.models import Match, MatchJob
-from notifier.admin import ReadOnly
+from notifier.admin import base, display, front_page, groups, sidebar, theme
+from notifier.admin.buttons import button
 
-admin.site.register([Match, MatchJob], ReadOnly)
+_MOVE = "matches.move_match"
+_MOODS: dict[str, display.Mood] = {"running": "busy", "finished": "good", "expired": "warn"}
+_ON_FRONT_PAGE = 6
+
+
+class MoveForm(theme.Form):
+    starts_at = forms.DateTimeField(
+        label="New start", required=False, help_text="Leave it empty for a delay with no time yet."
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["starts_at"].label = f"New start ({timezone.get_current_timezone_name()})"
+
+    def clean_starts_at(self) -> datetime | None:
+        starts_at = self.cleaned_data["starts_at"]
+        if starts_at and abs(starts_at.year - timezone.now().year) > 10:
+            raise forms.ValidationError("Check the year.")
+        return starts_at
+
+
+class WhenFilter(admin.SimpleListFilter):
+    title = parameter_name = "when"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(name, name.capitalize()) for name in self._conditions()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Match]) -> QuerySet[Match]:
+        return queryset.filter(self._conditions().get(self.value() or "", Q()))
+
+    def _conditions(self) -> dict[str, Q]:
+        now = timezone.now()
+        return {
+            "upcoming": Q(cancelled=False, starts_at__gt=now),
+            "delayed": Q(cancelled=False, starts_at=None),
+            "started": Q(cancelled=False, starts_at__lte=now),
+            "cancelled": Q(cancelled=True),
+        }
+
+
+@admin.register(Match)
+class MatchAdmin(base.ReadOnlyAdmin):
+    change_form_template = "admin/matches/match.html"
+    list_display = ["name", "key", "start", "entered", "reminder", "alert"]
+    list_filter = [WhenFilter]
+    list_per_page = 25
+    search_fields = ["name", "key__exact"]
+    ordering = [F("starts_at").desc(nulls_first=True)]  # type: ignore[list-item]
+    fields = ["key", "start", "entered", "reminds", "spread_over"]
+    readonly_fields = ["start", "entered", "reminds", "spread_over"]
+
+    @button(
+        "Move",
+        permission=_MOVE,
+        when=lambda match: not match.cancelled,
+        confirm="Whoever has not been reminded yet is reminded before the new start. "
+        "The next update from your own schedule will replace this one.",
+        form=MoveForm,
+        initial=lambda match: {"starts_at": match.starts_at},
+        tone="primary",
+    )
+    def move(self, request: HttpRequest, match: Match, starts_at: datetime | None) -> str:
+        schedule.save(match.key, starts_at=starts_at)
+        return f"Moved to {starts_at:%Y-%m-%d %H:%M %Z}." if starts_at else "Delayed, with no time."
+
+    @button(
+        "Cancel match",
+        permission=_MOVE,
+        when=lambda match: not match.cancelled,
+        confirm="No more reminders or alerts go out for this match. You can undo this.",
+        tone="danger",
+    )
+    def cancel(self, request: HttpRequest, match: Match) -> str:
+        schedule.save(match.key, cancelled=True)
+        return "Cancelled."
+
+    @button(
+        "Undo cancelling",
+        permission=_MOVE,
+        when=lambda match: match.cancelled,
+        confirm="A reminder or alert that is due goes out at once.",
+    )
+    def restore(self, request: HttpRequest, match: Match) -> str:
+        schedule.save(match.key, cancelled=False)
+        return "The match is on again."
+
+    @admin.display(ordering="starts_at")
+    def start(self, match: Match) -> str:
+        return _start(match)
+
+    @admin.display(description="Entrants", ordering="entrants")
+    def entered(self, match: Match) -> str:
+        return f"{match.entrants:,}"
+
+    def reminds(self, match: Match) -> str:
+        return f"{display.duration(match.remind_before_seconds)} before the start"
+
+    def spread_over(self, match: Match) -> str:
+        return display.duration(match.window_seconds)
+
+    def reminder(self, match: Any) -> str:
+        return _summary(match.progress, MatchJob.Kind.REMINDER)
+
+    def alert(self, match: Any) -> str:
+        return _summary(match.progress, MatchJob.Kind.ALERT)
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        page = super().get_changelist_instance(request)
+        jobs = progress.of(page.result_list)
+        for match in page.result_list:
+            match.progress = jobs[match.pk]
+        return page
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponseBase:
+        match = context["original"]
+        context["jobs"] = [_shown(job) for job in progress.of([match])[match.pk]]
+        context["lineup"] = lineups.latest(match)
+        return super().render_change_form(request, context, *args, **kwargs)
+
+
+@front_page.panel(
+    "Next matches", "admin/matches/panel.html", permission="matches.view_match", order=60
+)
+def next_matches(request: HttpRequest) -> dict[str, Any]:
+    upcoming = Match.objects.filter(cancelled=False, starts_at__gt=timezone.now())
+    matches = list(upcoming.order_by("starts_at")[:_ON_FRONT_PAGE])
+    jobs = progress.of(matches)
+    rows = [
+        {
+            "link": display.link(match),
+            "starts_in": display.duration(_time_left(match).total_seconds()),
+            "entrants": match.entrants,
+            "reminder": _summary(jobs[match.pk], MatchJob.Kind.REMINDER),
+        }
+        for match in matches
+    ]
+    return {"matches": rows}
+
+
+def _time_left(match: Match) -> timedelta:
+    return match.starts_at - timezone.now() if match.starts_at else timedelta()
+
+
+def _start(match: Match) -> str:
+    if match.cancelled:
+        return display.badge("Cancelled", "bad")
+    if match.starts_at is None:
+        return display.badge("Delayed", "warn")
+    return f"{timezone.localtime(match.starts_at):%Y-%m-%d %H:%M %Z}"
+
+
+def _summary(jobs: list[progress.Progress], kind: MatchJob.Kind) -> str:
+    job = next((its for its in jobs if its.job.kind == kind), None)
+    return render_to_string("admin/matches/summary.html", _shown(job)) if job else "-"
+
+
+def _shown(job: progress.Progress) -> dict[str, Any]:
+    people = job.counts
+    return vars(job) | {
+        "badge": display.badge(job.status.capitalize(), _MOODS.get(job.status, "quiet")),
+        "bar": display.bar(
+            people.audience,
+            (people.sent, "good"),
+            (people.failed, "bad"),
+            (people.unknown, "warn"),
+            (people.skipped + people.not_reached, "quiet"),
+        ),
+        "reasons": [(code.replace("_", " "), n) for code, n in people.reasons.items()],
+    }
+
+
+groups.grant(groups.ON_CALL, "matches.view_match", _MOVE)
+groups.grant(groups.SUPPORT, "matches.view_match")
+sidebar.add(sidebar.ON_CALL, Match, icon="sports_cricket", order=60)

@@ -7,6 +7,4 @@ class MatchesConfig(AppConfig):
     name = "matches"
 
     def ready(self) -> None:
-        # These register the audiences, the tick's step and the Celery task.
-        import_module("matches.audiences")
-        import_module("matches.tasks")
+        import_module("matches.hooks")

@@ -1,24 +1,162 @@
-"""Who a match's messages go to."""
+"""Who a match's messages go to, and what each person is told."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
+import orjson
 from django.utils import timezone
 
-from matches.models import Entry
+from matches import jobs
+from matches.models import Entry, Lineup, MatchJob
 from notifier.fanout import audiences
+from notifier.models import Notification, Recipient
+from notifier.sql import Statements
+
+SQL = Statements("audiences", "matches")
+
+ENTRANTS = "entrants"
+ENTRANTS_WITH_ABSENT_PLAYERS = "entrants_with_absent_players"
+FACT_NAMES = ("minutes_left", "lineup_known", "absent_count", "teams_affected", "lineup_version")
+# How long having been told lasts. It is a minute short, so that a match put off by exactly a day
+# does not hang on which tick came later.
+ONE_DAY = timedelta(days=1, minutes=-1)
 
 
-@audiences.register("entrants")
-class Entrants(audiences.Audience):
+class _MatchAudience(audiences.Audience):
+    """Made afresh for each chunk, after its notification is read.
+
+    So a lineup that it misses has raised the notification's revision, and the claim holds back
+    whatever was rendered from these facts.
+    """
+
     unspread_up_to = 1000
 
+    @abstractmethod
+    def _candidates(self, after: int, through: int, limit: int | None) -> list[int]: ...
+
+    @abstractmethod
+    def _told(self, recipients: Sequence[int]) -> set[int]:
+        """Those who hear it through another notification."""
+
     def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
-        entries = Entry.objects.filter(
-            match=self.fanout.parameters["match"], recipient__gt=after, recipient__lte=through
-        )
-        return list(entries.order_by("recipient_id").values_list("recipient", flat=True)[:limit])
+        keys: list[int] = []
+        while True:
+            candidates = self._candidates(after, through, limit)
+            keys += self._untold(candidates)
+            if limit is None or len(candidates) < limit or len(keys) >= limit:
+                return keys[:limit]
+            after = candidates[-1]
 
     def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
-        seconds = (self.fanout.notification.expires_at - timezone.now()).total_seconds()
-        return dict.fromkeys(recipients, (max(1, round(seconds / 60)), False, 0, 0))
+        (found,) = SQL.column("teams", match=self._match, recipients=self._untold(recipients))
+        entries = orjson.loads(found)
+        seconds_left = (self.fanout.notification.expires_at - timezone.now()).total_seconds()
+        minutes = max(1, round(seconds_left / 60))
+        if self._lineup is None:
+            return {recipient: (minutes, False, 0, 0, 0) for recipient, _ in entries}
+        playing, version = frozenset(self._lineup.playing), self._lineup.version
+        facts = {}
+        for recipient, teams in entries:
+            affected = [team for team in teams.values() if not playing.issuperset(team)]
+            absent = set().union(*affected) - playing
+            facts[recipient] = minutes, True, len(absent), len(affected), version
+        return facts
+
+    def why_not(self, recipient: Recipient) -> str | None:
+        if not Entry.objects.filter(match=self._match, recipient=recipient).exists():
+            return "They have no team in this match."
+        return None
+
+    def _untold(self, recipients: Sequence[int]) -> list[int]:
+        told = self._told(recipients) if recipients else set()
+        return [recipient for recipient in recipients if recipient not in told]
+
+    @property
+    def _match(self) -> int:
+        return self.fanout.parameters["match"]
+
+    @cached_property
+    def _lineup(self) -> Lineup | None:
+        lineups = Lineup.objects.filter(match=self._match).only("version", "playing")
+        return lineups.order_by("version").last()
+
+
+@audiences.register(ENTRANTS)
+class Entrants(_MatchAudience):
+    """The reminder's audience."""
+
+    def why_not(self, recipient: Recipient) -> str | None:
+        if self._told([recipient.pk]):
+            return "They had been reminded less than a day before, for an earlier start time."
+        return super().why_not(recipient)
+
+    def _candidates(self, after: int, through: int, limit: int | None) -> list[int]:
+        bounds = {"after": after, "through": through, "limit": limit}
+        return SQL.column("entrants", match=self._match, **bounds)[0]
+
+    def _told(self, recipients: Sequence[int]) -> set[int]:
+        if earlier := self.fanout.parameters.get("except_reached"):
+            return set(SQL.column("reached_since", recipients=list(recipients), **earlier)[0])
+        return set()
+
+
+@audiences.register(ENTRANTS_WITH_ABSENT_PLAYERS)
+class EntrantsWithAbsentPlayers(_MatchAudience):
+    """The alert's audience.
+
+    Beside a running reminder it leaves out whoever that has yet to reach, since it will carry the
+    news. A follow-up then alerts those whom it did not tell after all.
+    """
+
+    def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
+        at = FACT_NAMES.index("absent_count")
+        return {person: its for person, its in super().facts(recipients).items() if its[at]}
+
+    def why_not(self, recipient: Recipient) -> str | None:
+        if reason := super().why_not(recipient):
+            return reason
+        if not self._candidates(recipient.pk - 1, recipient.pk, 1):
+            return "All their players are in the lineup."
+        if self._left_to_reminder([recipient.pk], beside=False):
+            return "Their reminder had already told them of their absent players."
+        if self._told([recipient.pk]):
+            return "Their reminder was still to come, and carries the same news."
+        return None
+
+    def _candidates(self, after: int, through: int, limit: int | None) -> list[int]:
+        if self._lineup is None:
+            return []
+        bounds = {"after": after, "through": through, "limit": limit}
+        return SQL.column(
+            "entrants_with_absent_players",
+            match=self._match,
+            playing=self._lineup.playing,
+            **bounds,
+        )[0]
+
+    def _told(self, recipients: Sequence[int]) -> set[int]:
+        return self._left_to_reminder(recipients, self.fanout.parameters["beside_reminder"])
+
+    def _left_to_reminder(self, recipients: Sequence[int], beside: bool) -> set[int]:
+        if self._reminder is None:
+            return set(recipients) if beside else set()
+        (left,) = SQL.column(
+            "left_to_reminder",
+            recipients=list(recipients),
+            notification=self._reminder.pk,
+            day=self._reminder.day,
+            absent_count_at=FACT_NAMES.index("absent_count"),
+            beside=beside,
+        )
+        return set(left)
+
+    @cached_property
+    def _reminder(self) -> Notification | None:
+        """The reminder, unless it has not gone out or is old news."""
+        job = jobs.find(self._match, MatchJob.Kind.REMINDER)
+        if job and job.fanout and self.fanout.starts_at - job.fanout.starts_at < ONE_DAY:
+            return job.fanout.notification
+        return None

@@ -1,31 +1,85 @@
-"""Saves people's teams."""
+"""Saves and removes people's teams."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import orjson
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 
-from matches.models import Entry, Match
+from matches import players, schedule, teams
+from matches.entry_checks import NewEntry, Refused
+from matches.models import Match
+from matches.players import Teams
 from notifier.errors import Conflict
 from notifier.models import Recipient
+from notifier.sql import Statements
+
+SQL = Statements("entries", "matches")
+
+UNKNOWN_USER = "No user has this id."
+
+
+def check_open(match: Match) -> None:
+    if match.has_started(timezone.now()):
+        raise Conflict("match_started", "Teams are locked: the match has started.")
+
+
+def save(match: Match, entries: Sequence[NewEntry]) -> list[Refused]:
+    """Replaces these users' teams. No teams withdraws an entry, and a user's last entry counts."""
+    check_open(match)
+    user_ids = orjson.dumps([entry.user_id for entry in entries]).decode()
+    recipients = dict(SQL.rows("find_recipients", user_ids=user_ids))
+    latest = {recipients[e.user_id]: e.teams for e in entries if e.user_id in recipients}
+    rows = _rows(match, latest)
+    withdrawn = [recipient for recipient, its_teams in latest.items() if not its_teams]
+    with transaction.atomic():
+        check_open(schedule.lock(match.pk))
+        (added,) = SQL.column("save", match=match.pk, entries=rows)
+        _count(match.pk, added - _withdraw(match.pk, withdrawn))
+        teams.forget(match.pk, recipients)
+    return [Refused(e.row, "userId", UNKNOWN_USER) for e in entries if e.user_id not in recipients]
+
+
+def of_recipient(recipient: Recipient) -> list[dict[str, Any]]:
+    """A person's entries, newest match first, for their export."""
+    return [
+        {
+            "matchId": key,
+            "teams": [{"teamId": team, "players": ids} for team, ids in players.name(its).items()],
+        }
+        for _, key, its in SQL.rows("of_recipient", recipient=recipient.pk)
+    ]
 
 
 @transaction.atomic
-def save(match: Match, teams: Mapping[str, list[dict[str, Any]]]) -> set[str]:
-    """Replaces these users' teams, and returns the ids that name nobody."""
-    if match.starts_at and match.starts_at <= timezone.now():
-        raise Conflict("match_started", "Teams are locked: the match has started.")
-    ids = dict(Recipient.objects.filter(user_id__in=teams).values_list("user_id", "id"))
-    match.entries.filter(recipient__in=[ids[user] for user in ids if not teams[user]]).delete()
-    Entry.objects.bulk_create(
-        (
-            Entry(match=match, recipient_id=ids[user], teams=teams[user])
-            for user in sorted(ids)
-            if teams[user]
-        ),
-        update_conflicts=True,
-        update_fields=["teams"],
-        unique_fields=["match", "recipient"],
+def erase(recipient: Recipient) -> None:
+    for match_id, _, _ in SQL.rows("of_recipient", recipient=recipient.pk):
+        schedule.lock(match_id)
+        _count(match_id, -_withdraw(match_id, [recipient.pk]))
+        teams.forget(match_id, [recipient.user_id])
+
+
+def _rows(match: Match, entries: Mapping[int, Teams]) -> str:
+    keys = set[str]().union(
+        *(team for its_teams in entries.values() for team in its_teams.values())
     )
-    return teams.keys() - ids.keys()
+    number = players.number(match, keys).__getitem__
+    rows = []
+    # In key order, which is the order in which fan-outs read them.
+    for recipient in sorted(entries):
+        if numbered := {team: list(map(number, ids)) for team, ids in entries[recipient].items()}:
+            everyone = orjson.dumps(list(set[int]().union(*numbered.values()))).decode()
+            array = "{" + everyone[1:-1] + "}"
+            rows.append({"recipient": recipient, "teams": numbered, "players": array})
+    return orjson.dumps(rows).decode()
+
+
+def _withdraw(match_id: int, recipients: list[int]) -> int:
+    return SQL.run("withdraw", match=match_id, recipients=recipients) if recipients else 0
+
+
+def _count(match_id: int, change: int) -> None:
+    if change:
+        Match.objects.filter(pk=match_id).update(entrants=F("entrants") + change)

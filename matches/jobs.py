@@ -1,63 +1,60 @@
-"""Fires the jobs that are due. The tick claims one with a lease; the planner marks it done."""
+"""Sets a match's jobs. The caller holds the match's lock."""
 
 from datetime import datetime, timedelta
 
-from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F
 from django.utils import timezone
 
-from matches.models import MatchJob
-from notifier import waking
-from notifier.codes import Channel
+from matches.models import Match, MatchJob
+from notifier.codes import FanoutState
 from notifier.fanout import lifecycle
-from notifier.models import Notification, NotificationType
-from notifier.pools import CONTROL
-
-LEASE = timedelta(seconds=3)
+from notifier.models import Fanout, Notification
 
 
-@transaction.atomic
-def claim_due_jobs() -> None:
-    now = timezone.now()
-    free = Q(status=MatchJob.Status.SCHEDULED) | Q(
-        status=MatchJob.Status.CLAIMED, leased_until__lt=now
-    )
-    for job in MatchJob.objects.select_for_update(skip_locked=True).filter(free, fire_at__lte=now):
-        job.status, job.leased_until = MatchJob.Status.CLAIMED, now + LEASE
-        job.save()
-        waking.publish("matches.fire", job.pk, job.version, queue=CONTROL)
+def follow_move(match: Match) -> None:
+    lead = timedelta(seconds=match.remind_before_seconds)
+    _set(match, MatchJob.Kind.REMINDER, match.starts_at and match.starts_at - lead)
+    alert = find(match, MatchJob.Kind.ALERT)
+    if alert and not _has_told_everyone(alert):
+        _set(match, MatchJob.Kind.ALERT, timezone.now())
 
 
-@transaction.atomic
-def fire(job_id: int, version: int) -> None:
-    claimed = MatchJob.objects.select_for_update().filter(status=MatchJob.Status.CLAIMED)
-    job = claimed.filter(pk=job_id, version=version).first()
-    if job is None:
-        return
-    match, now = job.match, timezone.now()
-    if match.starts_at and match.starts_at > now:
-        window = min(match.window_seconds, (match.starts_at - now).total_seconds() / 2)
-        notification = _notification(job, match.starts_at)
-        job.fanout = lifecycle.start(
-            notification, "entrants", {"match": match.pk}, window_seconds=window
-        )
-        job.status = MatchJob.Status.DONE
-    else:
+def follow_lineup(match: Match) -> None:
+    # Reminders that are rendered but not yet claimed are rendered again, with the new counts.
+    reminder = find(match, MatchJob.Kind.REMINDER)
+    if reminder and reminder.fanout:
+        notification = Notification.objects.filter(pk=reminder.fanout.notification_id)
+        notification.update(revision=F("revision") + 1)
+    _set(match, MatchJob.Kind.ALERT, timezone.now())
+
+
+def find(match: Match | int, kind: MatchJob.Kind) -> MatchJob | None:
+    jobs = MatchJob.objects.select_related("fanout__notification")
+    return jobs.filter(match=match, kind=kind).first()
+
+
+def stop(job: MatchJob) -> None:
+    """Stops its chunks and retries at their next claim."""
+    if job.fanout_id:
+        lifecycle.supersede(Fanout.objects.filter(pk=job.fanout_id))
+
+
+def _set(match: Match, kind: MatchJob.Kind, fire_at: datetime | None) -> None:
+    job = find(match, kind) or MatchJob(match=match, kind=kind)
+    job.version += 1
+    job.fire_at = job.leased_until = job.follow_up_by = None
+    if match.cancelled:
+        job.status = MatchJob.Status.CANCELLED
+    elif match.starts_at is None:
+        job.status = MatchJob.Status.WAITING
+    elif match.has_started(timezone.now()):
         job.status = MatchJob.Status.EXPIRED
+    else:
+        job.status, job.fire_at = MatchJob.Status.SCHEDULED, fire_at
     job.save()
+    stop(job)
 
 
-def _notification(job: MatchJob, starts_at: datetime) -> Notification:
-    """A moved match keeps its notification, so that nobody is reminded twice."""
-    if job.fanout:
-        kept = Notification.objects.filter(pk=job.fanout.notification_id)
-        kept.update(expires_at=starts_at, revision=F("revision") + 1)
-        return kept.get()
-    return lifecycle.create_notification(
-        NotificationType.objects.get(key=job.kind),
-        Channel.PUSH,
-        expires_at=starts_at,
-        origin={"matchId": job.match.key},
-        data={"match": job.match.name, "match_id": job.match.key},
-        fact_names=["minutes_left", "lineup_known", "absent_count", "teams_affected"],
-    )
+def _has_told_everyone(alert: MatchJob) -> bool:
+    finished = alert.fanout is None or alert.fanout.state == FanoutState.FINISHED
+    return alert.status == MatchJob.Status.FIRED and finished and alert.follow_up_by is None

@@ -1,35 +1,52 @@
+from datetime import datetime
+
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 
-from notifier.models import Fanout, Recipient
+from notifier.models import Fanout, Notification, Recipient
 
 
 class Match(models.Model):
+    """Whatever changes a match's jobs, entries or lineup locks this row first."""
+
     id = models.AutoField(primary_key=True)
-    key = models.CharField(max_length=200, unique=True, help_text="The caller's id for it.")
+    key = models.CharField("id", max_length=200, unique=True, help_text="The caller's id for it.")
     name = models.CharField(max_length=200)
     starts_at = models.DateTimeField(null=True, blank=True, help_text="Empty while it is delayed.")
     cancelled = models.BooleanField(default=False)
     remind_before_seconds = models.PositiveIntegerField(default=1800)
     window_seconds = models.PositiveIntegerField(default=300)
+    entrants = models.IntegerField(default=0, help_text="Kept so that no page counts entries.")
+    changed_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         verbose_name_plural = "matches"
+        indexes = [models.Index(fields=["starts_at"], name="match_start")]
+        permissions = [("move_match", "Can move or cancel a match")]
 
     def __str__(self) -> str:
         return self.name
 
+    def has_started(self, now: datetime) -> bool:
+        return self.starts_at is not None and self.starts_at <= now
+
 
 class MatchJob(models.Model):
-    """The one timer of a match for one kind of message."""
+    """The one timer of a match for one kind of message. Each firing starts a fan-out."""
 
     class Kind(models.TextChoices):
+        """The keys of the notification types."""
+
         REMINDER = "lineup_reminder"
+        ALERT = "lineup_alert"
 
     class Status(models.TextChoices):
+        WAITING = "waiting", "Waiting for a start time"
         SCHEDULED = "scheduled"
         CLAIMED = "claimed"
-        DONE = "done"
+        FIRED = "fired"
         CANCELLED = "cancelled"
         EXPIRED = "expired"
 
@@ -40,7 +57,18 @@ class MatchJob(models.Model):
     version = models.PositiveIntegerField(default=0)
     status = models.CharField(max_length=10, choices=Status)
     leased_until = models.DateTimeField(null=True, blank=True)
+    follow_up_by = models.DateTimeField(
+        null=True, blank=True, help_text="When an alert stops waiting for the reminder."
+    )
     fanout = models.ForeignKey(Fanout, models.SET_NULL, null=True, blank=True, related_name="+")
+    earlier_notification = models.ForeignKey(
+        Notification,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="The one it sent before the match was put off for a day or more.",
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["match", "kind"], name="matchjob_key")]
@@ -49,21 +77,67 @@ class MatchJob(models.Model):
                 fields=["fire_at"],
                 condition=Q(status__in=["scheduled", "claimed"]),
                 name="matchjob_due",
-            )
+            ),
+            models.Index(
+                fields=["follow_up_by"],
+                condition=Q(follow_up_by__isnull=False),
+                name="matchjob_follow_up",
+            ),
         ]
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} for {self.match}"
 
 
+class Player(models.Model):
+    """Gives the caller's id for a player a number, which millions of entries repeat."""
+
+    id = models.AutoField(primary_key=True)
+    match = models.ForeignKey(Match, models.CASCADE, related_name="players", db_index=False)
+    key = models.CharField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["match", "key"], name="player_key")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
 class Entry(models.Model):
-    match = models.ForeignKey(Match, models.CASCADE, related_name="entries", db_index=False)
-    recipient = models.ForeignKey(Recipient, models.CASCADE, related_name="+")
-    teams = models.JSONField()
+    """All of one person's teams for one match.
+
+    It has one index and no foreign-key triggers, so that millions load and go quickly.
+    """
+
+    pk = models.CompositePrimaryKey("match", "recipient")
+    match = models.ForeignKey(
+        Match, models.DO_NOTHING, related_name="entries", db_index=False, db_constraint=False
+    )
+    recipient = models.ForeignKey(
+        Recipient, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
+    teams = models.TextField(help_text="JSON: each team's id, with its players' numbers.")
+    players = ArrayField(models.IntegerField(), help_text="Everyone in any of the teams, once.")
 
     class Meta:
         verbose_name_plural = "entries"
-        constraints = [models.UniqueConstraint(fields=["match", "recipient"], name="entry_key")]
 
     def __str__(self) -> str:
         return f"Entry {self.pk}"
+
+
+class Lineup(models.Model):
+    """One version of who is playing. Each delivery records the version that it told of."""
+
+    id = models.AutoField(primary_key=True)
+    match = models.ForeignKey(Match, models.CASCADE, related_name="lineups", db_index=False)
+    version = models.PositiveIntegerField()
+    sides = models.JSONField()
+    playing = ArrayField(models.IntegerField(), help_text="The numbers of both sides' players.")
+    published_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["match", "version"], name="lineup_key")]
+
+    def __str__(self) -> str:
+        return f"Lineup {self.version} of {self.match}"

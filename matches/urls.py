@@ -1,9 +1,11 @@
 from django.urls import path
 
-from matches import api
+from matches.api import entries, lineups, matches
 from notifier.api import routing  # noqa: F401
 
 urlpatterns = [
-    path("matches/<id:match_id>/entries", api.EntriesView.as_view()),
-    path("matches/<id:match_id>", api.MatchView.as_view()),
+    path("matches/<id:match_id>/lineup", lineups.LineupView.as_view()),
+    path("matches/<id:match_id>/users/<id:user_id>/teams", entries.TeamsView.as_view()),
+    path("matches/<id:match_id>/entries", entries.EntriesView.as_view()),
+    path("matches/<id:match_id>", matches.MatchView.as_view()),
 ]

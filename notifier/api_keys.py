@@ -2,17 +2,17 @@
 
 import hashlib
 import secrets
-import time
 from collections.abc import Iterable
+from typing import Any
 
+from django.db.models.signals import post_delete, post_save
+from django.dispatch import receiver
 from django.utils import timezone
 
+from notifier.memo import Memo
 from notifier.models import ApiKey, Caller
 
-# How long a process trusts a key it has seen, and so how long a revocation can take.
-TRUST_SECONDS = 1.0
-
-_recently_seen: dict[str, tuple[ApiKey, float]] = {}
+_ALL = "all"
 
 
 def issue(
@@ -32,20 +32,29 @@ def issue(
 
 def revoke(key: ApiKey) -> None:
     ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=timezone.now())
-    _recently_seen.pop(key.digest, None)
+    _keys.forget(_ALL)
 
 
 def find(secret: str) -> ApiKey | None:
-    digest, now = _digest(secret), time.monotonic()
-    seen = _recently_seen.get(digest)
-    if seen and now - seen[1] < TRUST_SECONDS:
-        return seen[0]
-    key = ApiKey.objects.select_related("caller").filter(digest=digest, revoked_at=None).first()
-    if key:
-        _recently_seen[digest] = key, now
-    return key
+    digest = _digest(secret)
+    # The second look lets a key work from the moment it is issued.
+    return _keys.get(_ALL).get(digest) or _keys.get(_ALL, check_now=True).get(digest)
+
+
+@receiver([post_save, post_delete], sender=ApiKey)
+@receiver(post_save, sender=Caller)
+def _forget_keys(**_: Any) -> None:
+    _keys.forget(_ALL)
+
+
+def _load(_: str) -> dict[str, ApiKey]:
+    """Services are few, so holding every key spares the database the wrong ones too."""
+    return {k.digest: k for k in ApiKey.objects.select_related("caller").filter(revoked_at=None)}
 
 
 def _digest(secret: str) -> str:
     # The secret is 256 random bits, so a slow password hash would add nothing.
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+_keys = Memo("api-keys", _load)

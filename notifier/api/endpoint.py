@@ -2,37 +2,16 @@
 
 from typing import Any, ClassVar
 
-from django.conf import settings
-from django_ratelimit.core import get_usage
-from redis import RedisError
 from rest_framework import exceptions, serializers
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
-from rest_framework.throttling import BaseThrottle
 from rest_framework.views import APIView
 
 from notifier import api_keys, values
 from notifier.api import bodies
+from notifier.api.throttle import KeyThrottle
 from notifier.errors import Forbidden, Invalid
 from notifier.models import ApiKey, Scope
-
-
-class KeyThrottle(BaseThrottle):
-    def allow_request(self, request: Request, view: Any) -> bool:
-        key: ApiKey = view.key
-        rate = key.requests_per_minute or settings.NOTIFIER_REQUESTS_PER_MINUTE
-        try:
-            usage = get_usage(
-                request, group="api", key=lambda *_: str(key.pk), rate=(rate, 60), increment=True
-            )
-        except (RedisError, ValueError):
-            # The limit only guards against abuse; it must not take intake down with Redis.
-            return True
-        self._wait = max(usage["time_left"], 0) + 1
-        return not usage["should_limit"] or usage["time_left"] < 0
-
-    def wait(self) -> float:
-        return self._wait
 
 
 class AlwaysJson(BaseContentNegotiation):

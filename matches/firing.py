@@ -1,0 +1,127 @@
+"""Fires the jobs that are due. The tick claims one with a lease; a task starts its fan-out."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q
+from django.utils import timezone
+
+from matches import audiences, jobs, schedule
+from matches.models import Match, MatchJob
+from notifier import waking
+from notifier.codes import Channel
+from notifier.fanout import lifecycle
+from notifier.models import Notification, NotificationType
+from notifier.pools import CONTROL
+
+LEASE = timedelta(seconds=3)
+# How long after its window a reminder may keep an alert waiting.
+REMINDER_GRACE = timedelta(minutes=2)
+
+Kind, Status = MatchJob.Kind, MatchJob.Status
+
+
+@transaction.atomic
+def claim_due_jobs() -> None:
+    now = timezone.now()
+    due = Q(status=Status.SCHEDULED, fire_at__lte=now)
+    lapsed = Q(status=Status.CLAIMED, leased_until__lt=now)
+    busy = MatchJob.objects.filter(_under_way(now), match=OuterRef("match"))
+    to_follow_up = Q(status=Status.FIRED, follow_up_by__isnull=False) & (
+        Q(follow_up_by__lte=now) | ~Exists(busy)
+    )
+    free = MatchJob.objects.select_for_update(no_key=True, skip_locked=True)
+    for job in [*free.filter(due | lapsed), *free.filter(to_follow_up)]:
+        job.status, job.leased_until = Status.CLAIMED, now + LEASE
+        job.save(update_fields=["status", "leased_until"])
+        waking.publish("matches.fire", job.pk, job.version, queue=CONTROL)
+
+
+@transaction.atomic
+def fire(job_id: int, version: int) -> None:
+    """Does nothing if the job has been moved or fired since it was claimed."""
+    claimed = MatchJob.objects.filter(pk=job_id, version=version, status=Status.CLAIMED)
+    if not (match_id := claimed.values_list("match", flat=True).first()):
+        return
+    match = schedule.lock(match_id)
+    if not (job := claimed.select_for_update(no_key=True).first()):
+        return
+    now = timezone.now()
+    if match.starts_at and match.starts_at > now:
+        _start(job, match, match.starts_at, now)
+        job.status = Status.FIRED
+    else:
+        job.status, job.follow_up_by = Status.EXPIRED, None
+    job.leased_until = None
+    job.save()
+
+
+def window(match: Match, fired_at: datetime) -> float:
+    """Seconds to spread over. Even the last person gets half the time left to change a team."""
+    seconds_left = (match.starts_at - fired_at).total_seconds() if match.starts_at else 0
+    return max(0, min(match.window_seconds, seconds_left / 2))
+
+
+def _start(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> None:
+    jobs.stop(job)
+    notification = _notification(job, match, starts_at, now)
+    parameters: dict[str, Any] = {"match": match.pk}
+    if job.kind == Kind.REMINDER:
+        audience = audiences.ENTRANTS
+        parameters |= _recently_reminded(job, now)
+    else:
+        audience = audiences.ENTRANTS_WITH_ABSENT_PLAYERS
+        # A follow-up waits for nobody.
+        job.follow_up_by = None if job.follow_up_by else _wait_for_reminder(match, starts_at, now)
+        parameters["beside_reminder"] = job.follow_up_by is not None
+    job.fanout = lifecycle.start(
+        notification, audience, parameters, starts_at=now, window_seconds=window(match, now)
+    )
+
+
+def _notification(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> Notification:
+    """A job keeps its notification for a day, and a person gets one notification only once."""
+    data = {"match": match.name, "match_id": match.key}
+    if job.fanout:
+        if now - job.fanout.notification.send_at < audiences.ONE_DAY:
+            kept = Notification.objects.filter(pk=job.fanout.notification_id)
+            kept.update(expires_at=starts_at, data=data, revision=F("revision") + 1)
+            return kept.get()
+        job.earlier_notification = job.fanout.notification
+    return lifecycle.create_notification(
+        NotificationType.objects.get(key=job.kind),
+        Channel.PUSH,
+        send_at=now,
+        expires_at=starts_at,
+        origin={"matchId": match.key},
+        data=data,
+        fact_names=audiences.FACT_NAMES,
+    )
+
+
+def _recently_reminded(job: MatchJob, now: datetime) -> dict[str, Any]:
+    """After several moves, the notification of a day ago may have reached people since."""
+    if earlier := job.earlier_notification:
+        recent = earlier.fanouts.filter(starts_at__gt=now - audiences.ONE_DAY)
+        if first := recent.order_by("starts_at").first():
+            day, since = earlier.day.isoformat(), first.starts_at.isoformat()
+            return {"except_reached": {"notification": earlier.pk, "day": day, "since": since}}
+    return {}
+
+
+def _wait_for_reminder(match: Match, starts_at: datetime, now: datetime) -> datetime | None:
+    """Until when the alert leaves the news to a reminder that is going out, if one is."""
+    reminder = match.jobs.filter(_under_way(now), kind=Kind.REMINDER).first()
+    if reminder is None:
+        return None
+    began = (
+        reminder.fanout.starts_at if reminder.fanout and reminder.status == Status.FIRED else now
+    )
+    should_end = max(now, began + timedelta(seconds=window(match, began)))
+    return min(should_end + REMINDER_GRACE, now + (starts_at - now) * 0.75)
+
+
+def _under_way(now: datetime) -> Q:
+    about_to_fire = Q(status__in=[Status.SCHEDULED, Status.CLAIMED], fire_at__lte=now)
+    return about_to_fire | Q(status=Status.FIRED, fanout__isnull=False, fanout__closed_at=None)

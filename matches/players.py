@@ -1,0 +1,32 @@
+"""Translates between the caller's ids for a match's players and their numbers."""
+
+from collections.abc import Collection, Mapping
+
+import orjson
+
+from matches.models import Match, Player
+
+# Each team's id, with the caller's ids for its players.
+Teams = Mapping[str, list[str]]
+
+
+def known(match: Match, keys: Collection[str]) -> dict[str, int]:
+    return dict(match.players.filter(key__in=keys).values_list("key", "id"))
+
+
+def number(match: Match, keys: Collection[str]) -> dict[str, int]:
+    """Each player's number, which is new if the match has not met them before."""
+    numbers = known(match, keys)
+    # Sorted, so that two requests with the same new players cannot deadlock.
+    if new := sorted(key for key in keys if key not in numbers):
+        rows = (Player(match=match, key=key) for key in new)
+        Player.objects.bulk_create(rows, batch_size=5000, ignore_conflicts=True)
+        numbers |= known(match, new)
+    return numbers
+
+
+def name(stored_teams: str) -> Teams:
+    """An entry's teams as the caller gave them."""
+    teams = orjson.loads(stored_teams)
+    keys = dict(Player.objects.filter(pk__in=set().union(*teams.values())).values_list("id", "key"))
+    return {team: [keys[number] for number in numbers] for team, numbers in teams.items()}

@@ -1,0 +1,33 @@
+"""Removes old matches, a bounded batch of entries at a time."""
+
+import time
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import F, Q
+from django.utils import timezone
+
+from matches import entries, snapshots
+from matches.models import Match
+
+BATCH_SIZE = 20_000
+_SLICE_SECONDS = 60
+
+
+def prune_old_matches() -> None:
+    cutoff = timezone.now() - timedelta(days=settings.NOTIFIER_RETENTION_DAYS)
+    # A delayed match may yet be played, however long it has waited.
+    over = Q(starts_at__lt=cutoff) | Q(cancelled=True, changed_at__lt=cutoff)
+    deadline = time.monotonic() + _SLICE_SECONDS
+    while time.monotonic() < deadline:
+        with transaction.atomic():
+            match = Match.objects.select_for_update(skip_locked=True).filter(over).first()
+            if match is None:
+                return
+            removed = entries.SQL.run("remove_some", match=match.pk, limit=BATCH_SIZE)
+            if removed == BATCH_SIZE:
+                Match.objects.filter(pk=match.pk).update(entrants=F("entrants") - removed)
+            else:
+                snapshots.forget(match.key)
+                match.delete()

@@ -1,0 +1,54 @@
+-- name: find_recipients
+-- OFFSET 0 keeps these index probes, whatever the statistics say.
+SELECT given.user_id, r.id
+FROM json_array_elements_text(%(user_ids)s::json) AS given (user_id)
+CROSS JOIN LATERAL (SELECT id FROM notifier_recipient WHERE user_id = given.user_id OFFSET 0) AS r
+
+-- name: save
+-- Returns how many are new.
+WITH saved AS (
+    INSERT INTO matches_entry AS e (match_id, recipient_id, teams, players)
+    SELECT %(match)s, recipient, teams::text, players::int[]
+    FROM json_to_recordset(%(entries)s::json) AS given (recipient bigint, teams json, players text)
+    ON CONFLICT (match_id, recipient_id) DO UPDATE
+    SET teams = excluded.teams, players = excluded.players
+    WHERE e.teams <> excluded.teams
+    RETURNING xmax = 0 AS created
+)
+SELECT count(*) FROM saved WHERE created
+
+-- name: withdraw
+DELETE FROM matches_entry WHERE ctid = ANY(ARRAY(
+    SELECT e.ctid FROM unnest(%(recipients)s::bigint[]) AS given (id)
+    CROSS JOIN LATERAL (
+        SELECT ctid FROM matches_entry WHERE match_id = %(match)s AND recipient_id = given.id OFFSET 0
+    ) AS e
+))
+
+-- name: of_recipient
+-- A probe for each match costs less than a second index on every entry.
+SELECT m.id, m.key, e.teams FROM matches_match m
+CROSS JOIN LATERAL (
+    SELECT teams FROM matches_entry WHERE match_id = m.id AND recipient_id = %(recipient)s OFFSET 0
+) AS e
+ORDER BY m.id DESC
+
+-- name: anyone_holds
+SELECT FROM matches_entry WHERE match_id = %(match)s AND players && %(players)s::int[]
+ORDER BY recipient_id LIMIT 1
+
+-- name: remove_some
+DELETE FROM matches_entry WHERE ctid = ANY(ARRAY(
+    SELECT ctid FROM matches_entry WHERE match_id = %(match)s ORDER BY recipient_id LIMIT %(limit)s
+))
+
+-- name: sample_devices
+-- The devices of each match's first entrants, by the accounts that would carry them.
+SELECT m.id, a.platform, a.app, count(*)
+FROM unnest(%(matches)s::int[]) AS m (id)
+CROSS JOIN LATERAL (
+    SELECT recipient_id FROM matches_entry WHERE match_id = m.id ORDER BY recipient_id LIMIT %(limit)s
+) AS e
+CROSS JOIN LATERAL (SELECT * FROM notifier_address WHERE recipient_id = e.recipient_id OFFSET 0) AS a
+WHERE a.channel = {Channel.PUSH} AND a.state = {AddressState.ACTIVE}
+GROUP BY m.id, a.platform, a.app

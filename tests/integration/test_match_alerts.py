@@ -1,0 +1,242 @@
+"""What the reminder and the alert say, and that the two never tell the same news twice."""
+
+import pytest
+
+from matches.models import MatchJob
+from notifier import recipients, stopping
+from notifier.fanout import audiences
+from notifier.models import NotificationType
+from notifier.sending.dispatch import Dispatch
+from tests.harness.matches import ALERT, REMINDER, Match, let_time_pass, settle
+
+NO_LINEUP = (REMINDER, "Check your lineup before teams lock.")
+ALL_IN = (REMINDER, "The lineup is out, and all your players are in.")
+ONE_OUT = "1 of your players is not playing, in 1 team."
+TWO_OUT = "2 of your players are not playing, in 1 team."
+
+
+def start_fanouts(workers):
+    """Fires what is due and plans it, and sends nothing."""
+    workers.step(queues=["control"])
+
+
+@pytest.fixture
+def before_first_claim(monkeypatch):
+    """Runs an action once, when a chunk has been rendered but not yet claimed."""
+    actions, run = [], Dispatch.run
+
+    def act_first(*arguments):
+        if actions:
+            actions.pop()()
+        run(*arguments)
+
+    monkeypatch.setattr(Dispatch, "run", act_first)
+    return actions.append
+
+
+def test_a_reminder_counts_distinct_absent_players_and_their_teams(api, workers, sandbox):
+    safe, one, shared, several = api.crowd(4)
+    teams = {safe: ["ab"], one: ["ax", "ab"], shared: ["ax", "bx"], several: ["xy", "ab", "wx"]}
+    match = Match(api, teams)
+    match.publish("ab")
+    match.start_in(1800)
+    settle(workers, match)
+
+    assert match.heard(sandbox) == {
+        safe: [ALL_IN],
+        one: [(REMINDER, ONE_OUT)],
+        shared: [(REMINDER, "1 of your players is not playing, in 2 teams.")],
+        several: [(REMINDER, "3 of your players are not playing, in 2 teams.")],
+    }
+    assert match.counts() == {"audience": 4, "sent": 4}
+    assert match.counts(ALERT) == {}
+
+
+@pytest.mark.parametrize(("seconds", "left"), [(720, "12 minutes"), (80, "1 minute")])
+def test_a_reminder_states_the_minutes_left_and_expires_at_the_start(
+    api, workers, sandbox, seconds, left
+):
+    match = Match(api, {api.crowd(1)[0]: ["a"]})
+    match.start_in(seconds)
+    settle(workers, match)
+
+    (message,) = sandbox.messages()
+    assert message["title"] == f"North v South starts in {left}"
+    assert message["data"]["matchId"] == match.id
+    assert message["collapseId"]
+    assert seconds - 30 < message["ttl"] <= seconds
+
+
+def test_an_alert_goes_once_and_a_correction_only_to_those_not_yet_told(api, workers, sandbox):
+    safe, first, later = api.crowd(3)
+    match = Match(api, {safe: ["a"], first: ["bx"], later: ["ab"]})
+    match.start_in(1800)
+    settle(workers, match)
+
+    assert match.publish("ab")["version"] == 1
+    settle(workers, match)
+    assert match.counts(ALERT) == {"audience": 1, "sent": 1}
+
+    assert match.publish("ab")["version"] == 1
+    assert match.publish("ba")["version"] == 2
+    assert (match.job(ALERT)["version"], match.job(ALERT)["status"]) == (1, "finished")
+
+    match.publish("a")
+    settle(workers, match)
+    assert match.heard(sandbox) == {
+        safe: [NO_LINEUP],
+        first: [NO_LINEUP, (ALERT, ONE_OUT)],
+        later: [NO_LINEUP, (ALERT, ONE_OUT)],
+    }
+    assert match.counts(ALERT) == {"audience": 2, "sent": 2}
+
+
+def test_a_correction_alerts_whoever_was_told_that_all_were_in(api, workers, sandbox):
+    reassured, warned = api.crowd(2)
+    match = Match(api, {reassured: ["ab"], warned: ["bx"]})
+    match.publish("ab")
+    match.start_in(1800)
+    settle(workers, match)
+
+    match.publish("a")
+    settle(workers, match)
+
+    assert match.heard(sandbox) == {
+        reassured: [ALL_IN, (ALERT, ONE_OUT)],
+        warned: [(REMINDER, ONE_OUT)],
+    }
+
+
+def test_an_early_lineup_alerts_at_once_and_the_reminder_still_follows(api, workers, sandbox):
+    (fan,) = api.crowd(1)
+    match = Match(api, {fan: ["ax"]})
+    match.start_in(3600)
+    match.publish("a")
+    settle(workers, match)
+    assert "Teams lock in 60 minutes." in sandbox.messages()[0]["body"]
+
+    let_time_pass(minutes=30)
+    settle(workers, match)
+    assert match.heard(sandbox) == {fan: [(ALERT, ONE_OUT), (REMINDER, ONE_OUT)]}
+
+
+def test_a_reminder_rendered_before_the_lineup_is_rendered_again(
+    api, workers, sandbox, before_first_claim
+):
+    (fan,) = api.crowd(1)
+    match = Match(api, {fan: ["ax"]})
+    match.start_in(1800)
+    before_first_claim(lambda: match.publish("a"))
+    settle(workers, match)
+
+    assert match.heard(sandbox) == {fan: [(REMINDER, ONE_OUT)]}
+
+
+def test_an_alert_rendered_before_a_correction_never_goes_out(
+    api, workers, sandbox, before_first_claim
+):
+    worse, cleared = api.crowd(2)
+    match = Match(api, {worse: ["abx"], cleared: ["y"]})
+    match.start_in(7200)
+    match.publish("ab")
+    before_first_claim(lambda: match.publish("ay"))
+    settle(workers, match)
+
+    assert match.heard(sandbox) == {worse: [(ALERT, TWO_OUT)]}
+
+
+def test_a_reminder_that_waits_for_a_retry_carries_the_news_itself(api, workers, sandbox):
+    (fan,) = api.crowd(1)
+    match = Match(api, {fan: ["ax"]})
+    sandbox.switch("fcm", fault="error")
+    match.start_in(1800)
+    workers.run_until(lambda: sandbox.stats("fcm")["calls"])
+
+    match.publish("a")
+    start_fanouts(workers)
+    sandbox.reset()
+    workers.run_until(lambda: workers.skip_waits() or match.is_quiet())
+
+    assert match.heard(sandbox) == {fan: [(REMINDER, ONE_OUT)]}
+
+
+def test_the_limit_on_reminders_records_its_skip_and_never_blocks_an_alert(api, workers, sandbox):
+    NotificationType.objects.filter(key=REMINDER).update(cap_count=1)
+    (fan,) = api.crowd(1)
+    first, second = Match(api, {fan: ["a"]}), Match(api, {fan: ["ax"]})
+    first.start_in(1800)
+    settle(workers, first)
+
+    second.publish("a")
+    second.start_in(1800)
+    settle(workers, second)
+
+    assert second.heard(sandbox) == {fan: [(ALERT, ONE_OUT)]}
+    assert second.counts() == {"audience": 1, "skipped": 1}
+    history = api.get(f"/users/{fan}/notifications")
+    assert {
+        (n["type"], n["status"], n["reason"]) for n in history if n["matchId"] == second.id
+    } == {
+        (REMINDER, "skipped", "frequency_cap"),
+        (ALERT, "sent", None),
+    }
+
+
+def test_a_stuck_reminder_holds_the_alert_up_only_for_a_while(api, workers, sandbox):
+    (fan,) = api.crowd(1)
+    match = Match(api, {fan: ["ax"]})
+    stopping.set_type_paused(NotificationType.objects.get(key=REMINDER), True)
+    match.start_in(1800)
+    match.publish("a")
+    workers.step()
+    workers.step()
+    assert (match.heard(sandbox), match.job(ALERT)["status"]) == ({}, "running")
+
+    let_time_pass(minutes=3)
+    workers.run_until(lambda: match.job(ALERT)["status"] == "finished")
+    assert match.heard(sandbox) == {fan: [(ALERT, ONE_OUT)]}
+
+
+def test_an_alert_cut_short_by_a_delay_goes_on_once_there_is_a_time(api, workers, sandbox):
+    (fan,) = api.crowd(1)
+    match = Match(api, {fan: ["ax"]})
+    match.start_in(7200)
+    match.publish("a")
+    start_fanouts(workers)
+    match.start_in(None)
+    settle(workers, match)
+    assert (match.heard(sandbox), match.job(ALERT)["status"]) == ({}, "waiting")
+
+    match.start_in(9000)
+    settle(workers, match)
+    match.start_in(9600)
+    assert match.job(ALERT)["status"] == "finished"
+    assert match.heard(sandbox) == {fan: [(ALERT, ONE_OUT)]}
+
+
+def test_a_lineup_after_the_start_is_served_and_alerts_nobody(api, workers, sandbox):
+    match = Match(api, {api.crowd(1)[0]: ["ax"]})
+    match.start_in(-60)
+    match.publish("a")
+    settle(workers, match)
+
+    assert api.get(f"{match.path}/lineup")["version"] == 1
+    assert (sandbox.messages(), match.job(ALERT)["status"]) == ([], "expired")
+
+
+def test_support_is_told_why_someone_had_no_alert(api, workers):
+    outsider, safe, warned, alerted = api.crowd(4)
+    match = Match(api, {safe: ["a"], warned: ["x"], alerted: ["b"]})
+    match.publish("ab")
+    match.start_in(1800)
+    settle(workers, match)
+    match.publish("a")
+    settle(workers, match)
+
+    alert = audiences.of(MatchJob.objects.get(kind=ALERT).fanout)
+    assert [alert.why_not(recipients.get(fan)) for fan in (outsider, safe, warned, alerted)] == [
+        "They have no team in this match.",
+        "All their players are in the lineup.",
+        "Their reminder had already told them of their absent players.",
+        None,
+    ]
