@@ -1,0 +1,60 @@
+"""Posts events to a receiver as Standard Webhooks."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, NamedTuple
+
+import orjson
+import requests
+from standardwebhooks import Webhook
+from urllib3 import Timeout
+
+from notifier.providers import http
+
+TIMEOUT_SECONDS = 15
+
+
+class Event(NamedTuple):
+    # The same for every attempt, so that the receiver can tell a repeat.
+    id: str
+    body: dict[str, Any]
+
+
+class Answer(NamedTuple):
+    fault: str = ""
+    retry_after: float | None = None
+    # The receiver asks never to be called again.
+    gone: bool = False
+
+
+def post_all(url: str, secret: str, events: list[Event]) -> list[Answer]:
+    """Posts them side by side, so that a batch takes one timeout at most."""
+    with ThreadPoolExecutor(max(len(events), 1), "callback") as threads:
+        return list(threads.map(partial(_post, url, Webhook(secret)), events))
+
+
+def _post(url: str, signer: Webhook, event: Event) -> Answer:
+    body, now = orjson.dumps(event.body), datetime.now(UTC)
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": event.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": signer.sign(event.id, now, body.decode()),
+    }
+    timeout: Any = Timeout(total=TIMEOUT_SECONDS)
+    try:
+        # Streamed, so that a body of any size or slowness is never read.
+        with requests.post(
+            url, body, headers=headers, timeout=timeout, allow_redirects=False, stream=True
+        ) as response:
+            head = http.Head(response.status_code, response.headers)
+    except requests.Timeout:
+        return Answer(f"No answer within {TIMEOUT_SECONDS} s.")
+    except (requests.RequestException, ValueError) as error:
+        return Answer(f"The call failed with {type(error).__name__}.")
+    if 200 <= head.status < 300:
+        return Answer()
+    return Answer(
+        f"The receiver answered {head.status}.", http.retry_after(head), head.status == 410
+    )
