@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from datetime import timedelta
 
 from django.db import transaction
+from django.utils import timezone
 
 from notifier import deliveries, settling, suppressions
 from notifier.accounts import LiveAccount
@@ -17,8 +19,14 @@ from notifier.sending.outcomes import clean
 STOP_WORDS = {"STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"}
 START_WORDS = {"START", "UNSTOP", "YES"}
 
+# Carriers also say "unknown number" of a phone that is switched off, and someone who asks for
+# three login codes in a minute must not be locked out by that.
+SUSPICIONS_TO_SUPPRESS = 3
+SUSPICIONS_SPAN = timedelta(days=1)
+
 _FAILURES = {
     Report.UNDELIVERED: Reason.UNDELIVERED,
+    Report.SUSPECT_ADDRESS: Reason.UNDELIVERED,
     Report.DEAD_ADDRESS: Reason.DEAD_ADDRESS,
     Report.OPTED_OUT: Reason.SUPPRESSED,
 }
@@ -28,8 +36,12 @@ def take(account: LiveAccount, reports: Iterable[Receipt | Reply]) -> None:
     for report in reports:
         if isinstance(report, Reply):
             _take_reply(account, report)
-        elif located := _locate(report):
-            _take_receipt(account, report, *located)
+            continue
+        located = _locate(report, account.settings.provider.channel)
+        applied = located is not None and _take_receipt(account, report, *located)
+        if not applied and report.address:
+            # A complaint may come after its delivery has been tidied away.
+            _suppress(account, report.report, clean(report.address))
 
 
 def _take_reply(account: LiveAccount, reply: Reply) -> None:
@@ -40,36 +52,74 @@ def _take_reply(account: LiveAccount, reply: Reply) -> None:
         suppressions.note_start(reply.number, account.settings.provider.sender)
 
 
-def _locate(receipt: Receipt) -> tuple[DeliveryKey, int] | None:
-    if located := read_reference(receipt.reference):
+def _locate(receipt: Receipt, channel: Channel) -> tuple[DeliveryKey, int] | None:
+    located = read_reference(receipt.reference)
+    if located and located[0].channel == channel:
         return located
-    message = ProviderMessage.objects.filter(message_id=clean(receipt.message_id, 255)).last()
+    known = ProviderMessage.objects.filter(channel=channel)
+    message = known.filter(message_id=clean(receipt.message_id, 255)).last()
     return (message.key, message.attempt) if message else None
 
 
 @transaction.atomic
-def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, attempt: int) -> None:
+def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, attempt: int) -> bool:
+    """False if it is about no delivery of ours."""
     singles = settling.lock([key.notification])
     delivery = deliveries.lock(key)
-    address = Address.objects.filter(pk=key.address).first()
-    if delivery is None or address is None:
-        return
-    note = {**Event.columns(key), "kind": Event.Kind.RECEIPT, "account": account.name}
-    latest = attempt % 256 == delivery.attempts % 256
-    message_id = clean(receipt.message_id, 255)
-    if message_id and not delivery.message_id:
-        # The receipt has overtaken the answer to our call, or that answer was lost.
-        delivery = delivery._replace(message_id=message_id)
-        ProviderMessage.objects.create(**Event.columns(key), message_id=message_id, attempt=attempt)
-    change = _change(delivery, receipt.report, latest)
-    if change:
-        deliveries.resolve(delivery._replace(confirmed=change[0] == Status.DELIVERED), *change)
-    elif Event.objects.filter(**note, detail=clean(receipt.detail)).exists():
-        return
+    address = Address.objects.filter(pk=key.address).values_list("value", flat=True).first()
+    if delivery is None or address is None or _is_for_another(receipt, address):
+        return False
+    receipt = receipt._replace(
+        detail=clean(receipt.detail), message_id=clean(receipt.message_id, 255)
+    )
+    delivery = _note_message_id(delivery, receipt.message_id, attempt)
+    if receipt.parts > 1 and not _speaks_for_all_parts(receipt, key, attempt):
+        return True
+
+    note = Event.columns(key) | {
+        "kind": Event.Kind.RECEIPT,
+        "account": account.name,
+        "detail": receipt.detail,
+    }
+    change = _change(delivery, receipt.report, attempt % 256 == delivery.attempts % 256)
+    if not change and Event.objects.filter(**note).exists():
+        return True
     status, reason = change or (delivery.status, delivery.reason)
-    Event.objects.create(**note, status=status, reason=reason, detail=clean(receipt.detail))
-    _suppress(account, receipt.report, address)
-    settling.settle(singles)
+    Event.objects.create(**note, status=status, reason=reason)
+    suspect = receipt.report == Report.SUSPECT_ADDRESS
+    dead = suspect and _keeps_failing(key, receipt.detail)
+    _suppress(account, Report.DEAD_ADDRESS if dead else receipt.report, address)
+    if change:
+        deliveries.resolve(delivery._replace(confirmed=status == Status.DELIVERED), *change)
+        settling.settle_change(singles)
+    return True
+
+
+def _is_for_another(receipt: Receipt, address: str) -> bool:
+    """Two sites that share a provider account get each other's receipts, and use the same keys."""
+    return bool(receipt.address) and receipt.address.lower() != address.lower()
+
+
+def _note_message_id(delivery: Delivery, message_id: str, attempt: int) -> Delivery:
+    """A receipt may overtake the answer to our call, or that answer may be lost."""
+    if not message_id or message_id == delivery.message_id:
+        return delivery
+    columns = ProviderMessage.columns(delivery.key) | {"message_id": message_id}
+    if not ProviderMessage.objects.filter(**columns).exists():
+        ProviderMessage.objects.create(**columns, attempt=attempt)
+    if not delivery.message_id:
+        delivery = delivery._replace(message_id=message_id)
+        deliveries.move(delivery, Status(delivery.status), Reason(delivery.reason))
+    return delivery
+
+
+def _speaks_for_all_parts(receipt: Receipt, key: DeliveryKey, attempt: int) -> bool:
+    """A long text has failed once any part has, and has arrived once every part has."""
+    if receipt.report != Report.DELIVERED:
+        return receipt.report != Report.TAKEN
+    parts = ProviderMessage.objects.filter(**ProviderMessage.columns(key), attempt=attempt)
+    parts.filter(message_id=receipt.message_id).update(delivered=True)
+    return parts.filter(delivered=True).values("message_id").distinct().count() >= receipt.parts
 
 
 def _change(delivery: Delivery, report: Report, latest: bool) -> tuple[Status, Reason] | None:
@@ -82,7 +132,7 @@ def _change(delivery: Delivery, report: Report, latest: bool) -> tuple[Status, R
     elif report == Report.TAKEN:
         if status in (Status.UNKNOWN, Status.PENDING) or (latest and status == Status.SENDING):
             return Status.SENT, Reason.NONE
-    elif report in _FAILURES and latest:
+    elif report in _FAILURES and latest and not _awaits_replay(delivery):
         bounce = is_email and report != Report.OPTED_OUT
         open_to_failure = (Status.SENDING, Status.SENT, Status.UNKNOWN, Status.PENDING)
         if status in open_to_failure or (bounce and status == Status.DELIVERED):
@@ -90,10 +140,28 @@ def _change(delivery: Delivery, report: Report, latest: bool) -> tuple[Status, R
     return None
 
 
-def _suppress(account: LiveAccount, report: Report, address: Address) -> None:
+def _awaits_replay(delivery: Delivery) -> bool:
+    return (delivery.status, delivery.reason) == (Status.PENDING, Reason.REPLAYED)
+
+
+def _keeps_failing(key: DeliveryKey, detail: str) -> bool:
+    """Whether this address has had the same report again and again, and nothing has arrived."""
+    events = Event.objects.filter(
+        recipient_id=key.recipient, address_id=key.address, kind=Event.Kind.RECEIPT
+    )
+    arrival = events.filter(status=Status.DELIVERED).last()
+    run = events.filter(detail=detail, pk__gt=arrival.pk if arrival else 0)
+    return (
+        run.count() >= SUSPICIONS_TO_SUPPRESS
+        and run.filter(created_at__lte=timezone.now() - SUSPICIONS_SPAN).exists()
+    )
+
+
+def _suppress(account: LiveAccount, report: Report, address: str) -> None:
+    provider = account.settings.provider
     if report == Report.DEAD_ADDRESS:
-        suppressions.note_dead(address.value, address.channel)
-    elif report == Report.OPTED_OUT and address.channel == Channel.SMS:
-        suppressions.note_stop(address.value, account.settings.provider.sender)
+        suppressions.note_dead(address, provider.channel)
+    elif report == Report.OPTED_OUT and provider.channel == Channel.SMS:
+        suppressions.note_stop(address, provider.sender)
     elif report in (Report.COMPLAINT, Report.OPTED_OUT):
-        suppressions.note_complaint(address.value)
+        suppressions.note_complaint(address)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from notifier.codes import AddressState, Channel
 from notifier.models import Address, Suppression
@@ -45,7 +45,9 @@ def note_stop(number: str, sender: str) -> None:
 
 
 def note_start(number: str, sender: str) -> None:
-    covering([number]).filter(cause=Suppression.Cause.STOP, sender=sender).delete()
+    """A number that can text us is not dead either."""
+    stopped = Q(cause=Suppression.Cause.STOP, sender=sender)
+    covering([number]).filter(stopped | Q(cause=Suppression.Cause.DEAD_ADDRESS)).delete()
 
 
 def _add(address: str, channel: int, cause: str, sender: str) -> None:

@@ -8,28 +8,50 @@ from django.views.decorators.http import require_http_methods
 
 from notifier import accounts, receipts
 from notifier.api import problems
-from notifier.providers.base import ForgedWebhook, Webhook
+from notifier.providers.base import BaseProvider, ForgedWebhook, UnreadableWebhook, Webhook
 
 
 @csrf_exempt
-@require_http_methods(["GET", "POST"])
+@require_http_methods(["GET", "HEAD", "POST"])
 def webhook(request: HttpRequest, name: str) -> HttpResponse:
+    try:
+        return _answer(request, name)
+    except (OperationalError, InterfaceError):
+        return _problem(503, "unavailable", "The database is away.")
+
+
+def _answer(request: HttpRequest, name: str) -> HttpResponse:
+    account = accounts.named(name)
+    if account is None:
+        return _problem(404, "not_found", "No account has this name.")
+    provider = account.settings.provider
+    # Some providers try a URL with HEAD before they accept it.
+    if request.method != "HEAD":
+        try:
+            receipts.take(account, provider.read_webhook(_as_sent(request)))
+        except ForgedWebhook:
+            return _refusal(request, provider)
+        except UnreadableWebhook as error:
+            return _problem(400, "malformed", f"This is not a tracking event: {error}.")
+    content_type, body = provider.acknowledgement
+    return HttpResponse(body, content_type=content_type)
+
+
+def _as_sent(request: HttpRequest) -> Webhook:
     # Behind a proxy the request's own host and scheme are not the ones that the provider signed.
     query = request.META.get("QUERY_STRING", "")
     url = f"{settings.NOTIFIER_PUBLIC_URL}{request.path_info}{'?' if query else ''}{query}"
-    try:
-        account = accounts.named(name)
-        if account is None:
-            return problems.respond(
-                problems.document(404, "not_found", "No account has this name.")
-            )
-        provider = account.settings.provider
-        given = Webhook(request.method or "", url, request.headers, request.body)
-        receipts.take(account, provider.read_webhook(given))
-    except ForgedWebhook:
-        detail = "The signature is missing or wrong. Is NOTIFIER_PUBLIC_URL the address called?"
-        return problems.respond(problems.document(403, "bad_signature", detail))
-    except (OperationalError, InterfaceError):
-        return problems.respond(problems.document(503, "unavailable", "The database is away."))
-    content_type, body = provider.acknowledgement
-    return HttpResponse(body, content_type=content_type)
+    return Webhook(request.method or "", url, request.headers, request.body)
+
+
+def _refusal(request: HttpRequest, provider: BaseProvider) -> HttpResponse:
+    detail = "The signature is missing or wrong. Is NOTIFIER_PUBLIC_URL the address called?"
+    if not provider.challenge or "Authorization" in request.headers:
+        return _problem(403, "bad_signature", detail)
+    response = _problem(401, "bad_signature", detail)
+    response["WWW-Authenticate"] = provider.challenge
+    return response
+
+
+def _problem(status: int, code: str, detail: str) -> HttpResponse:
+    return problems.respond(problems.document(status, code, detail))

@@ -8,6 +8,7 @@ from enum import StrEnum, auto
 from math import ceil
 from time import time
 from typing import ClassVar, NamedTuple
+from urllib.parse import parse_qsl, urlsplit
 
 from notifier.codes import Channel, Priority
 from notifier.content import Content
@@ -69,6 +70,8 @@ class Report(StrEnum):
     TAKEN = auto()
     DELIVERED = auto()
     UNDELIVERED = auto()
+    # Undelivered, in a way that means a dead address only if it keeps happening.
+    SUSPECT_ADDRESS = auto()
     DEAD_ADDRESS = auto()
     OPTED_OUT = auto()
     COMPLAINT = auto()
@@ -79,6 +82,10 @@ class Receipt(NamedTuple):
     detail: str
     reference: str = ""
     message_id: str = ""
+    # Whom the message was for, where the provider reports on other senders' messages too.
+    address: str = ""
+    # How many receipts make up the message's, where each part of a long SMS has its own.
+    parts: int = 1
 
 
 class Reply(NamedTuple):
@@ -96,9 +103,21 @@ class Webhook(NamedTuple):
     headers: Mapping[str, str]
     body: bytes
 
+    @property
+    def query(self) -> list[tuple[str, str]]:
+        return parse_qsl(urlsplit(self.url).query, keep_blank_values=True)
+
+    @property
+    def form(self) -> list[tuple[str, str]]:
+        return parse_qsl(self.body.decode(errors="replace"), keep_blank_values=True)
+
 
 class ForgedWebhook(Exception):
     """The request's signature is missing or wrong."""
+
+
+class UnreadableWebhook(Exception):
+    """The request is the provider's, but not one that can be understood."""
 
 
 class BaseProvider(ABC):
@@ -107,10 +126,12 @@ class BaseProvider(ABC):
     channel: ClassVar[Channel]
     # For push, the platform of the devices that it reaches.
     platform: ClassVar[str] = ""
-    has_receipts: ClassVar[bool] = False
     # The content type and body with which to answer a webhook.
     acknowledgement: ClassVar[tuple[str, str]] = ("text/plain", "")
+    # The WWW-Authenticate header, if its webhooks send a password only when asked for one.
+    challenge: ClassVar[str] = ""
 
+    has_receipts = False
     # How many calls one worker process may have under way.
     concurrency = 100
     # Whose messages a STOP applies to.

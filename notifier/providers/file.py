@@ -12,7 +12,7 @@ from notifier.codes import Priority
 from notifier.providers.base import BaseProvider
 from notifier.providers.options import Options
 
-KINDS = ("fcm", "smtp", "twilio")
+KINDS = ("anymail", "apns", "fcm", "smtp", "twilio", "vonage")
 
 
 @dataclass(frozen=True)
@@ -47,20 +47,20 @@ def read(path: Path, public_url: str) -> list[AccountSettings]:
 
 def _account(options: Options) -> AccountSettings:
     kind = options.choice("kind", KINDS)
-    provider_class = import_module(f"notifier.providers.{kind}").Provider
-    receipts = options.flag("receipts", True) and provider_class.has_receipts
-    if not receipts:
+    wants_receipts = options.flag("receipts", True)
+    if not wants_receipts:
         options.webhook_url = ""
+    provider = import_module(f"notifier.providers.{kind}").Provider(options)
     priorities = options.choices("priorities", [priority.code for priority in Priority])
     account = AccountSettings(
         name=options.account,
         kind=kind,
-        provider=provider_class(options),
+        provider=provider,
         rate=options.number("rate"),
         reserve=options.number("reserve", 0.25, zero=True),
         priorities=frozenset(map(Priority.parse, priorities)),
         app=options.text("app", ""),
-        receipts=receipts,
+        receipts=wants_receipts and provider.has_receipts,
     )
     if account.reserve >= 1:
         options.refuse("reserve", "is a share, and must be below 1")

@@ -1,11 +1,12 @@
 """The HTTP client of the providers, and the only module that knows pyqwest."""
 
 import asyncio
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 import pyqwest
@@ -19,6 +20,13 @@ Response = pyqwest.FullResponse
 STREAMS_PER_CONNECTION = 100
 _HANDSHAKE_SECONDS = 0.25
 _LONGEST_RETRY_AFTER = 3600.0
+
+
+class Head(NamedTuple):
+    """What `retry_after` and `outcome_by_status` need of another client's response."""
+
+    status: int
+    headers: Mapping[str, str]
 
 
 class Http:
@@ -41,7 +49,7 @@ class Http:
             self._free_streams = [_Connection(self._client())] * STREAMS_PER_CONNECTION
         connection = self._free_streams.pop()
         try:
-            if not connection.tried.is_set():
+            if self.multiplexes and not connection.tried.is_set():
                 await connection.let_one_go_first()
             return await connection.client.post(self.base_url + path, headers=headers, content=body)
         except ConnectionError as error:
@@ -95,23 +103,24 @@ def json_object(response: Response) -> dict[str, Any]:
     return {}
 
 
-def retry_after(response: Response) -> float | None:
+def retry_after(response: Response | Head) -> float | None:
     text = (response.headers.get("retry-after") or "").strip()
     try:
+        in_seconds = re.fullmatch(r"\d+(\.\d+)?", text)
         seconds = (
-            int(text) if text.isdigit() else parsedate_to_datetime(text).timestamp() - time.time()
+            float(text) if in_seconds else parsedate_to_datetime(text).timestamp() - time.time()
         )
-    except ValueError:
+    except (ValueError, OverflowError):
         return None
     return min(max(seconds, 0), _LONGEST_RETRY_AFTER)
 
 
-def outcome_by_status(response: Response, detail: str) -> Outcome:
+def outcome_by_status(response: Response | Head, detail: str) -> Outcome:
     """What an error means when the provider's own code does not say."""
     status = response.status
     if status == 429:
         return Outcome(Result.THROTTLED, detail, retry_after=retry_after(response))
-    if status in (401, 403, 404, 405) or 300 <= status < 400:
+    if status in (401, 402, 403, 404, 405) or 300 <= status < 400:
         return Outcome(Result.MISCONFIGURED, detail)
     # A gateway that gave up waiting may have passed the message on.
     if status == 504 or status < 300:

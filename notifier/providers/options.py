@@ -2,10 +2,10 @@
 
 import math
 import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NoReturn
-from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -58,7 +58,7 @@ class Options:
 
     def url(self, name: str, default: str | None = None) -> str:
         value = self.text(name, default).rstrip("/")
-        if not value.startswith(("http://", "https://")) or not urlsplit(value).hostname:
+        if not re.fullmatch(r"https?://(\[[\da-fA-F:]+\]|[\w.-]+)(:\d{1,5})?(/\S*)?", value):
             self.refuse(name, "must be an http or https URL")
         return value
 
@@ -72,6 +72,13 @@ class Options:
     def optional_file(self, name: str) -> Path | None:
         return self.file(name) if self.text(name, "") else None
 
+    def table(self, name: str) -> dict[str, Any]:
+        """Values to pass on to a library as they are."""
+        value = self._get(name, {})
+        if not isinstance(value, dict):
+            self.refuse(name, "must be a table")
+        return value
+
     def refuse(self, name: str, problem: str) -> NoReturn:
         raise ImproperlyConfigured(f"Providers file, [{self.account}]: `{name}` {problem}.")
 
@@ -84,6 +91,11 @@ class Options:
         value = self._values.get(name, default)
         if value is None:
             self.refuse(name, "is missing")
+        return self._resolve(name, value)
+
+    def _resolve(self, name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._resolve(f"{name}.{key}", item) for key, item in value.items()}
         if isinstance(value, str) and value.startswith("env:"):
             if value[4:] not in os.environ:
                 self.refuse(name, f"needs the environment variable {value[4:]}, which is not set")

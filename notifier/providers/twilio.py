@@ -3,7 +3,7 @@
 import base64
 import hmac
 from collections.abc import Iterator, Sequence
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from notifier.codes import Channel
 from notifier.providers import http
@@ -48,6 +48,8 @@ _FAILURE_REPORTS = {
     "21610": Report.OPTED_OUT,
     "21211": Report.DEAD_ADDRESS,
     "21614": Report.DEAD_ADDRESS,
+    "30005": Report.SUSPECT_ADDRESS,
+    "30006": Report.SUSPECT_ADDRESS,
 }
 
 
@@ -61,6 +63,7 @@ class Provider(BaseProvider):
         self.sender = options.text("sender")
         account_sid = options.text("account_sid")
         self._auth_token = options.text("auth_token")
+        self._shared_key = options.text("shared_key", "")
         self._webhook_url = options.webhook_url
         self._path = f"/2010-04-01/Accounts/{account_sid}/Messages.json"
         credentials = base64.b64encode(f"{account_sid}:{self._auth_token}".encode()).decode()
@@ -91,23 +94,29 @@ class Provider(BaseProvider):
         return http.outcome_by_status(response, detail)
 
     def read_webhook(self, webhook: Webhook) -> Sequence[Receipt | Reply]:
-        pairs = parse_qsl(webhook.body.decode(errors="replace"), keep_blank_values=True)
-        given = webhook.headers.get("X-Twilio-Signature", "").encode()
-        fields = "".join(name + value for name, value in sorted(set(pairs)))
-        if not any(hmac.compare_digest(given, self._sign(u + fields)) for u in _forms(webhook.url)):
-            raise ForgedWebhook
-        form = dict(pairs)
+        self._verify(webhook)
+        form = dict(webhook.query + webhook.form)
         status = form.get("MessageStatus") or form.get("SmsStatus", "received")
         if status == "received":
             return [Reply(form.get("From", ""), form.get("OptOutType") or form.get("Body", ""))]
         report, code = _REPORTS.get(status, Report.TAKEN), form.get("ErrorCode", "")
         if report == Report.UNDELIVERED:
             report = _FAILURE_REPORTS.get(code, report)
-        reference = dict(parse_qsl(urlsplit(webhook.url).query)).get("d", "")
-        return [Receipt(report, f"{status} {code}".strip(), reference, form.get("MessageSid", ""))]
+        detail = f"{status} {code}".strip()
+        return [Receipt(report, detail, form.get("d", ""), form.get("MessageSid", ""))]
 
-    def _sign(self, text: str) -> bytes:
-        return base64.b64encode(hmac.digest(self._auth_token.encode(), text.encode(), "sha1"))
+    def _verify(self, webhook: Webhook) -> None:
+        key, algorithm = self._auth_token, "sha1"
+        if settings := webhook.headers.get("X-Twilio-Webhooks-Signature-Settings"):
+            key = self._shared_key
+            algorithm = "sha256" if "HMAC_SHA256" in settings.upper() else "sha1"
+        given = webhook.headers.get("X-Twilio-Signature", "").encode()
+        fields = "".join(name + value for name, value in sorted(set(webhook.form)))
+        for url in _forms(webhook.url) if key else ():
+            digest = hmac.digest(key.encode(), (url + fields).encode(), algorithm)
+            if hmac.compare_digest(given, base64.b64encode(digest)):
+                return
+        raise ForgedWebhook
 
 
 def _forms(url: str) -> Iterator[str]:

@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any
 from urllib.parse import parse_qs
 
-from notifier.sandbox.credentials import SENDER
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.switches import Fault, Receipts
 from notifier.sandbox.wire import Request, Response, json_response
@@ -42,7 +41,7 @@ async def _route(request: Request, standins: Mapping[str, StandIn]) -> Response:
         case "POST", ["api", "replies", name] if reply := getattr(
             standins.get(name), "reply", None
         ):
-            given = {"account": "sms-main", "sender": SENDER} | dict(request.json)
+            given = {field: str(value) for field, value in dict(request.json).items()}
             return json_response(200, {"status": await reply(**given)})
         case "POST", ["api", "reset"]:
             for standin in standins.values():

@@ -2,36 +2,54 @@
 
 import json
 import secrets
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 PROJECT = "sandbox"
 SERVICE_ACCOUNT = "notifier@sandbox.example"
 ACCOUNT_SID = "AC" + "0" * 32
 SENDER = "+12025550100"
+VONAGE_KEY = "0000abcd"
+VONAGE_SENDER = "+12025550101"
+APPLE_TEAM_ID = "SANDBOXTEA"
+APPLE_KEY_ID = "SANDBOXKEY"
+APPLE_TOPIC = "com.example.app"
 
 
 @dataclass(frozen=True)
 class Credentials:
     google_key: str
+    apple_key: str
     auth_token: str
+    vonage_secret: str
+    vonage_signature_secret: str
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         path = folder / "credentials.json"
-        if not path.exists():
-            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            pem = rsa.generate_private_key(65537, 2048).private_bytes(
-                serialization.Encoding.PEM,
-                serialization.PrivateFormat.PKCS8,
-                serialization.NoEncryption(),
-            )
-            path.write_text(json.dumps(asdict(cls(pem.decode(), secrets.token_hex(16)))))
-        return cls(**json.loads(path.read_text()))
+        with suppress(FileNotFoundError, TypeError):
+            return cls(**json.loads(path.read_text()))
+        made = cls(
+            google_key=_pem(rsa.generate_private_key(65537, 2048)),
+            apple_key=_pem(ec.generate_private_key(ec.SECP256R1())),
+            auth_token=secrets.token_hex(16),
+            vonage_secret=secrets.token_hex(8),
+            vonage_signature_secret=secrets.token_hex(16),
+        )
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        path.write_text(json.dumps(asdict(made)))
+        return made
+
+
+def _pem(key: rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey) -> str:
+    return key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    ).decode()
 
 
 def write_providers_file(folder: Path, port: int, smtp_port: int) -> Path:
@@ -44,6 +62,7 @@ def write_providers_file(folder: Path, port: int, smtp_port: int) -> Path:
         "token_uri": f"{url}/token",
     }
     (folder / "service-account.json").write_text(json.dumps(service_account))
+    (folder / "apple.p8").write_text(credentials.apple_key)
     path = folder / "providers.toml"
     path.write_text(f"""\
 [android]
@@ -53,6 +72,15 @@ credentials_file = "service-account.json"
 base_url = "{url}"
 http2 = true
 
+[ios]
+kind = "apns"
+rate = 10000
+key_file = "apple.p8"
+key_id = "{APPLE_KEY_ID}"
+team_id = "{APPLE_TEAM_ID}"
+topic = "{APPLE_TOPIC}"
+base_url = "{url}"
+
 [sms-main]
 kind = "twilio"
 rate = 200
@@ -60,6 +88,16 @@ base_url = "{url}"
 account_sid = "{ACCOUNT_SID}"
 auth_token = "{credentials.auth_token}"
 sender = "{SENDER}"
+
+[sms-backup]
+kind = "vonage"
+rate = 30
+priorities = ["critical", "transactional"]
+base_url = "{url}"
+api_key = "{VONAGE_KEY}"
+api_secret = "{credentials.vonage_secret}"
+signature_secret = "{credentials.vonage_signature_secret}"
+sender = "{VONAGE_SENDER}"
 
 [mail]
 kind = "smtp"

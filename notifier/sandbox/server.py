@@ -10,19 +10,27 @@ from granian.rsgi import ProtocolClosed, ProtocolError
 from granian.server.embed import Server
 
 from notifier.sandbox import control
+from notifier.sandbox.apns import Apns
 from notifier.sandbox.credentials import Credentials
 from notifier.sandbox.fcm import Fcm
 from notifier.sandbox.site import Site
 from notifier.sandbox.smtp import Smtp
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.twilio import Twilio
+from notifier.sandbox.vonage import Vonage
 from notifier.sandbox.wire import Request, Response
 
 
 class Sandbox:
     def __init__(self, credentials: Credentials, site: Site) -> None:
         self.smtp = Smtp()
-        standins: list[StandIn] = [Fcm(credentials), Twilio(credentials, site), self.smtp]
+        standins: list[StandIn] = [
+            Fcm(credentials),
+            Apns(credentials),
+            Twilio(credentials, site),
+            Vonage(credentials, site),
+            self.smtp,
+        ]
         self._standins = {standin.name: standin for standin in standins}
 
     async def __rsgi__(self, scope: Any, protocol: Any) -> None:

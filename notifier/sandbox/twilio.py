@@ -8,7 +8,7 @@ import re
 import secrets
 from email.utils import formatdate
 
-from notifier.sandbox.credentials import ACCOUNT_SID, Credentials
+from notifier.sandbox.credentials import ACCOUNT_SID, SENDER, Credentials
 from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.switches import Fault, Receipts
@@ -95,7 +95,9 @@ class Twilio(StandIn):
         }
         return await self.acknowledge(fault, json_response(201, created))
 
-    async def reply(self, account: str, number: str, sender: str, text: str) -> int:
+    async def reply(
+        self, number: str, text: str, account: str = "sms-main", sender: str = SENDER
+    ) -> int:
         """A person texts back. Returns the site's status."""
         if text.strip().upper() == "STOP":
             self._stopped.add((sender, number))
