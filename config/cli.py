@@ -15,6 +15,7 @@ from config.stack.folder import DataFolder
 _OTHER_COMMANDS = """\
 with the settings of the environment, or else those of the stack in --data-dir:
   import-users FILE   create or update users from CSV or JSON Lines
+  doctor              check settings, services, accounts and workers
   web, beat, worker   run one part of a deployment
   help                list every command, Django's included
 """

@@ -1,6 +1,5 @@
 """Which workers are alive, and when the tick last ran."""
 
-import time
 from contextlib import suppress
 from typing import cast
 
@@ -35,13 +34,14 @@ def workers(queue: str) -> dict[str, int]:
 
 
 def note_tick() -> None:
-    redis_client.client().set("tick", time.time())
+    with suppress(RedisError):
+        redis_client.client().set("tick", _now())
 
 
 def tick_age() -> float | None:
     """Seconds since the last tick, or None if Redis knows of none."""
     last = cast(str | None, redis_client.client().get("tick"))
-    return None if last is None else max(0.0, time.time() - float(last))
+    return None if last is None else max(0.0, _now() - float(last))
 
 
 def _now() -> float:

@@ -1,7 +1,7 @@
 """The once-a-second round that finds whatever is due. Running it twice does no harm."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from django.db import InterfaceError, OperationalError, close_old_connections
 
@@ -32,20 +32,25 @@ def tick() -> None:
         counts.recount_stale,
         lifecycle.end_due,
     ]
-    # One step's fault must not keep the others from running, but it does show as a missed tick.
-    succeeded = [_run(step) for step in steps]
-    if all(succeeded):
+    # A step that fails shows as a missed tick.
+    if run_steps(steps):
         presence.note_tick()
+
+
+def run_steps(steps: Iterable[Step]) -> bool:
+    """True if all succeed. One step's fault does not keep the others from running."""
+    succeeded = [_run(step) for step in steps]
+    return all(succeeded)
 
 
 def _run(step: Step) -> bool:
     try:
         step()
     except (OperationalError, InterfaceError) as error:
-        logger.warning("The tick could not %s: %s", step.__name__, str(error).partition("\n")[0])
+        logger.warning("Could not %s: %s", step.__name__, error)
         close_old_connections()
     except Exception:
-        logger.exception("The tick could not %s", step.__name__)
+        logger.exception("Could not %s", step.__name__)
     else:
         return True
     return False

@@ -157,4 +157,4 @@ def _signal(processes, number):
 
 def _services_answer(stack):
     with suppress(redis.RedisError, psycopg.OperationalError, requests.RequestException):
-        return stack.redis.ping() and stack.sql("SELECT") and stack.api.request("GET", "/readyz").ok
+        return stack.redis.ping() and stack.sql("SELECT 1") and stack.api.request("GET", "/readyz").ok

@@ -1,0 +1,133 @@
+"""Prometheus metrics. They are read from PostgreSQL and Redis, so any site process has them all."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
+from math import inf
+
+from django.db.models import Count
+from prometheus_client import generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+from redis import RedisError
+
+from notifier import accounts, allowance, presence
+from notifier.codes import Priority, Status
+from notifier.models import DeadLetter
+from notifier.models.callbacks import Callback
+from notifier.monitoring import backlog, latency
+from notifier.pools import POOLS
+from notifier.providers.base import Result
+
+
+class _Everything(Collector):
+    def collect(self) -> Iterable[Metric]:
+        yield from _from_database()
+        try:
+            from_redis = list(_from_redis())
+        except RedisError:
+            from_redis = []
+        yield GaugeMetricFamily("notifier_redis_up", "1 if Redis answers.", bool(from_redis))
+        yield from from_redis
+
+
+def render() -> bytes:
+    return generate_latest(_Everything())
+
+
+def _from_database() -> Iterator[Metric]:
+    queues = backlog.by_queue()
+    yield _gauge(
+        "backlog",
+        "Messages, and people of running fan-outs, that wait to be sent.",
+        queue={line.queue: line.waiting for line in queues},
+    )
+    yield _gauge(
+        "oldest_waiting_seconds",
+        "How long the oldest due work has waited.",
+        queue={line.queue: line.oldest_seconds for line in queues},
+    )
+    letters = dict(DeadLetter.objects.values_list("status").annotate(Count("id")))
+    yield _gauge(
+        "dead_letters",
+        "Deliveries that wait for a person.",
+        status={status.code: letters.get(status, 0) for status in (Status.FAILED, Status.UNKNOWN)},
+    )
+    yield GaugeMetricFamily(
+        "notifier_callbacks_owed", "Calls that callers are owed.", Callback.objects.count()
+    )
+    live = accounts.current()
+    yield _gauge("allowance_limit", "Units a second.", account={a.name: a.rate for a in live})
+    yield _gauge("account_disabled", "1 if it is off.", account={a.name: a.disabled for a in live})
+    yield _gauge(
+        "account_refused",
+        "1 if the provider refuses its credentials or settings.",
+        account={a.name: bool(a.fault) for a in live},
+    )
+
+
+def _from_redis() -> Iterator[Metric]:
+    age = presence.tick_age()
+    yield GaugeMetricFamily(
+        "notifier_tick_age_seconds", "Since the last complete tick.", inf if age is None else age
+    )
+    yield _gauge(
+        "worker_processes",
+        "Live worker processes, on every machine.",
+        queue={queue: sum(presence.workers(queue).values()) for queue in POOLS},
+    )
+    health = {account.name: allowance.health(account) for account in accounts.current()}
+    yield _gauge(
+        "allowance_used",
+        "Units a second, over the last ten seconds.",
+        account={name: its.usage for name, its in health.items()},
+    )
+    yield _gauge(
+        "breaker_open",
+        "1 while calls are held back after failures.",
+        account={name: its.breaker_open for name, its in health.items()},
+    )
+    yield _gauge(
+        "account_throttled",
+        "1 while the provider has asked for a pause.",
+        account={name: its.throttled for name, its in health.items()},
+    )
+    yield _outcomes(health)
+    yield _latencies()
+
+
+def _outcomes(health: Mapping[str, allowance.Health]) -> Metric:
+    metric = CounterMetricFamily(
+        "notifier_outcomes", "Provider calls, by how they ended.", labels=["account", "outcome"]
+    )
+    for name, its in health.items():
+        for result in Result:
+            metric.add_metric([name, result.value], its.outcomes.get(result.value, 0))
+    return metric
+
+
+def _latencies() -> Metric:
+    metric = HistogramMetricFamily(
+        "notifier_latency_seconds",
+        "From a single notification being due to a provider taking it.",
+        labels=["priority"],
+    )
+    for priority in Priority:
+        histogram = latency.total(priority)
+        bounds = map(floatToGoString, latency.BOUNDS)
+        buckets = list(zip(bounds, accumulate(histogram.counts), strict=True))
+        metric.add_metric([priority.code], buckets, histogram.seconds)
+    return metric
+
+
+def _gauge(name: str, meaning: str, **by_label: Mapping[str, float]) -> Metric:
+    [(label, values)] = by_label.items()
+    metric = GaugeMetricFamily(f"notifier_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        metric.add_metric([key], float(value))
+    return metric

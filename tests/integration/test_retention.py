@@ -1,0 +1,158 @@
+import threading
+from datetime import timedelta
+
+import psycopg
+import pytest
+from django.db import connection, connections
+from django.db.models import F
+from django.utils import timezone
+
+from notifier import partitions, retention, tidying
+from notifier.models import Chunk, DeadLetter, Event, Notification, Pending, ProviderMessage
+from tests.harness.api import in_seconds
+from tests.harness.waiting import wait_until
+
+
+def days_ago(days):
+    return timezone.now().date() - timedelta(days)
+
+
+def age(days):
+    """Moves everything so far into the past."""
+    span = timedelta(days)
+    partitions.create(days_ago(days))
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE notifier_delivery SET day = %s", [days_ago(days)])
+    for model in (Notification, Event, ProviderMessage, DeadLetter):
+        model.objects.update(day=days_ago(days), created_at=F("created_at") - span)
+    Notification.objects.update(expires_at=F("expires_at") - span)
+
+
+def deliveries():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*) FROM notifier_delivery")
+        return cursor.fetchone()[0]
+
+
+def another_session():
+    parameters = connection.get_connection_params()
+    return psycopg.connect(
+        **{k: parameters[k] for k in ("host", "port", "user", "password", "dbname")}
+    )
+
+
+@pytest.fixture
+def history(api, workers, sandbox):
+    """Three texts that were sent, and three that ran out of attempts."""
+    user, type = api.user(), api.define(["sms"], maxAttempts=1)
+    for fault in ("none", "error"):
+        sandbox.switch("twilio", fault=fault)
+        for id in [api.notify(user, type) for _ in range(3)]:
+            workers.finish(api, id)
+    assert min(m.objects.count() for m in (Event, ProviderMessage, DeadLetter)) == 3
+
+
+def test_old_history_goes_in_batches(history, monkeypatch):
+    monkeypatch.setattr(retention, "BATCH_SIZE", 2)
+    age(91)
+
+    assert tidying.tidy()
+
+    assert days_ago(91) not in partitions.days()
+    assert deliveries() == 0
+    assert not any(m.objects.exists() for m in (Notification, Event, ProviderMessage, DeadLetter))
+
+
+def test_the_last_day_of_history_stays(history):
+    age(90)
+
+    assert tidying.tidy()
+
+    assert (deliveries(), Notification.objects.count(), Event.objects.count()) == (6, 6, 3)
+
+
+def test_a_key_outlives_a_short_history_but_its_content_does_not(api, workers, settings):
+    settings.NOTIFIER_RETENTION_DAYS = 1
+    user = api.user()
+    order = (user, "order_shipped", {"orderId": "7"})
+    first = workers.finish(api, api.notify(*order, idempotencyKey="once"))["notificationId"]
+    age(30)
+
+    assert tidying.tidy()
+
+    assert deliveries() == 0
+    assert Notification.objects.get().data is None
+    assert api.notify(*order, idempotencyKey="once") == first
+    assert api.notification(first)["final"]
+    assert not Pending.objects.exists()
+
+
+def test_a_day_with_unfinished_work_stays_until_it_has_finished(api, workers, history):
+    waiting = api.notify(api.user(), api.define())
+    age(91)
+
+    assert tidying.tidy()
+    assert (deliveries(), Notification.objects.count(), Event.objects.count()) == (6, 7, 3)
+
+    workers.finish(api, waiting)
+    assert tidying.tidy()
+    assert (deliveries(), Notification.objects.count()) == (0, 0)
+
+
+def test_a_send_scheduled_long_ago_for_tomorrow_stays(api):
+    api.notify(api.user(), api.define(), sendAt=in_seconds(86_400))
+    Notification.objects.update(created_at=timezone.now() - timedelta(200))
+
+    assert tidying.tidy()
+
+    assert Notification.objects.get().data is not None
+
+
+def test_an_audience_keeps_its_dedupe_keys_until_it_expires_and_its_counts_after(api, workers):
+    match_id = api.match(api.crowd(5))
+    api.schedule(match_id, 1800)
+    workers.run_until(lambda: api.job(match_id)["counts"]["sent"] == 5)
+    workers.finish_fanouts()
+    age(91)
+    Notification.objects.update(expires_at=timezone.now() + timedelta(1))
+
+    retention.remove_old_history()
+    assert deliveries() == 5
+
+    Notification.objects.update(expires_at=timezone.now())
+    retention.remove_old_history()
+    assert deliveries() == 0
+    assert api.job(match_id)["counts"]["sent"] == 5
+    assert not any(chunk.members for chunk in Chunk.objects.all())
+
+
+def test_a_drop_that_waits_for_a_long_reader_holds_up_no_send(api, workers):
+    def tidy():
+        retention.remove_old_history()
+        connections.close_all()
+
+    partitions.create(days_ago(91))
+    tidier = threading.Thread(target=tidy)
+    with another_session() as reader:
+        reader.execute("SELECT count(*) FROM notifier_delivery")
+        tidier.start()
+        pending = "SELECT FROM pg_inherits WHERE inhdetachpending"
+        wait_until(lambda: reader.execute(pending).rowcount)
+
+        sent = workers.finish(api, api.notify(api.user(), api.define()))
+
+        assert sent["status"] == "sent"
+        assert tidier.is_alive()
+    tidier.join()
+    assert days_ago(91) not in partitions.days()
+
+
+def test_a_drop_that_was_cut_short_is_finished_next_time(monkeypatch):
+    monkeypatch.setattr(partitions, "DROP_PATIENCE_SECONDS", 0.1)
+    partitions.create(days_ago(91))
+    with another_session() as reader:
+        reader.execute("SELECT count(*) FROM notifier_delivery")
+        assert not tidying.tidy()
+
+    assert tidying.tidy()
+    assert days_ago(91) not in partitions.days()
