@@ -14,7 +14,7 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 
 from notifier import accounts, allowance, deliveries, settling, waking
 from notifier.accounts import LiveAccount
-from notifier.monitoring import latency
+from notifier.monitoring import journal, latency
 from notifier.pools import queue_for
 from notifier.providers.base import Outcome, Result
 from notifier.sending import outcomes
@@ -105,6 +105,7 @@ class Recorder:
         closed = [batch for batch in sealed if not batch.calls_open]
 
         latency.observe(answers)
+        journal.note(answers)
         by_account = _by_account(answers)
         for account, its_outcomes in by_account.items():
             allowance.report(account, its_outcomes)
@@ -135,7 +136,7 @@ def _persist(write: Callable[[], None]) -> None:
         try:
             return write()
         except (OperationalError, InterfaceError) as error:
-            logger.warning("Waiting for the database: %s", str(error).partition("\n")[0])
+            logger.warning("Waiting for the database: %s", error)
             connection.close()
             time.sleep(wait)
             wait = 0.5

@@ -44,25 +44,26 @@ FROM latest WHERE p.lease_id = %(lease)s AND p.notification_id = latest.id
 
 -- name: contacts
 -- OFFSET 0 keeps these index probes, whatever the statistics say.
-SELECT r.id, r.locale, r.timezone, r.quiet_start, r.quiet_end,
-    CASE WHEN %(attributes)s THEN r.attributes::text END,
-    (
-        SELECT json_object_agg(type_key, enabled) FROM notifier_preference
-        WHERE recipient_id = r.id AND channel = %(channel)s
-    ),
-    coalesce(a.id, 0), a.state = {AddressState.ONE_OFF}, a.value, a.verified, a.platform, a.app,
-    CASE WHEN %(channel)s <> {Channel.PUSH} THEN (
-        SELECT array_agg(sender) FROM notifier_suppression
-        WHERE digest = encode(sha256(convert_to(lower(a.value COLLATE "C"), 'UTF8')), 'hex') COLLATE "default"
-    ) END
-FROM unnest(%(recipients)s::bigint[]) AS wanted (id)
-CROSS JOIN LATERAL (SELECT * FROM notifier_recipient WHERE id = wanted.id OFFSET 0) AS r
-LEFT JOIN LATERAL (
-    SELECT * FROM notifier_address WHERE recipient_id = r.id OFFSET 0
-) AS a ON a.channel = %(channel)s AND (
-    a.state = {AddressState.ACTIVE}
-    OR a.state = {AddressState.ONE_OFF} AND a.id = ANY(%(named)s::bigint[])
-)
+SELECT person.* FROM unnest(%(recipients)s::bigint[]) AS wanted (id)
+CROSS JOIN LATERAL (
+    SELECT r.id, r.locale, r.timezone, r.quiet_start, r.quiet_end,
+        CASE WHEN %(attributes)s THEN r.attributes::text END,
+        (
+            SELECT json_object_agg(type_key, enabled) FROM notifier_preference
+            WHERE recipient_id = r.id AND channel = %(channel)s
+        ),
+        coalesce(a.id, 0), a.state = {AddressState.ONE_OFF}, a.value, a.verified, a.platform, a.app,
+        CASE WHEN %(channel)s <> {Channel.PUSH} THEN (
+            SELECT array_agg(sender) FROM notifier_suppression
+            WHERE digest = encode(sha256(convert_to(lower(a.value COLLATE "C"), 'UTF8')), 'hex') COLLATE "default"
+        ) END
+    FROM notifier_recipient r
+    LEFT JOIN notifier_address a ON a.recipient_id = r.id AND a.channel = %(channel)s AND (
+        a.state = {AddressState.ACTIVE}
+        OR a.state = {AddressState.ONE_OFF} AND a.id = ANY(%(named)s::bigint[])
+    )
+    WHERE r.id = wanted.id OFFSET 0
+) AS person
 
 -- name: claim
 -- Returns the rows that are not to be sent. Reason -1 means held: nothing was written, and the
