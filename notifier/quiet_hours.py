@@ -1,7 +1,10 @@
 """When a person does not want bulk messages."""
 
+import re
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import NamedTuple, Self
+
+_CLOCK = r"([0-9]{1,2}):([0-9]{2})(?::00)?"
 
 
 class QuietHours(NamedTuple):
@@ -12,10 +15,11 @@ class QuietHours(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        start, dash, end = text.partition("-")
-        if not dash:
+        span = re.fullmatch(rf"\s*{_CLOCK}\s*[-–]\s*{_CLOCK}\s*", text)
+        if not span:
             raise ValueError("write quiet hours as 22:00-08:00")
-        return cls(time.fromisoformat(start.strip()), time.fromisoformat(end.strip()))
+        numbers = [int(number) for number in span.groups()]
+        return cls(time(numbers[0], numbers[1]), time(numbers[2], numbers[3]))
 
     def covers(self, clock: time) -> bool:
         if self.start <= self.end:

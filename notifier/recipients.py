@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.db.models.functions import Now
 
 from notifier.codes import AddressState, Channel
 from notifier.errors import Invalid, NotFound
@@ -23,7 +22,13 @@ def get(user_id: str) -> Recipient:
     try:
         return Recipient.objects.get(user_id=user_id)
     except Recipient.DoesNotExist:
-        raise NotFound("unknown_user", "No user has this id.", field="userId") from None
+        raise _unknown() from None
+
+
+def hold(recipient: Recipient) -> None:
+    """Keeps others from changing or erasing this person until the transaction ends."""
+    if not Recipient.objects.select_for_update(no_key=True).filter(pk=recipient.pk).exists():
+        raise _unknown()
 
 
 @transaction.atomic
@@ -47,13 +52,15 @@ def save(user_id: str, changes: Mapping[str, Any]) -> Recipient:
 @transaction.atomic
 def register_device(recipient: Recipient, token: str, platform: str, app: str = "") -> Address:
     """Gives a token to this person, whoever had it before, and revives it if it was dead."""
-    SQL.run("lock_token", token=token)
-    holder = devices().filter(value=token)
-    holder.exclude(recipient=recipient).update(state=AddressState.REMOVED)
-    fields = {"platform": platform, "app": app, "state": AddressState.ACTIVE}
-    if not holder.update(registered_at=Now(), **fields):
-        Address.objects.create(recipient=recipient, channel=Channel.PUSH, value=token, **fields)
-    return holder.get()
+    hold(recipient)
+    device = {"recipient": recipient.pk, "token": token, "platform": platform, "app": app}
+    while True:
+        devices().filter(value=token).exclude(recipient=recipient).update(
+            state=AddressState.REMOVED
+        )
+        # Nothing comes back if someone else has registered it meanwhile.
+        if saved := SQL.column("register_device", **device):
+            return Address.objects.get(pk=saved[0])
 
 
 def remove_device(recipient: Recipient, token: str) -> None:
@@ -69,8 +76,13 @@ def devices() -> QuerySet[Address]:
 @transaction.atomic
 def erase(recipient: Recipient) -> None:
     """Removes a person. Suppressions stay as hashes, and deliveries as anonymous counts."""
+    hold(recipient)
     SQL.run("erase", recipient=recipient.pk)
     recipient.delete()
+
+
+def _unknown() -> NotFound:
+    return NotFound("unknown_user", "No user has this id.", field="userId")
 
 
 def _merge(attributes: dict[str, Any], changes: dict[str, Any] | None) -> dict[str, Any]:

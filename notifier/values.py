@@ -7,6 +7,7 @@ from zoneinfo import available_timezones
 import phonenumbers
 from django.conf import settings
 from email_validator import EmailNotValidError, validate_email
+from email_validator.rfc_constants import CASE_INSENSITIVE_MAILBOX_NAMES
 
 MAX_ID_LENGTH = 200
 MAX_TOKEN_LENGTH = 1024
@@ -15,6 +16,10 @@ PLATFORMS = ("fcm", "apns")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _TOKEN = re.compile(r"[!-~]+")
 _LOCALE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,3}")
+_PLAIN_MAILBOX = re.compile(r"([\w+-]+(?:\.[\w+-]+)*)@([\w.-]{1,180})", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"\+[1-9][0-9 ().-]{4,28}[0-9]")
+_LETTERS_OR_SECOND_NUMBER = re.compile(r"[^\W\d_]|[,;#~]|\d.*\+")
+_NOT_DIGIT = re.compile(r"[^0-9]")
 _SCIENTIFIC = re.compile(r"\+?\d([.,]\d+)?E\+?\d+", re.IGNORECASE)
 
 
@@ -34,6 +39,19 @@ def identifier(value: object) -> str:
 
 
 def email(text: str) -> str:
+    # email-validator takes 100 µs, nearly all for the domain, and a file has few of those.
+    plain = _PLAIN_MAILBOX.fullmatch(text)
+    if plain and len(plain[1]) <= 64 and plain[1].lower() not in CASE_INSENSITIVE_MAILBOX_NAMES:
+        return f"{plain[1]}@{_domain(plain[2])}"
+    return _any_email(text)
+
+
+@lru_cache(maxsize=50_000)
+def _domain(text: str) -> str:
+    return _any_email(f"a@{text}").removeprefix("a@")
+
+
+def _any_email(text: str) -> str:
     try:
         checked = validate_email(
             text.strip(), check_deliverability=False, allow_smtputf8=False, test_environment=True
@@ -45,9 +63,42 @@ def email(text: str) -> str:
 
 def phone(text: str) -> str:
     """The number in E.164 form."""
+    return _plain_phone(text) or _any_phone(text)
+
+
+def _plain_phone(text: str) -> str | None:
+    """Answers in 2 µs, from the tables of phonenumbers, for a number that it would not rewrite."""
+    if not _PLAIN_NUMBER.fullmatch(text):
+        return None
+    digits = _NOT_DIGIT.sub("", text)
+    for width in (1, 2, 3):
+        if plan := _numbering_plan(digits[:width]):
+            lengths, national_prefix = plan
+            national = digits[width:]
+            if len(national) in lengths and not national_prefix.match(national):
+                return f"+{digits}"
+    return None
+
+
+@cache
+def _numbering_plan(country: str) -> tuple[frozenset[int], re.Pattern[str]] | None:
+    code = int(country)
+    region = phonenumbers.region_code_for_country_code(code)
+    metadata = phonenumbers.PhoneMetadata.metadata_for_region_or_calling_code(code, region)
+    if metadata is None or metadata.general_desc is None:
+        return None
+    numbers = metadata.general_desc
+    lengths = frozenset(numbers.possible_length) - frozenset(numbers.possible_length_local_only)
+    return lengths, re.compile(f"0|{metadata.national_prefix_for_parsing or 0}")
+
+
+def _any_phone(text: str) -> str:
     text = text.strip()
     if _SCIENTIFIC.fullmatch(text):
         raise ValueError("A spreadsheet has rounded this number. Format the column as text.")
+    if _LETTERS_OR_SECOND_NUMBER.search(text.removeprefix("tel:")):
+        # phonenumbers would dial the letters, or drop an extension, and text someone else.
+        raise ValueError("Must be one number in digits, with no extension.")
     try:
         number = phonenumbers.parse(text, settings.NOTIFIER_PHONE_REGION or None)
     except phonenumbers.NumberParseException:

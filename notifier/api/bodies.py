@@ -1,25 +1,25 @@
 """Reads request bodies, within stated limits."""
 
 import json
-import math
-import re
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.request import Request
 
-from notifier.errors import Invalid, Malformed, TooLarge
+from notifier.errors import Malformed, TooLarge
+from notifier.storable import MAX_DEPTH
+from notifier.storable import check_storable as check_storable
 
 MEGABYTE = 1 << 20
-MAX_DEPTH = 16
-
-# PostgreSQL can store neither in text.
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def media_type(request: Request) -> str:
     return (request.content_type or "").partition(";")[0].strip().lower()
+
+
+def charset(request: Request) -> str:
+    return (request._request.content_params or {}).get("charset", "")
 
 
 def spool(request: Request, limit: int) -> IO[bytes]:
@@ -58,23 +58,3 @@ def read_json(request: Request, limit: int) -> Any:
     except ValueError:
         detail = "The body is not UTF-8, or holds a number with thousands of digits."
         raise Malformed("malformed_json", detail) from None
-
-
-def check_storable(value: Any, path: str = "", depth: int = 0) -> None:
-    """Refuses what JSON parsers allow and the database does not, naming the field."""
-    if isinstance(value, str):
-        if _UNSTORABLE.search(value):
-            raise Invalid(path, "Must not contain a NUL character or half a surrogate pair.")
-    elif isinstance(value, float) and not math.isfinite(value):
-        raise Invalid(path, "Must be a finite number.")
-    elif isinstance(value, dict | list) and depth == MAX_DEPTH:
-        raise Invalid(path, f"JSON may nest {MAX_DEPTH} levels deep.")
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            name = _UNSTORABLE.sub("\ufffd", key)
-            inner = f"{path}.{name}" if path else name
-            check_storable(key, inner)
-            check_storable(item, inner, depth + 1)
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            check_storable(item, f"{path}[{index}]", depth + 1)

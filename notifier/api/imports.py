@@ -1,6 +1,8 @@
 """Importing users."""
 
-from typing import Any
+import re
+from itertools import count
+from typing import IO, Any
 
 from django.http import HttpRequest, HttpResponseBase
 from drf_spectacular.utils import extend_schema
@@ -13,11 +15,14 @@ from notifier.api import bodies
 from notifier.api.endpoint import Endpoint
 from notifier.api.users import UserView
 from notifier.errors import TooLarge
-from notifier.imports import tables, users
+from notifier.imports import people, users
+from notifier.imports.rows import Refused
+from notifier.imports.tables import Table
 from notifier.models import Scope
 
 MAX_ROWS = 100_000
-_MEDIA_TYPES = ("text/csv", "application/x-ndjson")
+MEDIA_TYPES = ("text/csv", "application/x-ndjson")
+_TABLE_TYPE = re.compile("csv|separated-values|ndjson|jsonl|json-?lines|excel|spreadsheet")
 
 
 class RefusedRow(serializers.Serializer):
@@ -31,6 +36,9 @@ class ImportReport(serializers.Serializer):
     updated = serializers.IntegerField()
     duplicates = serializers.IntegerField()
     refused = RefusedRow(many=True)
+    notes = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="What was assumed about the file."
+    )
 
 
 class ImportView(Endpoint):
@@ -43,16 +51,40 @@ class ImportView(Endpoint):
         return super().dispatch(request, *args, **kwargs)
 
     @extend_schema(
-        request={name: {"type": "string"} for name in _MEDIA_TYPES}, responses=ImportReport
+        request={name: {"type": "string"} for name in MEDIA_TYPES}, responses=ImportReport
     )
     def post(self, request: Request) -> Response:
         """Create or update up to 100,000 users. Repeating it is safe."""
-        if bodies.media_type(request) not in _MEDIA_TYPES:
-            raise UnsupportedMediaType("", f"Send {' or '.join(_MEDIA_TYPES)}.")
-        with bodies.spool(request, self.max_body_bytes) as body:
-            if sum(1 for _ in tables.read(body)) > MAX_ROWS:
-                detail = f"Send {MAX_ROWS:,} rows at a time, or use `notifier import-users`."
-                raise TooLarge("too_many_rows", detail)
-            refused: list[users.Refused] = []
-            report = users.load(tables.read(body), refused.append)
-        return Response(vars(report) | {"refused": [row._asdict() for row in refused]})
+        refused: list[Refused] = []
+        with spool_table(request, self.max_body_bytes) as body:
+            encoding = bodies.charset(request)
+            _check_whole(body, encoding)
+            table = Table(body, people.COLUMNS, refused.append, encoding=encoding)
+            report = users.load(table, refused.append)
+        rows = [row.document() for row in refused]
+        return Response(report._asdict() | {"refused": rows} | notes(table))
+
+
+def spool_table(request: Request, limit: int) -> IO[bytes]:
+    """A body that is a file. Its content says which kind, since clients label CSV in many ways."""
+    if not _TABLE_TYPE.search(bodies.media_type(request)):
+        detail = f"Send the file itself as the body, as {' or '.join(MEDIA_TYPES)}."
+        raise UnsupportedMediaType("", detail)
+    return bodies.spool(request, limit)
+
+
+def notes(table: Table) -> dict[str, list[str]]:
+    return {"notes": table.notes} if table.notes else {}
+
+
+def _check_whole(body: IO[bytes], encoding: str) -> None:
+    """Refuses a file that is too long or that breaks off, before any of it is saved."""
+    counter = count(1)
+
+    def count_row(_: object) -> None:
+        if next(counter) > MAX_ROWS:
+            detail = f"Send {MAX_ROWS:,} rows at a time, or use `notifier import-users`."
+            raise TooLarge("too_many_rows", detail)
+
+    for row in Table(body, people.COLUMNS, count_row, encoding=encoding):
+        count_row(row)

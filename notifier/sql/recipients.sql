@@ -1,5 +1,12 @@
--- name: lock_token
-SELECT pg_advisory_xact_lock(hashtextextended(%(token)s, 0))
+-- name: register_device
+INSERT INTO notifier_address AS a (recipient_id, channel, value, platform, app)
+VALUES (%(recipient)s, {Channel.PUSH}, %(token)s, %(platform)s, %(app)s)
+ON CONFLICT (value)
+    WHERE channel = {Channel.PUSH} AND state IN ({AddressState.ACTIVE}, {AddressState.DEAD})
+DO UPDATE SET platform = excluded.platform, app = excluded.app, state = {AddressState.ACTIVE},
+    registered_at = excluded.registered_at
+WHERE a.recipient_id = excluded.recipient_id
+RETURNING id
 
 -- name: erase
 -- Notifications are locked first, as everywhere, so that this cannot deadlock with a worker.
