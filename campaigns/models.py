@@ -1,3 +1,203 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
 from campaigns.lists.models import ListMember, RecipientList
+from notifier.codes import Channel
+from notifier.models import Fanout, Notification, NotificationType, Recipient, Wording
 
 __all__ = ["ListMember", "RecipientList"]
+
+
+class State(models.TextChoices):
+    DRAFT = "draft"
+    SCHEDULED = "scheduled"
+    RUNNING = "running"
+    PAUSED = "paused"
+    FINISHED = "finished"
+    CANCELLED = "cancelled"
+
+
+UNDER_WAY = [State.SCHEDULED, State.RUNNING, State.PAUSED]
+
+
+class PauseReason(models.TextChoices):
+    MANUAL = "manual"
+    FIRST_WAVE = "first_wave"
+    FAILURES = "failures"
+
+
+class Source(models.TextChoices):
+    ALL = "all", "Everyone"
+    FILTER = "filter", "People who match conditions"
+    LIST = "list", "A list"
+    USER_IDS = "user_ids", "These user ids"
+
+
+class Campaign(models.Model):
+    id = models.AutoField(primary_key=True)
+    name = models.CharField(max_length=200)
+    type = models.ForeignKey(NotificationType, models.PROTECT, related_name="+")
+    channel = models.SmallIntegerField(choices=Channel)
+    wording = models.ForeignKey(Wording, models.PROTECT, related_name="+")
+
+    source = models.CharField(max_length=10, choices=Source)
+    conditions = models.JSONField(default=list, blank=True)
+    recipient_list = models.ForeignKey(
+        RecipientList, models.PROTECT, null=True, blank=True, related_name="campaigns"
+    )
+    member_count = models.IntegerField(default=0, help_text="How many user ids it names.")
+    expected_size = models.IntegerField(default=0, help_text="As last estimated.")
+
+    send_at = models.DateTimeField(null=True, blank=True)
+    local_time = models.CharField(
+        max_length=19, null=True, blank=True, help_text="A date and time with no zone."
+    )
+    window_seconds = models.PositiveIntegerField(null=True, blank=True)
+    rate = models.FloatField(null=True, blank=True)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    first_wave = models.PositiveIntegerField(null=True, blank=True)
+    max_failure_percent = models.PositiveSmallIntegerField(default=25)
+
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    pause_reason = models.CharField(max_length=20, choices=PauseReason, blank=True)
+    pause_detail = models.TextField(blank=True)
+    paused_at = models.DateTimeField(null=True, blank=True)
+    approved = models.BooleanField(default=False, help_text="It may go on past its first wave.")
+    judged_sent = models.IntegerField(default=0, help_text="What the failure guard has passed.")
+    judged_failed = models.IntegerField(default=0)
+    retry_after_chunk = models.IntegerField(
+        null=True, blank=True, help_text="How far a retry of the failed has got."
+    )
+    retry_paced_until = models.DateTimeField(null=True, blank=True)
+    # Retention removes the notification and its fan-outs. The campaign then keeps `totals`.
+    notification = models.OneToOneField(
+        Notification, models.DO_NOTHING, null=True, blank=True, db_constraint=False
+    )
+    totals = models.JSONField(null=True, blank=True)
+
+    created_by = models.CharField(max_length=200)
+    idempotency_key = models.CharField(max_length=200, null=True, blank=True)
+    fingerprint = models.CharField(max_length=64, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    launched_at = models.DateTimeField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        permissions = [("run_campaign", "Can start, pause, resume and cancel campaigns")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["idempotency_key", "created_by"], name="campaign_idempotency"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["id"], condition=Q(state__in=UNDER_WAY), name="campaign_under_way")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def public_id(self) -> str:
+        return str(self.pk)
+
+    @property
+    def fanouts(self) -> models.QuerySet[Fanout]:
+        return Fanout.objects.filter(notification=self.notification_id or 0)
+
+    @property
+    def awaits_approval(self) -> bool:
+        return self.first_wave is not None and not self.approved
+
+    def note(self, kind: "Action.Kind", author: str, detail: str = "") -> None:
+        self.actions.create(kind=kind, author=author, detail=detail)
+
+
+class Member(models.Model):
+    """Someone whom a campaign names by user id."""
+
+    pk = models.CompositePrimaryKey("campaign", "recipient")
+    campaign = models.ForeignKey(
+        Campaign, models.CASCADE, related_name="members", db_index=False, db_constraint=False
+    )
+    recipient = models.ForeignKey(Recipient, models.CASCADE, related_name="+", db_constraint=False)
+
+    def __str__(self) -> str:
+        return f"Recipient {self.recipient_id} in campaign {self.campaign_id}"
+
+
+class Exclusion(models.Model):
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="exclusions")
+    # Deleting the list would let the campaign through to its people.
+    recipient_list = models.ForeignKey(RecipientList, models.PROTECT, related_name="exclusions")
+
+    def __str__(self) -> str:
+        return f"{self.campaign} leaves out {self.recipient_list}"
+
+
+class Wave(models.Model):
+    """The part of a campaign that is due at one instant. It gets its fan-out at that time."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="waves")
+    starts_at = models.DateTimeField()
+    zones = ArrayField(
+        models.CharField(max_length=64), null=True, help_text="Empty for people in any zone."
+    )
+    peopled_zones = ArrayField(
+        models.CharField(max_length=64), default=list, help_text="Those in use, largest first."
+    )
+    last_pass = models.BooleanField(default=False, help_text="For whoever changed zone meanwhile.")
+    expected_size = models.IntegerField()
+    fanout = models.OneToOneField(Fanout, models.DO_NOTHING, null=True, db_constraint=False)
+
+    class Meta:
+        ordering = ["last_pass", "starts_at"]
+
+    def __str__(self) -> str:
+        return f"Wave at {self.starts_at:%Y-%m-%d %H:%M} UTC"
+
+
+class Action(models.Model):
+    """Who did what to a campaign."""
+
+    AUTOMATIC = "Notifier"
+
+    class Kind(models.TextChoices):
+        CREATED = "created"
+        EDITED = "edited"
+        TESTED = "tested", "Sent a test"
+        STARTED = "started"
+        PAUSED = "paused"
+        RESUMED = "resumed"
+        APPROVED = "approved", "Approved the rest"
+        CANCELLED = "cancelled"
+        RETRIED = "retried", "Retried the failed"
+        FINISHED = "finished"
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="actions")
+    kind = models.CharField(max_length=20, choices=Kind)
+    author = models.CharField(max_length=200)
+    detail = models.TextField(blank=True)
+    at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} by {self.author}"
+
+
+class Reading(models.Model):
+    """How many people had been sent to at one moment, for the chart."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="readings")
+    at = models.DateTimeField()
+    sent = models.IntegerField()
+    pending = models.IntegerField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.sent} sent"

@@ -1,5 +1,7 @@
 """Cancels, pauses and resumes. The claim reads these marks, so they hold from the next send."""
 
+import logging
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
@@ -7,6 +9,8 @@ from django.db.models.functions import Now
 from notifier import waking
 from notifier.codes import FanoutState
 from notifier.models import Notification, NotificationType, Pending
+
+logger = logging.getLogger(__name__)
 
 
 @transaction.atomic
@@ -28,8 +32,10 @@ def set_paused(notification: Notification, paused: bool) -> None:
 
 
 @transaction.atomic
-def set_type_paused(type: NotificationType, paused: bool) -> None:
-    NotificationType.objects.filter(pk=type.pk).update(paused=paused)
+def set_type_paused(type: NotificationType, paused: bool, *, author: str = "") -> None:
+    changed = NotificationType.objects.filter(pk=type.pk, paused=not paused).update(paused=paused)
+    if changed and author:
+        logger.info("%s %s the type %s", author, "paused" if paused else "resumed", type.key)
     if not paused:
         # Rows of other pauses are simply parked again.
         hurry(Pending.objects.filter(parked=True))

@@ -1,0 +1,144 @@
+"""What callers send."""
+
+import re
+from datetime import datetime
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from campaigns import conditions, editing
+from campaigns.models import Source, State
+from notifier import values
+from notifier.api import fields, paging
+from notifier.api.templates import Templates
+from notifier.codes import Channel
+from notifier.errors import Invalid
+
+MAX_TESTERS = 20
+_SOURCES = {
+    "all": Source.ALL,
+    "userIds": Source.USER_IDS,
+    "listId": Source.LIST,
+    "filter": Source.FILTER,
+}
+_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+
+
+def _local_time(text: str) -> str:
+    if not re.fullmatch(r"[2-8]\d{3}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?", text, re.ASCII):
+        raise ValueError("Must be a date and time with no offset, such as 2027-03-14T09:00.")
+    try:
+        return datetime.fromisoformat(text).isoformat().removesuffix(":00")
+    except ValueError:
+        raise ValueError("There is no such date or time.") from None
+
+
+def _name(text: str) -> str:
+    if not text.strip():
+        raise ValueError("Must not be blank.")
+    return text.strip()
+
+
+@extend_schema_field(
+    {"description": "A string, a number or a boolean; a list for `in` and `notIn`."}
+)
+class _Operand(serializers.Field):
+    def to_internal_value(self, data: Any) -> Any:
+        return data
+
+
+class Condition(fields.Body):
+    field = fields.Text(max_length=200, help_text="`locale`, `timezone` or `attributes.<name>`.")
+    op = fields.Choice(list(conditions.OPERATORS))
+    value = _Operand(**_OPTIONAL)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return conditions.clean(attrs["field"], attrs["op"], attrs.get("value"))
+        except Invalid as error:
+            raise ValidationError({str(error.field): [error.detail]}) from None
+
+
+class CampaignAudience(fields.Body):
+    """Exactly one of `all`, `userIds`, `listId` and `filter`."""
+
+    all = fields.Flag(required=False)
+    userIds = fields.Distinct(
+        child=fields.Identifier(),
+        allow_empty=False,
+        max_length=editing.MAX_USER_IDS,
+        required=False,
+    )
+    listId = fields.Identifier(required=False)
+    filter = serializers.ListField(
+        child=Condition(), allow_empty=False, max_length=conditions.MAX_CONDITIONS, required=False
+    )
+    excludeListIds = fields.Distinct(child=fields.Identifier(), max_length=50, required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> editing.Audience:
+        given = [source for name, source in _SOURCES.items() if attrs.get(name)]
+        if len(given) != 1:
+            raise ValidationError(
+                "Give exactly one of `all: true`, `userIds`, `listId` and `filter`."
+            )
+        return editing.Audience(
+            given[0],
+            tuple(attrs.get("userIds", ())),
+            attrs.get("listId"),
+            tuple(attrs.get("filter", ())),
+            tuple(attrs.get("excludeListIds", ())),
+        )
+
+
+class CampaignChanges(fields.Body):
+    """`null` clears a setting."""
+
+    name = fields.Text(_name, max_length=200, required=False)
+    channel = fields.Coded(Channel, required=False)
+    templates = Templates(required=False)
+    audience = CampaignAudience(required=False)
+    type = fields.Text(
+        max_length=100, required=False, help_text="A bulk type; `marketing` if unset."
+    )
+    sendAt = fields.Moment(source="send_at", **_OPTIONAL)
+    localTime = fields.Text(_local_time, source="local_time", **_OPTIONAL)
+    windowSeconds = fields.Whole(
+        min_value=0, max_value=30 * 86_400, source="window_seconds", **_OPTIONAL
+    )
+    rate = fields.Number(min_value=0.01, max_value=1e6, help_text="People a second.", **_OPTIONAL)
+    firstWave = fields.Whole(min_value=1, max_value=10**9, source="first_wave", **_OPTIONAL)
+    expiresAt = fields.Moment(source="expires_at", **_OPTIONAL)
+    maxFailurePercent = fields.Whole(
+        min_value=0, max_value=100, source="max_failure_percent", required=False
+    )
+
+
+class NewCampaign(CampaignChanges):
+    name = fields.Text(_name, max_length=200)
+    channel = fields.Coded(Channel)
+    templates = Templates()
+    audience = CampaignAudience()
+    idempotencyKey = fields.Identifier(source="idempotency_key", **_OPTIONAL)
+
+
+class CampaignPreview(fields.Body):
+    userId = fields.Identifier(source="user_id", **_OPTIONAL)
+    locale = fields.Text(values.locale, **_OPTIONAL)
+
+
+class CampaignTest(fields.Body):
+    userId = fields.Identifier(required=False)
+    userIds = fields.Distinct(child=fields.Identifier(), max_length=MAX_TESTERS, required=False)
+    locale = fields.Text(values.locale, help_text="Instead of each person's own.", **_OPTIONAL)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        user_ids = [*attrs.get("userIds", ()), *filter(None, [attrs.get("userId")])]
+        if not user_ids:
+            raise ValidationError({"userIds": ["Name the users who are to get the test."]})
+        return {"user_ids": list(dict.fromkeys(user_ids)), "locale": attrs.get("locale")}
+
+
+class CampaignQuery(paging.PageQuery):
+    state = fields.Choice(State.values, required=False)

@@ -1,0 +1,141 @@
+"""How many people a campaign will reach, at what cost and by when. Its work is bounded."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from campaigns import local_times
+from campaigns.models import Campaign, Source
+from campaigns.selection import Sample, Selection
+from notifier import accounts, preferences
+from notifier.codes import Channel, Reason
+from notifier.content import Content
+from notifier.models import Notification, NotificationType
+from notifier.rendering import TemplateFault
+from notifier.segments import count_segments
+from notifier.sending import people
+from notifier.sending.compose import Composer
+from notifier.sending.people import Contact
+
+SAMPLE_SIZE = 2000
+
+
+class Reach(NamedTuple):
+    audience: int
+    reachable: int
+    # The others, by the code of their reason.
+    unreachable: dict[str, int]
+    exact: bool
+    # Some of the reachable, each with their addresses.
+    examples: list[list[Contact]]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    reach: Reach
+    messages: int
+    segments: int | None
+    # None if no account can carry it.
+    seconds: float | None
+    finishes_at: datetime | None
+
+
+def sample(campaign: Campaign) -> Sample:
+    members = campaign.member_count if campaign.source == Source.USER_IDS else None
+    if campaign.recipient_list:
+        members = campaign.recipient_list.size
+    return Selection.of(campaign).sample(members)
+
+
+def size(found: Sample) -> int:
+    return round(len(found.keys) * found.weight)
+
+
+def reach(found: Sample, type: NotificationType, channel: Channel) -> Reach:
+    step = max(1, len(found.keys) / SAMPLE_SIZE)
+    keys = [found.keys[int(at * step)] for at in range(min(len(found.keys), SAMPLE_SIZE))]
+    loaded = people.load(keys, channel, attributes=True) if keys else {}
+    examples, obstacles = [], Counter[str]()
+    for contacts in loaded.values():
+        if obstacle := _obstacle(type, contacts):
+            obstacles[obstacle.code] += 1
+        else:
+            examples.append(contacts)
+    audience = size(found)
+    weight = audience / max(1, len(loaded))
+    unreachable = {code: round(count * weight) for code, count in obstacles.most_common()}
+    reachable = max(0, audience - sum(unreachable.values())) if examples else 0
+    return Reach(audience, reachable, unreachable, found.exact and step == 1, examples)
+
+
+def reach_of(campaign: Campaign) -> Reach:
+    return reach(sample(campaign), campaign.type, Channel(campaign.channel))
+
+
+def _obstacle(type: NotificationType, contacts: list[Contact]) -> Reason:
+    person = contacts[0]
+    if not preferences.wants(type, person.choices or {}):
+        return Reason.OPTED_OUT
+    if not person.address:
+        return Reason.NO_ADDRESS
+    if person.suppressions is not None and (not type.mandatory or "*" in person.suppressions):
+        return Reason.SUPPRESSED
+    return Reason.NONE
+
+
+def of(campaign: Campaign) -> Estimate:
+    found = reach_of(campaign)
+    weight = found.reachable / max(1, len(found.examples))
+    messages = round(sum(map(len, found.examples)) * weight)
+    segments = None
+    if campaign.channel == Channel.SMS:
+        segments = round(_segments(campaign, found.examples) * weight)
+    if not (allowed := allowance(campaign)):
+        return Estimate(found, messages, segments, None, None)
+    seconds = max(
+        (segments or messages) / allowed,
+        found.audience / campaign.rate if campaign.rate else 0,
+        campaign.window_seconds or 0,
+    )
+    starts = [timezone.now(), campaign.send_at or timezone.now()]
+    if campaign.local_time:
+        zones = {contacts[0].timezone for contacts in found.examples}
+        starts += [local_times.instant(campaign.local_time, zone) for zone in zones]
+    return Estimate(found, messages, segments, seconds, max(starts) + timedelta(seconds=seconds))
+
+
+def carriers(campaign: Campaign) -> list[accounts.LiveAccount]:
+    return [
+        account
+        for account in accounts.current()
+        if account.settings.provider.channel == campaign.channel
+        and campaign.type.priority in account.settings.priorities
+    ]
+
+
+def allowance(campaign: Campaign) -> float:
+    """Messages a second, or SMS segments, if nothing else is being sent."""
+    return sum(account.rate for account in carriers(campaign) if not account.disabled)
+
+
+def composer(campaign: Campaign) -> Composer:
+    """What the workers will render it with."""
+    notification = Notification(type=campaign.type, wording=campaign.wording, data={})
+    return Composer(notification, Channel(campaign.channel))
+
+
+def render(composer: Composer, person: Contact, locale: str | None = None) -> Content:
+    locale = person.locale if locale is None else locale
+    return composer.compose(person.recipient, locale, person.attributes, (), False)[1]
+
+
+def _segments(campaign: Campaign, examples: list[list[Contact]]) -> int:
+    total, renderer = 0, composer(campaign)
+    for contacts in examples:
+        with suppress(TemplateFault):
+            total += count_segments(render(renderer, contacts[0]).body)
+    return total

@@ -1,0 +1,261 @@
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from campaigns import conditions, models, selection
+from campaigns.selection import Selection
+from notifier.fanout import audiences
+from notifier.models import Fanout, Recipient
+from tests.harness.campaigns import Campaign, once_each, people, received, wording
+
+
+def a_list(key, user_ids):
+    made = models.RecipientList.objects.create(key=key, size=len(user_ids))
+    add_to(made, user_ids)
+    return made
+
+
+def add_to(recipient_list, user_ids):
+    models.ListMember.objects.bulk_create(
+        models.ListMember(list=recipient_list, recipient=recipient)
+        for recipient in Recipient.objects.filter(user_id__in=user_ids)
+    )
+
+
+def test_conditions_select_whom_they_say():
+    Recipient.objects.bulk_create(
+        [
+            Recipient(
+                user_id="a", locale="pt-BR", attributes={"age": 9, "vip": True, "tags": ["x"]}
+            ),
+            Recipient(
+                user_id="b", locale="pt", attributes={"age": "10", "vip": "TRUE", "o'k": "5%"}
+            ),
+            Recipient(user_id="c", timezone="Asia/Tokyo", attributes={"age": "old", "vip": False}),
+            Recipient(user_id="d"),
+        ]
+    )
+    names = dict(Recipient.objects.values_list("pk", "user_id"))
+    for field, op, value, expected in [
+        ("locale", "eq", "pt_br", "a"),
+        ("locale", "startsWith", "pt", "ab"),
+        ("locale", "ne", "pt", "acd"),
+        ("locale", "exists", False, "cd"),
+        ("timezone", "in", ["asia/tokyo", "UTC"], "c"),
+        ("age", "gte", 9.5, "b"),
+        ("attributes.age", "lt", 10, "a"),
+        ("age", "eq", 10, "b"),
+        ("age", "eq", "9", "a"),
+        ("age", "notIn", [9, "old"], "bd"),
+        ("age", "gt", "a", "c"),
+        ("vip", "eq", True, "ab"),
+        ("vip", "exists", None, "abc"),
+        ("tags", "contains", "x", "a"),
+        ("o'k", "contains", "%", "b"),
+        ("o'k", "eq", "' OR true --", ""),
+    ]:
+        keys = Selection(filter=[conditions.clean(field, op, value)]).keys(0, 2**63 - 1)
+        assert "".join(names[key] for key in keys) == expected, (field, op, value)
+
+
+def test_a_list_less_an_excluded_list_and_why_the_others_got_nothing(api, sandbox, workers):
+    wanted, excluded, stranger = people(api, 3)
+    a_list("buyers", [wanted, excluded])
+    a_list("staff", [excluded])
+
+    audience = {"listId": "buyers", "excludeListIds": ["staff"]}
+    Campaign(api, audience).start().reaches("finished", workers)
+
+    assert received(sandbox) == once_each([wanted])
+    why_not = audiences.of(Fanout.objects.get()).why_not
+    assert {person.user_id: why_not(person) for person in Recipient.objects.all()} == {
+        wanted: None,
+        excluded: "They are on the list “staff”, which it leaves out.",
+        stranger: "They are not on its list, “buyers”.",
+    }
+
+
+def test_a_filter_needs_all_its_conditions(api, sandbox, workers):
+    wanted = people(api, 2, locale="pt", plan="gold")
+    [silver] = people(api, 1, locale="pt", plan="silver")
+    people(api, 1, locale="en", plan="gold")
+    filter = [
+        {"field": "locale", "op": "eq", "value": "pt"},
+        {"field": "attributes.plan", "op": "eq", "value": "gold"},
+    ]
+
+    Campaign(api, {"filter": filter}).start().reaches("finished", workers)
+
+    assert received(sandbox) == once_each(wanted)
+    reason = audiences.of(Fanout.objects.get()).why_not(Recipient.objects.get(user_id=silver))
+    assert reason == "They do not meet its condition “plan is gold”."
+
+
+def test_someone_excluded_after_a_failed_attempt_gets_no_retry(api, sandbox, workers):
+    shoppers, complainers = people(api, 1), a_list("complainers", [])
+    type = api.define(priority="bulk", maxAttempts=1)
+    sandbox.switch("fcm", fault="error", faultCalls=1)
+    campaign = Campaign(api, {"all": True, "excludeListIds": ["complainers"]}, type=type).start()
+    campaign.reaches("finished", workers)
+
+    add_to(complainers, shoppers)
+    campaign.do("retry-failed")
+
+    assert campaign.reaches("finished", workers)["reasons"] == {"left_audience": 1}
+    assert sandbox.messages() == []
+
+
+def test_unknown_user_ids_are_reported_and_repeats_count_once(api):
+    [known] = people(api, 1)
+    campaign = Campaign(api, [known, "nobody", known, 7])
+    assert campaign.created["unknownUserIds"] == ["nobody", "7"]
+    assert campaign.counts["audience"] == 1
+
+
+def test_the_estimate_counts_the_reachable_their_segments_and_the_time(api, sandbox):
+    short, long = people(api, 3, name="Al"), people(api, 1, name="ŵ" * 80)
+    api.prefer({"userId": short[0]}, "marketing", "sms", False)
+    numberless = api.user(phone=None)["userId"]
+    campaign = Campaign(api, [*short, *long, numberless], "sms", "Hi {{ user.name }}", rate=0.5)
+
+    estimate = campaign.do("preview")["estimate"]
+
+    assert estimate.pop("finishesAt")
+    assert estimate == {
+        "audience": 5,
+        "reachable": 3,
+        "unreachable": {"opted_out": 1, "no_address": 1},
+        "exact": True,
+        "messages": 3,
+        "segments": 4,
+        "seconds": 10,
+    }
+
+
+def test_a_large_audience_is_estimated_from_a_bounded_sample(api, sandbox):
+    with connection.cursor() as cursor:
+        cursor.execute("""
+            INSERT INTO notifier_recipient (user_id, locale)
+            SELECT n, CASE WHEN n % 4 = 0 THEN 'pt' ELSE 'en' END FROM generate_series(1, 60000) n
+        """)
+        everyone = models.RecipientList.objects.create(key="everyone", size=60_000)
+        cursor.execute(
+            "INSERT INTO campaigns_listmember (list_id, recipient_id) "
+            "SELECT %s, id FROM notifier_recipient",
+            [everyone.pk],
+        )
+    portuguese = [conditions.clean("locale", "eq", "pt")]
+
+    for list_id, members in [(None, None), (everyone.pk, everyone.size)]:
+        sample = Selection(list_id, filter=portuguese).sample(members)
+        assert not sample.exact
+        assert len(sample.keys) * sample.weight == pytest.approx(15_000, rel=0.05)
+        assert len(sample.keys) < selection.EXACT_UP_TO / 4
+
+
+def test_sending_makes_no_query_per_recipient(api, sandbox, workers):
+    def queries_for(size):
+        campaign = Campaign(api, people(api, size, name="Al"), body="Hi {{ user.name }}").start()
+        workers.step(["control"])
+        with CaptureQueriesContext(connection) as queries:
+            workers.run_one("bulk.push")
+        campaign.reaches("finished", workers)
+        return len(queries)
+
+    assert queries_for(300) < 60
+
+
+def test_each_locale_is_previewed_as_a_reader_and_the_send_agrees(api, sandbox, workers):
+    [ana], [bob] = people(api, 1, locale="pt-BR", name="Ana"), people(api, 1, name="O'Hara & <XI>")
+    templates = {
+        "en": wording("push", "Hi {{ user.name }}"),
+        "pt": wording("push", "Olá {{ user.name }}"),
+    }
+    campaign = Campaign(api, [ana, bob], templates=templates)
+
+    shown = {p["userId"]: p["content"]["body"] for p in campaign.do("preview")["previews"]}
+    [other] = campaign.do("preview", {"userId": ana, "locale": "en"})["previews"]
+    campaign.start().reaches("finished", workers)
+
+    assert shown == {ana: "Olá Ana", bob: "Hi O'Hara & <XI>"}
+    assert shown == {message["to"]: message["body"] for message in sandbox.messages()}
+    assert other["content"]["body"] == "Hi Ana"
+
+
+def test_the_start_is_refused_if_the_wording_fails_for_a_sample(api, sandbox):
+    named, [nameless] = people(api, 20, first_name="Al"), people(api, 1)
+    campaign = Campaign(api, [*named, nameless], body="Hi {{ user.first_name }}")
+
+    refusal = campaign.attempt("start").json()
+
+    assert (refusal["status"], refusal["field"]) == (422, "templates.en.push.body")
+    assert nameless in refusal["detail"]
+    assert "user.first_name" in refusal["detail"]
+    assert campaign.read()["state"] == "draft"
+
+
+def test_the_start_is_refused_for_a_fault_in_a_locale_that_the_sample_lacks(api, sandbox):
+    templates = {"en": wording("push", "Hi"), "sw": wording("push", "{{ jina }}")}
+    campaign = Campaign(api, people(api, 1), templates=templates)
+    assert campaign.attempt("start").json()["field"] == "templates.sw.push.body"
+
+
+def test_the_start_is_refused_without_a_provider(api):
+    assert Campaign(api, people(api, 1)).attempt("start").json()["code"] == "no_provider"
+
+
+def test_a_test_send_is_not_counted_and_the_tester_still_gets_the_real_one(api, sandbox, workers):
+    [tester] = people(api, 1)
+    templates = {"en": wording("push", "Hi"), "pt": wording("push", "Olá")}
+    campaign = Campaign(api, [tester], templates=templates)
+
+    [sent] = campaign.do("test", {"userId": tester, "locale": "pt"})["notificationIds"]
+    workers.finish(api, sent)
+    assert campaign.counts == {"audience": 1, "pending": 1}
+    campaign.start().reaches("finished", workers)
+
+    assert [message["body"] for message in sandbox.messages(tester)] == ["Olá", "Hi"]
+
+
+def test_a_bad_draft_is_refused_naming_the_field(api):
+    def filtered(**condition):
+        return {"audience": {"filter": [{"field": "plan", "op": "eq", "value": 1} | condition]}}
+
+    draft = {
+        "name": "Sale",
+        "channel": "push",
+        "templates": {"en": wording("push", "Hi")},
+        "audience": {"all": True},
+    }
+    for changes, field in [
+        ({"name": " "}, "name"),
+        ({"name": "Al\0ex"}, "name"),
+        ({"channel": "sms"}, "templates.en.sms"),
+        ({"templates": {"en": wording("push", "{% if")}}, "templates.en.push.body"),
+        ({"templates": draft["templates"] | {"pt": wording("sms", "Oi")}}, "templates.pt.push"),
+        ({"type": "login_code"}, "type"),
+        ({"type": "nothing"}, "type"),
+        ({"audience": {"all": False}}, "audience"),
+        ({"audience": {"all": True, "listId": "a"}}, "audience"),
+        ({"audience": {"filter": []}}, "audience.filter"),
+        ({"audience": {"userIds": []}}, "audience.userIds"),
+        ({"audience": {"listId": "nothing"}}, "audience.listId"),
+        ({"audience": {"all": True, "excludeListIds": ["nothing"]}}, "audience.excludeListIds"),
+        (filtered(op="like"), "audience.filter[0].op"),
+        (filtered(op="in"), "audience.filter[0].value"),
+        (filtered(value={"a": 1}), "audience.filter[0].value"),
+        (filtered(value=10**400), "audience.filter[0].value"),
+        (filtered(field="timezone", value="Mars"), "audience.filter[0].value"),
+        ({"localTime": "2099-02-30T09:00"}, "localTime"),
+        ({"localTime": "2020-03-14T09:00"}, "localTime"),
+        ({"localTime": "2099-03-14T09:00Z"}, "localTime"),
+        ({"sendAt": "2999-01-01T00:00:00Z"}, "sendAt"),
+        ({"expiresAt": "2020-01-01T00:00:00Z"}, "expiresAt"),
+        ({"rate": 0}, "rate"),
+        ({"speed": 1}, "speed"),
+    ]:
+        response = api.request("POST", "/campaigns", draft | changes)
+        assert (response.status_code, response.json()["field"]) == (422, field), changes
+    assert not models.Campaign.objects.exists()
+    for campaign_id in ("1", "x", "9" * 30, "٣"):
+        assert api.request("POST", f"/campaigns/{campaign_id}/start").status_code == 404
