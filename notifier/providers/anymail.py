@@ -61,6 +61,9 @@ class Provider(BaseProvider):
             self._backend_class(**self._settings)
             self._events = anymail_events.reader(esp, given, options.text("webhook_secret", ""))
         except (ImproperlyConfigured, ImportError) as error:
+            # Anymail's own words would send the reader to Django's settings.
+            if missing := re.search(rf"ANYMAIL_{esp.upper()}_(\w+)", str(error)):
+                options.refuse(f"settings.{missing[1].lower()}", "is missing")
             options.refuse("settings", f"cannot be used for {esp}: {str(error).rstrip('.')}")
         self.has_receipts = self._events is not None
         # Anymail blocks, so each call takes a thread, which keeps its own connection.

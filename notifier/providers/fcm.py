@@ -17,6 +17,7 @@ from notifier.providers import http
 from notifier.providers.base import BaseProvider, Message, Outcome, Result
 from notifier.providers.options import Options
 
+URL = "https://fcm.googleapis.com"
 SCOPE = "https://www.googleapis.com/auth/firebase.messaging"
 MAX_TTL_SECONDS = 28 * 86_400
 # FCM's quota refills once a minute.
@@ -29,7 +30,7 @@ class Provider(BaseProvider):
     platform = "fcm"
 
     def __init__(self, options: Options) -> None:
-        self._http = http.Http(options, "https://fcm.googleapis.com")
+        self._http = http.Http(options, URL, http2=options.url("base_url", URL) == URL)
         self.concurrency = 2000 if self._http.multiplexes else 64
         try:
             self._credentials = Credentials.from_service_account_file(

@@ -18,7 +18,7 @@ Response = pyqwest.FullResponse
 
 # FCM ends a connection that goes beyond this.
 STREAMS_PER_CONNECTION = 100
-_HANDSHAKE_SECONDS = 0.25
+_HANDSHAKE_SECONDS = 1.0
 _LONGEST_RETRY_AFTER = 3600.0
 
 
@@ -49,7 +49,7 @@ class Http:
             self._free_streams = [_Connection(self._client())] * STREAMS_PER_CONNECTION
         connection = self._free_streams.pop()
         try:
-            if self.multiplexes and not connection.tried.is_set():
+            if not connection.tried.is_set() and self.multiplexes:
                 await connection.let_one_go_first()
             return await connection.client.post(self.base_url + path, headers=headers, content=body)
         except ConnectionError as error:

@@ -1,0 +1,35 @@
+import pytest
+
+from tests.unit.providers.conftest import TEXT
+
+
+def test_a_push_carries_its_life_and_the_same_collapse_id_each_time(adapter, send, sandbox):
+    provider = adapter("android")
+    outcomes = [send(provider, "token", attempt=attempt) for attempt in (1, 2)]
+
+    first, second = sandbox.messages()
+    assert [outcome.message_id for outcome in outcomes] == [first["id"], second["id"]]
+    assert (first["title"], first["data"]) == (TEXT, {"id": "1"})
+    assert first["collapseId"] == second["collapseId"] is not None
+    assert 0 < first["ttl"] <= 60
+
+
+@pytest.mark.parametrize(
+    ("status", "details", "result", "local"),
+    [
+        (404, [{"errorCode": "UNREGISTERED"}], "dead_address", False),
+        (404, [], "misconfigured", False),
+        (400, [{"errorCode": "INVALID_ARGUMENT"}], "rejected", False),
+        (400, [{"fieldViolations": [{"field": "message.data"}]}], "rejected", False),
+        (403, [{"errorCode": "SENDER_ID_MISMATCH"}], "rejected", False),
+        (401, [{"errorCode": "THIRD_PARTY_AUTH_ERROR"}], "retry", True),
+        (429, [{"errorCode": "QUOTA_EXCEEDED"}], "throttled", False),
+        (429, [{"violations": [{"subject": "device"}]}], "throttled", True),
+        (503, [{"errorCode": "UNAVAILABLE"}], "retry", False),
+    ],
+)
+def test_errors(adapter, send, server, status, details, result, local):
+    server.answer(status, {"error": {"details": details}})
+    outcome = send(adapter("android", base_url=server.url, http2=False), "token")
+
+    assert (outcome.result, outcome.local) == (result, local)

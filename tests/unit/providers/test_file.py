@@ -1,0 +1,25 @@
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"kind": "pigeon"}, "`kind` must be one of"),
+        ({"rate": 0}, "`rate` must be a number above zero"),
+        ({"reserve": 1}, "`reserve` is a share"),
+        ({"priorities": ["urgent"]}, "`priorities` must list"),
+        ({"base_url": "http://[oops"}, "`base_url` must be an http"),
+        ({"auth_token": "env:NOT_SET_ANYWHERE"}, "variable NOT_SET_ANYWHERE"),
+        ({"sendr": "x"}, "`sendr` is not an option"),
+    ],
+)
+def test_a_mistake_names_its_account_and_option(adapter, options, complaint):
+    with pytest.raises(ImproperlyConfigured, match=rf"\[sms-main\].*{complaint}"):
+        adapter("sms-main", **options)
+
+
+def test_a_number_may_come_from_the_environment(adapter, monkeypatch):
+    monkeypatch.setenv("CONNECTIONS", "3")
+
+    assert adapter("mail", connections="env:CONNECTIONS").concurrency == 3

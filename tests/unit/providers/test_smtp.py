@@ -1,0 +1,51 @@
+import pytest
+
+from config.stack.ports import free_port
+from tests.unit.providers.conftest import TEXT
+
+
+def test_a_copy_has_the_same_message_id(adapter, send, sandbox):
+    provider = adapter("mail")
+    outcomes = [send(provider, "ann@example.com", attempt=attempt) for attempt in (1, 2)]
+
+    first, second = sandbox.messages()
+    assert first["id"] == second["id"] == outcomes[0].message_id
+    assert (first["subject"], first["body"], first["html"]) == (TEXT, TEXT, "<p>Hi</p>")
+
+
+@pytest.mark.parametrize(
+    ("mailbox", "fault", "result"),
+    [
+        ("dead", "none", "dead_address"),
+        ("invalid", "none", "rejected"),
+        ("ann", "error", "retry"),
+        ("ann", "throttle", "throttled"),
+        ("ann", "unauthorized", "misconfigured"),
+        ("ann", "hang", "retry"),
+        ("ann", "take_and_hang", "unknown"),
+        ("ann", "take_and_drop", "unknown"),
+    ],
+)
+def test_trouble_is_named_and_spares_the_next_mail(adapter, send, sandbox, mailbox, fault, result):
+    provider = adapter("mail", timeout=1)
+    sandbox.switch("smtp", fault=fault, faultCalls=1)
+
+    assert send(provider, f"{mailbox}@example.com").result == result
+    assert send(provider, "next@example.com").result == "accepted"
+
+
+def test_a_hang_up_between_mails_costs_no_attempt(adapter, send, sandbox):
+    provider = adapter("mail")
+    sandbox.switch("smtp", hangUpAfter=2)
+
+    assert {send(provider, "ann@example.com").result for _ in range(5)} == {"accepted"}
+    assert len(sandbox.messages()) == 5
+
+
+def test_a_server_that_is_down_is_safe_to_retry(adapter, send):
+    assert send(adapter("mail", port=free_port()), "ann@example.com").result == "retry"
+
+
+def test_nothing_is_sent_in_the_clear_when_starttls_is_missing(adapter, send, sandbox):
+    assert send(adapter("mail", tls="starttls"), "ann@example.com").result == "misconfigured"
+    assert sandbox.messages() == []
