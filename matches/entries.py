@@ -9,10 +9,12 @@ from django.db.models import F
 from django.utils import timezone
 
 from matches import players, schedule, teams
-from matches.entry_checks import NewEntry, Refused
+from matches.entry_checks import NewEntry
 from matches.models import Match
 from matches.players import Teams
 from notifier.errors import Conflict
+from notifier.imports import ids
+from notifier.imports.rows import Refused
 from notifier.models import Recipient
 from notifier.sql import Statements
 
@@ -29,8 +31,8 @@ def check_open(match: Match) -> None:
 def save(match: Match, entries: Sequence[NewEntry]) -> list[Refused]:
     """Replaces these users' teams. No teams withdraws an entry, and a user's last entry counts."""
     check_open(match)
-    user_ids = orjson.dumps([entry.user_id for entry in entries]).decode()
-    recipients = dict(SQL.rows("find_recipients", user_ids=user_ids))
+    user_ids = [entry.user_id for entry in entries]
+    recipients = {user: pk for user, pk in zip(user_ids, ids.find(user_ids), strict=True) if pk}
     latest = {recipients[e.user_id]: e.teams for e in entries if e.user_id in recipients}
     rows = _rows(match, latest)
     withdrawn = [recipient for recipient, its_teams in latest.items() if not its_teams]
@@ -47,7 +49,9 @@ def of_recipient(recipient: Recipient) -> list[dict[str, Any]]:
     return [
         {
             "matchId": key,
-            "teams": [{"teamId": team, "players": ids} for team, ids in players.name(its).items()],
+            "teams": [
+                {"teamId": team, "players": keys} for team, keys in players.name(its).items()
+            ],
         }
         for _, key, its in SQL.rows("of_recipient", recipient=recipient.pk)
     ]
@@ -69,7 +73,7 @@ def _rows(match: Match, entries: Mapping[int, Teams]) -> str:
     rows = []
     # In key order, which is the order in which fan-outs read them.
     for recipient in sorted(entries):
-        if numbered := {team: list(map(number, ids)) for team, ids in entries[recipient].items()}:
+        if numbered := {team: list(map(number, its)) for team, its in entries[recipient].items()}:
             everyone = orjson.dumps(list(set[int]().union(*numbered.values()))).decode()
             array = "{" + everyone[1:-1] + "}"
             rows.append({"recipient": recipient, "teams": numbered, "players": array})

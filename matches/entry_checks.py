@@ -17,12 +17,6 @@ class NewEntry(NamedTuple):
     teams: Teams
 
 
-class Refused(NamedTuple):
-    row: int
-    field: str
-    error: str
-
-
 def entry(row: int, item: Any) -> NewEntry:
     """Takes `{userId, teams: [{teamId, players}]}`, or raises Invalid."""
     _check_fields(item, "", _ENTRY_FIELDS)
@@ -80,6 +74,5 @@ def _check_fields(item: Any, path: str, fields: dict[str, None]) -> None:
         return
     for name in item:
         if name not in fields:
-            printable = name.encode(errors="replace").decode()[:100]
-            raise Invalid(path + printable, f"Unknown field. Known: {', '.join(fields)}.")
+            raise Invalid(path + name, f"Unknown field. Known: {', '.join(fields)}.")
     raise Invalid(path + next(name for name in fields if name not in item), "Is missing.")

@@ -8,15 +8,17 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
-from matches import entries, snapshots
+from matches import audiences, entries, snapshots
 from matches.models import Match
+from notifier.models import Fanout, Notification
 
 BATCH_SIZE = 20_000
 _SLICE_SECONDS = 60
 
 
 def prune_old_matches() -> None:
-    cutoff = timezone.now() - timedelta(days=settings.NOTIFIER_RETENTION_DAYS)
+    # Deliveries go a whole day at a time, and need their notification until then.
+    cutoff = timezone.now() - timedelta(days=settings.NOTIFIER_RETENTION_DAYS + 1)
     # A delayed match may yet be played, however long it has waited.
     over = Q(starts_at__lt=cutoff) | Q(cancelled=True, changed_at__lt=cutoff)
     deadline = time.monotonic() + _SLICE_SECONDS
@@ -29,5 +31,14 @@ def prune_old_matches() -> None:
             if removed == BATCH_SIZE:
                 Match.objects.filter(pk=match.pk).update(entrants=F("entrants") - removed)
             else:
-                snapshots.forget(match.key)
-                match.delete()
+                _remove(match)
+
+
+def _remove(match: Match) -> None:
+    fanouts = Fanout.objects.filter(
+        audience__in=[audiences.ENTRANTS, audiences.ENTRANTS_WITH_ABSENT_PLAYERS],
+        parameters__match=match.pk,
+    )
+    Notification.objects.filter(pk__in=fanouts.values("notification")).delete()
+    snapshots.forget(match.key)
+    match.delete()

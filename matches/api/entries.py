@@ -10,6 +10,7 @@ from notifier.api import bodies, fields
 from notifier.api.endpoint import Endpoint
 from notifier.api.imports import RefusedRow
 from notifier.errors import Invalid
+from notifier.imports.rows import Refused
 from notifier.models import Scope
 
 
@@ -53,9 +54,9 @@ class EntriesView(Endpoint):
             try:
                 checked.append(entry_checks.entry(row, item))
             except Invalid as error:
-                refused.append(entry_checks.Refused(row, error.field or "", error.detail))
+                refused.append(Refused.of(row, error.field or "", error.detail))
         refused += entries.save(schedule.get(match_id), checked)
-        lines = [line._asdict() for line in sorted(refused)]
+        lines = [line.document() for line in sorted(refused)]
         return Response({"saved": len(items) - len(refused), "refused": lines})
 
 

@@ -1,9 +1,3 @@
--- name: find_recipients
--- OFFSET 0 keeps these index probes, whatever the statistics say.
-SELECT given.user_id, r.id
-FROM json_array_elements_text(%(user_ids)s::json) AS given (user_id)
-CROSS JOIN LATERAL (SELECT id FROM notifier_recipient WHERE user_id = given.user_id OFFSET 0) AS r
-
 -- name: save
 -- Returns how many are new.
 WITH saved AS (
@@ -26,7 +20,8 @@ DELETE FROM matches_entry WHERE ctid = ANY(ARRAY(
 ))
 
 -- name: of_recipient
--- A probe for each match costs less than a second index on every entry.
+-- A probe for each match costs less than a second index on every entry. OFFSET 0 keeps it a probe,
+-- whatever the statistics say.
 SELECT m.id, m.key, e.teams FROM matches_match m
 CROSS JOIN LATERAL (
     SELECT teams FROM matches_entry WHERE match_id = m.id AND recipient_id = %(recipient)s OFFSET 0

@@ -66,6 +66,11 @@ class Match:
         return dict(heard)
 
 
+def alike(users, players):
+    """One team each, of the same players."""
+    return {user: [players] for user in users}
+
+
 def lineup(home, away="z"):
     """A string stands for players with one letter each."""
     sides = {"North": home, "South": away}

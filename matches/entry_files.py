@@ -1,0 +1,200 @@
+"""Loads entries from a file of any size, in which a person's rows need not be together."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
+
+import orjson
+from django.db import connection
+
+from matches import entries, entry_checks
+from matches.entry_checks import MAX_PLAYERS, MAX_TEAMS, NewEntry
+from matches.models import Match
+from notifier.errors import Conflict, Invalid
+from notifier.imports import cells, ids
+from notifier.imports.rows import Columns, Refuse, Refused, Row
+from notifier.sql import Statements
+
+SQL = Statements("entry_files", "matches")
+
+_NUMBERED = tuple(f"player{number}" for number in range(1, MAX_PLAYERS + 1))
+COLUMNS = Columns(
+    required=("userId",),
+    optional=("teams", "teamId", "players", "playerId", *_NUMBERED),
+    aliases={"user": "userId", "team": "teamId", "playerIds": "players", "player": "playerId"},
+)
+
+_SEPARATORS = re.compile(r"[|;,\t\n]")
+
+# What a row gives: all of a person's teams, one team, or one more player of a team.
+_ENTRY, _TEAM, _PLAYER = range(3)
+_Staged = tuple[str, bool, int, int, str]
+
+
+@dataclass
+class Report:
+    entries: int = 0
+    teams: int = 0
+    withdrawn: int = 0
+    duplicates: int = 0
+
+
+def load(
+    match: Match, rows: Iterable[Row], refuse: Refuse, on_saved: Callable[[int, int], object]
+) -> Report:
+    """Replaces the teams of everyone in the file. `on_saved` gets rows done and rows in all.
+
+    The database sorts the rows by person. Nothing is saved until the whole file has been read.
+    """
+    entries.check_open(match)
+    report = Report()
+    SQL.run("create_staging")
+    total = _stage(rows, refuse)
+    staged = _by_person(lambda done: on_saved(done, total))
+    for batch in ids.batches(_people(staged, refuse, report)):
+        _save(match, batch, refuse, report)
+    SQL.run("drop_staging")
+    return report
+
+
+def _by_person(on_read: Callable[[int], object]) -> Iterator[_Staged]:
+    done = 0
+    with connection.chunked_cursor() as cursor:
+        cursor.execute(SQL.text["by_person"])
+        while rows := cursor.fetchmany(ids.BATCH_ROWS):
+            yield from rows
+            done += len(rows)
+            on_read(done)
+
+
+def _stage(rows: Iterable[Row], refuse: Refuse) -> int:
+    count = 0
+    with connection.cursor() as cursor, cursor.copy(SQL.text["stage"]) as copy:
+        for number, row in rows:
+            try:
+                user_id = _id(row, "userId")
+                kind, teams = _read(number, user_id, row)
+            except Invalid as error:
+                field = error.field or ""
+                refuse(Refused.of(number, field, error.detail, row.get(field)))
+            else:
+                copy.write_row((user_id, number, kind, orjson.dumps(teams).decode()))
+                count += 1
+    SQL.run("analyze_staging")
+    return count
+
+
+def _read(number: int, user_id: str, row: dict[str, Any]) -> tuple[int, Any]:
+    if "teams" in row:
+        teams = _json(row["teams"], "teams") if isinstance(row["teams"], str) else row["teams"]
+        return _ENTRY, entry_checks.entry(number, {"userId": user_id, "teams": teams}).teams
+    team_id = _id(row, "teamId")
+    if "players" in row:
+        return _TEAM, {team_id: _players(_split(row["players"]))}
+    if "playerId" in row:
+        return _PLAYER, {team_id: [_id(row, "playerId")]}
+    # What is left, beside the two ids, is the columns player1, player2 and so on.
+    if numbered := [cell for name, cell in row.items() if name not in ("userId", "teamId")]:
+        return _TEAM, {team_id: _players(numbered)}
+    raise Invalid("players", "Is missing.")
+
+
+def _split(cell: Any) -> Any:
+    if isinstance(cell, int):
+        return [cell]
+    if not isinstance(cell, str):
+        return cell
+    if cell[0] + cell[-1] in ("[]", "{}"):
+        # A list as JSON, Python or PostgreSQL writes it.
+        return [name for piece in cell[1:-1].split(",") if (name := piece.strip(" \"'"))]
+    # Only the first kind of separator counts, so an id may hold a space or one of the others.
+    separator = "|" if "|" in cell else (found := _SEPARATORS.search(cell)) and found[0]
+    return list(filter(None, map(str.strip, cell.split(separator))))
+
+
+def _players(given: Any) -> list[str]:
+    if not isinstance(given, list) or not 0 < len(given) <= MAX_PLAYERS:
+        raise Invalid("players", f"Must be 1 to {MAX_PLAYERS} player ids, separated by |.")
+    try:
+        return list(dict.fromkeys(map(_player_id, given)))
+    except TypeError:
+        raise Invalid("players", "Each must be a string or a whole number.") from None
+    except ValueError as error:
+        raise Invalid("players", str(error)) from None
+
+
+_player_id = lru_cache(maxsize=4096, typed=True)(cells.identifier)
+
+
+def _id(row: dict[str, Any], name: str) -> str:
+    if name not in row:
+        raise Invalid(name, "Is missing.")
+    try:
+        return cells.identifier(row[name])
+    except ValueError as error:
+        raise Invalid(name, str(error)) from None
+
+
+def _json(cell: str, name: str) -> Any:
+    try:
+        return orjson.loads(cell)
+    except ValueError:
+        raise Invalid(name, "Must be a JSON list of teams.") from None
+
+
+def _people(staged: Iterable[_Staged], refuse: Refuse, report: Report) -> Iterator[NewEntry]:
+    """Joins each person's rows into one entry. Of two rows for the same thing, the later counts."""
+    for (user_id, known), rows in groupby(staged, lambda row: row[:2]):
+        teams: dict[str, list[str]] = {}
+        seen = False
+        for _, _, number, kind, text in rows:
+            if not known:
+                refuse(Refused.of(number, "userId", entries.UNKNOWN_USER, user_id))
+                continue
+            try:
+                report.duplicates += _add(teams, kind, orjson.loads(text), seen)
+                seen = True
+            except Invalid as error:
+                refuse(Refused.of(number, error.field or "", error.detail, user_id))
+        if seen:
+            yield NewEntry(number, user_id, teams)
+
+
+def _add(teams: dict[str, list[str]], kind: int, given: dict[str, list[str]], seen: bool) -> bool:
+    """True if the row repeats an earlier one."""
+    if kind == _ENTRY:
+        teams.clear()
+        teams.update(given)
+        return seen
+    ((team_id, players),) = given.items()
+    earlier = teams.get(team_id)
+    if earlier is None and len(teams) == MAX_TEAMS:
+        raise Invalid("teamId", f"A user may have {MAX_TEAMS} teams.")
+    if earlier is None or kind == _TEAM:
+        teams[team_id] = players
+        return earlier is not None
+    if players[0] in earlier:
+        return True
+    if len(earlier) == MAX_PLAYERS:
+        raise Invalid("playerId", f"A team may have {MAX_PLAYERS} players.")
+    earlier += players
+    return False
+
+
+def _save(match: Match, batch: list[NewEntry], refuse: Refuse, report: Report) -> None:
+    try:
+        erased = {refused.row: refused for refused in entries.save(match, batch)}
+    except Conflict as error:
+        detail = f"{error.detail} {report.entries:,} entries were saved before that."
+        raise Conflict(error.code, detail) from None
+    for entry in batch:
+        if entry.row in erased:
+            refuse(erased[entry.row])
+        elif entry.teams:
+            report.entries += 1
+            report.teams += len(entry.teams)
+        else:
+            report.withdrawn += 1
