@@ -11,7 +11,7 @@ from typing import NamedTuple
 from redis import RedisError
 from redis.commands.core import Script
 
-from notifier import redis_client
+from notifier import accounts, redis_client
 from notifier.accounts import LiveAccount
 from notifier.providers.base import Outcome, Result
 
@@ -75,6 +75,17 @@ def draw(account: LiveAccount, rank: Rank, wanted: int, costs: Sequence[int] = (
     except RedisError:
         return Grant(0, 1.0, shut=True)
     return Grant(granted, wait / 1000, bool(shut))
+
+
+def start_buckets() -> None:
+    """Lets missing buckets fill, or an idle account's first message would overflow to the next."""
+    with suppress(RedisError):
+        redis = redis_client.client()
+        now, microseconds = redis.time()
+        pipeline = redis.pipeline(transaction=False)
+        for account in accounts.configured():
+            pipeline.hsetnx(f"allowance:{account.name}", "at", str(now + microseconds / 1e6))
+        pipeline.execute()
 
 
 def refund(account: LiveAccount, units: int) -> None:

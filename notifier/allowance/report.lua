@@ -21,7 +21,8 @@ if pause >= 0 then
   -- Calls that were under way together are refused together, and slow the account only once.
   if paused_until <= now then
     local percent = 100 - math.max(0, (tonumber(state[2]) or 0) - now)
-    redis.call('HSET', bucket, 'slowed_until', now + 100 - math.max(5, percent * 0.7))
+    -- The climb back starts when the pause ends.
+    redis.call('HSET', bucket, 'slowed_until', now + pause + 100 - math.max(5, percent * 0.7))
   end
   redis.call('HSET', bucket, 'paused_until', math.max(paused_until, now + pause), 'tokens', 0)
 end

@@ -81,6 +81,7 @@ class DeadLetter(DeliveryNote):
     detail = models.TextField(blank=True)
 
     class Meta:
+        indexes = [models.Index(fields=["status", "id"], name="deadletter_status")]
         constraints = [
             models.UniqueConstraint(
                 fields=["recipient_id", "notification_id", "channel", "address_id"],

@@ -34,6 +34,9 @@ class Receiver(ThreadingHTTPServer):
         self.released = threading.Event()
         self.answer(200)
 
+    def handle_error(self, *_):
+        """A client that has timed out is gone before its answer."""
+
     def answer(self, status, body="", headers=None):
         """`status` may be HANG, which answers 200 once `released` is set, or DROP."""
         body = body if isinstance(body, str) else json.dumps(body)
