@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-from notifier import preferences, recipients, suppressions
+from notifier import history, preferences, recipients, suppressions
 from notifier.codes import AddressState, Channel
 from notifier.history import Line, Record
 from notifier.models import Address, Recipient
@@ -91,6 +91,18 @@ def user(recipient: Recipient) -> dict[str, Any]:
         "createdAt": moment(recipient.created_at),
         **{name: section(recipient) for name, section in USER_SECTIONS.items()},
     }
+
+
+def export(recipient: Recipient) -> dict[str, Any]:
+    """Everything held about a person, with their notifications and any data that is not secret."""
+    notifications, before = [], None
+    while ids := history.latest_ids(recipient, limit=1000, before=before):
+        notifications += [
+            notification(record) | {"data": None if record.is_secret else record.notification.data}
+            for record in history.records(recipient, ids)
+        ]
+        before = ids[-1]
+    return user(recipient) | {"notifications": notifications}
 
 
 def device(address: Address) -> dict[str, Any]:

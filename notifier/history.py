@@ -58,7 +58,13 @@ class Record:
     notification: Notification
     recipient: Recipient
     lines: list[Line]
+    waiting: list[Pending]
     final: bool
+
+    @property
+    def is_secret(self) -> bool:
+        """Also when its type has been made secret since."""
+        return self.notification.secret or self.notification.type.secret
 
     @property
     def public_id(self) -> str:
@@ -127,7 +133,7 @@ def _record(
     under_way = any(line.status in (Status.PENDING, Status.SENDING) for line in lines)
     if notification.recipient_id and not notification.cancelled_at:
         under_way = notification.finished_at is None
-    return Record(notification, recipient, lines, final=not under_way)
+    return Record(notification, recipient, lines, waiting, final=not under_way)
 
 
 def _cancelled(line: Line) -> Line:

@@ -5,6 +5,8 @@ from django.contrib.contenttypes.models import ContentType
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
+from notifier.models import Recipient
+
 
 def actor(request: HttpRequest) -> str:
     """The name to store as an author or a source."""
@@ -12,11 +14,13 @@ def actor(request: HttpRequest) -> str:
 
 
 def record(request: HttpRequest, subject: Model, what: str) -> None:
+    # The record outlives an erasure, so it must not hold a user id.
+    name = f"Person {subject.pk}" if isinstance(subject, Recipient) else str(subject)
     LogEntry.objects.create(
         user_id=request.user.pk,
         content_type=ContentType.objects.get_for_model(subject),
         object_id=str(subject.pk),
-        object_repr=str(subject)[:200],
+        object_repr=name[:200],
         action_flag=CHANGE,
         change_message=what,
     )

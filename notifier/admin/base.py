@@ -24,6 +24,9 @@ from notifier.admin import action_log, theme
 from notifier.admin.buttons import Button
 from notifier.errors import Refusal
 
+# How many rows one list action takes, so that its request ends within seconds.
+BULK_LIMIT = 1000
+
 
 class Admin(theme.ModelAdmin):
     """A model's pages, with the buttons that its methods declare."""
@@ -178,11 +181,10 @@ class Admin(theme.ModelAdmin):
         if not request.user.has_perm(button.permission):
             raise PermissionDenied
         said: Counter[tuple[int, str]] = Counter()
-        subjects = list(chosen[: self.list_max_show_all + 1])
-        if len(subjects) > self.list_max_show_all:
-            messages.error(request, f"Choose at most {self.list_max_show_all} at a time.")
-            return
-        for subject in subjects:
+        subjects = list(chosen[: BULK_LIMIT + 1])
+        if len(subjects) > BULK_LIMIT:
+            messages.warning(request, f"Only the first {BULK_LIMIT:,} were taken. Repeat for more.")
+        for subject in subjects[:BULK_LIMIT]:
             try:
                 said[messages.SUCCESS, str(self._press(request, subject, button, {}))] += 1
             except Refusal as refusal:
@@ -227,3 +229,11 @@ class LargeTableAdmin(ReadOnlyAdmin):
     ordering = ["-pk"]
     sortable_by = ()
     show_facets = admin.ShowFacets.NEVER
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # Django lets a URL filter on any column, which could scan the table or probe a secret.
+        offered = {name for name in self.list_filter if isinstance(name, str)}
+        offered |= {getattr(kind, "parameter_name", "") for kind in self.list_filter}
+        return (
+            lookup.removesuffix("__exact").removesuffix("__id").removesuffix("__isnull") in offered
+        )

@@ -1,9 +1,11 @@
 """Small pieces of HTML for lists and pages. admin.css styles them."""
 
+from datetime import datetime
 from typing import Literal
 
 from django.db.models import Model
 from django.urls import reverse
+from django.utils import dateformat, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
@@ -21,6 +23,18 @@ def bar(whole: float, *parts: tuple[float, Mood]) -> SafeString:
         width = f"{min(100, 100 * size / whole):.1f}" if whole else "0"
         stretches += format_html('<span class="n-{}" style="width: {}%"></span>', mood, width)
     return format_html('<div class="n-bar">{}</div>', stretches)
+
+
+def gauge(used: float, limit: float, caption: str) -> SafeString:
+    filled = bar(limit, (used, "warn" if used > 0.8 * limit else "busy"))
+    return format_html('{}<span class="n-muted">{}</span>', filled, caption)
+
+
+def when(moment: datetime) -> str:
+    """For a sentence, in the site's zone: `3 May at 14:02`, with the year if it is another."""
+    local = timezone.localtime(moment)
+    year = "" if local.year == timezone.localdate().year else " Y"
+    return dateformat.format(local, rf"j F{year} \a\t H:i")
 
 
 def page_of(model: type[Model], pk: object) -> str:

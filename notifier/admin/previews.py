@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.template.loader import render_to_string
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from notifier import segments
@@ -19,6 +20,14 @@ def of_content(channel: int, content: Content) -> SafeString:
         context["segments"] = segments.count_segments(content.body)
         context["is_gsm"] = segments.is_gsm(content.body)
     return SafeString(render_to_string("admin/preview.html", context))
+
+
+def of_source(parts: Mapping[str, Any]) -> SafeString:
+    """A template as it is written."""
+    rows = [(name, source) for name, source in parts.items() if name != "data"]
+    rows += [(f"data.{name}", source) for name, source in parts.get("data", {}).items()]
+    cells = format_html_join("", '<dt>{}</dt><dd class="n-code">{}</dd>', rows)
+    return format_html('<dl class="n-facts n-source">{}</dl>', cells)
 
 
 def of_fault(sentence: str) -> SafeString:

@@ -1,9 +1,10 @@
-"""What the admin site itself gains: the preview's address."""
+"""What the admin site itself gains: a limit on logins, and the preview's address."""
 
 from django.contrib import admin
 from django.urls import URLPattern, path
 
 from notifier.admin import live_preview
+from notifier.admin.logins import LoginForm
 
 
 def _extra_urls() -> list[URLPattern]:
@@ -11,3 +12,4 @@ def _extra_urls() -> list[URLPattern]:
 
 
 admin.site.extra_urls = _extra_urls  # type: ignore[attr-defined]
+admin.site.login_form = LoginForm

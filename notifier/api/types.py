@@ -15,17 +15,20 @@ from notifier.codes import Channel, Priority
 from notifier.errors import NotFound
 from notifier.models import NotificationType, Scope
 
-_YEAR = 366 * 86_400
+
+def _within(source: str) -> dict[str, Any]:
+    least, most = notification_types.RANGES[source]
+    return {"source": source, "min_value": least, "max_value": most}
 
 
 class Fallback(fields.Body):
     channel = fields.Coded(Channel, source="fallback_channel")
-    afterSeconds = fields.Whole(min_value=0, max_value=_YEAR, source="fallback_after_seconds")
+    afterSeconds = fields.Whole(**_within("fallback_after_seconds"))
 
 
 class Cap(fields.Body):
-    count = fields.Whole(min_value=1, max_value=1_000_000, source="cap_count")
-    perSeconds = fields.Whole(min_value=1, max_value=_YEAR, source="cap_seconds")
+    count = fields.Whole(**_within("cap_count"))
+    perSeconds = fields.Whole(**_within("cap_seconds"))
 
 
 class Type(fields.Body):
@@ -35,11 +38,9 @@ class Type(fields.Body):
     channelMode = fields.Choice(
         NotificationType.ChannelMode.values, source="channel_mode", required=False
     )
-    ttlSeconds = fields.Whole(min_value=1, max_value=_YEAR, source="ttl_seconds", required=False)
-    maxAttempts = fields.Whole(min_value=1, max_value=100, source="max_attempts", required=False)
-    retrySeconds = fields.Number(
-        min_value=0.01, max_value=3600, source="retry_seconds", required=False
-    )
+    ttlSeconds = fields.Whole(**_within("ttl_seconds"), required=False)
+    maxAttempts = fields.Whole(**_within("max_attempts"), required=False)
+    retrySeconds = fields.Number(**_within("retry_seconds"), required=False)
     fallback = Fallback(required=False, allow_null=True)
     onUnknown = fields.Choice(
         NotificationType.OnUnknown.values, source="on_unknown", required=False

@@ -1,3 +1,7 @@
+import re
+from html import unescape
+from html.parser import HTMLParser
+
 from django.contrib.auth.models import Group, User
 from django.contrib.messages import get_messages
 from django.test import Client
@@ -23,3 +27,43 @@ def staff_client(*groups):
 def said(response):
     """The messages that a request left for the next page."""
     return [str(message) for message in get_messages(response.wsgi_request)]
+
+
+def text_of(response):
+    """A page's words, on one line."""
+    return " ".join(
+        unescape(re.sub(r"""<("[^"]*"|'[^']*'|[^'">])*>""", " ", response.content.decode())).split()
+    )
+
+
+class _Inputs(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.values, self._open = {}, None
+
+    def handle_starttag(self, tag, attrs):
+        attrs = dict(attrs)
+        name = attrs.get("name")
+        if tag in ("select", "textarea"):
+            self._open = tag, name
+        elif tag == "option" and "selected" in attrs:
+            self.values[self._open[1]] = attrs["value"]
+        elif tag == "input" and attrs.get("type") != "checkbox":
+            self.values[name] = attrs.get("value", "")
+        elif tag == "input" and "checked" in attrs:
+            self.values.setdefault(name, []).append(attrs.get("value", "on"))
+
+    def handle_data(self, data):
+        if self._open and self._open[0] == "textarea":
+            self.values[self._open[1]] = data.removeprefix("\n")
+
+    def handle_endtag(self, tag):
+        if tag in ("select", "textarea"):
+            self._open = None
+
+
+def form_data(response):
+    """What a browser would send from a page that nobody has touched."""
+    inputs = _Inputs()
+    inputs.feed(response.content.decode())
+    return {name: value for name, value in inputs.values.items() if name}

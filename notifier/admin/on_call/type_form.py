@@ -1,0 +1,107 @@
+"""A type's policy and templates as one form, held to the API's rules."""
+
+import re
+from typing import Any
+
+from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
+
+from notifier import notification_types, wordings
+from notifier.admin import theme
+from notifier.admin.template_editor import TemplatesField
+from notifier.codes import Channel
+from notifier.errors import Refusal
+from notifier.models import NotificationType
+from notifier.rendering import RESERVED_VARIABLES
+
+_WORDS = {
+    "key": ("Key", "What callers send as `type`. It cannot be changed."),
+    "channel_mode": ("Send on", ""),
+    "ttl_seconds": ("Lifetime in seconds", "Nothing goes out after it."),
+    "max_attempts": ("Attempts", ""),
+    "retry_seconds": ("First retry after seconds", "The wait then doubles."),
+    "fallback_channel": ("Fall back to", "Used when the first channel fails or is not confirmed."),
+    "fallback_after_seconds": ("Fall back after seconds", ""),
+    "on_unknown": ("If a provider does not answer", ""),
+    "mandatory": ("Mandatory", "People cannot turn it off."),
+    "default_enabled": ("On by default", ""),
+    "secret": ("Secret", "Its data is never shown, and is erased once it has been sent."),
+    "cap_count": ("Cap: messages a person", ""),
+    "cap_seconds": ("Cap: within seconds", ""),
+}
+_PAIRS = [("fallback_channel", "fallback_after_seconds"), ("cap_count", "cap_seconds")]
+
+
+class TypeForm(theme.ModelForm):
+    channels = forms.TypedMultipleChoiceField(
+        choices=Channel.choices, coerce=int, widget=forms.CheckboxSelectMultiple
+    )
+    templates = TemplatesField(required=False)
+
+    class Meta:
+        model = NotificationType
+        fields = ["priority", "channels", *_WORDS]
+        labels = {name: label for name, (label, _) in _WORDS.items()}
+        help_texts = {name: text for name, (_, text) in _WORDS.items()}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Staff who may only view get a form without these fields.
+        for name in notification_types.RANGES.keys() & self.fields.keys():
+            least, most = notification_types.RANGES[name]
+            self.fields[name].validators += [MinValueValidator(least), MaxValueValidator(most)]
+        if self.instance.wording_id and "templates" in self.fields:
+            self.initial["templates"] = wordings.as_templates(self.instance.wording)
+            self.fields["templates"].widget.examples = _examples(
+                self.instance.wording_id, self.initial["templates"]
+            )
+        if self.instance.pk and "channels" in self.fields:
+            # Their order decides which comes first, and boxes are sent in the order shown.
+            own = [Channel(channel) for channel in self.instance.channels]
+            boxes: Any = self.fields["channels"]
+            boxes.choices = [(c.value, c.label) for c in dict.fromkeys([*own, *Channel])]
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        given = self.cleaned_data
+        for pair in () if self.errors else _PAIRS:
+            empty = [name for name in pair if given[name] is None]
+            if len(empty) == 1:
+                self.add_error(empty[0], "Fill in both of the pair, or neither.")
+        if not self.errors:
+            try:
+                notification_types.check(
+                    given.get("key", self.instance.key), given["templates"], given
+                )
+            except Refusal as refusal:
+                self.add_error(*_in_our_words(refusal))
+        return given
+
+
+def _in_our_words(refusal: Refusal) -> tuple[str | None, str]:
+    where = refusal.field or ""
+    if where.startswith("templates."):
+        return (
+            "templates",
+            f"{where.removeprefix('templates.').replace('.', ' ')}: {refusal.detail}",
+        )
+    if where == "fallback.afterSeconds":
+        return "fallback_after_seconds", "Must be less than the lifetime."
+    return {"key": "key", "fallback.channel": "fallback_channel"}.get(where), refusal.detail
+
+
+def _examples(wording_id: int, templates: wordings.Templates) -> str:
+    """A first guess at each variable's value, from how the templates use it."""
+    source = str(templates)
+    names = {name for t in wordings.compiled(wording_id).values() for name in t.variables}
+    lines = []
+    for name in sorted(names - RESERVED_VARIABLES):
+        value = f"‹{name}›"
+        if loop := re.search(rf"for (\w+) in {re.escape(name)}\b", source):
+            keys = sorted(set(re.findall(rf"\b{loop[1]}\.(\w+)", source)))
+            item = "{" + ", ".join(f'"{key}": "‹{key}›"' for key in keys) + "}"
+            value = f"[{item}]" if keys else f'["‹{loop[1]}›"]'
+        elif re.search(rf"\b{re.escape(name)} *([<>*/]|[-+] |[=!]= *\d)", source):
+            value = "2"
+        lines.append(f"{name} = {value}")
+    return "\n".join(lines)

@@ -1,0 +1,161 @@
+"""Notification types, their templates, and the earlier versions of those."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponseBase
+
+from notifier import notification_types, stopping, wordings
+from notifier.admin import action_log, display, groups, previews, sidebar
+from notifier.admin.base import Admin, LargeTableAdmin
+from notifier.admin.buttons import button
+from notifier.admin.on_call.type_form import TypeForm
+from notifier.codes import Channel, Priority
+from notifier.models import NotificationType, Wording
+
+_PERMISSION = "notifier.change_notificationtype"
+_VERSIONS_SHOWN = 30
+
+
+@admin.register(NotificationType)
+class TypeAdmin(Admin):
+    form = TypeForm
+    change_form_template = "admin/on_call/type.html"
+    list_display = ["key", "state", "priority", "by", "lifetime", "rules", "wording"]
+    list_select_related = ["wording"]
+    search_fields = ["key"]
+    ordering = ["priority", "key"]
+    fieldsets = [
+        (None, {"fields": [("key", "priority"), ("channels", "channel_mode")]}),
+        ("Wording", {"fields": ["templates"], "classes": ["tab", "n-bare"]}),
+        (
+            "Delivery",
+            {
+                "classes": ["tab"],
+                "fields": [
+                    *["ttl_seconds", "max_attempts", "retry_seconds", "on_unknown"],
+                    *["fallback_channel", "fallback_after_seconds"],
+                ],
+            },
+        ),
+        (
+            "Consent and privacy",
+            {
+                "classes": ["tab"],
+                "fields": ["mandatory", "default_enabled", "secret", "cap_count", "cap_seconds"],
+            },
+        ),
+    ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["key"] if obj else []
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        if obj and not self.has_change_permission(request, obj):
+            return [fieldset for fieldset in self.fieldsets if fieldset[0] != "Wording"]
+        return self.fieldsets
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        usual = Priority.TRANSACTIONAL
+        return {"priority": usual, **notification_types.DEFAULTS_BY_PRIORITY[usual]}
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # History and preferences refer to it. Pause it instead.
+        return False
+
+    def save_model(
+        self, request: HttpRequest, obj: NotificationType, form: TypeForm, change: bool
+    ) -> None:
+        given = form.cleaned_data | {"key": obj.key}
+        obj.pk = notification_types.save(**given, author=action_log.actor(request)).pk
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponseBase:
+        if type := context.get("original"):
+            context["versions"] = type.versions.order_by("-id")[:_VERSIONS_SHOWN]
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def state(self, type: NotificationType) -> str:
+        return display.badge("Paused", "warn") if type.paused else display.badge("Active", "good")
+
+    @admin.display(description="Channels")
+    def by(self, type: NotificationType) -> str:
+        joint = " or " if type.channel_mode == NotificationType.ChannelMode.FIRST else " and "
+        then = f", then {type.get_fallback_channel_display()}" if type.fallback_channel else ""
+        return joint.join(Channel(channel).label for channel in type.channels) + then
+
+    def lifetime(self, type: NotificationType) -> str:
+        return display.duration(type.ttl_seconds)
+
+    def rules(self, type: NotificationType) -> str:
+        rules = {"mandatory": type.mandatory, "secret": type.secret, "capped": type.cap_count}
+        return ", ".join(rule for rule, holds in rules.items() if holds).capitalize()
+
+    @button(
+        "Pause",
+        permission=_PERMISSION,
+        when=lambda type: not type.paused,
+        confirm="Nothing of this type goes out until you resume it. Callers can still send it: "
+        "their notifications wait, and expire if their lifetime runs out.",
+        tone="danger",
+        in_rows=True,
+    )
+    def pause(self, request: HttpRequest, type: NotificationType) -> str:
+        stopping.set_type_paused(type, True)
+        return f"{type} is paused."
+
+    @button("Resume", permission=_PERMISSION, when=lambda type: type.paused, in_rows=True)
+    def resume(self, request: HttpRequest, type: NotificationType) -> str:
+        stopping.set_type_paused(type, False)
+        return f"{type} is going out again."
+
+
+@admin.register(Wording)
+class WordingAdmin(LargeTableAdmin):
+    list_display = ["__str__", "type", "author", "created_at"]
+    list_filter = ["type"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Wording]:
+        # A campaign's wording is shown on the campaign's page.
+        return super().get_queryset(request).filter(type__isnull=False)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
+    ) -> HttpResponseBase:
+        wording = self.subject(request, object_id)
+        return self.page(
+            request,
+            "admin/on_call/wording.html",
+            title=f"{wording.type}, version {wording.version}",
+            original=wording,
+            buttons=self.render_buttons(request, wording),
+            templates=[
+                (template, previews.of_source(template.parts))
+                for template in wording.templates.order_by("id")
+            ],
+        )
+
+    @button(
+        "Restore this version",
+        permission=_PERMISSION,
+        when=lambda wording: wording.type.wording_id != wording.pk,
+        confirm="It is saved as a new version, and used from the next send.",
+    )
+    def restore(self, request: HttpRequest, wording: Any) -> str:
+        templates, author = wordings.as_templates(wording), action_log.actor(request)
+        restored = notification_types.reword(wording.type, templates, author=author)
+        return f"{wording.type} has this wording again, as version {restored.version}."
+
+
+groups.grant(
+    groups.ON_CALL,
+    "notifier.view_notificationtype",
+    "notifier.add_notificationtype",
+    "notifier.view_wording",
+    _PERMISSION,
+)
+sidebar.add(
+    sidebar.SETUP, NotificationType, icon="edit_note", title="Types and templates", order=10
+)

@@ -1,0 +1,1 @@
+"""Support's pages: did they get it, and if not, why?"""

@@ -1,0 +1,131 @@
+"""The search box, a person's page, and what support can do there."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect, JsonResponse
+
+from notifier import documents, preferences, recipients, suppressions
+from notifier.admin import action_log, front_page, groups, sidebar, theme
+from notifier.admin.base import LargeTableAdmin
+from notifier.admin.buttons import button
+from notifier.admin.support import person_page, search, sentences, suppressed
+from notifier.codes import Channel
+from notifier.errors import Conflict
+from notifier.models import Preference, Recipient
+
+_NEWEST_SHOWN = 10
+
+
+class PreferenceForm(theme.Form):
+    type = forms.CharField(max_length=100)
+    channel = forms.TypedChoiceField(choices=Channel.choices, coerce=lambda n: Channel(int(n)))
+    enabled = forms.BooleanField(required=False)
+
+
+class LiftForm(suppressed.LiftForm):
+    suppression = forms.IntegerField(widget=forms.HiddenInput)
+
+
+@admin.register(Recipient)
+class RecipientAdmin(LargeTableAdmin):
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponseBase:
+        if not self.has_view_or_change_permission(request):
+            raise PermissionDenied
+        typed = request.GET.get("q", "").strip()
+        hits = search.find(typed)
+        if len(hits) == 1:
+            return HttpResponseRedirect(self._page_of(hits[0]))
+        if not typed:
+            newest = Recipient.objects.order_by("-pk")[:_NEWEST_SHOWN]
+            hits = [search.Hit(recipient, "", None) for recipient in newest]
+        return self.page(
+            request,
+            "admin/support/search.html",
+            title="Find a person",
+            typed=typed,
+            hits=[(hit, self._page_of(hit)) for hit in hits],
+            there_are_more=len(hits) == search.LIMIT,
+        )
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
+    ) -> HttpResponseBase:
+        recipient = self.subject(request, object_id)
+        return self.page(
+            request,
+            "admin/support/person.html",
+            title=recipient.user_id,
+            original=recipient,
+            buttons=self.render_buttons(request, recipient),
+            **person_page.context(request, recipient),
+        )
+
+    @button("Export", permission="notifier.view_recipient")
+    def export(self, request: HttpRequest, recipient: Recipient) -> HttpResponseBase:
+        return JsonResponse(
+            documents.export(recipient),
+            json_dumps_params={"indent": 2, "ensure_ascii": False},
+            headers={"Content-Disposition": f'attachment; filename="person-{recipient.pk}.json"'},
+        )
+
+    @button(
+        "Erase",
+        permission="notifier.delete_recipient",
+        confirm="This removes their addresses, devices, preferences and history for good, and "
+        "drops whatever is still waiting for them. Suppressions stay, as hashes.",
+        tone="danger",
+    )
+    def erase(self, request: HttpRequest, recipient: Recipient) -> str:
+        recipients.erase(recipient)
+        return "The person has been erased."
+
+    @button(
+        "Change a preference",
+        permission="notifier.change_preference",
+        form=PreferenceForm,
+        on_page=False,
+    )
+    def prefer(
+        self, request: HttpRequest, recipient: Recipient, type: str, channel: Channel, enabled: bool
+    ) -> str:
+        source = f"staff: {action_log.actor(request)}"
+        preferences.choose(recipient, type, channel, enabled, source=source)
+        what = "all optional" if type == Preference.EVERY_TYPE else type
+        return f"Turned {'on' if enabled else 'off'} {what} {sentences.MESSAGES[channel]}."
+
+    @button("Lift", permission="notifier.delete_suppression", form=LiftForm, on_page=False)
+    def lift(self, request: HttpRequest, recipient: Recipient, suppression: int, why: str) -> str:
+        theirs = suppressions.covering(recipient.addresses.values_list("value", flat=True))
+        if found := theirs.filter(pk=suppression).first():
+            return suppressed.lift(found, why)
+        raise Conflict("not_suppressed", "That suppression has been lifted already.")
+
+    def _page_of(self, hit: search.Hit) -> str:
+        only = f"?notification={hit.notification}" if hit.notification else ""
+        return self.url("change", hit.recipient.pk) + only
+
+
+@front_page.panel(
+    "Did they get it?",
+    "admin/support/search_box.html",
+    permission="notifier.view_recipient",
+    order=0,
+    wide=True,
+    live=False,
+)
+def _search_box(request: HttpRequest) -> dict[str, Any]:
+    return {}
+
+
+groups.grant(
+    groups.SUPPORT,
+    "notifier.view_recipient",
+    "notifier.delete_recipient",
+    "notifier.change_preference",
+)
+sidebar.add(sidebar.SUPPORT, Recipient, icon="person_search", title="Find a person", order=10)

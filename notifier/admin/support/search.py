@@ -1,0 +1,86 @@
+"""Finds people by anything that a ticket may quote. Every look-up is an index probe."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import phonenumbers
+
+from notifier import recipients, values
+from notifier.codes import AddressState, Channel
+from notifier.keys import read_public_id
+from notifier.models import Notification, ProviderMessage, Recipient
+from notifier.sql import Statements
+
+SQL = Statements("support")
+
+LIMIT = 25
+
+_PHONE = re.compile(r"(?:tel:)?[\d\s+()./\u2010-\u2015-]{6,30}")
+
+
+class Hit(NamedTuple):
+    recipient: Recipient
+    found_by: str
+    notification: int | None
+
+
+def find(typed: str) -> list[Hit]:
+    """At most one hit for each person."""
+    # Pasted text brings invisible marks with it.
+    text = "".join(c for c in typed if unicodedata.category(c) not in ("Cc", "Cf", "Cs")).strip()
+    if not text or len(text) > values.MAX_TOKEN_LENGTH:
+        return []
+    clues: dict[int, tuple[str, int | None]] = {}
+    for recipient, found_by, notification in _clues(text):
+        clues.setdefault(recipient, (found_by, notification))
+    people = Recipient.objects.in_bulk(clues)
+    return [Hit(people[pk], *clue) for pk, clue in clues.items() if pk in people][:LIMIT]
+
+
+def spellings(text: str) -> set[str]:
+    """The stored addresses, in lower case, that a typed mailbox or number may mean."""
+    if "@" in text:
+        mailbox = re.sub(r"^.*<|>$|^mailto:", "", text).strip()
+        with suppress(ValueError):
+            mailbox = values.email(mailbox)
+        return {mailbox.lower()}
+    if not _PHONE.fullmatch(text):
+        return set()
+    text = text.replace("(0)", "")
+    digits = phonenumbers.normalize_digits_only(text)
+    numbers = {f"+{digits}", "+" + re.sub(r"^(00|011)", "", digits)}
+    with suppress(ValueError):
+        numbers.add(values.phone(text))
+    if "+" not in text:
+        # People leave out their own country's code, and it may be any country.
+        local = {digits, digits.removeprefix("0")}
+        codes = phonenumbers.COUNTRY_CODE_TO_REGION_CODE
+        numbers |= {f"+{code}{number}" for code in codes for number in local}
+    return numbers
+
+
+def _clues(text: str) -> Iterator[tuple[int, str, int | None]]:
+    if named := read_public_id(text.lower()):
+        yield named[1], "Notification id", named[0]
+    for pk in Recipient.objects.filter(user_id=text).values_list("pk", flat=True):
+        yield pk, "User id", None
+    if wanted := spellings(text):
+        for pk, channel, state in SQL.rows("owners", spellings=sorted(wanted), limit=LIMIT):
+            kind = "email address" if channel == Channel.EMAIL else "phone number"
+            label = {AddressState.ACTIVE: "Their", AddressState.ONE_OFF: "A one-off"}
+            yield pk, f"{label.get(state, 'A former')} {kind}", None
+    for pk in recipients.devices().filter(value=text).values_list("recipient", flat=True):
+        yield pk, "Device token", None
+    # In the index's own order, since one key may have been used for millions of people.
+    keyed = Notification.objects.filter(idempotency_key=text).order_by("recipient_id")
+    for pk, notification in keyed.values_list("recipient", "pk")[:LIMIT]:
+        yield pk, "Idempotency key", notification
+    bare = text.strip("<>")
+    messages = ProviderMessage.objects.filter(message_id__in=[bare, f"<{bare}>"])
+    for pk, notification in messages.order_by("message_id").values_list(
+        "recipient_id", "notification_id"
+    )[:LIMIT]:
+        yield pk, "Provider's message id", notification

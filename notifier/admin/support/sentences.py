@@ -1,0 +1,121 @@
+"""Says in plain words what became of a delivery."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.utils import timezone
+
+from notifier.admin.display import when
+from notifier.codes import Channel, Priority, Reason, Status
+from notifier.deliveries import Delivery
+from notifier.history import Line, Record
+from notifier.models import Event, Pending, Preference, PreferenceChange
+
+_ADDRESS = {Channel.PUSH: "device", Channel.EMAIL: "email address", Channel.SMS: "phone number"}
+MESSAGES = {Channel.PUSH: "pushes", Channel.EMAIL: "emails", Channel.SMS: "texts"}
+
+CAUSES = {
+    Reason.OPTED_OUT: "they had turned it off",
+    Reason.SUPPRESSED: "this {address} was suppressed after a bounce, a complaint or a STOP",
+    Reason.NO_ADDRESS: "they had no {address}",
+    Reason.UNVERIFIED: "a fallback needs a verified {address}, and theirs was not",
+    Reason.FREQUENCY_CAP: "they had already had as many of these as the cap allows",
+    Reason.ADDRESS_REMOVED: "this {address} was removed first",
+    Reason.LEFT_AUDIENCE: "they had left the audience",
+    Reason.EXPIRED: "it expired first",
+    Reason.CANCELLED: "it was cancelled",
+    Reason.SUPERSEDED: "its schedule was changed or cancelled first",
+    Reason.TEMPLATE_ERROR: "its template could not be filled in for them",
+    Reason.NO_PROVIDER: "no provider account is set up to carry it",
+    Reason.DEAD_ADDRESS: "{provider} says that this {address} is no longer in use",
+    Reason.REJECTED: "{provider} refused it",
+    Reason.RETRIES_EXHAUSTED: "{provider} failed at every attempt",
+    Reason.UNDELIVERED: "{provider} could not deliver it",
+    Reason.BOUNCED: "their mail server bounced it",
+    Reason.PROVIDER_ERROR: "{provider} had an error",
+    Reason.THROTTLED: "{provider} asked us to slow down",
+    Reason.MISCONFIGURED: "{provider} refused our account",
+    Reason.NO_ANSWER: "{provider} did not answer",
+    Reason.WORKER_LOST: "our worker stopped during its call to {provider}",
+    Reason.REPLAYED: "it was replayed",
+}
+
+
+def of_line(record: Record, line: Line, changes: Sequence[PreferenceChange]) -> str:
+    """`changes` are the person's, oldest first."""
+    delivery, provider = line.delivery, line.provider or "the provider"
+    cause = _cause(line.reason, line.channel, provider)
+    if line.reason == Reason.OPTED_OUT and delivery:
+        cause = _opt_out(record, delivery, changes)
+    if line.reason == Reason.EXPIRED:
+        cause = f"it expired on {when(record.notification.expires_at)}"
+    match line.status:
+        case Status.PENDING:
+            return _waiting(record, line, cause)
+        case Status.SENDING:
+            return f"Being handed to {provider} now"
+        case Status.SENT if delivery and delivery.confirmed:
+            return f"Taken by {provider}, which sends no receipts"
+        case Status.SENT:
+            return f"Taken by {provider}, no receipt yet"
+        case Status.DELIVERED:
+            return f"Delivered through {provider}"
+        case Status.UNKNOWN if line.reason in (Reason.NO_ANSWER, Reason.WORKER_LOST):
+            return f"It may or may not have arrived: {cause}"
+        case Status.UNKNOWN:
+            return f"An earlier attempt may have arrived. No copy followed: {cause}"
+        case Status.FAILED:
+            return f"Failed: {cause}"
+        case _:
+            return f"Not sent: {cause}"
+
+
+def of_event(event: Event) -> str:
+    provider = event.account or "the provider"
+    cause = _cause(Reason(event.reason), Channel(event.channel), provider)
+    if event.kind == Event.Kind.STAFF:
+        return "By staff"
+    if event.kind == Event.Kind.RECEIPT:
+        return f"Receipt from {provider}"
+    start = "Fallback" if event.kind == Event.Kind.FALLBACK else "Attempt"
+    return f"{start}: {cause if event.reason else f'taken by {provider}'}"
+
+
+def _cause(reason: Reason, channel: Channel, provider: str) -> str:
+    template = CAUSES.get(reason, reason.code.replace("_", " "))
+    return template.format(address=_ADDRESS[channel], provider=provider)
+
+
+def _opt_out(record: Record, delivery: Delivery, changes: Sequence[PreferenceChange]) -> str:
+    type, messages = record.notification.type, MESSAGES[Channel(delivery.channel)]
+    own = f"{type.key.replace('_', ' ')} {messages}"
+    keys = (type.key, Preference.EVERY_TYPE)
+    relevant = [c for c in changes if c.channel == delivery.channel and c.type_key in keys]
+    before = [change for change in relevant if change.changed_at <= delivery.claimed_at]
+    if not before and not type.default_enabled:
+        return f"{own} are off until they turn them on"
+    # A retry keeps the time of its last call, so the change that stopped it may be later.
+    for change in relevant[max(0, len(before) - 1) :]:
+        if not change.enabled:
+            what = own if change.type_key == type.key else f"all optional {messages}"
+            return f"turned off {what} on {when(change.changed_at)}"
+    return CAUSES[Reason.OPTED_OUT]
+
+
+def _waiting(record: Record, line: Line, cause: str) -> str:
+    notification, now = record.notification, timezone.now()
+    if notification.paused or notification.type.paused:
+        return f"Waiting: {'it' if notification.paused else 'this type'} is paused"
+    due_at = _due_at(record.waiting, line.channel)
+    later = due_at if due_at and due_at > now else None
+    if line.reason:
+        return f"To be tried again{f' on {when(later)}' if later else ''}: {cause}"
+    if notification.send_at > now:
+        return f"Scheduled for {when(notification.send_at)}"
+    if later and notification.type.priority == Priority.BULK:
+        return f"Waiting until {when(later)}, for quiet hours to end or a provider to have room"
+    return "Waiting for its turn at a provider"
+
+
+def _due_at(waiting: Sequence[Pending], channel: Channel) -> datetime | None:
+    return min((row.due_at for row in waiting if row.channel == channel), default=None)

@@ -1,0 +1,68 @@
+"""Suppressed addresses, also those that belong to nobody any more."""
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from notifier import suppressions
+from notifier.admin import groups, sidebar, theme
+from notifier.admin.base import LargeTableAdmin
+from notifier.admin.buttons import button
+from notifier.admin.support import search
+from notifier.models import Suppression
+
+WARNING = (
+    "Lift it only if the address works again, or its owner has asked you to. "
+    "After a STOP, the carrier goes on blocking texts until they reply START."
+)
+
+
+class LiftForm(theme.Form):
+    why = forms.CharField(max_length=200, help_text="For the record, such as a ticket number.")
+
+
+def lift(suppression: Suppression, why: str) -> str:
+    Suppression.objects.filter(pk=suppression.pk).delete()
+    channel, cause = suppression.get_channel_display(), suppression.get_cause_display()
+    return f"Lifted the suppression ({channel}, {cause}). Reason: {why}"
+
+
+@admin.register(Suppression)
+class SuppressionAdmin(LargeTableAdmin):
+    list_display = ["address", "channel", "cause", "stops", "created_at"]
+    fields = [*list_display, "digest"]
+    search_fields = ["digest"]
+    search_help_text = "A whole email address or phone number"
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Suppression], search_term: str
+    ) -> tuple[QuerySet[Suppression], bool]:
+        if not search_term:
+            return queryset, False
+        covering = suppressions.covering(search.spellings(search_term.strip()))
+        return queryset.filter(pk__in=list(covering.values_list("pk", flat=True))), False
+
+    @admin.display(description="Address (kept as a hash)")
+    def address(self, suppression: Suppression) -> str:
+        return f"{suppression.digest[:12]}…"
+
+    def stops(self, suppression: Suppression) -> str:
+        if suppression.sender == Suppression.EVERY_SENDER:
+            return "Everything"
+        own = f", and everything from {suppression.sender}" if suppression.sender else ""
+        return f"Optional types{own}"
+
+    @button(
+        "Lift",
+        permission="notifier.delete_suppression",
+        confirm=WARNING,
+        form=LiftForm,
+        in_rows=True,
+    )
+    def lift(self, request: HttpRequest, suppression: Suppression, why: str) -> str:
+        return lift(suppression, why)
+
+
+groups.grant(groups.SUPPORT, "notifier.view_suppression", "notifier.delete_suppression")
+sidebar.add(sidebar.SUPPORT, Suppression, icon="block", order=30)

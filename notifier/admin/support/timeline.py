@@ -1,0 +1,123 @@
+"""A person's notifications, made ready to show, in a fixed number of queries."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from notifier import history
+from notifier.admin import display, origins
+from notifier.admin.support import as_sent, sentences
+from notifier.codes import Channel, Status
+from notifier.history import Line, Record
+from notifier.keys import DeliveryKey
+from notifier.models import Address, Event, PreferenceChange, Recipient, Template
+
+MOODS: dict[int, display.Mood] = {
+    Status.PENDING: "busy",
+    Status.SENDING: "busy",
+    Status.SENT: "good",
+    Status.DELIVERED: "good",
+    Status.UNKNOWN: "warn",
+    Status.FAILED: "bad",
+    Status.EXPIRED: "bad",
+}
+
+
+class Step(NamedTuple):
+    at: datetime
+    what: str
+    detail: str = ""
+
+
+@dataclass
+class Row:
+    line: Line
+    badge: str
+    sentence: str
+    address: str = ""
+    steps: list[Step] = field(default_factory=list)
+    preview: str = ""
+    remark: str = ""
+
+
+@dataclass
+class Entry:
+    record: Record
+    at: datetime
+    origin: str
+    rows: list[Row]
+    # The channel that will be tried if the first is not confirmed in time.
+    fallback: str
+    buttons: str = ""
+
+
+def status_badge(status: int) -> str:
+    return display.badge(Status(status).label, MOODS.get(status, "quiet"))
+
+
+def shorten(address: Address) -> str:
+    is_long = address.channel == Channel.PUSH and len(address.value) > 28
+    return f"{address.value[:16]}…{address.value[-8:]}" if is_long else address.value
+
+
+class Timeline:
+    def __init__(
+        self,
+        recipient: Recipient,
+        ids: Sequence[int],
+        addresses: Sequence[Address],
+        changes: Sequence[PreferenceChange],
+    ) -> None:
+        self._records = history.records(recipient, ids)
+        self._addresses = {address.pk: shorten(address) for address in addresses}
+        self._changes = changes
+        self._events: defaultdict[DeliveryKey, list[Event]] = defaultdict(list)
+        events = Event.objects.filter(recipient_id=recipient.pk, notification_id__in=ids)
+        for event in sorted(events, key=lambda event: event.pk):
+            self._events[event.key].append(event)
+        made = [line.delivery for r in self._records for line in r.lines if line.delivery]
+        self._templates = Template.objects.select_related("wording").in_bulk(
+            {delivery.template for delivery in made}
+        )
+
+    def entries(self) -> list[Entry]:
+        titles = origins.titles(record.notification for record in self._records)
+        return [
+            Entry(
+                record,
+                at=_moment(record),
+                origin=titles.get(record.notification.pk, ""),
+                rows=[self._row(record, line) for line in record.lines],
+                fallback=_fallback(record),
+            )
+            for record in self._records
+        ]
+
+    def _row(self, record: Record, line: Line) -> Row:
+        row = Row(line, status_badge(line.status), sentences.of_line(record, line, self._changes))
+        if delivery := line.delivery:
+            row.address = self._addresses.get(delivery.address, "")
+            events = self._events[delivery.key]
+            row.steps = [Step(e.created_at, sentences.of_event(e), e.detail) for e in events]
+            attempted = (Event.Kind.ATTEMPT, Event.Kind.FALLBACK)
+            if line.sent_at and not any(event.kind in attempted for event in events):
+                # A first attempt that goes well writes no event.
+                row.steps.insert(0, Step(line.sent_at, f"Attempt: taken by {line.provider}"))
+            if delivery.attempts and (template := self._templates.get(delivery.template)):
+                row.preview, row.remark = as_sent.preview(record, delivery, template)
+        return row
+
+
+def _moment(record: Record) -> datetime:
+    """When it was asked for or, within an audience, when their turn came."""
+    if record.notification.recipient_id:
+        return record.notification.created_at
+    return min(line.delivery.claimed_at for line in record.lines if line.delivery)
+
+
+def _fallback(record: Record) -> str:
+    shown = {line.channel for line in record.lines}
+    rows = [row for row in record.waiting if row.fallback and row.channel not in shown]
+    return Channel(rows[0].channel).label if rows and not record.final else ""
