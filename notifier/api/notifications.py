@@ -72,6 +72,7 @@ class _Named(Accepted):
     type = serializers.CharField()
     matchId = serializers.CharField(required=False)
     campaignId = serializers.CharField(required=False)
+    resendOf = serializers.CharField(required=False, help_text="What support sent again.")
 
 
 class Notification(_Named):

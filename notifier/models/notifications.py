@@ -30,6 +30,7 @@ class Notification(models.Model):
     channels = ArrayField(models.SmallIntegerField(choices=Channel))
     data = models.JSONField(null=True, blank=True, help_text="Empty once a secret is erased.")
     secret = models.BooleanField(db_default=False)
+    is_test = models.BooleanField(db_default=False, help_text="Exempt from caps and quiet hours.")
     fact_names = ArrayField(
         models.CharField(max_length=100),
         default=list,

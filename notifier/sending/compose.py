@@ -32,6 +32,7 @@ def variables(
     facts: Mapping[str, Any],
     is_resend: bool = False,
 ) -> dict[str, Any]:
+    is_resend = is_resend or "resendOf" in (notification.origin or {})
     ours: dict[str, Any] = {"user": attributes, "is_resend": is_resend}
     if not notification.type.mandatory:
         ours["unsubscribe_url"] = unsubscribe_links.link(recipient, notification.type_id, channel)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import reduce
 
 import orjson
 from django.utils import timezone
@@ -35,6 +36,8 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
         ruling = SENT
         if outcome.result is not Result.ACCEPTED:
             type = attempt.target.notification.type
+            if attempt.target.notification.secret:
+                outcome = _without_secrets(outcome, attempt.target.notification.data)
             ruling = policy.rule(
                 type, outcome, attempt.number, is_resend=attempt.is_resend, silence=silence
             )
@@ -65,6 +68,14 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
             _schedule_retries(troubled)
             _write_dead_letters(troubled)
             _suppress(troubled)
+
+
+def _without_secrets(outcome: Outcome, data: object) -> Outcome:
+    """A provider may quote the message that it refuses."""
+    if isinstance(data, dict | list):
+        return reduce(_without_secrets, data.values() if isinstance(data, dict) else data, outcome)
+    text = "" if data is None else str(data)
+    return outcome._replace(detail=outcome.detail.replace(text, "•••")) if text else outcome
 
 
 def _update(channel: int, day: date, ruled: list[_Ruled]) -> list[int]:

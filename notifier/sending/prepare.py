@@ -31,8 +31,9 @@ class _Notice:
         self.id, self.day, self.type = notification.pk, notification.day, notification.type
         self.composer = Composer(notification, channel)
         self.priority = Priority(self.type.priority)
-        self.is_bulk = self.priority == Priority.BULK
-        self.one_click = self.is_bulk and channel == Channel.EMAIL and not self.type.mandatory
+        is_bulk = self.priority == Priority.BULK
+        self.keeps_quiet_hours = is_bulk and not notification.is_test
+        self.one_click = is_bulk and channel == Channel.EMAIL and not self.type.mandatory
         self.wanted_by_default = preferences.wants(self.type, {})
         self.stop = Reason.NONE
         if notification.cancelled_at:
@@ -94,7 +95,7 @@ class Preparation:
             if verdict == Reason.ADDRESS_REMOVED:
                 self._follow_new_address(target, contacts)
             return [refusal]
-        if notice.is_bulk and (release := self._quiet_until(contacts[0])):
+        if notice.keeps_quiet_hours and (release := self._quiet_until(contacts[0])):
             target.put_off(release)
             return []
         return [self._to_address(target, notice, contact, previous) for contact in chosen]

@@ -43,7 +43,8 @@ SET lease_id = NULL, parked = paused, due_at = CASE WHEN paused THEN expires_at 
 FROM latest WHERE p.lease_id = %(lease)s AND p.notification_id = latest.id
 
 -- name: contacts
--- OFFSET 0 keeps these index probes, whatever the statistics say.
+-- OFFSET 0 keeps these index probes, whatever the statistics say. Shown the address's channel and
+-- state, the planner would read the whole index of tokens for each person of a fresh table.
 SELECT person.* FROM unnest(%(recipients)s::bigint[]) AS wanted (id)
 CROSS JOIN LATERAL (
     SELECT r.id, r.locale, r.timezone, r.quiet_start, r.quiet_end,
@@ -58,7 +59,9 @@ CROSS JOIN LATERAL (
             WHERE digest = encode(sha256(convert_to(lower(a.value COLLATE "C"), 'UTF8')), 'hex') COLLATE "default"
         ) END
     FROM notifier_recipient r
-    LEFT JOIN notifier_address a ON a.recipient_id = r.id AND a.channel = %(channel)s AND (
+    LEFT JOIN LATERAL (
+        SELECT * FROM notifier_address WHERE recipient_id = wanted.id OFFSET 0
+    ) AS a ON a.channel = %(channel)s AND (
         a.state = {AddressState.ACTIVE}
         OR a.state = {AddressState.ONE_OFF} AND a.id = ANY(%(named)s::bigint[])
     )
@@ -73,7 +76,7 @@ WITH lease AS (
     SELECT FROM notifier_lease WHERE id = %(lease)s FOR KEY SHARE
 ), run AS MATERIALIZED (
     SELECT given.position, given.notification, given.chunk, t.id AS type, t.key, t.mandatory,
-        t.default_enabled, t.cap_count, t.cap_seconds,
+        t.default_enabled, CASE WHEN NOT n.is_test THEN t.cap_count END AS cap_count, t.cap_seconds,
         CASE
             WHEN n.id IS NULL OR NOT EXISTS (SELECT FROM lease) THEN -1
             WHEN n.cancelled_at IS NOT NULL THEN {Reason.CANCELLED}
@@ -139,7 +142,7 @@ WITH lease AS (
             ELSE c.notifications || excluded.notifications
         END
     WHERE c.resets_at <= statement_timestamp()
-        OR cardinality(c.notifications) < (SELECT cap_count FROM run WHERE type = c.type LIMIT 1)
+        OR cardinality(c.notifications) < (SELECT max(cap_count) FROM run WHERE type = c.type)
         OR c.notifications @> excluded.notifications
     RETURNING recipient, type
 ), decided AS MATERIALIZED (
