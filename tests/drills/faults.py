@@ -3,13 +3,11 @@
 import random
 import signal
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 import psutil
-import psycopg
-import redis
 import requests
 
 from tests.harness.stack import LEASE_SECONDS
@@ -64,6 +62,7 @@ def freeze(stack, fault, chance):
 
 
 def empty(stack, fault, chance):
+    stack.redis.connection_pool.disconnect()
     stack.redis.flushall()
 
 
@@ -128,19 +127,10 @@ def run_lane(stack, lane, seed, until):
 
 
 def _take_down(stack, fault, chance, processes, number):
-    with _no_restarts(stack):
+    with stack.without_restarts():
         _signal(processes, number)
         wait_until(lambda: not stack.family(fault.target))
         _stay_away(fault, chance.uniform(1, 3))
-
-
-@contextmanager
-def _no_restarts(stack):
-    stack.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        stack.process.send_signal(signal.SIGCONT)
 
 
 def _stay_away(fault, seconds):
@@ -156,5 +146,6 @@ def _signal(processes, number):
 
 
 def _services_answer(stack):
-    with suppress(redis.RedisError, psycopg.OperationalError, requests.RequestException):
-        return stack.redis.ping() and stack.sql("SELECT 1") and stack.api.request("GET", "/readyz").ok
+    with suppress(requests.RequestException):
+        answer = stack.api.request("GET", "/readyz")
+        return answer.ok and answer.json()["redis"]

@@ -62,6 +62,8 @@ class Traffic:
             "audience": {"userIds": self.crowd},
             "windowSeconds": int(seconds * 0.75),
             "expiresAt": in_seconds(3600),
+            # It would rightly pause itself during a provider's fault, and wait for a person.
+            "maxFailurePercent": 100,
         }
         self.campaign_id = self._api.call("POST", "/campaigns", campaign)["campaignId"]
         self._api.call("POST", f"/campaigns/{self.campaign_id}/start")

@@ -27,7 +27,10 @@ def bare_environment():
 class Stack:
     """`notifier up`, run and reached as a user would."""
 
-    def __init__(self, folder, *, port=0, providers=None, environment=None, quiet=False):
+    def __init__(
+        self, folder, *, port=0, providers=None, environment=None, quiet=False, program=None
+    ):
+        self._program = program or [sys.executable, MANAGE]
         self.folder = folder
         self._output = subprocess.DEVNULL if quiet else None
         own = {"NOTIFIER_LEASE_SECONDS": str(LEASE_SECONDS)} | (environment or {})
@@ -63,12 +66,13 @@ class Stack:
             self._command(arguments), env=self.environment, capture_output=True, text=True
         )
 
-    def spawn(self, *arguments):
-        return subprocess.Popen(self._command(arguments), env=self.environment, stdout=self._output)
+    def spawn(self, *arguments, **options):
+        options.setdefault("stdout", self._output)
+        return subprocess.Popen(self._command(arguments), env=self.environment, **options)
 
     @contextmanager
-    def also_running(self, *arguments):
-        process = self.spawn(*arguments)
+    def also_running(self, *arguments, **options):
+        process = self.spawn(*arguments, **options)
         try:
             yield process
         finally:
@@ -105,6 +109,15 @@ class Stack:
         finally:
             os.killpg(pid, signal.SIGCONT)
 
+    @contextmanager
+    def without_restarts(self):
+        """Whatever dies meanwhile stays dead."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def sql(self, statement, parameters=None):
         with psycopg.connect(self.status["databaseUrl"], autocommit=True) as database:
             cursor = database.execute(statement, parameters)
@@ -114,4 +127,4 @@ class Stack:
         return "".join(path.read_text() for path in (self.folder / "logs").iterdir())
 
     def _command(self, arguments):
-        return [sys.executable, MANAGE, *map(str, arguments), "--data-dir", self.folder]
+        return [*self._program, *map(str, arguments), "--data-dir", self.folder]
