@@ -1,10 +1,10 @@
 """Reads settings from environment variables, with errors that name the variable."""
 
 import os
-import re
 from collections.abc import Callable
 from math import inf
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -57,7 +57,15 @@ def flag(text: str) -> bool:
     return one_of("TRUE", "FALSE", "1", "0")(text) in ("TRUE", "1")
 
 
-def web_address(name: str) -> str:
-    if not re.match(r"https?://[^/\s]+", url := required(name)):
-        raise ImproperlyConfigured(f"{name}={url!r} must look like https://notify.example.com.")
-    return url.rstrip("/")
+def url(name: str, *schemes: str) -> str:
+    """The error does not quote it: it may hold a password."""
+    text, beginnings = required(name), tuple(f"{scheme}://" for scheme in schemes)
+    try:
+        urlsplit(text).port  # noqa: B018
+    except ValueError:
+        raise ImproperlyConfigured(
+            f"{name} has no readable host and port. Percent-encode any password in it."
+        ) from None
+    if not text.startswith(beginnings):
+        raise ImproperlyConfigured(f"{name} must start with {' or '.join(beginnings)}")
+    return text

@@ -13,7 +13,7 @@ from config.environment import (
     one_of,
     optional,
     required,
-    web_address,
+    url,
 )
 from notifier.quiet_hours import QuietHours
 
@@ -22,10 +22,10 @@ BASE_DIR = Path(__file__).resolve().parent.parent
 SECRET_KEY = required("NOTIFIER_SECRET_KEY")
 SECRET_KEY_FALLBACKS = optional("NOTIFIER_OLD_SECRET_KEYS", list[str](), comma_separated)
 ALLOWED_HOSTS = comma_separated(required("NOTIFIER_ALLOWED_HOSTS"))
-REDIS_URL = required("REDIS_URL")
+REDIS_URL = url("REDIS_URL", "redis", "rediss")
 TIME_ZONE = optional("NOTIFIER_TIME_ZONE", "UTC", lambda name: ZoneInfo(name).key)
 
-NOTIFIER_PUBLIC_URL = web_address("NOTIFIER_PUBLIC_URL")
+NOTIFIER_PUBLIC_URL = url("NOTIFIER_PUBLIC_URL", "https", "http").rstrip("/")
 NOTIFIER_PROVIDERS = optional("NOTIFIER_PROVIDERS", "", str)
 NOTIFIER_PHONE_REGION = optional("NOTIFIER_PHONE_REGION", "", str.upper)
 NOTIFIER_QUIET_HOURS: QuietHours | None = optional("NOTIFIER_QUIET_HOURS", None, QuietHours.parse)
@@ -94,7 +94,7 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
 _database = dj_database_url.parse(
-    required("DATABASE_URL"), conn_max_age=600, conn_health_checks=True
+    url("DATABASE_URL", "postgresql", "postgres"), conn_max_age=600, conn_health_checks=True
 )
 # On a table with no statistics yet, a 2 ms query looks costly enough to compile for 200 ms.
 _database["OPTIONS"] = {"connect_timeout": 3, "options": "-c jit=off"} | _database.get(

@@ -44,7 +44,7 @@ def client() -> redis.Redis:
 
 
 def _noting_timeouts(base: Any) -> Any:
-    """The URL's scheme picks the base: plain, TLS or a Unix socket."""
+    """The URL's scheme picks the base: plain or TLS."""
 
     class Connection(base):
         def connect(self) -> None:

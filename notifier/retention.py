@@ -5,17 +5,17 @@ A day goes as a whole, and only when none of its work is unfinished.
 
 import logging
 import time
-from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta
-from functools import partial
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
 from typing import Any
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from notifier import partitions
-from notifier.models import DeadLetter, Event, Notification, ProviderMessage
+from notifier.models import Chunk, DeadLetter, Event, Notification, ProviderMessage
 from notifier.sql import Statements
 
 logger = logging.getLogger(__name__)
@@ -26,9 +26,6 @@ KEY_DAYS = 30
 BATCH_SIZE = 2000
 # What is left after this long waits for the next round, so that the worker is free again.
 SLICE_SECONDS = 240
-
-# Removes one batch, and says whether there may be more.
-_Batch = Callable[[], object]
 
 
 def horizon(days: int | None = None) -> datetime:
@@ -42,62 +39,58 @@ def horizon(days: int | None = None) -> datetime:
 def remove_old_history() -> None:
     if not SQL.column("try_lock")[0]:
         return
+    deadline = time.monotonic() + SLICE_SECONDS
     try:
-        _remove(deadline=time.monotonic() + SLICE_SECONDS)
+        for _ in _remove():
+            if time.monotonic() > deadline:
+                break
     finally:
         SQL.run("unlock")
 
 
-def _remove(deadline: float) -> None:
-    def finish(batch: _Batch) -> bool:
-        """False if time ran out first."""
-        while time.monotonic() < deadline:
-            if not batch():
-                return True
-        return False
-
+def _remove() -> Iterator[object]:
+    """Yields after each batch, where it is safe to stop."""
     oldest = horizon()
-    in_use = set(SQL.column("days_in_use", horizon=oldest.date()))
     keys_since = horizon(max(KEY_DAYS, settings.NOTIFIER_RETENTION_DAYS))
-    for day in partitions.days():
-        if day < oldest.date() and day not in in_use:
-            # A notification that stays for its key's sake must not keep its content.
-            steps = ["forget_members", *(["erase_data"] if day >= keys_since.date() else [])]
-            if all(finish(partial(SQL.run, s, day=day, limit=BATCH_SIZE)) for s in steps):
-                partitions.drop(day)
-                logger.info("Dropped the deliveries of %s", day)
+    old_days = [day for day in partitions.days() if day < oldest.date()]
+    in_use = SQL.column("days_in_use", days=old_days, before=keys_since.date())
+    ended = Q(day__lt=oldest.date()) & ~Q(day__in=in_use)
+    singles = Notification.objects.filter(ended, recipient__isnull=False)
 
-    finish(partial(_delete_some, _ended(DeadLetter.objects.all(), oldest, in_use)))
-    for notes in (Event.objects.all(), ProviderMessage.objects.all()):
-        finish(_Sweep(notes, oldest, in_use))
-    singles = Notification.objects.filter(recipient__isnull=False, created_at__lt=keys_since)
-    finish(partial(_delete_some, _ended(singles, keys_since, in_use).order_by("day")))
+    for day in sorted(set(old_days) - set(in_use)):
+        # A chunk keeps its counts, which are all that is left to say of its people.
+        for batch in _batches(
+            Chunk.objects.filter(fanout__notification__day=day).exclude(members=[])
+        ):
+            yield batch.update(members=[])
+        # A notification that stays for its key's sake must not keep its content.
+        if day >= keys_since.date():
+            for batch in _batches(singles.filter(day=day, data__isnull=False)):
+                yield batch.update(data=None)
+        partitions.drop(day)
+        logger.info("Dropped the deliveries of %s", day)
+
+    for batch in chain(
+        _batches(DeadLetter.objects.filter(ended)),
+        _oldest_first(Event.objects.all(), oldest),
+        _oldest_first(ProviderMessage.objects.all(), oldest),
+        _batches(singles.filter(day__lt=keys_since.date(), created_at__lt=keys_since)),
+    ):
+        yield batch.filter(ended).only("pk").delete()
 
 
-def _ended(rows: QuerySet[Any], oldest: datetime, in_use: set[date]) -> QuerySet[Any]:
-    return rows.filter(day__lt=oldest.date()).exclude(day__in=in_use)
+def _batches(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
+    ids = rows.values_list("pk", flat=True).iterator(BATCH_SIZE)
+    while batch := list(islice(ids, BATCH_SIZE)):
+        yield rows.model.objects.filter(pk__in=batch)
 
 
-def _delete_some(rows: QuerySet[Any]) -> bool:
-    ids = list(rows.values_list("pk", flat=True)[:BATCH_SIZE])
-    rows.model.objects.filter(pk__in=ids).only("pk").delete()
-    return len(ids) == BATCH_SIZE
-
-
-class _Sweep:
+def _oldest_first(rows: QuerySet[Any], until: datetime) -> Iterator[QuerySet[Any]]:
     """Walks a large table from its lowest id, which spares it an index on the day."""
-
-    def __init__(self, rows: QuerySet[Any], oldest: datetime, in_use: set[date]) -> None:
-        self._rows = rows.order_by("pk")
-        self._oldest = oldest
-        self._in_use = in_use
-        self._after = 0
-
-    def __call__(self) -> bool:
-        ahead = self._rows.filter(pk__gt=self._after)
-        head = list(ahead.values_list("pk", "created_at")[:BATCH_SIZE])
-        if not head:
-            return False
-        self._after, created_at = head[-1]
-        _ended(ahead.filter(pk__lte=self._after), self._oldest, self._in_use).delete()
-        return created_at < self._oldest
+    ahead = rows
+    while head := list(ahead.order_by("pk").values_list("pk", "created_at")[:BATCH_SIZE]):
+        last, created_at = head[-1]
+        yield ahead.filter(pk__lte=last)
+        if created_at >= until:
+            return
+        ahead = rows.filter(pk__gt=last)

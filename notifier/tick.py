@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from django.db import InterfaceError, OperationalError, close_old_connections
 
-from notifier import presence
+from notifier import allowance, presence
 from notifier.fanout import counts, lifecycle, planning, release
 from notifier.sending import drain, recovery
 
@@ -24,6 +24,7 @@ def every_tick(step: Step) -> Step:
 
 def tick() -> None:
     steps: list[Step] = [
+        allowance.start_buckets,
         recovery.recover_lapsed_leases,
         drain.wake_due_queues,
         *_app_steps,

@@ -61,9 +61,12 @@ class Supervisor:
         return self._folder.logs / f"{name}.log"
 
     def log_tail(self, name: str) -> str:
+        """Without the indented lines of stack traces, which would crowd out the error."""
         with self.log(name).open("rb") as log:
-            log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
-            return f"The end of {log.name}:\n{log.read().decode(errors='replace').strip()}"
+            log.seek(max(0, log.seek(0, os.SEEK_END) - 20_000))
+            lines = log.read().decode(errors="replace").splitlines()
+        telling = [line[:500] for line in lines if line[:1].strip()]
+        return "\n".join([f"The end of {self.log(name)}:", *telling[-8:]])
 
     def reap(self) -> list[Child]:
         """The children that have died since the last call."""

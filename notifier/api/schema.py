@@ -4,7 +4,7 @@ from typing import Any
 
 from drf_spectacular.extensions import OpenApiSerializerFieldExtension
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.plumbing import ResolvedComponent
+from drf_spectacular.plumbing import ResolvedComponent, is_serializer
 from rest_framework import serializers
 
 from notifier.api import problems
@@ -47,6 +47,12 @@ class Schema(AutoSchema):
             operation["responses"]["4XX"] = {"description": "Refused.", "content": content}
             operation["responses"]["503"] = {"description": "Try again.", "content": content}
         return operation
+
+    def _get_response_bodies(self, direction: Any = "response") -> Any:
+        # drf-spectacular takes every DELETE to answer 204, even one that names a body.
+        if self.method == "DELETE" and is_serializer(body := self.get_response_serializers()):
+            return {"200": self._get_response_for_code(body, "200", direction=direction)}
+        return super()._get_response_bodies(direction)
 
     def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
         schema = super()._map_basic_serializer(serializer, direction)

@@ -168,7 +168,7 @@ def _queues() -> Iterator[Finding]:
     for line in backlog.by_queue():
         if line.oldest_seconds > _LONGEST_WAIT_SECONDS:
             yield Finding(
-                f"{line.queue} has {line.waiting:,} waiting, for up to {line.oldest_seconds:.0f} s.",
+                f"{line.queue} has {line.waiting:,} waiting, up to {line.oldest_seconds:.0f} s.",
                 "If its accounts are healthy and below their rates, give it more workers.",
                 minor=True,
             )

@@ -1,8 +1,10 @@
 import signal
 import socket
+import subprocess
 
 import psutil
 
+from config.stack.ports import free_port
 from notifier.pools import POOLS
 from tests.harness.stack import Stack
 from tests.harness.waiting import wait_until
@@ -53,3 +55,19 @@ def test_a_second_stack_leaves_a_running_ones_folder_alone(stack):
 
     assert "already running" in result.stderr
     assert stack.command("status").returncode == 0
+
+
+def test_a_process_that_cannot_start_ends_the_stack_with_its_log(tmp_path):
+    port, pipes = free_port(), {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with Stack(tmp_path).spawn("up", "--port", port, **pipes) as process:
+        try:
+            # Taken after the stack has found it free, and before the site listens.
+            assert "Starting" in process.stdout.readline()
+            with socket.create_server(("127.0.0.1", port)):
+                _, errors = process.communicate(timeout=180)
+        finally:
+            process.terminate()
+
+    assert process.returncode == 1
+    assert "site keeps stopping as soon as it starts" in errors
+    assert "in use" in errors

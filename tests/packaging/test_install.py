@@ -1,0 +1,53 @@
+import subprocess
+import sys
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.harness.stack import Stack
+from tests.harness.waiting import wait_until
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ("campaigns", "config", "matches", "notifier", "templates")
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def wheel(folder):
+    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)
+    [path] = folder.glob("*.whl")
+    tracked = set(run("git", "ls-files", *PACKAGES, cwd=ROOT).splitlines())
+    assert tracked - set(zipfile.ZipFile(path).namelist()) == set()
+    return path
+
+
+def git_url(folder):
+    """Of the last commit."""
+    return f"git+{ROOT.as_uri()}@{run('git', 'rev-parse', 'HEAD', cwd=ROOT).strip()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_an_installed_copy_delivers_a_code_and_a_reminder(source, tmp_path, monkeypatch):
+    programs = tmp_path / "environment" / "bin"
+    venv.create(programs.parent, with_pip=True)
+    pins = ("--constraint", ROOT / "requirements.txt")
+    run(programs / "pip", "install", "--quiet", *pins, source(tmp_path))
+    # A file of the user's own must not be taken for the package of the same name.
+    (tmp_path / "config.py").write_text("raise SystemExit('the wrong config')")
+    monkeypatch.chdir(tmp_path)
+
+    with Stack(tmp_path / "data", program=[programs / "notifier"]) as stack:
+        api, sandbox = stack.api, stack.sandbox
+        user = api.user()
+        api.notify(user, "login_code", {"code": "482913"})
+        api.schedule(api.match([user["userId"]]), 1800)
+
+        assert "482913" in wait_until(lambda: sandbox.messages(user["phone"]))[0]["body"]
+        assert "North v South" in wait_until(lambda: sandbox.messages(user["token"]))[0]["title"]
+        for path in ("/admin/login/", "/docs", "/static/admin/js/core.js", "/metrics"):
+            assert api.request("GET", path).status_code == 200
+        assert stack.command("doctor").returncode == 0
