@@ -106,10 +106,16 @@ def _test(op: str, value: Any) -> tuple[str, list[Any]]:
 
 
 def describe(condition: Condition) -> str:
-    name, op, value = condition["field"].removeprefix(_PREFIX), condition["op"], condition["value"]
+    subject, op, value = name(condition), condition["op"], condition["value"]
     if op == "exists":
-        return f"{name} is set" if value else f"{name} is not set"
-    return f"{name} {OPERATORS[op]} {value_as_text(value)}"
+        return f"{subject} is set" if value else f"{subject} is not set"
+    return f"{subject} {OPERATORS[op]} {value_as_text(value)}"
+
+
+def name(condition: Condition) -> str:
+    """The field's shortest spelling that still means the same."""
+    short = condition["field"].removeprefix(_PREFIX)
+    return condition["field"] if short in _COLUMNS or short.startswith(_PREFIX) else short
 
 
 def value_as_text(value: Any) -> str:

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -12,16 +13,19 @@ from django.db.models import F
 from campaigns import estimates, guards, lifecycle, previews, waves
 from campaigns.conditions import Condition
 from campaigns.models import Action, Campaign, Exclusion, RecipientList, Source, State
+from campaigns.selection import Sample, Selection
 from notifier import wordings
 from notifier.codes import Channel, Priority
 from notifier.errors import Conflict, Invalid, Refusal
-from notifier.models import Notification, NotificationType
+from notifier.models import Notification, NotificationType, Recipient
 from notifier.sql import Statements
 
 SQL = Statements("campaigns", "campaigns")
 
 DEFAULT_TYPE = "marketing"
 MAX_USER_IDS = 100_000
+LOWEST_RATE, HIGHEST_RATE = 0.01, 1_000_000
+LONGEST_WINDOW_SECONDS = 30 * 86_400
 
 # What can change, as the API spells it.
 NAMES = {
@@ -45,6 +49,7 @@ _IN_MID_SEND = _FOR_A_RETRY | {"window_seconds", "expires_at"}
 @dataclass(frozen=True)
 class Audience:
     source: Source
+    # Left empty in an edit, the campaign keeps the ones it has.
     user_ids: Sequence[str] = ()
     list_key: str | None = None
     conditions: Sequence[Condition] = ()
@@ -111,7 +116,7 @@ def _differs(campaign: Campaign, name: str, value: Any) -> bool:
     if name == "templates":
         return bool(value != wordings.as_templates(campaign.wording))
     if name == "audience":
-        return bool(value.source == Source.USER_IDS or value != audience_of(campaign))
+        return bool(value != audience_of(campaign))
     return bool(value != (campaign.type.key if name == "type" else getattr(campaign, name)))
 
 
@@ -124,6 +129,20 @@ def audience_of(campaign: Campaign) -> Audience:
         conditions=tuple(campaign.conditions),
         excluded_keys=tuple(excluded.order_by("id")),
     )
+
+
+def sample_of(audience: Audience) -> Sample:
+    """For an audience that has not been saved."""
+    excluded = [_list(key, "excludeListIds").pk for key in audience.excluded_keys]
+    selection = Selection(filter=list(audience.conditions), excluded_lists=excluded)
+    if audience.user_ids:
+        step = math.ceil(len(audience.user_ids) / estimates.SAMPLE_SIZE)
+        named = Recipient.objects.filter(user_id__in=audience.user_ids[::step])
+        return Sample(selection.among(named.values_list("pk", flat=True)), step, exact=step == 1)
+    if audience.list_key:
+        chosen = _list(audience.list_key, "listId")
+        return replace(selection, list_id=chosen.pk).sample(chosen.size)
+    return selection.sample(None)
 
 
 def _apply(campaign: Campaign, changes: dict[str, Any], author: str) -> list[str]:
@@ -170,9 +189,10 @@ def _set_audience(campaign: Campaign, audience: Audience) -> list[str]:
         Exclusion(campaign=campaign, recipient_list=_list(key, "excludeListIds"))
         for key in audience.excluded_keys
     )
-    SQL.run("clear_members", campaign=campaign.pk)
     user_ids = list(dict.fromkeys(audience.user_ids))
-    campaign.member_count = SQL.run("add_members", campaign=campaign.pk, user_ids=user_ids)
+    if user_ids or audience.source != Source.USER_IDS:
+        SQL.run("clear_members", campaign=campaign.pk)
+        campaign.member_count = SQL.run("add_members", campaign=campaign.pk, user_ids=user_ids)
     campaign.expected_size = estimates.size(estimates.sample(campaign))
     campaign.save()
     return SQL.column("unknown", user_ids=user_ids) if campaign.member_count < len(user_ids) else []

@@ -40,6 +40,7 @@ def pause(campaign_id: int, *, author: str) -> Campaign:
 def hold(campaign: Campaign, reason: PauseReason, detail: str, author: str) -> None:
     if campaign.notification:
         stopping.set_paused(campaign.notification, True)
+        progress.take_reading(campaign, progress.counts(campaign), now_or_never=True)
     campaign.state, campaign.paused_at = State.PAUSED, timezone.now()
     campaign.pause_reason, campaign.pause_detail = reason, detail
     campaign.save()
@@ -47,19 +48,23 @@ def hold(campaign: Campaign, reason: PauseReason, detail: str, author: str) -> N
 
 
 @transaction.atomic
-def resume(campaign_id: int, *, author: str) -> Campaign:
+def resume(campaign_id: int, *, author: str, may_approve: bool = True) -> Campaign:
     """After a first wave, this is the approval of the rest."""
     campaign = lock(campaign_id)
     _refuse_if(campaign, "resumed", State.DRAFT, State.CANCELLED)
     if campaign.state != State.PAUSED:
         return campaign
     approves = campaign.pause_reason == PauseReason.FIRST_WAVE
+    if approves and not may_approve:
+        raise Conflict("needs_approval", "Its first wave is out. Approve the rest on its page.")
     if approves:
         campaign.approved = True
         campaign.fanouts.update(budget=None)
     if campaign.notification:
         waves.stretch_windows(campaign, timezone.now() - (campaign.paused_at or timezone.now()))
-        guards.forgive_failures(campaign, progress.counts(campaign))
+        people = progress.counts(campaign)
+        guards.forgive_failures(campaign, people)
+        progress.take_reading(campaign, people, now_or_never=True)
         stopping.set_paused(campaign.notification, False)
     _move(campaign, State.RUNNING if campaign.launched_at else State.SCHEDULED)
     campaign.note(Action.Kind.APPROVED if approves else Action.Kind.RESUMED, author)
@@ -97,7 +102,9 @@ def retry_failed(campaign_id: int, *, author: str) -> Campaign:
 
 def end(campaign: Campaign, state: State) -> None:
     campaign.state, campaign.ended_at, campaign.retry_after_chunk = state, timezone.now(), None
-    campaign.totals = asdict(progress.counts(campaign))
+    people = progress.counts(campaign)
+    progress.take_reading(campaign, people, now_or_never=True)
+    campaign.totals = asdict(people)
     _move(campaign, state)
 
 

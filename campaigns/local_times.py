@@ -1,10 +1,21 @@
 """When a time on the wall clock comes, in each zone."""
 
+import re
 from datetime import UTC, datetime
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from django.conf import settings
+
+
+def parse(text: str) -> str:
+    """A date and time in its one spelling. Raises ValueError."""
+    if not re.fullmatch(r"[2-8]\d{3}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?", text, re.ASCII):
+        raise ValueError("Must be a date and time with no offset, such as 2027-03-14T09:00.")
+    try:
+        return datetime.fromisoformat(text).isoformat().removesuffix(":00")
+    except ValueError:
+        raise ValueError("There is no such date or time.") from None
 
 
 def instant(local_time: str, zone: str) -> datetime:

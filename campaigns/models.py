@@ -71,7 +71,7 @@ class Campaign(models.Model):
         null=True, blank=True, help_text="How far a retry of the failed has got."
     )
     retry_paced_until = models.DateTimeField(null=True, blank=True)
-    # Retention removes the notification and its fan-outs. The campaign then keeps `totals`.
+    # Pruning removes the notification and its fan-outs. The campaign then keeps `totals`.
     notification = models.OneToOneField(
         Notification, models.DO_NOTHING, null=True, blank=True, db_constraint=False
     )
@@ -201,3 +201,12 @@ class Reading(models.Model):
 
     def __str__(self) -> str:
         return f"{self.sent} sent"
+
+
+class BulkType(NotificationType):
+    """Gives marketing a page, and a permission, for pausing bulk types alone."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ["view"]
+        permissions = [("pause_bulktype", "Can pause and resume bulk types")]

@@ -22,6 +22,8 @@ from notifier.segments import count_segments
 from notifier.sending import people
 from notifier.sending.people import Contact
 
+MAX_TESTERS = 20
+
 _TEST_LIFETIME = timedelta(hours=1)
 _CHECK_SECONDS = 1.0
 _NOBODY = Contact._make([None] * len(Contact._fields))._replace(recipient=0, locale="")

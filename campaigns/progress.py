@@ -1,9 +1,10 @@
 """How far a campaign has got. It reads the fan-outs' counters, and never a delivery."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.utils import timezone
 
@@ -18,6 +19,8 @@ SQL = Statements("campaigns", "campaigns")
 
 _FEWEST_SECONDS_APART = 1.5
 _PACE_READINGS = 10
+# By then a tidy has brought the totals up to date with the calls that were under way at the end.
+_TOTALS_SETTLE_IN = timedelta(hours=1)
 
 
 class WaveProgress(NamedTuple):
@@ -30,7 +33,7 @@ class WaveProgress(NamedTuple):
 def counts(campaign: Campaign) -> Counts:
     """People whom no fan-out has counted yet are there by estimate."""
     waves, fanouts = _waves(campaign)
-    if campaign.totals and campaign.ended_at and not fanouts:
+    if campaign.totals and campaign.ended_at and not waves:
         return Counts(**campaign.totals)
     people = fanout_counts.of(fanouts) if fanouts else Counts()
     uncounted = sum(_uncounted(wave, fanouts.get(wave.fanout_id or 0)) for wave in waves)
@@ -45,21 +48,53 @@ def counts(campaign: Campaign) -> Counts:
 
 def of_waves(campaign: Campaign) -> list[WaveProgress]:
     waves, fanouts = _waves(campaign)
-    counted = {row[0]: row[1:] for row in SQL.rows("by_fanout", fanouts=list(fanouts))}
+    counted = _by_fanout(fanouts)
     lines = []
     for wave in waves:
         fanout = fanouts.get(wave.fanout_id or 0)
-        audience, sent = counted.get(wave.fanout_id, (0, 0))
-        audience += _uncounted(wave, fanout)
-        lines.append(WaveProgress(wave, _state(campaign, fanout), audience, sent))
+        people = counted[wave.fanout_id]
+        audience = people["audience"] + _uncounted(wave, fanout)
+        lines.append(WaveProgress(wave, _state(campaign, fanout), audience, people["sent"]))
     return lines
+
+
+def at_a_glance(campaigns: Sequence[Campaign]) -> dict[int, Counts]:
+    """Enough for a progress bar each, in three queries."""
+    settled_before = timezone.now() - _TOTALS_SETTLE_IN
+    found = {
+        c.pk: Counts(**c.totals)
+        for c in campaigns
+        if c.totals and c.ended_at and c.ended_at < settled_before
+    }
+    waves = list(Wave.objects.filter(campaign__in=[c.pk for c in campaigns if c.pk not in found]))
+    fanouts = _fanouts(waves)
+    counted, sums = _by_fanout(fanouts), defaultdict[int, Counter[str]](Counter)
+    for wave in waves:
+        sums[wave.campaign_id].update(counted[wave.fanout_id])
+        sums[wave.campaign_id]["audience"] += _uncounted(wave, fanouts.get(wave.fanout_id or 0))
+    for campaign in campaigns:
+        people: dict[str, Any] = dict(sums[campaign.pk]) or {"audience": campaign.expected_size}
+        found.setdefault(campaign.pk, Counts(**people))
+    return found
+
+
+def _by_fanout(fanouts: Iterable[int]) -> defaultdict[int | None, Counter[str]]:
+    names = ("audience", "sent", "failed", "unknown", "skipped")
+    rows = SQL.rows("by_fanout", fanouts=list(fanouts))
+    return defaultdict(
+        Counter, {pk: Counter(dict(zip(names, sums, strict=True))) for pk, *sums in rows}
+    )
 
 
 def _waves(campaign: Campaign) -> tuple[list[Wave], dict[int, Fanout]]:
     # A fan-out that is launched between the two reads is left for the next call.
     waves = list(campaign.waves.all())
+    return waves, _fanouts(waves)
+
+
+def _fanouts(waves: list[Wave]) -> dict[int, Fanout]:
     launched = [wave.fanout_id for wave in waves if wave.fanout_id]
-    return waves, Fanout.objects.defer("parameters").in_bulk(launched)
+    return Fanout.objects.defer("parameters").in_bulk(launched)
 
 
 def _uncounted(wave: Wave, fanout: Fanout | None) -> int:
@@ -78,13 +113,13 @@ def _state(campaign: Campaign, fanout: Fanout | None) -> str:
     return FanoutState(fanout.state).code
 
 
-def take_reading(campaign: Campaign, people: Counts, *, final: bool = False) -> None:
+def take_reading(campaign: Campaign, people: Counts, *, now_or_never: bool = False) -> None:
     """Readings grow further apart with the campaign's age, so a week needs about a thousand."""
     now, last = timezone.now(), campaign.readings.last()
     if last is None or campaign.launched_at is None:
         return
     apart = max(_FEWEST_SECONDS_APART, (now - campaign.launched_at).total_seconds() / 100)
-    if final or (now - last.at).total_seconds() >= apart:
+    if now_or_never or (now - last.at).total_seconds() >= apart:
         campaign.readings.create(at=now, sent=people.sent, pending=people.pending)
 
 

@@ -29,9 +29,9 @@ _AHEAD = timedelta(seconds=2)
 _MOST_WAITING = 20_000
 
 
-def worth_it(campaign: Campaign, people: counts.Counts | None = None) -> int:
+def worth_it(campaign: Campaign) -> int:
     """How many people a retry would go to."""
-    reasons = (people or progress.counts(campaign)).reasons
+    reasons = progress.counts(campaign).reasons
     return sum(reasons.get(reason.code, 0) for reason in MENDABLE)
 
 

@@ -76,6 +76,5 @@ def _watch(campaign: Campaign) -> None:
 def _finish(campaign: Campaign) -> None:
     lifecycle.end(campaign, State.FINISHED)
     people = progress.counts(campaign)
-    progress.take_reading(campaign, people, final=True)
     detail = f"The deadline left {people.not_reached:,} not reached." if people.not_reached else ""
     campaign.note(Action.Kind.FINISHED, Action.AUTOMATIC, detail)

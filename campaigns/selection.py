@@ -1,6 +1,6 @@
 """Finds the people of an audience, always by walking a primary key."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -57,7 +57,7 @@ class Selection:
         query = f"SELECT m.id FROM {self._people} WHERE {where} ORDER BY m.id LIMIT %s"
         return _column(query, [*parameters, limit])
 
-    def among(self, recipients: Sequence[int]) -> list[int]:
+    def among(self, recipients: Iterable[int]) -> list[int]:
         """Those of these people who are in it."""
         where, parameters = self._where([("m.id = wanted.id", [])])
         query = f"""

@@ -1,14 +1,12 @@
 """What callers send."""
 
-import re
-from datetime import datetime
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
-from campaigns import conditions, editing
+from campaigns import conditions, editing, local_times, previews
 from campaigns.models import Source, State
 from notifier import values
 from notifier.api import fields, paging
@@ -16,7 +14,6 @@ from notifier.api.templates import Templates
 from notifier.codes import Channel
 from notifier.errors import Invalid
 
-MAX_TESTERS = 20
 _SOURCES = {
     "all": Source.ALL,
     "userIds": Source.USER_IDS,
@@ -24,15 +21,6 @@ _SOURCES = {
     "filter": Source.FILTER,
 }
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
-
-
-def _local_time(text: str) -> str:
-    if not re.fullmatch(r"[2-8]\d{3}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?", text, re.ASCII):
-        raise ValueError("Must be a date and time with no offset, such as 2027-03-14T09:00.")
-    try:
-        return datetime.fromisoformat(text).isoformat().removesuffix(":00")
-    except ValueError:
-        raise ValueError("There is no such date or time.") from None
 
 
 def _name(text: str) -> str:
@@ -103,11 +91,16 @@ class CampaignChanges(fields.Body):
         max_length=100, required=False, help_text="A bulk type; `marketing` if unset."
     )
     sendAt = fields.Moment(source="send_at", **_OPTIONAL)
-    localTime = fields.Text(_local_time, source="local_time", **_OPTIONAL)
+    localTime = fields.Text(local_times.parse, source="local_time", **_OPTIONAL)
     windowSeconds = fields.Whole(
-        min_value=0, max_value=30 * 86_400, source="window_seconds", **_OPTIONAL
+        min_value=0, max_value=editing.LONGEST_WINDOW_SECONDS, source="window_seconds", **_OPTIONAL
     )
-    rate = fields.Number(min_value=0.01, max_value=1e6, help_text="People a second.", **_OPTIONAL)
+    rate = fields.Number(
+        min_value=editing.LOWEST_RATE,
+        max_value=editing.HIGHEST_RATE,
+        help_text="People a second.",
+        **_OPTIONAL,
+    )
     firstWave = fields.Whole(min_value=1, max_value=10**9, source="first_wave", **_OPTIONAL)
     expiresAt = fields.Moment(source="expires_at", **_OPTIONAL)
     maxFailurePercent = fields.Whole(
@@ -130,7 +123,9 @@ class CampaignPreview(fields.Body):
 
 class CampaignTest(fields.Body):
     userId = fields.Identifier(required=False)
-    userIds = fields.Distinct(child=fields.Identifier(), max_length=MAX_TESTERS, required=False)
+    userIds = fields.Distinct(
+        child=fields.Identifier(), max_length=previews.MAX_TESTERS, required=False
+    )
     locale = fields.Text(values.locale, help_text="Instead of each person's own.", **_OPTIONAL)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

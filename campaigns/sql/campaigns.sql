@@ -18,7 +18,7 @@ SELECT user_id FROM unnest(%(user_ids)s::text[]) AS given (user_id)
 WHERE NOT EXISTS (SELECT FROM notifier_recipient WHERE user_id = given.user_id OFFSET 0)
 
 -- name: by_fanout
-SELECT fanout_id, sum(size), sum(sent) FROM notifier_chunk
+SELECT fanout_id, sum(size), sum(sent), sum(failed), sum(unknown), sum(skipped) FROM notifier_chunk
 WHERE fanout_id = ANY(%(fanouts)s::int[]) GROUP BY fanout_id
 
 -- name: retry_chunk

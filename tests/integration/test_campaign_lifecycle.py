@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from campaigns import models, pruning
-from notifier import api_keys
+from notifier import api_keys, partitions
 from notifier.models import Chunk, DeadLetter, Fanout, Notification, Pending, Scope
 from tests.factories import CallerFactory
 from tests.harness.api import Api, in_seconds
@@ -314,9 +314,13 @@ def test_a_campaign_keeps_its_totals_after_its_history_is_removed(api, workers):
     pruning.prune_campaigns()
     assert models.Member.objects.count() == 3
 
-    Notification.objects.all().delete()
+    models.Campaign.objects.update(ended_at=Now() - timedelta(days=1000))
+    pruning.prune_campaigns()
+    assert Fanout.objects.exists(), "its deliveries are still there"
+    partitions.drop(Notification.objects.get().day)
     pruning.prune_campaigns()
 
     assert campaign.counts == {"audience": 3, "sent": 3}
     assert not models.Member.objects.exists()
+    assert not Notification.objects.exists()
     assert [found["campaignId"] for found in api.get("/campaigns?state=finished")] == [campaign.id]

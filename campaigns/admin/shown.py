@@ -1,0 +1,168 @@
+"""What the campaign pages say."""
+
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.safestring import SafeString
+
+from campaigns import conditions, editing, estimates, guards, previews, progress
+from campaigns.admin import chart
+from campaigns.models import Campaign, PauseReason, Reading, Source, State
+from notifier.admin import display
+from notifier.admin import previews as frames
+from notifier.errors import Refusal
+from notifier.fanout.counts import Counts
+
+_MOODS: dict[str, display.Mood] = {
+    "scheduled": "busy",
+    "running": "busy",
+    "paused": "warn",
+    "expired": "warn",
+    "finished": "good",
+    "cancelled": "bad",
+}
+_REASONS = {
+    "opted_out": "Unsubscribed",
+    "suppressed": "Bounced before, complained or replied STOP",
+    "no_address": "No address on this channel",
+    "frequency_cap": "Had enough of this type for now",
+    "address_removed": "Address removed meanwhile",
+    "left_audience": "Left the audience meanwhile",
+    "template_error": "The wording failed for them",
+    "no_provider": "No provider carries their address",
+    "dead_address": "Address is gone, or app uninstalled",
+    "rejected": "Refused by the provider",
+    "retries_exhausted": "The provider kept failing",
+    "undelivered": "Taken, but not delivered",
+    "bounced": "Bounced",
+}
+_MOST_ACTIONS = 30
+
+
+def state_badge(campaign: Campaign) -> SafeString:
+    if campaign.pause_reason == PauseReason.FIRST_WAVE:
+        return display.badge("Awaits approval", "warn")
+    if campaign.pause_reason == PauseReason.FAILURES:
+        return display.badge("Paused by failures", "bad")
+    return _badge(campaign.state)
+
+
+def _badge(state: str) -> SafeString:
+    return display.badge(state.capitalize(), _MOODS.get(state, "quiet"))
+
+
+def bar(people: Counts) -> SafeString:
+    return display.bar(
+        people.audience,
+        (people.sent, "good"),
+        (people.failed, "bad"),
+        (people.unknown, "warn"),
+        (people.skipped, "quiet"),
+    )
+
+
+def reasons(by_code: dict[str, int]) -> list[tuple[str, int]]:
+    return [(_REASONS.get(code, code.replace("_", " ")), n) for code, n in by_code.items()]
+
+
+def audience(campaign: Campaign) -> str:
+    chosen = editing.audience_of(campaign)
+    text = "Everyone"
+    if chosen.source == Source.FILTER:
+        text = f"People whose {' and '.join(map(conditions.describe, chosen.conditions))}"
+    elif chosen.source == Source.LIST:
+        text = f"The list “{chosen.list_key}”" if chosen.list_key else "A list"
+    elif chosen.source == Source.USER_IDS:
+        text = "People named by user id"
+    if chosen.excluded_keys:
+        text += ", except " + " and ".join(f"“{key}”" for key in chosen.excluded_keys)
+    return text
+
+
+def pace(campaign: Campaign) -> str:
+    limits = [f"at most {campaign.rate:,.10g} people a second"] if campaign.rate else []
+    if campaign.window_seconds:
+        limits.append(f"spread over {display.duration(campaign.window_seconds)}")
+    return ", ".join(limits).capitalize() or "As fast as the provider allows"
+
+
+def plan(campaign: Campaign) -> dict[str, Any]:
+    notification = campaign.notification
+    return {
+        "campaign": campaign,
+        "audience": audience(campaign),
+        "pace": pace(campaign),
+        "local_time": (campaign.local_time or "").replace("T", " "),
+        "deadline": notification.expires_at if notification else campaign.expires_at,
+    }
+
+
+def standing(campaign: Campaign) -> dict[str, Any]:
+    """The parts of the page that refresh themselves."""
+    people, readings = progress.counts(campaign), list(campaign.readings.all())
+    until_now = [] if campaign.ended_at else [Reading(at=timezone.now(), sent=people.sent)]
+    sends = chart.of([*readings, *until_now])
+    waves = progress.of_waves(campaign) if campaign.local_time else []
+    done = people.audience - people.pending - people.not_reached
+    return {
+        "badge": state_badge(campaign),
+        "counts": people,
+        "bar": bar(people),
+        "percent": 100 * done // people.audience if people.audience else 0,
+        "reasons": reasons(people.reasons),
+        "expected_finish": progress.expected_finish(campaign, people, readings),
+        "chart": sends,
+        "each_bar": sends and display.duration(sends.seconds_each),
+        "waves": [
+            line._asdict()
+            | {
+                "badge": _badge(line.state),
+                "bar": display.bar(line.audience, (line.sent, "good")),
+                "more_zones": max(0, len(line.wave.peopled_zones) - 3),
+            }
+            for line in waves
+        ],
+        "actions": campaign.actions.all()[:_MOST_ACTIONS],
+    }
+
+
+def outlook(campaign: Campaign, user_id: str = "") -> dict[str, Any]:
+    """The previews and, until it has sent anything, the estimate."""
+    estimate = estimates.of(campaign)
+    shown: dict[str, Any] = {"as_user": user_id}
+    rendered = []
+    if user_id:
+        try:
+            rendered = previews.of_user(campaign, user_id)
+        except Refusal as refusal:
+            shown["as_user_fault"] = refusal.detail
+    shown["previews"] = [
+        vars(preview) | {"html": _frame(campaign, preview)}
+        for preview in rendered or previews.of_audience(campaign, estimate.reach.examples)
+    ]
+    return shown | ({} if campaign.launched_at or campaign.ended_at else _estimate(estimate))
+
+
+def _frame(campaign: Campaign, preview: previews.Preview) -> SafeString:
+    if preview.content is None:
+        return frames.of_fault(str(preview.fault))
+    return frames.of_content(campaign.channel, preview.content)
+
+
+def _estimate(estimate: estimates.Estimate) -> dict[str, Any]:
+    takes = None if estimate.seconds is None else display.duration(max(1, estimate.seconds))
+    return reach(estimate.reach) | {"estimate": estimate, "takes": takes}
+
+
+def reach(found: estimates.Reach) -> dict[str, Any]:
+    return {"reach": found, "unreachable": reasons(found.unreachable)}
+
+
+def start_question(campaign: Campaign) -> SafeString:
+    """Raises the refusal that the start itself would."""
+    if campaign.state != State.DRAFT:
+        raise Refusal("wrong_state", f"This campaign is already {campaign.state}.")
+    guards.check_start(campaign)
+    context = plan(campaign) | _estimate(estimates.of(campaign))
+    return SafeString(render_to_string("admin/campaigns/start.html", context))

@@ -1,0 +1,58 @@
+// Shows only the fields that the choices call for, and keeps the reachable count up to date.
+const COUNT_AFTER_MS = 300;
+const AUDIENCE_FIELDS = /^(csrf|channel|type|source|conditions|recipient_list|user_ids|excluded)/;
+
+const campaignForm = document.querySelector(".c-form");
+const reach = campaignForm.querySelector("[data-reach-url]");
+let latestCount;
+
+function showChosenFields() {
+  for (const part of campaignForm.querySelectorAll("[data-if]")) {
+    const [name, value] = part.dataset.if.split("=");
+    part.hidden = campaignForm.elements[name].value !== value;
+  }
+}
+
+async function count() {
+  const turn = latestCount;
+  const fields = [...new FormData(campaignForm)].filter(([name]) => AUDIENCE_FIELDS.test(name));
+  const html = await fetch(reach.dataset.reachUrl, {
+    method: "POST",
+    body: new URLSearchParams(fields),
+    redirect: "error",
+  })
+    .then((response) => (response.ok ? response.text() : null))
+    .catch(() => null);
+  if (turn !== latestCount) return;
+  reach.innerHTML = html ?? '<p class="n-muted">The count cannot be loaded.</p>';
+  reach.style.opacity = "";
+}
+
+function countSoon() {
+  if (!reach) return;
+  reach.style.opacity = 0.5;
+  clearTimeout(latestCount);
+  latestCount = setTimeout(count, COUNT_AFTER_MS);
+}
+
+campaignForm.addEventListener("input", ({ target }) => {
+  showChosenFields();
+  if (AUDIENCE_FIELDS.test(target.name)) countSoon();
+});
+campaignForm.addEventListener("click", ({ target }) => {
+  const rows = campaignForm.querySelectorAll(".c-condition");
+  const clear = (row) => row.querySelectorAll("input").forEach((input) => (input.value = ""));
+  if (target.matches("[data-add-condition]")) {
+    const row = rows[0].cloneNode(true);
+    clear(row);
+    row.querySelector("select").selectedIndex = 0;
+    rows[rows.length - 1].after(row);
+    row.querySelector("input").focus();
+  } else if (target.matches("[data-remove-condition]")) {
+    const row = target.closest(".c-condition");
+    rows.length > 1 ? row.remove() : clear(row);
+    countSoon();
+  }
+});
+showChosenFields();
+countSoon();
