@@ -141,6 +141,7 @@ def send_test(
             wording=wording,
             channels=[campaign.channel],
             data={},
+            is_test=True,
             origin={"testOfCampaignId": campaign.public_id},
             day=now.astimezone(UTC).date(),
             send_at=now,

@@ -1,5 +1,7 @@
 from collections import Counter
+from datetime import UTC, datetime, time, timedelta
 from uuid import uuid4
+from zoneinfo import ZoneInfo
 
 from tests.harness.api import new_phone
 from tests.harness.waiting import wait_until
@@ -79,3 +81,14 @@ class Campaign:
     def reaches(self, state, workers=None):
         wait = workers.run_until if workers else wait_until
         return wait(lambda: (document := self.read())["state"] == state and document)
+
+
+def next_clock_change(*, forward):
+    """The next day on which New York's clocks go forward, or back."""
+
+    def offset(day):
+        return datetime.combine(day, time(12), ZoneInfo("America/New_York")).utcoffset()
+
+    days = (datetime.now(UTC).date() + timedelta(ahead) for ahead in range(2, 400))
+    change = timedelta(hours=1 if forward else -1)
+    return next(day for day in days if offset(day) - offset(day - timedelta(1)) == change)

@@ -259,3 +259,13 @@ def test_a_bad_draft_is_refused_naming_the_field(api):
     assert not models.Campaign.objects.exists()
     for campaign_id in ("1", "x", "9" * 30, "٣"):
         assert api.request("POST", f"/campaigns/{campaign_id}/start").status_code == 404
+
+
+def test_tests_do_not_use_up_the_frequency_cap(api, sandbox, workers):
+    [tester] = people(api, 1)
+    type = api.define(priority="bulk", cap={"count": 1, "perSeconds": 3600})
+    campaign = Campaign(api, [tester], type=type)
+    for _ in range(2):
+        workers.finish(api, *campaign.do("test", {"userId": tester})["notificationIds"])
+    campaign.start().reaches("finished", workers)
+    assert received(sandbox) == {tester: 3}
