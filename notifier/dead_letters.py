@@ -73,7 +73,7 @@ def settle_unknown(key: DeliveryKey, *, arrived: bool, author: str) -> None:
     if not arrived:
         DeadLetter.objects.create(**DeadLetter.columns(key), status=status, detail=detail)
     _note(key, status, reason, detail)
-    settling.settle_change(singles)
+    settling.settle(singles)
 
 
 def _lock(key: DeliveryKey) -> Delivery:

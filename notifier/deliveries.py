@@ -76,6 +76,8 @@ def resolve(delivery: Delivery, status: Status, reason: Reason = Reason.NONE) ->
         del key["day"]
         Pending.objects.filter(**key, lease_id=None).delete()
     move(delivery, status, reason)
+    if not delivery.chunk:
+        SQL.run("tell_of_update", notification=delivery.notification)
 
 
 def mark_stale(chunks: Iterable[int]) -> None:

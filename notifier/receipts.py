@@ -91,7 +91,7 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
     _suppress(account, Report.DEAD_ADDRESS if dead else receipt.report, address)
     if change:
         deliveries.resolve(delivery._replace(confirmed=status == Status.DELIVERED), *change)
-        settling.settle_change(singles)
+        settling.settle(singles)
     return True
 
 

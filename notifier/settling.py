@@ -72,13 +72,6 @@ def settle(singles: Sequence[Single]) -> None:
         SQL.run("finish", ids=finished)
 
 
-def settle_change(singles: Sequence[Single]) -> None:
-    """For news that may come after the end, of which the caller must then be told."""
-    if finished := [single.id for single in singles if single.finished]:
-        SQL.run("tell_of_update", ids=finished)
-    settle(singles)
-
-
 def reopen(singles: Sequence[Single]) -> None:
     SQL.run("reopen", ids=[single.id for single in singles])
 

@@ -25,9 +25,11 @@ from notifier.pools import HOUSEKEEPING
 logger = logging.getLogger(__name__)
 
 TASK = "notifier.call_back"
-BATCH_SIZE = 100
+BATCH_SIZE = posting.AT_ONCE
 # The waits between attempts, which add up to about three days.
 RETRY_SECONDS = (5, 30, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400)
+# Callbacks to a receiver that hangs may pile up faster than their attempts are used.
+LONGEST_OWED = timedelta(days=7)
 # After this long, the batch of a worker that died is taken by another.
 _LEASE_SECONDS = 2 * posting.TIMEOUT_SECONDS
 
@@ -48,6 +50,12 @@ def send_due(caller_id: int) -> None:
             redis_client.client().delete(f"callbacks:{caller_id}")
     if more:
         _wake(caller_id)
+
+
+def drop_stale() -> None:
+    stale = Callback.objects.filter(created_at__lt=Now() - LONGEST_OWED).values("pk")
+    while dropped := Callback.objects.filter(pk__in=stale[:10_000]).delete()[0]:
+        logger.warning("Gave up %s callbacks that were owed for a week", dropped)
 
 
 def _wake(caller_id: int) -> None:

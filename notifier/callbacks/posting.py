@@ -2,17 +2,19 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import orjson
 import requests
+from requests.adapters import HTTPAdapter
 from standardwebhooks import Webhook
 from urllib3 import Timeout
 
 from notifier.providers import http
 
 TIMEOUT_SECONDS = 15
+AT_ONCE = 100
 
 
 class Event(NamedTuple):
@@ -30,11 +32,20 @@ class Answer(NamedTuple):
 
 def post_all(url: str, secret: str, events: list[Event]) -> list[Answer]:
     """Posts them side by side, so that a batch takes one timeout at most."""
-    with ThreadPoolExecutor(max(len(events), 1), "callback") as threads:
-        return list(threads.map(partial(_post, url, Webhook(secret)), events))
+    with ThreadPoolExecutor(AT_ONCE, "callback") as threads:
+        return list(threads.map(partial(_post, _session(), url, Webhook(secret)), events))
 
 
-def _post(url: str, signer: Webhook, event: Event) -> Answer:
+@cache
+def _session() -> requests.Session:
+    """Keeps connections open between batches: a TLS handshake costs more than a callback."""
+    session, adapter = requests.Session(), HTTPAdapter(pool_maxsize=AT_ONCE)
+    session.mount("http://", adapter)
+    session.mount("https://", adapter)
+    return session
+
+
+def _post(session: requests.Session, url: str, signer: Webhook, event: Event) -> Answer:
     body, now = orjson.dumps(event.body), datetime.now(UTC)
     headers = {
         "content-type": "application/json",
@@ -44,11 +55,13 @@ def _post(url: str, signer: Webhook, event: Event) -> Answer:
     }
     timeout: Any = Timeout(total=TIMEOUT_SECONDS)
     try:
-        # Streamed, so that a body of any size or slowness is never read.
-        with requests.post(
+        with session.post(
             url, body, headers=headers, timeout=timeout, allow_redirects=False, stream=True
         ) as response:
             head = http.Head(response.status_code, response.headers)
+            # Reading a short body frees the connection for the next call; a long one is cut off.
+            if response.raw.length_remaining is not None and response.raw.length_remaining < 4096:
+                response.raw.drain_conn()
     except requests.Timeout:
         return Answer(f"No answer within {TIMEOUT_SECONDS} s.")
     except (requests.RequestException, ValueError) as error:

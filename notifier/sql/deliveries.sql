@@ -43,6 +43,13 @@ SET status = %(status)s, reason = %(reason)s, attempts = %(attempts)s, resend = 
 WHERE (recipient, notification, channel, address, day)
     = (%(recipient)s, %(notification)s, %(channel)s, %(address)s, %(day)s)
 
+-- name: tell_of_update
+-- Until a notification has finished, its first callback is still to come.
+INSERT INTO notifier_callback (caller_id, notification_id, recipient_id, kind)
+SELECT caller_id, id, recipient_id, 'notification.updated' FROM notifier_notification
+WHERE id = %(notification)s AND finished_at IS NOT NULL
+    AND (SELECT callback_url <> '' FROM notifier_caller WHERE id = caller_id)
+
 -- name: mark_stale
 UPDATE notifier_chunk SET stale = true
 WHERE id IN (

@@ -20,11 +20,5 @@ INSERT INTO notifier_callback (caller_id, notification_id, recipient_id, kind)
 SELECT caller_id, id, recipient_id, 'notification.final' FROM finished
 WHERE caller_id IN (SELECT id FROM notifier_caller WHERE callback_url <> '')
 
--- name: tell_of_update
-INSERT INTO notifier_callback (caller_id, notification_id, recipient_id, kind)
-SELECT caller_id, id, recipient_id, 'notification.updated' FROM notifier_notification
-WHERE id = ANY(%(ids)s::bigint[])
-    AND (SELECT callback_url <> '' FROM notifier_caller WHERE id = caller_id)
-
 -- name: reopen
 UPDATE notifier_notification SET finished_at = NULL WHERE id = ANY(%(ids)s::bigint[])
