@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models.functions import Now
 
-from notifier import wordings
+from notifier import recipients, wordings
 from notifier.codes import Channel
 from notifier.errors import Refusal
 from notifier.models import NotificationType, Preference, PreferenceChange, Recipient
@@ -24,12 +24,17 @@ def wants(type: NotificationType, choices: Mapping[str, bool]) -> bool:
     return type.mandatory or choices.get(type.key, general)
 
 
+def is_wanted(recipient: Recipient, type: NotificationType, channel: Channel) -> bool:
+    choices = recipient.preferences.filter(channel=channel).values_list("type_key", "enabled")
+    return wants(type, dict(choices))
+
+
 @transaction.atomic
 def choose(
     recipient: Recipient, type_key: str, channel: Channel, enabled: bool, *, source: str
 ) -> None:
     # One change at a time per person, so that the history's order is the real one.
-    Recipient.objects.select_for_update(no_key=True).filter(pk=recipient.pk).exists()
+    recipients.hold(recipient)
     choices = recipient.preferences.filter(channel=channel)
     if type_key == Preference.EVERY_TYPE:
         cleared, _ = choices.exclude(type_key=type_key).delete()

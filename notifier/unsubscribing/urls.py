@@ -1,3 +1,6 @@
-from django.urls import URLPattern
+from django.urls import re_path
 
-urlpatterns: list[URLPattern] = []
+from notifier.unsubscribing import views
+
+# Mail clients take the punctuation that follows a link for part of it.
+urlpatterns = [re_path(r"^unsubscribe/(?P<token>[^/]*?)[/.,;:!)>\]\s]*\Z", views.page)]

@@ -1,0 +1,85 @@
+"""The page behind an unsubscribe link. The link's signature stands in for a login."""
+
+from contextlib import suppress
+from typing import Any
+
+from django.core.exceptions import BadRequest, SuspiciousOperation
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http.multipartparser import MultiPartParserError
+from django.template.loader import render_to_string
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods
+
+from notifier import preferences, unsubscribe_links
+from notifier.codes import Channel
+from notifier.errors import NotFound
+from notifier.models import NotificationType, Preference, Recipient
+from notifier.unsubscribing import choices
+
+_PAGE = "Unsubscribe page"
+_ONE_CLICK = "One-click unsubscribe"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'",
+    # The address is the credential.
+    "Referrer-Policy": "no-referrer",
+    "X-Robots-Tag": "noindex",
+}
+
+
+@csrf_exempt
+@never_cache
+@require_http_methods(["GET", "HEAD", "POST"])
+def page(request: HttpRequest, token: str) -> HttpResponse:
+    """Only a POST changes anything: mail scanners follow every link. RFC 8058 bars a redirect."""
+    subscription = unsubscribe_links.read(token)
+    if subscription is None:
+        return _respond({"view": "broken"}, status=404)
+    recipient = Recipient.objects.filter(pk=subscription.recipient).first()
+    if recipient is None:
+        return _respond({"view": "erased"})
+    channel = subscription.channel
+    type = NotificationType.objects.filter(pk=subscription.type_id, mandatory=False).first()
+    try:
+        done = _act(_form(request), recipient, type, channel) if request.method == "POST" else ""
+    except NotFound:
+        return _respond({"view": "erased"})
+    return _respond(
+        {
+            "view": "choices",
+            "done": done,
+            "title": type and choices.title(type),
+            "channel": choices.CHANNEL_NAMES[channel],
+            "subscribed": type and preferences.is_wanted(recipient, type, channel),
+            "switches": choices.switches(recipient, channel),
+        }
+    )
+
+
+def _form(request: HttpRequest) -> QueryDict:
+    # However a mail provider garbles its one click, the person has asked to be left alone.
+    with suppress(BadRequest, MultiPartParserError, SuspiciousOperation):
+        return request.POST
+    return QueryDict()
+
+
+def _act(
+    form: QueryDict, recipient: Recipient, type: NotificationType | None, channel: Channel
+) -> str:
+    action = form.get("action")
+    if action == "save":
+        were_on, are_on = form.get("were_on", "").split(), form.getlist("on")
+        choices.save(recipient, were_on=were_on, are_on=are_on, source=_PAGE)
+        return "saved"
+    if action == "all":
+        preferences.choose(recipient, Preference.EVERY_TYPE, channel, False, source=_PAGE)
+        return "all"
+    if type:
+        source = _PAGE if action else _ONE_CLICK
+        preferences.choose(recipient, type.key, channel, False, source=source)
+    return ""
+
+
+def _respond(context: dict[str, Any], status: int = 200) -> HttpResponse:
+    html = render_to_string("unsubscribe.html", context)
+    return HttpResponse(html, status=status, headers=_HEADERS)
