@@ -1,3 +1,6 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from campaigns.lists import api
+from notifier.api import routing  # noqa: F401
+
+urlpatterns = [path("lists/<id:list_id>", api.ListView.as_view())]

@@ -11,6 +11,7 @@ from rest_framework.exceptions import ErrorDetail, ValidationError
 
 from notifier import values
 from notifier.codes import Code
+from notifier.storable import mended
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)")
 
@@ -25,7 +26,7 @@ class Body(serializers.Serializer):
             detail = ErrorDetail(
                 f"Unknown field. Known: {', '.join(self.fields)}.", "unknown_field"
             )
-            raise ValidationError({name: [detail] for name in unknown})
+            raise ValidationError({mended(name): [detail] for name in unknown})
         return super().to_internal_value(data)
 
 
@@ -143,8 +144,24 @@ class Items(serializers.Field):
         super().__init__(**options)
 
     def to_internal_value(self, data: Any) -> list[Any]:
-        if not isinstance(data, list):
-            raise ValidationError("Must be a list.")
-        if len(data) > self.limit:
-            raise ValidationError(f"May hold {self.limit:,} items; this holds {len(data):,}.")
-        return data
+        return _list(data, self.limit)
+
+
+@extend_schema_field({"type": "array", "items": {"type": "string"}})
+class Identifiers(serializers.Field):
+    """A long list of ids, which the view checks one by one."""
+
+    def __init__(self, limit: int, **options: Any) -> None:
+        self.limit = limit
+        super().__init__(**options)
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        return _list(data, self.limit)
+
+
+def _list(data: Any, limit: int) -> list[Any]:
+    if not isinstance(data, list):
+        raise ValidationError("Must be a list.")
+    if len(data) > limit:
+        raise ValidationError(f"May hold {limit:,} items; this holds {len(data):,}.")
+    return data

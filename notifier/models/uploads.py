@@ -1,0 +1,59 @@
+from django.db import models
+from django.db.models.functions import Now
+
+
+class Upload(models.Model):
+    """A file that a worker imports. It is kept here, since the site's disk is not the worker's."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        FINISHED = "finished"
+        FAILED = "failed"
+        STOPPED = "stopped"
+
+    UNFINISHED = (State.WAITING, State.RUNNING)
+
+    id = models.AutoField(primary_key=True)
+    kind = models.CharField(max_length=20)
+    target = models.CharField(max_length=200, blank=True, help_text="Such as the list to replace.")
+    name = models.CharField("file", max_length=255)
+    encoding = models.CharField(max_length=40, blank=True)
+    size = models.BigIntegerField()
+    author = models.CharField("uploaded by", max_length=200)
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
+    starts = models.SmallIntegerField(default=0)
+    bytes_read = models.BigIntegerField(default=0)
+    counts = models.JSONField(default=dict)
+    refused = models.BigIntegerField(default=0)
+    notes = models.JSONField(default=list)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField("uploaded", db_default=Now())
+    woken_at = models.DateTimeField(db_default=Now())
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class UploadPart(models.Model):
+    """A stretch of the file, in the order of ids. Parts are deleted once the import ends."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="parts")
+    compressed = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Part of upload {self.upload_id}"
+
+
+class RefusedRows(models.Model):
+    """A stretch of the report, in the order of ids."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="refused_rows")
+    rows = models.JSONField(help_text="Each is [row, field, error, value].")
+
+    class Meta:
+        verbose_name_plural = "refused rows"
+
+    def __str__(self) -> str:
+        return f"Refused rows of upload {self.upload_id}"

@@ -1,0 +1,94 @@
+"""Lists, which marketing uploads as files."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.http import urlencode
+
+from campaigns.lists import membership
+from campaigns.lists.models import RecipientList
+from notifier import values
+from notifier.admin import base, display, groups, sidebar
+from notifier.admin.buttons import button
+from notifier.admin.uploads import UploadForm, upload_page
+from notifier.models.uploads import Upload
+
+
+class ListForm(UploadForm):
+    target = forms.CharField(label="Name", help_text="Such as spring-winners.")
+    replace = forms.BooleanField(label="Replace the list of this name", required=False)
+
+    field_order = ["target", "replace"]
+
+    def clean_target(self) -> str:
+        try:
+            return values.identifier(self.cleaned_data["target"])
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def clean(self) -> None:
+        taken = RecipientList.objects.filter(key=self.cleaned_data.get("target")).exists()
+        if taken and not self.cleaned_data["replace"]:
+            self.add_error("target", "A list has this name. Choose another, or replace that one.")
+
+
+@admin.register(RecipientList)
+class ListAdmin(base.ReadOnlyAdmin):
+    list_display = ["name", "people", "updated_at"]
+    fields = readonly_fields = ["name", "people", "updated_at", "last_upload", "new_members"]
+    search_fields = ["key"]
+    ordering = ["-updated_at"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("campaigns.add_recipientlist")
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        explanation = (
+            "A list holds users whom Notifier knows already. It appears, or changes, all at once "
+            "when the whole file has been read."
+        )
+        return upload_page(
+            self,
+            request,
+            ListForm,
+            kind=membership.UPLOAD_KIND,
+            title="Upload a list",
+            explanation=explanation,
+        )
+
+    @button(
+        "Delete",
+        permission="campaigns.delete_recipientlist",
+        confirm="The list goes for good. The users on it stay.",
+        tone="danger",
+    )
+    def remove(self, request: HttpRequest, saved: RecipientList) -> str:
+        membership.delete(saved.key)
+        return "Deleted."
+
+    @admin.display(ordering="key")
+    def name(self, saved: RecipientList) -> str:
+        return saved.key
+
+    @admin.display(ordering="size")
+    def people(self, saved: RecipientList) -> str:
+        return f"{saved.size:,}"
+
+    def last_upload(self, saved: RecipientList) -> str:
+        upload = Upload.objects.filter(kind=membership.UPLOAD_KIND, target=saved.key).last()
+        return display.link(upload) if upload else "None"
+
+    @admin.display(description="Members")
+    def new_members(self, saved: RecipientList) -> str:
+        url = f"{self.url('add')}?{urlencode({'target': saved.key, 'replace': 'on'})}"
+        return format_html('<a class="n-link" href="{}">Replace them from a file</a>', url)
+
+
+groups.grant(
+    groups.MARKETING,
+    *(f"campaigns.{action}_recipientlist" for action in ("view", "add", "delete")),
+)
+sidebar.add(sidebar.MARKETING, RecipientList, icon="list", order=30)

@@ -1,0 +1,115 @@
+"""Lists of users."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from campaigns.lists import membership
+from campaigns.lists.models import RecipientList
+from notifier import documents, storable
+from notifier.api import bodies, fields, imports
+from notifier.api.endpoint import Endpoint
+from notifier.errors import Invalid, TooLarge
+from notifier.imports.rows import Refuse, Refused, Row
+from notifier.imports.tables import Table
+from notifier.models import Scope
+
+MAX_ROWS = 1_000_000
+MAX_LISTED_REFUSALS = 10_000
+
+
+class ListMembers(fields.Body):
+    userIds = fields.Identifiers(MAX_ROWS)
+
+
+class UserList(serializers.Serializer):
+    listId = serializers.CharField()
+    size = serializers.IntegerField(help_text="How many members it had when it was last replaced.")
+    updatedAt = serializers.DateTimeField()
+
+
+class ListReport(UserList):
+    duplicates = serializers.IntegerField()
+    refusedCount = serializers.IntegerField()
+    refused = imports.RefusedRow(many=True, help_text=f"The first {MAX_LISTED_REFUSALS:,}.")
+
+
+class ListView(Endpoint):
+    scopes = (Scope.CAMPAIGNS, Scope.USERS)
+    max_body_bytes = 64 * bodies.MEGABYTE
+
+    @extend_schema(responses=UserList)
+    def get(self, request: Request, list_id: str) -> Response:
+        """A list's size."""
+        return Response(_document(membership.get(list_id)))
+
+    @extend_schema(
+        request={"application/json": ListMembers}
+        | {name: {"type": "string"} for name in imports.MEDIA_TYPES},
+        responses=ListReport,
+    )
+    def put(self, request: Request, list_id: str) -> Response:
+        """Create or replace a list, from `userIds` or a file with a `userId` column."""
+        refusals = _Refusals()
+        if bodies.media_type(request) == "application/json":
+            user_ids = self.read(ListMembers, check_items=False)["userIds"]
+            rows = _numbered(user_ids, refusals.add)
+            report = membership.replace(list_id, rows, refusals.add, may_be_empty=not user_ids)
+        else:
+            with imports.spool_table(request, self.max_body_bytes) as body:
+                encoding = bodies.charset(request)
+                table = Table(body, membership.COLUMNS, refusals.add, encoding=encoding)
+                report = membership.replace(list_id, _limited(table), refusals.add)
+        return Response(
+            _document(membership.get(list_id))
+            | {
+                "size": report.members,
+                "duplicates": report.duplicates,
+                "refusedCount": refusals.count,
+                "refused": [row.document() for row in sorted(refusals.first)],
+            }
+        )
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, list_id: str) -> Response:
+        """Delete a list that no campaign uses."""
+        membership.delete(list_id)
+        return Response(status=204)
+
+
+class _Refusals:
+    def __init__(self) -> None:
+        self.count = 0
+        self.first: list[Refused] = []
+
+    def add(self, refused: Refused) -> None:
+        self.count += 1
+        if self.count <= MAX_LISTED_REFUSALS:
+            self.first.append(refused)
+
+
+def _document(saved: RecipientList) -> dict[str, Any]:
+    updated_at = documents.moment(saved.updated_at)
+    return {"listId": saved.key, "size": saved.size, "updatedAt": updated_at}
+
+
+def _numbered(user_ids: list[Any], refuse: Refuse) -> Iterator[Row]:
+    for number, user_id in enumerate(user_ids, 1):
+        try:
+            storable.check_storable(user_id)
+        except Invalid as error:
+            refuse(Refused(number, "userId", error.detail))
+        else:
+            yield number, {"userId": user_id}
+
+
+def _limited(rows: Iterable[Row]) -> Iterator[Row]:
+    for count, row in enumerate(rows):
+        if count == MAX_ROWS:
+            detail = f"A request may hold {MAX_ROWS:,} rows. Upload a longer list in the admin."
+            raise TooLarge("too_many_rows", detail)
+        yield row

@@ -1,0 +1,113 @@
+"""Replaces a list's members all at once, so that no campaign ever reads half a list."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import ProtectedError
+
+from campaigns.lists.models import RecipientList
+from notifier import documents
+from notifier.errors import Conflict, NotFound, Refusal
+from notifier.imports import cells, ids, uploads
+from notifier.imports.rows import Columns, Refuse, Refused, Row
+from notifier.models import Recipient
+from notifier.models.uploads import Upload
+from notifier.sql import Statements
+
+SQL = Statements("members", "campaigns.lists")
+
+UPLOAD_KIND = "list"
+COLUMNS = Columns(required=("userId",))
+_ANALYZE_FROM = 10_000
+_LAST_ID = 2**63 - 1
+
+
+class Report(NamedTuple):
+    members: int
+    duplicates: int
+
+
+def get(key: str) -> RecipientList:
+    try:
+        return RecipientList.objects.get(key=key)
+    except RecipientList.DoesNotExist:
+        raise NotFound("unknown_list", "No list has this id.", field="listId") from None
+
+
+def replace(
+    key: str,
+    rows: Iterable[Row],
+    refuse: Refuse,
+    *,
+    may_be_empty: bool = False,
+    checkpoint: Callable[[Report], object] = lambda report: None,
+) -> Report:
+    """Creates or replaces a list. `checkpoint` runs in the transaction that does."""
+    members, duplicates = ids.IdSet(), 0
+    for batch in ids.batches(_user_ids(rows, refuse)):
+        found = ids.find([user_id for _, user_id in batch])
+        for (number, user_id), recipient in zip(batch, found, strict=True):
+            if recipient is None:
+                refuse(Refused(number, "userId", "No user has this id.", user_id))
+        known = list(filter(None, found))
+        duplicates += len(known) - members.add(known)
+    if not members and not may_be_empty:
+        detail = "No row names a known user, so the list was not changed. Import the users first."
+        raise Refusal("no_known_users", detail)
+    report = Report(len(members), duplicates)
+    with transaction.atomic():
+        _save(key, members)
+        checkpoint(report)
+    if report.members >= _ANALYZE_FROM:
+        SQL.run("analyze")
+    return report
+
+
+@transaction.atomic
+def delete(key: str) -> None:
+    RecipientList.objects.select_for_update().filter(key=key).exists()
+    try:
+        get(key).delete()
+    except ProtectedError:
+        raise Conflict("list_in_use", "A campaign sends to this list, or leaves it out.") from None
+
+
+def keys_for(recipient: Recipient) -> list[str]:
+    lists = RecipientList.objects.filter(members__recipient=recipient)
+    return list(lists.order_by("key").values_list("key", flat=True))
+
+
+def _user_ids(rows: Iterable[Row], refuse: Refuse) -> Iterator[tuple[int, str]]:
+    for number, row in rows:
+        try:
+            yield number, cells.identifier(row["userId"])
+        except ValueError as error:
+            refuse(Refused.of(number, "userId", str(error), row["userId"]))
+
+
+def _save(key: str, members: ids.IdSet) -> None:
+    """Writes only what differs, a range of ids at a time."""
+    saved, _ = RecipientList.objects.select_for_update(no_key=True).get_or_create(key=key)
+    after = 0
+    for run in members.runs():
+        SQL.run("remove", list=saved.pk, after=after, upto=run[0] - 1)
+        held = set(SQL.column("held", list=saved.pk, first=run[0], last=run[-1])[0] or ())
+        if gone := held.difference(run):
+            SQL.run("remove_some", list=saved.pk, recipients=sorted(gone))
+        if new := [recipient for recipient in run if recipient not in held]:
+            SQL.run("add", list=saved.pk, recipients=new)
+        after = run[-1]
+    SQL.run("remove", list=saved.pk, after=after, upto=_LAST_ID)
+    saved.size = len(members)
+    saved.save()
+
+
+def _load_upload(
+    upload: Upload, rows: Iterator[Row], refuse: Refuse, save: uploads.Checkpoint
+) -> None:
+    replace(upload.target, rows, refuse, checkpoint=lambda report: save(report._asdict()))
+
+
+uploads.IMPORTERS[UPLOAD_KIND] = uploads.Importer(COLUMNS, _load_upload)
+documents.USER_SECTIONS["lists"] = keys_for

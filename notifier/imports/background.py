@@ -1,0 +1,108 @@
+"""Imports uploads, oldest first and one at a time, so that callbacks always have a worker."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from tempfile import TemporaryFile
+from typing import IO
+
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import F
+
+from notifier.errors import Refusal
+from notifier.imports import uploads
+from notifier.imports.ids import BATCH_ROWS, SQL
+from notifier.imports.rows import Refused, Row
+from notifier.imports.tables import Table
+from notifier.models.uploads import RefusedRows, Upload
+
+logger = logging.getLogger(__name__)
+
+MAX_STARTS = 10
+_REFUSALS_PER_STRETCH = 1000
+
+
+class _Stopped(Exception):
+    pass
+
+
+def import_all() -> None:
+    # The lock lasts as long as the connection that saves the rows, so it needs no renewing.
+    if not SQL.column("take_uploads_lock")[0]:
+        return
+    try:
+        while upload := uploads.unfinished().order_by("id").first():
+            _import(upload)
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("An import was interrupted, and will be resumed: %s", error)
+        connection.close()
+    finally:
+        if connection.connection:
+            SQL.run("release_uploads_lock")
+
+
+def _import(upload: Upload) -> None:
+    if upload.starts >= MAX_STARTS:
+        error = f"The import was interrupted {MAX_STARTS} times. See the housekeeping log."
+        uploads.end(upload, Upload.State.FAILED, error=error)
+        return
+    try:
+        with TemporaryFile() as file, suppress(_Stopped):
+            _Run(upload, file).to_the_end()
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        logger.exception("Upload %s could not be imported", upload.pk)
+        uploads.end(upload, Upload.State.FAILED, error="Notifier failed. Its log says why.")
+
+
+class _Run:
+    def __init__(self, upload: Upload, file: IO[bytes]) -> None:
+        self._upload = upload
+        self._file = file
+        self._refused: list[Refused] = []
+
+    def to_the_end(self) -> None:
+        upload, importer = self._upload, uploads.IMPORTERS[self._upload.kind]
+        # The file is read from its start even when saving resumes further on.
+        self._record(state=Upload.State.RUNNING, starts=F("starts") + 1, refused=0)
+        upload.refused_rows.all().delete()
+        uploads.copy_to(upload, self._file)
+        try:
+            table = Table(self._file, importer.columns, self._refuse, encoding=upload.encoding)
+            importer.load(upload, self._track(table), self._refuse, self._checkpoint)
+        except Refusal as refusal:
+            self._report()
+            uploads.end(upload, Upload.State.FAILED, error=refusal.detail)
+            return
+        self._report()
+        upload.refresh_from_db()
+        if any(upload.counts.values()):
+            uploads.end(upload, Upload.State.FINISHED, notes=table.notes)
+        else:
+            uploads.end(upload, Upload.State.FAILED, error="Every row was refused.")
+
+    def _track(self, table: Table) -> Iterator[Row]:
+        for count, row in enumerate(table, 1):
+            if count % BATCH_ROWS == 0:
+                self._report()
+            yield row
+
+    def _refuse(self, refused: Refused) -> None:
+        self._refused.append(refused)
+        if len(self._refused) == _REFUSALS_PER_STRETCH:
+            self._report()
+
+    @transaction.atomic
+    def _report(self) -> None:
+        self._record(bytes_read=self._file.tell(), refused=F("refused") + len(self._refused))
+        if self._refused:
+            RefusedRows.objects.create(upload=self._upload, rows=sorted(self._refused))
+            self._refused = []
+
+    def _checkpoint(self, counts: Mapping[str, int]) -> None:
+        self._record(counts=counts)
+
+    def _record(self, **fields: object) -> None:
+        if not uploads.unfinished().filter(pk=self._upload.pk).update(**fields):
+            raise _Stopped

@@ -1,0 +1,130 @@
+"""Keeps uploaded files until a worker has imported them, and their reports for a while after."""
+
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from datetime import timedelta
+from typing import IO, NamedTuple
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from notifier import pools, retention, storable, waking
+from notifier.errors import Conflict
+from notifier.imports import people, users
+from notifier.imports.ids import SQL
+from notifier.imports.rows import Columns, Refuse, Refused, Row
+from notifier.imports.tables import Table
+from notifier.models.uploads import RefusedRows, Upload, UploadPart
+from notifier.tick import every_tick
+from notifier.tidying import every_tidy
+
+USERS = "users"
+PART_BYTES = 1 << 20
+# Reports quote the file, and erasing a person does not reach into them.
+REPORTS_KEPT = timedelta(days=7)
+_WAKE_EVERY = timedelta(seconds=5)
+
+Checkpoint = Callable[[Mapping[str, int]], None]
+
+
+class Importer(NamedTuple):
+    columns: Columns
+    # Gets every row, also when it resumes. It calls the checkpoint with its counts inside each
+    # transaction that saves something, and finds the last of them in `upload.counts`.
+    load: Callable[[Upload, Iterator[Row], Refuse, Checkpoint], object]
+
+
+def _load_users(upload: Upload, rows: Iterator[Row], refuse: Refuse, save: Checkpoint) -> None:
+    done = users.Report(**upload.counts)
+    users.load(rows, refuse, after=done, checkpoint=lambda report: save(report._asdict()))
+
+
+IMPORTERS = {USERS: Importer(people.COLUMNS, _load_users)}
+
+
+def accept(
+    file: IO[bytes], *, kind: str, name: str, author: str, target: str = "", encoding: str = ""
+) -> Upload:
+    """Queues a file. One whose start cannot be read is refused at once."""
+    _read_first_row(file, IMPORTERS[kind].columns, encoding)
+    with transaction.atomic():
+        upload = Upload.objects.create(
+            kind=kind,
+            target=target,
+            name=storable.mended(name)[:255],
+            encoding=encoding,
+            author=author,
+            size=file.seek(0, 2),
+        )
+        file.seek(0)
+        while part := file.read(PART_BYTES):
+            UploadPart.objects.create(upload=upload, compressed=zlib.compress(part, 1))
+        _wake()
+    return upload
+
+
+def copy_to(upload: Upload, file: IO[bytes]) -> None:
+    for pk in upload.parts.order_by("id").values_list("id", flat=True):
+        for part in UploadPart.objects.filter(pk=pk):
+            file.write(zlib.decompress(part.compressed))
+
+
+def refused_rows(upload: Upload) -> Iterator[Refused]:
+    stretches, last = upload.refused_rows.order_by("id"), 0
+    while stretch := stretches.filter(pk__gt=last).first():
+        yield from (Refused(*row) for row in stretch.rows)
+        last = stretch.pk
+
+
+def unfinished() -> QuerySet[Upload]:
+    return Upload.objects.filter(state__in=Upload.UNFINISHED)
+
+
+@transaction.atomic
+def end(upload: Upload, state: Upload.State, **fields: object) -> bool:
+    """False if it had ended already."""
+    ended = unfinished().filter(pk=upload.pk).update(state=state, ended_at=Now(), **fields)
+    upload.parts.all().delete()
+    return bool(ended)
+
+
+def stop(upload: Upload) -> None:
+    """What has been saved stays. The batch under way is not saved."""
+    if not end(upload, Upload.State.STOPPED):
+        raise Conflict("upload_ended", "This import has ended already.")
+
+
+@every_tick
+def wake_for_uploads() -> None:
+    """Makes up for a lost task, or for a worker that died, whose lock went with its connection."""
+    due = unfinished().filter(woken_at__lt=Now() - _WAKE_EVERY)
+    if due.exists() and SQL.column("uploads_lock_is_free")[0] and due.update(woken_at=Now()):
+        _wake()
+
+
+@every_tidy
+def prune_uploads() -> None:
+    expired = RefusedRows.objects.filter(upload__ended_at__lt=Now() - REPORTS_KEPT)
+    while RefusedRows.objects.filter(pk__in=expired.values("pk")[:200]).delete()[0]:
+        pass
+    Upload.objects.filter(ended_at__lt=retention.horizon()).delete()
+
+
+def _wake() -> None:
+    waking.publish("notifier.import_uploads", queue=pools.HOUSEKEEPING)
+
+
+class _FoundRow(Exception):
+    pass
+
+
+def _read_first_row(file: IO[bytes], columns: Columns, encoding: str) -> None:
+    def found(_: object) -> None:
+        raise _FoundRow
+
+    try:
+        for row in Table(file, columns, found, encoding=encoding):
+            found(row)
+    except _FoundRow:
+        pass
