@@ -83,7 +83,11 @@ class Dispatch:
             limit = concurrency - concurrency // 4 if self._batch.in_chunk else concurrency
             room = limit - courier.get().under_way(account)
             if room < max(1, min(len(line), limit // 4)):
-                return _ROOM_POLL_SECONDS
+                # A fan-out at full speed is always short of room; for others it means a hang.
+                if self._batch.in_chunk:
+                    return _ROOM_POLL_SECONDS
+                grants.append(Grant(0, _ROOM_POLL_SECONDS, shut=False))
+                continue
             grant = self._draw(account, rank, line[:room])
             if grant.messages:
                 head, line[: grant.messages] = line[: grant.messages], []

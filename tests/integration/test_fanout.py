@@ -1,0 +1,99 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from notifier.codes import Channel, FanoutState
+from notifier.fanout import audiences, counts, lifecycle, planning
+from notifier.models import Chunk, Notification, NotificationType, Recipient
+from notifier.pools import CONTROL
+from notifier.sending import people
+
+
+@audiences.register("everyone, in tests")
+class Everyone(audiences.Audience):
+    def keys(self, after, through, limit=None):
+        within = Recipient.objects.filter(pk__gt=after, pk__lte=through)
+        return list(within.order_by("pk").values_list("pk", flat=True)[:limit])
+
+
+@pytest.fixture
+def start(api):
+    def start(**options):
+        notification = lifecycle.create_notification(
+            NotificationType.objects.get(key=api.define(priority="bulk")),
+            Channel.PUSH,
+            expires_at=timezone.now() + timedelta(hours=1),
+            origin={},
+        )
+        return lifecycle.start(notification, "everyone, in tests", {}, **options)
+
+    return start
+
+
+def test_chunks_cover_every_key_once(api, workers, start):
+    api.crowd(2001)
+    start()
+    workers.run_one(CONTROL)
+
+    chunks = list(Chunk.objects.order_by("after"))
+    assert [chunk.size for chunk in chunks] == [1000, 1000, 1]
+    assert [c.after for c in chunks] == [0, *(c.through for c in chunks[:-1])]
+    assert chunks[-1].through == planning.LAST_KEY
+
+
+def test_a_chunk_that_has_grown_since_planning_is_split(api, workers, sandbox, start):
+    fanout = start()
+    workers.run_one(CONTROL)
+    fans = api.crowd(3100)
+    workers.finish_fanouts()
+
+    assert sorted(message["to"] for message in sandbox.messages()) == sorted(fans)
+    assert max(Chunk.objects.values_list("size", flat=True)) < 2 * planning.CHUNK_SIZE
+    assert counts.of([fanout.pk]) == counts.Counts(audience=3100, sent=3100)
+
+
+def test_each_person_counts_once_by_their_best_delivery(api, workers, start):
+    for tokens in (["dead-1", "live-1"], ["live-2", "live-3"], ["dead-2"], []):
+        api.user(tokens=tokens)
+    api.prefer(api.user(), "*", "push", False)
+    fanout = start()
+    workers.finish_fanouts()
+
+    reasons = {"dead_address": 1, "no_address": 1, "opted_out": 1}
+    assert counts.of([fanout.pk]) == counts.Counts(5, sent=2, failed=1, skipped=2, reasons=reasons)
+
+
+def test_an_expired_fanout_writes_no_rows_for_those_it_never_reached(api, workers, sandbox, start):
+    api.crowd(30)
+    fanout = start(budget=10)
+    workers.run_until(lambda: counts.of([fanout.pk]).sent == 10)
+    Notification.objects.update(expires_at=Now())
+    workers.finish_fanouts()
+
+    fanout.refresh_from_db()
+    assert fanout.state == FanoutState.EXPIRED
+    assert counts.of([fanout.pk]) == counts.Counts(30, sent=10, not_reached=20)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT FROM notifier_delivery")
+        assert cursor.rowcount == len(sandbox.messages()) == 10
+
+
+def test_loading_people_reads_only_their_own_addresses_on_a_fresh_table(api):
+    api.crowd(3000)
+    ids = list(Recipient.objects.values_list("pk", flat=True)[:100])
+    parameters = {
+        "recipients": ids,
+        "channel": Channel.PUSH.value,
+        "named": [],
+        "attributes": False,
+    }
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM pg_statistic WHERE starelid = 'notifier_address'::regclass")
+        cursor.execute("GRANT SELECT ON notifier_address TO CURRENT_USER")  # Drops cached plans.
+        cursor.execute(f"EXPLAIN {people.SQL.text['contacts']}", parameters)
+        [scan] = [line for (line,) in cursor.fetchall() if " on notifier_address " in line]
+
+    assert "notifier_address_recipient_id" in scan
