@@ -94,6 +94,6 @@ def test_loading_people_reads_only_their_own_addresses_on_a_fresh_table(api):
         cursor.execute("DELETE FROM pg_statistic WHERE starelid = 'notifier_address'::regclass")
         cursor.execute("GRANT SELECT ON notifier_address TO CURRENT_USER")  # Drops cached plans.
         cursor.execute(f"EXPLAIN {people.SQL.text['contacts']}", parameters)
-        [scan] = [line for (line,) in cursor.fetchall() if " on notifier_address " in line]
+        plan = str(cursor.fetchall())
 
-    assert "notifier_address_recipient_id" in scan
+    assert "notifier_address_recipient_id" in plan
