@@ -1,0 +1,53 @@
+import argparse
+import sys
+import traceback
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.benchmarks import admin_pages, chart, latency, loading, reads, scale, throughput
+from tests.benchmarks.world import running_world
+
+# In this order, since each may add people but none removes any.
+QUICK = [
+    throughput.reminders,
+    throughput.email,
+    latency.steady,
+    reads.lineup,
+    scale.fairness,
+    latency.codes,
+    latency.pausing,
+    admin_pages.pages,
+    loading.imports,
+]
+FULL = [scale.full_size, admin_pages.pages]
+
+
+def main():
+    parser = argparse.ArgumentParser("make bench")
+    parser.add_argument("--full", action="store_true", help="5M reminders and a 10M campaign")
+    parser.add_argument("--only", nargs="+", choices=[each.__name__ for each in QUICK])
+    parser.add_argument("--chart", type=Path, help="draw the reminders' rates in this SVG file")
+    options = parser.parse_args()
+    figures, broken = [], []
+    with (
+        TemporaryDirectory(prefix="notifier-bench-") as folder,
+        running_world(Path(folder)) as world,
+    ):
+        for benchmark in FULL if options.full else QUICK:
+            if options.only and benchmark.__name__ not in options.only:
+                continue
+            print(f"\n{benchmark.__name__}", flush=True)
+            try:
+                for figure in benchmark(world):
+                    print(f"  {figure}", flush=True)
+                    figures.append(figure)
+            except Exception:
+                traceback.print_exc()
+                broken.append(benchmark.__name__)
+    if options.chart:
+        options.chart.write_text(chart.draw(figures))
+    # A missed target is reported. A missed or doubled message fails the run.
+    sys.exit(f"Failed: {', '.join(broken)}" if broken else 0)
+
+
+main()

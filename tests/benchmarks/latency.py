@@ -1,0 +1,131 @@
+"""How long a login code takes, from the POST to the provider."""
+
+import asyncio
+import time
+from uuid import uuid4
+
+import orjson
+import pyqwest
+import uvloop
+
+from tests.benchmarks import matchday
+from tests.benchmarks.figures import Figure, percentile
+from tests.benchmarks.world import FIRST_NUMBER, WITH_NUMBERS
+from tests.harness.waiting import wait_until
+
+# The others get the SMS campaign.
+_CODE_PEOPLE = 40_000
+_BUSY_PEOPLE = 200_000
+
+
+def traffic(world, seconds, codes, orders=0):
+    """Posts at these rates whatever the answers take. Returns each code's latency."""
+    log, due_at = world.receiver.texts(), {}
+    headers = {"authorization": f"Bearer {world.api.key}", "content-type": "application/json"}
+
+    async def post(client, places, person, type, data):
+        body = {"userId": f"u{person}", "type": type, "data": data, "idempotencyKey": uuid4().hex}
+        async with places:
+            response = await client.post(
+                f"{world.api.url}/notifications", headers, orjson.dumps(body)
+            )
+        assert response.status == 202, response.content
+
+    async def stream(rate, type, data):
+        client = pyqwest.Client(pyqwest.HTTPTransport(enable_otel=False))
+        places, started = asyncio.Semaphore(200), time.time()
+        async with asyncio.TaskGroup() as posts:
+            for index in range(round(rate * seconds)):
+                due = started + index / rate
+                await asyncio.sleep(due - time.time())
+                if type == "login_code":
+                    due_at[FIRST_NUMBER + index + 1] = due
+                posts.create_task(post(client, places, index + 1, type, data))
+
+    async def both():
+        await asyncio.gather(
+            stream(codes, "login_code", {"code": "123456"}),
+            stream(orders, "order_shipped", {"orderId": "A1"}),
+        )
+
+    def latencies():
+        return [moment - due_at[number] for moment, number in log if number in due_at]
+
+    uvloop.run(both())
+    wait_until(lambda: len(latencies()) >= len(due_at), timeout=120, interval=0.2)
+    assert len(latencies()) == len(due_at)
+    return latencies()
+
+
+def codes(world):
+    world.populate(_BUSY_PEOPLE)
+    traffic(world, 1, codes=20)
+    yield Figure("Login code p99 at 20/s, idle", percentile(traffic(world, 10, codes=20), 99), "s")
+
+    match_id = matchday.enter(world, _BUSY_PEOPLE)
+    texted = world.audience(range(_CODE_PEOPLE + 1, WITH_NUMBERS + 1))
+    campaigns = [world.start_campaign("sms", texted), world.start_campaign("push", {"all": True})]
+    world.api.schedule(match_id, 1800)
+    time.sleep(2)
+    texts = world.receiver.texts()
+    busy = traffic(world, 20, codes=20)
+    moments = [moment for moment, _ in texts]
+    assert _all_still_sending(world, match_id, campaigns), "A fan-out ended before the codes did"
+    for path in campaigns:
+        world.api.call("POST", f"{path}/cancel")
+    world.api.schedule(match_id, None)
+    world.wait_idle()
+    yield Figure("Login code p50 at 20/s, under three fan-outs", percentile(busy, 50), "s")
+    yield Figure("Login code p99 at 20/s, under three fan-outs", percentile(busy, 99), "s", under=1)
+    yield Figure(
+        "SMS meanwhile, on the 200/s account", len(moments) / (moments[-1] - moments[0]), "/s"
+    )
+    peak = max(
+        sum(m <= other < m + 1 for other in moments[at : at + 400]) for at, m in enumerate(moments)
+    )
+    yield Figure("SMS meanwhile, in the busiest second", peak, under=201)
+
+
+def _all_still_sending(world, match_id, campaigns):
+    states = [world.api.get(path)["state"] for path in campaigns]
+    return world.api.job(match_id)["counts"]["pending"] and set(states) == {"running"}
+
+
+def steady(world):
+    world.populate(WITH_NUMBERS)
+    world.sql("UPDATE notifier_account SET rate = 1000 WHERE name LIKE 'sms-%'")
+    highest = 0
+    with world.slow_providers():
+        for scale, seconds in ((1, 120), (1.25, 20), (1.5, 20), (2, 20), (3, 20)):
+            p99 = percentile(traffic(world, seconds, 115 * scale, 165 * scale), 99)
+            [(behind,)] = world.sql(
+                "SELECT coalesce(extract(epoch FROM now() - min(due_at)), 0)::float FROM notifier_pending"
+            )
+            if scale == 1:
+                yield Figure(
+                    "Login code p99 at 115 codes and 165 orders a second", p99, "s", under=1
+                )
+                yield Figure(
+                    "Oldest waiting work after those two minutes", max(behind, 0), "s", under=2
+                )
+            world.wait_idle()
+            if p99 >= 1 or behind >= 2:
+                break
+            highest = 280 * scale
+    world.sql("UPDATE notifier_account SET rate = NULL")
+    yield Figure("Highest rate of that mix that held", highest, "/s")
+
+
+def pausing(world):
+    world.populate(_BUSY_PEOPLE)
+    log = world.receiver.pushes()
+    path = world.start_campaign("push", {"all": True})
+    wait_until(lambda: len(log) > 20_000)
+    paused_at = time.time()
+    world.api.call("POST", f"{path}/pause")
+    time.sleep(4)
+    yield Figure(
+        "Pause until the last push", max(moment for moment, _ in log) - paused_at, "s", under=2
+    )
+    world.api.call("POST", f"{path}/cancel")
+    world.wait_idle()

@@ -1,0 +1,38 @@
+"""Matches whose entrants have three teams each, and whose lineup is known."""
+
+import random
+
+_SIDES = {side: [f"{side}-{number}" for number in range(26)] for side in ("north", "south")}
+# These many people's teams go through the API, and everyone else's are copies of theirs.
+_ORIGINALS = 200
+
+_COPY = f"""
+INSERT INTO matches_entry (match_id, recipient_id, teams, players)
+SELECT e.match_id, n, e.teams, e.players FROM generate_series({{0}}, {{1}}) n
+CROSS JOIN LATERAL (
+    SELECT * FROM matches_entry
+    WHERE match_id = MATCH AND recipient_id = FIRST + mod(n, {_ORIGINALS}) OFFSET 0
+) e
+"""
+
+
+def teams():
+    likely = [player for squad in _SIDES.values() for player in squad[:13]]
+    return [{"teamId": f"team-{n}", "players": random.sample(likely, 11)} for n in range(3)]
+
+
+def enter(world, last, first=1):
+    """A match without a time yet, which people `first` to `last` have entered."""
+    match_id = world.api.match([])
+    entries = [{"userId": f"u{first + n}", "teams": teams()} for n in range(_ORIGINALS)]
+    world.api.call("POST", f"/matches/{match_id}/entries", {"entries": entries})
+    [(match,)] = world.sql(
+        "UPDATE matches_match SET entrants = %s WHERE key = %s RETURNING id",
+        [last - first + 1, match_id],
+    )
+    world.in_halves(
+        _COPY.replace("MATCH", str(match)).replace("FIRST", str(first)), first + _ORIGINALS, last
+    )
+    sides = [{"name": name, "playing": squad[:11]} for name, squad in _SIDES.items()]
+    world.api.call("PUT", f"/matches/{match_id}/lineup", {"sides": sides})
+    return match_id

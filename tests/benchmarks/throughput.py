@@ -1,0 +1,138 @@
+"""Messages a second, beside the peers."""
+
+import json
+import subprocess
+import sys
+import time
+from statistics import median
+
+from tests.benchmarks import matchday
+from tests.benchmarks.figures import Figure, interleaved, ratio
+from tests.harness.waiting import wait_until
+
+PEOPLE = 100_000
+
+
+def push_rate(world, people, start, watch=lambda: None):
+    """From the first push received until the last outcome is recorded."""
+    log = world.receiver.pushes()
+    start()
+    wait_until(lambda: watch() or len(log) >= people, timeout=120 + people / 1000, interval=0.05)
+    recorded = world.wait_idle()
+    first, _ = log.check(range(1, people + 1))
+    return people / (recorded - first)
+
+
+def reminder_rate(world, people, **options):
+    match_id = matchday.enter(world, people)
+    return push_rate(world, people, lambda: world.api.schedule(match_id, 1800), **options)
+
+
+def peer_rate(world, name, people, *, programs=2):
+    receiver, share = world.receiver, people // programs
+    environment = world.stack.environment | json.loads(
+        (world.stack.folder / "environment.json").read_text()
+    )
+    environment |= {
+        "REQUESTS_CA_BUNDLE": str(receiver.ca_file),
+        "DJANGO_SETTINGS_MODULE": "config.settings",
+    }
+    command = [
+        sys.executable,
+        "-W",
+        "ignore",
+        "-m",
+        f"tests.benchmarks.peers.{name}",
+        receiver.url,
+        receiver.folder,
+    ]
+    log = receiver.pushes()
+    running = [
+        subprocess.Popen(
+            [*command, str(start), str(start + share)], env=environment, stdout=subprocess.DEVNULL
+        )
+        for start in range(1, people, share)
+    ]
+    try:
+        wait_until(lambda: len(log) >= people, timeout=120, interval=0.2)
+    finally:
+        for process in running:
+            process.terminate()
+            process.wait()
+    first, last = log.check(range(1, people + 1))
+    return people / (last - first)
+
+
+def reminders(world):
+    world.populate(PEOPLE)
+
+    def with_slow_provider():
+        with world.slow_providers():
+            return reminder_rate(world, PEOPLE)
+
+    rates = interleaved(
+        bare=lambda: peer_rate(world, "bare_loop", PEOPLE),
+        ours=lambda: reminder_rate(world, PEOPLE),
+        slow=with_slow_provider,
+        firebase=lambda: peer_rate(world, "firebase", 2000),
+        tasks=lambda: peer_rate(world, "task_per_message", 1500, programs=1),
+    )
+    yield Figure("Reminders: Notifier", median(rates["ours"]), "/s")
+    yield Figure("Reminders: Notifier, provider answering in 100 ms", median(rates["slow"]), "/s")
+    yield Figure("Reminders: bare HTTP loop", median(rates["bare"]), "/s")
+    yield Figure("Reminders: firebase-admin send_each", median(rates["firebase"]), "/s")
+    yield Figure("Reminders: Celery task per message", median(rates["tasks"]), "/s")
+    yield Figure("Ratio to the bare loop", ratio(rates["ours"], rates["bare"]), at_least=0.6)
+    yield Figure("Ratio to firebase-admin", ratio(rates["ours"], rates["firebase"]), at_least=12)
+    yield Figure("Ratio to a task per message", ratio(rates["ours"], rates["tasks"]))
+    yield Figure("Ratio of 100 ms to no delay", ratio(rates["slow"], rates["ours"]), at_least=0.7)
+    yield storage(world)
+
+
+def storage(world):
+    [(size, rows)] = world.sql(
+        """SELECT sum(pg_total_relation_size(relid)) + pg_total_relation_size('notifier_chunk'),
+            (SELECT count(*) FROM notifier_delivery) FROM pg_partition_tree('notifier_delivery')"""
+    )
+    return Figure(
+        "Storage for each delivery, with index and chunks", float(size) / rows, "B", under=400
+    )
+
+
+def email(world):
+    world.populate(PEOPLE)
+    world.sql("CREATE DATABASE peer")
+    people = range(1, 15_001)
+    audience = world.audience(people)
+
+    def ours():
+        world.sink.forget()
+        world.start_campaign("email", audience)
+        wait_until(lambda: world.sink.log.stat().st_size, interval=0.005)
+        started = time.time()
+        wait_until(lambda: len(world.sink.recipients()) >= len(people), timeout=120, interval=0.1)
+        seconds = world.wait_idle() - started
+        assert len(set(received := world.sink.recipients())) == len(received) == len(people)
+        return len(people) / seconds
+
+    def post_office():
+        world.sink.forget()
+        url = world.stack.status["databaseUrl"].removesuffix("notifier") + "peer"
+        command = [
+            sys.executable,
+            "-m",
+            "tests.benchmarks.peers.post_office_campaign",
+            url,
+            str(world.sink.port),
+            "2000",
+        ]
+        rate = float(subprocess.check_output(command))
+        assert len(set(world.sink.recipients())) == 2000
+        return rate
+
+    rates = interleaved(ours=ours, post_office=post_office)
+    yield Figure("Email campaign: Notifier", median(rates["ours"]), "/s")
+    yield Figure("Email campaign: django-post_office", median(rates["post_office"]), "/s")
+    yield Figure(
+        "Ratio to django-post_office", ratio(rates["ours"], rates["post_office"]), at_least=3
+    )
