@@ -1,0 +1,96 @@
+import pytest
+
+from notifier.models import Event, Notification
+from tests.harness.api import outcomes
+from tests.harness.providers import twilio_calls, use_providers
+
+CODE = {"code": "481516"}
+MAILED = ("email", "sent", None)
+
+
+@pytest.fixture
+def ask(api, workers):
+    """Asks for a code, and runs the workers without reaching the fallback's deadline."""
+
+    def ask(**user):
+        notification_id = api.notify(api.user(**user), "login_code", CODE)
+        workers.step()
+        return notification_id
+
+    return ask
+
+
+def report(sandbox, status):
+    twilio_calls(sandbox, {"MessageSid": sandbox.messages()[0]["id"], "MessageStatus": status})
+
+
+def test_an_unconfirmed_code_is_mailed_at_its_deadline(api, workers, sandbox, ask):
+    notification_id = ask()
+    report(sandbox, "sent")
+    workers.step()
+    assert len(sandbox.messages()) == 1
+
+    workers.skip_waits()
+    assert outcomes(workers.finish(api, notification_id)) == [MAILED, ("sms", "sent", None)]
+    assert ["481516" in message["body"] for message in sandbox.messages()] == [True, True]
+    assert Notification.objects.get().data is None
+
+
+def test_a_receipt_calls_the_fallback_off(api, sandbox, ask):
+    notification_id = ask()
+    report(sandbox, "delivered")
+
+    assert api.notification(notification_id)["final"]
+    assert len(sandbox.messages()) == 1
+
+
+def test_without_receipts_acceptance_calls_it_off(api, sandbox, ask):
+    use_providers(sandbox, {"sms-main": {"receipts": False}})
+    ended = api.notification(ask())
+
+    assert (ended["final"], outcomes(ended)) == (True, [("sms", "sent", None)])
+
+
+@pytest.mark.parametrize(
+    ("phone", "sms"),
+    [(None, ("sms", "skipped", "no_address")), ("+15005550009", ("sms", "failed", "dead_address"))],
+)
+def test_a_definite_failure_falls_back_at_once(api, ask, phone, sms):
+    assert outcomes(api.notification(ask(phone=phone))) == [MAILED, sms]
+
+
+def test_a_receipt_of_failure_falls_back_at_once(api, workers, sandbox, ask):
+    notification_id = ask()
+    report(sandbox, "undelivered")
+    workers.step()
+
+    assert outcomes(api.notification(notification_id)) == [MAILED, ("sms", "failed", "undelivered")]
+
+
+@pytest.mark.parametrize(
+    ("user", "reason"), [({"emailVerified": False}, "unverified"), ({"email": None}, "no_address")]
+)
+def test_without_a_verified_mailbox_the_record_says_so(api, sandbox, ask, user, reason):
+    ended = api.notification(ask(phone=None, **user))
+
+    assert (ended["final"], outcomes(ended)[0]) == (True, ("email", "skipped", reason))
+    assert sandbox.messages() == []
+
+
+def test_the_fallback_does_not_wait_for_the_stuck_channels_workers(api, workers, sandbox):
+    api.notify(api.user(), "login_code", CODE)
+    workers.skip_waits()
+    workers.step(["critical.email"])
+
+    assert [message["channel"] for message in sandbox.messages()] == ["email"]
+
+
+def test_a_held_message_that_may_have_arrived_does_not_fall_back(api, workers, sandbox):
+    sandbox.switch("twilio", fault="take_and_drop")
+    type = api.define(["sms"], onUnknown="hold", fallback={"channel": "email", "afterSeconds": 600})
+    notification_id = api.notify(api.user(), type)
+    workers.run_until(Event.objects.exists)
+    workers.skip_waits()
+
+    assert outcomes(workers.finish(api, notification_id)) == [("sms", "unknown", "no_answer")]
+    assert len(sandbox.messages()) == 1
