@@ -131,7 +131,7 @@ def test_local_time_waves_follow_a_change_of_the_clocks(stack, api, sandbox):
             [campaign.id, wave["startsAt"]],
         )
         so_far += group
-        wait_until(lambda: campaign.counts.get("sent") == len(so_far))
+        wait_until(lambda due=so_far: campaign.counts.get("sent") == len(due))
 
     campaign.reaches("finished")
     assert received(sandbox) == once_each(everyone)
