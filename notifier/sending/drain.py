@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from notifier import waking
-from notifier.codes import Channel
+from notifier.codes import Channel, Priority
 from notifier.fanout import audiences
 from notifier.models import Fanout, Notification
 from notifier.pools import SENDING_QUEUES
@@ -22,6 +22,17 @@ SQL = Statements("sending")
 BATCH_SIZE = 200
 # How long a batch waits for allowance before it gives its rows and its worker back.
 SLICE_SECONDS = 1.0
+
+
+_gather_until: dict[str, float] = {}
+
+
+def answer_wake(queue: str) -> None:
+    """Under steady traffic a process lets rows gather, since ten cost little more than one."""
+    time.sleep(max(0.0, _gather_until.pop(queue, 0) - time.monotonic()))
+    if waking.answer(queue) and 0 < drain(queue) < BATCH_SIZE:
+        urgent = queue.startswith(Priority.CRITICAL.code)
+        _gather_until[queue] = time.monotonic() + (0.08 if urgent else 0.25)
 
 
 def drain(queue: str) -> int:

@@ -16,6 +16,8 @@ def draw(figures):
         )
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{54 + len(bars) * 30}"'
-        ' font-family="sans-serif" font-size="14">\n<rect width="100%" height="100%" fill="white"/>\n'
-        f'<text x="300" y="26" font-weight="bold">Reminders a second</text>\n{"".join(rows)}</svg>\n'
+        ' font-family="sans-serif" font-size="14">\n'
+        '<rect width="100%" height="100%" fill="white"/>\n'
+        f'<text x="300" y="26" font-weight="bold">Reminders a second</text>\n'
+        f"{''.join(rows)}</svg>\n"
     )

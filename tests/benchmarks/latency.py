@@ -99,7 +99,7 @@ def steady(world):
         for scale, seconds in ((1, 120), (1.25, 20), (1.5, 20), (2, 20), (3, 20)):
             p99 = percentile(traffic(world, seconds, 115 * scale, 165 * scale), 99)
             [(behind,)] = world.sql(
-                "SELECT coalesce(extract(epoch FROM now() - min(due_at)), 0)::float FROM notifier_pending"
+                "SELECT coalesce(date_part('epoch', now() - min(due_at)), 0) FROM notifier_pending"
             )
             if scale == 1:
                 yield Figure(

@@ -22,7 +22,8 @@ daemon off; worker_processes {workers}; pid nginx.pid; error_log error.log;
 worker_rlimit_nofile 16384; events {{ worker_connections 8192; }}
 http {{
   access_log off; default_type application/json; keepalive_requests 1000000000;
-  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  client_body_temp_path .; proxy_temp_path .;
+  fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
   {http}
 }}
 """

@@ -45,12 +45,14 @@ sender = "hello@example.com"
 _PEOPLE = f"""
 SET session_replication_role = replica;
 INSERT INTO notifier_recipient (id, user_id, locale, attributes)
-SELECT n, 'u' || n, 'en', jsonb_build_object('name', 'Fan ' || n) FROM generate_series({{0}}, {{1}}) n;
+SELECT n, 'u' || n, 'en', jsonb_build_object('name', 'Fan ' || n)
+FROM generate_series({{0}}, {{1}}) n;
 INSERT INTO notifier_address (recipient_id, channel, value, platform)
 SELECT n, 1, lpad(n::text, 9, '0') || '{TOKEN_TAIL}', 'fcm' FROM generate_series({{0}}, {{1}}) n;
 INSERT INTO notifier_address (recipient_id, channel, value)
 SELECT n, channel, value FROM generate_series({{0}}, least({{1}}, {WITH_NUMBERS})) n,
-    LATERAL (VALUES (2, 'u' || n || '@example.com'), (3, '+' || {FIRST_NUMBER} + n)) a (channel, value);
+    LATERAL (VALUES (2, 'u' || n || '@example.com'), (3, '+' || {FIRST_NUMBER} + n))
+        AS a (channel, value);
 INSERT INTO notifier_preference (recipient_id, channel, type_key, enabled)
 SELECT n, 1, 'security_tips', false FROM generate_series({{0}}, {{1}}, 20) n;
 """
