@@ -24,6 +24,7 @@ UNFOLD = {
     "SIDEBAR": {"navigation": "notifier.admin.sidebar.sections"},
 }
 
+FORMAT_MODULE_PATH = "notifier.admin.formats"
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 SESSION_COOKIE_AGE = 12 * 3600

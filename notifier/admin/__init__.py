@@ -6,7 +6,5 @@ Importing this package registers the core's pages. docs/admin.md shows how an ap
 import pkgutil
 from importlib import import_module
 
-from notifier.admin.base import ReadOnlyAdmin as ReadOnly  # noqa: F401
-
 for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
     import_module(_module.name)

@@ -33,7 +33,6 @@ class Admin(theme.ModelAdmin):
 
     change_form_template = "admin/with_buttons.html"
     list_per_page = 50
-    show_full_result_count = False
 
     @cached_property
     def buttons(self) -> dict[str, Button]:
@@ -225,6 +224,8 @@ class ReadOnlyAdmin(Admin):
 class LargeTableAdmin(ReadOnlyAdmin):
     """Never counts, sorts or filters by anything but the key. Searches must match an index."""
 
+    is_uncounted = True
+    show_full_result_count = False
     paginator = theme.InfinitePaginator
     ordering = ["-pk"]
     sortable_by = ()

@@ -1,5 +1,6 @@
 """Lets the core's pages name the matches and campaigns that notifications come from."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import ClassVar, TypeVar
@@ -9,26 +10,26 @@ from django.db.models import Model
 from notifier.models import Notification, Recipient
 
 
-class Origin:
+class Origin(ABC):
     """One kind of thing that sends to audiences."""
 
     # Its name in `Notification.origin`, such as `matchId`.
     key: ClassVar[str]
 
+    @abstractmethod
     def find(self, ids: Collection[str]) -> Mapping[str, Model]:
         """Those that exist, in one query. The ids may be anything that support has typed."""
-        raise NotImplementedError
 
     def why_not_started(self, subject: Model, recipient: Recipient) -> str | None:
         """A sentence for support if it has a send that has not begun, or never will."""
         return None
 
 
-O = TypeVar("O", bound=type[Origin])  # noqa: E741
+Kind = TypeVar("Kind", bound=type[Origin])
 _registry: dict[str, Origin] = {}
 
 
-def register(origin: O) -> O:
+def register(origin: Kind) -> Kind:
     _registry[origin.key] = origin()
     return origin
 

@@ -13,10 +13,10 @@ from notifier.content import Content
 from notifier.rendering import CompiledTemplate, TemplateFault
 
 
-def of_content(channel: int, content: Content) -> SafeString:
+def of_content(channel: int, content: Content, *, measure: bool = True) -> SafeString:
     context: dict[str, Any] = {"channel": Channel(channel).code, "content": content}
     context["data"] = list(content.data.items())
-    if channel == Channel.SMS:
+    if channel == Channel.SMS and measure:
         context["segments"] = segments.count_segments(content.body)
         context["is_gsm"] = segments.is_gsm(content.body)
     return SafeString(render_to_string("admin/preview.html", context))

@@ -80,6 +80,14 @@ def test_a_rate_can_be_changed_but_not_to_nonsense(sandbox, on_call):
     assert LogEntry.objects.get().change_message == "Set rate to 25.0."
 
 
+def test_saving_a_rate_from_a_stale_page_leaves_the_account_disabled(sandbox, on_call):
+    url = f"/admin/notifier/account/{accounts.named('sms-main').id}/"
+    stale = form_data(on_call.get(f"{url}change/"))
+    on_call.post(f"{url}disable/")
+    on_call.post(f"{url}change/", stale | {"rate": "25"})
+    assert Account.objects.values_list("disabled", "rate").get(name="sms-main") == (True, 25)
+
+
 def test_a_paused_type_waits_and_goes_out_on_resume(api, workers, sandbox, on_call):
     user, key = api.user(), api.define()
     on_call.post(type_url(key, "pause"))

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.admin.models import LogEntry
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
@@ -144,7 +144,7 @@ def test_attempts_are_listed(api, workers, sandbox, support):
     user, _, _ = dead_letter(api, workers, sandbox)
     text = page(support, user)
     assert "Failed: android failed at every attempt" in text
-    assert "Attempt: android" in text
+    assert "Last attempt: android failed" in text
 
 
 def test_support_learns_why_an_audience_send_left_no_delivery(api, workers, support):
@@ -287,3 +287,27 @@ def test_a_persons_page_takes_the_same_queries_however_long_their_history(api, w
     first = support.get(url_of(user)).context
     second = support.get(url_of(user), {"before": first["older"]}).context
     assert (len(first["entries"]), len(second["entries"]), second["older"]) == (20, 5, None)
+
+
+def test_searches_and_a_persons_page_reach_large_tables_only_by_index(api, workers, support):
+    user = api.user(phone="+12025550166", locale="pt")
+    workers.finish(api, api.notify(user, "order_shipped", {"orderId": "1"}))
+    send_to_portuguese(api, "offer", starts_at=timezone.now() + timedelta(days=1))
+    with CaptureQueriesContext(connection) as queries:
+        for typed in (user["email"], "202 555 0166"):
+            found(support, typed)
+        page(support, user, why="offer")
+    large = r"notifier_(recipient|address|notification|delivery.*|event|pending|pre.*|pro.*|sup.*)"
+
+    def scans(node):
+        if re.fullmatch(large, node.get("Relation Name", "")):
+            yield node
+        for child in node.get("Plans", ()):
+            yield from scans(child)
+
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_seqscan = off")
+        for sql in {query["sql"] for query in queries}:
+            cursor.execute(f"EXPLAIN (FORMAT JSON) {sql}")
+            for scan in scans(cursor.fetchone()[0][0]["Plan"]):
+                assert {"Index Cond", "Recheck Cond"} & scan.keys(), sql

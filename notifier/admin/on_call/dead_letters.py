@@ -66,6 +66,9 @@ class DeadLetterAdmin(LargeTableAdmin):
             )
         )
 
+    def record(self, request: HttpRequest, subject: Any, what: str) -> None:
+        super().record(request, subject, f"{what} ({self.notification(subject)})")
+
     def since(self, letter: DeadLetter) -> str:
         return display.when(letter.created_at)
 

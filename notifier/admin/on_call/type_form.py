@@ -15,7 +15,7 @@ from notifier.models import NotificationType
 from notifier.rendering import RESERVED_VARIABLES
 
 _WORDS = {
-    "key": ("Key", "What callers send as `type`. It cannot be changed."),
+    "key": ("Key", "What callers send as the type. It cannot be changed."),
     "channel_mode": ("Send on", ""),
     "ttl_seconds": ("Lifetime in seconds", "Nothing goes out after it."),
     "max_attempts": ("Attempts", ""),
@@ -96,11 +96,11 @@ def _examples(wording_id: int, templates: wordings.Templates) -> str:
     names = {name for t in wordings.compiled(wording_id).values() for name in t.variables}
     lines = []
     for name in sorted(names - RESERVED_VARIABLES):
-        value = f"‹{name}›"
+        value = f"<{name}>"
         if loop := re.search(rf"for (\w+) in {re.escape(name)}\b", source):
             keys = sorted(set(re.findall(rf"\b{loop[1]}\.(\w+)", source)))
-            item = "{" + ", ".join(f'"{key}": "‹{key}›"' for key in keys) + "}"
-            value = f"[{item}]" if keys else f'["‹{loop[1]}›"]'
+            item = "{" + ", ".join(f'"{key}": "<{key}>"' for key in keys) + "}"
+            value = f"[{item}]" if keys else f'["<{loop[1]}>"]'
         elif re.search(rf"\b{re.escape(name)} *([<>*/]|[-+] |[=!]= *\d)", source):
             value = "2"
         lines.append(f"{name} = {value}")

@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
+from django.utils.text import get_text_list
 
 from notifier import notification_types, stopping, wordings
 from notifier.admin import action_log, display, groups, previews, sidebar
@@ -25,10 +26,11 @@ class TypeAdmin(Admin):
     list_display = ["key", "state", "priority", "by", "lifetime", "rules", "wording"]
     list_select_related = ["wording"]
     search_fields = ["key"]
+    sortable_by = ()
     ordering = ["priority", "key"]
     fieldsets = [
         (None, {"fields": [("key", "priority"), ("channels", "channel_mode")]}),
-        ("Wording", {"fields": ["templates"], "classes": ["tab", "n-bare"]}),
+        ("Wording", {"fields": ["templates"], "classes": ["tab"]}),
         (
             "Delivery",
             {
@@ -82,9 +84,9 @@ class TypeAdmin(Admin):
 
     @admin.display(description="Channels")
     def by(self, type: NotificationType) -> str:
-        joint = " or " if type.channel_mode == NotificationType.ChannelMode.FIRST else " and "
+        joint = "or" if type.channel_mode == NotificationType.ChannelMode.FIRST else "and"
         then = f", then {type.get_fallback_channel_display()}" if type.fallback_channel else ""
-        return joint.join(Channel(channel).label for channel in type.channels) + then
+        return f"{get_text_list([Channel(c).label for c in type.channels], joint)}{then}"
 
     def lifetime(self, type: NotificationType) -> str:
         return display.duration(type.ttl_seconds)
@@ -103,12 +105,12 @@ class TypeAdmin(Admin):
         in_rows=True,
     )
     def pause(self, request: HttpRequest, type: NotificationType) -> str:
-        stopping.set_type_paused(type, True)
+        stopping.set_type_paused(type, True, author=action_log.actor(request))
         return f"{type} is paused."
 
     @button("Resume", permission=_PERMISSION, when=lambda type: type.paused, in_rows=True)
     def resume(self, request: HttpRequest, type: NotificationType) -> str:
-        stopping.set_type_paused(type, False)
+        stopping.set_type_paused(type, False, author=action_log.actor(request))
         return f"{type} is going out again."
 
 

@@ -30,7 +30,9 @@ def preview(record: Record, delivery: Delivery, template: Template) -> tuple[Saf
     if "user" in compiled.variables:
         remarks.append("It is shown with their attributes as they are now.")
     try:
-        html = previews.of_content(channel, compiled.render(variables))
+        html = previews.of_content(
+            channel, compiled.render(variables), measure=not record.is_secret
+        )
     except TemplateFault:
         html = previews.of_source(template.parts)
         remarks.append("It cannot be filled in again, so this is the bare template.")

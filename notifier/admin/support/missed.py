@@ -64,18 +64,16 @@ def _why_none(recipient: Recipient, send: Notification) -> str:
     kept_since = timezone.now() - timedelta(settings.NOTIFIER_RETENTION_DAYS)
     if send.send_at < kept_since:
         return f"History is kept for {settings.NOTIFIER_RETENTION_DAYS} days, and this is older."
-    fanouts = sorted(send.fanouts.all(), key=_most_telling)
+    fanouts = sorted(send.fanouts.all(), key=lambda fanout: (fanout.starts_at, fanout.pk))
+    # One that a move has cancelled says nothing about its successor.
+    fanouts = [f for f in fanouts if f.state != FanoutState.CANCELLED] or fanouts
     outside = []
     for fanout in fanouts:
         if reason := audiences.of(fanout).why_not(recipient):
             outside.append(reason)
         else:
             return _why_not_reached(recipient, send, fanout)
-    return outside[0]
-
-
-def _most_telling(fanout: Fanout) -> tuple[bool, float]:
-    return fanout.state == FanoutState.CANCELLED, fanout.starts_at.timestamp()
+    return outside[-1]
 
 
 def _why_not_reached(recipient: Recipient, send: Notification, fanout: Fanout) -> str:

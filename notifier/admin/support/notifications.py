@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html
@@ -48,7 +48,7 @@ class NotificationAdmin(LargeTableAdmin):
         *["send_at", "expires_at", "cancelled_at", "finished_at"],
     ]
     search_fields = ["idempotency_key"]
-    search_help_text = "User id, address, notification id, key or message id"
+    search_help_text = "User id, address, id or key"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Notification]:
         return super().get_queryset(request).prefetch_related("type", "recipient")
@@ -95,8 +95,7 @@ class NotificationAdmin(LargeTableAdmin):
         return f"A copy of {notification.type.key} is on its way."
 
     def record(self, request: HttpRequest, subject: Any, what: str) -> None:
-        person: Model = subject.recipient
-        action_log.record(request, person, what)
+        action_log.record(request, subject.recipient, what)
 
 
 groups.grant(groups.SUPPORT, "notifier.view_notification", "notifier.add_notification")

@@ -66,7 +66,9 @@ def _addresses(addresses: Sequence[Address]) -> list[dict[str, Any]]:
             "text": timeline.shorten(address),
             "is_active": address.state == AddressState.ACTIVE,
             "is_device": address.channel == Channel.PUSH,
-            "suppressions": [found for found in covering if found.digest == digest],
+            "suppressions": [
+                (s, suppressed.what_it_stops(s)) for s in covering if s.digest == digest
+            ],
         }
         for digest, address in distinct.items()
     ]

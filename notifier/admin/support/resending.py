@@ -17,6 +17,8 @@ def obstacle(record: Record) -> str | None:
     notification = record.notification
     if notification.recipient_id is None:
         return "A reminder or a campaign cannot be sent again to one person."
+    if "testOfCampaignId" in (notification.origin or {}):
+        return "A campaign's test is sent from the campaign's page."
     if record.is_secret or notification.data is None:
         return "A secret is not kept. They need to ask for a new one."
     if notification.cancelled_at:

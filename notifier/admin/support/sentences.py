@@ -76,7 +76,9 @@ def of_event(event: Event) -> str:
     if event.kind == Event.Kind.STAFF:
         return "By staff"
     if event.kind == Event.Kind.RECEIPT:
-        return f"Receipt from {provider}"
+        return f"Receipt from {provider}: {Status(event.status).code}"
+    if event.reason == Reason.RETRIES_EXHAUSTED:
+        return f"Last attempt: {provider} failed"
     start = "Fallback" if event.kind == Event.Kind.FALLBACK else "Attempt"
     return f"{start}: {cause if event.reason else f'taken by {provider}'}"
 

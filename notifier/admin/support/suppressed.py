@@ -22,6 +22,13 @@ class LiftForm(theme.Form):
     why = forms.CharField(max_length=200, help_text="For the record, such as a ticket number.")
 
 
+def what_it_stops(suppression: Suppression) -> str:
+    if suppression.sender == Suppression.EVERY_SENDER:
+        return "everything"
+    own = f", and everything from {suppression.sender}" if suppression.sender else ""
+    return f"optional types{own}"
+
+
 def lift(suppression: Suppression, why: str) -> str:
     Suppression.objects.filter(pk=suppression.pk).delete()
     channel, cause = suppression.get_channel_display(), suppression.get_cause_display()
@@ -48,10 +55,7 @@ class SuppressionAdmin(LargeTableAdmin):
         return f"{suppression.digest[:12]}…"
 
     def stops(self, suppression: Suppression) -> str:
-        if suppression.sender == Suppression.EVERY_SENDER:
-            return "Everything"
-        own = f", and everything from {suppression.sender}" if suppression.sender else ""
-        return f"Optional types{own}"
+        return what_it_stops(suppression).capitalize()
 
     @button(
         "Lift",
