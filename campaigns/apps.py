@@ -7,6 +7,7 @@ class CampaignsConfig(AppConfig):
     name = "campaigns"
 
     def ready(self) -> None:
-        # These register the audience, the steps of the tick and the tidy, and the Celery task.
+        # These register the audience, list uploads, steps of the tick and the tidy, and a task.
         import_module("campaigns.audiences")
+        import_module("campaigns.lists.membership")
         import_module("campaigns.tasks")

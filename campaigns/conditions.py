@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -27,7 +27,7 @@ OPERATORS = {
 MAX_CONDITIONS = 20
 MAX_VALUES = 1000
 
-_COLUMNS = {"locale": values.locale, "timezone": values.time_zone}
+_COLUMNS: dict[str, Callable[[str], str]] = {"locale": values.locale, "timezone": values.time_zone}
 _COMPARISONS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _PREFIX = "attributes."
 _NUMBER = r"^-?[0-9]{1,30}(\.[0-9]{1,30})?$"

@@ -1,3 +1,6 @@
+import re
+from collections.abc import Iterable
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
@@ -101,6 +104,10 @@ class Campaign(models.Model):
     @property
     def public_id(self) -> str:
         return str(self.pk)
+
+    @classmethod
+    def with_public_ids(cls, ids: Iterable[str]) -> models.QuerySet["Campaign"]:
+        return cls.objects.filter(pk__in=[t for t in ids if re.fullmatch(r"[1-9][0-9]{0,8}", t)])
 
     @property
     def fanouts(self) -> models.QuerySet[Fanout]:

@@ -1,5 +1,6 @@
 """Marketing's pages."""
 
-from campaigns.admin import bulk_types, campaigns
+from campaigns.admin import bulk_types, campaigns, origin
+from campaigns.lists import admin as lists
 
-__all__ = ["bulk_types", "campaigns"]
+__all__ = ["bulk_types", "campaigns", "lists", "origin"]

@@ -1,4 +1,3 @@
-import re
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -16,10 +15,7 @@ from notifier.models import Scope
 
 
 def _find(campaign_id: str) -> Campaign:
-    campaigns = Campaign.objects.select_related("type", "wording", "recipient_list")
-    if re.fullmatch(r"[1-9][0-9]{0,8}", campaign_id) and (
-        found := campaigns.filter(pk=campaign_id).first()
-    ):
+    if found := Campaign.with_public_ids([campaign_id]).select_related("type", "wording").first():
         return found
     raise NotFound("unknown_campaign", "No campaign has this id.", field="campaignId")
 

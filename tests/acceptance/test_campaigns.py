@@ -15,6 +15,10 @@ def at_least(sandbox, provider, count):
     wait_until(lambda: sandbox.stats(provider)["taken"] >= count)
 
 
+def saying(sandbox, body):
+    return [message for message in sandbox.messages() if message["body"] == body]
+
+
 def at_rest(stack, campaign):
     """Waits until no worker holds any of it, and every outcome has been counted."""
     busy = """
@@ -49,7 +53,7 @@ def test_a_pause_stops_one_campaign_at_once_and_an_edit_reaches_the_rest(stack, 
     paused_at = datetime.now(UTC).timestamp()
     Campaign(api, bystanders, body="Other", rate=8).start().reaches("finished")
     at_rest(stack, campaign)
-    before = sandbox.messages(containing="Haf price")
+    before = saying(sandbox, "Haf price")
     assert max(message["at"] for message in before) < paused_at + 2
     assert campaign.counts["sent"] == len(before) < 600
 
@@ -58,7 +62,7 @@ def test_a_pause_stops_one_campaign_at_once_and_an_edit_reaches_the_rest(stack, 
 
     campaign.reaches("finished")
     assert received(sandbox) == once_each(shoppers + bystanders)
-    assert len(sandbox.messages(containing="Half price")) == 600 - len(before)
+    assert len(saying(sandbox, "Half price")) == 600 - len(before)
 
 
 def test_a_cancel_accounts_for_everyone(stack, api, sandbox):

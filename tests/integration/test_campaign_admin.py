@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from campaigns import models
 from campaigns.admin import chart
-from notifier.models import NotificationType
+from notifier.models import NotificationType, Recipient
 from tests.harness.api import in_seconds
 from tests.harness.campaigns import Campaign, people
 from tests.harness.staff import said, staff_client
@@ -180,6 +180,23 @@ def test_marketing_can_pause_a_bulk_type_and_no_other(marketing):
         marketing.post(f"/admin/campaigns/bulktype/{type.pk}/pause/")
     assert [type.key for type in NotificationType.objects.filter(paused=True)] == ["weekly_digest"]
     assert "Resume" in marketing.get("/admin/campaigns/bulktype/").text
+
+
+def test_support_is_told_why_a_campaign_has_not_come(api, sandbox):
+    inside, outside = people(api, 2)
+    campaign = Campaign(api, [inside], sendAt=in_seconds(3600))
+    support = staff_client("Support")
+
+    def answer(user_id):
+        person = Recipient.objects.get(user_id=user_id)
+        return support.get(f"/admin/notifier/recipient/{person.pk}/change/?why={campaign.id}").text
+
+    assert "It is still a draft." in answer(inside)
+    campaign.start()
+    assert "It is due for them on" in answer(inside)
+    assert "They are not among the user ids that it names." in answer(outside)
+    campaign.do("cancel")
+    assert "with nothing sent." in answer(inside)
 
 
 @pytest.mark.parametrize("group", ["Support", "On-call"])

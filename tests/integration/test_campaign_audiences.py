@@ -9,17 +9,8 @@ from notifier.models import Fanout, Recipient
 from tests.harness.campaigns import Campaign, once_each, people, received, wording
 
 
-def a_list(key, user_ids):
-    made = models.RecipientList.objects.create(key=key, size=len(user_ids))
-    add_to(made, user_ids)
-    return made
-
-
-def add_to(recipient_list, user_ids):
-    models.ListMember.objects.bulk_create(
-        models.ListMember(list=recipient_list, recipient=recipient)
-        for recipient in Recipient.objects.filter(user_id__in=user_ids)
-    )
+def set_list(api, key, user_ids):
+    api.call("PUT", f"/lists/{key}", {"userIds": user_ids})
 
 
 def test_conditions_select_whom_they_say():
@@ -60,13 +51,14 @@ def test_conditions_select_whom_they_say():
 
 def test_a_list_less_an_excluded_list_and_why_the_others_got_nothing(api, sandbox, workers):
     wanted, excluded, stranger = people(api, 3)
-    a_list("buyers", [wanted, excluded])
-    a_list("staff", [excluded])
+    set_list(api, "buyers", [wanted, excluded])
+    set_list(api, "staff", [excluded])
 
     audience = {"listId": "buyers", "excludeListIds": ["staff"]}
     Campaign(api, audience).start().reaches("finished", workers)
 
     assert received(sandbox) == once_each([wanted])
+    assert api.request("DELETE", "/lists/staff").status_code == 409
     why_not = audiences.of(Fanout.objects.get()).why_not
     assert {person.user_id: why_not(person) for person in Recipient.objects.all()} == {
         wanted: None,
@@ -92,13 +84,14 @@ def test_a_filter_needs_all_its_conditions(api, sandbox, workers):
 
 
 def test_someone_excluded_after_a_failed_attempt_gets_no_retry(api, sandbox, workers):
-    shoppers, complainers = people(api, 1), a_list("complainers", [])
+    shoppers = people(api, 1)
+    set_list(api, "complainers", [])
     type = api.define(priority="bulk", maxAttempts=1)
     sandbox.switch("fcm", fault="error", faultCalls=1)
     campaign = Campaign(api, {"all": True, "excludeListIds": ["complainers"]}, type=type).start()
     campaign.reaches("finished", workers)
 
-    add_to(complainers, shoppers)
+    set_list(api, "complainers", shoppers)
     campaign.do("retry-failed")
 
     assert campaign.reaches("finished", workers)["reasons"] == {"left_audience": 1}
@@ -154,15 +147,12 @@ def test_a_large_audience_is_estimated_from_a_bounded_sample(api, sandbox):
 
 
 def test_sending_makes_no_query_per_recipient(api, sandbox, workers):
-    def queries_for(size):
-        campaign = Campaign(api, people(api, size, name="Al"), body="Hi {{ user.name }}").start()
-        workers.step(["control"])
-        with CaptureQueriesContext(connection) as queries:
-            workers.run_one("bulk.push")
-        campaign.reaches("finished", workers)
-        return len(queries)
-
-    assert queries_for(300) < 60
+    campaign = Campaign(api, people(api, 300, name="Al"), body="Hi {{ user.name }}").start()
+    workers.step(["control"])
+    with CaptureQueriesContext(connection) as queries:
+        workers.run_one("bulk.push")
+    campaign.reaches("finished", workers)
+    assert 0 < len(queries) < 60
 
 
 def test_each_locale_is_previewed_as_a_reader_and_the_send_agrees(api, sandbox, workers):

@@ -1,0 +1,43 @@
+"""Names campaigns on a person's page, and tells support why one has not come yet."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from django.conf import settings
+
+from campaigns import audiences
+from campaigns.models import Campaign, State
+from campaigns.selection import Selection
+from notifier.admin import display, origins
+from notifier.models import Recipient
+
+
+@origins.register
+class Campaigns(origins.Origin):
+    key = "campaignId"
+
+    def find(self, ids: Collection[str]) -> Mapping[str, Campaign]:
+        return {campaign.public_id: campaign for campaign in Campaign.with_public_ids(ids)}
+
+    def why_not_started(self, subject: Any, recipient: Recipient) -> str | None:
+        campaign: Campaign = subject
+        if campaign.state == State.DRAFT:
+            return "It is still a draft."
+        if campaign.launched_at and not campaign.notification_id:
+            return "It is older than the history that is kept."
+        if campaign.ended_at and not campaign.launched_at:
+            return (
+                f"It was {campaign.state} on {display.when(campaign.ended_at)}, with nothing sent."
+            )
+        zone = recipient.timezone or settings.TIME_ZONE
+        waves = campaign.waves.filter(last_pass=False)
+        wave = next((w for w in waves if w.zones is None or zone in w.zones), None)
+        if campaign.launched_at and (wave is None or wave.fanout_id):
+            return None
+        if reason := audiences.why_not_selected(Selection.of(campaign), recipient):
+            # Once there is a fan-out, it says the same.
+            return None if campaign.launched_at else reason
+        if campaign.ended_at:
+            return f"It ended on {display.when(campaign.ended_at)}, before their zone's wave."
+        due = f"It is due for them on {display.when(wave.starts_at)}" if wave else "It is scheduled"
+        return f"{due}, but is paused." if campaign.state == State.PAUSED else f"{due}."
