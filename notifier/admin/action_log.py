@@ -1,5 +1,7 @@
 """Records who did what, in the log where Django admin already keeps its edits."""
 
+from typing import cast
+
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.contenttypes.models import ContentType
 from django.db.models import Model, QuerySet
@@ -17,7 +19,7 @@ def record(request: HttpRequest, subject: Model, what: str) -> None:
     # The record outlives an erasure, so it must not hold a user id.
     name = f"Person {subject.pk}" if isinstance(subject, Recipient) else str(subject)
     LogEntry.objects.create(
-        user_id=request.user.pk,
+        user_id=cast(int, request.user.pk),
         content_type=ContentType.objects.get_for_model(subject),
         object_id=str(subject.pk),
         object_repr=name[:200],

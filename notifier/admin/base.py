@@ -31,7 +31,7 @@ BULK_LIMIT = 1000
 class Admin(theme.ModelAdmin):
     """A model's pages, with the buttons that its methods declare."""
 
-    change_form_template = "admin/with_buttons.html"
+    change_form_template: Any = "admin/with_buttons.html"
     list_per_page = 50
 
     @cached_property
@@ -72,7 +72,7 @@ class Admin(theme.ModelAdmin):
             for name, button in self.buttons.items()
         ] + super().get_urls()
 
-    def get_list_display(self, request: HttpRequest) -> list[Any]:
+    def get_list_display(self, request: HttpRequest) -> Any:
         columns = list(super().get_list_display(request))
         names = [name for name, button in self.buttons.items() if button.in_rows]
 

@@ -47,14 +47,14 @@ class GroupAdmin(auth_admin.GroupAdmin, Admin):
 
 @admin.register(LogEntry)
 class ActionAdmin(LargeTableAdmin):
-    list_display = fields = ["action_time", "user", "kind", "subject", "what"]
+    list_display = fields = ["action_time", "user", "kind", "about", "what"]
     list_select_related = ["user", "content_type"]
     list_filter = ["user"]
 
     def kind(self, entry: LogEntry) -> str:
         return entry.content_type.name.capitalize() if entry.content_type else ""
 
-    def subject(self, entry: LogEntry) -> str:
+    def about(self, entry: LogEntry) -> str:
         return entry.object_repr
 
     def what(self, entry: LogEntry) -> str:

@@ -37,7 +37,7 @@ Typed = tuple[str, dict[str, dict[str, str]]]
 
 class TemplatesWidget(forms.Widget):
     class Media:
-        js = [forms.Script("notifier/template_editor.js", defer=True)]  # type: ignore[attr-defined]
+        js = [forms.Script("notifier/template_editor.js", defer=True)]
 
     def __init__(self, channels_from: Iterable[str] = (), examples: str = "") -> None:
         super().__init__()
