@@ -33,13 +33,10 @@ class _MatchAudience(audiences.Audience):
     """
 
     unspread_up_to = 1000
+    _last_keys: list[int] | None = None
 
     @abstractmethod
     def _candidates(self, after: int, through: int, limit: int | None) -> list[int]: ...
-
-    @abstractmethod
-    def _told(self, recipients: Sequence[int]) -> set[int]:
-        """Those who hear it through another notification."""
 
     def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
         keys: list[int] = []
@@ -47,11 +44,14 @@ class _MatchAudience(audiences.Audience):
             candidates = self._candidates(after, through, limit)
             keys += self._untold(candidates)
             if limit is None or len(candidates) < limit or len(keys) >= limit:
-                return keys[:limit]
+                self._last_keys = keys[:limit]
+                return self._last_keys
             after = candidates[-1]
 
     def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
-        (found,) = SQL.column("teams", match=self._match, recipients=self._untold(recipients))
+        # A chunk asks about the keys that it has just been given; a retry comes without them.
+        untold = recipients if recipients == self._last_keys else self._untold(recipients)
+        (found,) = SQL.column("teams", match=self._match, recipients=untold)
         entries = orjson.loads(found)
         seconds_left = (self.fanout.notification.expires_at - timezone.now()).total_seconds()
         minutes = max(1, round(seconds_left / 60))
@@ -69,6 +69,12 @@ class _MatchAudience(audiences.Audience):
         if not Entry.objects.filter(match=self._match, recipient=recipient).exists():
             return "They have no team in this match."
         return None
+
+    def _told(self, recipients: Sequence[int]) -> set[int]:
+        """Those who hear it some other way than through this fan-out."""
+        if earlier := self.fanout.parameters.get("except_reached"):
+            return set(SQL.column("reached_between", recipients=list(recipients), **earlier)[0])
+        return set()
 
     def _untold(self, recipients: Sequence[int]) -> list[int]:
         told = self._told(recipients) if recipients else set()
@@ -97,11 +103,6 @@ class Entrants(_MatchAudience):
         bounds = {"after": after, "through": through, "limit": limit}
         return SQL.column("entrants", match=self._match, **bounds)[0]
 
-    def _told(self, recipients: Sequence[int]) -> set[int]:
-        if earlier := self.fanout.parameters.get("except_reached"):
-            return set(SQL.column("reached_since", recipients=list(recipients), **earlier)[0])
-        return set()
-
 
 @audiences.register(ENTRANTS_WITH_ABSENT_PLAYERS)
 class EntrantsWithAbsentPlayers(_MatchAudience):
@@ -122,7 +123,7 @@ class EntrantsWithAbsentPlayers(_MatchAudience):
             return "All their players are in the lineup."
         if self._left_to_reminder([recipient.pk], beside=False):
             return "Their reminder had already told them of their absent players."
-        if self._told([recipient.pk]):
+        if self._left_to_reminder([recipient.pk], self.fanout.parameters["beside_reminder"]):
             return "Their reminder was still to come, and carries the same news."
         return None
 
@@ -138,7 +139,8 @@ class EntrantsWithAbsentPlayers(_MatchAudience):
         )[0]
 
     def _told(self, recipients: Sequence[int]) -> set[int]:
-        return self._left_to_reminder(recipients, self.fanout.parameters["beside_reminder"])
+        beside = self.fanout.parameters["beside_reminder"]
+        return super()._told(recipients) | self._left_to_reminder(recipients, beside)
 
     def _left_to_reminder(self, recipients: Sequence[int], beside: bool) -> set[int]:
         if self._reminder is None:

@@ -60,8 +60,8 @@ def _storable_id(value: object) -> str:
     return text
 
 
-# The same few dozen players fill every team. `typed` keeps true and 1.0 from passing as 1.
-_player_id = lru_cache(maxsize=4096, typed=True)(_storable_id)
+# The same few dozen players fill every team.
+_player_id = lru_cache(maxsize=4096)(_storable_id)
 
 _ENTRY_FIELDS = dict.fromkeys(["userId", "teams"])
 _TEAM_FIELDS = dict.fromkeys(["teamId", "players"])

@@ -28,6 +28,7 @@ COLUMNS = Columns(
 )
 
 _SEPARATORS = re.compile(r"[|;,\t\n]")
+_DIGIT = re.compile(r"\d")
 
 # What a row gives: all of a person's teams, one team, or one more player of a team.
 _ENTRY, _TEAM, _PLAYER = range(3)
@@ -112,7 +113,11 @@ def _split(cell: Any) -> Any:
         return [name for piece in cell[1:-1].split(",") if (name := piece.strip(" \"'"))]
     # Only the first kind of separator counts, so an id may hold a space or one of the others.
     separator = "|" if "|" in cell else (found := _SEPARATORS.search(cell)) and found[0]
-    return list(filter(None, map(str.strip, cell.split(separator))))
+    pieces = list(filter(None, map(str.strip, cell.split(separator))))
+    if separator is None and len(pieces) > 1 and not all(map(_DIGIT.search, pieces)):
+        detail = "This may be one name or several. Put | between players, or after a lone one."
+        raise Invalid("players", detail)
+    return pieces
 
 
 def _players(given: Any) -> list[str]:
@@ -126,7 +131,7 @@ def _players(given: Any) -> list[str]:
         raise Invalid("players", str(error)) from None
 
 
-_player_id = lru_cache(maxsize=4096, typed=True)(cells.identifier)
+_player_id = lru_cache(maxsize=4096)(cells.identifier)
 
 
 def _id(row: dict[str, Any], name: str) -> str:

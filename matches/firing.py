@@ -75,6 +75,9 @@ def _start(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> N
         # A follow-up waits for nobody.
         job.follow_up_by = None if job.follow_up_by else _wait_for_reminder(match, starts_at, now)
         parameters["beside_reminder"] = job.follow_up_by is not None
+        if notification.send_at < now:
+            # A correction changes the audience, so each run counts only those new to it.
+            parameters |= _except_reached(notification, notification.send_at, now)
     job.fanout = lifecycle.start(
         notification, audience, parameters, starts_at=now, window_seconds=window(match, now)
     )
@@ -105,9 +108,14 @@ def _recently_reminded(job: MatchJob, now: datetime) -> dict[str, Any]:
     if earlier := job.earlier_notification:
         recent = earlier.fanouts.filter(starts_at__gt=now - audiences.ONE_DAY)
         if first := recent.order_by("starts_at").first():
-            day, since = earlier.day.isoformat(), first.starts_at.isoformat()
-            return {"except_reached": {"notification": earlier.pk, "day": day, "since": since}}
+            return _except_reached(earlier, first.starts_at, now)
     return {}
+
+
+def _except_reached(notification: Notification, since: datetime, until: datetime) -> dict[str, Any]:
+    times = {"day": notification.day, "since": since, "until": until}
+    written = {name: time.isoformat() for name, time in times.items()}
+    return {"except_reached": {"notification": notification.pk, **written}}
 
 
 def _wait_for_reminder(match: Match, starts_at: datetime, now: datetime) -> datetime | None:

@@ -15,6 +15,7 @@ from notifier import accounts
 from notifier.codes import Channel, FanoutState, Priority
 from notifier.fanout import counts
 from notifier.fanout.counts import Counts
+from notifier.models import Fanout
 
 STATUSES = ("waiting", "scheduled", "running", "finished", "cancelled", "expired")
 _SAMPLE_SIZE = 200
@@ -58,7 +59,10 @@ def _status(job: MatchJob, now: datetime) -> str:
 
 def _counts(job: MatchJob, status: str) -> Counts:
     people = counts.of([job.fanout.pk]) if job.fanout else Counts()
-    if job.kind == MatchJob.Kind.ALERT or (job.fanout and job.fanout.planned):
+    if job.kind == MatchJob.Kind.ALERT:
+        before = _alerted_before(job.fanout) if job.fanout else 0
+        return replace(people, audience=people.audience + before, sent=people.sent + before)
+    if job.fanout and job.fanout.planned:
         return people
     # Until its chunks are cut, a reminder is meant for everyone who has entered.
     uncut = max(0, job.match.entrants - people.audience)
@@ -68,15 +72,19 @@ def _counts(job: MatchJob, status: str) -> Counts:
     )
 
 
+def _alerted_before(run: Fanout) -> int:
+    if "except_reached" not in run.parameters:
+        return 0
+    earlier = Fanout.objects.filter(notification=run.notification_id).exclude(pk=run.pk)
+    return counts.of(earlier.values_list("pk", flat=True)).sent
+
+
 def _forecast(progress: Progress, rate: float | None, now: datetime) -> Progress:
     job, match = progress.job, progress.job.match
     if job.fanout and progress.status == "running":
-        began, people, left = (
-            job.fanout.starts_at,
-            progress.counts.audience,
-            progress.counts.pending,
-        )
-        window = job.fanout.window_seconds or 0
+        began, window = job.fanout.starts_at, job.fanout.window_seconds or 0
+        left = progress.counts.pending
+        people = max(left, job.fanout.planned_size)
     else:
         began = max(now, job.fire_at or now)
         people = match.entrants if job.kind == MatchJob.Kind.REMINDER else progress.counts.audience

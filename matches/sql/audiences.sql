@@ -21,14 +21,14 @@ CROSS JOIN LATERAL (
     SELECT teams FROM matches_entry WHERE match_id = %(match)s AND recipient_id = given.id OFFSET 0
 ) AS e
 
--- name: reached_since
+-- name: reached_between
 SELECT ARRAY(
     SELECT id FROM unnest(%(recipients)s::bigint[]) AS given (id)
     WHERE EXISTS (
         SELECT FROM notifier_delivery
         WHERE recipient = given.id AND notification = %(notification)s AND day = %(day)s
             AND status IN ({Status.SENDING}, {Status.SENT}, {Status.DELIVERED})
-            AND claimed_at >= %(since)s
+            AND claimed_at >= %(since)s AND claimed_at < %(until)s
         OFFSET 0
     )
 )

@@ -62,7 +62,8 @@ def test_a_large_audience_is_spread_over_its_window(api, sandbox):
 
 
 def test_a_small_contest_and_an_order_overtake_a_large_match(api, sandbox):
-    large = Match(api, alike(api.crowd(20_000), "a"))
+    large = Match(api, alike(api.crowd(10_000), "a"))
+    large.enter(alike(api.crowd(10_000), "a"))
     small = Match(api, alike(api.crowd(200), "a"))
     buyer = api.user(email=None)
     sandbox.switch("fcm", latency=2)

@@ -90,6 +90,10 @@ def test_an_alert_goes_once_and_a_correction_only_to_those_not_yet_told(api, wor
     }
     assert match.counts(ALERT) == {"audience": 2, "sent": 2}
 
+    match.publish("abx")
+    settle(workers, match)
+    assert (len(sandbox.messages()), match.counts(ALERT)) == (5, {"audience": 2, "sent": 2})
+
 
 def test_a_correction_alerts_whoever_was_told_that_all_were_in(api, workers, sandbox):
     reassured, warned = api.crowd(2)

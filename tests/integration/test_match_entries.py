@@ -104,7 +104,7 @@ def json_lines(*objects):
     "text",
     [
         "userId,teamId,players\nann,1,a|b\nbob,1,c\nann,2,b|c\n",
-        "\ufeffEntries\r\n\r\nUser ID;Team;Players\r\nann;1;a, b\r\nbob;1;c\r\nann;2;b c\r\n",
+        "\ufeffEntries\r\n\r\nUser ID;Team;Players\r\nann;1;a, b\r\nbob;1;c\r\nann;2;b|c|\r\n",
         'user_id,team_id,players\nann,1,"{a,b}"\nbob,1,[\'c\']\nann,2,"[""b"", ""c""]"\n',
         "userId,teamId,playerId\nann,1,a\nann,2,b\nbob,1,c\nann,1,b\nann,2,c\n",
         "userId,teamId,Player 1,Player 2\nann,1,a,b\nbob,1,c,\nann,2,b,c\n",
@@ -141,6 +141,14 @@ def test_a_file_reports_its_bad_rows_and_an_empty_cell_withdraws_nobody(api, run
     ]
     assert players_by_team(match, "ann") == {"1": ["b"]}
     assert players_by_team(match, "bob") == {"1": ["x"]}
+
+
+def test_spaces_separate_ids_and_never_cut_a_name_in_two(api, run_import):
+    match = Match(api)
+    text = "userId,teamId,players\nann,1,p1 p2\nann,2,De Bruyne|\nann,3,De Bruyne\n"
+
+    assert run_import(match.id, text)[0].startswith("Refused row 4, players: This may be one name")
+    assert players_by_team(match, "ann") == {"1": ["p1", "p2"], "2": ["De Bruyne"]}
 
 
 def test_a_file_is_refused_for_an_unknown_or_started_match(api, run_import):
