@@ -21,6 +21,9 @@ refill = refill * (1 - math.max(0, (tonumber(state[5]) or 0) - now) / 100)
 -- A missing bucket starts empty: Redis may have lost it just after a burst.
 local since = math.max(tonumber(state[2]) or now, paused_until)
 local tokens = math.min(depth, (tonumber(state[1]) or 0) + math.max(0, now - since) * refill)
+-- The first calls after a lull start late, on cold workers and new connections. Holding the refill
+-- back for a moment keeps them from reaching the provider bunched with those that follow.
+local at = math.max(since, now - since > 1 and now + 0.1 or now)
 
 local reach = depth - floor
 -- A message that is too long for the bucket borrows what it lacks.
@@ -42,5 +45,5 @@ if tokens - floor >= least then
   redis.call('EXPIRE', second, 120)
   if open_until then redis.call('HSET', bucket, 'open_until', now + 2) end
 end
-redis.call('HSET', bucket, 'tokens', tokens, 'at', now)
+redis.call('HSET', bucket, 'tokens', tokens, 'at', at)
 return {granted, math.max(1, math.ceil((floor + least - tokens) / refill * 1000)), 0}

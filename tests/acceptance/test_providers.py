@@ -66,6 +66,10 @@ def taken(sandbox, provider="twilio"):
     return sandbox.stats(provider)["taken"]
 
 
+def idle_seconds(stack):
+    return time.time() - float(stack.redis.hget("allowance:sms-main", "at") or "inf")
+
+
 def test_codes_overtake_a_campaign_that_uses_the_whole_refill(api, sandbox):
     sandbox.switch("twilio", limit=LIMIT)
     people = {f"shopper-{number}": new_phone() for number in range(2000)}
@@ -96,6 +100,18 @@ def test_codes_overtake_a_campaign_that_uses_the_whole_refill(api, sandbox):
     assert sandbox.stats("twilio")["overLimit"] == 0
     # Setting the reserve's half aside would leave the campaign 10 a second.
     assert len(alone) / (alone[-1]["at"] - alone[0]["at"]) > LIMIT * 0.65
+
+
+def test_a_burst_of_codes_after_a_lull_stays_within_the_limit(stack, api, sandbox):
+    stack.sql("UPDATE notifier_account SET rate = 100 WHERE name = 'sms-main'")
+    sandbox.switch("twilio", limit=100, receipts="none")
+    type = api.define(["sms"], priority="critical")
+    wait_until(lambda: idle_seconds(stack) > 1)
+    notify_many(api, type, 150)
+    wait_until(lambda: taken(sandbox) == 150)
+    stack.sql("UPDATE notifier_account SET rate = NULL")
+
+    assert sandbox.stats("twilio")["peakPerSecond"] <= 100
 
 
 def test_a_429_slows_the_account_and_all_arrive_once(api, sandbox):

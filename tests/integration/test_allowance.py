@@ -55,6 +55,14 @@ def test_an_idle_accounts_bucket_fills_before_its_first_message(account, workers
     assert allowance.draw(account, Rank.CRITICAL, 10).messages == 10
 
 
+def test_the_refill_waits_a_moment_after_the_burst_that_ends_a_lull(account):
+    fill(account)
+    before = time.time()
+
+    assert allowance.draw(account, Rank.CRITICAL, 100).messages == 16
+    assert float(redis_client.client().hget(BUCKET, "at")) >= before + 0.09
+
+
 def test_each_rank_leaves_tokens_to_those_before_it(account):
     granted = []
     for rank in Rank:
