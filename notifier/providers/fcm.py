@@ -3,7 +3,7 @@
 import asyncio
 import time
 from datetime import UTC
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import orjson
@@ -109,30 +109,42 @@ class Provider(BaseProvider):
 
 
 def _encode(message: Message) -> bytes:
-    content, collapse_id = message.content, message.collapse_id
-    ttl = min(message.seconds_left, MAX_TTL_SECONDS)
-    urgent = message.priority != Priority.BULK
+    content = message.content
+    overrides = _overrides(
+        message.collapse_id, message.seconds_left, int(message.expires_at), message.priority
+    )
     return orjson.dumps(
         {
             "message": {
                 "token": message.address,
                 "notification": {"title": content.title, "body": content.body},
                 "data": content.data,
-                # Each platform has its own field for the lifetime.
-                "android": {
-                    "ttl": f"{ttl}s",
-                    "priority": "high" if urgent else "normal",
-                    "collapse_key": collapse_id,
-                    "notification": {"tag": collapse_id},
-                },
-                "apns": {
-                    "headers": {
-                        "apns-expiration": str(int(message.expires_at)),
-                        "apns-priority": "10" if urgent else "5",
-                        "apns-collapse-id": collapse_id,
-                    }
-                },
-                "webpush": {"headers": {"TTL": str(ttl), "Topic": collapse_id}},
+                **overrides,
             }
         }
     )
+
+
+@lru_cache(maxsize=256)
+def _overrides(
+    collapse_id: str, seconds_left: int, expires_at: int, priority: Priority
+) -> dict[str, orjson.Fragment]:
+    """Each platform has its own field for the lifetime. A fan-out encodes them once a second."""
+    ttl, urgent = min(seconds_left, MAX_TTL_SECONDS), priority != Priority.BULK
+    platforms = {
+        "android": {
+            "ttl": f"{ttl}s",
+            "priority": "high" if urgent else "normal",
+            "collapse_key": collapse_id,
+            "notification": {"tag": collapse_id},
+        },
+        "apns": {
+            "headers": {
+                "apns-expiration": str(expires_at),
+                "apns-priority": "10" if urgent else "5",
+                "apns-collapse-id": collapse_id,
+            }
+        },
+        "webpush": {"headers": {"TTL": str(ttl), "Topic": collapse_id}},
+    }
+    return {name: orjson.Fragment(orjson.dumps(fields)) for name, fields in platforms.items()}
