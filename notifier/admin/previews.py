@@ -24,7 +24,8 @@ def of_content(channel: int, content: Content, *, measure: bool = True) -> SafeS
 
 def of_source(parts: Mapping[str, Any]) -> SafeString:
     """A template as it is written."""
-    rows = [(name, source) for name, source in parts.items() if name != "data"]
+    names = ("title", "body", "subject", "text", "html")
+    rows = [(name, parts[name]) for name in names if name in parts]
     rows += [(f"data.{name}", source) for name, source in parts.get("data", {}).items()]
     cells = format_html_join("", '<dt>{}</dt><dd class="n-code">{}</dd>', rows)
     return format_html('<dl class="n-facts n-source">{}</dl>', cells)
