@@ -26,11 +26,11 @@ app.conf.update(
     task_acks_late=False,
     worker_disable_prefetch=True,
     worker_enable_remote_control=False,
-    worker_consumer="config.consumer:PromptConsumer",
+    worker_consumer="config.reconnecting:PromptConsumer",
     task_ignore_result=True,
     task_default_queue=pools.CONTROL,
     imports=["notifier.tasks", "notifier.callbacks.tasks", "notifier.imports.tasks"],
-    beat_scheduler="django_celery_beat.schedulers:DatabaseScheduler",
+    beat_scheduler="config.reconnecting:PromptScheduler",
     beat_schedule={
         "tick": {
             "task": "notifier.tick",

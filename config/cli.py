@@ -15,6 +15,8 @@ from config.stack.folder import DataFolder
 _OTHER_COMMANDS = """\
 with the settings of the environment, or else those of the stack in --data-dir:
   import-users FILE   create or update users from CSV or JSON Lines
+  import-entries MATCH FILE
+                      load the teams of a match
   doctor              check settings, services, accounts and workers
   web, beat, worker   run one part of a deployment
   help                list every command, Django's included

@@ -1,6 +1,9 @@
+import gc
 import os
 
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 application = get_wsgi_application()
+# A request with 10,000 entries would otherwise spend half its time in the collector.
+gc.set_threshold(100_000)

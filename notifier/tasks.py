@@ -3,7 +3,7 @@
 from celery import shared_task
 
 from notifier import tick as ticking
-from notifier import tidying, waking
+from notifier import tidying
 from notifier.fanout import chunks, planning
 from notifier.sending import drain as draining
 
@@ -15,8 +15,7 @@ def tick() -> None:
 
 @shared_task(name="notifier.drain")
 def drain(queue: str) -> None:
-    if waking.answer(queue):
-        draining.drain(queue)
+    draining.answer_wake(queue)
 
 
 @shared_task(name="notifier.plan")

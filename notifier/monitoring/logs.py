@@ -62,7 +62,7 @@ class DropRepeats(logging.Filter):
         self._seen: set[str] = set()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno != logging.WARNING or hasattr(record, "fields"):
+        if record.levelno < logging.WARNING or record.exc_info or hasattr(record, "fields"):
             return True
         if (period := time.monotonic() // REPEAT_SECONDS) != self._period:
             self._period, self._seen = period, set()
@@ -93,14 +93,12 @@ def _message(record: logging.LogRecord) -> str:
         return f"{request.method} {route} answered {getattr(record, 'status_code', 500)}"
     if record.name == "celery.app.trace" and (task := getattr(record, "data", None)):
         return f"Task {task['name']} {task.get('description', 'ended')}"
-    if record.name == "asyncio":
-        # The rest is the repr of a task, with its exception and arguments.
-        return str(record.msg).partition("\n")[0]
     message, arguments = str(_safe(record.msg)), record.args
     if isinstance(arguments, tuple):
         arguments = tuple(map(_safe, arguments))
     text = message % arguments if arguments else message
-    return text.encode(errors="replace").decode()
+    # Libraries follow the first line with stacks, and with the reprs of tasks and their arguments.
+    return text.partition("\n")[0].encode(errors="replace").decode()
 
 
 def _safe(value: Any) -> Any:
