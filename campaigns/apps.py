@@ -5,6 +5,7 @@ from django.apps import AppConfig
 
 class CampaignsConfig(AppConfig):
     name = "campaigns"
+    verbose_name = "Marketing"
 
     def ready(self) -> None:
         # These register the audience, list uploads, steps of the tick and the tidy, and a task.

@@ -1,5 +1,6 @@
 """How many people a campaign will reach, at what cost and by when. Its work is bounded."""
 
+import random
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
@@ -56,8 +57,8 @@ def size(found: Sample) -> int:
 
 
 def reach(found: Sample, type: NotificationType, channel: Channel) -> Reach:
-    step = max(1, len(found.keys) / SAMPLE_SIZE)
-    keys = [found.keys[int(at * step)] for at in range(min(len(found.keys), SAMPLE_SIZE))]
+    # Every nth key would fall in step with patterns in the data. The seed keeps a page steady.
+    keys = sorted(random.Random(0).sample(found.keys, min(len(found.keys), SAMPLE_SIZE)))
     loaded = people.load(keys, channel, attributes=True) if keys else {}
     examples, obstacles = [], Counter[str]()
     for contacts in loaded.values():
@@ -69,7 +70,8 @@ def reach(found: Sample, type: NotificationType, channel: Channel) -> Reach:
     weight = audience / max(1, len(loaded))
     unreachable = {code: round(count * weight) for code, count in obstacles.most_common()}
     reachable = max(0, audience - sum(unreachable.values())) if examples else 0
-    return Reach(audience, reachable, unreachable, found.exact and step == 1, examples)
+    exact = found.exact and len(keys) == len(found.keys)
+    return Reach(audience, reachable, unreachable, exact, examples)
 
 
 def reach_of(campaign: Campaign) -> Reach:

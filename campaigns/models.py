@@ -173,13 +173,13 @@ class Action(models.Model):
     class Kind(models.TextChoices):
         CREATED = "created"
         EDITED = "edited"
-        TESTED = "tested", "Sent a test"
+        TESTED = "tested"
         STARTED = "started"
         PAUSED = "paused"
         RESUMED = "resumed"
-        APPROVED = "approved", "Approved the rest"
+        APPROVED = "approved"
         CANCELLED = "cancelled"
-        RETRIED = "retried", "Retried the failed"
+        RETRIED = "retried"
         FINISHED = "finished"
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="actions")
