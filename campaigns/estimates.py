@@ -89,8 +89,8 @@ def _obstacle(type: NotificationType, contacts: list[Contact]) -> Reason:
     return Reason.NONE
 
 
-def of(campaign: Campaign) -> Estimate:
-    found = reach_of(campaign)
+def of(campaign: Campaign, taken: Sample | None = None) -> Estimate:
+    found = reach(taken or sample(campaign), campaign.type, Channel(campaign.channel))
     weight = found.reachable / max(1, len(found.examples))
     messages = round(sum(map(len, found.examples)) * weight)
     segments = None

@@ -25,7 +25,8 @@ from notifier.sending.people import Contact
 MAX_TESTERS = 20
 
 _TEST_LIFETIME = timedelta(hours=1)
-_CHECK_SECONDS = 1.0
+# Of processor time, so that a busy machine checks as many people as an idle one.
+_CHECK_SECONDS = 0.2
 _NOBODY = Contact._make([None] * len(Contact._fields))._replace(recipient=0, locale="")
 
 
@@ -87,14 +88,14 @@ def _render(campaign: Campaign, readers: dict[str, Contact]) -> list[Preview]:
 
 def check(campaign: Campaign, examples: list[list[Contact]]) -> None:
     """Refuses wording that fails for anyone in a sample of the audience."""
-    composer, deadline = estimates.composer(campaign), time.monotonic() + _CHECK_SECONDS
+    composer, deadline = estimates.composer(campaign), time.thread_time() + _CHECK_SECONDS
     for contacts in examples:
         try:
             estimates.render(composer, contacts[0])
         except TemplateFault:
             reader = {locale_for(campaign, contacts[0].locale): contacts[0]}
             raise _refusal(campaign, _render(campaign, reader)[0]) from None
-        if time.monotonic() > deadline:
+        if time.thread_time() > deadline:
             break
     # A locale that nobody in the sample reads can still be wrong for whoever does.
     for preview in of_audience(campaign, examples):

@@ -15,7 +15,7 @@ Test = tuple[str, list[Any]]
 # With this many candidates or fewer, everyone is looked at.
 EXACT_UP_TO = 50_000
 _PROBES = 200
-_IDS_PER_PROBE = 200
+_IDS_PER_PROBE = 100
 _MEMBERS_PER_PROBE = 25
 
 # OFFSET 0 keeps these index probes, whatever the statistics say.

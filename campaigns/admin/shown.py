@@ -163,6 +163,6 @@ def start_question(campaign: Campaign) -> SafeString:
     """Raises the refusal that the start itself would."""
     if campaign.state != State.DRAFT:
         raise Refusal("wrong_state", f"This campaign is already {campaign.state}.")
-    guards.check_start(campaign)
-    context = plan(campaign) | _estimate(estimates.of(campaign))
+    sample = guards.check_start(campaign)
+    context = plan(campaign) | _estimate(estimates.of(campaign, sample))
     return SafeString(render_to_string("admin/campaigns/start.html", context))

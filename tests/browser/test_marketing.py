@@ -11,7 +11,7 @@ def test_marketing_writes_starts_and_pauses_a_campaign(page_as, api, sandbox, wo
     page = page_as("Marketing")
 
     page.get_by_role("link", name="New campaign").click()
-    page.get_by_label("Name").fill("Spring sale")
+    page.get_by_role("textbox", name="Name*").fill("Spring sale")
     expect(page.locator(".c-reach")).to_contain_text("64Reachable")
     page.get_by_label("People who match conditions").check()
     page.get_by_label("Field", exact=True).fill("plan")
@@ -20,13 +20,13 @@ def test_marketing_writes_starts_and_pauses_a_campaign(page_as, api, sandbox, wo
     page.get_by_label("Push title").fill("Spring sale")
     page.get_by_label("Push body").fill("Half price, {{ user.first_name }}")
     page.get_by_role("button", name="Add a language").click()
-    page.get_by_label("Language").last.fill("pt")
+    page.get_by_role("textbox", name="Language").last.fill("pt")
     page.get_by_label("Push body").last.fill("Metade do preço, {{ user.first_name }}")
     page.get_by_label("People a second").fill("2")
     page.get_by_role("button", name="Save draft").click()
 
     expect(page.locator(".c-previews")).to_contain_text("Metade do preço, Ana")
-    page.get_by_role("link", name="Start").click()
+    page.get_by_role("link", name="Start", exact=True).click()
     expect(page.locator(".n-question")).to_contain_text("59Reachable")
     assert sandbox.messages() == []
     page.get_by_role("button", name="Start").click()
@@ -40,7 +40,7 @@ def test_marketing_writes_starts_and_pauses_a_campaign(page_as, api, sandbox, wo
     assert len(sandbox.messages()) == so_far < 59
     expect(page.locator(".c-progress")).to_contain_text(f"{so_far}Sent")
 
-    page.get_by_role("link", name="Edit").click()
+    page.get_by_role("link", name="Edit", exact=True).click()
     page.get_by_label("People a second").fill("")
     page.get_by_role("button", name="Save").click()
     page.get_by_role("button", name="Resume").click()

@@ -171,7 +171,7 @@ def test_pages_make_a_fixed_number_of_queries_and_never_read_deliveries(api, wor
     for few, many in zip(page_queries(1), page_queries(50), strict=True):
         # The provider accounts are read again every half second.
         few, many = ([q for q in page if "notifier_account" not in q] for page in (few, many))
-        assert len(few) == len(many) <= 30
+        assert 0 < len(few) == len(many) <= 30
         assert not any("notifier_delivery" in query for query in many)
 
 

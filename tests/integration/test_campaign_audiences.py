@@ -151,8 +151,8 @@ def test_sending_makes_no_query_per_recipient(api, sandbox, workers):
     workers.step(["control"])
     with CaptureQueriesContext(connection) as queries:
         workers.run_one("bulk.push")
-    campaign.reaches("finished", workers)
     assert 0 < len(queries) < 60
+    assert campaign.reaches("finished", workers)["counts"]["sent"] == 300
 
 
 def test_each_locale_is_previewed_as_a_reader_and_the_send_agrees(api, sandbox, workers):

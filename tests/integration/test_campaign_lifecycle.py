@@ -324,3 +324,10 @@ def test_a_campaign_keeps_its_totals_after_its_history_is_removed(api, workers):
     assert not models.Member.objects.exists()
     assert not Notification.objects.exists()
     assert [found["campaignId"] for found in api.get("/campaigns?state=finished")] == [campaign.id]
+
+
+def test_a_window_spreads_the_send(api, sandbox, workers):
+    Campaign(api, people(api, 100), windowSeconds=600).start()
+    workers.run_until(sandbox.messages)
+    workers.step()
+    assert len(sandbox.messages()) < 10
