@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from matches import lineups, progress, schedule
+from matches import lineups, origin, progress, schedule  # noqa: F401
 from matches.models import Match, MatchJob
 from notifier.admin import base, display, front_page, groups, sidebar, theme
 from notifier.admin.buttons import button
@@ -62,7 +62,7 @@ class MatchAdmin(base.ReadOnlyAdmin):
     list_filter = [WhenFilter]
     list_per_page = 25
     search_fields = ["name", "key__exact"]
-    ordering = [F("starts_at").desc(nulls_first=True)]  # type: ignore[list-item]
+    ordering = [F("starts_at").desc(nulls_first=True)]
     fields = ["key", "start", "entered", "reminds", "spread_over"]
     readonly_fields = ["start", "entered", "reminds", "spread_over"]
 

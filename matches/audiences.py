@@ -20,6 +20,7 @@ SQL = Statements("audiences", "matches")
 ENTRANTS = "entrants"
 ENTRANTS_WITH_ABSENT_PLAYERS = "entrants_with_absent_players"
 FACT_NAMES = ("minutes_left", "lineup_known", "absent_count", "teams_affected", "lineup_version")
+NO_TEAM = "They have no team in this match."
 # How long having been told lasts. It is a minute short, so that a match put off by exactly a day
 # does not hang on which tick came later.
 ONE_DAY = timedelta(days=1, minutes=-1)
@@ -67,7 +68,7 @@ class _MatchAudience(audiences.Audience):
 
     def why_not(self, recipient: Recipient) -> str | None:
         if not Entry.objects.filter(match=self._match, recipient=recipient).exists():
-            return "They have no team in this match."
+            return NO_TEAM
         return None
 
     def _told(self, recipients: Sequence[int]) -> set[int]:

@@ -88,7 +88,8 @@ class Memo(Generic[T]):
                 return str(stamp)
             pipeline = redis.pipeline()
             pipeline.set(name, secrets.token_hex(8), nx=True, ex=STAMP_SECONDS)
-            return str(pipeline.get(name).execute()[1])
+            pipeline.get(name)
+            return str(pipeline.execute()[1])
         except RedisError:
             self._redis_rests_until = time.monotonic() + _REDIS_REST_SECONDS
             return None

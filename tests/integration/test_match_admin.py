@@ -8,10 +8,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from matches import models
-from notifier import accounts
+from notifier import accounts, recipients
 from notifier.models import Account
 from tests.harness.matches import Match, alike, settle
-from tests.harness.staff import staff_client
+from tests.harness.staff import staff_client, text_of
 
 LIST = "/admin/matches/match/"
 
@@ -68,6 +68,24 @@ def test_support_may_only_look_and_marketing_not_even_that(match):
     assert support.post(f"{match.page}/cancel/").status_code == 403
     assert marketing.get(LIST).status_code == 403
     assert match.job()["status"] == "scheduled"
+
+
+def test_support_is_told_why_a_reminder_has_not_come(api, sandbox):
+    fan, outsider = api.crowd(2)
+    match, client = Match(api, {fan: ["a"]}), staff_client("Support")
+
+    def answer(user):
+        page = f"/admin/notifier/recipient/{recipients.get(user).pk}/change/"
+        return text_of(client.get(page, {"why": match.id}))
+
+    assert "They have no team in this match." in answer(outsider)
+    assert "The match is delayed" in answer(fan)
+    match.start_in(7200)
+    assert "Its reminder is due on" in answer(fan)
+    match.start_in(7200, cancelled=True)
+    assert "The match is cancelled." in answer(fan)
+    match.start_in(-60)
+    assert "before any reminder went." in answer(fan)
 
 
 def test_the_list_asks_no_more_of_the_database_for_more_matches(api, match):
