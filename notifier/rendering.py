@@ -1,7 +1,8 @@
 """Compiles and renders the templates of one channel and locale."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from functools import cached_property
 from typing import Any
 
 import minijinja
@@ -9,6 +10,7 @@ import orjson
 
 from notifier.codes import Channel
 from notifier.content import Content
+from notifier.template_values import Blank, printed, sealed
 
 FUEL = 100_000
 MAX_SMS_CHARACTERS = 1600
@@ -29,56 +31,65 @@ class TemplateFault(Exception):
         self.variable = variable
 
 
-class _NullPrinted(Exception):
-    pass
-
-
 class CompiledTemplate:
     def __init__(self, channel: Channel, parts: Mapping[str, Any], template_id: int = 0) -> None:
         self.id = template_id
         self.channel = channel
-        self.variables: set[str] = set()
         self._parts = [name for name in parts if name != "data"]
         self._data_keys = list(parts.get("data", {}))
-        self._environment = minijinja.Environment(
-            undefined_behavior="strict",
-            fuel=FUEL,
-            auto_escape_callback=lambda name: "html" if name == "html" else None,
-            finalizer=_refuse_null,
+        self._sources = {name: parts[name] for name in self._parts}
+        self._sources |= {f"data.{key}": parts["data"][key] for key in self._data_keys}
+        self._strict = self._compile("strict")
+        self.variables: set[str] = set().union(
+            *map(self._strict.undeclared_variables_in_template, self._sources)
         )
-        sources = {name: parts[name] for name in self._parts}
-        sources |= {f"data.{key}": parts["data"][key] for key in self._data_keys}
-        for name, source in sources.items():
-            try:
-                self._environment.add_template(name, source)
-            except minijinja.TemplateError as error:
-                raise TemplateFault(f"Line {error.line}: {error.detail}.", part=name) from None
-            self.variables |= self._environment.undeclared_variables_in_template(name)
         self.is_personal = not self.variables.isdisjoint({"user", "unsubscribe_url"})
 
     def render(self, variables: Mapping[str, Any]) -> Content:
-        used = {name: variables[name] for name in self.variables if name in variables}
-        parts = {name: self._render_part(name, used) for name in self._parts}
-        data = {key: self._render_part(f"data.{key}", used) for key in self._data_keys}
+        used = {
+            name: sealed(value)
+            for name in self.variables
+            if (value := variables.get(name)) is not None
+        }
+        parts = {name: self._render_part(name, used, variables) for name in self._parts}
+        data = {key: self._render_part(f"data.{key}", used, variables) for key in self._data_keys}
         if "subject" in parts:
             parts["subject"] = _LINE_BREAKS.sub(" ", parts["subject"]).strip()
         content = Content(data=data, **parts)
         self._check_size(content)
         return content
 
-    def _render_part(self, name: str, variables: dict[str, Any]) -> str:
-        try:
+    @cached_property
+    def _lenient(self) -> minijinja.Environment:
+        return self._compile("semi_strict")
+
+    def _compile(self, undefined: Any) -> minijinja.Environment:
+        environment = minijinja.Environment(
+            undefined_behavior=undefined,
+            fuel=FUEL,
+            auto_escape_callback=lambda name: "html" if name == "html" else None,
+            finalizer=printed,
+        )
+        environment.remove_global("debug")
+        # Nulls arrive as missing values, which reach Python as None.
+        environment.add_test("none", lambda value: value is None)
+        for name, source in self._sources.items():
             try:
-                return self._environment.render_template(name, **variables)
-            except _NullPrinted:
-                # Without its nulls the template takes its default(), or names the variable.
-                return self._environment.render_template(name, **_without_nulls(variables))
-        except minijinja.TemplateError as error:
-            raise _describe(error, name) from None
-        except Exception as error:
-            # Templates can call the methods of Python's strings and lists, which raise anything.
-            cause = "an empty value" if isinstance(error, _NullPrinted) else type(error).__name__
-            raise TemplateFault(f"The {name} cannot be rendered: {cause}.", part=name) from None
+                environment.add_template(name, source)
+            except minijinja.TemplateError as error:
+                raise TemplateFault(f"Line {error.line}: {error.detail}.", part=name) from None
+        return environment
+
+    def _render_part(self, name: str, used: dict[str, Any], given: Container[str]) -> str:
+        try:
+            return _render(self._strict, name, used)
+        except TemplateFault as fault:
+            # `{% if %}` may ask about a null or a missing attribute, but not about a variable
+            # that the caller has left out: that is more likely a slip.
+            root = re.split(r"\W", fault.variable)[0]
+            if not root or (root in self.variables and root not in given):
+                raise
+        return _render(self._lenient, name, used)
 
     def _check_size(self, content: Content) -> None:
         if self.channel == Channel.SMS:
@@ -95,18 +106,14 @@ class CompiledTemplate:
             raise TemplateFault("The message is empty.")
 
 
-def _refuse_null(value: Any) -> Any:
-    if value is None or callable(value):
-        raise _NullPrinted
-    return NotImplemented
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list):
-        return [_without_nulls(item) for item in value]
-    return value
+def _render(environment: minijinja.Environment, part: str, variables: dict[str, Any]) -> str:
+    try:
+        return environment.render_template(part, **variables).replace("\0", "")
+    except minijinja.TemplateError as error:
+        raise _describe(error, part) from None
+    except Exception as error:
+        cause = "it prints an empty value" if isinstance(error, Blank) else type(error).__name__
+        raise TemplateFault(f"The {part} cannot be rendered: {cause}.", part=part) from None
 
 
 def _describe(error: minijinja.TemplateError, part: str) -> TemplateFault:

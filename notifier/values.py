@@ -13,7 +13,7 @@ MAX_ID_LENGTH = 200
 MAX_TOKEN_LENGTH = 1024
 PLATFORMS = ("fcm", "apns")
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _TOKEN = re.compile(r"[!-~]+")
 _LOCALE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,3}")
 _PLAIN_MAILBOX = re.compile(r"([\w+-]+(?:\.[\w+-]+)*)@([\w.-]{1,180})", re.ASCII)

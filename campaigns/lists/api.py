@@ -10,11 +10,11 @@ from rest_framework.response import Response
 
 from campaigns.lists import membership
 from campaigns.lists.models import RecipientList
-from notifier import documents, storable
+from notifier import documents, values
 from notifier.api import bodies, fields, imports
 from notifier.api.endpoint import Endpoint
-from notifier.errors import Invalid, TooLarge
-from notifier.imports.rows import Refuse, Refused, Row
+from notifier.errors import TooLarge
+from notifier.imports.rows import Refused, Row
 from notifier.imports.tables import Table
 from notifier.models import Scope
 
@@ -56,14 +56,16 @@ class ListView(Endpoint):
         """Create or replace a list, from `userIds` or a file with a `userId` column."""
         refusals = _Refusals()
         if bodies.media_type(request) == "application/json":
-            user_ids = self.read(ListMembers, check_items=False)["userIds"]
-            rows = _numbered(user_ids, refusals.add)
-            report = membership.replace(list_id, rows, refusals.add, may_be_empty=not user_ids)
+            given = self.read(ListMembers, check_items=False)["userIds"]
+            rows = enumerate(({"userId": user_id} for user_id in given), 1)
+            user_ids = membership.read(rows, refusals.add, values.identifier)
+            report = membership.replace(list_id, user_ids, refusals.add, may_be_empty=not given)
         else:
             with imports.spool_table(request, self.max_body_bytes) as body:
                 encoding = bodies.charset(request)
                 table = Table(body, membership.COLUMNS, refusals.add, encoding=encoding)
-                report = membership.replace(list_id, _limited(table), refusals.add)
+                user_ids = membership.read(_limited(table), refusals.add)
+                report = membership.replace(list_id, user_ids, refusals.add)
         return Response(
             _document(membership.get(list_id))
             | {
@@ -95,16 +97,6 @@ class _Refusals:
 def _document(saved: RecipientList) -> dict[str, Any]:
     updated_at = documents.moment(saved.updated_at)
     return {"listId": saved.key, "size": saved.size, "updatedAt": updated_at}
-
-
-def _numbered(user_ids: list[Any], refuse: Refuse) -> Iterator[Row]:
-    for number, user_id in enumerate(user_ids, 1):
-        try:
-            storable.check_storable(user_id)
-        except Invalid as error:
-            refuse(Refused(number, "userId", error.detail))
-        else:
-            yield number, {"userId": user_id}
 
 
 def _limited(rows: Iterable[Row]) -> Iterator[Row]:

@@ -22,6 +22,9 @@ COLUMNS = Columns(required=("userId",))
 _ANALYZE_FROM = 10_000
 _LAST_ID = 2**63 - 1
 
+# A user id, after the number of its row.
+Numbered = tuple[int, str]
+
 
 class Report(NamedTuple):
     members: int
@@ -37,7 +40,7 @@ def get(key: str) -> RecipientList:
 
 def replace(
     key: str,
-    rows: Iterable[Row],
+    user_ids: Iterable[Numbered],
     refuse: Refuse,
     *,
     may_be_empty: bool = False,
@@ -45,7 +48,7 @@ def replace(
 ) -> Report:
     """Creates or replaces a list. `checkpoint` runs in the transaction that does."""
     members, duplicates = ids.IdSet(), 0
-    for batch in ids.batches(_user_ids(rows, refuse)):
+    for batch in ids.batches(user_ids):
         found = ids.find([user_id for _, user_id in batch])
         for (number, user_id), recipient in zip(batch, found, strict=True):
             if recipient is None:
@@ -78,10 +81,12 @@ def keys_for(recipient: Recipient) -> list[str]:
     return list(lists.order_by("key").values_list("key", flat=True))
 
 
-def _user_ids(rows: Iterable[Row], refuse: Refuse) -> Iterator[tuple[int, str]]:
+def read(
+    rows: Iterable[Row], refuse: Refuse, clean: Callable[[object], str] = cells.identifier
+) -> Iterator[Numbered]:
     for number, row in rows:
         try:
-            yield number, cells.identifier(row["userId"])
+            yield number, clean(row["userId"])
         except ValueError as error:
             refuse(Refused.of(number, "userId", str(error), row["userId"]))
 
@@ -106,7 +111,8 @@ def _save(key: str, members: ids.IdSet) -> None:
 def _load_upload(
     upload: Upload, rows: Iterator[Row], refuse: Refuse, save: uploads.Checkpoint
 ) -> None:
-    replace(upload.target, rows, refuse, checkpoint=lambda report: save(report._asdict()))
+    user_ids = read(rows, refuse)
+    replace(upload.target, user_ids, refuse, checkpoint=lambda report: save(report._asdict()))
 
 
 uploads.IMPORTERS[UPLOAD_KIND] = uploads.Importer(COLUMNS, _load_upload)

@@ -67,7 +67,7 @@ def test_a_replacement_that_fails_at_its_end_changes_nothing(api):
     a, b = api.crowd(2)
     api.call("PUT", "/lists/a", {"userIds": [a]})
     with pytest.raises(ZeroDivisionError):
-        membership.replace("a", [(1, {"userId": b})], pytest.fail, checkpoint=lambda _: 1 / 0)
+        membership.replace("a", [(1, b)], pytest.fail, checkpoint=lambda _: 1 / 0)
 
     assert members("a") == {a}
 

@@ -1,0 +1,48 @@
+"""How JSON values look from inside a template, and how they are printed."""
+
+import json
+from typing import Any
+
+_SCALARS = frozenset({str, int, float, bool})
+
+
+class Blank(Exception):
+    """A template prints something that has no text."""
+
+
+class _Fields(dict[str, Any]):
+    """A template may call any public method of a Python object, so this one hides most."""
+
+    def __getattribute__(self, name: str) -> Any:
+        if name[0] != "_" and name not in ("get", "items", "keys", "values"):
+            raise AttributeError(name)
+        return super().__getattribute__(name)
+
+
+class _Items(list[Any]):
+    def __getattribute__(self, name: str) -> Any:
+        if name[0] != "_" and name not in ("count", "index"):
+            raise AttributeError(name)
+        return super().__getattribute__(name)
+
+
+def sealed(value: Any) -> Any:
+    """A copy that a template can neither change nor grow. A null field becomes a missing one."""
+    if type(value) in _SCALARS:
+        return value
+    if isinstance(value, dict):
+        return _Fields({key: sealed(item) for key, item in value.items() if item is not None})
+    if isinstance(value, list):
+        return _Items(map(sealed, value))
+    return value
+
+
+def printed(value: Any) -> Any:
+    """Callers write JSON, so they get `true` and `["a"]` back, and never Python's `None`."""
+    if type(value) is str:
+        return NotImplemented
+    if value is None or callable(value):
+        raise Blank
+    if isinstance(value, bool | dict | list | tuple):
+        return json.dumps(value, ensure_ascii=False)
+    return NotImplemented

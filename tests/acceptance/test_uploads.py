@@ -1,0 +1,44 @@
+from uuid import uuid4
+
+import psycopg
+import requests
+
+from tests.harness.waiting import wait_until
+
+ROWS = 12_000
+
+
+def upload(stack, content):
+    """Logs in, uploads users as a browser would, and returns the upload's id."""
+    browser, site = requests.Session(), f"{stack.status['url']}/admin"
+
+    def submit(path, fields, **files):
+        browser.get(site + path)
+        fields["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
+        return browser.post(site + path, fields, files=files, allow_redirects=False)
+
+    staff = {"username": stack.status["adminUser"], "password": stack.status["adminPassword"]}
+    submit("/login/", staff)
+    answer = submit("/notifier/upload/add/", {}, file=("users.csv", content))
+    return int(answer.headers["Location"].split("/")[-3])
+
+
+def test_an_upload_outlives_its_worker(stack, api):
+    late = api.user()["userId"]
+    user_ids = [uuid4().hex for _ in range(ROWS)]
+    content = "\n".join(["userId", *user_ids, late, user_ids[0]])
+
+    with psycopg.connect(stack.status["databaseUrl"]) as holder:
+        # The last batch cannot be saved while this person is locked.
+        holder.execute("SELECT FROM notifier_recipient WHERE user_id = %s FOR UPDATE", [late])
+        pk = upload(stack, content)
+
+        def progress():
+            query = "SELECT state, counts, starts FROM notifier_upload WHERE id = %s"
+            return stack.sql(query, [pk])[0]
+
+        wait_until(lambda: progress()[1].get("created") == 10_000)
+        stack.signal("housekeeping")
+    wait_until(lambda: progress()[0] != "running")
+
+    assert progress() == ("finished", {"created": ROWS, "updated": 1, "duplicates": 1}, 2)

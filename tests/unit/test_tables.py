@@ -1,0 +1,181 @@
+import csv
+import gzip
+import io
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from notifier.imports import people, reports
+from notifier.imports.rows import MAX_ROW_CHARACTERS, Unreadable
+from notifier.imports.tables import Table
+
+CLEAN = "userId,email,first_name\n1,a@example.com,José\n2,b@example.com,Zoë\n"
+ROWS = [
+    {"userId": "1", "email": "a@example.com", "first_name": "José"},
+    {"userId": "2", "email": "b@example.com", "first_name": "Zoë"},
+]
+JSON_LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
+
+
+def read(content, **options):
+    """The rows by number, and the refused ones as (row, field)."""
+    file, refused = io.BytesIO(content.encode() if isinstance(content, str) else content), []
+    rows = dict(Table(file, people.COLUMNS, refused.append, **options))
+    return rows, [row[:2] for row in refused]
+
+
+SAME = {
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "padded pipes": CLEAN.replace(",", " | "),
+    "sep line": "sep=^\n" + CLEAN.replace(",", "^"),
+    "spaced headings": CLEAN.replace("userId,email,first_name", "User ID,E-Mail,First Name"),
+    "shouted headings": CLEAN.replace("userId,email,first_name", "USER_ID,EMAIL,FIRST_NAME"),
+    "title rows": 'Users, "all,,\nUser ID,9\n\n' + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "index column": ",userId,email,first_name\n0,1,a@example.com,José\n1,2,b@example.com,Zoë\n",
+    "all quoted": "".join('"' + line.replace(",", '" , "') + '"\n' for line in CLEAN.split()),
+    "text formulas": CLEAN.replace("\n1,", '\n="1",'),
+    "two files joined": CLEAN.replace("\n2", "\n\ufeffuserId,email,first_name\n2"),
+    **{
+        codec: CLEAN.encode(codec)
+        for codec in ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "mac-roman")
+    },
+    "JSON Lines": JSON_LINES,
+    "JSON Lines from PowerShell": JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
+    "JSON with other keys": JSON_LINES.replace("userId", "user_id"),
+    "JSON array": json.dumps(ROWS, indent=2),
+    "JSON from jq": "\n".join(json.dumps(row, indent=2) for row in ROWS),
+}
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_a_file_reads_the_same_however_it_was_saved(content):
+    rows, refused = read(content)
+
+    assert (list(rows.values()), refused) == (ROWS, [])
+
+
+def test_rows_are_numbered_as_a_spreadsheet_shows_them():
+    rows, _ = read('Title\n\nuserId,note\n1,"two\r\nlines, ""quoted"""\n\n2,5" nail\n3\n')
+
+    assert rows == {
+        4: {"userId": "1", "note": 'two\nlines, "quoted"'},
+        6: {"userId": "2", "note": '5" nail'},
+        7: {"userId": "3"},
+    }
+
+
+@pytest.mark.parametrize(
+    ("row", "field"),
+    [
+        (b'2,"never closed', ""),
+        (b"2,one,too many", ""),
+        (b"2;other separator", ""),
+        (b",no id", "userId"),
+        (b"NULL,no id", "userId"),
+        (b"2,Al\0ex", "name"),
+        (b"2,Jos\xe9", "name"),
+        (b"2," + b"x" * MAX_ROW_CHARACTERS * 2, ""),
+    ],
+    ids=lambda value: repr(value[:20]),
+)
+def test_a_broken_row_costs_no_other(row, field):
+    rows, refused = read("userId,name\n1,Zoë\n".encode() + row + '\n3,"Chloé"\n'.encode())
+
+    assert ({n: r["name"] for n, r in rows.items()}, refused) == (
+        {2: "Zoë", 4: "Chloé"},
+        [(3, field)],
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "field"),
+    [
+        ('{"userId": 2', ""),
+        ("[2]", ""),
+        ('{"userId": 2, "a": "\\u0000"}', "a"),
+        ('{"userId": 2, "a": {"b": "\\ud800"}}', "a.b"),
+        ('{"userId": 2, "a": 1e999}', "a"),
+        ('{"userId": 2, "user_id": 3}', "userId"),
+        ('{"userId": 2, "a": ' + "[" * 5000, ""),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_broken_json_line_costs_no_other(line, field):
+    rows, refused = read(f'{{"userId": 1}}\n{line}\n{{"userId": 3}}\n')
+
+    assert (list(rows), refused) == ([1, 3], [(2, field)])
+
+
+def test_a_row_of_totals_is_not_a_person():
+    assert read("userId,points\n1,5\nTotal,5\n")[1] == [(3, "")]
+
+
+def test_an_accent_far_down_decides_the_encoding():
+    rows, _ = read(
+        (f"userId,name\n{f'1,{chr(97) * 999}{chr(10)}' * 2000}2,José\n").encode("cp1252")
+    )
+
+    assert rows[2002]["name"] == "José"
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("Владимир", "cp1251"), ("Michał", "cp1250"), ("田中太郎", "cp932")]
+)
+def test_another_encoding_is_asked_for_and_never_guessed(name, codec):
+    content = f"userId,name\n1,{name}\n".encode(codec)
+    with pytest.raises(Unreadable, match="name its encoding"):
+        read(content)
+
+    assert read(content, encoding=codec)[0][2]["name"] == name
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "empty"),
+        ("userId,email\n,\n", "no rows"),
+        ("[]", "no rows"),
+        ("id,email\n1,a@example.com\n", "names userId"),
+        ("userId,email,Email\n1,,\n", "2 columns are called email"),
+        (b"PK\x03\x04\x14\x00[Content_Types].xml", r"Excel workbook \(.xlsx\)"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", r"Excel workbook \(.xls\)"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "compressed"),
+        ("<html><table>", "HTML"),
+        (bytes(range(256)), "not text"),
+    ],
+)
+def test_an_unreadable_file_is_named_for_what_it_is(content, words):
+    with pytest.raises(Unreadable, match=words):
+        read(content)
+
+
+@settings(deadline=None)
+@given(
+    st.lists(st.text('ab,;"\n\t é'), min_size=1, max_size=5),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_whatever_the_csv_module_writes_is_read_back(notes, separator, quoting):
+    file = io.StringIO()
+    lines = [("note", "userId", "copy"), *((note, n, note) for n, note in enumerate(notes))]
+    csv.writer(file, delimiter=separator, quoting=quoting).writerows(lines)
+    rows, refused = read(file.getvalue())
+
+    assert [(row.get("note", ""), row.get("copy", "")) for row in rows.values()] == [
+        (note.strip(), note.strip()) for note in notes
+    ]
+    assert not refused
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+12025550143", "-1", "@a", " =1", "\tx", "007"])
+def test_text_in_a_report_stays_text(text):
+    assert reports.csv_line([7, text]) == f'7,"\'{text}"\r\n'
