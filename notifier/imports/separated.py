@@ -17,7 +17,7 @@ _MAX_LINES_IN_A_ROW = 200
 # How spreadsheets and databases write an empty cell.
 _EMPTY = frozenset({"", "NULL", "\\N", "#N/A"})
 _FOOTER = re.compile(r"(?i)((grand |sub)?totals?|sum)(:.*)?|\(\d+ rows?( affected)?\)")
-_RULE = re.compile(r"```\w*|[-=+|:,;\s]*---[-=+|:,;\s]*")
+_RULE = re.compile(r"```\w*|[-=+|:,;\s]+")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 
@@ -40,7 +40,7 @@ def read(lines: Lines, columns: Columns, refuse: Refuse, notes: list[str]) -> It
     for number, line in enumerate(lines, header.line + 2):
         try:
             cells = splitter.cells(line)
-            if not any(cells) or cells == headings or _RULE.fullmatch(line.strip()):
+            if not any(cells) or cells == headings or _is_rule(line):
                 continue
             _check_shape(cells, len(names), lines)
         except _BadRow as error:
@@ -166,6 +166,10 @@ def _variable_name(heading: str) -> str:
         return heading
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower()
     return re.sub(r"[\s!-/:-@\[-`{-~]+", "_", words).strip("_")
+
+
+def _is_rule(line: str) -> bool:
+    return ("---" in line or "```" in line) and bool(_RULE.fullmatch(line.strip()))
 
 
 def _check_shape(cells: list[str], width: int, lines: Lines) -> None:

@@ -25,7 +25,11 @@ class Recipient(models.Model):
 class Address(models.Model):
     """A device token, mailbox or number. Its value never changes, so history can point at it."""
 
-    recipient = models.ForeignKey(Recipient, models.CASCADE, related_name="addresses")
+    # The constraint's trigger would run three times for each imported row. Writers lock the
+    # recipient instead, or insert a notification, whose own constraint does.
+    recipient = models.ForeignKey(
+        Recipient, models.CASCADE, related_name="addresses", db_constraint=False
+    )
     channel = models.SmallIntegerField(choices=Channel)
     state = models.SmallIntegerField(choices=AddressState, db_default=AddressState.ACTIVE)
     verified = models.BooleanField(db_default=False)

@@ -12,7 +12,7 @@ CREATE TEMPORARY TABLE staged_people (
 CREATE TEMPORARY TABLE staged_devices (place int, token text, platform text, app text)
 ON COMMIT DROP
 
--- name: merge_people
+-- name: merge
 -- An id is drawn only for someone new: fan-outs cut the key space into ranges, and want it dense.
 CREATE TEMPORARY TABLE people ON COMMIT DROP AS
 SELECT s.*, r.id IS NULL AS is_new, coalesce(
@@ -41,9 +41,8 @@ WHERE NOT p.is_new
     IS DISTINCT FROM (r.locale, r.timezone, r.quiet_start, r.quiet_end, r.attributes)
 ON CONFLICT (id) DO UPDATE SET
     locale = excluded.locale, timezone = excluded.timezone, attributes = excluded.attributes,
-    quiet_start = excluded.quiet_start, quiet_end = excluded.quiet_end
+    quiet_start = excluded.quiet_start, quiet_end = excluded.quiet_end;
 
--- name: merge_addresses
 -- `held` is the address that the row replaces or, if `stays`, repeats.
 CREATE TEMPORARY TABLE changes ON COMMIT DROP AS
 SELECT * FROM (
@@ -86,9 +85,8 @@ ON CONFLICT (id) DO UPDATE SET
 
 INSERT INTO notifier_address (recipient_id, channel, value, verified, platform, app)
 SELECT recipient, channel, value, coalesce(verified, false), platform, app
-FROM changes WHERE NOT stays ORDER BY recipient, channel
+FROM changes WHERE NOT stays ORDER BY recipient, channel;
 
--- name: wait_for_locks
 SET LOCAL lock_timeout TO DEFAULT
 
 -- name: merged

@@ -50,6 +50,14 @@ def test_every_column_reaches_the_user(api):
     assert user["attributes"] == {"first_name": "A\\n\tn"}
 
 
+def test_what_copy_would_misread_stays_text(api):
+    row = {"userId": "\\.", "pushToken": "\\N", "note": "a\tb\nc\r\\N\\"}
+    send(api, json.dumps(row), "application/x-ndjson")
+
+    person = Recipient.objects.get(user_id="\\.")
+    assert (person.addresses.get().value, person.attributes) == ("\\N", {"note": row["note"]})
+
+
 def test_json_lines_keep_their_types(api):
     row = {"userId": 7, "emailVerified": None, "big": 10**30, "attributes": {"tags": ["a"]}}
     send(api, json.dumps(row | {"vip": False, "n": 0}), "application/x-ndjson")
