@@ -1,7 +1,13 @@
+import dj_database_url
 import pytest
+from celery import current_app
 from django.conf import settings
+from django.core.management import call_command
 
+from config.stack import services
+from config.stack.folder import DataFolder
 from config.stack.ports import free_port
+from config.stack.supervisor import Supervisor
 from tests.harness.sandbox import running_sandbox
 
 
@@ -16,3 +22,21 @@ def shared_sandbox(tmp_path_factory, site_port):
     urls = {"site_url": f"http://127.0.0.1:{site_port}", "public_url": settings.NOTIFIER_PUBLIC_URL}
     with running_sandbox(tmp_path_factory.mktemp("sandbox"), **urls) as sandbox:
         yield sandbox
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(tmp_path_factory, django_db_blocker):
+    folder = DataFolder(tmp_path_factory.mktemp("services"))
+    supervisor = Supervisor(folder)
+    with folder.lock():
+        try:
+            server = dj_database_url.parse(services.start_postgres(folder, supervisor))
+            settings.DATABASES["default"] |= {key: server[key] for key in ("PORT", "PASSWORD")}
+            url = services.start_redis(folder, supervisor)
+            settings.REDIS_URL = settings.CACHES["default"]["LOCATION"] = url
+            current_app.conf.broker_url = url
+            with django_db_blocker.unblock():
+                call_command("migrate", verbosity=0)
+            yield
+        finally:
+            supervisor.stop(services.NAMES, patience=10)

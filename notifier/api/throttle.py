@@ -1,55 +1,57 @@
 """Limits each key's requests a minute, across all processes."""
 
-import threading
 import time
-from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
+from django_ratelimit.core import get_usage
 from redis import RedisError
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
-from notifier import redis_client
 from notifier.models import ApiKey
 
-# A process draws this share of a limit at a time, so most requests never wait for Redis.
-_DRAWS_PER_LIMIT = 1000
+# A high limit is counted in blocks of requests, so that most of them never wait for Redis.
+_BLOCKS_PER_LIMIT = 1000
 
-_lock = threading.Lock()
-# Requests that this process may still serve, by key and minute.
-_in_hand: Counter[tuple[int, int]] = Counter()
+
+@dataclass
+class _Block:
+    requests: int
+    good_until: float
+
+
+_in_hand: dict[int, _Block] = {}
 
 
 class KeyThrottle(BaseThrottle):
     def allow_request(self, request: Request, view: Any) -> bool:
         key: ApiKey = view.key
-        minute = int(time.time() // 60)
-        with _lock:
-            if _in_hand[key.pk, minute]:
-                _in_hand[key.pk, minute] -= 1
-                return True
-        if not (drawn := _draw(key, minute)):
-            return False
-        with _lock:
-            for past in [held for held in _in_hand if held[1] < minute]:
-                del _in_hand[past]
-            _in_hand[key.pk, minute] += drawn - 1
-        return True
+        block = _in_hand.get(key.pk)
+        if block and block.requests > 0 and time.time() < block.good_until:
+            block.requests -= 1
+            return True
+        limit = key.requests_per_minute or settings.NOTIFIER_REQUESTS_PER_MINUTE
+        size = max(1, limit // _BLOCKS_PER_LIMIT)
+        allowed, self._seconds_left = _draw_block(request, key, limit // size)
+        if allowed:
+            _in_hand[key.pk] = _Block(size - 1, time.time() + self._seconds_left)
+        return allowed
 
     def wait(self) -> float:
-        return 60 - time.time() % 60
+        return self._seconds_left
 
 
-def _draw(key: ApiKey, minute: int) -> int:
-    limit = key.requests_per_minute or settings.NOTIFIER_REQUESTS_PER_MINUTE
-    wanted, counter = max(1, limit // _DRAWS_PER_LIMIT), f"requests:{key.pk}:{minute}"
-    pipeline = redis_client.client().pipeline()
-    pipeline.incrby(counter, wanted)
-    pipeline.expire(counter, 120)
+def _draw_block(request: Request, key: ApiKey, blocks: int) -> tuple[bool, int]:
+    """Whether the key may have another this minute, and the seconds until the minute ends."""
     try:
-        drawn_before = pipeline.execute()[0] - wanted
+        usage = get_usage(
+            request, group="api", key=lambda *_: str(key.pk), rate=(blocks, 60), increment=True
+        )
     except RedisError:
-        # The limit only guards against abuse; it must not take intake down with Redis.
-        return wanted
-    return max(0, min(wanted, limit - drawn_before))
+        usage = None
+    # The limit only guards against abuse; it must not take intake down with Redis.
+    if usage is None or usage["time_left"] < 0:
+        return True, 60
+    return not usage["should_limit"], usage["time_left"] + 1

@@ -94,5 +94,5 @@ def _close(chunk_id: int, fanout: Fanout, again_at: datetime | None) -> None:
     else:
         chunk.update(state=state, lease_id=None)
         if again_at:
-            transaction.on_commit(partial(release.release, fanout.queue), robust=True)
+            transaction.on_commit(lambda: release.release(fanout.queue), robust=True)
     counts.recount(chunk_id, fanout.notification)

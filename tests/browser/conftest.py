@@ -9,7 +9,7 @@ from django.core.wsgi import get_wsgi_application
 from playwright.sync_api import expect, sync_playwright
 
 from tests.harness.staff import PASSWORD, member_of
-from tests.integration.conftest import api, db, django_db_setup, sandbox, workers  # noqa: F401
+from tests.integration.conftest import api, db, sandbox, workers  # noqa: F401
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _OFFLINE = [

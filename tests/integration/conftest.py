@@ -1,15 +1,8 @@
 """A real PostgreSQL, Redis and sandbox. Tests commit, as the product does, and start empty."""
 
-import dj_database_url
 import pytest
-from celery import current_app
-from django.conf import settings
-from django.core.management import call_command
 from django.db import connection
 
-from config.stack import services
-from config.stack.folder import DataFolder
-from config.stack.supervisor import Supervisor
 from notifier import accounts, api_keys, builtin_types, redis_client
 from notifier.models import Scope
 from notifier.sending import recorder
@@ -24,24 +17,6 @@ _KEPT_TABLES = (
     "auth_group",
     "auth_group_permissions",
 )
-
-
-@pytest.fixture(scope="session")
-def django_db_setup(tmp_path_factory, django_db_blocker):
-    folder = DataFolder(tmp_path_factory.mktemp("services"))
-    supervisor = Supervisor(folder)
-    with folder.lock():
-        try:
-            server = dj_database_url.parse(services.start_postgres(folder, supervisor))
-            settings.DATABASES["default"] |= {key: server[key] for key in ("PORT", "PASSWORD")}
-            url = services.start_redis(folder, supervisor)
-            settings.REDIS_URL = settings.CACHES["default"]["LOCATION"] = url
-            current_app.conf.broker_url = url
-            with django_db_blocker.unblock():
-                call_command("migrate", verbosity=0)
-            yield
-        finally:
-            supervisor.stop(services.NAMES, patience=10)
 
 
 @pytest.fixture(autouse=True)
