@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Tests mostly wait, so this pays even on two cores. Each process starts its own services.
+TEST_PROCESSES ?= 3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
@@ -8,7 +10,7 @@ run: .venv/runtime
 	$(BIN)/notifier up --demo $(ARGS)
 
 test: .venv/development
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(TEST_PROCESSES) --dist loadfile $(ARGS)
 
 install: .venv/development
 
