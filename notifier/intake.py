@@ -136,6 +136,8 @@ def _plan(request: Request, type: NotificationType | None, person: _Person | Non
         fallback = None
         if not request.channels:
             channels = [channel for channel in channels if channel in request.to] or [*request.to]
+        if type.channel_mode == NotificationType.ChannelMode.FIRST:
+            channels = [channel for channel in channels if channel in request.to][:1] or channels
     for channel in [*channels, fallback] if fallback else channels:
         _check_renders(request, type, Channel(channel), person)
     return _Plan(request, type, channels, fallback, send_at, expires_at)

@@ -3,6 +3,7 @@
 import time
 from datetime import datetime
 from functools import partial
+from itertools import islice
 
 from django.conf import settings
 from django.db import transaction
@@ -14,7 +15,7 @@ from notifier.fanout.planning import CHUNK_SIZE
 from notifier.models import Chunk, Fanout
 from notifier.sending.dispatch import Dispatch, holding
 from notifier.sending.prepare import Preparation
-from notifier.sending.work import Attempt, Batch, Target
+from notifier.sending.work import Batch, Target
 from notifier.sql import Statements
 
 SQL = Statements("fanout")
@@ -68,19 +69,19 @@ def _send_one(chunk_id: int, deadline: float) -> str | None:
 
 def _send_to(targets: list[Target], fanout: Fanout, untouched: bool, deadline: float) -> None:
     preparation = Preparation(targets, untouched=untouched)
-    share, now = pacing.take(fanout, len(targets)), timezone.now()
-    taken: list[Target] = []
-    attempts: list[Attempt] = []
-    for target in targets:
-        if its_attempts := preparation.attempts(target):
-            if len(taken) == share.people:
-                target.put_off(now)
-                break
-            taken.append(target)
-            attempts += its_attempts
+    ready = ((target, its) for target in targets if (its := preparation.attempts(target)))
     dispatch = Dispatch(targets[0].batch, deadline)
-    dispatch.run(taken, attempts)
-    pacing.give_back(fanout, share, share.people - sum(not target.again_at for target in taken))
+    share = pacing.take(fanout, len(targets))
+    unused = share.people
+    # Those whose account is shut give their places up, or they would fill the share every time.
+    while taken := list(islice(ready, unused)):
+        dispatch.run([target for target, _ in taken], [each for _, its in taken for each in its])
+        unused -= sum(not target.again_at for target, _ in taken)
+        if not dispatch.met_shut_account or time.monotonic() > deadline:
+            break
+    for target, _ in islice(ready, 1):
+        target.put_off(timezone.now())
+    pacing.give_back(fanout, share, unused)
     if dispatch.met_shut_account and not dispatch.progressed:
         # Or an outage would have every chunk loaded and put back, as fast as the workers can.
         pacing.rest(fanout)

@@ -1,5 +1,6 @@
 """Renders a notification for one person. Previews and history use it too, so they agree."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -71,7 +72,7 @@ class Composer:
             self._notification,
             recipient,
             self._channel,
-            attributes=orjson.loads(attributes or "{}"),
+            attributes=json.loads(attributes or "{}"),
             facts=dict(zip(self._notification.fact_names, facts, strict=True)),
             is_resend=is_resend,
         )

@@ -34,6 +34,7 @@ class _Notice:
         is_bulk = self.priority == Priority.BULK
         self.keeps_quiet_hours = is_bulk and not notification.is_test
         self.one_click = is_bulk and channel == Channel.EMAIL and not self.type.mandatory
+        self.is_fallback = channel not in notification.channels
         self.wanted_by_default = preferences.wants(self.type, {})
         self.stop = Reason.NONE
         if notification.cancelled_at:
@@ -106,9 +107,11 @@ class Preparation:
             return False
         if notice.type.on_unknown == NotificationType.OnUnknown.HOLD:
             statuses = {delivery.status for delivery in first}
-            if Status.SENDING in statuses:
-                target.put_off(self._now + timedelta(seconds=1))
-            return statuses.isdisjoint({Status.SENDING, Status.UNKNOWN})
+            # While the first channel may yet send, both could arrive.
+            if not statuses or statuses & {Status.PENDING, Status.SENDING}:
+                target.put_off(self._now + timedelta(seconds=5))
+                return False
+            return Status.UNKNOWN not in statuses
         return True
 
     def _not_yet_tried(
@@ -139,7 +142,7 @@ class Preparation:
         if not chosen:
             return Reason.ADDRESS_REMOVED if target.address else Reason.NO_ADDRESS
         # A device is proved by registering it.
-        if target.fallback and self._channel != Channel.PUSH and not chosen[0].verified:
+        if notice.is_fallback and self._channel != Channel.PUSH and not chosen[0].verified:
             return Reason.UNVERIFIED
         return Reason.NONE
 
@@ -195,8 +198,10 @@ class Preparation:
                 target.facts or (),
                 attempt.is_resend,
             )
-        except TemplateFault as fault:
-            attempt.verdict, attempt.detail = Reason.TEMPLATE_ERROR, str(fault)
+        except Exception as error:
+            # Whatever is wrong with one person's data must not hold up the rest of the batch.
+            cause = str(error) if isinstance(error, TemplateFault) else type(error).__name__
+            attempt.verdict, attempt.detail = Reason.TEMPLATE_ERROR, cause
             return attempt
         attempt.address, attempt.priority, attempt.route = contact.value, notice.priority, route
         if notice.one_click:

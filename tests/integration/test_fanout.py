@@ -5,9 +5,10 @@ from django.db import connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from notifier import accounts
 from notifier.codes import Channel, FanoutState
 from notifier.fanout import audiences, counts, lifecycle, planning
-from notifier.models import Chunk, Notification, NotificationType, Recipient
+from notifier.models import Account, Chunk, Notification, NotificationType, Recipient
 from notifier.pools import CONTROL
 from notifier.sending import people
 
@@ -79,6 +80,19 @@ def test_an_expired_fanout_writes_no_rows_for_those_it_never_reached(api, worker
     with connection.cursor() as cursor:
         cursor.execute("SELECT FROM notifier_delivery")
         assert cursor.rowcount == len(sandbox.messages()) == 10
+
+
+def test_a_shut_account_does_not_use_up_a_paced_fanouts_share(api, workers, sandbox, start):
+    for number in range(6):
+        device = {"token": f"{number:064}", "platform": "apns"}
+        api.call("POST", f"/users/{api.user(tokens=[])['userId']}/devices", device)
+    fans = api.crowd(4)
+    Account.objects.create(name="ios", disabled=True)
+    accounts.forget()
+    start(rate=3)
+
+    workers.run_until(lambda: len(sandbox.messages()) == 4)
+    assert {message["to"] for message in sandbox.messages()} == set(fans)
 
 
 def test_loading_people_reads_only_their_own_addresses_on_a_fresh_table(api):

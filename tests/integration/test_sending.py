@@ -125,3 +125,44 @@ def test_a_day_without_a_partition_loses_nothing(api, workers):
     workers.skip_waits()
 
     assert workers.finish(api, notification_id)["status"] == "sent"
+
+
+def test_one_persons_odd_attribute_holds_up_nobody_else(api, workers):
+    type = api.define(body="Hi {{ user.name }}")
+    users = [api.user(attributes={"name": "A", "n": n}) for n in (10**400, 1)]
+    odd, plain = (api.notify(user, type) for user in users)
+
+    assert workers.finish(api, plain)["status"] == "sent"
+    assert api.notification(odd)["final"]
+
+
+def test_a_hold_types_fallback_waits_while_the_first_channel_may_yet_send(api, workers, sandbox):
+    fallback = {"channel": "email", "afterSeconds": 0}
+    type = api.define(onUnknown="hold", fallback=fallback, retrySeconds=600)
+    sandbox.switch("fcm", fault="error", faultCalls=1)
+    notification_id = api.notify(api.user(), type)
+    workers.run_until(lambda: sandbox.stats("fcm")["calls"])
+    workers.skip_waits()
+
+    assert outcomes(workers.finish(api, notification_id)) == [("push", "sent", None)]
+    assert len(sandbox.messages()) == 1
+
+
+def test_a_fallbacks_retry_does_not_follow_an_unverified_new_address(api, workers, sandbox):
+    type = api.define(fallback={"channel": "email", "afterSeconds": 5}, retrySeconds=600)
+    user = api.user(tokens=[])
+    sandbox.switch("smtp", fault="error", faultCalls=1)
+    notification_id = api.notify(user, type)
+    workers.run_until(lambda: sandbox.stats("smtp")["calls"])
+    api.call("PUT", f"/users/{user['userId']}", {"email": "new@example.com"})
+    workers.skip_waits()
+
+    assert ("email", "skipped", "unverified") in outcomes(workers.finish(api, notification_id))
+    assert sandbox.messages() == []
+
+
+def test_an_address_given_for_one_message_is_the_first_that_the_person_has(api, workers, sandbox):
+    given = {"to": {"phone": "+12025550199"}, "channels": ["email", "sms"]}
+    workers.finish(api, api.notify(api.user(email=None), "payment_charged", CHARGE, **given))
+
+    assert [message["to"] for message in sandbox.messages()] == ["+12025550199"]
