@@ -125,7 +125,8 @@ def deadline(campaign: Campaign) -> datetime:
     if campaign.expires_at:
         return campaign.expires_at
     last_start = max(timezone.now(), campaign.waves.aggregate(at=Max("starts_at"))["at"])
-    at_its_rate = campaign.expected_size / campaign.rate if campaign.rate else 0
+    rate = min(filter(None, [campaign.rate, estimates.allowance(campaign)]), default=0)
+    at_its_rate = campaign.expected_size / rate if rate else 0
     seconds = max(at_its_rate, campaign.window_seconds or 0) + campaign.type.ttl_seconds
     return last_start + timedelta(seconds=seconds)
 

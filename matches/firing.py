@@ -64,6 +64,11 @@ def window(match: Match, fired_at: datetime) -> float:
 
 
 def _start(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> None:
+    seconds = window(match, now)
+    if job.follow_up_by and job.fanout and not job.fanout.closed_at:
+        # It takes over from a run that is under way, and keeps to that run's finish.
+        spent = (now - job.fanout.starts_at).total_seconds()
+        seconds = max(0, min(seconds, (job.fanout.window_seconds or 0) - spent))
     jobs.stop(job)
     notification = _notification(job, match, starts_at, now)
     parameters: dict[str, Any] = {"match": match.pk}
@@ -79,7 +84,7 @@ def _start(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> N
             # A correction changes the audience, so each run counts only those new to it.
             parameters |= _except_reached(notification, notification.send_at, now)
     job.fanout = lifecycle.start(
-        notification, audience, parameters, starts_at=now, window_seconds=window(match, now)
+        notification, audience, parameters, starts_at=now, window_seconds=seconds
     )
 
 

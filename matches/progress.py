@@ -62,6 +62,9 @@ def _counts(job: MatchJob, status: str) -> Counts:
     if job.kind == MatchJob.Kind.ALERT:
         before = _alerted_before(job.fanout) if job.fanout else 0
         return replace(people, audience=people.audience + before, sent=people.sent + before)
+    if status == "scheduled":
+        # Those whom a move cut off are still to be reminded.
+        return replace(people, audience=max(people.audience, job.match.entrants), not_reached=0)
     if job.fanout and job.fanout.planned:
         return people
     # Until its chunks are cut, a reminder is meant for everyone who has entered.

@@ -29,8 +29,10 @@ def read(match_id: int, user_id: str) -> Teams:
         cached = redis.get(key)
         if isinstance(cached, str) and not cached.startswith(_MARKER):
             return orjson.loads(cached)
-        marker = _MARKER + secrets.token_hex(8)
-        redis.set(key, marker, ex=CACHE_SECONDS)
+        # Readers share a marker, or in a rush each would cancel the fill of the one before.
+        marker = cached or _MARKER + secrets.token_hex(8)
+        if not cached:
+            redis.set(key, marker, ex=CACHE_SECONDS, nx=True)
     teams = _load(match_id, user_id)
     if marker:
         with suppress(RedisError):

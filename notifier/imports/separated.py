@@ -35,7 +35,12 @@ def read(lines: Lines, columns: Columns, refuse: Refuse, notes: list[str]) -> It
     header = _find_header(lines, columns)
     lines.skip(header.line)
     splitter = _Splitter(lines, header.separator)
-    headings = splitter.cells(next(lines))
+    try:
+        headings = splitter.cells(next(lines))
+    except _BadRow as error:
+        raise Unreadable(f"The header cannot be read. {error}") from None
+    if not set(columns.required) <= set(columns.recognise(headings)):
+        raise Unreadable("The header is quoted as one cell. Save each column in a cell of its own.")
     names = _name_columns(headings, columns, notes)
     for number, line in enumerate(lines, header.line + 2):
         try:

@@ -144,6 +144,8 @@ def test_another_encoding_is_asked_for_and_never_guessed(name, codec):
         (b"", "empty"),
         ("userId,email\n,\n", "no rows"),
         ("[]", "no rows"),
+        ('userId,"email\n1,a@example.com\n', "header cannot be read"),
+        ('"userId,email"\n"1,a@example.com"\n', "quoted as one cell"),
         ("id,email\n1,a@example.com\n", "names userId"),
         ("userId,email,Email\n1,,\n", "2 columns are called email"),
         (b"PK\x03\x04\x14\x00[Content_Types].xml", r"Excel workbook \(.xlsx\)"),
