@@ -70,6 +70,11 @@ def _start(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> N
         spent = (now - job.fanout.starts_at).total_seconds()
         seconds = max(0, min(seconds, (job.fanout.window_seconds or 0) - spent))
     jobs.stop(job)
+    if job.kind == Kind.ALERT:
+        # A follow-up waits for nobody.
+        job.follow_up_by = None if job.follow_up_by else _wait_for_reminder(match, starts_at, now)
+        if job.follow_up_by and not _reminded_anyone_before_the_lineup(match):
+            return
     notification = _notification(job, match, starts_at, now)
     parameters: dict[str, Any] = {"match": match.pk}
     if job.kind == Kind.REMINDER:
@@ -77,8 +82,6 @@ def _start(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> N
         parameters |= _recently_reminded(job, now)
     else:
         audience = audiences.ENTRANTS_WITH_ABSENT_PLAYERS
-        # A follow-up waits for nobody.
-        job.follow_up_by = None if job.follow_up_by else _wait_for_reminder(match, starts_at, now)
         parameters["beside_reminder"] = job.follow_up_by is not None
         if notification.send_at < now:
             # A correction changes the audience, so each run counts only those new to it.
@@ -133,6 +136,13 @@ def _wait_for_reminder(match: Match, starts_at: datetime, now: datetime) -> date
     )
     should_end = max(now, began + timedelta(seconds=window(match, began)))
     return min(should_end + REMINDER_GRACE, now + (starts_at - now) * 0.75)
+
+
+def _reminded_anyone_before_the_lineup(match: Match) -> bool:
+    """If not, every reminder carries the news, and only the follow-up can find anyone to alert."""
+    published_at = match.lineups.latest("version").published_at
+    begun = match.jobs.filter(kind=Kind.REMINDER, fanout__notification__send_at__lt=published_at)
+    return begun.exists()
 
 
 def _under_way(now: datetime) -> Q:

@@ -15,10 +15,13 @@ PEOPLE = 100_000
 
 def push_rate(world, people, start, watch=lambda: None):
     """From the first push received until the last outcome is recorded."""
-    log = world.receiver.pushes()
+    log, counted = world.receiver.pushes(), "SELECT coalesce(sum(sent), 0) FROM notifier_chunk"
+    [(before,)] = world.sql(counted)
     start()
     wait_until(lambda: watch() or len(log) >= people, timeout=120 + people / 1000, interval=0.05)
-    recorded = world.wait_idle()
+    wait_until(lambda: world.sql(counted)[0][0] >= before + people, interval=0.02)
+    recorded = time.time()
+    world.wait_idle()
     first, _ = log.check(range(1, people + 1))
     return people / (recorded - first)
 

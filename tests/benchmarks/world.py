@@ -56,6 +56,10 @@ SELECT n, channel, value FROM generate_series({{0}}, least({{1}}, {WITH_NUMBERS}
 INSERT INTO notifier_preference (recipient_id, channel, type_key, enabled)
 SELECT n, 1, 'security_tips', false FROM generate_series({{0}}, {{1}}, 20) n;
 """
+_UNFINISHED = """
+SELECT FROM notifier_fanout WHERE closed_at IS NULL
+UNION ALL SELECT FROM matches_matchjob WHERE status = 'fired' AND follow_up_by IS NOT NULL
+"""
 _TEMPLATES = {
     "push": {"title": "New contests", "body": "{{ user.name }}, this week's contests are open."},
     "sms": {"body": "This week's contests are open."},
@@ -137,7 +141,8 @@ class World:
         wait_until(lambda: not self.sql(busy), timeout=600, interval=0.1)
         recorded = time.time()
         wait_until(
-            lambda: not self.sql("SELECT FROM notifier_fanout WHERE closed_at IS NULL"),
+            lambda: not self.sql(_UNFINISHED),
+            timeout=900,
             interval=0.2,
         )
         return recorded

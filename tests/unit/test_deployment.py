@@ -51,8 +51,9 @@ def test_compose_runs_each_pool_as_a_service_that_can_scale_by_itself():
 
 def test_compose_accepts_the_file_and_demands_its_secrets():
     program = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
-    if not shutil.which(program[0]):
-        pytest.skip("Docker Compose is not on PATH.")
+    found = shutil.which(program[0]) and subprocess.run([*program, "version"], capture_output=True)
+    if not found or found.returncode:
+        pytest.skip("Docker Compose is not installed.")
     command = [*program, "-f", COMPOSE, "--env-file", COMPOSE.with_name("example.env")]
     command += ["config", "--format", "json"]
     filled = dict.fromkeys(("NOTIFIER_SECRET_KEY", "POSTGRES_PASSWORD", "REDIS_PASSWORD"), "x")
