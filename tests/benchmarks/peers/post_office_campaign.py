@@ -1,5 +1,6 @@
 """django-post_office sending mail that is already rendered and queued. Prints its rate."""
 
+import logging
 import sys
 import time
 
@@ -7,6 +8,7 @@ import dj_database_url
 import django
 from django.conf import settings
 from django.core.management import call_command
+from django.db import connection
 
 TEXT = "Hello there. " + "This week's offers are in. " * 20
 
@@ -24,6 +26,7 @@ if __name__ == "__main__":
         },
     )
     django.setup()
+    logging.disable(logging.INFO)
     from post_office import mail
 
     call_command("migrate", verbosity=0)
@@ -37,4 +40,6 @@ if __name__ == "__main__":
     started = time.monotonic()
     while mail.get_queued().exists():
         mail.send_queued(processes=2)
+        # Its forked senders have closed this connection under us.
+        connection.close()
     print(count / (time.monotonic() - started))
