@@ -39,6 +39,10 @@ class Courier:
     def under_way(self, account: LiveAccount) -> int:
         return self._submitted[account.name] - self._answered[account.name]
 
+    def is_behind(self) -> bool:
+        """Whether some claimed calls have yet to start."""
+        return bool(self._waiting)
+
     def submit(self, account: LiveAccount, attempts: list[Attempt]) -> None:
         self._submitted[account.name] += len(attempts)
         self._waiting.extend([(account, attempt) for attempt in attempts])

@@ -76,6 +76,9 @@ class Dispatch:
 
     def _advance(self, line: list[Attempt], rank: Rank, route: Route) -> float:
         """Sends the head of a line, and returns how long to wait before the next try."""
+        # On a starved machine, allowance drawn for later would all be spent in the same instant.
+        if self._batch.channel != Channel.PUSH and courier.get().is_behind():
+            return _ROOM_POLL_SECONDS
         grants = []
         for account in route:
             # Fan-outs leave room for the single notifications that this process takes next.

@@ -21,7 +21,7 @@ def teams():
     return [{"teamId": f"team-{n}", "players": random.sample(likely, 11)} for n in range(3)]
 
 
-def enter(world, last, first=1):
+def enter(world, last, first=1, *, lineup=True):
     """A match without a time yet, which people `first` to `last` have entered."""
     match_id = world.api.match([])
     entries = [{"userId": f"u{first + n}", "teams": teams()} for n in range(_ORIGINALS)]
@@ -34,5 +34,6 @@ def enter(world, last, first=1):
         _COPY.replace("MATCH", str(match)).replace("FIRST", str(first)), first + _ORIGINALS, last
     )
     sides = [{"name": name, "playing": squad[:11]} for name, squad in _SIDES.items()]
-    world.api.call("PUT", f"/matches/{match_id}/lineup", {"sides": sides})
+    if lineup:
+        world.api.call("PUT", f"/matches/{match_id}/lineup", {"sides": sides})
     return match_id

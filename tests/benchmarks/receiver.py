@@ -1,6 +1,7 @@
 """nginx as FCM and Twilio, over HTTP/2 and TLS. Its log says who was sent what, and when."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -67,6 +68,9 @@ def running_nginx(folder, http, port, workers=1):
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     command = ["nginx", "-p", folder, "-c", "nginx.conf", "-e", "error.log"]
+    if os.geteuid() == 0:
+        # Its workers would become nobody, who cannot enter the folder.
+        command += ["-g", "user root;"]
     with subprocess.Popen(command) as process:
         try:
             wait_until(listens, timeout=10)

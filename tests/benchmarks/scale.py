@@ -23,7 +23,9 @@ def _memory(name, watch):
 def _reminders_with_a_small_match(world, watch=lambda: None):
     """Everyone but the last 200 is in one match. Theirs falls due while that is being sent."""
     fans = range(world.people - 199, world.people + 1)
-    large, small = matchday.enter(world, fans[0] - 1), matchday.enter(world, fans[-1], fans[0])
+    large = matchday.enter(world, fans[0] - 1)
+    # A lineup would alert them at once, ahead of their reminder.
+    small = matchday.enter(world, fans[-1], fans[0], lineup=False)
     log = world.receiver.pushes()
 
     def start():
