@@ -3,8 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -16,7 +18,7 @@ from notifier import waking, wordings
 from notifier.codes import AddressState, Channel
 from notifier.errors import Invalid, Refusal
 from notifier.keys import public_id
-from notifier.models import Address, Caller, NotificationType, Recipient
+from notifier.models import Address, Caller, NotificationType, Pending, Recipient
 from notifier.pools import queue_for
 from notifier.rendering import RESERVED_VARIABLES, TemplateFault
 from notifier.sql import Statements
@@ -73,8 +75,8 @@ def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
     """For each request, its `notificationId` or why it is refused."""
     if not requests:
         return []
-    types = _load_types({request.type for request in requests})
-    people = _load_people({request.user_id for request in requests})
+    type_keys = {request.type for request in requests}
+    types, people = _load(type_keys, {request.user_id for request in requests})
     plans: list[_Plan | Refusal] = []
     for request in requests:
         try:
@@ -82,12 +84,13 @@ def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
         except Refusal as refusal:
             plans.append(refusal)
 
-    with transaction.atomic():
+    # Only `to` makes for more than one statement.
+    with transaction.atomic() if any(request.to for request in requests) else nullcontext():
         newcomers = {p.request.user_id for p in plans if isinstance(p, _Plan)} - people.keys()
         if newcomers:
             rows = [Recipient(user_id=user_id) for user_id in sorted(newcomers)]
             Recipient.objects.bulk_create(rows, ignore_conflicts=True)
-            people |= _load_people(newcomers)
+            people |= _load(set(), newcomers)[1]
         keys = [
             _Key(request.idempotency_key, people[request.user_id].id, types[request.type].id)
             if request.user_id in people and request.type in types
@@ -107,13 +110,20 @@ def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
     ]
 
 
-def _load_types(keys: set[str]) -> dict[str, NotificationType]:
-    types = NotificationType.objects.raw(SQL.text["types"], {"keys": list(keys)})
-    return {type.key: type for type in types}
+def _load(
+    keys: set[str], user_ids: set[str]
+) -> tuple[dict[str, NotificationType], dict[str, _Person]]:
+    [(types, people)] = SQL.rows("types_and_people", keys=list(keys), user_ids=list(user_ids))
+    return (
+        {type.key: type for type in map(_type, types)},
+        {user_id: _Person(*person) for user_id, person in (people or {}).items()},
+    )
 
 
-def _load_people(user_ids: set[str]) -> dict[str, _Person]:
-    return {row[0]: _Person(*row[1:]) for row in SQL.rows("people", user_ids=list(user_ids))}
+@lru_cache(maxsize=256)
+def _type(row: str) -> NotificationType:
+    """Cached by the whole row, so it is never out of date."""
+    return NotificationType(**json.loads(row))
 
 
 def _plan(request: Request, type: NotificationType | None, person: _Person | None) -> _Plan:
@@ -172,9 +182,11 @@ def _store(caller: Caller, plans: dict[_Key, _Plan]) -> dict[_Key, tuple[int, st
     """Inserts the notifications that are new. The unique index decides any race."""
     if not plans:
         return {}
+    work = {key: _pending_rows(plan) for key, plan in plans.items()}
     rows = [
         key._asdict()
         | {
+            "work": work[key],
             "fingerprint": plan.request.fingerprint(),
             "wording": plan.type.wording_id,
             "secret": plan.type.secret,
@@ -188,20 +200,14 @@ def _store(caller: Caller, plans: dict[_Key, _Plan]) -> dict[_Key, tuple[int, st
         for key, plan in sorted(plans.items())
     ]
     inserted = _by_key(SQL.rows("insert", caller=caller.pk, rows=json.dumps(rows, default=str)))
-    work = [
-        row
-        for key, plan in plans.items()
-        if key in inserted
-        for row in _pending_rows(plan, inserted[key][0], key.recipient)
-    ]
-    if work:
-        SQL.run("add_pending", rows=json.dumps(work, default=str))
-        now = timezone.now()
-        waking.wake(row["queue"] for row in work if row["due_at"] <= now)
+    for key, (notification, _) in inserted.items():
+        _use_one_off_addresses(plans[key].request, notification, key.recipient)
+    now = timezone.now()
+    waking.wake(row["queue"] for key in inserted for row in work[key] if row["due_at"] <= now)
     return inserted
 
 
-def _pending_rows(plan: _Plan, notification: int, recipient: int) -> list[dict[str, Any]]:
+def _pending_rows(plan: _Plan) -> list[dict[str, Any]]:
     only_first = plan.type.channel_mode == NotificationType.ChannelMode.FIRST
     due = dict.fromkeys(plan.channels[:1] if only_first else plan.channels, plan.send_at)
     if plan.fallback:
@@ -209,10 +215,7 @@ def _pending_rows(plan: _Plan, notification: int, recipient: int) -> list[dict[s
         due[plan.fallback] = min(plan.send_at + wait, plan.expires_at)
     return [
         {
-            "notification": notification,
-            "recipient": recipient,
             "channel": channel,
-            "address": _one_off_address(recipient, Channel(channel), plan.request),
             "queue": queue_for(plan.type.priority, channel),
             "due_at": due_at,
             "fallback": channel == plan.fallback,
@@ -221,15 +224,13 @@ def _pending_rows(plan: _Plan, notification: int, recipient: int) -> list[dict[s
     ]
 
 
-def _one_off_address(recipient: int, channel: Channel, request: Request) -> int:
-    if channel not in request.to:
-        return 0
-    return Address.objects.create(
-        recipient_id=recipient,
-        channel=channel,
-        value=request.to[channel],
-        state=AddressState.ONE_OFF,
-    ).pk
+def _use_one_off_addresses(request: Request, notification: int, recipient: int) -> None:
+    for channel, value in request.to.items():
+        address = Address.objects.create(
+            recipient_id=recipient, channel=channel, value=value, state=AddressState.ONE_OFF
+        )
+        waiting = Pending.objects.filter(notification_id=notification, channel=channel)
+        waiting.update(address_id=address.pk)
 
 
 def _find(caller: Caller, keys: set[_Key]) -> dict[_Key, tuple[int, str]]:

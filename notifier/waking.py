@@ -35,11 +35,12 @@ def answer(queue: str) -> bool:
 
 def _wake(queues: set[str]) -> None:
     try:
+        pipeline = redis_client.client().pipeline(transaction=False)
+        pipeline.mset({f"wake:{queue}:owed": 1 for queue in queues})
         for queue in queues:
-            pipeline = redis_client.client().pipeline()
-            pipeline.set(f"wake:{queue}:owed", 1)
             pipeline.set(f"wake:{queue}:recent", 1, nx=True, px=900)
-            if pipeline.execute()[1]:
+        for queue, is_first in zip(queues, pipeline.execute()[1:], strict=True):
+            if is_first:
                 _publish("notifier.drain", (queue,), queue)
     except RedisError as error:
         logger.warning("Could not wake %s: %s", ", ".join(queues), error)

@@ -1,5 +1,6 @@
 """The base of every API view: key, scope, rate limit, path and body checks."""
 
+from functools import cache
 from typing import Any, ClassVar
 
 from rest_framework import exceptions, serializers
@@ -62,4 +63,10 @@ class Endpoint(APIView):
             bodies.check_storable(data)
         if data is None:
             raise Invalid("", "The body must be a JSON object.")
-        return shape().run_validation(data)
+        return _validator(shape).run_validation(data)
+
+
+@cache
+def _validator(shape: type[serializers.Serializer]) -> serializers.Serializer:
+    """Making a serializer copies every field, and validating keeps no state in it."""
+    return shape()

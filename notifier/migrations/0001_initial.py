@@ -495,6 +495,7 @@ class Migration(migrations.Migration):
                     "caller",
                     models.ForeignKey(
                         blank=True,
+                        db_constraint=False,
                         db_index=False,
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
@@ -504,6 +505,7 @@ class Migration(migrations.Migration):
                 (
                     "type",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         to="notifier.notificationtype",
@@ -968,6 +970,7 @@ class Migration(migrations.Migration):
             model_name="notification",
             name="wording",
             field=models.ForeignKey(
+                db_constraint=False,
                 db_index=False,
                 help_text="Its own wording, or its type's at the time it was accepted.",
                 null=True,

@@ -12,11 +12,14 @@ from notifier.models.types import NotificationType, Wording
 class Notification(models.Model):
     """One accepted request: for one recipient or, without one, for a whole audience."""
 
-    type = models.ForeignKey(NotificationType, models.PROTECT, db_index=False)
+    # Type, caller and wording have no constraint: every request would lock the same three rows.
+    type = models.ForeignKey(NotificationType, models.PROTECT, db_index=False, db_constraint=False)
     recipient = models.ForeignKey(
         Recipient, models.CASCADE, null=True, blank=True, related_name="notifications"
     )
-    caller = models.ForeignKey(Caller, models.PROTECT, null=True, blank=True, db_index=False)
+    caller = models.ForeignKey(
+        Caller, models.PROTECT, null=True, blank=True, db_index=False, db_constraint=False
+    )
     idempotency_key = models.CharField(max_length=200, null=True, blank=True)
     fingerprint = models.CharField(max_length=32, blank=True, db_default="")
     wording = models.ForeignKey(
@@ -25,6 +28,7 @@ class Notification(models.Model):
         null=True,
         related_name="+",
         db_index=False,
+        db_constraint=False,
         help_text="Its own wording, or its type's at the time it was accepted.",
     )
     channels = ArrayField(models.SmallIntegerField(choices=Channel))

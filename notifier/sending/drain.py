@@ -32,7 +32,7 @@ def answer_wake(queue: str) -> None:
     time.sleep(max(0.0, _gather_until.pop(queue, 0) - time.monotonic()))
     if waking.answer(queue) and 0 < drain(queue) < BATCH_SIZE:
         urgent = queue.startswith(Priority.CRITICAL.code)
-        _gather_until[queue] = time.monotonic() + (0.08 if urgent else 0.25)
+        _gather_until[queue] = time.monotonic() + (0.15 if urgent else 0.4)
 
 
 def drain(queue: str) -> int:

@@ -27,8 +27,7 @@ SQL = Statements("sending")
 T = TypeVar("T")
 
 # Waiting a moment turns many small transactions into one.
-_LINGER_SECONDS = 0.02
-_CHUNK_LINGER_SECONDS = 0.05
+_LINGER_SECONDS = 0.06
 
 
 class Recorder:
@@ -76,9 +75,7 @@ class Recorder:
     def _run(self) -> None:
         while True:
             if self._stirred.wait(settings.NOTIFIER_LEASE_SECONDS / 8):
-                with self._lock:
-                    in_chunk = any(batch.in_chunk for batch in self._batches)
-                time.sleep(_CHUNK_LINGER_SECONDS if in_chunk else _LINGER_SECONDS)
+                time.sleep(_LINGER_SECONDS)
             self._stirred.clear()
             with self._lock:
                 batches = list(self._batches)

@@ -1,33 +1,38 @@
--- name: types
-SELECT * FROM notifier_notificationtype WHERE key = ANY(%(keys)s)
-
--- name: people
-SELECT user_id, id, locale, attributes FROM notifier_recipient WHERE user_id = ANY(%(user_ids)s)
+-- name: types_and_people
+SELECT ARRAY(SELECT to_json(t)::text FROM notifier_notificationtype t WHERE key = ANY(%(keys)s)), (
+    SELECT json_object_agg(user_id, json_build_array(id, locale, attributes::text))
+    FROM notifier_recipient WHERE user_id = ANY(%(user_ids)s)
+)
 
 -- name: insert
-INSERT INTO notifier_notification (
-    caller_id, idempotency_key, recipient_id, type_id, fingerprint, wording_id, secret, channels,
-    data, day, send_at, expires_at
+-- One statement, so that the usual request needs no transaction around it.
+WITH given AS (
+    SELECT * FROM jsonb_to_recordset(%(rows)s::jsonb) AS n (
+        idempotency_key text, recipient bigint, type smallint, fingerprint text, wording int,
+        secret bool, channels smallint[], data jsonb, day date, send_at timestamptz,
+        expires_at timestamptz, work jsonb
+    )
+), inserted AS (
+    INSERT INTO notifier_notification (
+        caller_id, idempotency_key, recipient_id, type_id, fingerprint, wording_id, secret,
+        channels, data, day, send_at, expires_at
+    )
+    SELECT %(caller)s, idempotency_key, recipient, type, fingerprint, wording, secret, channels,
+        data, day, send_at, expires_at
+    FROM given
+    -- Waits out an erasure in progress, which would otherwise fail the whole batch at commit.
+    CROSS JOIN LATERAL (SELECT FROM notifier_recipient WHERE id = recipient FOR KEY SHARE) AS alive
+    ON CONFLICT (idempotency_key, recipient_id, type_id, caller_id) DO NOTHING
+    RETURNING id, fingerprint, idempotency_key, recipient_id AS recipient, type_id AS type
+), queued AS (
+    INSERT INTO notifier_pending (notification_id, recipient_id, channel, queue, due_at, fallback)
+    SELECT id, recipient, work.*
+    FROM inserted JOIN given USING (idempotency_key, recipient, type),
+        jsonb_to_recordset(given.work) AS work (
+            channel smallint, queue text, due_at timestamptz, fallback bool
+        )
 )
-SELECT %(caller)s, n.*
-FROM jsonb_to_recordset(%(rows)s::jsonb) AS n (
-    idempotency_key text, recipient bigint, type smallint, fingerprint text, wording int,
-    secret bool, channels smallint[], data jsonb, day date, send_at timestamptz,
-    expires_at timestamptz
-)
--- Waits out an erasure in progress, which would otherwise fail the whole batch at commit.
-CROSS JOIN LATERAL (SELECT FROM notifier_recipient WHERE id = n.recipient FOR KEY SHARE) AS alive
-ON CONFLICT (idempotency_key, recipient_id, type_id, caller_id) DO NOTHING
-RETURNING id, fingerprint, idempotency_key, recipient_id, type_id
-
--- name: add_pending
-INSERT INTO notifier_pending (
-    notification_id, recipient_id, channel, address_id, queue, due_at, fallback
-)
-SELECT * FROM json_to_recordset(%(rows)s::json) AS p (
-    notification bigint, recipient bigint, channel smallint, address bigint, queue text,
-    due_at timestamptz, fallback bool
-)
+TABLE inserted
 
 -- name: find
 SELECT n.id, n.fingerprint, k.*
