@@ -36,4 +36,4 @@ def _timed(world, name, *command):
     assert process.returncode == 0
     yield Figure(name, ROWS / (time.monotonic() - started), "rows/s", at_least=20_000)
     yield Figure(f"{name}: peak memory", memory.peak, "MB")
-    yield Figure(f"{name}: growth in its second half", memory.late_growth, "MB", under=10)
+    yield Figure(f"{name}: growth in its last quarter", memory.late_growth, "MB", under=10)

@@ -17,7 +17,7 @@ def _campaign_rate(world, **options):
 
 def _memory(name, watch):
     yield Figure(f"{name}: largest worker", watch.peak, "MB", under=200)
-    yield Figure(f"{name}: its growth in the second half", watch.late_growth, "MB", under=10)
+    yield Figure(f"{name}: its growth in the last quarter", watch.late_growth, "MB", under=10)
 
 
 def _reminders_with_a_small_match(world, watch=lambda: None):
