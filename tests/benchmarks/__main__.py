@@ -19,13 +19,13 @@ QUICK = [
     admin_pages.pages,
     loading.imports,
 ]
-FULL = [scale.full_size, admin_pages.pages]
+FULL = [scale.tenths, scale.five_million, scale.ten_million, admin_pages.pages]
 
 
 def main():
     parser = argparse.ArgumentParser("make bench")
     parser.add_argument("--full", action="store_true", help="5M reminders and a 10M campaign")
-    parser.add_argument("--only", nargs="+", choices=[each.__name__ for each in QUICK])
+    parser.add_argument("--only", nargs="+", choices={each.__name__ for each in QUICK + FULL})
     parser.add_argument("--chart", type=Path, help="draw the reminders' rates in this SVG file")
     options = parser.parse_args()
     figures, broken = [], []

@@ -8,6 +8,8 @@ from tests.benchmarks.memory import MemoryWatch
 
 MILLION = 1_000_000
 
+_tenths = {}
+
 
 def _campaign_rate(world, **options):
     return throughput.push_rate(
@@ -15,7 +17,10 @@ def _campaign_rate(world, **options):
     )
 
 
-def _memory(name, watch):
+def _at_size(name, rate, tenth, watch):
+    yield Figure(name, rate, "/s")
+    if tenth:
+        yield Figure(f"{name}: ratio to a tenth of the size", rate / tenth, at_least=0.75)
     yield Figure(f"{name}: largest worker", watch.peak, "MB", under=200)
     yield Figure(f"{name}: its growth in the last quarter", watch.late_growth, "MB", under=10)
 
@@ -47,29 +52,29 @@ def fairness(world):
     yield from _reminders_with_a_small_match(world)[1]
 
 
-def full_size(world):
-    pids = world.stack.status["processes"]
+def tenths(world):
     world.populate(MILLION)
-    tenth = throughput.reminder_rate(world, MILLION // 2)
-    yield Figure("500,000 reminders", tenth, "/s")
+    _tenths["reminders"] = throughput.reminder_rate(world, MILLION // 2)
+    yield Figure("500,000 reminders", _tenths["reminders"], "/s")
     sends = []
     for number in range(1, 6):
         sends.append(_campaign_rate(world))
         yield Figure(f"1M campaign, send {number} to the same people", sends[-1], "/s")
+    _tenths["campaign"] = sends[0]
     yield Figure("Ratio of the fifth send to the first", sends[4] / sends[0], at_least=0.75)
 
-    world.populate(5 * MILLION)
-    watch = MemoryWatch(pids["transactional.push"])
-    rate, beside = _reminders_with_a_small_match(world, watch)
-    yield from beside
-    yield Figure("5M reminders", rate, "/s")
-    yield Figure("Ratio of 5M to a tenth of it", rate / tenth, at_least=0.75)
-    yield from _memory("5M reminders", watch)
 
-    world.populate(10 * MILLION)
-    watch = MemoryWatch(pids["bulk.push"])
-    rate = _campaign_rate(world, watch=watch)
-    yield Figure("10M campaign", rate, "/s")
-    yield Figure("Ratio of 10M to a tenth of it", rate / sends[0], at_least=0.75)
-    yield from _memory("10M campaign", watch)
+def five_million(world):
+    world.populate(5 * MILLION)
+    watch = MemoryWatch(world.stack.status["processes"]["transactional.push"])
+    rate, beside = _reminders_with_a_small_match(world, watch)
+    yield from _at_size("5M reminders", rate, _tenths.get("reminders"), watch)
+    yield from beside
     yield throughput.storage(world)
+
+
+def ten_million(world):
+    world.populate(10 * MILLION)
+    watch = MemoryWatch(world.stack.status["processes"]["bulk.push"])
+    rate = _campaign_rate(world, watch=watch)
+    yield from _at_size("10M campaign", rate, _tenths.get("campaign"), watch)
