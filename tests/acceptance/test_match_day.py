@@ -5,6 +5,7 @@ from collections import Counter
 
 import requests
 
+from notifier.codes import FanoutState
 from tests.harness.matches import ALERT, REMINDER, Match, alike
 from tests.harness.waiting import wait_until
 
@@ -13,14 +14,16 @@ def taken(sandbox):
     return sandbox.stats("fcm")["taken"]
 
 
-def test_a_move_in_mid_fanout_reminds_everyone_once(api, sandbox):
+def test_a_move_in_mid_fanout_reminds_everyone_once(stack, api, sandbox):
     fans = api.crowd(2500)
     match = Match(api, alike(fans, "a"))
     match.start_in(1800, windowSeconds=30)
     wait_until(lambda: taken(sandbox))
 
     match.start_in(7200)
-    stopped = wait_until(lambda: "pending" not in (counts := match.counts()) and counts)
+    closing = "SELECT FROM notifier_fanout WHERE state = %s AND closed_at IS NULL"
+    wait_until(lambda: not stack.sql(closing, [FanoutState.CANCELLED.value]))
+    stopped = match.counts()
     assert stopped["sent"] == taken(sandbox) < 2500
 
     match.start_in(1200)
@@ -29,7 +32,7 @@ def test_a_move_in_mid_fanout_reminds_everyone_once(api, sandbox):
     assert sorted(message["to"] for message in messages) == sorted(fans)
     assert Counter(message["title"][-10:] for message in messages) == {
         "30 minutes": stopped["sent"],
-        "20 minutes": stopped["notReached"],
+        "20 minutes": stopped["pending"],
     }
 
 

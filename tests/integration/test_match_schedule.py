@@ -73,7 +73,7 @@ def test_saving_a_match_unchanged_keeps_its_version(api, fan):
 def test_a_move_stops_the_old_run_and_reminds_the_rest_later(half_reminded, workers, sandbox):
     half_reminded.start_in(2 * HOUR)
     settle(workers, half_reminded)
-    assert half_reminded.counts() == {"audience": 4, "sent": 2, "notReached": 2}
+    assert half_reminded.counts() == {"audience": 4, "sent": 2, "pending": 2}
 
     let_time_pass(minutes=90)
     settle(workers, half_reminded)
