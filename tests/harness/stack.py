@@ -121,7 +121,7 @@ class Stack:
     def sql(self, statement, parameters=None):
         with psycopg.connect(self.status["databaseUrl"], autocommit=True) as database:
             cursor = database.execute(statement, parameters)
-            return cursor.fetchall() if cursor.description else []
+            return [] if cursor.description is None else cursor.fetchall()
 
     def logs(self):
         return "".join(path.read_text() for path in (self.folder / "logs").iterdir())
