@@ -22,17 +22,15 @@ SQL = Statements("sending")
 BATCH_SIZE = 200
 # How long a batch waits for allowance before it gives its rows and its worker back.
 SLICE_SECONDS = 1.0
-# A batch of so many rows shows that they come faster than they can be sent one by one.
-_BUSY_FROM = 3
 
 
 _gather_until: dict[str, float] = {}
 
 
 def answer_wake(queue: str) -> None:
-    """Under heavy traffic a process lets rows gather, since ten cost little more than one."""
+    """Under steady traffic a process lets rows gather, since ten cost little more than one."""
     time.sleep(max(0.0, _gather_until.pop(queue, 0) - time.monotonic()))
-    if waking.answer(queue) and _BUSY_FROM <= drain(queue) < BATCH_SIZE:
+    if waking.answer(queue) and 0 < drain(queue) < BATCH_SIZE:
         urgent = queue.startswith(Priority.CRITICAL.code)
         _gather_until[queue] = time.monotonic() + (0.15 if urgent else 0.4)
 
