@@ -16,8 +16,9 @@ from notifier.models import Notification, NotificationType
 from notifier.pools import CONTROL
 
 LEASE = timedelta(seconds=3)
-# How long after its window a reminder may keep an alert waiting.
+# How long after its window a stalled reminder may keep an alert waiting.
 REMINDER_GRACE = timedelta(minutes=2)
+STALLED_AFTER = timedelta(seconds=15)
 
 Kind, Status = MatchJob.Kind, MatchJob.Status
 
@@ -28,8 +29,10 @@ def claim_due_jobs() -> None:
     due = Q(status=Status.SCHEDULED, fire_at__lte=now)
     lapsed = Q(status=Status.CLAIMED, leased_until__lt=now)
     busy = MatchJob.objects.filter(_under_way(now), match=OuterRef("match"))
+    # A reminder that is only slow still carries the news, and alerts would slow it further.
+    moving = busy.filter(kind=Kind.REMINDER, fanout__released_at__gt=now - STALLED_AFTER)
     to_follow_up = Q(status=Status.FIRED, follow_up_by__isnull=False) & (
-        Q(follow_up_by__lte=now) | ~Exists(busy)
+        Q(follow_up_by__lte=now) & ~Exists(moving) | ~Exists(busy)
     )
     free = MatchJob.objects.select_for_update(no_key=True, skip_locked=True)
     for job in [*free.filter(due | lapsed), *free.filter(to_follow_up)]:

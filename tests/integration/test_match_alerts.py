@@ -1,11 +1,12 @@
 """What the reminder and the alert say, and that the two never tell the same news twice."""
 
 import pytest
+from django.db.models.functions import Now
 
 from matches.models import MatchJob
 from notifier import recipients, stopping
 from notifier.fanout import audiences
-from notifier.models import NotificationType
+from notifier.models import Fanout, NotificationType
 from notifier.sending.dispatch import Dispatch
 from tests.harness.matches import ALERT, REMINDER, Match, let_time_pass, settle
 
@@ -197,6 +198,11 @@ def test_a_stuck_reminder_holds_the_alert_up_only_for_a_while(api, workers, sand
     assert (match.heard(sandbox), match.job(ALERT)["status"]) == ({}, "running")
 
     let_time_pass(minutes=3)
+    Fanout.objects.update(released_at=Now())
+    workers.step()
+    assert MatchJob.objects.get(kind=ALERT).follow_up_by, "It is late, but still moving"
+
+    Fanout.objects.update(released_at=None)
     workers.run_until(lambda: match.job(ALERT)["status"] == "finished")
     assert match.heard(sandbox) == {fan: [(ALERT, ONE_OUT)]}
 
