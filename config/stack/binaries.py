@@ -1,4 +1,7 @@
-"""Finds PostgreSQL and Redis on this machine, or else installs conda-forge's into a cache."""
+"""Finds PostgreSQL and Redis on this machine, or else installs conda-forge's into a cache.
+
+Run as a module, with a package and a folder, it installs that package there.
+"""
 
 import asyncio
 import fcntl

@@ -22,20 +22,19 @@ def wheel(folder):
     [path] = folder.glob("*.whl")
     tracked = set(run("git", "ls-files", *PACKAGES, cwd=ROOT).splitlines())
     assert tracked - set(zipfile.ZipFile(path).namelist()) == set()
-    return path
+    return ["--constraint", ROOT / "requirements.txt", path]
 
 
 def git_url(folder):
-    """Of the last commit."""
-    return f"git+{ROOT.as_uri()}@{run('git', 'rev-parse', 'HEAD', cwd=ROOT).strip()}"
+    """Of the last commit. Without the pins, since whoever installs this way has no checkout."""
+    return [f"git+{ROOT.as_uri()}@{run('git', 'rev-parse', 'HEAD', cwd=ROOT).strip()}"]
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_an_installed_copy_delivers_a_code_and_a_reminder(source, tmp_path, monkeypatch):
     programs = tmp_path / "environment" / "bin"
     venv.create(programs.parent, with_pip=True)
-    pins = ("--constraint", ROOT / "requirements.txt")
-    run(programs / "pip", "install", "--quiet", *pins, source(tmp_path))
+    run(programs / "pip", "install", "--quiet", *source(tmp_path))
     # A file of the user's own must not be taken for the package of the same name.
     (tmp_path / "config.py").write_text("raise SystemExit('the wrong config')")
     monkeypatch.chdir(tmp_path)
