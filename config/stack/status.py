@@ -21,7 +21,8 @@ def show(folder: DataFolder, wait: float, *, as_json: bool, as_shell: bool) -> N
     if as_json:
         print(json.dumps(status, indent=2))
     elif as_shell:
-        print(f"export URL={shlex.quote(status['url'])} KEY={shlex.quote(status['apiKey'])}")
+        values = {"URL": status["url"], "KEY": status["apiKey"], "SANDBOX": status["sandboxUrl"]}
+        print("export", *(f"{name}={shlex.quote(value or '')}" for name, value in values.items()))
     else:
         print(describe(status, folder))
 

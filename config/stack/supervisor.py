@@ -18,6 +18,8 @@ import psutil
 
 from config.stack.folder import DataFolder
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
 _LONGEST_RESTART_SECONDS = 5
 # A child that fails sooner than this after its start has not got going.
 _SETTLED_SECONDS = 20
@@ -52,10 +54,15 @@ class Supervisor:
         self.children[child.name] = child
         sys.stdout.flush()
         child.started_at = time.monotonic()
-        child.pid = os.fork()
-        if child.pid == 0:
-            self._become(child)
-        self._note_children()
+        # Held back, or a stop could come before the child is known, or run our handler inside it.
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        try:
+            child.pid = os.fork()
+            if child.pid == 0:
+                self._become(child)
+            self._note_children()
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
     def log(self, name: str) -> Path:
         return self._folder.logs / f"{name}.log"
@@ -122,8 +129,9 @@ class Supervisor:
         try:
             # Ctrl-C then reaches only the supervisor, which stops its children in order.
             os.setsid()
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            for number in STOP_SIGNALS:
                 signal.signal(number, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
             die_with_parent(child.stop_signal)
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             if not child.once:

@@ -17,10 +17,9 @@ from django.db import OperationalError, connections
 from config.stack import ports, services, status
 from config.stack.errors import StackError
 from config.stack.folder import DataFolder
-from config.stack.supervisor import Child, Supervisor
+from config.stack.supervisor import STOP_SIGNALS, Child, Supervisor
 from notifier.sandbox.credentials import write_providers_file
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _STOP_SECONDS = 15
 _CRASH_LOOP = 3
 
@@ -36,22 +35,30 @@ class LocalStack:
         self._supervisor = Supervisor(folder)
         self._status: dict[str, Any] = {"url": self._url, "sandboxUrl": None, "pid": os.getpid()}
         self._started_at = time.monotonic()
+        self._starting, self._told_to_stop = True, False
 
     def run(self, *, demo: bool) -> None:
         with self._folder.lock():
             self._supervisor.end_leftovers()
             ports.require_free(self._port)
-            for number in _STOP_SIGNALS:
-                signal.signal(number, signal.default_int_handler)
+            for number in STOP_SIGNALS:
+                signal.signal(number, self._hear_stop)
             try:
                 print(f"Starting Notifier, with its data in {self._folder.path}", flush=True)
                 self._publish(["the database"])
                 self._start()
+                self._starting = False
                 self._watch(demo)
             except KeyboardInterrupt:
                 pass
             finally:
                 self._stop()
+
+    def _hear_stop(self, *_: object) -> None:
+        """Python drops an exception raised in a finalizer or hook, so the flag is what counts."""
+        self._told_to_stop = True
+        if self._starting:
+            raise KeyboardInterrupt
 
     def _start(self) -> None:
         self._configure()
@@ -71,9 +78,7 @@ class LocalStack:
         connections.close_all()
         # Keeps the collector from touching, and so copying, the memory that children share.
         gc.freeze()
-        self._supervisor.start(
-            Child("site", partial(processes.run_site, "127.0.0.1", self._port, 2, 4))
-        )
+        self._supervisor.start(Child("site", partial(call_command, "web", port=self._port)))
         for queue in POOLS:
             self._supervisor.start(Child(queue, partial(processes.run_worker, queue)))
         self._supervisor.start(Child("beat", processes.run_beat))
@@ -119,7 +124,7 @@ class LocalStack:
         from config.stack import readiness
 
         ready = announced = False
-        while True:
+        while not self._told_to_stop:
             for child in self._supervisor.reap():
                 self._report_death(child, give_up=not announced)
                 ready = False
@@ -134,7 +139,7 @@ class LocalStack:
                 ready = not waiting
             if ready and not announced:
                 announced = True
-                self._supervisor.start(Child("demo", partial(self._welcome, demo), once=True))
+                self._supervisor.start(Child("welcome", partial(self._welcome, demo), once=True))
             time.sleep(0.1)
 
     def _report_death(self, child: Child, *, give_up: bool) -> None:
@@ -143,9 +148,9 @@ class LocalStack:
             print(f"{child.name} has stopped, and is being restarted. See {log}", flush=True)
         elif child.crashes == _CRASH_LOOP:
             problem = f"{child.name} keeps stopping as soon as it starts."
-            if give_up:
-                raise StackError(f"{problem} {self._supervisor.log_tail(child.name)}")
             tail = self._supervisor.log_tail(child.name)
+            if give_up:
+                raise StackError(f"{problem} {tail}")
             print(f"{problem} It is tried again every few seconds. {tail}", flush=True)
 
     def _welcome(self, demo: bool) -> None:
@@ -166,7 +171,7 @@ class LocalStack:
         )
 
     def _stop(self) -> None:
-        for number in _STOP_SIGNALS:
+        for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         self._folder.write("status", {})
         # Workers go first: they need the rest to finish the calls that are under way.

@@ -1,6 +1,7 @@
 import signal
 import socket
 import subprocess
+import sys
 
 import psutil
 
@@ -28,6 +29,13 @@ def test_status_names_every_process(stack):
     }
 
 
+def test_status_gives_a_shell_what_the_manuals_examples_use(stack):
+    script = stack.command("status", "--shell").stdout + "echo $URL $KEY $SANDBOX"
+    echoed = subprocess.check_output(["sh", "-c", script], text=True)
+
+    assert echoed.split() == [stack.status[name] for name in ("url", "apiKey", "sandboxUrl")]
+
+
 def test_nothing_outlives_the_stack_and_its_data_survives(tmp_path):
     for how in (signal.SIGINT, signal.SIGKILL):
         with Stack(tmp_path) as stack:
@@ -39,6 +47,19 @@ def test_nothing_outlives_the_stack_and_its_data_survives(tmp_path):
             assert stack.command("status").returncode == 1
 
     assert attributes == {"SIGINT": True, "SIGKILL": True}
+
+
+def test_a_stop_that_comes_during_a_fork_is_not_lost(tmp_path):
+    script = (
+        "import os, signal, config.cli\n"
+        "os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGTERM))\n"
+        "config.cli.main()"
+    )
+    with Stack(tmp_path, program=[sys.executable, "-c", script]).spawn("up", "--port", 0) as up:
+        try:
+            assert up.wait(60) == 0
+        finally:
+            up.kill()
 
 
 def test_a_port_in_use_is_named(tmp_path):
