@@ -2,11 +2,17 @@
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from config.demo.stage import Row, Stage
 
-CUSTOMERS = 1000
-_PREFIX = "+1303555"
+# Only 555-0100 to 555-0199 are kept for fiction, so it takes several area codes.
+_PHONES = [
+    f"+1{area}55501{number:02}"
+    for area in (206, 212, 213, 303, 305, 312, 404, 415, 512, 617)
+    for number in range(100)
+]
+CUSTOMERS = len(_PHONES)
 _CODE_PHONE = "+12025550188"
 _OFFER = "Hi {{ user.first_name | default('there') }}, boots are half price until Sunday."
 
@@ -14,7 +20,7 @@ _OFFER = "Hi {{ user.first_name | default('there') }}, boots are half price unti
 def play(stage: Stage) -> Iterator[Row]:
     marker, waiting = f"sale-{stage.run}", f"logging-in-{stage.run}"
     with stage.console.status(f"Writing a campaign to {CUSTOMERS:,} generated customers"):
-        rows = "".join(f"{marker}-{n},{_PREFIX}{n:04},{marker}\n" for n in range(CUSTOMERS))
+        rows = "".join(f"{marker}-{n},{phone},{marker}\n" for n, phone in enumerate(_PHONES))
         stage.call("POST", "/users/import", csv=f"userId,phone,segment\n{rows}")
         stage.call("PUT", f"/users/{waiting}", {"phone": _CODE_PHONE})
         draft = {
@@ -25,23 +31,18 @@ def play(stage: Stage) -> Iterator[Row]:
         }
         path = f"/campaigns/{stage.call('POST', '/campaigns', draft)['campaignId']}"
 
-    def offers() -> list[dict[str, float]]:
-        texts = stage.sandbox("messages", q=_PREFIX, limit=2 * CUSTOMERS)
-        return [text for text in texts if text["at"] > started_at]
+    def offers() -> list[dict[str, Any]]:
+        texts = stage.sandbox("messages", q="+1", limit=2 * CUSTOMERS)
+        return [text for text in texts if text["to"] in _PHONES]
 
-    started_at = time.time()
     stage.call("POST", f"{path}/start")
     stage.until(offers)
     stage.console.print("Asking for a login code while the campaign is going out")
     asked_at = time.time()
-    request = {"type": "login_code", "data": {"code": "902214"}, "idempotencyKey": marker}
-    stage.call("POST", "/notifications", request | {"userId": waiting})
+    stage.notify(waiting, "login_code", code="902214")
     stage.follow("Campaign", CUSTOMERS, lambda: stage.call("GET", path)["counts"]["sent"])
 
-    def codes() -> list[dict[str, float]]:
-        return [text for text in stage.sandbox("messages", to=_CODE_PHONE) if text["at"] > asked_at]
-
-    code_at, texts = stage.until(codes)[0]["at"], offers()
+    code_at, texts = stage.sandbox("messages", to=_CODE_PHONE)[0]["at"], offers()
     phones = len({text["to"] for text in texts})
     overtaken = sum(text["at"] > code_at for text in texts)
     yield f"A campaign to {CUSTOMERS:,} customers", f"{len(texts):,} SMS, on {phones:,} phones"

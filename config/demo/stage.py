@@ -40,7 +40,7 @@ class Stage:
         return response.json()
 
     def notify(self, user_id: str, type: str, **data: str) -> dict[str, Any]:
-        """Sends a notification, and waits until it is final."""
+        """Sends a notification, and returns it once it is final."""
         body = {
             "userId": user_id,
             "type": type,
