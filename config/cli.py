@@ -2,7 +2,9 @@
 
 import argparse
 import os
+import re
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
@@ -18,8 +20,10 @@ with the settings of the environment, or else those of the stack in --data-dir:
   import-entries MATCH FILE
                       load the teams of a match
   doctor              check settings, services, accounts and workers
+  migrate             create or upgrade the tables
   web, beat, worker   run one part of a deployment
-  help                list every command, Django's included
+  tidy                run one round of housekeeping now
+  help [COMMAND]      list every command, Django's included, or describe one
 """
 
 
@@ -31,10 +35,11 @@ def main() -> None:
     named = known.data_dir or os.environ.get("NOTIFIER_DATA_DIR")
     folder = DataFolder(Path(named or ".notifier"))
     parser, own_commands = _parser(common)
+    if len(rest) == 2 and rest[0] == "help" and rest[1] in own_commands:
+        rest = [rest[1], "--help"]
     try:
         if rest and not rest[0].startswith("-") and rest[0] not in own_commands:
-            if named or "NOTIFIER_SECRET_KEY" not in os.environ:
-                folder.lend_environment(required=bool(named))
+            _take_settings(folder, named=bool(named))
             _run_django(rest)
         else:
             arguments = parser.parse_args(rest or ["--help"])
@@ -49,18 +54,22 @@ def _parser(common: argparse.ArgumentParser) -> tuple[argparse.ArgumentParser, l
     parser = argparse.ArgumentParser(
         "notifier", epilog=_OTHER_COMMANDS, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+    parser.add_argument("--version", action="version", version=version("notifier"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     up = commands.add_parser("up", parents=[common], help="run the whole stack on this machine")
-    up.add_argument("--port", type=int, default=8000, help="the site's port; 0 picks a free one")
+    up.add_argument("--port", type=int, default=8000, help="default: 8000; 0 picks a free one")
     up.add_argument("--providers", type=Path, metavar="FILE", help="use these, not the sandbox")
     up.add_argument("--demo", action="store_true", help="play the demo once it is ready")
     up.set_defaults(run=_up)
 
     state = commands.add_parser("status", parents=[common], help="exit 0 if the stack is ready")
-    state.add_argument("--json", action="store_true")
-    state.add_argument("--wait", type=float, default=0, metavar="SECONDS")
-    state.add_argument("--shell", action="store_true", help="print `export` lines for URL and KEY")
+    state.add_argument(
+        "--wait", type=float, default=0, metavar="SECONDS", help="for it to be ready"
+    )
+    form = state.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print addresses, secrets and pids")
+    form.add_argument("--shell", action="store_true", help="export URL, KEY and SANDBOX, for eval")
     state.set_defaults(
         run=lambda folder, a: status.show(folder, a.wait, as_json=a.json, as_shell=a.shell)
     )
@@ -76,10 +85,22 @@ def _up(folder: DataFolder, arguments: argparse.Namespace) -> None:
     LocalStack(folder, arguments.port, arguments.providers).run(demo=arguments.demo)
 
 
+def _take_settings(folder: DataFolder, *, named: bool) -> None:
+    """Takes those that the stack last ran with, unless the environment means another deployment."""
+    settings = folder.read("environment")
+    if named and not settings:
+        raise StackError(f"No stack has run in {folder.path}. Start one with `notifier up`.")
+    other_database = os.environ.get("DATABASE_URL") not in (None, "", settings.get("DATABASE_URL"))
+    if named or not (other_database or "NOTIFIER_SECRET_KEY" in os.environ):
+        os.environ.update(settings)
+
+
 def _run_django(arguments: list[str]) -> None:
     from django.conf import settings
 
     # Django would report missing settings as an unknown command.
     if arguments[0] not in ("help", "version"):
         settings.INSTALLED_APPS  # noqa: B018
-    execute_from_command_line(["notifier", arguments[0].replace("-", "_"), *arguments[1:]])
+    names = 2 if arguments[0] == "help" else 1
+    modules = [re.sub(r"\b-", "_", name) for name in arguments[:names]]
+    execute_from_command_line(["notifier", *modules, *arguments[names:]])

@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import os
 import secrets
 from pathlib import Path
 from typing import IO, Any
@@ -54,10 +53,3 @@ class DataFolder:
 
     def keep_secret(self, name: str, value: str) -> None:
         self.write("secrets", self.read("secrets") | {name: value})
-
-    def lend_environment(self, *, required: bool) -> None:
-        """Gives this process the settings that the stack last ran with."""
-        environment = self.read("environment")
-        if required and not environment:
-            raise StackError(f"No stack has run in {self.path}. Start one with `notifier up`.")
-        os.environ.update(environment)

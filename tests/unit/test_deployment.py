@@ -25,9 +25,10 @@ SETTINGS = {
 @pytest.fixture
 def notifier(tmp_path):
     def run(*arguments, **changes):
+        settings = {n: value for n, value in (SETTINGS | changes).items() if value is not None}
         return subprocess.run(
             [sys.executable, MANAGE, *arguments],
-            env=bare_environment() | SETTINGS | changes,
+            env=bare_environment() | settings,
             cwd=tmp_path,
             capture_output=True,
             text=True,
@@ -35,6 +36,16 @@ def notifier(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def compose():
+    for program in (["docker", "compose"], ["docker-compose"]):
+        if shutil.which(program[0]):
+            version = subprocess.run([*program, "version", "--short"], capture_output=True)
+            if version.returncode == 0 and not version.stdout.startswith(b"1."):
+                return program
+    pytest.skip("Docker Compose 2 or newer is not installed.")
 
 
 def test_compose_runs_each_pool_as_a_service_that_can_scale_by_itself():
@@ -49,12 +60,8 @@ def test_compose_runs_each_pool_as_a_service_that_can_scale_by_itself():
         assert int(service["stop_grace_period"].removesuffix("s")) > SHUTDOWN_SECONDS
 
 
-def test_compose_accepts_the_file_and_demands_its_secrets():
-    program = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
-    found = shutil.which(program[0]) and subprocess.run([*program, "version"], capture_output=True)
-    if not found or found.returncode:
-        pytest.skip("Docker Compose is not installed.")
-    command = [*program, "-f", COMPOSE, "--env-file", COMPOSE.with_name("example.env")]
+def test_compose_accepts_the_file_and_demands_its_secrets(compose):
+    command = [*compose, "-f", COMPOSE, "--env-file", COMPOSE.with_name("example.env")]
     command += ["config", "--format", "json"]
     filled = dict.fromkeys(("NOTIFIER_SECRET_KEY", "POSTGRES_PASSWORD", "REDIS_PASSWORD"), "x")
 
@@ -90,6 +97,25 @@ def test_a_missing_or_bad_setting_is_named_and_nothing_starts(notifier, name, va
 
     assert result.returncode == 1
     assert result.stderr.startswith(f"notifier: {name}")
+
+
+def test_a_command_meant_for_another_database_never_reaches_the_local_stack(notifier, tmp_path):
+    (tmp_path / ".notifier").mkdir()
+    (tmp_path / ".notifier/environment.json").write_text(json.dumps(SETTINGS))
+    other = "postgresql://notifier@127.0.0.1:1/other"
+
+    assert notifier("check", **dict.fromkeys(SETTINGS)).returncode == 0
+    refused = notifier("check", **dict.fromkeys(SETTINGS) | {"DATABASE_URL": other})
+    assert refused.stderr.startswith("notifier: NOTIFIER_SECRET_KEY is not set")
+
+
+@pytest.mark.parametrize("command", ["up", "import-users"])
+def test_help_knows_a_command_by_the_name_that_runs_it(notifier, command):
+    assert notifier("help", command).stdout.startswith("usage: notifier ")
+
+
+def test_a_pool_of_no_processes_is_refused(notifier):
+    assert "1 or more" in notifier("worker", "bulk.sms", "--processes", "0").stderr
 
 
 def test_the_doctor_says_which_services_are_away(notifier):

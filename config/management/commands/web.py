@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
+from config.management.arguments import count
 from config.processes import run_site
 
 
@@ -12,8 +13,8 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=int, default=8000)
-        parser.add_argument("--processes", type=int, default=2)
-        parser.add_argument("--threads", type=int, default=4, help="in each process")
+        parser.add_argument("--processes", type=count, default=2)
+        parser.add_argument("--threads", type=count, default=4, help="in each process")
 
     def handle(self, *, host: str, port: int, processes: int, threads: int, **_: Any) -> None:
         run_site(host, port, processes, threads)

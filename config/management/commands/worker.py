@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
+from config.management.arguments import count
 from config.processes import run_worker
 from notifier.pools import POOLS
 
@@ -12,7 +13,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("queue", choices=POOLS)
-        parser.add_argument("--processes", type=int, help="default: the pool's usual number")
+        parser.add_argument("--processes", type=count, help="default: the pool's usual number")
 
     def handle(self, *, queue: str, processes: int | None, **_: Any) -> None:
         run_worker(queue, processes)
