@@ -73,9 +73,13 @@ class _MatchAudience(audiences.Audience):
 
     def _told(self, recipients: Sequence[int]) -> set[int]:
         """Those who hear it some other way than through this fan-out."""
-        if earlier := self.fanout.parameters.get("except_reached"):
-            return set(SQL.column("reached_between", recipients=list(recipients), **earlier)[0])
-        return set()
+        return {
+            recipient
+            for earlier in self.fanout.parameters["except_reached"]
+            for recipient in SQL.column("reached_between", recipients=list(recipients), **earlier)[
+                0
+            ]
+        }
 
     def _untold(self, recipients: Sequence[int]) -> list[int]:
         told = self._told(recipients) if recipients else set()

@@ -16,9 +16,8 @@ from notifier.models import Notification, NotificationType
 from notifier.pools import CONTROL
 
 LEASE = timedelta(seconds=3)
-# How long after its window a stalled reminder may keep an alert waiting.
-REMINDER_GRACE = timedelta(minutes=2)
-STALLED_AFTER = timedelta(seconds=15)
+# The share of the time left that an alert waits, at most, before it runs again.
+FOLLOW_UP_AFTER = 0.75
 
 Kind, Status = MatchJob.Kind, MatchJob.Status
 
@@ -29,10 +28,8 @@ def claim_due_jobs() -> None:
     due = Q(status=Status.SCHEDULED, fire_at__lte=now)
     lapsed = Q(status=Status.CLAIMED, leased_until__lt=now)
     busy = MatchJob.objects.filter(_under_way(now), match=OuterRef("match"))
-    # A reminder that is only slow still carries the news, and alerts would slow it further.
-    moving = busy.filter(kind=Kind.REMINDER, fanout__released_at__gt=now - STALLED_AFTER)
     to_follow_up = Q(status=Status.FIRED, follow_up_by__isnull=False) & (
-        Q(follow_up_by__lte=now) & ~Exists(moving) | ~Exists(busy)
+        Q(follow_up_by__lte=now) | ~Exists(busy)
     )
     free = MatchJob.objects.select_for_update(no_key=True, skip_locked=True)
     for job in [*free.filter(due | lapsed), *free.filter(to_follow_up)]:
@@ -52,7 +49,8 @@ def fire(job_id: int, version: int) -> None:
         return
     now = timezone.now()
     if match.starts_at and match.starts_at > now:
-        _start(job, match, match.starts_at, now)
+        start = _start_reminder if job.kind == Kind.REMINDER else _start_alert
+        start(job, match, match.starts_at, now)
         job.status = Status.FIRED
     else:
         job.status, job.follow_up_by = Status.EXPIRED, None
@@ -66,31 +64,41 @@ def window(match: Match, fired_at: datetime) -> float:
     return max(0, min(match.window_seconds, seconds_left / 2))
 
 
-def _start(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> None:
-    seconds = window(match, now)
-    if job.follow_up_by and job.fanout and not job.fanout.closed_at:
+def _start_reminder(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> None:
+    notification = _notification(job, match, starts_at, now)
+    reached = _reached_by_earlier_runs(notification, now) + _reached_within_a_day(job, now)
+    job.fanout = lifecycle.start(
+        notification,
+        audiences.ENTRANTS,
+        {"match": match.pk, "except_reached": reached},
+        starts_at=now,
+        window_seconds=window(match, now),
+    )
+
+
+def _start_alert(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> None:
+    """While a reminder is going out, the alert leaves to it everyone whom it has yet to reach.
+
+    The reminder may skip some of them, or fail, so each such run is followed by another.
+    """
+    is_follow_up, seconds = job.follow_up_by is not None, window(match, now)
+    if is_follow_up and job.fanout and not job.fanout.closed_at:
         # It takes over from a run that is under way, and keeps to that run's finish.
         spent = (now - job.fanout.starts_at).total_seconds()
         seconds = max(0, min(seconds, (job.fanout.window_seconds or 0) - spent))
-    jobs.stop(job)
-    if job.kind == Kind.ALERT:
-        # A follow-up waits for nobody.
-        job.follow_up_by = None if job.follow_up_by else _wait_for_reminder(match, starts_at, now)
-        if job.follow_up_by and not _reminded_anyone_before_the_lineup(match):
-            return
+        jobs.stop(job)
+    beside_reminder = match.jobs.filter(_under_way(now), kind=Kind.REMINDER).exists()
+    job.follow_up_by = now + (starts_at - now) * FOLLOW_UP_AFTER if beside_reminder else None
+    if beside_reminder and not is_follow_up and not _reminded_anyone_before_the_lineup(match):
+        return
     notification = _notification(job, match, starts_at, now)
-    parameters: dict[str, Any] = {"match": match.pk}
-    if job.kind == Kind.REMINDER:
-        audience = audiences.ENTRANTS
-        parameters |= _recently_reminded(job, now)
-    else:
-        audience = audiences.ENTRANTS_WITH_ABSENT_PLAYERS
-        parameters["beside_reminder"] = job.follow_up_by is not None
-        if notification.send_at < now:
-            # A correction changes the audience, so each run counts only those new to it.
-            parameters |= _except_reached(notification, notification.send_at, now)
+    reached = _reached_by_earlier_runs(notification, now)
     job.fanout = lifecycle.start(
-        notification, audience, parameters, starts_at=now, window_seconds=seconds
+        notification,
+        audiences.ENTRANTS_WITH_ABSENT_PLAYERS,
+        {"match": match.pk, "except_reached": reached, "beside_reminder": beside_reminder},
+        starts_at=now,
+        window_seconds=seconds,
     )
 
 
@@ -114,35 +122,28 @@ def _notification(job: MatchJob, match: Match, starts_at: datetime, now: datetim
     )
 
 
-def _recently_reminded(job: MatchJob, now: datetime) -> dict[str, Any]:
+def _reached_by_earlier_runs(notification: Notification, now: datetime) -> list[dict[str, Any]]:
+    """Each run paces and counts only those who are new to it."""
+    began = notification.send_at
+    return [_reached(notification, began, now)] if began < now else []
+
+
+def _reached_within_a_day(job: MatchJob, now: datetime) -> list[dict[str, Any]]:
     """After several moves, the notification of a day ago may have reached people since."""
     if earlier := job.earlier_notification:
         recent = earlier.fanouts.filter(starts_at__gt=now - audiences.ONE_DAY)
         if first := recent.order_by("starts_at").first():
-            return _except_reached(earlier, first.starts_at, now)
-    return {}
+            return [_reached(earlier, first.starts_at, now)]
+    return []
 
 
-def _except_reached(notification: Notification, since: datetime, until: datetime) -> dict[str, Any]:
+def _reached(notification: Notification, since: datetime, until: datetime) -> dict[str, Any]:
     times = {"day": notification.day, "since": since, "until": until}
-    written = {name: time.isoformat() for name, time in times.items()}
-    return {"except_reached": {"notification": notification.pk, **written}}
-
-
-def _wait_for_reminder(match: Match, starts_at: datetime, now: datetime) -> datetime | None:
-    """Until when the alert leaves the news to a reminder that is going out, if one is."""
-    reminder = match.jobs.filter(_under_way(now), kind=Kind.REMINDER).first()
-    if reminder is None:
-        return None
-    began = (
-        reminder.fanout.starts_at if reminder.fanout and reminder.status == Status.FIRED else now
-    )
-    should_end = max(now, began + timedelta(seconds=window(match, began)))
-    return min(should_end + REMINDER_GRACE, now + (starts_at - now) * 0.75)
+    return {"notification": notification.pk} | {name: at.isoformat() for name, at in times.items()}
 
 
 def _reminded_anyone_before_the_lineup(match: Match) -> bool:
-    """If not, every reminder carries the news, and only the follow-up can find anyone to alert."""
+    """If not, every reminder carries the news, and only a follow-up can find anyone to alert."""
     published_at = match.lineups.latest("version").published_at
     begun = match.jobs.filter(kind=Kind.REMINDER, fanout__notification__send_at__lt=published_at)
     return begun.exists()
@@ -150,4 +151,6 @@ def _reminded_anyone_before_the_lineup(match: Match) -> bool:
 
 def _under_way(now: datetime) -> Q:
     about_to_fire = Q(status__in=[Status.SCHEDULED, Status.CLAIMED], fire_at__lte=now)
-    return about_to_fire | Q(status=Status.FIRED, fanout__isnull=False, fanout__closed_at=None)
+    sending = Q(status=Status.FIRED, fanout__isnull=False, fanout__closed_at=None)
+    paused = Q(kind__in=NotificationType.objects.filter(paused=True).values("key"))
+    return (about_to_fire | sending) & ~paused

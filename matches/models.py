@@ -58,7 +58,7 @@ class MatchJob(models.Model):
     status = models.CharField(max_length=10, choices=Status)
     leased_until = models.DateTimeField(null=True, blank=True)
     follow_up_by = models.DateTimeField(
-        null=True, blank=True, help_text="When an alert stops waiting for the reminder."
+        null=True, blank=True, help_text="When an alert beside a reminder runs again."
     )
     fanout = models.ForeignKey(Fanout, models.SET_NULL, null=True, blank=True, related_name="+")
     earlier_notification = models.ForeignKey(

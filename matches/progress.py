@@ -58,10 +58,9 @@ def _status(job: MatchJob, now: datetime) -> str:
 
 
 def _counts(job: MatchJob, status: str) -> Counts:
-    people = counts.of([job.fanout.pk]) if job.fanout else Counts()
+    people = _with_earlier_runs(job.fanout) if job.fanout else Counts()
     if job.kind == MatchJob.Kind.ALERT:
-        before = _alerted_before(job.fanout) if job.fanout else 0
-        return replace(people, audience=people.audience + before, sent=people.sent + before)
+        return people
     if status == "scheduled":
         # Those whom a move cut off are still to be reminded.
         return replace(people, audience=max(people.audience, job.match.entrants), not_reached=0)
@@ -75,11 +74,14 @@ def _counts(job: MatchJob, status: str) -> Counts:
     )
 
 
-def _alerted_before(run: Fanout) -> int:
-    if "except_reached" not in run.parameters:
-        return 0
-    earlier = Fanout.objects.filter(notification=run.notification_id).exclude(pk=run.pk)
-    return counts.of(earlier.values_list("pk", flat=True)).sent
+def _with_earlier_runs(run: Fanout) -> Counts:
+    """A run leaves out those whom the earlier ones reached, and tries the others afresh."""
+    people = counts.of([run.pk])
+    if not run.parameters["except_reached"]:
+        return people
+    earlier = Fanout.objects.filter(notification=run.notification_id, pk__lt=run.pk)
+    before = counts.of(earlier.values_list("pk", flat=True)).sent
+    return replace(people, audience=people.audience + before, sent=people.sent + before)
 
 
 def _forecast(progress: Progress, rate: float | None, now: datetime) -> Progress:

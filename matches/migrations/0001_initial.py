@@ -166,7 +166,7 @@ class Migration(migrations.Migration):
                     "follow_up_by",
                     models.DateTimeField(
                         blank=True,
-                        help_text="When an alert stops waiting for the reminder.",
+                        help_text="When an alert beside a reminder runs again.",
                         null=True,
                     ),
                 ),

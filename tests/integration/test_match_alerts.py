@@ -1,14 +1,17 @@
 """What the reminder and the alert say, and that the two never tell the same news twice."""
 
+from datetime import timedelta
+
 import pytest
 from django.db.models.functions import Now
 
 from matches.models import MatchJob
 from notifier import recipients, stopping
-from notifier.fanout import audiences
-from notifier.models import Fanout, NotificationType
+from notifier.codes import ChunkState
+from notifier.fanout import audiences, planning
+from notifier.models import Chunk, NotificationType
 from notifier.sending.dispatch import Dispatch
-from tests.harness.matches import ALERT, REMINDER, Match, let_time_pass, settle
+from tests.harness.matches import ALERT, REMINDER, Match, alike, let_time_pass, settle
 
 NO_LINEUP = (REMINDER, "Check your lineup before teams lock.")
 ALL_IN = (REMINDER, "The lineup is out, and all your players are in.")
@@ -187,24 +190,58 @@ def test_the_limit_on_reminders_records_its_skip_and_never_blocks_an_alert(api, 
     }
 
 
-def test_a_stuck_reminder_holds_the_alert_up_only_for_a_while(api, workers, sandbox):
+def test_a_paused_reminder_does_not_hold_the_alert_up(api, workers, sandbox):
     (fan,) = api.crowd(1)
     match = Match(api, {fan: ["ax"]})
-    stopping.set_type_paused(NotificationType.objects.get(key=REMINDER), True)
     match.start_in(1800)
     match.publish("a")
-    workers.step()
-    workers.step()
-    assert (match.heard(sandbox), match.job(ALERT)["status"]) == ({}, "running")
+    start_fanouts(workers)
+    assert match.job(ALERT)["status"] == "running"
 
-    let_time_pass(minutes=3)
-    Fanout.objects.update(released_at=Now())
-    workers.step()
-    assert MatchJob.objects.get(kind=ALERT).follow_up_by, "It is late, but still moving"
+    stopping.set_type_paused(NotificationType.objects.get(key=REMINDER), True)
 
-    Fanout.objects.update(released_at=None)
     workers.run_until(lambda: match.job(ALERT)["status"] == "finished")
     assert match.heard(sandbox) == {fan: [(ALERT, ONE_OUT)]}
+
+
+def test_beside_a_slow_reminder_only_those_whom_it_missed_are_alerted(
+    api, workers, sandbox, monkeypatch
+):
+    NotificationType.objects.filter(key=REMINDER).update(cap_count=1, cap_seconds=86_400)
+    capped, capped_later, last = fans = api.crowd(3)
+    other = Match(api, alike([capped, capped_later], "a"))
+    other.start_in(1800)
+    settle(workers, other)
+    monkeypatch.setattr(planning, "CHUNK_SIZE", 1)
+    match = Match(api, alike(fans, "ax"))
+    match.publish("a")
+    match.start_in(1800)
+    start_fanouts(workers)
+    chunks = Chunk.objects.filter(
+        fanout=MatchJob.objects.get(match__key=match.id, kind=REMINDER).fanout
+    )
+    first, second, third = (chunks.filter(pk=chunk.pk) for chunk in chunks.order_by("after"))
+    chunks.update(state=ChunkState.WAITING, not_before=Now() + timedelta(hours=1))
+
+    def remind(chunk, then_minutes):
+        chunk.update(not_before=Now())
+        workers.run_until(chunk.filter(state=ChunkState.DONE).exists)
+        let_time_pass(minutes=then_minutes)
+        workers.step()
+
+    remind(first, then_minutes=23)
+    workers.run_until(lambda: match.counts(ALERT) == {"audience": 1, "sent": 1})
+    remind(second, then_minutes=6)
+    workers.run_until(lambda: match.counts(ALERT) == {"audience": 2, "sent": 2})
+    assert match.job()["status"] == "running"
+
+    remind(third, then_minutes=0)
+    settle(workers, match)
+    assert match.heard(sandbox) == {
+        capped: [(ALERT, ONE_OUT)],
+        capped_later: [(ALERT, ONE_OUT)],
+        last: [(REMINDER, ONE_OUT)],
+    }
 
 
 def test_an_alert_cut_short_by_a_delay_goes_on_once_there_is_a_time(api, workers, sandbox):

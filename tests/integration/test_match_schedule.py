@@ -81,6 +81,17 @@ def test_a_move_stops_the_old_run_and_reminds_the_rest_later(half_reminded, work
     assert half_reminded.counts() == {"audience": 4, "sent": 4}
 
 
+def test_those_reminded_before_a_move_stay_counted_as_sent(half_reminded, workers):
+    half_reminded.start_in(1200)
+    workers.step(queues=["control"])
+    assert half_reminded.job()["status"] == "running"
+    assert half_reminded.counts() == {"audience": 4, "sent": 2, "pending": 2}
+
+    half_reminded.start_in(1200, cancelled=True)
+    workers.finish_fanouts()
+    assert half_reminded.counts() == {"audience": 4, "sent": 2, "notReached": 2}
+
+
 def test_a_move_stops_retries_and_the_new_time_revives_them(api, workers, sandbox, fan):
     match = Match(api, {fan: ["a"]})
     sandbox.switch("fcm", fault="error")
