@@ -8,7 +8,4 @@ class CampaignsConfig(AppConfig):
     verbose_name = "Marketing"
 
     def ready(self) -> None:
-        # These register the audience, list uploads, steps of the tick and the tidy, and a task.
-        import_module("campaigns.audiences")
-        import_module("campaigns.lists.membership")
-        import_module("campaigns.tasks")
+        import_module("campaigns.hooks")

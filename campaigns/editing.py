@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import F
 
-from campaigns import estimates, guards, lifecycle, previews, waves
+from campaigns import estimates, guards, lifecycle, pacing, previews, waves
 from campaigns.conditions import Condition
 from campaigns.models import Action, Campaign, Exclusion, RecipientList, Source, State
 from campaigns.selection import Sample, Selection
@@ -206,12 +206,12 @@ def _list(key: str, name: str) -> RecipientList:
 
 
 def _follow_in_mid_send(campaign: Campaign, changes: dict[str, Any]) -> None:
-    notification = Notification.objects.filter(pk=campaign.notification_id or 0)
     if "templates" in changes:
         previews.check(campaign, estimates.reach_of(campaign).examples)
+        notification = Notification.objects.filter(pk=campaign.notification_id or 0)
         # The new revision stops what a worker rendered before the pause, and still holds.
         notification.update(wording=campaign.wording, revision=F("revision") + 1)
     if changes.keys() & {"rate", "window_seconds"}:
-        waves.repace(campaign, new_window="window_seconds" in changes)
+        pacing.repace(campaign, new_window="window_seconds" in changes)
     if campaign.state == State.PAUSED and changes.keys() & {"expires_at", "rate", "window_seconds"}:
-        notification.update(expires_at=waves.deadline(campaign))
+        pacing.move_deadline(campaign)

@@ -2,22 +2,28 @@
 
 from datetime import timedelta
 
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from campaigns import estimates, local_times, previews
 from campaigns.models import Campaign
 from campaigns.selection import Sample
-from notifier.codes import Channel, ChunkState, Reason
+from notifier.codes import Channel, Reason
 from notifier.errors import Invalid, Refusal
 from notifier.fanout.counts import Counts
 from notifier.intake import MAX_DAYS_AHEAD
-from notifier.models import Chunk
 
 # Fewer failures than this say nothing about the send as a whole.
 FEWEST_FAILURES = 50
 # A clean stretch of this many people is then forgotten, so that it cannot hide later failures.
 _STRETCH = 2000
+_SKIPS = (
+    Reason.OPTED_OUT,
+    Reason.NO_ADDRESS,
+    Reason.SUPPRESSED,
+    Reason.FREQUENCY_CAP,
+    Reason.ADDRESS_REMOVED,
+    Reason.LEFT_AUDIENCE,
+)
 
 
 def check_times(campaign: Campaign) -> None:
@@ -50,17 +56,6 @@ def check_start(campaign: Campaign) -> Sample:
     return sample
 
 
-def first_wave_is_out(campaign: Campaign) -> bool:
-    """True once its first people have all been sent to, and others wait."""
-    if not campaign.awaits_approval:
-        return False
-    chunks = Chunk.objects.filter(fanout=OuterRef("pk"))
-    # A worker may yet give back what it has taken of the budget.
-    in_flight = chunks.filter(state__in=[ChunkState.QUEUED, ChunkState.RUNNING, ChunkState.CLOSING])
-    waiting = chunks.filter(state=ChunkState.WAITING)
-    return campaign.fanouts.filter(~Exists(in_flight), Exists(waiting), budget__lte=0).exists()
-
-
 def too_many_failures(campaign: Campaign, counts: Counts) -> str | None:
     """A sentence on why to pause, if the failures since the last clean stretch call for it."""
     total = _failures(campaign, counts)
@@ -68,8 +63,8 @@ def too_many_failures(campaign: Campaign, counts: Counts) -> str | None:
     campaign.judged_failed = min(campaign.judged_failed, total)
     failed, sent = total - campaign.judged_failed, max(0, counts.sent - campaign.judged_sent)
     if failed >= FEWEST_FAILURES and 100 * failed > campaign.max_failure_percent * (sent + failed):
-        skips = (Reason.OPTED_OUT, Reason.NO_ADDRESS, Reason.SUPPRESSED, Reason.FREQUENCY_CAP)
-        causes = (code for code in counts.reasons if Reason.parse(code) not in skips)
+        harmless = (*_SKIPS, *_expected(campaign))
+        causes = (code for code in counts.reasons if Reason.parse(code) not in harmless)
         return (
             f"{failed:,} of the last {sent + failed:,} people failed, which is over the limit of "
             f"{campaign.max_failure_percent}%. The commonest reason is {next(causes, 'no_answer')}."
@@ -84,7 +79,10 @@ def forgive_failures(campaign: Campaign, counts: Counts) -> None:
 
 
 def _failures(campaign: Campaign, counts: Counts) -> int:
+    expected = sum(counts.reasons.get(reason.code, 0) for reason in _expected(campaign))
+    return counts.failed + counts.unknown - expected
+
+
+def _expected(campaign: Campaign) -> list[Reason]:
     # Uninstalled apps are normal. Dead mailboxes are not: they cost a sender its reputation.
-    is_push = campaign.channel == Channel.PUSH
-    uninstalled = counts.reasons.get(Reason.DEAD_ADDRESS.code, 0) if is_push else 0
-    return counts.failed + counts.unknown - uninstalled
+    return [Reason.DEAD_ADDRESS] if campaign.channel == Channel.PUSH else []

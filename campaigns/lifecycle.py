@@ -5,7 +5,7 @@ from dataclasses import asdict
 from django.db import transaction
 from django.utils import timezone
 
-from campaigns import guards, progress, retrying, waves
+from campaigns import guards, pacing, progress, retrying, waves
 from campaigns.models import UNDER_WAY, Action, Campaign, PauseReason, State
 from notifier import stopping
 from notifier.errors import Conflict
@@ -61,7 +61,7 @@ def resume(campaign_id: int, *, author: str, may_approve: bool = True) -> Campai
         campaign.approved = True
         campaign.fanouts.update(budget=None)
     if campaign.notification:
-        waves.stretch_windows(campaign, timezone.now() - (campaign.paused_at or timezone.now()))
+        pacing.stretch_windows(campaign, timezone.now() - (campaign.paused_at or timezone.now()))
         people = progress.counts(campaign)
         guards.forgive_failures(campaign, people)
         progress.take_reading(campaign, people, now_or_never=True)

@@ -114,6 +114,10 @@ class Campaign(models.Model):
         return Fanout.objects.filter(notification=self.notification_id or 0)
 
     @property
+    def open_fanouts(self) -> models.QuerySet[Fanout]:
+        return self.fanouts.filter(closed_at=None)
+
+    @property
     def awaits_approval(self) -> bool:
         return self.first_wave is not None and not self.approved
 
@@ -163,6 +167,10 @@ class Wave(models.Model):
 
     def __str__(self) -> str:
         return f"Wave at {self.starts_at:%Y-%m-%d %H:%M} UTC"
+
+
+# A local-time wave in whose zones nobody was when they were last counted.
+EMPTY_WAVE = Q(zones__isnull=False, peopled_zones=[])
 
 
 class Action(models.Model):

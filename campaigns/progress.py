@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from campaigns.models import Campaign, Reading, State, Wave
+from campaigns.models import EMPTY_WAVE, Campaign, Reading, State, Wave
 from notifier.codes import FanoutState
 from notifier.fanout import counts as fanout_counts
 from notifier.fanout.counts import Counts
@@ -46,6 +46,12 @@ def counts(campaign: Campaign) -> Counts:
     )
 
 
+def settled(campaign: Campaign) -> Counts | None:
+    """Its totals as of the last tidy, if it ended a while ago. Lists of campaigns show these."""
+    long_over = campaign.ended_at and campaign.ended_at < timezone.now() - _TOTALS_SETTLE_IN
+    return Counts(**campaign.totals) if campaign.totals and long_over else None
+
+
 def of_waves(campaign: Campaign) -> list[WaveProgress]:
     waves, fanouts = _waves(campaign)
     counted = _by_fanout(fanouts)
@@ -60,12 +66,7 @@ def of_waves(campaign: Campaign) -> list[WaveProgress]:
 
 def at_a_glance(campaigns: Sequence[Campaign]) -> dict[int, Counts]:
     """Enough for a progress bar each, in three queries."""
-    settled_before = timezone.now() - _TOTALS_SETTLE_IN
-    found = {
-        c.pk: Counts(**c.totals)
-        for c in campaigns
-        if c.totals and c.ended_at and c.ended_at < settled_before
-    }
+    found = {c.pk: totals for c in campaigns if (totals := settled(c))}
     waves = list(Wave.objects.filter(campaign__in=[c.pk for c in campaigns if c.pk not in found]))
     fanouts = _fanouts(waves)
     counted, sums = _by_fanout(fanouts), defaultdict[int, Counter[str]](Counter)
@@ -88,7 +89,7 @@ def _by_fanout(fanouts: Iterable[int]) -> defaultdict[int | None, Counter[str]]:
 
 def _waves(campaign: Campaign) -> tuple[list[Wave], dict[int, Fanout]]:
     # A fan-out that is launched between the two reads is left for the next call.
-    waves = list(campaign.waves.all())
+    waves = list(campaign.waves.exclude(EMPTY_WAVE))
     return waves, _fanouts(waves)
 
 
@@ -130,7 +131,7 @@ def expected_finish(
     if campaign.state != State.RUNNING or not readings:
         return None
     now = timezone.now()
-    waiting = list(campaign.waves.filter(fanout=None, last_pass=False))
+    waiting = list(campaign.waves.filter(~EMPTY_WAVE, fanout=None, last_pass=False))
     finishes = [
         wave.starts_at + timedelta(seconds=campaign.window_seconds or 0) for wave in waiting
     ]

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from campaigns import guards, lifecycle, progress, retrying, waves
+from campaigns import first_wave, guards, lifecycle, pacing, progress, retrying, surveys, waves
 from campaigns.models import UNDER_WAY, Action, Campaign, PauseReason, State, Wave
 
 logger = logging.getLogger(__name__)
@@ -44,17 +44,19 @@ def _advance(campaign_id: int) -> None:
     deadline = notification.expires_at if notification else campaign.expires_at
     expired = deadline is not None and deadline <= timezone.now()
     if not expired:
+        if surveys.is_needed(campaign):
+            surveys.ask_for(campaign)
         if not campaign.waves.exists():
-            waves.ask_for_survey(campaign)
             return
         if campaign.state != State.PAUSED:
             waves.launch_due(campaign)
-            waves.share_rate(campaign)
+            pacing.share_rate(campaign)
+            first_wave.share_budget(campaign)
             retrying.step(campaign)
     more_to_come = (
         campaign.retry_after_chunk is not None or campaign.waves.filter(fanout=None).exists()
     )
-    if (expired or not more_to_come) and not campaign.fanouts.filter(closed_at=None).exists():
+    if (expired or not more_to_come) and not campaign.open_fanouts.exists():
         _finish(campaign)
     elif campaign.state == State.RUNNING:
         _watch(campaign)
@@ -66,11 +68,16 @@ def _watch(campaign: Campaign) -> None:
     if people.pending and (detail := guards.too_many_failures(campaign, people)):
         logger.warning("Campaign %s has paused itself: %s", campaign.pk, detail)
         lifecycle.hold(campaign, PauseReason.FAILURES, detail, Action.AUTOMATIC)
-    elif guards.first_wave_is_out(campaign):
-        detail = f"The first wave of {campaign.first_wave:,} is out. The rest waits for approval."
-        lifecycle.hold(campaign, PauseReason.FIRST_WAVE, detail, Action.AUTOMATIC)
-    else:
-        campaign.save()
+        return
+    if first_wave.is_out(campaign):
+        if first_wave.leaves_anyone(campaign):
+            detail = (
+                f"The first wave of {campaign.first_wave:,} is out. The rest waits for approval."
+            )
+            lifecycle.hold(campaign, PauseReason.FIRST_WAVE, detail, Action.AUTOMATIC)
+            return
+        first_wave.close_empty_chunks(campaign)
+    campaign.save()
 
 
 def _finish(campaign: Campaign) -> None:

@@ -104,8 +104,8 @@ class CampaignTestSent(serializers.Serializer):
     notificationIds = serializers.ListField(child=serializers.CharField())
 
 
-def summary(campaign: Campaign) -> dict[str, Any]:
-    people = progress.counts(campaign)
+def summary(campaign: Campaign, *, in_list: bool = False) -> dict[str, Any]:
+    people = (in_list and progress.settled(campaign)) or progress.counts(campaign)
     return {
         "campaignId": campaign.public_id,
         "name": campaign.name,
@@ -156,7 +156,7 @@ def _audience(campaign: Campaign) -> dict[str, Any]:
     audience = editing.audience_of(campaign)
     by_source: dict[str, dict[str, Any]] = {
         Source.ALL: {"all": True},
-        Source.USER_IDS: {"userCount": campaign.member_count},
+        Source.USER_IDS: {"userCount": campaign.members.count()},
         Source.LIST: {"listId": audience.list_key},
         Source.FILTER: {"filter": audience.conditions},
     }

@@ -44,7 +44,7 @@ class CampaignsView(_CampaignEndpoint):
         if "state" in query:
             campaigns = campaigns.filter(state=query["state"])
         found = list(campaigns[: limit + 1])
-        items = [documents.summary(campaign) for campaign in found[:limit]]
+        items = [documents.summary(campaign, in_list=True) for campaign in found[:limit]]
         return paging.page(request, items, next_before=found[-2].pk if len(found) > limit else None)
 
     @extend_schema(request=requests.NewCampaign, responses={201: documents.CampaignDocument})

@@ -28,7 +28,7 @@ class ListMembers(fields.Body):
 
 class UserList(serializers.Serializer):
     listId = serializers.CharField()
-    size = serializers.IntegerField(help_text="How many members it had when it was last replaced.")
+    size = serializers.IntegerField()
     updatedAt = serializers.DateTimeField()
 
 

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import ProtectedError
+from django.db.models import F, ProtectedError
 
 from campaigns.lists.models import RecipientList
-from notifier import documents
 from notifier.errors import Conflict, NotFound, Refusal
 from notifier.imports import cells, ids, uploads
 from notifier.imports.rows import Columns, Refuse, Refused, Row
@@ -81,6 +80,20 @@ def keys_for(recipient: Recipient) -> list[str]:
     return list(lists.order_by("key").values_list("key", flat=True))
 
 
+def count_out(recipient: Recipient) -> None:
+    """Takes someone who is being erased off the sizes of their lists."""
+    theirs = RecipientList.objects.filter(members__recipient=recipient)
+    versions = list(theirs.values("pk", "updated_at"))
+
+    def shrink() -> None:
+        # A list that has been replaced since has been counted afresh.
+        for version in versions:
+            RecipientList.objects.filter(**version).update(size=F("size") - 1)
+
+    # Afterwards, or the erasure would hold its locks for as long as a replacement takes.
+    transaction.on_commit(shrink, robust=True)
+
+
 def read(
     rows: Iterable[Row], refuse: Refuse, clean: Callable[[object], str] = cells.identifier
 ) -> Iterator[Numbered]:
@@ -89,6 +102,13 @@ def read(
             yield number, clean(row["userId"])
         except ValueError as error:
             refuse(Refused.of(number, "userId", str(error), row["userId"]))
+
+
+def load_upload(
+    upload: Upload, rows: Iterator[Row], refuse: Refuse, save: uploads.Checkpoint
+) -> None:
+    user_ids = read(rows, refuse)
+    replace(upload.target, user_ids, refuse, checkpoint=lambda report: save(report._asdict()))
 
 
 def _save(key: str, members: ids.IdSet) -> None:
@@ -106,14 +126,3 @@ def _save(key: str, members: ids.IdSet) -> None:
     SQL.run("remove", list=saved.pk, after=after, upto=_LAST_ID)
     saved.size = len(members)
     saved.save()
-
-
-def _load_upload(
-    upload: Upload, rows: Iterator[Row], refuse: Refuse, save: uploads.Checkpoint
-) -> None:
-    user_ids = read(rows, refuse)
-    replace(upload.target, user_ids, refuse, checkpoint=lambda report: save(report._asdict()))
-
-
-uploads.IMPORTERS[UPLOAD_KIND] = uploads.Importer(COLUMNS, _load_upload)
-documents.USER_SECTIONS["lists"] = keys_for

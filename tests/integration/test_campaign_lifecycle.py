@@ -207,7 +207,8 @@ def test_what_can_change_depends_on_the_state(api, sandbox):
 
 
 def test_too_many_failures_pause_it_with_the_reason(api, sandbox, workers):
-    shoppers = people(api, 60, prefix="invalid") + people(api, 100)
+    uninstalled = people(api, 70, prefix="dead")
+    shoppers = uninstalled + people(api, 60, prefix="invalid") + people(api, 100)
     campaign = Campaign(api, shoppers, rate=50).start()
 
     document = campaign.reaches("paused", workers)
@@ -217,7 +218,7 @@ def test_too_many_failures_pause_it_with_the_reason(api, sandbox, workers):
 
     campaign.edit(rate=None)
     campaign.do("resume")
-    assert campaign.reaches("finished", workers)["reasons"] == {"rejected": 60}
+    assert campaign.reaches("finished", workers)["reasons"] == {"dead_address": 70, "rejected": 60}
 
 
 def test_uninstalled_apps_do_not_pause_it(api, sandbox, workers):
@@ -324,6 +325,17 @@ def test_a_campaign_keeps_its_totals_after_its_history_is_removed(api, workers):
     assert not models.Member.objects.exists()
     assert not Notification.objects.exists()
     assert [found["campaignId"] for found in api.get("/campaigns?state=finished")] == [campaign.id]
+
+
+def test_the_list_of_campaigns_adds_up_no_chunks_of_those_long_over(api, workers):
+    campaign = Campaign(api, people(api, 3)).start()
+    campaign.reaches("finished", workers)
+    models.Campaign.objects.update(ended_at=Now() - timedelta(hours=2))
+    Chunk.objects.update(sent=2, failed=1)
+
+    assert (api.get("/campaigns")[0]["counts"]["sent"], campaign.counts["sent"]) == (3, 2)
+    pruning.prune_campaigns()
+    assert api.get("/campaigns")[0]["counts"]["sent"] == 2
 
 
 def test_a_window_spreads_the_send(api, sandbox, workers):

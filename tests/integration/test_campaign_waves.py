@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from django.db.models.functions import Now
@@ -6,7 +7,7 @@ from django.db.models.functions import Now
 from campaigns import guards, selection
 from campaigns.models import Wave
 from notifier.fanout import audiences
-from notifier.models import Fanout, Recipient
+from notifier.models import Chunk, Fanout, Notification, Recipient
 from tests.harness.campaigns import Campaign, next_clock_change, once_each, people, received
 
 NEW_YORK, TOKYO = "America/New_York", "Asia/Tokyo"
@@ -18,7 +19,7 @@ def morning():
 
 def bring_on(zone):
     """Moves the clock on to this zone's wave."""
-    at = Wave.objects.get(peopled_zones__contains=[zone]).starts_at
+    at = Wave.objects.get(zones__contains=[zone]).starts_at
     Wave.objects.filter(starts_at__lte=at, fanout=None).update(starts_at=Now())
 
 
@@ -115,6 +116,82 @@ def test_a_first_wave_spans_zones(api, sandbox, workers):
 
     campaign.reaches("finished", workers)
     assert received(sandbox) == once_each(shoppers)
+
+
+def test_a_first_wave_that_covers_every_zone_needs_no_approval(api, sandbox, workers):
+    shoppers = people(api, 2, timezone=TOKYO) + people(api, 2, timezone=NEW_YORK)
+    campaign = Campaign(api, shoppers, localTime=morning(), firstWave=4).start()
+    bring_on(NEW_YORK)
+
+    campaign.reaches("finished", workers)
+    assert received(sandbox) == once_each(shoppers)
+
+
+def test_a_first_wave_that_ends_with_its_zone_can_be_approved_before_the_next(api, workers):
+    shoppers = people(api, 2, timezone=TOKYO) + people(api, 2, timezone=NEW_YORK)
+    campaign = Campaign(api, shoppers, localTime=morning(), firstWave=2).start()
+    bring_on(TOKYO)
+
+    assert campaign.reaches("paused", workers)["pauseReason"] == "first_wave"
+
+
+def test_quiet_hours_in_a_first_wave_hold_up_no_other_zone(api, sandbox, workers):
+    awake, asleep = people(api, 2, timezone=TOKYO)
+    later = people(api, 2, timezone=NEW_YORK)
+    now, hour = datetime.now(ZoneInfo(TOKYO)), timedelta(hours=1)
+    hours = {"start": f"{now - hour:%H:%M}", "end": f"{now + hour:%H:%M}"}
+    api.call("PUT", f"/users/{asleep}", {"quietHours": hours})
+    campaign = Campaign(api, {"all": True}, localTime=morning(), firstWave=4).start()
+    bring_on(TOKYO)
+    workers.run_until(sandbox.messages)
+
+    bring_on(NEW_YORK)
+    workers.run_until(lambda: received(sandbox) == once_each([awake, *later]))
+
+    api.call("PUT", f"/users/{asleep}", {"quietHours": None})
+    Chunk.objects.update(not_before=Now())
+    campaign.reaches("finished", workers)
+    assert received(sandbox) == once_each([awake, asleep, *later])
+
+
+def test_people_added_in_zones_that_had_nobody_get_it_at_their_own_time(api, sandbox, workers):
+    so_far = people(api, 1, timezone="UTC")
+    campaign = Campaign(api, {"all": True}, localTime=morning()).start()
+    [east], [west] = people(api, 1, timezone=TOKYO), people(api, 1, timezone=NEW_YORK)
+
+    bring_on("Pacific/Auckland")
+    workers.run_until(lambda: not Wave.objects.filter(starts_at__lte=Now()).exists())
+    assert campaign.read()["state"] == "scheduled"
+    bring_on(TOKYO)
+    workers.run_until(lambda: received(sandbox) == once_each([east]))
+    bring_on(NEW_YORK)
+
+    campaign.reaches("finished", workers)
+    assert received(sandbox) == once_each([east, *so_far, west])
+
+
+def test_the_last_pass_waits_for_someone_added_in_a_zone_further_west(api, sandbox, workers):
+    first = people(api, 1, timezone=TOKYO)
+    campaign = Campaign(api, {"all": True}, localTime=morning()).start()
+    bring_on(TOKYO)
+    workers.run_until(sandbox.messages)
+    deadline = Notification.objects.get().expires_at
+    added = people(api, 1, timezone=NEW_YORK)
+
+    workers.run_until(lambda: len(campaign.read()["waves"]) == 3)
+    workers.step()
+    assert campaign.counts == {"audience": 2, "sent": 1, "pending": 1}
+    assert Notification.objects.get().expires_at > deadline + timedelta(hours=12)
+
+    bring_on(NEW_YORK)
+    campaign.reaches("finished", workers)
+    assert received(sandbox) == once_each(first + added)
+
+
+def test_a_local_time_campaign_to_nobody_finishes(api, workers):
+    campaign = Campaign(api, {"all": True}, localTime=morning()).start()
+    bring_on("UTC")
+    assert campaign.reaches("finished", workers)["counts"]["audience"] == 0
 
 
 def test_waves_that_overlap_share_the_rate(api, sandbox, workers):

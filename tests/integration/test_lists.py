@@ -4,6 +4,7 @@ from campaigns.lists import api as lists_api
 from campaigns.lists import membership
 from campaigns.lists.models import ListMember
 from notifier.imports import ids
+from tests.harness.campaigns import Campaign
 
 
 def members(key):
@@ -81,6 +82,18 @@ def test_erasing_a_user_or_deleting_the_list_removes_members(api):
     api.call("DELETE", "/lists/a")
     assert not ListMember.objects.exists()
     assert api.request("GET", "/lists/a").json()["code"] == "unknown_list"
+
+
+def test_an_erasure_shrinks_the_lists_and_audiences_that_held_the_person(api):
+    erased, other = api.crowd(2)
+    api.call("PUT", "/lists/both", {"userIds": [erased, other]})
+    api.call("PUT", "/lists/one", {"userIds": [other]})
+    campaign = Campaign(api, [erased, other])
+
+    api.call("DELETE", f"/users/{erased}")
+
+    assert [api.get(f"/lists/{key}")["size"] for key in ("both", "one")] == [1, 1]
+    assert campaign.read()["audience"]["userCount"] == 1
 
 
 def test_a_list_that_a_campaign_leaves_out_cannot_be_deleted(api):
