@@ -24,7 +24,9 @@ def create(day: date) -> None:
     table = table_name(day)
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [table])
-        cursor.execute("SELECT FROM pg_tables WHERE tablename = %s", [table])
+        cursor.execute(
+            "SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = %s", [table]
+        )
         if cursor.rowcount:
             return
         # The free space lets a row's outcome be written beside it, without touching the index.

@@ -2,28 +2,18 @@
 
 from django.contrib.sessions.backends.db import SessionStore
 
-from notifier import partitions, retention
-from notifier.tick import Step, run_steps
+from notifier import partitions, retention, sweeping
+from notifier.rounds import Round
 
-_app_steps: list[Step] = []
+_round = Round(
+    first=[partitions.create_ahead, SessionStore.clear_expired],
+    last=[retention.remove_old_history, sweeping.sweep_people],
+)
 
-
-def every_tidy(step: Step) -> Step:
-    """Adds an app's step. It works in batches, and is safe to run beside itself.
-
-    `notifier.retention.horizon()` says how much history to keep.
-    """
-    _app_steps.append(step)
-    return step
+# Adds an app's step, which works in batches. `retention.horizon()` says how much history to keep.
+every_tidy = _round.add
 
 
 def tidy() -> bool:
     """False if a step failed."""
-    return run_steps(
-        [
-            partitions.create_ahead,
-            SessionStore.clear_expired,
-            *_app_steps,
-            retention.remove_old_history,
-        ]
-    )
+    return _round.run()

@@ -7,8 +7,17 @@ from django.db import connection, connections
 from django.db.models import F
 from django.utils import timezone
 
-from notifier import partitions, retention, tidying
-from notifier.models import Chunk, DeadLetter, Event, Notification, Pending, ProviderMessage
+from notifier import partitions, retention, sweeping, tidying
+from notifier.codes import AddressState
+from notifier.models import (
+    Address,
+    Chunk,
+    DeadLetter,
+    Event,
+    Notification,
+    Pending,
+    ProviderMessage,
+)
 from tests.harness.api import in_seconds
 from tests.harness.waiting import wait_until
 
@@ -23,6 +32,8 @@ def age(days):
     partitions.create(days_ago(days))
     with connection.cursor() as cursor:
         cursor.execute("UPDATE notifier_delivery SET day = %s", [days_ago(days)])
+        cursor.execute("UPDATE notifier_capcounter SET resets_at = resets_at - %s", [span])
+    Address.objects.update(registered_at=F("registered_at") - span)
     for model in (Notification, Event, ProviderMessage, DeadLetter):
         model.objects.update(day=days_ago(days), created_at=F("created_at") - span)
     Notification.objects.update(expires_at=F("expires_at") - span)
@@ -32,6 +43,16 @@ def deliveries():
     with connection.cursor() as cursor:
         cursor.execute("SELECT count(*) FROM notifier_delivery")
         return cursor.fetchone()[0]
+
+
+def cap_counters():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*) FROM notifier_capcounter")
+        return cursor.fetchone()[0]
+
+
+def one_off_addresses():
+    return set(Address.objects.filter(state=AddressState.ONE_OFF).values_list("value", flat=True))
 
 
 def another_session():
@@ -108,6 +129,68 @@ def test_a_send_scheduled_long_ago_for_tomorrow_stays(api):
     assert Notification.objects.get().data is not None
 
 
+@pytest.mark.parametrize("kept_days", [1, 90])
+def test_a_one_off_address_goes_with_its_delivery(api, workers, settings, kept_days):
+    settings.NOTIFIER_RETENTION_DAYS = kept_days
+    user, to = api.user(), {"phone": "+12025550143", "email": "unused@example.com"}
+    workers.finish(api, api.notify(user, "login_code", {"code": "123456"}, to=to))
+    own = set(Address.objects.filter(state=AddressState.ACTIVE))
+
+    age(kept_days)
+    assert tidying.tidy()
+    assert one_off_addresses() == set(to.values())
+
+    age(kept_days + 1)
+    assert tidying.tidy()
+    assert set(Address.objects.all()) == own
+
+
+def test_an_old_one_off_address_stays_while_a_message_or_its_history_needs_it(
+    api, workers, sandbox
+):
+    to = {"phone": "+12025550143"}
+    late = api.notify(api.user(), api.define(["sms"]), to=to, sendAt=in_seconds(60))
+    Address.objects.update(registered_at=timezone.now() - timedelta(200))
+
+    assert tidying.tidy()
+    workers.skip_waits()
+    workers.finish(api, late)
+    assert tidying.tidy()
+
+    assert len(sandbox.messages(to["phone"])) == 1
+    assert one_off_addresses() == {to["phone"]}
+
+
+@pytest.fixture
+def capped(api, workers):
+    """Five people, each with a cap counter."""
+    type = api.define(cap={"count": 1, "perSeconds": 60})
+    for id in [api.notify(api.user(), type) for _ in range(5)]:
+        workers.finish(api, id)
+
+
+def test_cap_counters_go_a_stretch_of_people_at_a_time_and_round_again(capped, monkeypatch):
+    def left_after_a_round():
+        assert tidying.tidy()
+        return cap_counters()
+
+    monkeypatch.setattr(sweeping, "BATCH_PEOPLE", 1)
+    monkeypatch.setattr(sweeping, "BATCHES_PER_ROUND", 2)
+    assert left_after_a_round() == 5
+
+    age(92)
+    assert [left_after_a_round() for _ in range(3)] == [3, 2, 0]
+
+
+def test_the_sweep_does_not_wait_for_a_counter_that_a_send_holds(capped):
+    age(92)
+    with another_session() as sender:
+        sender.execute("SELECT FROM notifier_capcounter LIMIT 1 FOR UPDATE")
+        sweeping.sweep_people()
+
+    assert cap_counters() == 1
+
+
 def test_an_audience_keeps_its_dedupe_keys_until_it_expires_and_its_counts_after(api, workers):
     match_id = api.match(api.crowd(5))
     api.schedule(match_id, 1800)
@@ -156,3 +239,13 @@ def test_a_drop_that_was_cut_short_is_finished_next_time(monkeypatch):
 
     assert tidying.tidy()
     assert days_ago(91) not in partitions.days()
+
+
+def test_a_day_gets_its_partition_although_another_schema_has_one_of_that_name():
+    day = days_ago(50)
+    with connection.cursor() as cursor:
+        cursor.execute(f"CREATE SCHEMA other CREATE TABLE {partitions.table_name(day)} ()")
+        partitions.create(day)
+        cursor.execute("DROP SCHEMA other CASCADE")
+
+    assert day in partitions.days()
