@@ -155,6 +155,22 @@ def test_one_address_cannot_try_many_names():
     assert log_in(user, PASSWORD, REMOTE_ADDR="127.0.0.2") == "in"
 
 
+@pytest.mark.parametrize(
+    ("peer", "forwarded", "counted"),
+    [
+        ("10.0.0.2", "11.0.0.1", "11.0.0.1"),
+        ("10.0.0.2", "11.0.0.9, 11.0.0.1, 10.0.0.3", "11.0.0.1"),
+        ("10.0.0.2", "192.168.1.7", "192.168.1.7"),
+        ("10.0.0.2", "not an address", "10.0.0.2"),
+        ("11.0.0.1", "11.0.0.9", "11.0.0.1"),
+    ],
+)
+def test_a_failed_login_counts_against_the_client_and_not_its_proxy(peer, forwarded, counted):
+    log_in(member_of(groups.SUPPORT), "wrong", REMOTE_ADDR=peer, HTTP_X_FORWARDED_FOR=forwarded)
+
+    assert LoginAttempt.objects.get().address == counted
+
+
 def test_a_new_member_of_staff_can_log_in_to_their_groups_pages():
     answers = {"username": "new", "password1": PASSWORD, "password2": PASSWORD}
     group = Group.objects.get(name=groups.SUPPORT)
