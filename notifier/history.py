@@ -72,6 +72,9 @@ class Record:
 
     @property
     def status(self) -> Status:
+        if self.final and not self.lines:
+            # Its deliveries have been tidied away, and it stays only for its idempotency key.
+            return Status.UNKNOWN
         statuses = {line.status for line in self.lines}
         best = next((status for status in _PRECEDENCE if status in statuses), Status.PENDING)
         # A fallback or another channel is still to come.

@@ -19,6 +19,7 @@ from notifier.models import (
     ProviderMessage,
 )
 from tests.harness.api import in_seconds
+from tests.harness.staff import staff_client
 from tests.harness.waiting import wait_until
 
 
@@ -104,7 +105,9 @@ def test_a_key_outlives_a_short_history_but_its_content_does_not(api, workers, s
     assert deliveries() == 0
     assert Notification.objects.get().data is None
     assert api.notify(*order, idempotencyKey="once") == first
-    assert api.notification(first)["final"]
+    assert [api.notification(first)[name] for name in ("status", "final")] == ["unknown", True]
+    page = staff_client().get("/admin/notifier/recipient/", {"q": first}, follow=True)
+    assert "What became of it is no longer on record" in page.text
     assert not Pending.objects.exists()
 
 

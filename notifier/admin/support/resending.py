@@ -19,8 +19,10 @@ def obstacle(record: Record) -> str | None:
         return "A reminder or a campaign cannot be sent again to one person."
     if "testOfCampaignId" in (notification.origin or {}):
         return "A campaign's test is sent from the campaign's page."
-    if record.is_secret or notification.data is None:
+    if record.is_secret:
         return "A secret is not kept. They need to ask for a new one."
+    if notification.data is None:
+        return "Its content is no longer on record."
     if notification.cancelled_at:
         return "Its caller cancelled it."
     if not record.final:
