@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import BadRequest, SuspiciousOperation
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
@@ -35,6 +36,13 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
     subscription = unsubscribe_links.read(token)
     if subscription is None:
         return _respond({"view": "broken"}, status=404)
+    try:
+        return _answer(request, subscription)
+    except (OperationalError, InterfaceError):
+        return _respond({"view": "unavailable"}, status=503)
+
+
+def _answer(request: HttpRequest, subscription: unsubscribe_links.Subscription) -> HttpResponse:
     recipient = Recipient.objects.filter(pk=subscription.recipient).first()
     if recipient is None:
         return _respond({"view": "erased"})

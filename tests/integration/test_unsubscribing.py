@@ -2,6 +2,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.db import OperationalError, connection
 from django.test import Client
 
 from notifier import suppressions
@@ -136,6 +137,16 @@ def test_a_link_that_has_lost_its_purpose_says_so(api, user, link, visitor):
 
     api.call("DELETE", f"/users/{user['userId']}")
     assert "have been removed" in visitor.post(link).text
+
+
+def test_a_person_is_asked_to_try_again_while_the_database_is_away(link, visitor):
+    def away(*_):
+        raise OperationalError
+
+    with connection.execute_wrapper(away):
+        answers = [visitor.get(link), visitor.post(link)]
+
+    assert [(a.status_code, "Please try again" in a.text) for a in answers] == [(503, True)] * 2
 
 
 @pytest.mark.parametrize("whose", ["person", "site"])
