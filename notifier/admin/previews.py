@@ -10,7 +10,6 @@ from django.utils.safestring import SafeString
 from notifier import segments
 from notifier.codes import Channel
 from notifier.content import Content
-from notifier.rendering import CompiledTemplate, TemplateFault
 
 
 def of_content(channel: int, content: Content, *, measure: bool = True) -> SafeString:
@@ -33,11 +32,3 @@ def of_source(parts: Mapping[str, Any]) -> SafeString:
 
 def of_fault(sentence: str) -> SafeString:
     return SafeString(render_to_string("admin/preview.html", {"fault": sentence}))
-
-
-def of_template(channel: int, parts: Mapping[str, Any], variables: Mapping[str, Any]) -> SafeString:
-    """Renders as a send does, and shows the fault where a send would fail."""
-    try:
-        return of_content(channel, CompiledTemplate(Channel(channel), parts).render(variables))
-    except TemplateFault as fault:
-        return of_fault(str(fault))

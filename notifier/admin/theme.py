@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from unfold import widgets
-from unfold.admin import ModelAdmin, TabularInline
+from unfold.admin import ModelAdmin
 from unfold.forms import (
     AdminPasswordChangeForm,
     AuthenticationForm,
@@ -21,7 +21,6 @@ __all__ = [
     "InfinitePaginator",
     "ModelAdmin",
     "ModelForm",
-    "TabularInline",
     "UserChangeForm",
     "UserCreationForm",
 ]

@@ -135,33 +135,27 @@ class Object(serializers.Field):
         return data
 
 
-class Items(serializers.Field):
+class _LongList(serializers.Field):
     """A list whose items the view checks one by one, so that a bad one spoils no other."""
-
-    def __init__(self, item: type[serializers.Serializer], limit: int, **options: Any) -> None:
-        self.item = item
-        self.limit = limit
-        super().__init__(**options)
-
-    def to_internal_value(self, data: Any) -> list[Any]:
-        return _list(data, self.limit)
-
-
-@extend_schema_field({"type": "array", "items": {"type": "string"}})
-class Identifiers(serializers.Field):
-    """A long list of ids, which the view checks one by one."""
 
     def __init__(self, limit: int, **options: Any) -> None:
         self.limit = limit
         super().__init__(**options)
 
     def to_internal_value(self, data: Any) -> list[Any]:
-        return _list(data, self.limit)
+        if not isinstance(data, list):
+            raise ValidationError("Must be a list.")
+        if len(data) > self.limit:
+            raise ValidationError(f"May hold {self.limit:,} items; this holds {len(data):,}.")
+        return data
 
 
-def _list(data: Any, limit: int) -> list[Any]:
-    if not isinstance(data, list):
-        raise ValidationError("Must be a list.")
-    if len(data) > limit:
-        raise ValidationError(f"May hold {limit:,} items; this holds {len(data):,}.")
-    return data
+class Items(_LongList):
+    def __init__(self, item: type[serializers.Serializer], limit: int, **options: Any) -> None:
+        self.item = item
+        super().__init__(limit, **options)
+
+
+@extend_schema_field({"type": "array", "items": {"type": "string"}})
+class Identifiers(_LongList):
+    pass

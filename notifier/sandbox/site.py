@@ -1,12 +1,14 @@
 """Calls the local site, as a provider calls a webhook."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import pyqwest
+
+from notifier.sandbox.switches import Receipts, Switches
 
 
 class Site:
@@ -35,7 +37,16 @@ class Site:
                     break
         return status
 
-    def later(self, call: Coroutine[Any, Any, Any]) -> None:
-        task = asyncio.create_task(call)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+    async def report(self, switches: Switches, post: Callable[[bool], Awaitable[None]]) -> None:
+        """Has a receipt posted when the switches say. `post` is told whether the text arrived."""
+
+        async def post_later() -> None:
+            await asyncio.sleep(switches.receipt_delay)
+            await post(switches.receipts is Receipts.DELIVERED)
+
+        if switches.receipts is Receipts.EARLY:
+            await post(True)
+        elif switches.receipts is not Receipts.NONE:
+            task = asyncio.create_task(post_later())
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)

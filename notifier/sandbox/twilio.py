@@ -1,17 +1,17 @@
 """Stands in for Twilio's Messages API and its webhooks."""
 
-import asyncio
 import base64
 import hashlib
 import hmac
 import re
 import secrets
 from email.utils import formatdate
+from functools import partial
 
 from notifier.sandbox.credentials import ACCOUNT_SID, SENDER, Credentials
 from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
-from notifier.sandbox.switches import Fault, Receipts
+from notifier.sandbox.switches import Fault
 from notifier.sandbox.wire import Request, Response, json_response
 from notifier.segments import count_segments
 
@@ -76,12 +76,8 @@ class Twilio(StandIn):
             ttl=ttl,
             late=late,
         )
-        if form.get("StatusCallback") and self.switches.receipts is not Receipts.NONE:
-            report = self._report(form, sid, sender, self.switches.receipts)
-            if self.switches.receipts is Receipts.EARLY:
-                await report
-            else:
-                self._site.later(report)
+        if form.get("StatusCallback"):
+            await self._site.report(self.switches, partial(self._report, form, sid, sender))
         created = {
             "sid": sid,
             "account_sid": ACCOUNT_SID,
@@ -120,15 +116,11 @@ class Twilio(StandIn):
             return 90007, "Invalid validity period value."
         return _MAGIC_NUMBERS.get("+15005550004" if (sender, to) in self._stopped else to)
 
-    async def _report(
-        self, sent: dict[str, str], sid: str, sender: str, receipts: Receipts
-    ) -> None:
-        if receipts is not Receipts.EARLY:
-            await asyncio.sleep(self.switches.receipt_delay)
-        status = "undelivered" if receipts is Receipts.UNDELIVERED else "delivered"
+    async def _report(self, sent: dict[str, str], sid: str, sender: str, arrived: bool) -> None:
+        status = "delivered" if arrived else "undelivered"
         form = {"MessageSid": sid, "SmsSid": sid, "MessageStatus": status, "SmsStatus": status}
         form |= {"To": sent["To"], "From": sender}
-        if receipts is Receipts.UNDELIVERED:
+        if not arrived:
             form["ErrorCode"] = "30003"
         await self._post(sent["StatusCallback"].partition("#")[0], form)
 

@@ -1,17 +1,17 @@
 """Stands in for Vonage's SMS API and its signed webhooks."""
 
-import asyncio
 import base64
 import hashlib
 import re
 import secrets
 import time
+from functools import partial
 from uuid import uuid4
 
 from notifier.sandbox.credentials import VONAGE_KEY, VONAGE_SENDER, Credentials
 from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
-from notifier.sandbox.switches import Fault, Receipts
+from notifier.sandbox.switches import Fault
 from notifier.sandbox.wire import Request, Response, json_response
 from notifier.segments import count_segments, is_gsm
 
@@ -55,12 +55,8 @@ class Vonage(StandIn):
             segments=len(ids),
             ttl=int(form.get("ttl", 259_200_000)) / 1000,
         )
-        if form.get("callback") and self.switches.receipts is not Receipts.NONE:
-            report = self._report(form, ids, self.switches.receipts)
-            if self.switches.receipts is Receipts.EARLY:
-                await report
-            else:
-                self._site.later(report)
+        if form.get("callback"):
+            await self._site.report(self.switches, partial(self._report, form, ids))
         parts = [{"status": "0", "message-id": id, "to": form["to"]} for id in ids]
         taken = json_response(200, {"message-count": str(len(ids)), "messages": parts})
         return await self.acknowledge(fault, taken)
@@ -81,10 +77,8 @@ class Vonage(StandIn):
             or f"{form.get('api_key')}:{form.get('api_secret')}" == login
         )
 
-    async def _report(self, sent: dict[str, str], ids: list[str], receipts: Receipts) -> None:
-        if receipts is not Receipts.EARLY:
-            await asyncio.sleep(self.switches.receipt_delay)
-        status, code = ("failed", "2") if receipts is Receipts.UNDELIVERED else ("delivered", "0")
+    async def _report(self, sent: dict[str, str], ids: list[str], arrived: bool) -> None:
+        status, code = ("delivered", "0") if arrived else ("failed", "2")
         form = {"msisdn": sent["to"], "to": sent["from"], "status": status, "err-code": code}
         form["client-ref"] = sent.get("client-ref", "")
         for part in ids:
