@@ -5,6 +5,8 @@ import pytest
 import yaml
 from django.conf import settings as django_settings
 from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
 from notifier import accounts, api_keys, presence, redis_client
@@ -12,6 +14,7 @@ from notifier.models import Account
 from notifier.pools import POOLS
 from tests.factories import CallerFactory
 from tests.harness.api import Api
+from tests.harness.waiting import wait_until
 
 
 def scrape(api):
@@ -46,6 +49,21 @@ def healthy(workers, settings):
     workers.tick()
 
 
+def test_the_site_is_ready_without_redis(redis_away):
+    answer = Client().get("/readyz")
+
+    assert answer.status_code == 200
+    assert answer.json() == {"ready": True, "database": True, "redis": False}
+
+
+def test_the_site_is_alive_but_not_ready_without_its_database():
+    def away(*_):
+        raise OperationalError
+
+    with connection.execute_wrapper(away):
+        assert [Client().get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
+
+
 def test_metrics_need_a_key_but_no_scope():
     assert Api("nk_wrong").request("GET", "/metrics").status_code == 401
     assert scrape(Api(api_keys.issue(CallerFactory(), [])[1]))["notifier_redis_up",] == 1
@@ -62,6 +80,8 @@ def test_metrics_follow_a_code_from_its_queue_to_the_provider(api, workers):
     assert before["notifier_tick_age_seconds",] == float("inf")
     assert after["notifier_tick_age_seconds",] < 60
     assert after["notifier_outcomes_total", "sms-main", "accepted"] == 1
+    assert after["notifier_allowance_limit", "sms-main"] == 200
+    wait_until(lambda: scrape(api)["notifier_allowance_used", "sms-main"] > 0)
     assert after["notifier_latency_seconds_bucket", "+Inf", "critical"] == 1
     assert after["notifier_worker_processes", "critical.sms"] == POOLS["critical.sms"].processes
 
