@@ -12,8 +12,10 @@ from campaigns.models import Campaign, Source
 # SQL about the recipient `r`, with its parameters.
 Test = tuple[str, list[Any]]
 
-# With this many candidates or fewer, everyone is looked at.
+# With this many candidates or fewer, everyone is looked at. Members lie all over the table of
+# recipients, so each costs a page.
 EXACT_UP_TO = 50_000
+EXACT_MEMBERS_UP_TO = 10_000
 _PROBES = 200
 _IDS_PER_PROBE = 100
 _MEMBERS_PER_PROBE = 25
@@ -78,7 +80,8 @@ class Selection:
         if lowest is None:
             return Sample([], 1, exact=True)
         span = highest - lowest + 1
-        if (span if members is None else members) <= EXACT_UP_TO:
+        is_small = span <= EXACT_UP_TO if members is None else members <= EXACT_MEMBERS_UP_TO
+        if is_small:
             return Sample(self.keys(lowest - 1, highest), 1, exact=True)
         starts = [lowest + span * probe // _PROBES for probe in range(_PROBES)]
         if members is None:

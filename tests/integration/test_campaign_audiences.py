@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from campaigns import conditions, models, selection
+from campaigns import conditions, estimates, models, selection
 from campaigns.selection import Selection
 from notifier.fanout import audiences
 from notifier.models import Fanout, Recipient
@@ -144,6 +144,16 @@ def test_a_large_audience_is_estimated_from_a_bounded_sample(api, sandbox):
         assert not sample.exact
         assert len(sample.keys) * sample.weight == pytest.approx(15_000, rel=0.05)
         assert len(sample.keys) < selection.EXACT_UP_TO / 4
+
+
+def test_a_list_too_long_to_look_through_still_shows_its_size(api, sandbox):
+    with connection.cursor() as cursor:
+        cursor.execute("INSERT INTO notifier_recipient (user_id) SELECT generate_series(1, 10001)")
+    api.call("PUT", "/lists/long", {"userIds": list(range(1, 10_002))})
+    campaign = Campaign(api, {"listId": "long"})
+
+    assert campaign.do("preview")["estimate"]["audience"] == 10_001
+    assert len(estimates.sample(models.Campaign.objects.get()).keys) <= 5000
 
 
 def test_sending_makes_no_query_per_recipient(api, sandbox, workers):
