@@ -33,7 +33,7 @@ def identifier(value: object) -> str:
         raise ValueError("Must not be blank.")
     if len(value) > MAX_ID_LENGTH:
         raise ValueError(f"Must be at most {MAX_ID_LENGTH} characters long.")
-    if _CONTROL.search(value):
+    if not value.isprintable() and _CONTROL.search(value):
         raise ValueError("Must not contain control characters.")
     return value
 

@@ -35,7 +35,8 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
-_HIGH_BYTES = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]{0,200}")
+# A word that is cut short keeps the rest of its last UTF-8 character.
+_HIGH_BYTES = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]{0,200}[\x80-\xbf]{0,3}")
 # What text in another encoding looks like when it is read as a Western one.
 _NOT_WESTERN = re.compile(
     r"[^\x00-\x7fÀ-ÿŒœŠšŽž\xa0‘’„“”–—…•·€£¥«»°ºª®™©¡¿´§½]"

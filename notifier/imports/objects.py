@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import IO, Any
 
+import orjson
+
 from notifier.errors import Invalid
 from notifier.imports.lines import Lines
 from notifier.imports.rows import MAX_ROW_CHARACTERS, Columns, Refuse, Refused, Row, Unreadable
-from notifier.storable import MAX_DEPTH, check_storable
+from notifier.storable import check_storable
 
 _COMMENTS = ("#", "//", "```")
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")
-# Only a line that has one of these can hold what cannot be stored.
-_SUSPECT = re.compile(r"\\u(0000|[dD])|[\ud800-\udfff]|Infinity|\d[eE]\+?\d{3}|\d{300}")
+_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # Python writes an empty number as NaN.
 _decoder = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name))
 
@@ -36,9 +37,20 @@ def _parse_lines(lines: Lines, refuse: Refuse) -> Parsed:
         if not source or source.startswith(_COMMENTS):
             continue
         try:
-            yield number, _decoder.decode(source), source
+            yield number, _decode(source), source
         except (ValueError, RecursionError) as error:
             refuse(Refused.of(number, "", _describe(error, len(line)), source))
+
+
+def _decode(source: str) -> Any:
+    """orjson is three times as fast, but refuses NaN and rounds integers beyond 64 bits."""
+    try:
+        line = source.encode()
+        if b"0" * 19 not in line.translate(_DIGITS_TO_ZEROS):
+            return orjson.loads(line)
+    except ValueError:
+        pass
+    return _decoder.decode(source)
 
 
 def _parse_array(text: IO[str]) -> Parsed:
@@ -75,14 +87,17 @@ def _rows(parsed: Parsed, columns: Columns, refuse: Refuse) -> Iterator[Row]:
         try:
             if not isinstance(item, dict):
                 raise Invalid("", "Must be a JSON object.")
-            if _SUSPECT.search(source) or source.count("[") + source.count("{") > MAX_DEPTH:
-                check_storable(item)
+            check_storable(item)
             names = name_keys(tuple(item))
         except Invalid as error:
             refuse(Refused.of(number, error.field or "", error.detail, source))
             continue
-        cells = (cell.strip() if isinstance(cell, str) else cell for cell in item.values())
-        yield number, {n: c for n, c in zip(names, cells, strict=True) if n and c not in (None, "")}
+        row = {}
+        for name, value in zip(names, item.values(), strict=True):
+            cell = value.strip() if isinstance(value, str) else value
+            if name and cell is not None and cell != "":
+                row[name] = cell
+        yield number, row
 
 
 def _name_keys(columns: Columns, keys: tuple[str, ...]) -> list[str | None]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from notifier.imports.encodings import UNDECODABLE
 from notifier.imports.lines import Lines
 from notifier.imports.rows import MAX_ROW_CHARACTERS, Columns, Refuse, Refused, Row, Unreadable
-from notifier.storable import UNSTORABLE
+from notifier.storable import is_storable
 
 HEADER_WITHIN_LINES = 50
 _SEPARATORS = ",;\t|"
@@ -52,10 +52,10 @@ def read(lines: Lines, columns: Columns, refuse: Refuse, notes: list[str]) -> It
             refuse(Refused.of(number, "", str(error), line.strip()))
             continue
         row = {n: cell for n, cell in zip(names, cells, strict=False) if n and cell not in _EMPTY}
-        if UNSTORABLE.search("".join(row.values())):
-            refuse(_unstorable(number, row))
-        else:
+        if is_storable("".join(row.values())):
             yield number, row
+        else:
+            refuse(_unstorable(number, row))
 
 
 class _Splitter:
@@ -76,7 +76,7 @@ class _Splitter:
         if len(line) > MAX_ROW_CHARACTERS:
             raise _BadRow(f"A row may hold {MAX_ROW_CHARACTERS:,} characters.")
         if '"' not in line:
-            return [cell.strip() for cell in line.split(self._separator)]
+            return list(map(str.strip, line.split(self._separator)))
         try:
             cells = next(csv.reader([line], self._dialect))
         except csv.Error:
@@ -152,7 +152,7 @@ def _name_columns(headings: list[str], columns: Columns, notes: list[str]) -> li
     names = columns.recognise(headings)
     for index, heading in enumerate(headings):
         if not names[index] and columns.keep_others:
-            if UNSTORABLE.search(heading):
+            if not is_storable(heading):
                 raise Unreadable(f"The heading of column {index + 1} is not readable text.")
             names[index] = _variable_name(heading) or None
             if names[index] and names[index] != heading:
@@ -190,7 +190,7 @@ def _check_shape(cells: list[str], width: int, lines: Lines) -> None:
 
 
 def _unstorable(number: int, row: dict[str, str]) -> Refused:
-    name, cell = next(item for item in row.items() if UNSTORABLE.search(item[1]))
+    name, cell = next(item for item in row.items() if not is_storable(item[1]))
     if UNDECODABLE in cell:
         return Refused.of(
             number, name, "Is not in the same encoding as the rest of the file.", cell

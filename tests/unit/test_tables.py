@@ -104,6 +104,8 @@ def test_a_broken_row_costs_no_other(row, field):
         ('{"userId": 2, "a": "\\u0000"}', "a"),
         ('{"userId": 2, "a": {"b": "\\ud800"}}', "a.b"),
         ('{"userId": 2, "a": 1e999}', "a"),
+        ('{"userId": 2, "a": [-Infinity]}', "a[0]"),
+        ('{"userId": 2, "a": ' + "[" * 16 + "]" * 16 + "}", "a" + "[0]" * 15),
         ('{"userId": 2, "user_id": 3}', "userId"),
         ('{"userId": 2, "a": ' + "[" * 5000, ""),
     ],
@@ -115,8 +117,23 @@ def test_a_broken_json_line_costs_no_other(line, field):
     assert (list(rows), refused) == ([1, 3], [(2, field)])
 
 
+@pytest.mark.parametrize(
+    "value",
+    [2**64, -(2**63) - 1, 10**30, 0.1, [[]] * 20, json.loads("[" * 15 + "]" * 15), "\\u0000"],
+)
+def test_a_json_value_is_read_exactly(value):
+    rows, _ = read(json.dumps({"userId": 1, "a": value, "empty": float("nan")}))
+
+    assert repr(rows) == repr({1: {"userId": 1, "a": value}})
+
+
 def test_a_row_of_totals_is_not_a_person():
     assert read("userId,points\n1,5\nTotal,5\n")[1] == [(3, "")]
+
+
+@pytest.mark.parametrize("text", ["é" * 500, "a" + "田" * 500, "🏏" * 500], ids=len)
+def test_utf8_without_spaces_is_still_utf8(text):
+    assert read(f"userId,note\n1,{text}\n")[0][2]["note"] == text
 
 
 def test_an_accent_far_down_decides_the_encoding():
