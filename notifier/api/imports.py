@@ -61,7 +61,7 @@ class ImportView(Endpoint):
             _check_whole(body, encoding)
             table = Table(body, people.COLUMNS, refused.append, encoding=encoding)
             report = users.load(table, refused.append)
-        rows = [row.document() for row in refused]
+        rows = [row.document() for row in sorted(refused)]
         return Response(report._asdict() | {"refused": rows} | notes(table))
 
 

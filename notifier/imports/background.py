@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from tempfile import TemporaryFile
+from threading import RLock
 from typing import IO
 
 from django.db import InterfaceError, OperationalError, connection, transaction
@@ -11,7 +12,7 @@ from django.db.models import F
 
 from notifier.errors import Refusal
 from notifier.imports import uploads
-from notifier.imports.ids import BATCH_ROWS, SQL
+from notifier.imports.ids import BATCH_ROWS, SQL, IdSet
 from notifier.imports.rows import Refused, Row
 from notifier.imports.tables import Table
 from notifier.models.uploads import RefusedRows, Upload
@@ -61,12 +62,15 @@ class _Run:
         self._upload = upload
         self._file = file
         self._refused: list[Refused] = []
+        self._reporting = RLock()
+        # A refusal stands when saving resumes, since it may have depended on what was stored then.
+        self._refused_earlier = IdSet()
+        self._refused_earlier.add(refused.row for refused in uploads.refused_rows(upload))
 
     def to_the_end(self) -> None:
         upload, importer = self._upload, uploads.IMPORTERS[self._upload.kind]
         # The file is read from its start even when saving resumes further on.
-        self._record(state=Upload.State.RUNNING, starts=F("starts") + 1, refused=0)
-        upload.refused_rows.all().delete()
+        self._record(state=Upload.State.RUNNING, starts=F("starts") + 1)
         uploads.copy_to(upload, self._file)
         try:
             table = Table(self._file, importer.columns, self._refuse, encoding=upload.encoding)
@@ -86,22 +90,27 @@ class _Run:
         for count, row in enumerate(table, 1):
             if count % BATCH_ROWS == 0:
                 self._report()
-            yield row
+            if row[0] not in self._refused_earlier:
+                yield row
 
     def _refuse(self, refused: Refused) -> None:
-        self._refused.append(refused)
-        if len(self._refused) == _REFUSALS_PER_STRETCH:
-            self._report()
+        with self._reporting:
+            if refused.row not in self._refused_earlier:
+                self._refused.append(refused)
+            # A transaction leaves it to its checkpoint, or the two threads could deadlock.
+            if len(self._refused) >= _REFUSALS_PER_STRETCH and not connection.in_atomic_block:
+                self._report()
 
-    @transaction.atomic
-    def _report(self) -> None:
-        self._record(bytes_read=self._file.tell(), refused=F("refused") + len(self._refused))
-        if self._refused:
-            RefusedRows.objects.create(upload=self._upload, rows=sorted(self._refused))
-            self._refused = []
+    def _report(self, **fields: object) -> None:
+        with self._reporting, transaction.atomic():
+            refused = F("refused") + len(self._refused)
+            self._record(bytes_read=self._file.tell(), refused=refused, **fields)
+            if self._refused:
+                RefusedRows.objects.create(upload=self._upload, rows=sorted(self._refused))
+                self._refused = []
 
     def _checkpoint(self, counts: Mapping[str, int]) -> None:
-        self._record(counts=counts)
+        self._report(counts=counts)
 
     def _record(self, **fields: object) -> None:
         if not uploads.unfinished().filter(pk=self._upload.pk).update(**fields):

@@ -1,5 +1,6 @@
 """The base of the commands that import a file: progress bar, refused rows and errors."""
 
+import gc
 import shutil
 import sys
 from argparse import ArgumentParser
@@ -7,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
+from threading import Lock
 from typing import IO, Any, ClassVar
 
 from django.core.management import BaseCommand, CommandError
@@ -24,6 +26,8 @@ SHOWN_REFUSALS = 20
 
 class ImportCommand(BaseCommand):
     columns: ClassVar[Columns]
+    # They load the whole site, which takes as long as 20,000 rows.
+    requires_system_checks = ()
 
     def load(self, rows: Iterator[Row], refuse: Refuse, **options: Any) -> Mapping[str, int]:
         """Saves the rows, and returns the counts to print."""
@@ -37,7 +41,12 @@ class ImportCommand(BaseCommand):
         )
 
     def handle(self, *, file: Path, encoding: str, refused: Path | None, **options: Any) -> None:
+        # A batch is many small objects, which the collector would go through again and again.
+        gc.set_threshold(100_000)
+        # PostgreSQL idles whenever the saving thread waits for the reading one to take turns.
+        sys.setswitchinterval(0.0002)
         self._refused = 0
+        self._refusing = Lock()
         self._report: IO[str] | None = None
         try:
             with ExitStack() as stack:
@@ -66,12 +75,13 @@ class ImportCommand(BaseCommand):
         self._progress.update(task, completed=size)
 
     def _refuse(self, refused: Refused) -> None:
-        self._refused += 1
-        if self._report:
-            self._report.write(reports.csv_line(refused))
-        if self._refused <= SHOWN_REFUSALS:
-            place = ", ".join(filter(None, [f"row {refused.row}", refused.field]))
-            self._say(f"Refused {place}: {refused.error}")
+        with self._refusing:
+            self._refused += 1
+            if self._report:
+                self._report.write(reports.csv_line(refused))
+            if self._refused <= SHOWN_REFUSALS:
+                place = ", ".join(filter(None, [f"row {refused.row}", refused.field]))
+                self._say(f"Refused {place}: {refused.error}")
 
     def _summarise(self, notes: list[str], counts: Mapping[str, int], report: Path | None) -> None:
         for note in notes:

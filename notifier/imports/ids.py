@@ -13,6 +13,7 @@ SQL = Statements("imports")
 
 BATCH_ROWS = 5000
 _PAGE_BITS = 15
+_LAST_BYTE = (1 << _PAGE_BITS - 3) - 1
 
 T = TypeVar("T")
 
@@ -29,25 +30,30 @@ def find(user_ids: list[str]) -> list[int | None]:
 
 
 class IdSet:
-    """A set of recipient ids at one bit each: ten million take 1.25 MB."""
+    """A set of ids or row numbers at one bit each: ten million take 1.25 MB."""
 
     def __init__(self) -> None:
-        self._pages: dict[int, bytearray] = defaultdict(lambda: bytearray(1 << _PAGE_BITS - 3))
+        self._pages: dict[int, bytearray] = defaultdict(lambda: bytearray(_LAST_BYTE + 1))
         self._size = 0
 
     def __len__(self) -> int:
         return self._size
 
+    def __contains__(self, number: int) -> bool:
+        bits = self._pages.get(number >> _PAGE_BITS)
+        return bits is not None and bool(bits[number >> 3 & _LAST_BYTE] & 1 << number % 8)
+
     def add(self, ids: Iterable[int]) -> int:
         """Returns how many were not there yet."""
-        before = self._size
+        pages, new = self._pages, 0
         for number in ids:
-            page, offset = divmod(number, 1 << _PAGE_BITS)
-            bits, bit = self._pages[page], 1 << (offset & 7)
-            if not bits[offset >> 3] & bit:
-                bits[offset >> 3] |= bit
-                self._size += 1
-        return self._size - before
+            bits = pages[number >> _PAGE_BITS]
+            index, bit = number >> 3 & _LAST_BYTE, 1 << number % 8
+            if not bits[index] & bit:
+                bits[index] |= bit
+                new += 1
+        self._size += new
+        return new
 
     def runs(self) -> Iterator[list[int]]:
         """The ids in ascending order, some thousands at a time."""

@@ -14,8 +14,11 @@ from notifier.quiet_hours import QuietHours
 from notifier.recipients import MAX_ATTRIBUTES_BYTES
 from notifier.storable import check_storable
 
-# Cleaned values by column, with the other columns under "attributes".
+# Cleaned values by column, with the other columns under "attributes". "attributeBytes" has their
+# size, and "row" the row's number.
 Person = dict[str, Any]
+
+_TOO_LARGE = f"Together they may take {MAX_ATTRIBUTES_BYTES:,} bytes."
 
 
 def _platform(cell: object) -> str:
@@ -70,7 +73,7 @@ COLUMNS = Columns(
 
 def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
     for number, row in rows:
-        person: Person = {}
+        person: Person = {"row": number}
         others = {}
         try:
             for name, cell in row.items():
@@ -83,11 +86,26 @@ def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
             continue
         if others:
             person["attributes"] = person.get("attributes", {}) | others
-        if "attributes" in person and len(dump(person["attributes"])) > MAX_ATTRIBUTES_BYTES:
-            fault = f"Together they may take {MAX_ATTRIBUTES_BYTES:,} bytes."
-            refuse(Refused(number, "attributes", fault))
+        person["attributeBytes"] = len(dump(person["attributes"])) if "attributes" in person else 0
+        if person["attributeBytes"] > MAX_ATTRIBUTES_BYTES:
+            refuse(Refused(number, "attributes", _TOO_LARGE))
         else:
             yield person
+
+
+def that_fit(
+    rows: Iterable[Person], stored: dict[str, dict[str, Any]], refuse: Refuse
+) -> Iterator[Person]:
+    """Refuses each row that would take these users' stored attributes beyond the limit."""
+    for row in rows:
+        if row["userId"] in stored and "attributes" in row:
+            merged = stored[row["userId"]] | row["attributes"]
+            # As the API counts them.
+            if len(json.dumps(merged, ensure_ascii=False).encode()) > MAX_ATTRIBUTES_BYTES:
+                refuse(Refused(row["row"], "attributes", _TOO_LARGE))
+                continue
+            stored[row["userId"]] = merged
+        yield row
 
 
 def dump(attributes: dict[str, Any]) -> bytes:
@@ -101,6 +119,7 @@ def dump(attributes: dict[str, Any]) -> bytes:
 def combine(earlier: Person, later: Person) -> Person:
     """What saving one row after the other would leave."""
     combined = earlier | later
+    combined["attributeBytes"] += earlier["attributeBytes"]
     if "attributes" in earlier and "attributes" in later:
         combined["attributes"] = earlier["attributes"] | later["attributes"]
     for name in ("email", "phone"):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from itertools import islice
 from time import sleep
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import IntegrityError, OperationalError, transaction
 from psycopg.errors import DeadlockDetected, LockNotAvailable, UniqueViolation
@@ -12,7 +12,8 @@ from psycopg.errors import DeadlockDetected, LockNotAvailable, UniqueViolation
 from notifier.imports import ids, people, staging
 from notifier.imports.ids import SQL
 from notifier.imports.read_ahead import ReadAhead
-from notifier.imports.rows import Refuse, Row
+from notifier.imports.rows import Refuse, Refused, Row
+from notifier.recipients import MAX_ATTRIBUTES_BYTES
 
 ANALYZE_FROM = 10_000
 _TRIES = 60
@@ -38,13 +39,16 @@ def load(
     checkpoint: Callable[[Report], object] = lambda report: None,
 ) -> Report:
     """Saves the rows. `checkpoint` runs in each batch's transaction; pass its last report as
-    `after`, with the same rows, to go on from there. The rows are read in another thread."""
+    `after`, with the same rows less those refused, to go on from there.
+
+    The rows are read in another thread, and both threads call `refuse`.
+    """
     persons, seen, report = people.read(rows, refuse), ids.IdSet(), after
     for batch in ids.batches(islice(persons, sum(after))):
         seen.add(filter(None, ids.find([person["userId"] for person in batch])))
     with closing(ReadAhead(map(staging.stage, ids.batches(persons)))) as batches:
         for staged in batches:
-            report = _save_patiently(staged, batches.start_next, seen, report, checkpoint)
+            report = _save_patiently(staged, batches.start_next, seen, report, refuse, checkpoint)
     if report.created + report.updated >= ANALYZE_FROM:
         SQL.run("analyze")
     return report
@@ -55,6 +59,7 @@ def _save_patiently(
     meanwhile: Callable[[], None],
     seen: ids.IdSet,
     before: Report,
+    refuse: Refuse,
     checkpoint: Callable[[Report], object],
 ) -> Report:
     """Tries again when the API gets to one of the same people or tokens at the same moment."""
@@ -62,13 +67,15 @@ def _save_patiently(
     while True:
         try:
             with transaction.atomic():
-                created, recipients = _save(batch, meanwhile)
-                # From here on nothing can conflict, so `seen` is never ahead of a retry.
+                created, recipients, refused = _save(batch, meanwhile)
+                # From here on nothing can conflict, so nothing is counted twice by a retry.
+                for row in refused:
+                    refuse(row)
                 first_seen = seen.add(recipients)
                 report = Report(
                     before.created + created,
                     before.updated + first_seen - created,
-                    before.duplicates + batch.rows - first_seen,
+                    before.duplicates + len(batch.rows) - len(refused) - first_seen,
                 )
                 checkpoint(report)
             return report
@@ -82,12 +89,26 @@ def _save_patiently(
             sleep(min(tries / 20, 1))
 
 
-def _save(batch: staging.Batch, meanwhile: Callable[[], None]) -> tuple[int, list[int]]:
-    """Returns how many people are new, and everyone's id."""
+def _save(
+    batch: staging.Batch, meanwhile: Callable[[], None]
+) -> tuple[int, list[int], list[Refused]]:
+    """Returns how many people are new, everyone's id, and the rows that did not fit."""
     SQL.run("begin_batch")
-    staging.copy(batch)
+    refused: list[Refused] = []
+    known, nearly_full = _lock_people(batch)
+    fitting = list(people.that_fit(batch.rows, nearly_full, refused.append)) if nearly_full else []
+    if refused:
+        SQL.run("unstage")
+        known, _ = _lock_people(staging.stage(fitting))
+    created = known.count(0)
+    new_ids = iter(SQL.column("draw_ids", count=created)[0] or ())
+    recipients = [recipient or next(new_ids) for recipient in known]
     # Any sooner, and the reader would compete with this thread for the interpreter.
     meanwhile()
-    SQL.run("merge")
-    created, recipients = SQL.rows("merged")[0]
-    return created, recipients
+    SQL.run("merge", known=known, ids=recipients)
+    return created, recipients, refused
+
+
+def _lock_people(batch: staging.Batch) -> tuple[Any, ...]:
+    staging.copy(batch)
+    return SQL.rows("lock_people", limit=MAX_ATTRIBUTES_BYTES)[0]

@@ -7,90 +7,100 @@ SELECT pg_advisory_xact_lock(hashtext('notifier.import'), 0);
 SET LOCAL lock_timeout = '500ms';
 CREATE TEMPORARY TABLE staged_people (
     place int, user_id text, locale text, timezone text, quiet_start time, quiet_end time,
-    attributes jsonb, email text, email_verified bool, phone text, phone_verified bool
+    attributes jsonb, attribute_bytes int
 ) ON COMMIT DROP;
-CREATE TEMPORARY TABLE staged_devices (place int, token text, platform text, app text)
-ON COMMIT DROP
+CREATE TEMPORARY TABLE staged_addresses (
+    line int, place int, channel smallint, value text, verified bool, platform text, app text
+) ON COMMIT DROP
+
+-- name: unstage
+TRUNCATE staged_people, staged_addresses
+
+-- name: lock_people
+-- Each place's recipient, or 0, and the present attributes of those who might pass the limit.
+-- The limit counts a space after each comma and colon, which at most doubles `attribute_bytes`.
+SELECT
+    coalesce(array_agg(coalesce(r.id, 0) ORDER BY s.place), '{}'),
+    json_object_agg(s.user_id, coalesce(r.attributes, '{}')) FILTER (
+        WHERE s.attribute_bytes > 0
+            AND 2 * s.attribute_bytes + coalesce(octet_length(r.attributes::text), 0) > %(limit)s
+    )
+FROM staged_people s LEFT JOIN LATERAL (
+    SELECT id, attributes FROM notifier_recipient WHERE user_id = s.user_id FOR NO KEY UPDATE
+) r ON true
+
+-- name: draw_ids
+-- Only for those who are new: fan-outs cut the key space into ranges, and want it dense.
+SELECT array_agg(nextval((SELECT pg_get_serial_sequence('notifier_recipient', 'id')::regclass)))
+FROM generate_series(1, %(count)s)
 
 -- name: merge
--- An id is drawn only for someone new: fan-outs cut the key space into ranges, and want it dense.
-CREATE TEMPORARY TABLE people ON COMMIT DROP AS
-SELECT s.*, r.id IS NULL AS is_new, coalesce(
-    r.id, nextval((SELECT pg_get_serial_sequence('notifier_recipient', 'id')::regclass))
-) AS id
-FROM staged_people s LEFT JOIN LATERAL (
-    SELECT id FROM notifier_recipient WHERE user_id = s.user_id FOR NO KEY UPDATE
-) r ON true;
+-- `ids` has each place's recipient, and `known` the same with 0 for those who are new.
+INSERT INTO notifier_recipient (id, user_id, locale, timezone, quiet_start, quiet_end, attributes)
+SELECT (%(ids)s::bigint[])[place], user_id, coalesce(locale, ''), coalesce(timezone, ''),
+    quiet_start, quiet_end, coalesce(attributes, '{}')
+FROM staged_people WHERE (%(known)s::bigint[])[place] = 0;
 
 INSERT INTO notifier_recipient (id, user_id, locale, timezone, quiet_start, quiet_end, attributes)
-SELECT id, user_id, coalesce(locale, ''), coalesce(timezone, ''), quiet_start, quiet_end,
-    coalesce(attributes, '{}')
-FROM people WHERE is_new;
-
-INSERT INTO notifier_recipient (id, user_id, locale, timezone, quiet_start, quiet_end, attributes)
-SELECT p.id, p.user_id, merged.*
-FROM people p
-CROSS JOIN LATERAL (SELECT * FROM notifier_recipient WHERE id = p.id OFFSET 0) r
+SELECT r.id, r.user_id, merged.*
+FROM (SELECT *, (%(known)s::bigint[])[place] AS id FROM staged_people) s
+CROSS JOIN LATERAL (SELECT * FROM notifier_recipient WHERE id = s.id OFFSET 0) r
 CROSS JOIN LATERAL (
-    SELECT coalesce(p.locale, r.locale), coalesce(p.timezone, r.timezone),
-        coalesce(p.quiet_start, r.quiet_start), coalesce(p.quiet_end, r.quiet_end),
-        coalesce(r.attributes || p.attributes, r.attributes)
+    SELECT coalesce(s.locale, r.locale), coalesce(s.timezone, r.timezone),
+        coalesce(s.quiet_start, r.quiet_start), coalesce(s.quiet_end, r.quiet_end),
+        coalesce(r.attributes || s.attributes, r.attributes)
 ) merged (locale, timezone, quiet_start, quiet_end, attributes)
-WHERE NOT p.is_new
+WHERE s.id <> 0
     AND (merged.locale, merged.timezone, merged.quiet_start, merged.quiet_end, merged.attributes)
     IS DISTINCT FROM (r.locale, r.timezone, r.quiet_start, r.quiet_end, r.attributes)
 ON CONFLICT (id) DO UPDATE SET
     locale = excluded.locale, timezone = excluded.timezone, attributes = excluded.attributes,
     quiet_start = excluded.quiet_start, quiet_end = excluded.quiet_end;
 
--- `held` is the address that the row replaces or, if `stays`, repeats.
-CREATE TEMPORARY TABLE changes ON COMMIT DROP AS
-SELECT * FROM (
-    SELECT p.id AS recipient, a.channel, a.value, a.verified, '' AS platform, '' AS app,
-        held.id AS held, held.id IS NOT NULL AND coalesce(
-            lower(held.value COLLATE "C") = lower(a.value COLLATE "C"), true
-        ) AS stays,
-        held.verified <> a.verified AS differs
-    FROM people p CROSS JOIN LATERAL (VALUES
-        ({Channel.EMAIL}, p.email, p.email_verified), ({Channel.SMS}, p.phone, p.phone_verified)
-    ) a (channel, value, verified)
-    LEFT JOIN LATERAL (
-        SELECT id, value, verified FROM notifier_address
-        WHERE NOT p.is_new AND recipient_id = p.id AND channel = a.channel
-            AND state = {AddressState.ACTIVE} AND channel IN ({Channel.EMAIL}, {Channel.SMS})
-        OFFSET 0
-    ) held ON true
-    WHERE a.value IS NOT NULL OR (a.verified IS NOT NULL AND held.id IS NOT NULL)
-    UNION ALL
-    SELECT p.id, {Channel.PUSH}, d.token, NULL, coalesce(d.platform, held.platform, 'fcm'),
-        coalesce(d.app, held.app, ''), held.id, coalesce(held.recipient_id = p.id, false),
-        held.platform <> d.platform OR held.app <> d.app
-    FROM staged_devices d JOIN people p USING (place)
-    LEFT JOIN LATERAL (
-        SELECT id, recipient_id, platform, app FROM notifier_address
-        WHERE value = d.token AND channel = {Channel.PUSH}
-            AND state IN ({AddressState.ACTIVE}, {AddressState.DEAD})
-        OFFSET 0
-    ) held ON true
-) compared WHERE differs OR NOT stays;
+-- The stored addresses that staged ones replace or, if `stays`, repeat.
+CREATE TEMPORARY TABLE held ON COMMIT DROP AS
+WITH s AS NOT MATERIALIZED (
+    SELECT *, (%(known)s::bigint[])[place] AS recipient FROM staged_addresses
+)
+SELECT s.line, a.id, a.recipient_id, a.channel,
+    coalesce(lower(a.value COLLATE "C") = lower(s.value COLLATE "C"), true) AS stays,
+    a.verified <> s.verified AS differs, coalesce(s.verified, a.verified) AS verified,
+    '' AS platform, '' AS app
+FROM s CROSS JOIN LATERAL (
+    SELECT * FROM notifier_address
+    WHERE recipient_id = s.recipient AND channel = s.channel
+        AND state = {AddressState.ACTIVE} AND channel IN ({Channel.EMAIL}, {Channel.SMS})
+    OFFSET 0
+) a
+WHERE s.channel <> {Channel.PUSH} AND s.recipient <> 0
+UNION ALL
+SELECT s.line, a.id, a.recipient_id, a.channel, a.recipient_id = s.recipient,
+    a.platform <> s.platform OR a.app <> s.app, false,
+    coalesce(s.platform, a.platform), coalesce(s.app, a.app)
+FROM s CROSS JOIN LATERAL (
+    SELECT * FROM notifier_address
+    WHERE value = s.value AND channel = {Channel.PUSH}
+        AND state IN ({AddressState.ACTIVE}, {AddressState.DEAD})
+    OFFSET 0
+) a
+WHERE s.channel = {Channel.PUSH};
 
 UPDATE notifier_address SET state = {AddressState.REMOVED}
-WHERE id = ANY (ARRAY(SELECT held FROM changes WHERE held IS NOT NULL AND NOT stays));
+WHERE id = ANY (ARRAY(SELECT id FROM held WHERE NOT stays));
 
 INSERT INTO notifier_address (id, recipient_id, channel, value, verified, platform, app)
-SELECT held, recipient, channel, coalesce(value, ''), coalesce(verified, false), platform, app
-FROM changes WHERE stays
+SELECT id, recipient_id, channel, '', verified, platform, app FROM held WHERE stays AND differs
 ON CONFLICT (id) DO UPDATE SET
     verified = excluded.verified, platform = excluded.platform, app = excluded.app;
 
 INSERT INTO notifier_address (recipient_id, channel, value, verified, platform, app)
-SELECT recipient, channel, value, coalesce(verified, false), platform, app
-FROM changes WHERE NOT stays ORDER BY recipient, channel;
+SELECT (%(ids)s::bigint[])[s.place], s.channel, s.value, coalesce(s.verified, false),
+    coalesce(held.platform, s.platform, CASE s.channel WHEN {Channel.PUSH} THEN 'fcm' ELSE '' END),
+    coalesce(held.app, s.app, '')
+FROM staged_addresses s LEFT JOIN held USING (line)
+WHERE s.value IS NOT NULL AND held.stays IS NOT TRUE;
 
 SET LOCAL lock_timeout TO DEFAULT
-
--- name: merged
-SELECT count(*) FILTER (WHERE is_new), array_agg(id) FROM people
 
 -- name: find
 SELECT array_agg(r.id ORDER BY asked.place)

@@ -141,6 +141,50 @@ def test_a_bad_row_is_named_and_spoils_no_other(api):
     ]
 
 
+def test_a_row_that_would_take_attributes_past_the_limit_changes_nothing(api, any_batch_size):
+    half = "é" * 4200
+    api.call("PUT", "/users/full", {"attributes": {"a": half}})
+    report = send(
+        api,
+        "userId,email,pushToken,a,b\n"
+        f"new,,t1,{half},\n"
+        f"full,full@example.com,t1,,{half}\n"
+        f"new,,,,{half}\n"
+        "other,nobody,,,\n"
+        f"new,,,short,{half}\n"
+        "full,,,,fits\n",
+    )
+    full, new = api.get("/users/full"), api.get("/users/new")
+
+    assert counts(report) == (1, 1, 1)
+    assert faults(report) == [(3, "attributes"), (4, "attributes"), (5, "email")]
+    assert (full["attributes"], full["email"]) == ({"a": half, "b": "fits"}, None)
+    assert new["attributes"] == {"a": "short", "b": half}
+    assert [device["token"] for device in new["devices"]] == ["t1"]
+
+
+@pytest.mark.parametrize(("spare", "fits"), [(0, True), (-1, False)])
+def test_an_import_and_the_api_draw_the_limit_at_the_same_byte(api, spare, fits):
+    attributes = {"a": [1, 2], "b": ""}
+    attributes["b"] = "x" * (recipients.MAX_ATTRIBUTES_BYTES - len(json.dumps(attributes)) - spare)
+    report = send(api, json.dumps({"userId": "1"} | attributes), "application/x-ndjson")
+    answer = api.request("PUT", "/users/2", {"attributes": attributes})
+
+    assert (answer.status_code != 422, report["created"]) == (fits, fits)
+
+
+def test_a_token_that_moves_keeps_its_platform_unless_the_row_names_one(api, any_batch_size):
+    send(api, "userId,pushToken,pushPlatform,pushApp\n1,t1,apns,a\n1,t2,apns,a\n1,t3,apns,a\n")
+    send(api, "userId,pushToken,pushPlatform,pushApp\n2,t1,,\n2,t2,fcm,\n1,t3,,b\n")
+
+    active = Address.objects.filter(state=AddressState.ACTIVE).order_by("value")
+    assert list(active.values_list("recipient__user_id", "platform", "app")) == [
+        ("2", "apns", "a"),
+        ("2", "fcm", "a"),
+        ("1", "apns", "b"),
+    ]
+
+
 def test_a_default_region_reads_national_numbers(api, settings):
     settings.NOTIFIER_PHONE_REGION = "GB"
     send(api, "userId,phone\n1,7700900123\n2,7700900123.0\n")

@@ -94,6 +94,26 @@ def test_an_interrupted_import_resumes_with_exact_counts(api, workers, monkeypat
     assert [row.row for row in uploads.refused_rows(upload)] == [4]
 
 
+def test_a_row_that_did_not_fit_stays_refused_when_an_import_resumes(api, workers, monkeypatch):
+    def lose_the_database():
+        raise OperationalError
+
+    half = "x" * 9000
+    api.call("PUT", "/users/1", {"attributes": {"a": half}})
+    upload = queue(f"userId,a,b\n1,,{half}\n2,,\n1,short,\n3,,\n4,,\n")
+    monkeypatch.setattr(background, "_REFUSALS_PER_STRETCH", 1)
+    on_batch(monkeypatch, 3, lose_the_database)
+    workers.step()
+    Upload.objects.update(woken_at=Now() - timedelta(minutes=1))
+    workers.step()
+
+    upload.refresh_from_db()
+    assert (upload.state, upload.starts, upload.refused) == ("finished", 2, 1)
+    assert upload.counts == {"created": 3, "updated": 1, "duplicates": 0}
+    assert [row[:2] for row in uploads.refused_rows(upload)] == [(2, "attributes")]
+    assert api.get("/users/1")["attributes"] == {"a": "short"}
+
+
 def test_stopping_keeps_what_was_saved_and_lets_the_next_upload_run(workers, monkeypatch):
     client, upload = staff_client("Marketing"), queue("userId\n1\n2\n3\n4\n5\n")
     queue("userId\n6\n")
