@@ -1,7 +1,7 @@
 """Saves and removes people's teams."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import orjson
 from django.db import transaction
@@ -11,7 +11,7 @@ from django.utils import timezone
 from matches import players, schedule, teams
 from matches.entry_checks import NewEntry
 from matches.models import Match
-from matches.players import Teams
+from matches.players import NumberedTeams
 from notifier.errors import Conflict
 from notifier.imports import ids
 from notifier.imports.rows import Refused
@@ -23,6 +23,17 @@ SQL = Statements("entries", "matches")
 UNKNOWN_USER = "No user has this id."
 
 
+class PackedEntry(NamedTuple):
+    """An entry as it is stored, with the last row that told of it."""
+
+    recipient: int
+    user_id: str
+    row: int
+    team_count: int
+    teams: str
+    players: str
+
+
 def check_open(match: Match) -> None:
     if match.has_started(timezone.now()):
         raise Conflict("match_started", "Teams are locked: the match has started.")
@@ -31,17 +42,43 @@ def check_open(match: Match) -> None:
 def save(match: Match, entries: Sequence[NewEntry]) -> list[Refused]:
     """Replaces these users' teams. No teams withdraws an entry, and a user's last entry counts."""
     check_open(match)
-    user_ids = [entry.user_id for entry in entries]
-    recipients = {user: pk for user, pk in zip(user_ids, ids.find(user_ids), strict=True) if pk}
-    latest = {recipients[e.user_id]: e.teams for e in entries if e.user_id in recipients}
-    rows = _rows(match, latest)
-    withdrawn = [recipient for recipient, its_teams in latest.items() if not its_teams]
-    with transaction.atomic():
-        check_open(schedule.lock(match.pk))
-        (added,) = SQL.column("save", match=match.pk, entries=rows)
-        _count(match.pk, added - _withdraw(match.pk, withdrawn))
-        teams.forget(match.pk, recipients)
-    return [Refused(e.row, "userId", UNKNOWN_USER) for e in entries if e.user_id not in recipients]
+    found = ids.find([entry.user_id for entry in entries])
+    latest = {pk: entry for entry, pk in zip(entries, found, strict=True) if pk}
+    numbered = players.number_teams(match, [entry.teams for entry in latest.values()])
+    packed = [
+        pack(pk, entry.user_id, entry.row, its_teams)
+        for (pk, entry), its_teams in zip(latest.items(), numbered, strict=True)
+    ]
+    # In key order, which is the order in which fan-outs read them.
+    saved = latest.keys() - store(match, sorted(packed))
+    return [
+        Refused(entry.row, "userId", UNKNOWN_USER)
+        for entry, pk in zip(entries, found, strict=True)
+        if pk not in saved
+    ]
+
+
+def pack(recipient: int, user_id: str, row: int, its_teams: NumberedTeams) -> PackedEntry:
+    everyone = orjson.dumps(list(set().union(*its_teams.values()))).decode()
+    text, array = orjson.dumps(its_teams).decode(), "{" + everyone[1:-1] + "}"
+    return PackedEntry(recipient, user_id, row, len(its_teams), text, array)
+
+
+@transaction.atomic
+def store(match: Match, entries: Sequence[PackedEntry]) -> set[int]:
+    """Takes one entry for each recipient. Returns those who have been erased meanwhile."""
+    check_open(schedule.lock(match.pk))
+    ((added, erased),) = SQL.rows(
+        "save",
+        match=match.pk,
+        recipients=[entry.recipient for entry in entries],
+        teams="\n".join([entry.teams for entry in entries]),
+        players="\n".join([entry.players for entry in entries]),
+    )
+    withdrawn = [entry.recipient for entry in entries if not entry.team_count]
+    _count(match.pk, added - _withdraw(match.pk, withdrawn))
+    teams.forget(match.pk, [entry.user_id for entry in entries])
+    return set(erased)
 
 
 def of_recipient(recipient: Recipient) -> list[dict[str, Any]]:
@@ -63,21 +100,6 @@ def erase(recipient: Recipient) -> None:
         schedule.lock(match_id)
         _count(match_id, -_withdraw(match_id, [recipient.pk]))
         teams.forget(match_id, [recipient.user_id])
-
-
-def _rows(match: Match, entries: Mapping[int, Teams]) -> str:
-    keys = set[str]().union(
-        *(team for its_teams in entries.values() for team in its_teams.values())
-    )
-    number = players.number(match, keys).__getitem__
-    rows = []
-    # In key order, which is the order in which fan-outs read them.
-    for recipient in sorted(entries):
-        if numbered := {team: list(map(number, its)) for team, its in entries[recipient].items()}:
-            everyone = orjson.dumps(list(set[int]().union(*numbered.values()))).decode()
-            array = "{" + everyone[1:-1] + "}"
-            rows.append({"recipient": recipient, "teams": numbered, "players": array})
-    return orjson.dumps(rows).decode()
 
 
 def _withdraw(match_id: int, recipients: list[int]) -> int:

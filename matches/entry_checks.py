@@ -20,18 +20,22 @@ class NewEntry(NamedTuple):
 def entry(row: int, item: Any) -> NewEntry:
     """Takes `{userId, teams: [{teamId, players}]}`, or raises Invalid."""
     _check_fields(item, "", _ENTRY_FIELDS)
-    user_id = identifier(item["userId"], "userId")
-    if not isinstance(item["teams"], list) or len(item["teams"]) > MAX_TEAMS:
+    return NewEntry(row, identifier(item["userId"], "userId"), teams(item["teams"]))
+
+
+def teams(given: Any) -> Teams:
+    """Takes `[{teamId, players}]`, or raises Invalid."""
+    if not isinstance(given, list) or len(given) > MAX_TEAMS:
         raise Invalid("teams", f"Must be a list of at most {MAX_TEAMS} teams.")
-    teams = {}
-    for index, team in enumerate(item["teams"]):
+    checked = {}
+    for index, team in enumerate(given):
         path = f"teams[{index}]."
         _check_fields(team, path, _TEAM_FIELDS)
         team_id = identifier(team["teamId"], f"{path}teamId")
-        if team_id in teams:
+        if team_id in checked:
             raise Invalid(f"{path}teamId", "This user has another team with the same id.")
-        teams[team_id] = players(team["players"], f"{path}players")
-    return NewEntry(row, user_id, teams)
+        checked[team_id] = players(team["players"], f"{path}players")
+    return checked
 
 
 def players(given: Any, field: str) -> list[str]:
@@ -47,21 +51,13 @@ def players(given: Any, field: str) -> list[str]:
 
 def identifier(value: object, field: str) -> str:
     try:
-        return _storable_id(value)
-    except UnicodeEncodeError:
-        raise Invalid(field, "Must not contain half a surrogate pair.") from None
+        return values.identifier(value)
     except ValueError as error:
         raise Invalid(field, str(error)) from None
 
 
-def _storable_id(value: object) -> str:
-    text = values.identifier(value)
-    text.encode()
-    return text
-
-
 # The same few dozen players fill every team.
-_player_id = lru_cache(maxsize=4096)(_storable_id)
+_player_id = lru_cache(maxsize=4096)(values.identifier)
 
 _ENTRY_FIELDS = dict.fromkeys(["userId", "teams"])
 _TEAM_FIELDS = dict.fromkeys(["teamId", "players"])

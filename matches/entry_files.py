@@ -1,20 +1,26 @@
 """Loads entries from a file of any size, in which a person's rows need not be together."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import orjson
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 
-from matches import entries, entry_checks
-from matches.entry_checks import MAX_PLAYERS, MAX_TEAMS, NewEntry
+from matches import entries, entry_checks, players
+from matches.entries import PackedEntry
+from matches.entry_checks import MAX_PLAYERS, MAX_TEAMS
 from matches.models import Match
+from matches.players import NumberedTeams, Teams
 from notifier.errors import Conflict, Invalid
 from notifier.imports import cells, ids
+from notifier.imports.read_ahead import ReadAhead
 from notifier.imports.rows import Columns, Refuse, Refused, Row
 from notifier.sql import Statements
 
@@ -32,7 +38,8 @@ _DIGIT = re.compile(r"\d")
 
 # What a row gives: all of a person's teams, one team, or one more player of a team.
 _ENTRY, _TEAM, _PLAYER = range(3)
-_Staged = tuple[str, bool, int, int, str]
+# The recipient, if there is one, the user id, the row's number and kind, and its teams as JSON.
+_Staged = tuple[int | None, str, int, int, str]
 
 
 @dataclass
@@ -52,18 +59,45 @@ def load(
     """
     entries.check_open(match)
     report = Report()
-    SQL.run("create_staging")
-    total = _stage(rows, refuse)
-    staged = _by_person(lambda done: on_saved(done, total))
-    for batch in ids.batches(_people(staged, refuse, report)):
-        _save(match, batch, refuse, report)
-    SQL.run("drop_staging")
+    with _own_connection() as staging:
+        total = _stage(staging, match, rows, refuse)
+        staged = _by_person(staging, lambda done: on_saved(done, total))
+        joined = ReadAhead(ids.batches(_people(staged, refuse, report)))
+        with closing(staged), closing(joined):
+            for batch in joined:
+                joined.start_next()
+                _save(match, batch, refuse, report)
     return report
 
 
-def _by_person(on_read: Callable[[int], object]) -> Iterator[_Staged]:
+@contextmanager
+def _own_connection() -> Iterator[BaseDatabaseWrapper]:
+    """One for the staged rows, so that they can flow while the usual one is busy."""
+    with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as staging:
+        staging.inc_thread_sharing()
+        with staging.wrap_database_errors:
+            yield staging
+
+
+def _stage(staging: BaseDatabaseWrapper, match: Match, rows: Iterable[Row], refuse: Refuse) -> int:
+    count = 0
+    with staging.cursor() as cursor:
+        cursor.execute(SQL.text["create_staging"])
+        with cursor.copy(SQL.text["stage"]) as copy:
+            for batch in ids.batches(_checked(rows, refuse)):
+                numbered = players.number_teams(match, [teams for _, _, _, teams in batch])
+                for (user_id, number, kind, _), teams in zip(batch, numbered, strict=True):
+                    copy.write_row((user_id, number, kind, orjson.dumps(teams).decode()))
+                count += len(batch)
+        cursor.execute(SQL.text["analyze_staging"])
+    return count
+
+
+def _by_person(
+    staging: BaseDatabaseWrapper, on_read: Callable[[int], object]
+) -> Generator[_Staged, None, None]:
     done = 0
-    with connection.chunked_cursor() as cursor:
+    with staging.chunked_cursor() as cursor:
         cursor.execute(SQL.text["by_person"])
         while rows := cursor.fetchmany(ids.BATCH_ROWS):
             yield from rows
@@ -71,27 +105,19 @@ def _by_person(on_read: Callable[[int], object]) -> Iterator[_Staged]:
             on_read(done)
 
 
-def _stage(rows: Iterable[Row], refuse: Refuse) -> int:
-    count = 0
-    with connection.cursor() as cursor, cursor.copy(SQL.text["stage"]) as copy:
-        for number, row in rows:
-            try:
-                user_id = _id(row, "userId")
-                kind, teams = _read(number, user_id, row)
-            except Invalid as error:
-                field = error.field or ""
-                refuse(Refused.of(number, field, error.detail, row.get(field)))
-            else:
-                copy.write_row((user_id, number, kind, orjson.dumps(teams).decode()))
-                count += 1
-    SQL.run("analyze_staging")
-    return count
+def _checked(rows: Iterable[Row], refuse: Refuse) -> Iterator[tuple[str, int, int, Teams]]:
+    for number, row in rows:
+        try:
+            yield _id(row, "userId"), number, *_read(row)
+        except Invalid as error:
+            field = error.field or ""
+            refuse(Refused.of(number, field, error.detail, row.get(field)))
 
 
-def _read(number: int, user_id: str, row: dict[str, Any]) -> tuple[int, Any]:
+def _read(row: dict[str, Any]) -> tuple[int, Teams]:
     if "teams" in row:
         teams = _json(row["teams"], "teams") if isinstance(row["teams"], str) else row["teams"]
-        return _ENTRY, entry_checks.entry(number, {"userId": user_id, "teams": teams}).teams
+        return _ENTRY, entry_checks.teams(teams)
     team_id = _id(row, "teamId")
     if "players" in row:
         return _TEAM, {team_id: _players(_split(row["players"]))}
@@ -150,56 +176,53 @@ def _json(cell: str, name: str) -> Any:
         raise Invalid(name, "Must be a JSON list of teams.") from None
 
 
-def _people(staged: Iterable[_Staged], refuse: Refuse, report: Report) -> Iterator[NewEntry]:
+def _people(staged: Iterable[_Staged], refuse: Refuse, report: Report) -> Iterator[PackedEntry]:
     """Joins each person's rows into one entry. Of two rows for the same thing, the later counts."""
-    for (user_id, known), rows in groupby(staged, lambda row: row[:2]):
-        teams: dict[str, list[str]] = {}
-        seen = False
-        for _, _, number, kind, text in rows:
-            if not known:
-                refuse(Refused.of(number, "userId", entries.UNKNOWN_USER, user_id))
-                continue
+    for recipient, rows in groupby(staged, itemgetter(0)):
+        teams: NumberedTeams = {}
+        for earlier, (_, user_id, number, kind, text) in enumerate(rows):
             try:
-                report.duplicates += _add(teams, kind, orjson.loads(text), seen)
-                seen = True
+                if recipient is None:
+                    raise Invalid("userId", entries.UNKNOWN_USER)
+                report.duplicates += _add(teams, kind, orjson.loads(text), earlier > 0)
             except Invalid as error:
                 refuse(Refused.of(number, error.field or "", error.detail, user_id))
-        if seen:
-            yield NewEntry(number, user_id, teams)
+        if recipient is not None:
+            yield entries.pack(recipient, user_id, number, teams)
 
 
-def _add(teams: dict[str, list[str]], kind: int, given: dict[str, list[str]], seen: bool) -> bool:
+def _add(teams: NumberedTeams, kind: int, given: NumberedTeams, seen: bool) -> bool:
     """True if the row repeats an earlier one."""
     if kind == _ENTRY:
         teams.clear()
         teams.update(given)
         return seen
-    ((team_id, players),) = given.items()
+    ((team_id, team),) = given.items()
     earlier = teams.get(team_id)
     if earlier is None and len(teams) == MAX_TEAMS:
         raise Invalid("teamId", f"A user may have {MAX_TEAMS} teams.")
     if earlier is None or kind == _TEAM:
-        teams[team_id] = players
+        teams[team_id] = team
         return earlier is not None
-    if players[0] in earlier:
+    if team[0] in earlier:
         return True
     if len(earlier) == MAX_PLAYERS:
         raise Invalid("playerId", f"A team may have {MAX_PLAYERS} players.")
-    earlier += players
+    earlier += team
     return False
 
 
-def _save(match: Match, batch: list[NewEntry], refuse: Refuse, report: Report) -> None:
+def _save(match: Match, batch: list[PackedEntry], refuse: Refuse, report: Report) -> None:
     try:
-        erased = {refused.row: refused for refused in entries.save(match, batch)}
+        erased = entries.store(match, batch)
     except Conflict as error:
         detail = f"{error.detail} {report.entries:,} entries were saved before that."
         raise Conflict(error.code, detail) from None
     for entry in batch:
-        if entry.row in erased:
-            refuse(erased[entry.row])
-        elif entry.teams:
+        if entry.recipient in erased:
+            refuse(Refused(entry.row, "userId", entries.UNKNOWN_USER))
+        elif entry.team_count:
             report.entries += 1
-            report.teams += len(entry.teams)
+            report.teams += entry.team_count
         else:
             report.withdrawn += 1

@@ -1,6 +1,6 @@
 """Translates between the caller's ids for a match's players and their numbers."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import orjson
 
@@ -8,6 +8,7 @@ from matches.models import Match, Player
 
 # Each team's id, with the caller's ids for its players.
 Teams = Mapping[str, list[str]]
+NumberedTeams = dict[str, list[int]]
 
 
 def known(match: Match, keys: Collection[str]) -> dict[str, int]:
@@ -23,6 +24,12 @@ def number(match: Match, keys: Collection[str]) -> dict[str, int]:
         Player.objects.bulk_create(rows, batch_size=5000, ignore_conflicts=True)
         numbers |= known(match, new)
     return numbers
+
+
+def number_teams(match: Match, entries: Sequence[Teams]) -> Iterator[NumberedTeams]:
+    keys = set[str]().union(*(team for teams in entries for team in teams.values()))
+    number_of = number(match, keys).__getitem__
+    return ({team: list(map(number_of, its)) for team, its in teams.items()} for teams in entries)
 
 
 def name(stored_teams: str) -> Teams:

@@ -6,6 +6,7 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
+from matches import entries
 from matches.models import Entry
 from tests.harness.matches import Match
 
@@ -141,6 +142,24 @@ def test_a_file_reports_its_bad_rows_and_an_empty_cell_withdraws_nobody(api, run
     ]
     assert players_by_team(match, "ann") == {"1": ["b"]}
     assert players_by_team(match, "bob") == {"1": ["x"]}
+
+
+def test_a_file_withdraws_and_leaves_out_whoever_is_erased_meanwhile(api, run_import, monkeypatch):
+    match, store = Match(api, {"ann": ["x"]}), entries.store
+
+    def erase_and_store(*arguments):
+        api.call("DELETE", "/users/bob")
+        return store(*arguments)
+
+    monkeypatch.setattr(entries, "store", erase_and_store)
+    people = [("ann", [TEAM]), ("bob", [TEAM]), ("ann", [])]
+    text = json_lines(*({"userId": user, "teams": teams} for user, teams in people))
+
+    assert run_import(match.id, text) == [
+        "Refused row 2, userId: No user has this id.",
+        "0 entries, 0 teams, 1 withdrawn, 1 duplicates, 1 refused",
+    ]
+    assert (Entry.objects.count(), api.get(match.path)["entrants"]) == (0, 0)
 
 
 def test_spaces_separate_ids_and_never_cut_a_name_in_two(api, run_import):

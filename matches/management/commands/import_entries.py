@@ -1,4 +1,3 @@
-import gc
 from argparse import ArgumentParser
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -29,8 +28,6 @@ class Command(ImportCommand):
             raise CommandError(
                 f"No match has the id {options['match']!r}. Create it with PUT /matches/{{id}}."
             ) from None
-        # A batch is many small lists, which the collector would go through again and again.
-        gc.set_threshold(100_000)
         saving = self._progress.add_task("Saving", total=None, visible=False)
 
         def show(done: int, total: int) -> None:
