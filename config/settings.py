@@ -96,10 +96,14 @@ WHITENOISE_USE_FINDERS = True
 _database = dj_database_url.parse(
     url("DATABASE_URL", "postgresql", "postgres"), conn_max_age=600, conn_health_checks=True
 )
-# On a table with no statistics yet, a 2 ms query looks costly enough to compile for 200 ms.
-_database["OPTIONS"] = {"connect_timeout": 3, "options": "-c jit=off"} | _database.get(
-    "OPTIONS", {}
-)
+_session = [
+    # On a table with no statistics yet, a 2 ms query looks costly enough to compile for 200 ms.
+    "-c jit=off",
+    # Otherwise a prepared statement that takes arrays is planned afresh for each length.
+    "-c plan_cache_mode=force_generic_plan",
+]
+_defaults = {"connect_timeout": 3, "options": " ".join(_session)}
+_database["OPTIONS"] = _defaults | _database.get("OPTIONS", {})
 DATABASES = {"default": _database}
 
 CACHES = {

@@ -63,10 +63,16 @@ def settle(singles: Sequence[Single]) -> None:
     rows = defaultdict(list)
     for notification, *row in SQL.rows("pending", ids=[single.id for single in unfinished]):
         rows[notification].append(_Row(*row))
+    made = {single.id: found[single.recipient, single.id] for single in unfinished}
+    dropped = _drop_fallbacks(
+        row for pk, its in made.items() if any(d.confirmed for d in its) for row in rows[pk]
+    )
     finished = [
         single.id
         for single in unfinished
-        if not _goes_on(single, found[single.recipient, single.id], rows[single.id])
+        if not _goes_on(
+            single, made[single.id], [r for r in rows[single.id] if r.id not in dropped]
+        )
     ]
     if finished:
         SQL.run("finish", ids=finished)
@@ -76,12 +82,15 @@ def reopen(singles: Sequence[Single]) -> None:
     SQL.run("reopen", ids=[single.id for single in singles])
 
 
+def _drop_fallbacks(rows: Iterable[_Row]) -> set[int]:
+    """Returns those that it dropped: a worker may have taken one since it was read."""
+    ids = [row.id for row in rows if row.fallback and not row.leased]
+    return set(SQL.column("drop_unleased", ids=ids)) if ids else set()
+
+
 def _goes_on(single: Single, made: list[Delivery], rows: list[_Row]) -> bool:
     fallback = next((row for row in rows if row.fallback and not row.leased), None)
     others = [row for row in rows if row is not fallback]
-    if fallback and any(delivery.confirmed for delivery in made):
-        deleted, _ = Pending.objects.filter(pk=fallback.id, lease_id=None).delete()
-        fallback = None if deleted else fallback
     if others or any(delivery.status == Status.SENDING for delivery in made):
         return True
     if not all(delivery.status in NOT_REACHED for delivery in made):

@@ -1,10 +1,13 @@
--- name: types_and_people
-SELECT ARRAY(SELECT to_json(t)::text FROM notifier_notificationtype t WHERE key = ANY(%(keys)s)), (
+-- name: types_and_people, prepared
+SELECT ARRAY(
+    SELECT to_json(t)::text FROM notifier_notificationtype t WHERE key = ANY(%(keys)s::text[])
+), (
     SELECT json_object_agg(user_id, json_build_array(id, locale, attributes::text))
-    FROM notifier_recipient WHERE user_id = ANY(%(user_ids)s)
+    FROM unnest(%(user_ids)s::text[]) AS wanted (name)
+    CROSS JOIN LATERAL (SELECT * FROM notifier_recipient WHERE user_id = name OFFSET 0) AS person
 )
 
--- name: insert
+-- name: insert, prepared
 -- One statement, so that the usual request needs no transaction around it.
 WITH given AS (
     SELECT * FROM jsonb_to_recordset(%(rows)s::jsonb) AS n (

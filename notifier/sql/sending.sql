@@ -1,4 +1,4 @@
--- name: take
+-- name: take, prepared
 -- Leases a queue's due rows. Retries of fan-outs wait their turn behind single notifications.
 WITH singles AS (
     SELECT id FROM notifier_pending
@@ -42,7 +42,7 @@ UPDATE notifier_pending p
 SET lease_id = NULL, parked = paused, due_at = CASE WHEN paused THEN expires_at ELSE due_at END
 FROM latest WHERE p.lease_id = %(lease)s AND p.notification_id = latest.id
 
--- name: contacts
+-- name: contacts, prepared
 -- OFFSET 0 keeps these index probes, whatever the statistics say. Shown the address's channel and
 -- state, the planner would read the whole index of tokens for each person of a fresh table.
 SELECT person.* FROM unnest(%(recipients)s::bigint[]) AS wanted (id)
@@ -68,7 +68,7 @@ CROSS JOIN LATERAL (
     WHERE r.id = wanted.id OFFSET 0
 ) AS person
 
--- name: claim
+-- name: claim, prepared
 -- Returns the rows that are not to be sent. Reason -1 means held: nothing was written, and the
 -- row must be prepared again. Reason 0 means that its delivery exists already.
 WITH lease AS (
@@ -190,7 +190,7 @@ WITH lease AS (
 SELECT position, reason FROM decided
 WHERE reason <> 0 OR (recipient, notification, address) NOT IN (TABLE written)
 
--- name: record
+-- name: record, prepared
 -- Returns the rows that were no longer this worker's to change. Every row exists, but an upsert
 -- always probes the index, while UPDATE ... FROM scans a new partition that has no statistics.
 WITH given AS MATERIALIZED (
@@ -220,7 +220,7 @@ WITH given AS MATERIALIZED (
 )
 SELECT position FROM given WHERE (recipient, notification, address) NOT IN (TABLE changed)
 
--- name: add_provider_messages
+-- name: add_provider_messages, prepared
 INSERT INTO notifier_providermessage (
     recipient_id, notification_id, channel, address_id, day, attempt, message_id
 )

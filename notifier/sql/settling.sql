@@ -1,15 +1,20 @@
--- name: lock
+-- name: lock, prepared
+-- With IS NOT NULL, statistics from a time of only fan-outs would have it read every single one.
 SELECT id, recipient_id, day, channels,
     (SELECT priority FROM notifier_notificationtype WHERE id = type_id), finished_at IS NOT NULL
 FROM notifier_notification
-WHERE id = ANY(%(ids)s::bigint[]) AND recipient_id IS NOT NULL
+WHERE id = ANY(%(ids)s::bigint[]) AND coalesce(recipient_id, 0) > 0
 ORDER BY id FOR NO KEY UPDATE
 
--- name: pending
+-- name: pending, prepared
 SELECT notification_id, id, channel, queue, due_at, fallback, lease_id IS NOT NULL
 FROM notifier_pending WHERE notification_id = ANY(%(ids)s::bigint[])
 
--- name: finish
+-- name: drop_unleased
+DELETE FROM notifier_pending WHERE id = ANY(%(ids)s::bigint[]) AND lease_id IS NULL
+RETURNING id
+
+-- name: finish, prepared
 WITH finished AS (
     UPDATE notifier_notification
     SET finished_at = statement_timestamp(), data = CASE WHEN NOT secret THEN data END

@@ -1,6 +1,5 @@
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from campaigns import conditions, estimates, models, selection
 from campaigns.selection import Selection
@@ -159,7 +158,8 @@ def test_a_list_too_long_to_look_through_still_shows_its_size(api, sandbox):
 def test_sending_makes_no_query_per_recipient(api, sandbox, workers):
     campaign = Campaign(api, people(api, 300, name="Al"), body="Hi {{ user.name }}").start()
     workers.step(["control"])
-    with CaptureQueriesContext(connection) as queries:
+    queries = []
+    with connection.execute_wrapper(lambda run, *query: queries.append(query) or run(*query)):
         workers.run_one("bulk.push")
     assert 0 < len(queries) < 60
     assert campaign.reaches("finished", workers)["counts"]["sent"] == 300

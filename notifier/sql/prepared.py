@@ -1,0 +1,37 @@
+"""A cursor whose statements keep their plans for a moment."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import inf
+from weakref import WeakKeyDictionary
+
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.utils import CursorWrapper
+
+# A plan that suits a small table would scan it once it has grown, until statistics replace it.
+PLAN_SECONDS = 1.0
+
+_planned_at: WeakKeyDictionary[psycopg.Connection, float] = WeakKeyDictionary()
+
+
+@contextmanager
+def cursor() -> Iterator[CursorWrapper]:
+    database, now = connections[DEFAULT_DB_ALIAS], time.monotonic()
+    session = database.connection
+    if session is None or now - _planned_at.get(session, -inf) > PLAN_SECONDS:
+        # This also connects, and checks the health of a connection that has been idle.
+        with database.cursor() as plain, database.wrap_database_errors:
+            plain.cursor.execute("DISCARD PLANS")
+        session = database.connection
+        _planned_at[session] = now
+    # Django's own cursors put the values into the text, so they cannot prepare.
+    with database.wrap_database_errors:
+        binding = psycopg.Cursor(session)
+    # Left on, it would have psycopg remember the text of every other query too.
+    session.prepare_threshold = 0
+    try:
+        yield CursorWrapper(binding, database)
+    finally:
+        session.prepare_threshold = None
