@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -40,7 +40,11 @@ class Request:
     channels: list[Channel] | None = None
     to: dict[Channel, str] = field(default_factory=dict)
 
-    def fingerprint(self, secret: str | None = None) -> str:
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.fingerprint_under(settings.SECRET_KEY)
+
+    def fingerprint_under(self, secret: str) -> str:
         """Keyed, since a plain hash of a six-digit code gives the code away.
 
         The times are left out: a caller that retries may well compute them afresh.
@@ -187,7 +191,7 @@ def _store(caller: Caller, plans: dict[_Key, _Plan]) -> dict[_Key, tuple[int, st
         key._asdict()
         | {
             "work": work[key],
-            "fingerprint": plan.request.fingerprint(),
+            "fingerprint": plan.request.fingerprint,
             "wording": plan.type.wording_id,
             "secret": plan.type.secret,
             "channels": plan.channels,
@@ -245,8 +249,8 @@ def _by_key(rows: list[tuple[Any, ...]]) -> dict[_Key, tuple[int, str]]:
 
 
 def _answer(request: Request, key: _Key, notification: int, fingerprint: str) -> str | Refusal:
-    secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
-    if any(request.fingerprint(secret) == fingerprint for secret in secrets):
+    under_old_keys = map(request.fingerprint_under, settings.SECRET_KEY_FALLBACKS)
+    if fingerprint == request.fingerprint or fingerprint in under_old_keys:
         return public_id(notification, key.recipient)
     return Refusal(
         "idempotency_conflict",

@@ -1,9 +1,12 @@
 """Tells workers that there is work. A lost wake costs a second: the tick repeats it."""
 
 import logging
+import threading
+import time
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from queue import SimpleQueue
 
 from celery import current_app
 from django.db import transaction
@@ -14,6 +17,9 @@ from notifier import redis_client
 
 logger = logging.getLogger(__name__)
 
+_POOLING_SECONDS = 0.04
+_pooled = threading.Event()
+
 
 def publish(task: str, *args: int | str, queue: str) -> None:
     """Publishes a task once the current transaction commits. Never fails."""
@@ -23,7 +29,15 @@ def publish(task: str, *args: int | str, queue: str) -> None:
 def wake(queues: Iterable[str]) -> None:
     """Asks for the due rows of these queues to be sent, once the transaction commits."""
     if distinct := set(queues):
-        transaction.on_commit(partial(_wake, distinct))
+        transaction.on_commit(partial(_pool().put if _pooled.is_set() else _wake, distinct))
+
+
+def pool_wakes() -> None:
+    """From now on a thread sends this process's wakes, those of a busy moment as one.
+
+    For the site, where waking would otherwise be a quarter of each request's work.
+    """
+    _pooled.set()
 
 
 def answer(queue: str) -> bool:
@@ -31,6 +45,24 @@ def answer(queue: str) -> bool:
     with suppress(RedisError):
         return bool(redis_client.client().delete(f"wake:{queue}:recent", f"wake:{queue}:owed"))
     return True
+
+
+@cache
+def _pool() -> SimpleQueue[set[str]]:
+    """Started on first use, which is after the server has forked."""
+    asked: SimpleQueue[set[str]] = SimpleQueue()
+
+    def send() -> None:
+        while True:
+            queues = asked.get().union(*(asked.get() for _ in range(asked.qsize())))
+            try:
+                _wake(queues)
+            except Exception:
+                logger.exception("Could not wake workers")
+            time.sleep(_POOLING_SECONDS)
+
+    threading.Thread(target=send, name="waker", daemon=True).start()
+    return asked
 
 
 def _wake(queues: set[str]) -> None:
