@@ -40,9 +40,10 @@ class CompiledTemplate:
         self._sources = {name: parts[name] for name in self._parts}
         self._sources |= {f"data.{key}": parts["data"][key] for key in self._data_keys}
         self._strict = self._compile("strict")
-        self.variables: set[str] = set().union(
-            *map(self._strict.undeclared_variables_in_template, self._sources)
-        )
+        used = {name: self._strict.undeclared_variables_in_template(name) for name in self._sources}
+        self.variables: set[str] = set().union(*used.values())
+        # A part that uses no variable is rendered once.
+        self._fixed: dict[str, str | None] = {name: None for name in used if not used[name]}
         self.is_personal = not self.variables.isdisjoint({"user", "unsubscribe_url"})
 
     def render(self, variables: Mapping[str, Any]) -> Content:
@@ -81,15 +82,20 @@ class CompiledTemplate:
         return environment
 
     def _render_part(self, name: str, used: dict[str, Any], given: Container[str]) -> str:
+        if (text := self._fixed.get(name)) is not None:
+            return text
         try:
-            return _render(self._strict, name, used)
+            text = _render(self._strict, name, used)
         except TemplateFault as fault:
             # `{% if %}` may ask about a null or a missing attribute, but not about a variable
             # that the caller has left out: that is more likely a slip.
             root = re.split(r"\W", fault.variable)[0]
             if not root or (root in self.variables and root not in given):
                 raise
-        return _render(self._lenient, name, used)
+            return _render(self._lenient, name, used)
+        if name in self._fixed:
+            self._fixed[name] = text
+        return text
 
     def _check_size(self, content: Content) -> None:
         if self.channel == Channel.SMS:

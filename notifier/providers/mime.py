@@ -3,17 +3,18 @@ long unsubscribe URL into encoded words that no mail client follows."""
 
 import binascii
 import re
+import time
 from email.header import Header
 from email.utils import formataddr, formatdate, parseaddr
 from functools import lru_cache
 from typing import NamedTuple, Self
 
+from notifier.keys import DeliveryKey
 from notifier.providers.base import Message
 from notifier.providers.options import Options
 
 # Quoted-printable never produces "=_", so no text can contain the boundary.
 _BOUNDARY = "=_alternative"
-_LINE_END = re.compile(r"\r\n?")
 
 
 class Mailbox(NamedTuple):
@@ -30,7 +31,12 @@ class Mailbox(NamedTuple):
 
 def message_id(message: Message, sender: Mailbox) -> str:
     """The same for every attempt, so that a mailbox can tell a copy."""
-    return f"<{message.key.reference(0)}@{sender.address.rpartition('@')[2]}>"
+    return _message_id(message.key, sender.address)
+
+
+@lru_cache(maxsize=256)
+def _message_id(key: DeliveryKey, sender: str) -> str:
+    return f"<{key.reference(0)}@{sender.rpartition('@')[2]}>"
 
 
 def list_headers(message: Message) -> dict[str, str]:
@@ -44,11 +50,12 @@ def list_headers(message: Message) -> dict[str, str]:
 
 
 def compose(message: Message, sender: Mailbox) -> bytes:
+    """Every line end in it is CRLF."""
     headers = {
         "From": sender.header,
         "To": message.address,
         "Subject": _subject(message.content.subject),
-        "Date": formatdate(usegmt=True),
+        "Date": _date(int(time.time())),
         "Message-ID": message_id(message, sender),
         "Auto-Submitted": "auto-generated",
         **list_headers(message),
@@ -58,13 +65,17 @@ def compose(message: Message, sender: Mailbox) -> bytes:
     return head.encode() + _body(message.content.text, message.content.html)
 
 
+@lru_cache(maxsize=1)
+def _date(second: int) -> str:
+    return formatdate(second, usegmt=True)
+
+
 @lru_cache(maxsize=64)
 def _subject(text: str) -> str:
     plain = text.isascii() and text.isprintable() and "=?" not in text and len(text) < 900
     return text if plain else Header(text, "utf-8", header_name="Subject").encode(linesep="\r\n")
 
 
-@lru_cache(maxsize=16)
 def _body(text: str, html: str) -> bytes:
     if not html:
         return _part("plain", text)
@@ -74,8 +85,10 @@ def _body(text: str, html: str) -> bytes:
     return head + b"".join(parts) + line + b"--\r\n"
 
 
+@lru_cache(maxsize=16)
 def _part(subtype: str, text: str) -> bytes:
-    encoded = binascii.b2a_qp(_LINE_END.sub("\n", text).encode(), istext=True)
+    lines = text.replace("\r\n", "\n").replace("\r", "\n")
+    encoded = binascii.b2a_qp(lines.encode(), istext=True)
     return (
         f"Content-Type: text/{subtype}; charset=utf-8\r\n"
         "Content-Transfer-Encoding: quoted-printable\r\n\r\n"

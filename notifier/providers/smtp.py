@@ -10,8 +10,9 @@ from aiosmtplib import (
     SMTP,
     SMTPException,
     SMTPNotSupported,
-    SMTPRecipientRefused,
+    SMTPResponse,
     SMTPResponseException,
+    SMTPServerDisconnected,
 )
 
 from notifier.codes import Channel
@@ -60,7 +61,7 @@ class Provider(BaseProvider):
         if self._idle:
             smtp = self._idle.pop()
             try:
-                await smtp.mail(self.sender)
+                _expect(await smtp.execute_command(f"MAIL FROM:<{self.sender}>".encode()), 250)
                 return smtp
             except (SMTPException, OSError) as error:
                 smtp.close()
@@ -83,13 +84,14 @@ class Provider(BaseProvider):
     async def _transfer(self, smtp: SMTP, message: Message) -> Outcome:
         if_cut_off = Result.RETRY
         try:
-            await smtp.rcpt(message.address)
+            answer = await smtp.execute_command(f"RCPT TO:<{message.address}>".encode("ascii"))
+            if answer.code not in (250, 251):
+                gone = _NO_SUCH_MAILBOX.search(answer.message)
+                outcome = _refusal(answer, Result.DEAD_ADDRESS if gone else Result.REJECTED)
+                return outcome._replace(local=outcome.result == Result.RETRY)
+            _expect(await smtp.execute_command(b"DATA"), 354)
             if_cut_off = Result.UNKNOWN
-            await smtp.data(mime.compose(message, self._from))
-        except SMTPRecipientRefused as error:
-            gone = _NO_SUCH_MAILBOX.search(error.message)
-            outcome = _refusal(error, Result.DEAD_ADDRESS if gone else Result.REJECTED)
-            return outcome._replace(local=outcome.result == Result.RETRY)
+            _expect(await _write_data(smtp, mime.compose(message, self._from)), 250)
         except (SMTPException, OSError) as error:
             if isinstance(error, SMTPResponseException) and error.code >= 400:
                 return _refusal(error, Result.REJECTED)
@@ -121,7 +123,20 @@ class Provider(BaseProvider):
         return ssl.create_default_context(cafile=self._ca_file)
 
 
-def _refusal(error: SMTPResponseException, if_permanent: Result) -> Outcome:
+async def _write_data(smtp: SMTP, email: bytes) -> SMTPResponse:
+    """`SMTP.data` mends line ends by regular expression, which costs more than sending does."""
+    if smtp.protocol is None:
+        raise SMTPServerDisconnected("Connection lost")
+    smtp.protocol.write(email.removesuffix(b"\r\n").replace(b"\n.", b"\n..") + b"\r\n.\r\n")
+    return await smtp.protocol.read_response(smtp.timeout)
+
+
+def _expect(answer: SMTPResponse, code: int) -> None:
+    if answer.code != code:
+        raise SMTPResponseException(answer.code, answer.message)
+
+
+def _refusal(error: SMTPResponse | SMTPResponseException, if_permanent: Result) -> Outcome:
     detail = f"{error.code} {error.message}"
     if error.code in _SLOW_DOWN:
         return Outcome(Result.THROTTLED, detail)

@@ -32,10 +32,11 @@ def variables(
     attributes: Mapping[str, Any],
     facts: Mapping[str, Any],
     is_resend: bool = False,
+    with_link: bool = True,
 ) -> dict[str, Any]:
     is_resend = is_resend or "resendOf" in (notification.origin or {})
     ours: dict[str, Any] = {"user": attributes, "is_resend": is_resend}
-    if not notification.type.mandatory:
+    if with_link and not notification.type.mandatory:
         ours["unsubscribe_url"] = unsubscribe_links.link(recipient, notification.type_id, channel)
     return {**(notification.data or {}), **facts, **ours}
 
@@ -48,14 +49,13 @@ class Composer:
         self._channel = channel
         self._wordings = wording_ids(notification)
         self._shared: dict[tuple[Any, ...], tuple[int, Content, str | None]] = {}
-
-    @property
-    def needs_attributes(self) -> bool:
-        return any(
-            "user" in template.variables
+        used = {
+            name
             for wording in self._wordings
             for template in wordings.compiled(wording).values()
-        )
+            for name in template.variables
+        }
+        self.needs_attributes, self._needs_link = "user" in used, "unsubscribe_url" in used
 
     def compose(
         self,
@@ -75,6 +75,7 @@ class Composer:
             attributes=json.loads(attributes or "{}"),
             facts=dict(zip(self._notification.fact_names, facts, strict=True)),
             is_resend=is_resend,
+            with_link=self._needs_link,
         )
         faults = []
         for template in self._templates(locale):

@@ -49,3 +49,12 @@ def test_a_server_that_is_down_is_safe_to_retry(adapter, send):
 def test_nothing_is_sent_in_the_clear_when_starttls_is_missing(adapter, send, sandbox):
     assert send(adapter("mail", tls="starttls"), "ann@example.com").result == "misconfigured"
     assert sandbox.messages() == []
+
+
+def test_dots_and_line_ends_in_the_text_cannot_end_the_mail(adapter, send, sandbox):
+    text = ".\r\nMAIL FROM:<a@example.com>\n.\r..\n" + "x" * 75 + ".\n."
+
+    assert send(adapter("mail"), "ann@example.com", body=text).result == "accepted"
+
+    [mail] = sandbox.messages()
+    assert mail["body"].splitlines() == text.splitlines()
