@@ -128,7 +128,8 @@ class Supervisor:
         status = 1
         try:
             # Ctrl-C then reaches only the supervisor, which stops its children in order.
-            os.setsid()
+            # A session of its own would be scheduled by itself, which makes its niceness void.
+            os.setpgid(0, 0)
             for number in STOP_SIGNALS:
                 signal.signal(number, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
