@@ -1,6 +1,7 @@
 """The queues and their workers. The local stack and the Compose file follow this table."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from notifier.codes import Channel, Priority
 
@@ -13,6 +14,11 @@ class Pool:
     processes: int
     # Pools that run fan-outs yield the processor to those that carry codes.
     niceness: int = 0
+
+
+class Lane(NamedTuple):
+    priority: Priority
+    channel: Channel
 
 
 POOLS = {
@@ -34,4 +40,8 @@ def queue_for(priority: int, channel: int) -> str:
     return f"{Priority(priority).code}.{Channel(channel).code}"
 
 
-SENDING_QUEUES = [queue_for(priority, channel) for priority in Priority for channel in Channel]
+SENDING_QUEUES = {
+    queue_for(priority, channel): Lane(priority, channel)
+    for priority in Priority
+    for channel in Channel
+}

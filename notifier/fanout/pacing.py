@@ -37,7 +37,7 @@ def pace(fanout: Fanout, moment: datetime) -> float | None:
 
 
 def take(fanout: Fanout, wanted: int) -> Share:
-    if not (fanout.rate or fanout.window_seconds or fanout.budget is not None):
+    if not _is_limited(fanout):
         return Share(wanted, 0)
     with transaction.atomic():
         fanout.refresh_from_db(
@@ -60,7 +60,7 @@ def take(fanout: Fanout, wanted: int) -> Share:
 
 
 def give_back(fanout: Fanout, share: Share, unused: int) -> None:
-    if unused and (fanout.rate or fanout.window_seconds or fanout.budget is not None):
+    if unused and _is_limited(fanout):
         Fanout.objects.filter(pk=fanout.pk).update(
             paced_until=F("paced_until") - timedelta(seconds=unused * share.seconds_each),
             issued=F("issued") - unused,
@@ -72,3 +72,7 @@ def rest(fanout: Fanout) -> None:
     """Releases no more of its chunks before the next tick."""
     until = timezone.now() + timedelta(seconds=RELEASE_AHEAD_SECONDS + 0.5)
     Fanout.objects.filter(pk=fanout.pk).update(paced_until=Greatest("paced_until", until))
+
+
+def _is_limited(fanout: Fanout) -> bool:
+    return bool(fanout.rate or fanout.window_seconds or fanout.budget is not None)

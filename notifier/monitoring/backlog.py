@@ -36,7 +36,7 @@ def by_queue() -> list[Backlog]:
     fanouts = {queue: rest for queue, *rest in SQL.rows("fanouts")}
     backlogs = []
     for queue, rows, rows_age in SQL.rows(
-        "rows", queues=SENDING_QUEUES, limit=COUNT_LIMIT, setback=_SETBACK_SECONDS
+        "rows", queues=list(SENDING_QUEUES), limit=COUNT_LIMIT, setback=_SETBACK_SECONDS
     ):
         running, people, fanouts_age = fanouts.get(queue, (0, 0, None))
         oldest = max(0.0, rows_age or 0.0, fanouts_age or 0.0)

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from notifier import waking
-from notifier.codes import Channel, Priority
+from notifier.codes import Priority
 from notifier.fanout import audiences
 from notifier.models import Fanout, Notification
 from notifier.pools import SENDING_QUEUES
@@ -31,7 +31,7 @@ def answer_wake(queue: str) -> None:
     """Under steady traffic a process lets rows gather, since ten cost little more than one."""
     time.sleep(max(0.0, _gather_until.pop(queue, 0) - time.monotonic()))
     if waking.answer(queue) and 0 < drain(queue) < BATCH_SIZE:
-        urgent = queue.startswith(Priority.CRITICAL.code)
+        urgent = SENDING_QUEUES[queue].priority == Priority.CRITICAL
         _gather_until[queue] = time.monotonic() + (0.15 if urgent else 0.4)
 
 
@@ -43,7 +43,7 @@ def drain(queue: str) -> int:
         return 0
     if len(rows) == BATCH_SIZE:
         waking.wake([queue])
-    batch = Batch(rows[0][0], Channel.parse(queue.partition(".")[2]), held_until=started + seconds)
+    batch = Batch(rows[0][0], SENDING_QUEUES[queue].channel, held_until=started + seconds)
     with holding(batch):
         notifications = load_notifications(row[3] for row in rows)
         parked = _park(batch, notifications.values())
@@ -77,7 +77,7 @@ def drain(queue: str) -> int:
 
 
 def wake_due_queues() -> None:
-    waking.wake(SQL.column("due_queues", queues=SENDING_QUEUES))
+    waking.wake(SQL.column("due_queues", queues=list(SENDING_QUEUES)))
 
 
 def load_notifications(ids: Iterable[int]) -> dict[int, Notification]:
