@@ -26,10 +26,12 @@ def pages(world):
     ]
     searched.append(text["deliveries"][0]["providerMessageId"])
     paths = {"/admin/", *(f"/admin/notifier/recipient/?q={quote(typed)}" for typed in searched)}
-    # Every list that the sidebar leads to, and the first row of each.
+    # A draft's page estimates its reach.
+    world.draft_campaign("push", {"all": True})
+    # Every list that the sidebar leads to, and the first rows of each.
     for path in set(re.findall(r'href="(/admin/\w+/\w+/)"', session.get(f"{site}/admin/").text)):
         rows = re.findall(rf'href="({path}\w+/change/)', session.get(site + path).text)
-        paths |= {path, *rows[:1]}
+        paths |= {path, *list(dict.fromkeys(rows))[:2]}
 
     def seconds(path):
         started = time.monotonic()
@@ -38,6 +40,8 @@ def pages(world):
 
     times = {path: median(seconds(path) for _ in range(3)) for path in paths}
     slowest = max(times, key=times.get)
+    [(deliveries,)] = world.sql("SELECT count(*) FROM notifier_delivery")
+    yield Figure(f"Admin: deliveries, to {world.people:,} people", deliveries)
     yield Figure(
         f"Admin: the median of {len(times)} pages and searches", median(times.values()), "s"
     )

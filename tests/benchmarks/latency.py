@@ -9,7 +9,7 @@ import orjson
 import pyqwest
 import uvloop
 
-from tests.benchmarks import matchday
+from tests.benchmarks import matchday, processor
 from tests.benchmarks.figures import Figure, percentile
 from tests.benchmarks.world import FIRST_NUMBER, WITH_NUMBERS
 from tests.harness.waiting import wait_until
@@ -21,7 +21,7 @@ _BUSY_PEOPLE = 200_000
 
 def traffic(world, seconds, codes, orders=0):
     """Posts at these rates whatever the answers take. Returns each code's latency."""
-    log, due_at = world.receiver.texts(), {}
+    log, due_at = world.carrier.texts(), {}
     headers = {"authorization": f"Bearer {world.api.key}", "content-type": "application/json"}
 
     async def post(client, places, person, type, data):
@@ -68,7 +68,7 @@ def codes(world):
     campaigns = [world.start_campaign("sms", texted), world.start_campaign("push", {"all": True})]
     world.api.schedule(match_id, 1800)
     time.sleep(2)
-    texts = world.receiver.texts()
+    texts = world.carrier.texts()
     busy = traffic(world, 20, codes=20)
     moments = [moment for moment, _ in texts]
     assert _all_still_sending(world, match_id, campaigns), "A fan-out ended before the codes did"
@@ -108,7 +108,10 @@ def steady(world):
     world.populate(WITH_NUMBERS)
     world.sql("UPDATE notifier_account SET rate = 1000 WHERE name LIKE 'sms-%'")
     with world.slow_providers():
+        used_before = processor.seconds_used(world)
         p99, behind = run(1, 120)
+        used = processor.seconds_used(world) - used_before
+        yield from processor.cost_of_each("A single notification", used, 280 * 120)
         yield Figure("Login code p99 at 115 codes and 165 orders a second", p99, "s", under=1)
         yield Figure("Oldest waiting work after those two minutes", behind, "s", under=2)
         if holds(p99, behind):

@@ -4,23 +4,30 @@ import json
 import subprocess
 import sys
 import time
+from collections import Counter
 from statistics import median
 
-from tests.benchmarks import matchday
+from tests.benchmarks import matchday, processor
 from tests.benchmarks.figures import Figure, interleaved, ratio
 from tests.harness.waiting import wait_until
 
 PEOPLE = 100_000
 
 
-def push_rate(world, people, start, watch=lambda: None):
-    """From the first push received until the last outcome is recorded."""
+def push_rate(world, people, start, watch=lambda: None, used=None):
+    """From the first push received until the last outcome is recorded.
+
+    The processor time that it takes is added to `used`.
+    """
     log, counted = world.receiver.pushes(), "SELECT coalesce(sum(sent), 0) FROM notifier_chunk"
     [(before,)] = world.sql(counted)
+    used_before = processor.seconds_used(world)
     start()
     wait_until(lambda: watch() or len(log) >= people, timeout=120 + people / 1000, interval=0.05)
     wait_until(lambda: world.sql(counted)[0][0] >= before + people, interval=0.02)
     recorded = time.time()
+    if used is not None:
+        used += processor.seconds_used(world) - used_before
     world.wait_idle()
     first, _ = log.check(range(1, people + 1))
     return people / (recorded - first)
@@ -68,6 +75,7 @@ def peer_rate(world, name, people, *, programs=2):
 
 def reminders(world):
     world.populate(PEOPLE)
+    used = Counter()
 
     def with_slow_provider():
         with world.slow_providers():
@@ -75,7 +83,7 @@ def reminders(world):
 
     rates = interleaved(
         bare=lambda: peer_rate(world, "bare_loop", PEOPLE),
-        ours=lambda: reminder_rate(world, PEOPLE),
+        ours=lambda: reminder_rate(world, PEOPLE, used=used),
         slow=with_slow_provider,
         firebase=lambda: peer_rate(world, "firebase", 2000),
         tasks=lambda: peer_rate(world, "task_per_message", 1500, programs=1),
@@ -90,6 +98,8 @@ def reminders(world):
     yield Figure("Ratio to a task per message", ratio(rates["ours"], rates["tasks"]))
     yield Figure("Ratio of 100 ms to no delay", ratio(rates["slow"], rates["ours"]), at_least=0.7)
     yield storage(world)
+    yield Figure("A bare loop's push: both cores' time", 2e6 / median(rates["bare"]), "µs")
+    yield from processor.cost_of_each("A reminder", used, 3 * PEOPLE)
 
 
 def storage(world):

@@ -4,6 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from tests.benchmarks.mail_sink import running_mail_sink
 from tests.benchmarks.peers.post_office_campaign import TEXT
@@ -28,8 +29,8 @@ ca_file = "{receiver.ca_file}"
 kind = "twilio"
 rate = 200
 receipts = false
-base_url = "{url}"
-ca_file = "{receiver.ca_file}"
+base_url = "{sms_url}"
+ca_file = "{carrier.ca_file}"
 account_sid = "AC0"
 auth_token = "t"
 sender = "+12025550100"
@@ -71,25 +72,30 @@ _TEMPLATES = {
 def running_world(folder):
     with ExitStack() as running:
         receiver = running.enter_context(running_receiver(folder / "receiver"))
+        # One that also took the pushes would time the texts late, and in bunches.
+        carrier = running.enter_context(running_receiver(folder / "carrier"))
         sink = running.enter_context(running_mail_sink(folder))
         providers = folder / "providers.toml"
+        accounts = partial(_PROVIDERS.format, receiver=receiver, carrier=carrier)
         providers.write_text(
-            _PROVIDERS.format(
-                speed="quick", receiver=receiver, url=receiver.url, smtp_port=sink.port
-            )
-            + _PROVIDERS.format(
-                speed="slow", receiver=receiver, url=receiver.slow_url, smtp_port=sink.slow_port
+            accounts(speed="quick", url=receiver.url, sms_url=carrier.url, smtp_port=sink.port)
+            + accounts(
+                speed="slow",
+                url=receiver.slow_url,
+                sms_url=carrier.slow_url,
+                smtp_port=sink.slow_port,
             )
         )
         stack = Stack(
             folder / "stack", providers=providers, environment={"NOTIFIER_LEASE_SECONDS": "10"}
         )
-        yield World(folder, running.enter_context(stack), receiver, sink)
+        yield World(folder, running.enter_context(stack), receiver, carrier, sink)
 
 
 class World:
-    def __init__(self, folder, stack, receiver, sink):
-        self.folder, self.stack, self.receiver, self.sink = folder, stack, receiver, sink
+    def __init__(self, folder, stack, receiver, carrier, sink):
+        self.folder, self.stack = folder, stack
+        self.receiver, self.carrier, self.sink = receiver, carrier, sink
         self.api, self.sql = stack.api, stack.sql
         self.people = 0
         # Caps stay on, and so does their cost.
@@ -124,6 +130,11 @@ class World:
         return {"listId": key}
 
     def start_campaign(self, channel, audience):
+        path = self.draft_campaign(channel, audience)
+        self.api.call("POST", f"{path}/start")
+        return path
+
+    def draft_campaign(self, channel, audience):
         templates = {"en": {channel: _TEMPLATES[channel]}}
         draft = {
             "name": "Benchmark",
@@ -131,9 +142,7 @@ class World:
             "templates": templates,
             "audience": audience,
         }
-        path = f"/campaigns/{self.api.call('POST', '/campaigns', draft)['campaignId']}"
-        self.api.call("POST", f"{path}/start")
-        return path
+        return f"/campaigns/{self.api.call('POST', '/campaigns', draft)['campaignId']}"
 
     def wait_idle(self):
         """Returns when the last outcome was recorded."""
