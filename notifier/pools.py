@@ -30,7 +30,8 @@ POOLS = {
     "transactional.sms": Pool(2),
     "bulk.push": Pool(3, niceness=10),
     "bulk.email": Pool(3, niceness=10),
-    "bulk.sms": Pool(3, niceness=10),
+    # Its account's limit keeps it small, and a starved process would send its texts in bunches.
+    "bulk.sms": Pool(3),
     CONTROL: Pool(2),
     HOUSEKEEPING: Pool(2, niceness=10),
 }
