@@ -23,6 +23,9 @@ class MailSink:
     def recipients(self):
         return self.log.read_bytes().splitlines()
 
+    def count(self):
+        return self.log.read_bytes().count(b"\n")
+
     def forget(self):
         self.log.write_bytes(b"")
 

@@ -115,7 +115,7 @@ def storage(world):
 def email(world):
     world.populate(PEOPLE)
     world.sql("CREATE DATABASE peer")
-    people = range(1, 15_001)
+    people = range(1, 40_001)
     audience = world.audience(people)
 
     def ours():
@@ -123,7 +123,7 @@ def email(world):
         world.start_campaign("email", audience)
         wait_until(lambda: world.sink.log.stat().st_size, interval=0.005)
         started = time.time()
-        wait_until(lambda: len(world.sink.recipients()) >= len(people), timeout=120, interval=0.1)
+        wait_until(lambda: world.sink.count() >= len(people), timeout=120, interval=0.1)
         seconds = world.wait_idle() - started
         assert len(set(received := world.sink.recipients())) == len(received) == len(people)
         return len(people) / seconds
@@ -137,10 +137,10 @@ def email(world):
             "tests.benchmarks.peers.post_office_campaign",
             url,
             str(world.sink.port),
-            "2000",
+            "4000",
         ]
         rate = float(subprocess.check_output(command))
-        assert len(set(world.sink.recipients())) == 2000
+        assert len(set(world.sink.recipients())) == 4000
         return rate
 
     rates = interleaved(ours=ours, post_office=post_office)
