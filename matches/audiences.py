@@ -73,13 +73,10 @@ class _MatchAudience(audiences.Audience):
 
     def _told(self, recipients: Sequence[int]) -> set[int]:
         """Those who hear it some other way than through this fan-out."""
-        return {
-            recipient
-            for earlier in self.fanout.parameters["except_reached"]
-            for recipient in SQL.column("reached_between", recipients=list(recipients), **earlier)[
-                0
-            ]
-        }
+        told: set[int] = set()
+        for earlier in self.fanout.parameters["except_reached"]:
+            told.update(*SQL.column("reached_between", recipients=list(recipients), **earlier))
+        return told
 
     def _untold(self, recipients: Sequence[int]) -> list[int]:
         told = self._told(recipients) if recipients else set()
