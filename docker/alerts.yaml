@@ -92,3 +92,10 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "New {{ $labels.status }} deliveries wait for a person."
+
+      - alert: NotifierHousekeepingFails
+        expr: max(notifier_housekeeping_failed) == 1
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: Old history may be piling up.

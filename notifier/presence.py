@@ -1,4 +1,4 @@
-"""Which workers are alive, and when the tick last ran."""
+"""Which workers are alive, when the tick last ran, and how housekeeping last went."""
 
 from contextlib import suppress
 from typing import cast
@@ -42,6 +42,15 @@ def tick_age() -> float | None:
     """Seconds since the last tick, or None if Redis knows of none."""
     last = cast(str | None, redis_client.client().get("tick"))
     return None if last is None else max(0.0, _now() - float(last))
+
+
+def note_housekeeping(succeeded: bool) -> None:
+    with suppress(RedisError):
+        redis_client.client().set("housekeeping-failed", int(not succeeded))
+
+
+def housekeeping_failed() -> bool:
+    return redis_client.client().get("housekeeping-failed") == "1"
 
 
 def _now() -> float:

@@ -2,7 +2,7 @@
 
 from django.contrib.sessions.backends.db import SessionStore
 
-from notifier import partitions, retention, sweeping
+from notifier import partitions, presence, retention, sweeping
 from notifier.rounds import Round
 
 _round = Round(
@@ -16,4 +16,6 @@ every_tidy = _round.add
 
 def tidy() -> bool:
     """False if a step failed."""
-    return _round.run()
+    succeeded = _round.run()
+    presence.note_housekeeping(succeeded)
+    return succeeded

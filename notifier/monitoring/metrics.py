@@ -76,6 +76,11 @@ def _from_redis() -> Iterator[Metric]:
     yield GaugeMetricFamily(
         "notifier_tick_age_seconds", "Since the last complete tick.", inf if age is None else age
     )
+    yield GaugeMetricFamily(
+        "notifier_housekeeping_failed",
+        "1 if a step of the last round failed.",
+        presence.housekeeping_failed(),
+    )
     yield _gauge(
         "worker_processes",
         "Live worker processes, on every machine.",

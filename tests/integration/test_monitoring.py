@@ -9,7 +9,7 @@ from django.db import OperationalError, connection
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
-from notifier import accounts, api_keys, presence, redis_client
+from notifier import accounts, api_keys, presence, redis_client, tidying
 from notifier.models import Account
 from notifier.pools import POOLS
 from tests.factories import CallerFactory
@@ -95,6 +95,18 @@ def test_metrics_show_an_outage(api, workers, sandbox):
     metrics = scrape(api)
     assert metrics["notifier_dead_letters", "failed"] == 5
     assert [metrics["notifier_breaker_open", name] for name in ("sms-main", "mail")] == [1, 0]
+
+
+def test_metrics_show_failing_housekeeping_until_a_round_succeeds(api, sandbox):
+    def away(*_):
+        raise OperationalError
+
+    with connection.execute_wrapper(away):
+        tidying.tidy()
+    assert scrape(api)["notifier_housekeeping_failed",] == 1
+
+    tidying.tidy()
+    assert scrape(api)["notifier_housekeeping_failed",] == 0
 
 
 def test_metrics_say_when_redis_is_away(api, sandbox, redis_away):
