@@ -37,6 +37,10 @@ class Message:
         return f"n{self.key.notification}"
 
     @property
+    def has_expired(self) -> bool:
+        return time() >= self.expires_at
+
+    @property
     def seconds_left(self) -> int:
         return max(1, ceil(self.expires_at - time()) - 1)
 
@@ -64,6 +68,10 @@ class Outcome(NamedTuple):
     local: bool = False
     # When a dead address died, if the provider says.
     since: datetime | None = None
+
+
+# Nothing was sent. It uses no attempt, and the message must pass the claim again.
+TOO_LATE = Outcome(Result.THROTTLED, "The call could not start in time", retry_after=0, local=True)
 
 
 class Report(StrEnum):
@@ -142,7 +150,8 @@ class BaseProvider(ABC):
         """Reads its options. It opens no connection: processes fork after this."""
 
     @abstractmethod
-    async def send(self, message: Message) -> Outcome: ...
+    async def send(self, message: Message) -> Outcome:
+        """If the message expires while this signs in or waits for the server, answers TOO_LATE."""
 
     def read_webhook(self, webhook: Webhook) -> Sequence[Receipt | Reply]:
         raise ForgedWebhook

@@ -14,7 +14,7 @@ from google.oauth2.service_account import Credentials
 
 from notifier.codes import Channel, Priority
 from notifier.providers import http
-from notifier.providers.base import BaseProvider, Message, Outcome, Result
+from notifier.providers.base import TOO_LATE, BaseProvider, Message, Outcome, Result
 from notifier.providers.options import Options
 
 URL = "https://fcm.googleapis.com"
@@ -45,8 +45,11 @@ class Provider(BaseProvider):
         self._signing_in: asyncio.Task[Outcome | None] | None = None
 
     async def send(self, message: Message) -> Outcome:
-        if time.time() >= self._renew_at and (failure := await self._sign_in()):
-            return failure
+        if time.time() >= self._renew_at:
+            if failure := await self._sign_in():
+                return failure
+            if message.has_expired:
+                return TOO_LATE
         response = await self._http.post(self._path, self._headers, _encode(message))
         if isinstance(response, Outcome):
             return response

@@ -17,7 +17,7 @@ from aiosmtplib import (
 
 from notifier.codes import Channel
 from notifier.providers import mime
-from notifier.providers.base import BaseProvider, Message, Outcome, Result
+from notifier.providers.base import TOO_LATE, BaseProvider, Message, Outcome, Result
 from notifier.providers.options import Options
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
@@ -50,7 +50,7 @@ class Provider(BaseProvider):
         outcome = await self._transfer(smtp, message)
         if outcome.result == Result.ACCEPTED:
             self._idle.append(smtp)
-        elif outcome.result == Result.UNKNOWN:
+        elif outcome.result == Result.UNKNOWN or outcome is TOO_LATE:
             smtp.close()
         else:
             await self._reset(smtp)
@@ -65,6 +65,11 @@ class Provider(BaseProvider):
                 return smtp
             except (SMTPException, OSError) as error:
                 smtp.close()
+                if isinstance(error, TimeoutError):
+                    # By now it may have been paused or refused, and the others may be as dead.
+                    while self._idle:
+                        self._idle.pop().close()
+                    return TOO_LATE
                 # Servers hang up on idle connections, and on those that have carried enough.
                 if isinstance(error, SMTPResponseException) and error.code == 454:
                     return _refusal(error, Result.MISCONFIGURED)
@@ -90,6 +95,8 @@ class Provider(BaseProvider):
                 outcome = _refusal(answer, Result.DEAD_ADDRESS if gone else Result.REJECTED)
                 return outcome._replace(local=outcome.result == Result.RETRY)
             _expect(await smtp.execute_command(b"DATA"), 354)
+            if message.has_expired:
+                return TOO_LATE
             if_cut_off = Result.UNKNOWN
             _expect(await _write_data(smtp, mime.compose(message, self._from)), 250)
         except (SMTPException, OSError) as error:

@@ -11,15 +11,12 @@ from functools import cache
 import uvloop
 
 from notifier.accounts import LiveAccount
-from notifier.providers.base import BaseProvider, Message, Outcome, Result
+from notifier.providers.base import TOO_LATE, BaseProvider, Message, Outcome, Result
 from notifier.sending import recorder
 from notifier.sending.work import Attempt
 
 logger = logging.getLogger(__name__)
 
-_NOT_STARTED = Outcome(
-    Result.THROTTLED, "The call could not start in time", retry_after=0, local=True
-)
 _STARTS_PER_TURN = 50
 
 
@@ -63,7 +60,7 @@ class Courier:
             attempt.account = account
             provider, message = account.settings.provider, _message(attempt)
             try:
-                outcome = await provider.send(message) if message else _NOT_STARTED
+                outcome = await provider.send(message) if message else TOO_LATE
             except Exception as error:
                 outcome = _adapter_failure(provider, error)
             self._answered[account.name] += 1

@@ -1,5 +1,6 @@
 import pytest
 
+from notifier.providers.base import TOO_LATE
 from tests.unit.providers.conftest import TEXT
 
 
@@ -33,3 +34,8 @@ def test_errors(adapter, send, server, status, details, result, local):
     outcome = send(adapter("android", base_url=server.url, http2=False), "token")
 
     assert (outcome.result, outcome.local) == (result, local)
+
+
+def test_a_push_that_expires_during_the_sign_in_is_not_sent(adapter, send, sandbox):
+    assert send(adapter("android"), "token", life=0) is TOO_LATE
+    assert sandbox.messages() == []

@@ -1,6 +1,7 @@
 import pytest
 
 from config.stack.ports import free_port
+from notifier.providers.base import TOO_LATE
 from tests.unit.providers.conftest import TEXT
 
 
@@ -58,3 +59,21 @@ def test_dots_and_line_ends_in_the_text_cannot_end_the_mail(adapter, send, sandb
 
     [mail] = sandbox.messages()
     assert mail["body"].splitlines() == text.splitlines()
+
+
+def test_a_mail_that_waited_out_a_dead_connection_goes_back_to_be_claimed(adapter, send, sandbox):
+    provider = adapter("mail", timeout=1)
+    send(provider, "first@example.com")
+    sandbox.switch("smtp", fault="hang", faultCalls=1)
+
+    assert send(provider, "ann@example.com") is TOO_LATE
+    assert send(provider, "next@example.com").result == "accepted"
+    assert {mail["to"] for mail in sandbox.messages()} == {"first@example.com", "next@example.com"}
+
+
+def test_a_mail_that_expires_during_the_conversation_is_not_sent(adapter, send, sandbox):
+    provider = adapter("mail")
+
+    assert send(provider, "ann@example.com", life=0) is TOO_LATE
+    assert send(provider, "next@example.com").result == "accepted"
+    assert [mail["to"] for mail in sandbox.messages()] == ["next@example.com"]
