@@ -130,6 +130,8 @@ class Supervisor:
             # Ctrl-C then reaches only the supervisor, which stops its children in order.
             # A session of its own would be scheduled by itself, which makes its niceness void.
             os.setpgid(0, 0)
+            # Some terminals stop a background group that prints.
+            signal.signal(signal.SIGTTOU, signal.SIG_IGN)
             for number in STOP_SIGNALS:
                 signal.signal(number, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
