@@ -10,6 +10,7 @@ from typing import cast
 from redis import RedisError
 
 from notifier import redis_client, retention
+from notifier.fanout.planning import LAST_KEY
 from notifier.sql import Statements
 
 SQL = Statements("sweeping")
@@ -19,14 +20,13 @@ BATCH_PEOPLE = 2000
 BATCHES_PER_ROUND = 50
 
 _PLACE = "swept-through"
-_HIGHEST_ID = 2**63 - 1
 
 
 def sweep_people() -> None:
     after, before = _recall_place(), retention.horizon()
     for _ in range(BATCHES_PER_ROUND):
         last = SQL.column("end_of_batch", after=after, size=BATCH_PEOPLE)
-        through = last[0] if last else _HIGHEST_ID
+        through = last[0] if last else LAST_KEY
         SQL.run("one_off_addresses", after=after, through=through, before=before)
         SQL.run("cap_counters", after=after, through=through, before=before)
         after = through if last else 0

@@ -8,6 +8,7 @@ from django.db.models import F, ProtectedError
 
 from campaigns.lists.models import RecipientList
 from notifier.errors import Conflict, NotFound, Refusal
+from notifier.fanout.planning import LAST_KEY
 from notifier.imports import cells, ids, uploads
 from notifier.imports.rows import Columns, Refuse, Refused, Row
 from notifier.models import Recipient
@@ -19,7 +20,6 @@ SQL = Statements("members", "campaigns.lists")
 UPLOAD_KIND = "list"
 COLUMNS = Columns(required=("userId",))
 _ANALYZE_FROM = 10_000
-_LAST_ID = 2**63 - 1
 
 # A user id, after the number of its row.
 Numbered = tuple[int, str]
@@ -123,6 +123,6 @@ def _save(key: str, members: ids.IdSet) -> None:
         if new := [recipient for recipient in run if recipient not in held]:
             SQL.run("add", list=saved.pk, recipients=new)
         after = run[-1]
-    SQL.run("remove", list=saved.pk, after=after, upto=_LAST_ID)
+    SQL.run("remove", list=saved.pk, after=after, upto=LAST_KEY)
     saved.size = len(members)
     saved.save()
