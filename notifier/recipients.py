@@ -16,6 +16,7 @@ SQL = Statements("recipients")
 
 ADDRESS_FIELDS = {"email": Channel.EMAIL, "phone": Channel.SMS}
 MAX_ATTRIBUTES_BYTES = 16_384
+ATTRIBUTES_TOO_LARGE = f"Together they may take {MAX_ATTRIBUTES_BYTES:,} bytes."
 
 
 def get(user_id: str) -> Recipient:
@@ -85,12 +86,16 @@ def _unknown() -> NotFound:
     return NotFound("unknown_user", "No user has this id.", field="userId")
 
 
+def attributes_fit(attributes: dict[str, Any]) -> bool:
+    return len(json.dumps(attributes, ensure_ascii=False).encode()) <= MAX_ATTRIBUTES_BYTES
+
+
 def _merge(attributes: dict[str, Any], changes: dict[str, Any] | None) -> dict[str, Any]:
     if changes is None:
         return {}
     merged = {key: value for key, value in (attributes | changes).items() if value is not None}
-    if len(json.dumps(merged, ensure_ascii=False).encode()) > MAX_ATTRIBUTES_BYTES:
-        raise Invalid("attributes", f"Together they may take {MAX_ATTRIBUTES_BYTES:,} bytes.")
+    if not attributes_fit(merged):
+        raise Invalid("attributes", ATTRIBUTES_TOO_LARGE)
     return merged
 
 

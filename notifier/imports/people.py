@@ -11,14 +11,12 @@ from notifier.errors import Invalid
 from notifier.imports import cells
 from notifier.imports.rows import Columns, Refuse, Refused, Row
 from notifier.quiet_hours import QuietHours
-from notifier.recipients import MAX_ATTRIBUTES_BYTES
+from notifier.recipients import ATTRIBUTES_TOO_LARGE, MAX_ATTRIBUTES_BYTES, attributes_fit
 from notifier.storable import check_storable
 
 # Cleaned values by column, with the other columns under "attributes". "attributeBytes" has their
 # size, and "row" the row's number.
 Person = dict[str, Any]
-
-_TOO_LARGE = f"Together they may take {MAX_ATTRIBUTES_BYTES:,} bytes."
 
 
 def _platform(cell: object) -> str:
@@ -88,7 +86,7 @@ def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
             person["attributes"] = person.get("attributes", {}) | others
         person["attributeBytes"] = len(dump(person["attributes"])) if "attributes" in person else 0
         if person["attributeBytes"] > MAX_ATTRIBUTES_BYTES:
-            refuse(Refused(number, "attributes", _TOO_LARGE))
+            refuse(Refused(number, "attributes", ATTRIBUTES_TOO_LARGE))
         else:
             yield person
 
@@ -100,9 +98,8 @@ def that_fit(
     for row in rows:
         if row["userId"] in stored and "attributes" in row:
             merged = stored[row["userId"]] | row["attributes"]
-            # As the API counts them.
-            if len(json.dumps(merged, ensure_ascii=False).encode()) > MAX_ATTRIBUTES_BYTES:
-                refuse(Refused(row["row"], "attributes", _TOO_LARGE))
+            if not attributes_fit(merged):
+                refuse(Refused(row["row"], "attributes", ATTRIBUTES_TOO_LARGE))
                 continue
             stored[row["userId"]] = merged
         yield row
