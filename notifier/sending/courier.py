@@ -59,28 +59,24 @@ class Courier:
             account, attempt = self._waiting.popleft()
             attempt.account = account
             provider, message = account.settings.provider, _message(attempt)
+            # A process that was frozen wakes up here, perhaps long after its work went to another.
+            too_late = time.monotonic() >= attempt.target.batch.held_until or message.has_expired
             try:
-                outcome = await provider.send(message) if message else TOO_LATE
+                outcome = TOO_LATE if too_late else await provider.send(message)
             except Exception as error:
                 outcome = _adapter_failure(provider, error)
             self._answered[account.name] += 1
             self._recorder.record(attempt, outcome)
 
 
-def _message(attempt: Attempt) -> Message | None:
-    """None if it is too late to send it."""
-    notification = attempt.target.notification
-    expires_at = notification.expires_at.timestamp()
-    # A process that was frozen wakes up here, perhaps long after its work went to another.
-    if time.monotonic() >= attempt.target.batch.held_until or time.time() >= expires_at:
-        return None
+def _message(attempt: Attempt) -> Message:
     return Message(
         attempt.key,
         attempt.number,
         attempt.address,
         attempt.content,
         attempt.priority,
-        expires_at,
+        attempt.target.notification.expires_at.timestamp(),
         attempt.unsubscribe_url,
     )
 
