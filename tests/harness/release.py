@@ -1,0 +1,19 @@
+"""The released code, taken from git, to run beside today's."""
+
+import io
+import subprocess
+import tarfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+# One commit for each format of stored data.
+RELEASES = {"format-1": "dfd19b2"}
+
+
+def unpack(commit, folder):
+    """False if this checkout lacks the commit, as a shallow clone does."""
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
+    if archive.returncode == 0:
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder, filter="data")
+    return archive.returncode == 0
