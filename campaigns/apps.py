@@ -1,6 +1,8 @@
-from importlib import import_module
+from typing import Any
 
 from django.apps import AppConfig
+from django.db.models.signals import pre_delete
+from rest_framework import serializers
 
 
 class CampaignsConfig(AppConfig):
@@ -8,4 +10,26 @@ class CampaignsConfig(AppConfig):
     verbose_name = "Marketing"
 
     def ready(self) -> None:
-        import_module("campaigns.hooks")
+        """Where campaigns join the core."""
+        from campaigns.lists import membership
+        from campaigns.managing import pruning, running
+        from campaigns.targeting import audiences
+        from notifier import rounds
+        from notifier.imports.uploads import IMPORTERS, Importer
+        from notifier.models import Recipient
+        from notifier.notifications.audiences import KINDS
+        from notifier.people.documents import add_section
+
+        KINDS[audiences.NAME] = audiences.CampaignAudience
+        rounds.every_tick(running.advance_campaigns)
+        rounds.every_tidy(pruning.prune_campaigns)
+        IMPORTERS[membership.UPLOAD_KIND] = Importer(membership.COLUMNS, membership.load_upload)
+        list_ids = serializers.ListField(child=serializers.CharField())
+        add_section("lists", list_ids, membership.keys_for)
+        pre_delete.connect(shrink_lists, Recipient)
+
+
+def shrink_lists(instance: Any, **_: Any) -> None:
+    from campaigns.lists import membership
+
+    membership.count_out(instance)

@@ -110,8 +110,13 @@ class Campaign(models.Model):
         return cls.objects.filter(pk__in=[t for t in ids if re.fullmatch(r"[1-9][0-9]{0,8}", t)])
 
     @property
+    def send_id(self) -> int:
+        """The id of its notification, or 0, which names none, until it has begun to send."""
+        return self.notification_id or 0
+
+    @property
     def fanouts(self) -> models.QuerySet[Fanout]:
-        return Fanout.objects.filter(notification=self.notification_id or 0)
+        return Fanout.objects.filter(notification=self.send_id)
 
     @property
     def open_fanouts(self) -> models.QuerySet[Fanout]:

@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from campaigns import surveys
+from campaigns.sending import surveys
 
 
 @shared_task(name="campaigns.survey")

@@ -8,4 +8,4 @@ class ProjectConfig(AppConfig):
 
     def ready(self) -> None:
         # Any process may publish a task, so each needs the configured Celery app.
-        import_module("config.celery")
+        import_module("config.celery").app.loader.import_default_modules()

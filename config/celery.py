@@ -6,7 +6,7 @@ from celery import Celery, signals
 from django.conf import settings
 from django.db import close_old_connections
 
-from notifier import pools
+from notifier.runtime import pools
 
 # Celery's Django fixup reconnects to the database for every task, which costs 20 ms.
 app = Celery("notifier", fixups=[])
@@ -29,7 +29,7 @@ app.conf.update(
     worker_consumer="config.reconnecting:PromptConsumer",
     task_ignore_result=True,
     task_default_queue=pools.CONTROL,
-    imports=["notifier.tasks", "notifier.callbacks.tasks", "notifier.imports.tasks"],
+    imports=["notifier.tasks", "matches.tasks", "campaigns.tasks"],
     beat_scheduler="config.reconnecting:PromptScheduler",
     beat_schedule={
         "tick": {

@@ -15,8 +15,9 @@ from granian import Granian
 from granian.constants import Interfaces
 
 from config.celery import app
-from notifier import accounts, presence
-from notifier.pools import HOUSEKEEPING, POOLS
+from notifier import accounts
+from notifier.runtime import presence
+from notifier.runtime.pools import HOUSEKEEPING, POOLS
 from notifier.sending import recorder
 
 # Long enough for calls that are under way to be answered or to time out.

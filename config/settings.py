@@ -15,7 +15,7 @@ from config.environment import (
     required,
     url,
 )
-from notifier.quiet_hours import QuietHours
+from notifier.people.quiet_hours import QuietHours
 
 BASE_DIR = Path(__file__).resolve().parent.parent
 
@@ -112,7 +112,7 @@ CACHES = {
         "LOCATION": REDIS_URL,
         "KEY_PREFIX": "notifier",
         "OPTIONS": {
-            "pool_class": "notifier.redis_client.WaryPool",
+            "pool_class": "notifier.runtime.redis_client.WaryPool",
             "socket_timeout": 0.25,
             "socket_connect_timeout": 0.25,
         },

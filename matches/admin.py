@@ -169,7 +169,7 @@ def _start(match: Match) -> str:
 
 
 def _summary(jobs: list[progress.Progress], kind: MatchJob.Kind) -> str:
-    job = next((its for its in jobs if its.job.kind == kind), None)
+    job = next((line for line in jobs if line.job.kind == kind), None)
     return render_to_string("admin/matches/summary.html", _shown(job)) if job else "-"
 
 

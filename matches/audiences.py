@@ -11,33 +11,34 @@ from django.utils import timezone
 
 from matches import jobs
 from matches.models import Entry, Lineup, MatchJob
-from notifier.fanout import audiences
 from notifier.models import Notification, Recipient
+from notifier.notifications import audiences
 from notifier.sql import Statements
 
-SQL = Statements("audiences", "matches")
+SQL = Statements(__file__)
 
 ENTRANTS = "entrants"
 ENTRANTS_WITH_ABSENT_PLAYERS = "entrants_with_absent_players"
 FACT_NAMES = ("minutes_left", "lineup_known", "absent_count", "teams_affected", "lineup_version")
 NO_TEAM = "They have no team in this match."
-# How long having been told lasts. It is a minute short, so that a match put off by exactly a day
-# does not hang on which tick came later.
+# Someone who was reminded this recently is not reminded again when the match moves. It is a minute
+# short of a day, so that a match put off by exactly a day always gets a new reminder.
 ONE_DAY = timedelta(days=1, minutes=-1)
 
 
 class _MatchAudience(audiences.Audience):
-    """Made afresh for each chunk, after its notification is read.
+    """What the reminder's and the alert's audiences share.
 
-    So a lineup that it misses has raised the notification's revision, and the claim holds back
-    whatever was rendered from these facts.
+    A worker makes a new one for each chunk, and reads the lineup once. If a newer lineup arrives
+    after that, it raises the notification's revision, and the chunk is rendered again.
     """
 
     unspread_up_to = 1000
     _last_keys: list[int] | None = None
 
     @abstractmethod
-    def _candidates(self, after: int, through: int, limit: int | None) -> list[int]: ...
+    def _candidates(self, after: int, through: int, limit: int | None) -> list[int]:
+        """The ids in a range whom the message is meant for, told already or not."""
 
     def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
         keys: list[int] = []
@@ -50,7 +51,7 @@ class _MatchAudience(audiences.Audience):
             after = candidates[-1]
 
     def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
-        # A chunk asks about the keys that it has just been given; a retry comes without them.
+        # The people whom `keys` has just returned need no second check. Those of a retry do.
         untold = recipients if recipients == self._last_keys else self._untold(recipients)
         (found,) = SQL.column("teams", match=self._match, recipients=untold)
         entries = orjson.loads(found)
@@ -72,7 +73,7 @@ class _MatchAudience(audiences.Audience):
         return None
 
     def _told(self, recipients: Sequence[int]) -> set[int]:
-        """Those who hear it some other way than through this fan-out."""
+        """The people to leave out, because another send has told them or is about to."""
         told: set[int] = set()
         for earlier in self.fanout.parameters["except_reached"]:
             told.update(*SQL.column("reached_between", recipients=list(recipients), **earlier))
@@ -92,9 +93,8 @@ class _MatchAudience(audiences.Audience):
         return lineups.order_by("version").last()
 
 
-@audiences.register(ENTRANTS)
 class Entrants(_MatchAudience):
-    """The reminder's audience."""
+    """The reminder's audience: everyone who has a team in the match."""
 
     def why_not(self, recipient: Recipient) -> str | None:
         if self._told([recipient.pk]):
@@ -106,17 +106,16 @@ class Entrants(_MatchAudience):
         return SQL.column("entrants", match=self._match, **bounds)[0]
 
 
-@audiences.register(ENTRANTS_WITH_ABSENT_PLAYERS)
 class EntrantsWithAbsentPlayers(_MatchAudience):
-    """The alert's audience.
+    """The alert's audience: entrants who have picked a player who is not playing.
 
-    Beside a running reminder it leaves out whoever that has yet to reach, since it will carry the
-    news. A follow-up then alerts those whom it did not tell after all.
+    While the reminder is going out, people who are still waiting for it are left out, since it
+    will give them the same news. If it then misses some of them, a second run alerts those.
     """
 
     def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
         at = FACT_NAMES.index("absent_count")
-        return {person: its for person, its in super().facts(recipients).items() if its[at]}
+        return {person: facts for person, facts in super().facts(recipients).items() if facts[at]}
 
     def why_not(self, recipient: Recipient) -> str | None:
         if reason := super().why_not(recipient):
@@ -159,7 +158,7 @@ class EntrantsWithAbsentPlayers(_MatchAudience):
 
     @cached_property
     def _reminder(self) -> Notification | None:
-        """The reminder, unless it has not gone out or is old news."""
+        """The match's reminder, if it began less than a day before this alert."""
         job = jobs.find(self._match, MatchJob.Kind.REMINDER)
         if job and job.fanout and self.fanout.starts_at - job.fanout.starts_at < ONE_DAY:
             return job.fanout.notification

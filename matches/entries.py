@@ -1,7 +1,7 @@
 """Saves and removes people's teams."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 from django.db import transaction
@@ -13,12 +13,12 @@ from matches.entry_checks import NewEntry
 from matches.models import Match
 from matches.players import NumberedTeams
 from notifier.errors import Conflict
-from notifier.imports import ids
-from notifier.imports.rows import Refused
+from notifier.imports.files.rows import Refused
+from notifier.imports.loading import ids
 from notifier.models import Recipient
 from notifier.sql import Statements
 
-SQL = Statements("entries", "matches")
+SQL = Statements(__file__)
 
 UNKNOWN_USER = "No user has this id."
 
@@ -34,6 +34,16 @@ class PackedEntry(NamedTuple):
     players: str
 
 
+class NamedTeam(NamedTuple):
+    team: str
+    players: list[str]
+
+
+class MatchTeams(NamedTuple):
+    match: str
+    teams: list[NamedTeam]
+
+
 def check_open(match: Match) -> None:
     if match.has_started(timezone.now()):
         raise Conflict("match_started", "Teams are locked: the match has started.")
@@ -46,8 +56,8 @@ def save(match: Match, entries: Sequence[NewEntry]) -> list[Refused]:
     latest = {pk: entry for entry, pk in zip(entries, found, strict=True) if pk}
     numbered = players.number_teams(match, [entry.teams for entry in latest.values()])
     packed = [
-        pack(pk, entry.user_id, entry.row, its_teams)
-        for (pk, entry), its_teams in zip(latest.items(), numbered, strict=True)
+        pack(pk, entry.user_id, entry.row, own_teams)
+        for (pk, entry), own_teams in zip(latest.items(), numbered, strict=True)
     ]
     # In key order, which is the order in which fan-outs read them.
     saved = latest.keys() - store(match, sorted(packed))
@@ -58,10 +68,10 @@ def save(match: Match, entries: Sequence[NewEntry]) -> list[Refused]:
     ]
 
 
-def pack(recipient: int, user_id: str, row: int, its_teams: NumberedTeams) -> PackedEntry:
-    everyone = orjson.dumps(list(set().union(*its_teams.values()))).decode()
-    text, array = orjson.dumps(its_teams).decode(), "{" + everyone[1:-1] + "}"
-    return PackedEntry(recipient, user_id, row, len(its_teams), text, array)
+def pack(recipient: int, user_id: str, row: int, own_teams: NumberedTeams) -> PackedEntry:
+    everyone = orjson.dumps(list(set().union(*own_teams.values()))).decode()
+    text, array = orjson.dumps(own_teams).decode(), "{" + everyone[1:-1] + "}"
+    return PackedEntry(recipient, user_id, row, len(own_teams), text, array)
 
 
 @transaction.atomic
@@ -81,16 +91,11 @@ def store(match: Match, entries: Sequence[PackedEntry]) -> set[int]:
     return set(erased)
 
 
-def of_recipient(recipient: Recipient) -> list[dict[str, Any]]:
+def of_recipient(recipient: Recipient) -> list[MatchTeams]:
     """A person's entries, newest match first, for their export."""
     return [
-        {
-            "matchId": key,
-            "teams": [
-                {"teamId": team, "players": keys} for team, keys in players.name(its).items()
-            ],
-        }
-        for _, key, its in SQL.rows("of_recipient", recipient=recipient.pk)
+        MatchTeams(key, [NamedTeam(*team) for team in players.name(stored).items()])
+        for _, key, stored in SQL.rows("of_recipient", recipient=recipient.pk)
     ]
 
 

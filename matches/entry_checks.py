@@ -4,8 +4,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from matches.players import Teams
-from notifier import values
 from notifier.errors import Invalid
+from notifier.validation import values
 
 MAX_TEAMS = 200
 MAX_PLAYERS = 100

@@ -19,12 +19,13 @@ from matches.entry_checks import MAX_PLAYERS, MAX_TEAMS
 from matches.models import Match
 from matches.players import NumberedTeams, Teams
 from notifier.errors import Conflict, Invalid
-from notifier.imports import cells, ids
-from notifier.imports.read_ahead import ReadAhead
-from notifier.imports.rows import Columns, Refuse, Refused, Row
+from notifier.imports.files import cells
+from notifier.imports.files.rows import Columns, Refuse, Refused, Row
+from notifier.imports.loading import ids
+from notifier.imports.loading.read_ahead import ReadAhead
 from notifier.sql import Statements
 
-SQL = Statements("entry_files", "matches")
+SQL = Statements(__file__)
 
 _NUMBERED = tuple(f"player{number}" for number in range(1, MAX_PLAYERS + 1))
 COLUMNS = Columns(
@@ -43,7 +44,7 @@ _Staged = tuple[int | None, str, int, int, str]
 
 
 @dataclass
-class Report:
+class EntryCounts:
     entries: int = 0
     teams: int = 0
     withdrawn: int = 0
@@ -52,13 +53,13 @@ class Report:
 
 def load(
     match: Match, rows: Iterable[Row], refuse: Refuse, on_saved: Callable[[int, int], object]
-) -> Report:
+) -> EntryCounts:
     """Replaces the teams of everyone in the file. `on_saved` gets rows done and rows in all.
 
     The database sorts the rows by person. Nothing is saved until the whole file has been read.
     """
     entries.check_open(match)
-    report = Report()
+    report = EntryCounts()
     with _own_connection() as staging:
         total = _stage(staging, match, rows, refuse)
         staged = _by_person(staging, lambda done: on_saved(done, total))
@@ -176,7 +177,9 @@ def _json(cell: str, name: str) -> Any:
         raise Invalid(name, "Must be a JSON list of teams.") from None
 
 
-def _people(staged: Iterable[_Staged], refuse: Refuse, report: Report) -> Iterator[PackedEntry]:
+def _people(
+    staged: Iterable[_Staged], refuse: Refuse, report: EntryCounts
+) -> Iterator[PackedEntry]:
     """Joins each person's rows into one entry. Of two rows for the same thing, the later counts."""
     for recipient, rows in groupby(staged, itemgetter(0)):
         teams: NumberedTeams = {}
@@ -212,7 +215,7 @@ def _add(teams: NumberedTeams, kind: int, given: NumberedTeams, seen: bool) -> b
     return False
 
 
-def _save(match: Match, batch: list[PackedEntry], refuse: Refuse, report: Report) -> None:
+def _save(match: Match, batch: list[PackedEntry], refuse: Refuse, report: EntryCounts) -> None:
     try:
         erased = entries.store(match, batch)
     except Conflict as error:

@@ -4,16 +4,16 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from matches import audiences, jobs, schedule
 from matches.models import Match, MatchJob
-from notifier import waking
 from notifier.codes import Channel
-from notifier.fanout import lifecycle
+from notifier.fanout import control
 from notifier.models import Notification, NotificationType
-from notifier.pools import CONTROL
+from notifier.runtime import waking
+from notifier.runtime.pools import CONTROL
 
 LEASE = timedelta(seconds=3)
 # The share of the time left that an alert waits, at most, before it runs again.
@@ -67,7 +67,7 @@ def window(match: Match, fired_at: datetime) -> float:
 def _start_reminder(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> None:
     notification = _notification(job, match, starts_at, now)
     reached = _reached_by_earlier_runs(notification, now) + _reached_within_a_day(job, now)
-    job.fanout = lifecycle.start(
+    job.fanout = control.start(
         notification,
         audiences.ENTRANTS,
         {"match": match.pk, "except_reached": reached},
@@ -93,7 +93,7 @@ def _start_alert(job: MatchJob, match: Match, starts_at: datetime, now: datetime
         return
     notification = _notification(job, match, starts_at, now)
     reached = _reached_by_earlier_runs(notification, now)
-    job.fanout = lifecycle.start(
+    job.fanout = control.start(
         notification,
         audiences.ENTRANTS_WITH_ABSENT_PLAYERS,
         {"match": match.pk, "except_reached": reached, "beside_reminder": beside_reminder},
@@ -103,15 +103,14 @@ def _start_alert(job: MatchJob, match: Match, starts_at: datetime, now: datetime
 
 
 def _notification(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> Notification:
-    """A job keeps its notification for a day, and a person gets one notification only once."""
+    """The job's notification. It is used again for a day, so that nobody gets it twice."""
     data = {"match": match.name, "match_id": match.key}
     if job.fanout:
         if now - job.fanout.notification.send_at < audiences.ONE_DAY:
-            kept = Notification.objects.filter(pk=job.fanout.notification_id)
-            kept.update(expires_at=starts_at, data=data, revision=F("revision") + 1)
-            return kept.get()
+            control.revise(job.fanout.notification_id, expires_at=starts_at, data=data)
+            return Notification.objects.get(pk=job.fanout.notification_id)
         job.earlier_notification = job.fanout.notification
-    return lifecycle.create_notification(
+    return control.create_notification(
         NotificationType.objects.get(key=job.kind),
         Channel.PUSH,
         send_at=now,
@@ -123,13 +122,13 @@ def _notification(job: MatchJob, match: Match, starts_at: datetime, now: datetim
 
 
 def _reached_by_earlier_runs(notification: Notification, now: datetime) -> list[dict[str, Any]]:
-    """Each run paces and counts only those who are new to it."""
+    """Names the people whom earlier runs reached, for this run to leave out of pace and counts."""
     began = notification.send_at
     return [_reached(notification, began, now)] if began < now else []
 
 
 def _reached_within_a_day(job: MatchJob, now: datetime) -> list[dict[str, Any]]:
-    """After several moves, the notification of a day ago may have reached people since."""
+    """Names the people whom the job's previous notification reached within the last day."""
     if earlier := job.earlier_notification:
         recent = earlier.fanouts.filter(starts_at__gt=now - audiences.ONE_DAY)
         if first := recent.order_by("starts_at").first():
@@ -143,7 +142,7 @@ def _reached(notification: Notification, since: datetime, until: datetime) -> di
 
 
 def _reminded_anyone_before_the_lineup(match: Match) -> bool:
-    """If not, every reminder carries the news, and only a follow-up can find anyone to alert."""
+    """Whether the reminder began before the lineup. If not, it tells everyone the news itself."""
     published_at = match.lineups.latest("version").published_at
     begun = match.jobs.filter(kind=Kind.REMINDER, fanout__notification__send_at__lt=published_at)
     return begun.exists()

@@ -2,13 +2,12 @@
 
 from datetime import datetime, timedelta
 
-from django.db.models import F
 from django.utils import timezone
 
 from matches.models import Match, MatchJob
 from notifier.codes import FanoutState
-from notifier.fanout import lifecycle
-from notifier.models import Fanout, Notification
+from notifier.fanout import control
+from notifier.models import Fanout
 
 
 def follow_move(match: Match) -> None:
@@ -23,8 +22,7 @@ def follow_lineup(match: Match) -> None:
     # Reminders that are rendered but not yet claimed are rendered again, with the new counts.
     reminder = find(match, MatchJob.Kind.REMINDER)
     if reminder and reminder.fanout:
-        notification = Notification.objects.filter(pk=reminder.fanout.notification_id)
-        notification.update(revision=F("revision") + 1)
+        control.revise(reminder.fanout.notification_id)
     _set(match, MatchJob.Kind.ALERT, timezone.now())
 
 
@@ -36,7 +34,7 @@ def find(match: Match | int, kind: MatchJob.Kind) -> MatchJob | None:
 def stop(job: MatchJob) -> None:
     """Stops its chunks and retries at their next claim."""
     if job.fanout_id:
-        lifecycle.supersede(Fanout.objects.filter(pk=job.fanout_id))
+        control.supersede(Fanout.objects.filter(pk=job.fanout_id))
 
 
 def _set(match: Match, kind: MatchJob.Kind, fire_at: datetime | None) -> None:

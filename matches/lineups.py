@@ -5,9 +5,12 @@ from typing import TypedDict
 from django.db import transaction
 from django.utils import timezone
 
-from matches import entries, jobs, players, schedule, snapshots
+from matches import jobs, players, schedule, snapshots
 from matches.models import Lineup, Match
 from notifier.errors import Refusal
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
 
 
 class Side(TypedDict):
@@ -52,7 +55,7 @@ def _check_plausible(match: Match, sides: list[Side], keys: set[str]) -> None:
     if not match.entrants:
         return
     known = list(players.known(match, keys).values())
-    if not (known and entries.SQL.rows("anyone_holds", match=match.pk, players=known)):
+    if not (known and SQL.rows("anyone_holds", match=match.pk, players=known)):
         detail = (
             "No team in this match holds any of these players, so the ids may be of another match "
             "or feed. If they are right, send `force: true`."

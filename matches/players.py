@@ -29,7 +29,7 @@ def number(match: Match, keys: Collection[str]) -> dict[str, int]:
 def number_teams(match: Match, entries: Sequence[Teams]) -> Iterator[NumberedTeams]:
     keys = set[str]().union(*(team for teams in entries for team in teams.values()))
     number_of = number(match, keys).__getitem__
-    return ({team: list(map(number_of, its)) for team, its in teams.items()} for teams in entries)
+    return ({team: list(map(number_of, ids)) for team, ids in teams.items()} for teams in entries)
 
 
 def name(stored_teams: str) -> Teams:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from django.utils import timezone
 
-from matches import entries, firing
+from matches import firing
 from matches.audiences import Entrants
 from matches.models import Match, MatchJob
 from notifier import accounts
@@ -16,6 +16,9 @@ from notifier.codes import Channel, FanoutState, Priority
 from notifier.fanout import counts
 from notifier.fanout.counts import Counts
 from notifier.models import Fanout
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
 
 STATUSES = ("waiting", "scheduled", "running", "finished", "cancelled", "expired")
 _SAMPLE_SIZE = 200
@@ -130,7 +133,7 @@ class _Quotas:
     @cached_property
     def _devices(self) -> dict[int, Counter[tuple[accounts.LiveAccount, ...]]]:
         devices: dict[int, Counter[tuple[accounts.LiveAccount, ...]]] = defaultdict(Counter)
-        sample = entries.SQL.rows("sample_devices", matches=list(self._matches), limit=_SAMPLE_SIZE)
+        sample = SQL.rows("sample_devices", matches=list(self._matches), limit=_SAMPLE_SIZE)
         for match_id, platform, app, count in sample:
             able = accounts.carrying(Channel.PUSH, Priority.TRANSACTIONAL, platform, app)
             devices[match_id][tuple(account for account in able if not account.disabled)] += count

@@ -8,9 +8,13 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
-from matches import audiences, entries, snapshots
+from matches import audiences, snapshots
 from matches.models import Match
-from notifier.models import Fanout, Notification
+from notifier.fanout import control
+from notifier.models import Fanout
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
 
 BATCH_SIZE = 20_000
 _SLICE_SECONDS = 60
@@ -27,7 +31,7 @@ def prune_old_matches() -> None:
             match = Match.objects.select_for_update(skip_locked=True).filter(over).first()
             if match is None:
                 return
-            removed = entries.SQL.run("remove_some", match=match.pk, limit=BATCH_SIZE)
+            removed = SQL.run("remove_some", match=match.pk, limit=BATCH_SIZE)
             if removed == BATCH_SIZE:
                 Match.objects.filter(pk=match.pk).update(entrants=F("entrants") - removed)
             else:
@@ -39,6 +43,6 @@ def _remove(match: Match) -> None:
         audience__in=[audiences.ENTRANTS, audiences.ENTRANTS_WITH_ABSENT_PLAYERS],
         parameters__match=match.pk,
     )
-    Notification.objects.filter(pk__in=fanouts.values("notification")).delete()
+    control.remove(fanouts.values_list("notification", flat=True))
     snapshots.forget(match.key)
     match.delete()

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from matches.documents import PublishedLineup
 from matches.models import Lineup, Match
-from notifier import documents
 from notifier.errors import NotFound
-from notifier.memo import Memo
+from notifier.runtime.memo import Memo
 
 
 class Snapshot(NamedTuple):
@@ -34,12 +34,7 @@ def forget(key: str) -> None:
 
 
 def document(key: str, lineup: Lineup) -> dict[str, Any]:
-    return {
-        "matchId": key,
-        "version": lineup.version,
-        "publishedAt": documents.moment(lineup.published_at),
-        "sides": lineup.sides,
-    }
+    return PublishedLineup.of(lineup, key=key)
 
 
 def _load(key: str) -> Snapshot | None:

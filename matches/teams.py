@@ -11,7 +11,8 @@ from redis import RedisError
 from matches import players
 from matches.models import Entry
 from matches.players import Teams
-from notifier import recipients, redis_client
+from notifier.people import recipients
+from notifier.runtime import redis_client
 
 CACHE_SECONDS = 30
 

@@ -12,8 +12,9 @@ class NotifierConfig(AppConfig):
 
 
 def prepare_database(**_: Any) -> None:
-    from notifier import builtin_types, partitions
     from notifier.admin import groups
+    from notifier.deliveries import partitions
+    from notifier.wording import builtin_types
 
     builtin_types.install()
     partitions.create_ahead()

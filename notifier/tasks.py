@@ -2,15 +2,16 @@
 
 from celery import shared_task
 
-from notifier import tick as ticking
-from notifier import tidying
+from notifier import rounds
+from notifier.callbacks import outbox
 from notifier.fanout import chunks, planning
+from notifier.imports import background
 from notifier.sending import drain as draining
 
 
 @shared_task(name="notifier.tick")
 def tick() -> None:
-    ticking.tick()
+    rounds.tick()
 
 
 @shared_task(name="notifier.drain")
@@ -30,4 +31,14 @@ def send_chunk(chunk_id: int) -> None:
 
 @shared_task(name="notifier.tidy")
 def tidy() -> None:
-    tidying.tidy()
+    rounds.tidy()
+
+
+@shared_task(name=outbox.TASK)
+def call_back(caller_id: int) -> None:
+    outbox.send_due(caller_id)
+
+
+@shared_task(name="notifier.import_uploads")
+def import_uploads() -> None:
+    background.import_all()

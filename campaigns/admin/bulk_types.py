@@ -7,10 +7,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from campaigns.models import BulkType
-from notifier import stopping
 from notifier.admin import action_log, base, display, groups, sidebar
 from notifier.admin.buttons import button
 from notifier.codes import Priority
+from notifier.notifications import stopping
 
 _PAUSE = "campaigns.pause_bulktype"
 

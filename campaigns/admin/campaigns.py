@@ -10,10 +10,12 @@ from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
-from campaigns import editing, estimates, lifecycle, previews, progress, retrying
 from campaigns.admin import shown
 from campaigns.admin.forms import AudienceForm, CampaignForm, TestForm
+from campaigns.checking import estimates, previews
+from campaigns.managing import editing, lifecycle
 from campaigns.models import UNDER_WAY, Campaign, PauseReason, State
+from campaigns.sending import progress, retrying
 from notifier.admin import action_log, base, display, front_page, groups, sidebar
 from notifier.admin.buttons import button
 from notifier.codes import Channel

@@ -8,7 +8,7 @@ from django import forms
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from campaigns import conditions
+from campaigns.targeting import conditions
 from notifier.errors import Invalid
 
 _NOT_SET = "missing"

@@ -8,15 +8,18 @@ from uuid import uuid4
 from django import forms
 from django.utils import timezone
 
-from campaigns import editing, local_times, previews
 from campaigns.admin import conditions_field
+from campaigns.checking import previews
+from campaigns.managing import editing
 from campaigns.models import Campaign, RecipientList, Source
-from notifier import values, wordings
+from campaigns.targeting import local_times
 from notifier.admin import theme
 from notifier.admin.template_editor import TemplatesField
 from notifier.codes import Channel, Priority
 from notifier.errors import Refusal
 from notifier.models import NotificationType
+from notifier.validation import values
+from notifier.wording import wordings
 
 MOST_IDS_SHOWN = 5000
 

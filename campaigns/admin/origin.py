@@ -5,9 +5,9 @@ from typing import Any
 
 from django.conf import settings
 
-from campaigns import audiences
 from campaigns.models import Campaign, State
-from campaigns.selection import Selection
+from campaigns.targeting import audiences
+from campaigns.targeting.selection import Selection
 from notifier.admin import display, origins
 from notifier.models import Recipient
 

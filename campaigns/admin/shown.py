@@ -6,9 +6,12 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
-from campaigns import conditions, editing, estimates, guards, previews, progress
 from campaigns.admin import chart
+from campaigns.checking import estimates, guards, previews
+from campaigns.managing import editing
 from campaigns.models import Campaign, PauseReason, Reading, Source, State
+from campaigns.sending import progress
+from campaigns.targeting import conditions
 from notifier.admin import display
 from notifier.admin import previews as frames
 from notifier.errors import Refusal

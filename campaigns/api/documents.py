@@ -5,21 +5,15 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from campaigns import editing, progress
+from campaigns.managing import editing
 from campaigns.models import Campaign, PauseReason, Source, State
-from campaigns.previews import Preview
-from notifier import wordings
+from campaigns.sending import progress
 from notifier.api.counts import Counts
 from notifier.api.templates import Templates
 from notifier.codes import Channel
-from notifier.documents import moment
+from notifier.validation import fields
 
 _MOST_ACTIONS = 100
-_PARTS = {
-    Channel.PUSH: ("title", "body", "data"),
-    Channel.EMAIL: ("subject", "text", "html"),
-    Channel.SMS: ("body",),
-}
 
 
 @extend_schema_field({"type": "object", "additionalProperties": {"type": "integer"}})
@@ -27,56 +21,59 @@ class _ByReason(serializers.DictField):
     pass
 
 
-class CampaignSummary(serializers.Serializer):
-    campaignId = serializers.CharField()
-    name = serializers.CharField()
-    type = serializers.CharField()
-    channel = serializers.CharField()
-    state = serializers.ChoiceField(State.values)
-    pauseReason = serializers.ChoiceField(PauseReason.values, allow_null=True)
-    pauseDetail = serializers.CharField(allow_null=True)
+class CampaignSummary(fields.Document):
+    campaignId = fields.Text(source="public_id")
+    name = fields.Text()
+    type = fields.Text(source="type.key")
+    channel = fields.Coded(Channel)
+    state = fields.Choice(State.values)
+    pauseReason = fields.Choice(PauseReason.values, source="pause_reason", allow_null=True)
+    pauseDetail = fields.Text(source="pause_detail", allow_null=True)
     counts = Counts()
-    reasons = _ByReason(help_text="The skipped and the failed.")
-    createdAt = serializers.DateTimeField()
-    launchedAt = serializers.DateTimeField(allow_null=True)
-    endedAt = serializers.DateTimeField(allow_null=True)
+    reasons = _ByReason(source="counts.reasons", help_text="The skipped and the failed.")
+    createdAt = fields.Moment(source="created_at")
+    launchedAt = fields.Moment(source="launched_at", allow_null=True)
+    endedAt = fields.Moment(source="ended_at", allow_null=True)
 
 
-class CampaignWave(serializers.Serializer):
-    startsAt = serializers.DateTimeField()
-    zones = serializers.ListField(child=serializers.CharField())
-    lastPass = serializers.BooleanField()
-    state = serializers.CharField()
-    audience = serializers.IntegerField()
-    sent = serializers.IntegerField()
+class CampaignWave(fields.Document):
+    startsAt = fields.Moment(source="wave.starts_at")
+    zones = serializers.ListField(child=fields.Text(), source="wave.peopled_zones")
+    lastPass = fields.Flag(source="wave.last_pass")
+    state = fields.Text()
+    audience = fields.Whole()
+    sent = fields.Whole()
 
 
-class CampaignAction(serializers.Serializer):
-    action = serializers.CharField()
-    by = serializers.CharField()
-    at = serializers.DateTimeField()
-    detail = serializers.CharField(allow_null=True)
+class CampaignAction(fields.Document):
+    action = fields.Text(source="kind")
+    by = fields.Text(source="author")
+    at = fields.Moment()
+    detail = fields.Text(allow_null=True)
 
 
 class CampaignDocument(CampaignSummary):
     templates = Templates()
     audience = serializers.DictField(help_text="As given, with `userCount` in place of `userIds`.")
-    sendAt = serializers.DateTimeField(allow_null=True)
-    localTime = serializers.CharField(allow_null=True)
-    windowSeconds = serializers.IntegerField(allow_null=True)
-    rate = serializers.FloatField(allow_null=True)
-    firstWave = serializers.IntegerField(allow_null=True)
-    expiresAt = serializers.DateTimeField(allow_null=True)
-    maxFailurePercent = serializers.IntegerField()
-    typePaused = serializers.BooleanField()
+    sendAt = fields.Moment(source="send_at", allow_null=True)
+    localTime = fields.Text(source="local_time", allow_null=True)
+    windowSeconds = fields.Whole(source="window_seconds", allow_null=True)
+    rate = fields.Number(allow_null=True)
+    firstWave = fields.Whole(source="first_wave", allow_null=True)
+    expiresAt = fields.Moment(source="expires_at", allow_null=True)
+    maxFailurePercent = fields.Whole(source="max_failure_percent")
+    typePaused = fields.Flag(source="type.paused")
     waves = CampaignWave(many=True)
     actions = CampaignAction(many=True)
     unknownUserIds = serializers.ListField(
-        child=serializers.CharField(), required=False, help_text="Given just now, and left out."
+        child=fields.Text(),
+        source="unknown_user_ids",
+        required=False,
+        help_text="Given just now, and left out.",
     )
 
 
-class CampaignEstimate(serializers.Serializer):
+class CampaignEstimate(fields.Document):
     audience = serializers.IntegerField(source="reach.audience")
     reachable = serializers.IntegerField(source="reach.reachable")
     unreachable = _ByReason(source="reach.unreachable")
@@ -87,69 +84,39 @@ class CampaignEstimate(serializers.Serializer):
     finishesAt = serializers.DateTimeField(source="finishes_at", allow_null=True)
 
 
-class RenderedPreview(serializers.Serializer):
-    locale = serializers.CharField()
-    userId = serializers.CharField(allow_null=True)
-    content = serializers.DictField(allow_null=True, help_text="The channel's parts, rendered.")
-    segments = serializers.IntegerField(allow_null=True)
-    error = serializers.CharField(allow_null=True)
+class RenderedPreview(fields.Document):
+    locale = fields.Text()
+    userId = fields.Text(source="user_id", allow_null=True)
+    content = serializers.DictField(
+        source="parts", allow_null=True, help_text="The channel's parts, rendered."
+    )
+    segments = fields.Whole(allow_null=True)
+    error = fields.Text(source="fault", allow_null=True)
 
 
-class CampaignPreviews(serializers.Serializer):
+class CampaignPreviews(fields.Document):
     previews = RenderedPreview(many=True)
     estimate = CampaignEstimate()
 
 
-class CampaignTestSent(serializers.Serializer):
+class CampaignTestSent(fields.Document):
     notificationIds = serializers.ListField(child=serializers.CharField())
 
 
 def summary(campaign: Campaign, *, in_list: bool = False) -> dict[str, Any]:
     people = (in_list and progress.settled(campaign)) or progress.counts(campaign)
-    return {
-        "campaignId": campaign.public_id,
-        "name": campaign.name,
-        "type": campaign.type.key,
-        "channel": Channel(campaign.channel).code,
-        "state": campaign.state,
-        "pauseReason": campaign.pause_reason or None,
-        "pauseDetail": campaign.pause_detail or None,
-        "counts": Counts(people).data,
-        "reasons": people.reasons,
-        "createdAt": moment(campaign.created_at),
-        "launchedAt": moment(campaign.launched_at),
-        "endedAt": moment(campaign.ended_at),
-    }
+    return CampaignSummary.of(campaign, counts=people)
 
 
-def full(campaign: Campaign) -> dict[str, Any]:
-    return summary(campaign) | {
-        "templates": wordings.as_templates(campaign.wording),
-        "audience": _audience(campaign),
-        "sendAt": moment(campaign.send_at),
-        "localTime": campaign.local_time,
-        "windowSeconds": campaign.window_seconds,
-        "rate": campaign.rate,
-        "firstWave": campaign.first_wave,
-        "expiresAt": moment(campaign.expires_at),
-        "maxFailurePercent": campaign.max_failure_percent,
-        "typePaused": campaign.type.paused,
-        "waves": [
-            {
-                "startsAt": moment(wave.starts_at),
-                "zones": wave.peopled_zones,
-                "lastPass": wave.last_pass,
-                "state": state,
-                "audience": audience,
-                "sent": sent,
-            }
-            for wave, state, audience, sent in progress.of_waves(campaign)
-        ],
-        "actions": [
-            {"action": a.kind, "by": a.author, "at": moment(a.at), "detail": a.detail or None}
-            for a in campaign.actions.all()[:_MOST_ACTIONS]
-        ],
-    }
+def full(campaign: Campaign, **more: Any) -> dict[str, Any]:
+    return CampaignDocument.of(
+        campaign,
+        counts=progress.counts(campaign),
+        audience=_audience(campaign),
+        waves=progress.of_waves(campaign),
+        actions=campaign.actions.all()[:_MOST_ACTIONS],
+        **more,
+    )
 
 
 def _audience(campaign: Campaign) -> dict[str, Any]:
@@ -161,14 +128,3 @@ def _audience(campaign: Campaign) -> dict[str, Any]:
         Source.FILTER: {"filter": audience.conditions},
     }
     return by_source[audience.source] | {"excludeListIds": audience.excluded_keys}
-
-
-def preview(campaign: Campaign, shown: Preview) -> dict[str, Any]:
-    parts = _PARTS[Channel(campaign.channel)]
-    return {
-        "locale": shown.locale,
-        "userId": shown.user_id,
-        "content": shown.content and {part: getattr(shown.content, part) for part in parts},
-        "segments": shown.segments,
-        "error": str(shown.fault) if shown.fault else None,
-    }

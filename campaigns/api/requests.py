@@ -6,13 +6,15 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
-from campaigns import conditions, editing, local_times, previews
+from campaigns.checking import previews
+from campaigns.managing import editing
 from campaigns.models import Source, State
-from notifier import values
-from notifier.api import fields, paging
+from campaigns.targeting import conditions, local_times
+from notifier.api import paging
 from notifier.api.templates import Templates
 from notifier.codes import Channel
 from notifier.errors import Invalid
+from notifier.validation import fields, values
 
 _SOURCES = {
     "all": Source.ALL,

@@ -5,15 +5,15 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifier import stopping
-from notifier.api import fields
 from notifier.api.endpoint import Endpoint
 from notifier.codes import Priority
 from notifier.errors import Forbidden, NotFound
 from notifier.models import NotificationType, Scope
+from notifier.notifications import stopping
+from notifier.validation import fields
 
 
-class TypePause(serializers.Serializer):
+class TypePause(fields.Document):
     key = serializers.CharField()
     paused = serializers.BooleanField()
 
@@ -29,7 +29,7 @@ class _TypePauseEndpoint(Endpoint):
         if type.priority != Priority.BULK and Scope.TYPES not in self.key.scopes:
             raise Forbidden("missing_scope", "Without the `types` scope, only bulk types.")
         stopping.set_type_paused(type, paused, author=self.author)
-        return Response({"key": key, "paused": paused})
+        return Response(TypePause.of(key=key, paused=paused))
 
 
 class PauseTypeView(_TypePauseEndpoint):

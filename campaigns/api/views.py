@@ -5,13 +5,15 @@ from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from campaigns import editing, estimates, lifecycle, previews
 from campaigns.api import documents, requests
+from campaigns.checking import estimates, previews
+from campaigns.managing import editing, lifecycle
 from campaigns.models import Campaign
-from notifier.api import bodies, fields, paging
+from notifier.api import bodies, paging
 from notifier.api.endpoint import Endpoint
 from notifier.errors import NotFound
 from notifier.models import Scope
+from notifier.validation import fields
 
 
 def _find(campaign_id: str) -> Campaign:
@@ -21,7 +23,7 @@ def _find(campaign_id: str) -> Campaign:
 
 
 def _saved(saved: editing.Saved) -> dict[str, Any]:
-    return documents.full(saved.campaign) | {"unknownUserIds": saved.unknown_user_ids}
+    return documents.full(saved.campaign, unknown_user_ids=saved.unknown_user_ids)
 
 
 class _CampaignEndpoint(Endpoint):
@@ -119,12 +121,7 @@ class PreviewView(_CampaignEndpoint):
             shown = previews.of_user(campaign, asked["user_id"], asked.get("locale"))
         else:
             shown = previews.of_audience(campaign, estimate.reach.examples, asked.get("locale"))
-        return Response(
-            {
-                "previews": [documents.preview(campaign, preview) for preview in shown],
-                "estimate": documents.CampaignEstimate(estimate).data,
-            }
-        )
+        return Response(documents.CampaignPreviews.of(previews=shown, estimate=estimate))
 
 
 class TestView(_CampaignEndpoint):
@@ -133,4 +130,4 @@ class TestView(_CampaignEndpoint):
         """Send it to a few users now. They are not counted, and still get the real one."""
         campaign, asked = _find(campaign_id), self.read(requests.CampaignTest)
         ids = previews.send_test(campaign, author=self.author, **asked)
-        return Response({"notificationIds": ids}, status=202)
+        return Response(documents.CampaignTestSent.of(notificationIds=ids), status=202)

@@ -10,11 +10,11 @@ from django.utils.http import urlencode
 
 from campaigns.lists import membership
 from campaigns.lists.models import RecipientList
-from notifier import values
 from notifier.admin import base, display, groups, sidebar
 from notifier.admin.buttons import button
 from notifier.admin.uploads import UploadForm, upload_page
 from notifier.models.uploads import Upload
+from notifier.validation import values
 
 
 class ListForm(UploadForm):

@@ -1,22 +1,19 @@
 """Lists of users."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from campaigns.lists import membership
-from campaigns.lists.models import RecipientList
-from notifier import documents, values
-from notifier.api import bodies, fields, imports
+from notifier.api import bodies, imports
 from notifier.api.endpoint import Endpoint
 from notifier.errors import TooLarge
-from notifier.imports.rows import Refused, Row
-from notifier.imports.tables import Table
+from notifier.imports.files.rows import Refused, Row
+from notifier.imports.files.tables import Table
 from notifier.models import Scope
+from notifier.validation import fields, values
 
 MAX_ROWS = 1_000_000
 MAX_LISTED_REFUSALS = 10_000
@@ -26,15 +23,15 @@ class ListMembers(fields.Body):
     userIds = fields.Identifiers(MAX_ROWS)
 
 
-class UserList(serializers.Serializer):
-    listId = serializers.CharField()
-    size = serializers.IntegerField()
-    updatedAt = serializers.DateTimeField()
+class UserList(fields.Document):
+    listId = fields.Text(source="key")
+    size = fields.Whole()
+    updatedAt = fields.Moment(source="updated_at")
 
 
 class ListReport(UserList):
-    duplicates = serializers.IntegerField()
-    refusedCount = serializers.IntegerField()
+    duplicates = fields.Whole()
+    refusedCount = fields.Whole(source="refused_count")
     refused = imports.RefusedRow(many=True, help_text=f"The first {MAX_LISTED_REFUSALS:,}.")
 
 
@@ -45,7 +42,7 @@ class ListView(Endpoint):
     @extend_schema(responses=UserList)
     def get(self, request: Request, list_id: str) -> Response:
         """A list's size."""
-        return Response(_document(membership.get(list_id)))
+        return Response(UserList.of(membership.get(list_id)))
 
     @extend_schema(
         request={"application/json": ListMembers}
@@ -67,13 +64,13 @@ class ListView(Endpoint):
                 user_ids = membership.read(_limited(table), refusals.add)
                 report = membership.replace(list_id, user_ids, refusals.add)
         return Response(
-            _document(membership.get(list_id))
-            | {
-                "size": report.members,
-                "duplicates": report.duplicates,
-                "refusedCount": refusals.count,
-                "refused": [row.document() for row in sorted(refusals.first)],
-            }
+            ListReport.of(
+                membership.get(list_id),
+                size=report.members,
+                duplicates=report.duplicates,
+                refused_count=refusals.count,
+                refused=sorted(refusals.first),
+            )
         )
 
     @extend_schema(responses={204: None})
@@ -92,11 +89,6 @@ class _Refusals:
         self.count += 1
         if self.count <= MAX_LISTED_REFUSALS:
             self.first.append(refused)
-
-
-def _document(saved: RecipientList) -> dict[str, Any]:
-    updated_at = documents.moment(saved.updated_at)
-    return {"listId": saved.key, "size": saved.size, "updatedAt": updated_at}
 
 
 def _limited(rows: Iterable[Row]) -> Iterator[Row]:

@@ -9,13 +9,15 @@ from django.db.models import F, ProtectedError
 from campaigns.lists.models import RecipientList
 from notifier.errors import Conflict, NotFound, Refusal
 from notifier.fanout.planning import LAST_KEY
-from notifier.imports import cells, ids, uploads
-from notifier.imports.rows import Columns, Refuse, Refused, Row
+from notifier.imports import uploads
+from notifier.imports.files import cells
+from notifier.imports.files.rows import Columns, Refuse, Refused, Row
+from notifier.imports.loading import ids
 from notifier.models import Recipient
 from notifier.models.uploads import Upload
 from notifier.sql import Statements
 
-SQL = Statements("members", "campaigns.lists")
+SQL = Statements(__file__)
 
 UPLOAD_KIND = "list"
 COLUMNS = Columns(required=("userId",))
@@ -25,7 +27,7 @@ _ANALYZE_FROM = 10_000
 Numbered = tuple[int, str]
 
 
-class Report(NamedTuple):
+class ListCounts(NamedTuple):
     members: int
     duplicates: int
 
@@ -43,8 +45,8 @@ def replace(
     refuse: Refuse,
     *,
     may_be_empty: bool = False,
-    checkpoint: Callable[[Report], object] = lambda report: None,
-) -> Report:
+    checkpoint: Callable[[ListCounts], object] = lambda report: None,
+) -> ListCounts:
     """Creates or replaces a list. `checkpoint` runs in the transaction that does."""
     members, duplicates = ids.IdSet(), 0
     for batch in ids.batches(user_ids):
@@ -57,7 +59,7 @@ def replace(
     if not members and not may_be_empty:
         detail = "No row names a known user, so the list was not changed. Import the users first."
         raise Refusal("no_known_users", detail)
-    report = Report(len(members), duplicates)
+    report = ListCounts(len(members), duplicates)
     with transaction.atomic():
         _save(key, members)
         checkpoint(report)

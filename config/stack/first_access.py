@@ -3,7 +3,7 @@
 from django.contrib.auth.models import User
 
 from config.stack.folder import DataFolder
-from notifier import api_keys
+from notifier.api import api_keys
 from notifier.models import Caller, Scope
 
 ADMIN_USER = "admin"

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from redis import RedisError
 
 from config.processes import worker_name
-from notifier import presence
-from notifier.pools import POOLS
+from notifier.runtime import presence
+from notifier.runtime.pools import POOLS
 
 
 def waiting_for(

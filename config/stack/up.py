@@ -66,7 +66,7 @@ class LocalStack:
         from config import processes
         from config.stack import first_access
         from notifier import accounts
-        from notifier.pools import POOLS
+        from notifier.runtime.pools import POOLS
 
         accounts.configured()
         try:

@@ -6,19 +6,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from matches import entries, entry_checks, schedule, snapshots, teams
-from notifier.api import bodies, fields
+from matches.documents import Team
+from notifier.api import bodies
 from notifier.api.endpoint import Endpoint
 from notifier.api.imports import RefusedRow
 from notifier.errors import Invalid
-from notifier.imports.rows import Refused
+from notifier.imports.files.rows import Refused
 from notifier.models import Scope
-
-
-class Team(fields.Body):
-    teamId = fields.Identifier()
-    players = serializers.ListField(
-        child=fields.Identifier(), min_length=1, max_length=entry_checks.MAX_PLAYERS
-    )
+from notifier.validation import fields
 
 
 class Entry(fields.Body):
@@ -30,7 +25,7 @@ class Entries(fields.Body):
     entries = fields.Items(Entry, limit=10_000)
 
 
-class SavedEntries(serializers.Serializer):
+class SavedEntries(fields.Document):
     saved = serializers.IntegerField()
     refused = RefusedRow(many=True)
 
@@ -56,8 +51,7 @@ class EntriesView(Endpoint):
             except Invalid as error:
                 refused.append(Refused.of(row, error.field or "", error.detail))
         refused += entries.save(schedule.get(match_id), checked)
-        lines = [line.document() for line in sorted(refused)]
-        return Response({"saved": len(items) - len(refused), "refused": lines})
+        return Response(SavedEntries.of(saved=len(items) - len(refused), refused=sorted(refused)))
 
 
 class TeamsView(Endpoint):
@@ -68,7 +62,7 @@ class TeamsView(Endpoint):
         """A user's teams, each with its absent players."""
         snapshot = snapshots.get(match_id, check_now=True)
         document = [
-            {"teamId": team, "players": players, "absent": snapshot.absent(players)}
+            TeamState.of(team=team, players=players, absent=snapshot.absent(players))
             for team, players in teams.read(snapshot.match_id, user_id).items()
         ]
         return Response(document, headers={"Cache-Control": "private, no-cache"})

@@ -7,18 +7,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from matches import lineups, schedule, snapshots
-from notifier.api import fields, problems
+from matches.documents import PublishedLineup, Side
+from notifier.api import problems
 from notifier.api.endpoint import Endpoint
 from notifier.models import Scope
+from notifier.validation import fields
 
 # `public` lets a proxy keep an answer that needed a key; `Vary` has it keep one for each key.
 _CACHEABLE = {"Cache-Control": "public, max-age=1", "Vary": "Authorization"}
 _TWO_SIDES = "A lineup needs both sides, and no more."
-
-
-class Side(fields.Body):
-    name = fields.Text(max_length=200)
-    playing = fields.Distinct(child=fields.Identifier(), max_length=1000)
 
 
 class NewLineup(fields.Body):
@@ -29,13 +26,6 @@ class NewLineup(fields.Body):
         error_messages={"min_length": _TWO_SIDES, "max_length": _TWO_SIDES},
     )
     force = fields.Flag(default=False, help_text="Publish it even if it looks like a feed's fault.")
-
-
-class PublishedLineup(serializers.Serializer):
-    matchId = serializers.CharField()
-    version = serializers.IntegerField()
-    publishedAt = serializers.DateTimeField()
-    sides = Side(many=True)
 
 
 class LineupView(Endpoint):

@@ -3,16 +3,15 @@
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from matches import progress, schedule
 from matches.models import Match, MatchJob
-from notifier import documents
-from notifier.api import counts, fields
+from notifier.api import counts
 from notifier.api.endpoint import Endpoint
 from notifier.models import Scope
+from notifier.validation import fields
 
 
 class MatchChange(fields.Body):
@@ -29,19 +28,19 @@ class MatchChange(fields.Body):
     )
 
 
-class Job(serializers.Serializer):
-    kind = serializers.ChoiceField(MatchJob.Kind.values)
-    fireAt = serializers.DateTimeField(allow_null=True)
-    version = serializers.IntegerField()
-    status = serializers.ChoiceField(progress.STATUSES)
+class Job(fields.Document):
+    kind = fields.Choice(MatchJob.Kind.values, source="job.kind")
+    fireAt = fields.Moment(source="job.fire_at", allow_null=True)
+    version = fields.Whole(source="job.version")
+    status = fields.Choice(progress.STATUSES)
     counts = counts.Counts()
-    expectedFinishAt = serializers.DateTimeField(allow_null=True)
-    warning = serializers.CharField(allow_null=True, help_text="Why it cannot finish in time.")
+    expectedFinishAt = fields.Moment(source="expected_finish", allow_null=True)
+    warning = fields.Text(allow_null=True, help_text="Why it cannot finish in time.")
 
 
 class MatchState(MatchChange):
-    matchId = serializers.CharField()
-    entrants = serializers.IntegerField()
+    matchId = fields.Text(source="key")
+    entrants = fields.Whole()
     jobs = Job(many=True)
 
 
@@ -60,24 +59,4 @@ class MatchView(Endpoint):
 
 
 def _document(match: Match) -> dict[str, Any]:
-    return {
-        "matchId": match.key,
-        "name": match.name,
-        "startsAt": documents.moment(match.starts_at),
-        "cancelled": match.cancelled,
-        "remindBeforeSeconds": match.remind_before_seconds,
-        "windowSeconds": match.window_seconds,
-        "entrants": match.entrants,
-        "jobs": [
-            {
-                "kind": its.job.kind,
-                "fireAt": documents.moment(its.job.fire_at),
-                "version": its.job.version,
-                "status": its.status,
-                "counts": counts.document(its.counts),
-                "expectedFinishAt": documents.moment(its.expected_finish),
-                "warning": its.warning,
-            }
-            for its in progress.of([match])[match.pk]
-        ],
-    }
+    return MatchState.of(match, jobs=progress.of([match])[match.pk])

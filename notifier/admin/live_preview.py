@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from notifier.admin import previews
 from notifier.admin.template_editor import read_pairs, read_parts, typed_parts
 from notifier.codes import Channel
-from notifier.rendering import CompiledTemplate, TemplateFault
+from notifier.wording.rendering import CompiledTemplate, TemplateFault
 
 
 @require_POST

@@ -9,27 +9,22 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 from rest_framework import exceptions
 
-from notifier import wordings
+from notifier import channels
 from notifier.api import problems
 from notifier.api.templates import Templates
+from notifier.channels.spec import Format
 from notifier.codes import Channel
 from notifier.errors import Refusal
+from notifier.wording import wordings
 
 # Each channel's parts, with a label and the rows of its input.
 PARTS = {
-    Channel.PUSH: {
-        "title": ("Push title", 1),
-        "body": ("Push body", 3),
-        "data": ("Data for the app (optional): name = value, one a line", 2),
-    },
-    Channel.EMAIL: {
-        "subject": ("Email subject", 1),
-        "text": ("Email text", 6),
-        "html": ("Email HTML (optional)", 6),
-    },
-    Channel.SMS: {"body": ("SMS text", 4)},
+    spec.channel: {part.name: (part.label, part.rows) for part in spec.parts}
+    for spec in channels.ALL
 }
-_OPTIONAL = ("data", "html")
+_EVERY_PART = [part for spec in channels.ALL for part in spec.parts]
+_OPTIONAL = {part.name for part in _EVERY_PART if not part.required}
+_PAIRS = {part.name for part in _EVERY_PART if part.format == Format.PAIRS}
 
 # A locale as typed, and its parts by channel. Push data is still text.
 Typed = tuple[str, dict[str, dict[str, str]]]
@@ -121,10 +116,11 @@ def typed_parts(data: Any, block: str, channels: Iterable[Channel]) -> dict[str,
 
 
 def read_parts(typed: Mapping[str, str]) -> dict[str, Any]:
-    parts: dict[str, Any] = {p: v for p, v in typed.items() if v.strip() or p not in _OPTIONAL}
-    if "data" in parts:
-        parts["data"] = read_pairs(parts["data"])
-    return parts
+    return {
+        name: read_pairs(text) if name in _PAIRS else text
+        for name, text in typed.items()
+        if text.strip() or name not in _OPTIONAL
+    }
 
 
 def read_pairs(text: str) -> dict[str, str]:

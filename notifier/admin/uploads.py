@@ -13,7 +13,8 @@ from django.utils.safestring import SafeString
 from notifier.admin import action_log, base, display, groups, sidebar, theme
 from notifier.admin.buttons import button
 from notifier.errors import Refusal
-from notifier.imports import reports, uploads
+from notifier.imports import uploads
+from notifier.imports.files import reports
 from notifier.models.uploads import Upload
 
 SHOWN_REFUSALS = 50

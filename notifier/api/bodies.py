@@ -8,8 +8,8 @@ from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.request import Request
 
 from notifier.errors import Malformed, TooLarge
-from notifier.storable import MAX_DEPTH
-from notifier.storable import check_storable as check_storable
+from notifier.validation.storable import MAX_DEPTH
+from notifier.validation.storable import check_storable as check_storable
 
 MEGABYTE = 1 << 20
 

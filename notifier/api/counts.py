@@ -1,13 +1,11 @@
 """A fan-out's `counts`, which matches and campaigns share."""
 
-from typing import Any
-
 from rest_framework import serializers
 
-from notifier.fanout import counts
+from notifier.validation import fields
 
 
-class Counts(serializers.Serializer):
+class Counts(fields.Document):
     """People. The last six add up to `audience`."""
 
     audience = serializers.IntegerField()
@@ -17,7 +15,3 @@ class Counts(serializers.Serializer):
     skipped = serializers.IntegerField()
     notReached = serializers.IntegerField(source="not_reached")
     pending = serializers.IntegerField()
-
-
-def document(people: counts.Counts) -> dict[str, Any]:
-    return dict(Counts(people).data)

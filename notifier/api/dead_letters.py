@@ -5,29 +5,32 @@ from typing import Any
 from django.db.models import Exists, OuterRef
 from django.urls import path
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifier import dead_letters, documents, history
-from notifier.api import fields, notifications, paging
+from notifier.api import paging
 from notifier.api.endpoint import Endpoint
 from notifier.codes import Channel, Status
+from notifier.delivery_keys import DeliveryKey, public_id, read_reference
 from notifier.errors import NotFound
-from notifier.keys import DeliveryKey, public_id, read_reference
 from notifier.models import DeadLetter, Notification, Scope
+from notifier.notifications import documents, history
+from notifier.sending import dead_letters
+from notifier.validation import fields
 
 
-class Letter(serializers.Serializer):
-    deadLetterId = serializers.CharField()
-    notificationId = serializers.CharField()
-    userId = serializers.CharField()
-    type = serializers.CharField()
+class Letter(fields.Document):
+    deadLetterId = fields.Text(source="reference")
+    notificationId = fields.Text(source="public_id")
+    userId = fields.Text(source="notification.recipient.user_id")
+    type = fields.Text(source="notification.type.key")
     channel = fields.Coded(Channel)
     status = fields.Coded(Status)
-    detail = serializers.CharField(help_text="What the provider last said.")
-    createdAt = serializers.DateTimeField()
-    expiresAt = serializers.DateTimeField(help_text="It can be replayed until then.")
+    detail = fields.Text(help_text="What the provider last said.")
+    createdAt = fields.Moment(source="created_at")
+    expiresAt = fields.Moment(
+        source="notification.expires_at", help_text="It can be replayed until then."
+    )
 
 
 class Finding(fields.Body):
@@ -74,7 +77,7 @@ class LetterView(_LetterEndpoint):
 
 
 class ReplayView(_LetterEndpoint):
-    @extend_schema(request=None, responses={202: notifications.Notification})
+    @extend_schema(request=None, responses={202: documents.Notification})
     def post(self, request: Request, dead_letter_id: str) -> Response:
         """Send it again, unless it has expired or the user has opted out since."""
         key = self.find(dead_letter_id)
@@ -83,7 +86,7 @@ class ReplayView(_LetterEndpoint):
 
 
 class SettleView(_LetterEndpoint):
-    @extend_schema(request=Finding, responses=notifications.Notification)
+    @extend_schema(request=Finding, responses=documents.Notification)
     def post(self, request: Request, dead_letter_id: str) -> Response:
         """Say whether a message whose outcome is unknown arrived."""
         key, finding = self.find(dead_letter_id), self.read(Finding)
@@ -92,17 +95,12 @@ class SettleView(_LetterEndpoint):
 
 
 def _document(letter: DeadLetter, notification: Notification) -> dict[str, Any]:
-    return {
-        "deadLetterId": letter.key.reference(0),
-        "notificationId": public_id(letter.notification_id, letter.recipient_id),
-        "userId": notification.recipient and notification.recipient.user_id,
-        "type": notification.type.key,
-        "channel": Channel(letter.channel).code,
-        "status": Status(letter.status).code,
-        "detail": letter.detail,
-        "createdAt": documents.moment(letter.created_at),
-        "expiresAt": documents.moment(notification.expires_at),
-    }
+    return Letter.of(
+        letter,
+        notification=notification,
+        reference=letter.key.reference(0),
+        public_id=public_id(letter.notification_id, letter.recipient_id),
+    )
 
 
 def _notification(key: DeliveryKey) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The base of every API view: key, scope, rate limit, path and body checks."""
 
-from functools import cache
 from typing import Any, ClassVar
 
 from rest_framework import exceptions, serializers
@@ -8,11 +7,11 @@ from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from notifier import api_keys, values
-from notifier.api import bodies
+from notifier.api import api_keys, bodies
 from notifier.api.throttle import KeyThrottle
 from notifier.errors import Forbidden, Invalid
 from notifier.models import ApiKey, Scope
+from notifier.validation import fields, values
 
 
 class AlwaysJson(BaseContentNegotiation):
@@ -63,10 +62,4 @@ class Endpoint(APIView):
             bodies.check_storable(data)
         if data is None:
             raise Invalid("", "The body must be a JSON object.")
-        return _validator(shape).run_validation(data)
-
-
-@cache
-def _validator(shape: type[serializers.Serializer]) -> serializers.Serializer:
-    """Making a serializer copies every field, and validating keeps no state in it."""
-    return shape()
+        return fields.shared(shape).run_validation(data)

@@ -15,23 +15,24 @@ from notifier.api import bodies
 from notifier.api.endpoint import Endpoint
 from notifier.api.users import UserView
 from notifier.errors import TooLarge
-from notifier.imports import people, users
-from notifier.imports.rows import Refused
-from notifier.imports.tables import Table
+from notifier.imports.files.rows import Refused
+from notifier.imports.files.tables import Table
+from notifier.imports.loading import people, users
 from notifier.models import Scope
+from notifier.validation import fields
 
 MAX_ROWS = 100_000
 MEDIA_TYPES = ("text/csv", "application/x-ndjson")
 _TABLE_TYPE = re.compile("csv|separated-values|ndjson|jsonl|json-?lines|excel|spreadsheet")
 
 
-class RefusedRow(serializers.Serializer):
+class RefusedRow(fields.Document):
     row = serializers.IntegerField()
     field = serializers.CharField()
     error = serializers.CharField()
 
 
-class ImportReport(serializers.Serializer):
+class ImportReport(fields.Document):
     created = serializers.IntegerField()
     updated = serializers.IntegerField()
     duplicates = serializers.IntegerField()
@@ -61,8 +62,7 @@ class ImportView(Endpoint):
             _check_whole(body, encoding)
             table = Table(body, people.COLUMNS, refused.append, encoding=encoding)
             report = users.load(table, refused.append)
-        rows = [row.document() for row in sorted(refused)]
-        return Response(report._asdict() | {"refused": rows} | notes(table))
+        return Response(ImportReport.of(report, refused=sorted(refused), **notes(table)))
 
 
 def spool_table(request: Request, limit: int) -> IO[bytes]:

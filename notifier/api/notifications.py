@@ -2,19 +2,20 @@
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema, inline_serializer
-from rest_framework import serializers
+from drf_spectacular.utils import OpenApiCallback, extend_schema
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifier import documents, history, intake, recipients, stopping, values
-from notifier.api import bodies, fields, paging, problems
+from notifier.api import bodies, paging, problems
 from notifier.api.endpoint import Endpoint
-from notifier.api.schema import Problem
-from notifier.codes import Channel, Status
+from notifier.channels import ADDRESS_FIELDS
+from notifier.codes import Channel
 from notifier.errors import Forbidden, Refusal
 from notifier.models import Scope
+from notifier.notifications import documents, history, intake, stopping
+from notifier.people import recipients
+from notifier.validation import fields, values
 
 MAX_BATCH = 1000
 
@@ -26,7 +27,7 @@ class To(fields.Body):
     def validate(self, attrs: dict[str, str]) -> dict[Channel, str]:
         if not attrs:
             raise ValidationError("Give an email or a phone.")
-        return {recipients.ADDRESS_FIELDS[name]: address for name, address in attrs.items()}
+        return {ADDRESS_FIELDS[name]: address for name, address in attrs.items()}
 
 
 class NewNotification(fields.Body):
@@ -46,49 +47,32 @@ class NewBatch(fields.Body):
     notifications = fields.Items(NewNotification, MAX_BATCH)
 
 
-class Accepted(serializers.Serializer):
-    notificationId = serializers.CharField()
+class Accepted(fields.Document):
+    notificationId = fields.Text()
 
 
-class BatchResult(serializers.Serializer):
-    notificationId = serializers.CharField(required=False)
-    error = Problem(required=False)
+class BatchResult(fields.Document):
+    notificationId = fields.Text(required=False)
+    error = problems.Problem(required=False)
 
 
-class _Line(serializers.Serializer):
-    channel = fields.Coded(Channel)
-    status = fields.Coded(Status)
-    reason = serializers.CharField(allow_null=True)
-    sentAt = serializers.DateTimeField(allow_null=True)
-
-
-class Delivery(_Line):
-    attempts = serializers.IntegerField()
-    provider = serializers.CharField(allow_null=True)
-    providerMessageId = serializers.CharField(allow_null=True)
-
-
-class _Named(Accepted):
-    type = serializers.CharField()
-    matchId = serializers.CharField(required=False)
-    campaignId = serializers.CharField(required=False)
-    resendOf = serializers.CharField(required=False, help_text="What support sent again.")
-
-
-class Notification(_Named):
-    userId = serializers.CharField()
-    status = fields.Coded(Status)
-    final = serializers.BooleanField(help_text="Nothing more will be sent.")
-    createdAt = serializers.DateTimeField()
-    deliveries = Delivery(many=True)
-
-
-class HistoryLine(_Named, _Line):
-    pass
+class BatchResults(fields.Document):
+    results = BatchResult(many=True)
 
 
 class HistoryQuery(paging.PageQuery):
     since = fields.Moment(default=None)
+
+
+_CALLBACK = OpenApiCallback(
+    "outcome",
+    "{callbackUrl}",
+    extend_schema(
+        description="Sent to the caller's callback URL, if staff have given it one.",
+        request={"application/json": {"$ref": "#/components/schemas/CallbackEvent"}},
+        responses={200: None},
+    ),
+)
 
 
 def _request(body: dict[str, Any]) -> intake.Request:
@@ -98,23 +82,20 @@ def _request(body: dict[str, Any]) -> intake.Request:
 class NotificationsView(Endpoint):
     scopes = (Scope.SEND,)
 
-    @extend_schema(request=NewNotification, responses={202: Accepted})
+    @extend_schema(request=NewNotification, responses={202: Accepted}, callbacks=[_CALLBACK])
     def post(self, request: Request) -> Response:
         """Tell a user something. Repeating a call with its `idempotencyKey` is safe."""
         [result] = intake.accept(self.key.caller, [_request(self.read(NewNotification))])
         if isinstance(result, Refusal):
             raise result
-        return Response({"notificationId": result}, status=202)
+        return Response(Accepted.of(notificationId=result), status=202)
 
 
 class BatchView(Endpoint):
     scopes = (Scope.SEND,)
     max_body_bytes = 16 * bodies.MEGABYTE
 
-    @extend_schema(
-        request=NewBatch,
-        responses={202: inline_serializer("BatchResults", {"results": BatchResult(many=True)})},
-    )
+    @extend_schema(request=NewBatch, responses={202: BatchResults})
     def post(self, request: Request) -> Response:
         """Send up to 1,000 notifications. Each gets an id or an error, in the order given."""
         items = self.read(NewBatch, check_items=False)["notifications"]
@@ -131,18 +112,20 @@ class BatchView(Endpoint):
             for index, a in zip(requests, accepted, strict=True)
         }
         answers |= results
-        return Response({"results": [answers[index] for index in range(len(items))]}, status=202)
+        return Response(
+            BatchResults.of(results=[answers[index] for index in range(len(items))]), status=202
+        )
 
 
 class NotificationView(Endpoint):
     scopes = (Scope.SEND,)
 
-    @extend_schema(responses=Notification)
+    @extend_schema(responses=documents.Notification)
     def get(self, request: Request, notification_id: str) -> Response:
         """What has become of a notification."""
         return Response(documents.notification(history.get(notification_id)))
 
-    @extend_schema(responses=Notification)
+    @extend_schema(responses=documents.Notification)
     def delete(self, request: Request, notification_id: str) -> Response:
         """Cancel what has not gone out."""
         notification = history.get(notification_id).notification
@@ -155,7 +138,7 @@ class NotificationView(Endpoint):
 class HistoryView(Endpoint):
     scopes = (Scope.USERS, Scope.SEND)
 
-    @extend_schema(parameters=[HistoryQuery], responses=HistoryLine(many=True))
+    @extend_schema(parameters=[HistoryQuery], responses=documents.HistoryLine(many=True))
     def get(self, request: Request, user_id: str) -> Response:
         """A user's deliveries, newest first. `limit` counts notifications."""
         given = request.query_params.dict()

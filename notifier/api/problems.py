@@ -11,6 +11,7 @@ from django.http import HttpRequest, JsonResponse
 from rest_framework import exceptions
 
 from notifier.errors import Refusal
+from notifier.validation import fields
 
 logger = logging.getLogger(__name__)
 
@@ -18,9 +19,27 @@ CONTENT_TYPE = "application/problem+json"
 _MAX_ERRORS = 20
 
 
-def document(status: int, code: str, detail: str, field: str | None = None) -> dict[str, Any]:
-    body = {"title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
-    return body | {"field": field, "detail": f"{field}: {detail}"} if field else body
+class FieldError(fields.Document):
+    field = fields.Text()
+    detail = fields.Text()
+
+
+class Problem(fields.Document):
+    title = fields.Text()
+    status = fields.Whole()
+    code = fields.Text(help_text="Stable: branch on this.")
+    detail = fields.Text()
+    field = fields.Text(required=False)
+    errors = FieldError(  # type: ignore[assignment]
+        many=True, required=False, help_text=f"The first {_MAX_ERRORS} fields that are wrong."
+    )
+
+
+def document(
+    status: int, code: str, detail: str, field: str | None = None, **more: Any
+) -> dict[str, Any]:
+    about = {"field": field, "detail": f"{field}: {detail}"} if field else {"detail": detail}
+    return Problem.of(title=HTTPStatus(status).phrase, status=status, code=code, **about, **more)
 
 
 def describe(error: Refusal | exceptions.ValidationError) -> dict[str, Any]:
@@ -30,7 +49,7 @@ def describe(error: Refusal | exceptions.ValidationError) -> dict[str, Any]:
     field, first = faults[0]
     code = first.code if first.code in ("required", "unknown_field") else "invalid"
     errors = [{"field": field, "detail": str(detail)} for field, detail in faults]
-    return document(422, str(code), str(first), field) | {"errors": errors}
+    return document(422, str(code), str(first), field, errors=errors)
 
 
 def respond(body: dict[str, Any], headers: dict[str, str] | None = None) -> JsonResponse:

@@ -5,21 +5,13 @@ from typing import Any
 from drf_spectacular.extensions import OpenApiSerializerFieldExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ResolvedComponent, is_serializer
-from rest_framework import serializers
 
 from notifier.api import problems
-
-
-class Problem(serializers.Serializer):
-    title = serializers.CharField()
-    status = serializers.IntegerField()
-    code = serializers.CharField(help_text="Stable: branch on this.")
-    detail = serializers.CharField()
-    field = serializers.CharField(required=False)
+from notifier.callbacks.documents import CallbackEvent
 
 
 class ItemsExtension(OpenApiSerializerFieldExtension):
-    target_class = "notifier.api.fields.Items"
+    target_class = "notifier.validation.fields.Items"
 
     def map_serializer_field(self, auto_schema: AutoSchema, direction: Any) -> dict[str, Any]:
         item = auto_schema.resolve_serializer(self.target.item, direction).ref
@@ -42,7 +34,9 @@ class Schema(AutoSchema):
     def get_operation(self, *args: Any, **kwargs: Any) -> Any:
         operation = super().get_operation(*args, **kwargs)
         if operation:
-            problem = self.resolve_serializer(Problem, "response").ref
+            # Described as an answer, since it is Notifier that writes it.
+            self.resolve_serializer(CallbackEvent, "response")
+            problem = self.resolve_serializer(problems.Problem, "response").ref
             content = {problems.CONTENT_TYPE: {"schema": problem}}
             operation["responses"]["4XX"] = {"description": "Refused.", "content": content}
             operation["responses"]["503"] = {"description": "Try again.", "content": content}

@@ -5,55 +5,59 @@ from typing import Any
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
-from notifier import values
-from notifier.api import fields
+from notifier import channels
+from notifier.channels.spec import ChannelSpec, Format, Part
+from notifier.validation import fields, values
+from notifier.wording import wordings
 
 MAX_LOCALES = 200
 
-# FCM keeps these for itself, and APNs keeps `aps`.
-_RESERVED_KEYS = ("from", "message_type", "notification", "collapse_key", "aps")
-_RESERVED_PREFIXES = ("google", "gcm")
 
-
-class PushData(serializers.DictField):
-    child = fields.Text(max_length=4000, allow_blank=True)
+class _Pairs(serializers.DictField):
+    def __init__(self, part: Part, **options: Any) -> None:
+        self._part = part
+        super().__init__(**options)
 
     def to_internal_value(self, data: Any) -> dict[str, str]:
         pairs = super().to_internal_value(data)
-        for key in pairs:
-            if (
-                not key
-                or key.lower() in _RESERVED_KEYS
-                or key.lower().startswith(_RESERVED_PREFIXES)
-            ):
-                raise ValidationError({key: ["Push providers reserve this key."]})
+        for name in pairs:
+            try:
+                self._part.check_name(name)
+            except ValueError as error:
+                raise ValidationError({name: [str(error)]}) from None
         return pairs
 
 
-class PushTemplate(fields.Body):
-    title = fields.Text(max_length=10_000, allow_blank=True)
-    body = fields.Text(max_length=10_000)
-    data = PushData(required=False)  # type: ignore[assignment]
+def _field(part: Part) -> serializers.Field:
+    text: dict[str, Any] = {"max_length": part.max_length, "allow_blank": part.may_be_blank}
+    if part.format == Format.PAIRS:
+        return _Pairs(part, child=fields.Text(**text), required=part.required)
+    return fields.Text(**text, required=part.required)
 
 
-class EmailTemplate(fields.Body):
-    subject = fields.Text(max_length=2000)
-    text = fields.Text(max_length=200_000)
-    html = fields.Text(max_length=500_000, required=False, allow_blank=True)
+def _shape(spec: ChannelSpec) -> type[fields.Body]:
+    """Such as `PushTemplate`, with a field for each of the channel's parts."""
+    name = f"{spec.channel.code.title()}Template"
+    return type(name, (fields.Body,), {part.name: _field(part) for part in spec.parts})
 
 
-class SmsTemplate(fields.Body):
-    body = fields.Text(max_length=10_000)
+# As PushTemplate, EmailTemplate and so on, after which the OpenAPI names its components.
+SHAPES = {spec.channel.code: _shape(spec) for spec in channels.ALL}
 
 
 class LocaleTemplates(fields.Body):
-    push = PushTemplate(required=False)
-    email = EmailTemplate(required=False)
-    sms = SmsTemplate(required=False)
+    def get_fields(self) -> dict[str, serializers.Field]:
+        return {code: shape(required=False) for code, shape in SHAPES.items()}
 
 
 class Templates(serializers.DictField):
     child = LocaleTemplates()
+
+    def get_attribute(self, instance: Any) -> dict[str, Any]:
+        return wordings.as_templates(instance.wording)
+
+    def to_representation(self, value: Any) -> Any:
+        return value
 
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         by_locale: dict[str, Any] = {}

@@ -7,13 +7,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifier import notification_types, wordings
-from notifier.api import bodies, fields
+from notifier.api import bodies
 from notifier.api.endpoint import Endpoint
 from notifier.api.templates import Templates
 from notifier.codes import Channel, Priority
 from notifier.errors import NotFound
 from notifier.models import NotificationType, Scope
+from notifier.validation import fields
+from notifier.wording import notification_types
 
 
 def _within(source: str) -> dict[str, Any]:
@@ -21,12 +22,20 @@ def _within(source: str) -> dict[str, Any]:
     return {"source": source, "min_value": least, "max_value": most}
 
 
-class Fallback(fields.Body):
+class _Group(fields.Body):
+    # Some of a type's own columns, shown as one object. It is null if the first is.
+
+    def get_attribute(self, instance: NotificationType) -> NotificationType | None:
+        first = next(iter(self.fields.values()))
+        return instance if first.get_attribute(instance) else None
+
+
+class Fallback(_Group):
     channel = fields.Coded(Channel, source="fallback_channel")
     afterSeconds = fields.Whole(**_within("fallback_after_seconds"))
 
 
-class Cap(fields.Body):
+class Cap(_Group):
     count = fields.Whole(**_within("cap_count"))
     perSeconds = fields.Whole(**_within("cap_seconds"))
 
@@ -51,7 +60,7 @@ class Type(fields.Body):
     cap = Cap(required=False, allow_null=True)
     # A type that was read can be sent back as it is; these are then ignored.
     key = serializers.CharField(read_only=True)
-    version = serializers.IntegerField(read_only=True)
+    version = serializers.IntegerField(source="wording.version", default=0, read_only=True)
     paused = serializers.BooleanField(read_only=True)
 
 
@@ -65,7 +74,7 @@ class TypeView(Endpoint):
         type = NotificationType.objects.filter(key=key).first()
         if type is None:
             raise NotFound("unknown_type", "No type has this key.", field="key")
-        return Response(_document(type))
+        return Response(Type.of(type))
 
     @extend_schema(request=Type, responses=Type)
     def put(self, request: Request, key: str) -> Response:
@@ -73,31 +82,4 @@ class TypeView(Endpoint):
         policy = self.read(Type)
         for group in ("fallback", "cap"):
             policy |= policy.pop(group, None) or {}
-        return Response(_document(notification_types.save(key, author=self.author, **policy)))
-
-
-def _document(type: NotificationType) -> dict[str, Any]:
-    fallback = cap = None
-    if type.fallback_channel:
-        channel = Channel(type.fallback_channel).code
-        fallback = {"channel": channel, "afterSeconds": type.fallback_after_seconds}
-    if type.cap_count:
-        cap = {"count": type.cap_count, "perSeconds": type.cap_seconds}
-    return {
-        "key": type.key,
-        "priority": Priority(type.priority).code,
-        "channels": [Channel(channel).code for channel in type.channels],
-        "channelMode": type.channel_mode,
-        "ttlSeconds": type.ttl_seconds,
-        "maxAttempts": type.max_attempts,
-        "retrySeconds": type.retry_seconds,
-        "fallback": fallback,
-        "onUnknown": type.on_unknown,
-        "mandatory": type.mandatory,
-        "defaultEnabled": type.default_enabled,
-        "secret": type.secret,
-        "cap": cap,
-        "paused": type.paused,
-        "version": type.wording.version if type.wording else 0,
-        "templates": wordings.as_templates(type.wording),
-    }
+        return Response(Type.of(notification_types.save(key, author=self.author, **policy)))

@@ -1,20 +1,15 @@
 """Users, their devices and their preferences."""
 
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifier import documents, preferences, recipients, values
-from notifier.api import fields
 from notifier.api.endpoint import Endpoint
 from notifier.codes import Channel
 from notifier.models import Scope
-
-
-class QuietHours(fields.Body):
-    start = fields.Clock()
-    end = fields.Clock()
+from notifier.people import documents, preferences, recipients
+from notifier.people.documents import Device, Preference, QuietHours, User
+from notifier.validation import fields, values
 
 
 class UserChange(fields.Body):
@@ -28,30 +23,10 @@ class UserChange(fields.Body):
     attributes = fields.Object(required=False, allow_null=True, help_text="Merged by key.")
 
 
-class Device(fields.Body):
-    token = fields.Text(values.push_token)
-    platform = fields.Choice(values.PLATFORMS)
-    app = fields.Text(values.identifier, required=False, allow_null=True)
-
-
 class PreferenceChoice(fields.Body):
     type = fields.Text(max_length=100, help_text="`*` stands for all that can be switched off.")
     channel = fields.Coded(Channel)
     enabled = fields.Flag()
-
-
-class Preference(PreferenceChoice):
-    mandatory = serializers.BooleanField()
-
-
-class User(UserChange):
-    userId = serializers.CharField()
-    devices = Device(many=True)
-    otherAddresses = serializers.ListField(child=fields.Object())
-    preferences = Preference(many=True)
-    preferenceChanges = serializers.ListField(child=fields.Object())
-    suppressions = serializers.ListField(child=fields.Object())
-    createdAt = serializers.DateTimeField()
 
 
 class UserView(Endpoint):
@@ -82,7 +57,7 @@ class DevicesView(Endpoint):
         """Register a device. A token belongs to whoever registered it last."""
         body = self.read(Device)
         address = recipients.register_device(
-            recipients.get(user_id), body["token"], body["platform"], body.get("app") or ""
+            recipients.get(user_id), body["value"], body["platform"], body.get("app") or ""
         )
         return Response(documents.device(address), status=201)
 

@@ -6,9 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
-from notifier import accounts, receipts
+from notifier import accounts
 from notifier.api import problems
 from notifier.providers.base import BaseProvider, ForgedWebhook, UnreadableWebhook, Webhook
+from notifier.sending import receipts
 
 
 @csrf_exempt

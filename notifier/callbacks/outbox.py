@@ -14,13 +14,15 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from redis import RedisError
 
-from notifier import documents, history, redis_client, waking
 from notifier.callbacks import posting
+from notifier.callbacks.documents import CallbackEvent
+from notifier.delivery_keys import public_id
 from notifier.errors import NotFound
-from notifier.keys import public_id
 from notifier.models import Caller
 from notifier.models.callbacks import Callback
-from notifier.pools import HOUSEKEEPING
+from notifier.notifications import history
+from notifier.runtime import redis_client, waking
+from notifier.runtime.pools import HOUSEKEEPING
 
 logger = logging.getLogger(__name__)
 
@@ -103,15 +105,10 @@ def _event(callback: Callback) -> posting.Event | None:
         record = history.get(public_id(callback.notification_id, callback.recipient_id))
     except NotFound:
         return None
-    body = {
-        "type": callback.kind,
-        "timestamp": documents.moment(callback.created_at),
-        "data": documents.notification(record),
-    }
-    return posting.Event(f"evt_{callback.pk.hex}", body)
+    return posting.Event(f"evt_{callback.pk.hex}", CallbackEvent.of(callback, record=record))
 
 
-def _note_health(caller: Caller, failures: list[posting.Answer]) -> None:
+def _note_health(caller: Caller, failures: list[posting.PostResult]) -> None:
     row = Caller.objects.filter(pk=caller.pk, callback_url=caller.callback_url)
     fault = failures[-1].fault if failures else ""
     if any(answer.gone for answer in failures):

@@ -23,14 +23,14 @@ class Event(NamedTuple):
     body: dict[str, Any]
 
 
-class Answer(NamedTuple):
+class PostResult(NamedTuple):
     fault: str = ""
     retry_after: float | None = None
     # The receiver asks never to be called again.
     gone: bool = False
 
 
-def post_all(url: str, secret: str, events: list[Event]) -> list[Answer]:
+def post_all(url: str, secret: str, events: list[Event]) -> list[PostResult]:
     """Posts them side by side, so that a batch takes one timeout at most."""
     with ThreadPoolExecutor(AT_ONCE, "callback") as threads:
         return list(threads.map(partial(_post, _session(), url, Webhook(secret)), events))
@@ -45,7 +45,7 @@ def _session() -> requests.Session:
     return session
 
 
-def _post(session: requests.Session, url: str, signer: Webhook, event: Event) -> Answer:
+def _post(session: requests.Session, url: str, signer: Webhook, event: Event) -> PostResult:
     body, now = orjson.dumps(event.body), datetime.now(UTC)
     headers = {
         "content-type": "application/json",
@@ -63,11 +63,11 @@ def _post(session: requests.Session, url: str, signer: Webhook, event: Event) ->
             if response.raw.length_remaining is not None and response.raw.length_remaining < 4096:
                 response.raw.drain_conn()
     except requests.Timeout:
-        return Answer(f"No answer within {TIMEOUT_SECONDS} s.")
+        return PostResult(f"No answer within {TIMEOUT_SECONDS} s.")
     except (requests.RequestException, ValueError) as error:
-        return Answer(f"The call failed with {type(error).__name__}.")
+        return PostResult(f"The call failed with {type(error).__name__}.")
     if 200 <= head.status < 300:
-        return Answer()
-    return Answer(
+        return PostResult()
+    return PostResult(
         f"The receiver answered {head.status}.", http.retry_after(head), head.status == 410
     )

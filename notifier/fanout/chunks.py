@@ -1,8 +1,9 @@
 """Sends chunks."""
 
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from itertools import islice
 
 from django.conf import settings
@@ -10,18 +11,53 @@ from django.db import transaction
 from django.utils import timezone
 
 from notifier.codes import Channel, ChunkState
-from notifier.fanout import audiences, counts, pacing, release
+from notifier.fanout import counts, pacing, release
 from notifier.fanout.planning import CHUNK_SIZE
 from notifier.models import Chunk, Fanout
+from notifier.notifications import audiences
 from notifier.sending.dispatch import Dispatch, holding
 from notifier.sending.prepare import Preparation
-from notifier.sending.work import Batch, Target
+from notifier.sending.work import Attempt, Batch, Target
 from notifier.sql import Statements
 
-SQL = Statements("fanout")
+SQL = Statements(__file__)
 
 # How long a task keeps its worker.
 SLICE_SECONDS = 2.0
+
+
+@dataclass(eq=False, kw_only=True)
+class ChunkBatch(Batch):
+    """The people of one chunk. It is closed as a whole, once its last call has ended."""
+
+    chunk: int
+    fanout: Fanout
+    # When to take the chunk up again, if some of its people were put off.
+    again_at: datetime | None = None
+
+    # A fan-out that has stopped writes no rows for the millions that it never reached.
+    records_stops = False
+    is_one_notification = True
+    # At full speed it is always short of room.
+    passes_full_accounts = False
+
+    def call_limit(self, concurrency: int) -> int:
+        """Leaves room for the single notifications that this process takes next."""
+        return concurrency - concurrency // 4
+
+    def claim_groups(self, attempts: Sequence[Attempt]) -> list[Sequence[Attempt]]:
+        return [attempts]
+
+    def close(self) -> None:
+        state = ChunkState.WAITING if self.again_at else ChunkState.DONE
+        chunk = Chunk.objects.filter(pk=self.chunk)
+        if self.again_at and self.again_at > timezone.now():
+            chunk.update(state=state, lease_id=None, not_before=self.again_at)
+        else:
+            chunk.update(state=state, lease_id=None)
+            if self.again_at:
+                transaction.on_commit(lambda: release.release(self.fanout.queue), robust=True)
+        counts.recount(self.chunk, self.fanout.notification)
 
 
 def send(chunk_id: int) -> None:
@@ -34,7 +70,7 @@ def send(chunk_id: int) -> None:
 
 
 def _send_one(chunk_id: int, deadline: float) -> str | None:
-    """Returns the chunk's queue, or None if another worker has had it."""
+    """Sends a chunk, and returns its queue. None if another worker has taken it."""
     started, seconds = time.monotonic(), settings.NOTIFIER_LEASE_SECONDS
     rows = SQL.rows("start_chunk", chunk=chunk_id, seconds=seconds)
     if not rows:
@@ -42,7 +78,9 @@ def _send_one(chunk_id: int, deadline: float) -> str | None:
     lease, fanout_id, after, through, untouched = rows[0]
     related = ("notification__type", "notification__wording")
     fanout = Fanout.objects.select_related(*related).get(pk=fanout_id)
-    batch = Batch(lease, Channel(fanout.channel), held_until=started + seconds, in_chunk=True)
+    batch = ChunkBatch(
+        lease, Channel(fanout.channel), started + seconds, chunk=chunk_id, fanout=fanout
+    )
     with holding(batch):
         audience = audiences.of(fanout)
         keys = audience.keys(after, through, 2 * CHUNK_SIZE)
@@ -56,26 +94,24 @@ def _send_one(chunk_id: int, deadline: float) -> str | None:
             for key in keys
             if key in facts
         ]
-        again_at = None
         if targets:
             members = [target.recipient for target in targets]
             SQL.run("note_members", chunk=chunk_id, lease=lease, members=members)
             _send_to(targets, fanout, untouched, deadline)
-            again_at = min((t.again_at for t in targets if t.again_at), default=None)
+            batch.again_at = min((t.again_at for t in targets if t.again_at), default=None)
         SQL.run("free_worker", chunk=chunk_id, lease=lease)
-        batch.on_close = partial(_close, chunk_id, fanout, again_at)
     return fanout.queue
 
 
 def _send_to(targets: list[Target], fanout: Fanout, untouched: bool, deadline: float) -> None:
     preparation = Preparation(targets, untouched=untouched)
-    ready = ((target, its) for target in targets if (its := preparation.attempts(target)))
+    ready = ((target, made) for target in targets if (made := preparation.attempts(target)))
     dispatch = Dispatch(targets[0].batch, deadline)
     share = pacing.take(fanout, len(targets))
     unused = share.people
     # Those whose account is shut give their places up, or they would fill the share every time.
     while taken := list(islice(ready, unused)):
-        dispatch.run([target for target, _ in taken], [each for _, its in taken for each in its])
+        dispatch.run([target for target, _ in taken], [a for _, made in taken for a in made])
         unused -= sum(not target.again_at for target, _ in taken)
         if not dispatch.met_shut_account or time.monotonic() > deadline:
             break
@@ -85,15 +121,3 @@ def _send_to(targets: list[Target], fanout: Fanout, untouched: bool, deadline: f
     if dispatch.met_shut_account and not dispatch.progressed:
         # Or an outage would have every chunk loaded and put back, as fast as the workers can.
         pacing.rest(fanout)
-
-
-def _close(chunk_id: int, fanout: Fanout, again_at: datetime | None) -> None:
-    state = ChunkState.WAITING if again_at else ChunkState.DONE
-    chunk = Chunk.objects.filter(pk=chunk_id)
-    if again_at and again_at > timezone.now():
-        chunk.update(state=state, lease_id=None, not_before=again_at)
-    else:
-        chunk.update(state=state, lease_id=None)
-        if again_at:
-            transaction.on_commit(lambda: release.release(fanout.queue), robust=True)
-    counts.recount(chunk_id, fanout.notification)

@@ -14,7 +14,7 @@ from notifier.codes import ChunkState, Reason
 from notifier.models import Chunk, Notification
 from notifier.sql import Statements
 
-SQL = Statements("fanout")
+SQL = Statements(__file__)
 
 _SLICE_SECONDS = 0.3
 
@@ -46,8 +46,13 @@ def of(fanout_ids: Iterable[int]) -> Counts:
     )
 
 
+def by_fanout(fanout_ids: Iterable[int]) -> dict[int, Counts]:
+    """Each fan-out's own, without the reasons and those not reached, which cost more to find."""
+    return {pk: Counts(*sums) for pk, *sums in SQL.rows("by_fanout", fanouts=list(fanout_ids))}
+
+
 def recount(chunk_id: int, notification: Notification) -> None:
-    """The chunk must be locked, so that a change made meanwhile marks it stale afterwards."""
+    """Counts a chunk's people. Lock it first, or a change made meanwhile could go uncounted."""
     SQL.run("recount", chunk=chunk_id, notification=notification.pk, day=notification.day)
 
 

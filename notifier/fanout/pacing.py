@@ -11,8 +11,8 @@ from django.db.models import F
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from notifier.fanout import audiences
 from notifier.models import Fanout
+from notifier.notifications import audiences
 
 # Ticks come once a second. A slice starts when the pace is about to catch up, takes what is due
 # before the next tick, and may make up for a tick that came late.

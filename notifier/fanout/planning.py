@@ -5,13 +5,14 @@ import time
 from django.db import transaction
 from django.db.models import F, Max
 
-from notifier import waking
-from notifier.fanout import audiences, release
+from notifier.fanout import release
 from notifier.models import Chunk, Fanout, Recipient
-from notifier.pools import CONTROL
+from notifier.notifications import audiences
+from notifier.runtime import waking
+from notifier.runtime.pools import CONTROL
 from notifier.sql import Statements
 
-SQL = Statements("fanout")
+SQL = Statements(__file__)
 
 CHUNK_SIZE = 1000
 # The last chunk has no upper end, so it also holds people who sign up after the planning.

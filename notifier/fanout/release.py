@@ -3,12 +3,12 @@
 from django.db import transaction
 from redis import RedisError
 
-from notifier import presence, waking
 from notifier.fanout.pacing import RELEASE_AHEAD_SECONDS
 from notifier.models import Fanout
+from notifier.runtime import presence, waking
 from notifier.sql import Statements
 
-SQL = Statements("fanout")
+SQL = Statements(__file__)
 
 # A chunk that no worker has started by then is taken to be lost with Redis.
 REQUEUE_SECONDS = 3

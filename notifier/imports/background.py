@@ -12,10 +12,13 @@ from django.db.models import F
 
 from notifier.errors import Refusal
 from notifier.imports import uploads
-from notifier.imports.ids import BATCH_ROWS, SQL, IdSet
-from notifier.imports.rows import Refused, Row
-from notifier.imports.tables import Table
+from notifier.imports.files.rows import Refused, Row
+from notifier.imports.files.tables import Table
+from notifier.imports.loading.ids import BATCH_ROWS, IdSet
 from notifier.models.uploads import RefusedRows, Upload
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
 
 logger = logging.getLogger(__name__)
 

@@ -17,9 +17,9 @@ from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
 from notifier.errors import Refusal
-from notifier.imports import reports
-from notifier.imports.rows import Columns, Refuse, Refused, Row
-from notifier.imports.tables import Table
+from notifier.imports.files import reports
+from notifier.imports.files.rows import Columns, Refuse, Refused, Row
+from notifier.imports.files.tables import Table
 
 SHOWN_REFUSALS = 20
 

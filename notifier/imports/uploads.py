@@ -9,15 +9,17 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from notifier import pools, retention, storable, waking
 from notifier.errors import Conflict
-from notifier.imports import people, users
-from notifier.imports.ids import SQL
-from notifier.imports.rows import Columns, Refuse, Refused, Row
-from notifier.imports.tables import Table
+from notifier.housekeeping import retention
+from notifier.imports.files.rows import Columns, Refuse, Refused, Row
+from notifier.imports.files.tables import Table
+from notifier.imports.loading import people, users
 from notifier.models.uploads import RefusedRows, Upload, UploadPart
-from notifier.tick import every_tick
-from notifier.tidying import every_tidy
+from notifier.runtime import pools, waking
+from notifier.sql import Statements
+from notifier.validation import storable
+
+SQL = Statements(__file__)
 
 USERS = "users"
 PART_BYTES = 1 << 20
@@ -36,7 +38,7 @@ class Importer(NamedTuple):
 
 
 def _load_users(upload: Upload, rows: Iterator[Row], refuse: Refuse, save: Checkpoint) -> None:
-    done = users.Report(**upload.counts)
+    done = users.ImportCounts(**upload.counts)
     users.load(rows, refuse, after=done, checkpoint=lambda report: save(report._asdict()))
 
 
@@ -95,7 +97,6 @@ def stop(upload: Upload) -> None:
         raise Conflict("upload_ended", "This import has ended already.")
 
 
-@every_tick
 def wake_for_uploads() -> None:
     """Makes up for a lost task, or for a worker that died, whose lock went with its connection."""
     due = unfinished().filter(woken_at__lt=Now() - _WAKE_EVERY)
@@ -103,7 +104,6 @@ def wake_for_uploads() -> None:
         _wake()
 
 
-@every_tidy
 def prune_uploads() -> None:
     expired = RefusedRows.objects.filter(upload__ended_at__lt=Now() - REPORTS_KEPT)
     while RefusedRows.objects.filter(pk__in=expired.values("pk")[:200]).delete()[0]:

@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models.functions import Now
 
 from notifier.codes import Channel, Reason, Status
-from notifier.keys import DeliveryKey
+from notifier.delivery_keys import DeliveryKey
 
 
 class DeliveryNote(models.Model):

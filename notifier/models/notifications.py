@@ -70,7 +70,7 @@ class Notification(models.Model):
 
 
 class Lease(models.Model):
-    """A worker's hold on some pending rows or a chunk. Deleting it fences that worker off."""
+    """A worker's hold on some pending rows or a chunk. Without it, the worker can claim nothing."""
 
     expires_at = models.DateTimeField()
 
@@ -95,6 +95,11 @@ class Pending(models.Model):
     fallback = models.BooleanField(db_default=False)
     parked = models.BooleanField(db_default=False, help_text="Waiting for a pause to end.")
     lease_id = models.BigIntegerField(null=True, blank=True)
+    earlier_attempts = models.SmallIntegerField(
+        null=True,
+        blank=True,
+        help_text="Those made before the last replay. They do not count against the type's limit.",
+    )
 
     class Meta:
         verbose_name_plural = "pending"

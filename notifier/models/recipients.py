@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower, Now
 
+from notifier.channels import WITH_ONE_ADDRESS
 from notifier.codes import AddressState, Channel
 
 
@@ -43,7 +44,7 @@ class Address(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["recipient", "channel"],
-                condition=Q(state=AddressState.ACTIVE, channel__in=[Channel.EMAIL, Channel.SMS]),
+                condition=Q(state=AddressState.ACTIVE, channel__in=WITH_ONE_ADDRESS),
                 name="address_one_mailbox_and_number",
             ),
             models.UniqueConstraint(
@@ -57,7 +58,7 @@ class Address(models.Model):
         indexes = [
             models.Index(
                 Lower("value"),
-                condition=Q(channel__in=[Channel.EMAIL, Channel.SMS]),
+                condition=Q(channel__in=WITH_ONE_ADDRESS),
                 name="address_search",
             )
         ]

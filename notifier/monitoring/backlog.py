@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from notifier.pools import SENDING_QUEUES
+from notifier.runtime.pools import SENDING_QUEUES
 from notifier.sql import Statements
 
-SQL = Statements("backlog")
+SQL = Statements(__file__)
 
 # Counting stops here, so that looking at a flooded queue does not add to its trouble.
 COUNT_LIMIT = 100_000

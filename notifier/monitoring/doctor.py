@@ -12,10 +12,12 @@ from django.db.migrations.executor import MigrationExecutor
 from django.http.request import validate_host
 from redis import RedisError
 
-from notifier import accounts, allowance, presence, redis_client
+from notifier import accounts
+from notifier.accounts import allowance
 from notifier.codes import Channel, Priority
 from notifier.monitoring import backlog
-from notifier.pools import POOLS, queue_for
+from notifier.runtime import presence, redis_client
+from notifier.runtime.pools import POOLS, queue_for
 
 _LONGEST_TICK_SECONDS = 10
 _LONGEST_WAIT_SECONDS = 60

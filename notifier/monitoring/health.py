@@ -4,7 +4,7 @@ from django.db import Error, connection
 from django.http import HttpRequest, JsonResponse
 from redis import RedisError
 
-from notifier import redis_client
+from notifier.runtime import redis_client
 
 
 def healthz(request: HttpRequest) -> JsonResponse:

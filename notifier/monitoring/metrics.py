@@ -16,13 +16,15 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 from redis import RedisError
 
-from notifier import accounts, allowance, presence
+from notifier import accounts
+from notifier.accounts import allowance
 from notifier.codes import Priority, Status
 from notifier.models import DeadLetter
 from notifier.models.callbacks import Callback
 from notifier.monitoring import backlog, latency
-from notifier.pools import POOLS
 from notifier.providers.base import Result
+from notifier.runtime import presence
+from notifier.runtime.pools import POOLS
 
 
 class _Everything(Collector):
@@ -90,17 +92,17 @@ def _from_redis() -> Iterator[Metric]:
     yield _gauge(
         "allowance_used",
         "Units a second, over the last ten seconds.",
-        account={name: its.usage for name, its in health.items()},
+        account={name: state.usage for name, state in health.items()},
     )
     yield _gauge(
         "breaker_open",
         "1 while calls are held back after failures.",
-        account={name: its.breaker_open for name, its in health.items()},
+        account={name: state.breaker_open for name, state in health.items()},
     )
     yield _gauge(
         "account_throttled",
         "1 while the provider has asked for a pause.",
-        account={name: its.throttled for name, its in health.items()},
+        account={name: state.throttled for name, state in health.items()},
     )
     yield _outcomes(health)
     yield _latencies()
@@ -110,9 +112,9 @@ def _outcomes(health: Mapping[str, allowance.Health]) -> Metric:
     metric = CounterMetricFamily(
         "notifier_outcomes", "Provider calls, by how they ended.", labels=["account", "outcome"]
     )
-    for name, its in health.items():
+    for name, state in health.items():
         for result in Result:
-            metric.add_metric([name, result.value], its.outcomes.get(result.value, 0))
+            metric.add_metric([name, result.value], state.outcomes.get(result.value, 0))
     return metric
 
 

@@ -10,9 +10,9 @@ from time import time
 from typing import ClassVar, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
+from notifier.channels.content import Content
 from notifier.codes import Channel, Priority
-from notifier.content import Content
-from notifier.keys import DeliveryKey
+from notifier.delivery_keys import DeliveryKey
 from notifier.providers.options import Options
 
 

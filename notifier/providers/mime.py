@@ -9,7 +9,7 @@ from email.utils import formataddr, formatdate, parseaddr
 from functools import lru_cache
 from typing import NamedTuple, Self
 
-from notifier.keys import DeliveryKey
+from notifier.delivery_keys import DeliveryKey
 from notifier.providers.base import Message
 from notifier.providers.options import Options
 

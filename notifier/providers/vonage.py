@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 import orjson
 
+from notifier.channels.segments import count_segments, is_gsm
 from notifier.codes import Channel
 from notifier.providers import http
 from notifier.providers.base import (
@@ -24,7 +25,6 @@ from notifier.providers.base import (
     Webhook,
 )
 from notifier.providers.options import Options
-from notifier.segments import count_segments, is_gsm
 
 MIN_TTL_SECONDS = 20
 MAX_TTL_SECONDS = 7 * 86_400

@@ -8,12 +8,12 @@ import secrets
 from email.utils import formatdate
 from functools import partial
 
+from notifier.channels.segments import count_segments
 from notifier.sandbox.credentials import ACCOUNT_SID, SENDER, Credentials
 from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.switches import Fault
 from notifier.sandbox.wire import Request, Response, json_response
-from notifier.segments import count_segments
 
 # The numbers of Twilio's own test credentials.
 _MAGIC_NUMBERS = {

@@ -8,12 +8,12 @@ import time
 from functools import partial
 from uuid import uuid4
 
+from notifier.channels.segments import count_segments, is_gsm
 from notifier.sandbox.credentials import VONAGE_KEY, VONAGE_SENDER, Credentials
 from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.switches import Fault
 from notifier.sandbox.wire import Request, Response, json_response
-from notifier.segments import count_segments, is_gsm
 
 _DEACTIVATED = "15005550001"
 

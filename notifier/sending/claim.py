@@ -1,21 +1,20 @@
-"""The last gate: one statement decides, and takes the dedupe key, right before the call."""
+"""The last check before a call: one statement decides whether to send, and writes the delivery."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import date
 from typing import NamedTuple
 
 from django.db import IntegrityError
 from psycopg.errors import CheckViolation
 
-from notifier import partitions
 from notifier.accounts import LiveAccount
 from notifier.codes import Status
+from notifier.deliveries import partitions
 from notifier.models import Event
+from notifier.people import suppressions
 from notifier.sending.work import Attempt, Batch
 from notifier.sql import Statements
 
-SQL = Statements("sending")
+SQL = Statements(__file__, address_digest=suppressions.ADDRESS_DIGEST)
 _HELD = -1
 
 
@@ -28,10 +27,10 @@ class Claimed(NamedTuple):
 
 
 def claim(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None) -> Claimed:
-    """Without an account, the attempts all carry a verdict, which is recorded."""
+    """Claims attempts for an account. With no account, it only records their verdicts."""
     claimed = Claimed([], [], [])
-    for day, group in _rounds(batch, attempts):
-        stopped = _run(batch, day, group, account)
+    for group in batch.claim_groups(attempts):
+        stopped = _run(batch, group, account)
         if not stopped:
             claimed.to_send.extend(group)
             continue
@@ -44,30 +43,7 @@ def claim(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None
     return claimed
 
 
-def _rounds(batch: Batch, attempts: Sequence[Attempt]) -> list[tuple[date, Sequence[Attempt]]]:
-    """One statement can write to one day, and count one notification against a person's cap."""
-    if batch.in_chunk:
-        return [(attempts[0].key.day, attempts)]
-    rounds: defaultdict[tuple[int, date], list[Attempt]] = defaultdict(list)
-    turns: dict[tuple[int, int], int] = {}
-    taken: Counter[tuple[int, int]] = Counter()
-    seen = set()
-    for attempt in attempts:
-        key, type = attempt.key, attempt.target.notification.type
-        if type.cap_count and key[:2] not in turns:
-            turns[key[:2]] = taken[key.recipient, type.pk]
-            taken[key.recipient, type.pk] += 1
-        turn = turns.get(key[:2], 0)
-        while (turn, key) in seen:
-            turn += 1
-        seen.add((turn, key))
-        rounds[turn, key.day].append(attempt)
-    return [(day, group) for (_, day), group in sorted(rounds.items())]
-
-
-def _run(
-    batch: Batch, day: date, attempts: Sequence[Attempt], account: LiveAccount | None
-) -> dict[int, int]:
+def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None) -> dict[int, int]:
     """The reason of each attempt that is not to be sent, by its position from 1."""
     # What many rows share is sent once, and named by its position.
     runs: dict[tuple[int, int, int, int], int] = {}
@@ -81,10 +57,11 @@ def _run(
     ]
     fact_numbers = [facts.setdefault(a.facts, len(facts) + 1) for a in attempts]
     notifications, revisions, fanouts, chunks = map(list, zip(*runs, strict=True))
+    day = attempts[0].key.day
     parameters = {
         "lease": batch.lease,
         "channel": batch.channel.value,
-        "in_chunk": batch.in_chunk,
+        "records_stops": batch.records_stops,
         "day": day,
         "account": account.id if account else 0,
         "sender": account.settings.provider.sender if account else "",

@@ -46,7 +46,7 @@ class Courier:
         self._loop.call_soon_threadsafe(self._add_carriers)
 
     def _add_carriers(self) -> None:
-        """A few on each turn of the loop, so that those whose answers have come are used again."""
+        """Starts a few call tasks at a time, so that those that finish can take waiting calls."""
         for _ in range(min(len(self._waiting), _STARTS_PER_TURN)):
             carrier = self._loop.create_task(self._carry())
             self._carriers.add(carrier)
@@ -89,5 +89,5 @@ def _adapter_failure(provider: BaseProvider, error: Exception) -> Outcome:
 
 @cache
 def get() -> Courier:
-    """Started on first use, which is after the worker has forked."""
+    """This process's courier. It starts on first use, which is after the worker has forked."""
     return Courier()

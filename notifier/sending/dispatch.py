@@ -9,11 +9,10 @@ from functools import cache
 
 from django.utils import timezone
 
-from notifier import allowance
-from notifier.accounts import LiveAccount
-from notifier.allowance import Grant, Rank
-from notifier.codes import Channel, Priority
-from notifier.segments import count_segments
+from notifier import channels
+from notifier.accounts import LiveAccount, allowance
+from notifier.accounts.allowance import Grant, Rank
+from notifier.codes import Priority
 from notifier.sending import courier, recorder
 from notifier.sending.claim import claim
 from notifier.sending.work import Attempt, Batch, Route, Target
@@ -42,11 +41,13 @@ class Dispatch:
 
     def __init__(self, batch: Batch, deadline: float) -> None:
         self._batch = batch
+        self._spec = channels.of(batch.channel)
         self._deadline = deadline
         self.progressed = False
         self.met_shut_account = False
 
     def run(self, targets: Sequence[Target], attempts: Sequence[Attempt]) -> None:
+        # A line is the attempts that have the same rank and the same accounts to try.
         lines: defaultdict[tuple[Rank, Route], list[Attempt]] = defaultdict(list)
         verdicts = []
         for attempt in attempts:
@@ -56,10 +57,7 @@ class Dispatch:
                 lines[_rank(attempt.priority, attempt.target.fanout > 0), attempt.route].append(
                     attempt
                 )
-        if not self._batch.in_chunk:
-            for attempt in attempts:
-                attempt.target.open += 1
-            recorder.get().let_go(targets)
+        self._batch.begin(targets, attempts)
         if verdicts:
             self._claim(verdicts, None)
         while lines:
@@ -75,27 +73,23 @@ class Dispatch:
             self._put_off(line)
 
     def _advance(self, line: list[Attempt], rank: Rank, route: Route) -> float:
-        """Sends the head of a line, and returns how long to wait before the next try."""
+        """Sends as much of a line as is allowed now, and returns how long to wait for more."""
         # On a starved machine, allowance drawn for later would all be spent in the same instant.
-        if self._batch.channel != Channel.PUSH and courier.get().is_behind():
+        if not self._spec.takes_bursts and courier.get().is_behind():
             return _ROOM_POLL_SECONDS
         grants = []
         for account in route:
-            # Fan-outs leave room for the single notifications that this process takes next.
-            concurrency = account.settings.provider.concurrency
-            limit = concurrency - concurrency // 4 if self._batch.in_chunk else concurrency
+            limit = self._batch.call_limit(account.settings.provider.concurrency)
             room = limit - courier.get().under_way(account)
             if room < max(1, min(len(line), limit // 4)):
-                # A fan-out at full speed is always short of room; for others it means a hang.
-                if self._batch.in_chunk:
+                if not self._batch.passes_full_accounts:
                     return _ROOM_POLL_SECONDS
                 grants.append(Grant(0, _ROOM_POLL_SECONDS, shut=False))
                 continue
             grant = self._draw(account, rank, line[:room])
             if grant.messages:
                 head, line[: grant.messages] = line[: grant.messages], []
-                if self._claim(head, account) and self._batch.in_chunk:
-                    # The whole chunk has been paused or changed.
+                if self._claim(head, account) and self._batch.is_one_notification:
                     self._put_off(line)
                 if not line or grant.messages == room:
                     return 0
@@ -108,11 +102,15 @@ class Dispatch:
         return wait
 
     def _draw(self, account: LiveAccount, rank: Rank, attempts: list[Attempt]) -> Grant:
-        costs = list(map(_segments, attempts)) if self._batch.channel == Channel.SMS else ()
-        return allowance.draw(account, rank, len(attempts), costs)
+        return allowance.draw(account, rank, len(attempts), self._costs(attempts))
+
+    def _costs(self, attempts: list[Attempt]) -> list[int]:
+        """Empty on a channel where each message costs 1."""
+        count = self._spec.count_segments
+        return [count(attempt.content) for attempt in attempts] if count else []
 
     def _claim(self, attempts: list[Attempt], account: LiveAccount | None) -> bool:
-        """True if every one of them was held."""
+        """Claims attempts and starts their calls. True if a pause or a change held them all."""
         claimed = claim(self._batch, attempts, account)
         all_held = len(claimed.held) == len(attempts)
         self.progressed |= not all_held
@@ -121,14 +119,13 @@ class Dispatch:
                 recorder.get().expect(self._batch, len(claimed.to_send))
                 courier.get().submit(account, claimed.to_send)
             if unsent := claimed.held + claimed.ended:
-                sms = self._batch.channel == Channel.SMS
-                allowance.refund(account, sum(map(_segments, unsent)) if sms else len(unsent))
-        self._let_go(claimed.ended)
+                allowance.refund(account, sum(self._costs(unsent)) or len(unsent))
+        self._batch.drop(claimed.ended)
         self._put_off(claimed.held)
         return all_held
 
     def _put_off(self, line: list[Attempt], shut_for: float = 0) -> None:
-        """Empties a line. During an outage, old work is looked at less often than new."""
+        """Leaves a line's attempts for later. In an outage, older work waits longer than new."""
         now = timezone.now()
         for attempt in line:
             wait = 0.0
@@ -136,12 +133,8 @@ class Dispatch:
                 age = (now - attempt.target.notification.send_at).total_seconds()
                 wait = min(max(age / 20, 0.5), _LONGEST_SETBACK_SECONDS)
             attempt.target.put_off(now + timedelta(seconds=wait))
-        self._let_go(line)
+        self._batch.drop(line)
         line.clear()
-
-    def _let_go(self, attempts: list[Attempt]) -> None:
-        if attempts and not self._batch.in_chunk:
-            recorder.get().let_go([attempt.target for attempt in attempts])
 
 
 @cache
@@ -151,7 +144,3 @@ def _rank(priority: Priority, in_fanout: bool) -> Rank:
     if in_fanout:
         return Rank.REMINDER
     return Rank.CRITICAL if priority == Priority.CRITICAL else Rank.SINGLE
-
-
-def _segments(attempt: Attempt) -> int:
-    return count_segments(attempt.content.body)

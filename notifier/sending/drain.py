@@ -1,34 +1,100 @@
 """Sends a queue's due pending rows."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from typing import NamedTuple
 
 from django.conf import settings
 from django.utils import timezone
 
-from notifier import waking
 from notifier.codes import Priority
-from notifier.fanout import audiences
 from notifier.models import Fanout, Notification
-from notifier.pools import SENDING_QUEUES
+from notifier.notifications import audiences, work_list
+from notifier.runtime import waking
+from notifier.runtime.pools import SENDING_QUEUES
+from notifier.sending import recorder
 from notifier.sending.dispatch import Dispatch, holding
 from notifier.sending.prepare import Preparation
-from notifier.sending.work import Batch, Target
+from notifier.sending.work import Attempt, Batch, Target
 from notifier.sql import Statements
 
-SQL = Statements("sending")
+SQL = Statements(__file__)
 
 BATCH_SIZE = 200
 # How long a batch waits for allowance before it gives its rows and its worker back.
 SLICE_SECONDS = 1.0
 
-
 _gather_until: dict[str, float] = {}
 
 
+class RowBatch(Batch):
+    """Pending rows. Each is closed as soon as its own attempts have ended."""
+
+    records_stops = True
+    is_one_notification = False
+    # Few calls are under way for them, so an account that is full is one that hangs.
+    passes_full_accounts = True
+
+    def call_limit(self, concurrency: int) -> int:
+        return concurrency
+
+    def claim_groups(self, attempts: Sequence[Attempt]) -> list[Sequence[Attempt]]:
+        """One statement can write to one day, and count one notification against a cap."""
+        groups: defaultdict[tuple[int, date], list[Attempt]] = defaultdict(list)
+        turns: dict[tuple[int, int], int] = {}
+        taken: Counter[tuple[int, int]] = Counter()
+        seen = set()
+        for attempt in attempts:
+            key, type = attempt.key, attempt.target.notification.type
+            if type.cap_count and key[:2] not in turns:
+                turns[key[:2]] = taken[key.recipient, type.pk]
+                taken[key.recipient, type.pk] += 1
+            turn = turns.get(key[:2], 0)
+            while (turn, key) in seen:
+                turn += 1
+            seen.add((turn, key))
+            groups[turn, key.day].append(attempt)
+        return [group for _, group in sorted(groups.items())]
+
+    def begin(self, targets: Sequence[Target], attempts: Sequence[Attempt]) -> None:
+        for attempt in attempts:
+            attempt.target.open += 1
+        recorder.get().let_go(targets)
+
+    def drop(self, attempts: Sequence[Attempt]) -> None:
+        recorder.get().let_go([attempt.target for attempt in attempts])
+
+
+class _Row(NamedTuple):
+    due_at: datetime
+    id: int
+    lease: int
+    notification: int
+    recipient: int
+    address: int
+    fanout: int
+    chunk: int
+    fallback: bool
+    earlier_attempts: int | None
+
+    def target(self, batch: Batch, notification: Notification) -> Target:
+        return Target(
+            batch,
+            notification,
+            self.recipient,
+            fanout=self.fanout,
+            chunk=self.chunk,
+            pending=self.id,
+            address=self.address,
+            fallback=self.fallback,
+            earlier_attempts=self.earlier_attempts,
+        )
+
+
 def answer_wake(queue: str) -> None:
-    """Under steady traffic a process lets rows gather, since ten cost little more than one."""
+    """Sends one batch. Under steady traffic it first lets rows gather: ten cost as much as one."""
     time.sleep(max(0.0, _gather_until.pop(queue, 0) - time.monotonic()))
     if waking.answer(queue) and 0 < drain(queue) < BATCH_SIZE:
         urgent = SENDING_QUEUES[queue].priority == Priority.CRITICAL
@@ -38,36 +104,23 @@ def answer_wake(queue: str) -> None:
 def drain(queue: str) -> int:
     """Takes one batch, and returns its number of rows."""
     started, seconds = time.monotonic(), settings.NOTIFIER_LEASE_SECONDS
-    rows = SQL.rows("take", queue=queue, limit=BATCH_SIZE, seconds=seconds)
+    rows = sorted(map(_Row._make, SQL.rows("take", queue=queue, limit=BATCH_SIZE, seconds=seconds)))
     if not rows:
         return 0
     if len(rows) == BATCH_SIZE:
         waking.wake([queue])
-    batch = Batch(rows[0][0], SENDING_QUEUES[queue].channel, held_until=started + seconds)
+    batch = RowBatch(rows[0].lease, SENDING_QUEUES[queue].channel, held_until=started + seconds)
     with holding(batch):
-        notifications = load_notifications(row[3] for row in rows)
+        notifications = load_notifications(row.notification for row in rows)
         parked = _park(batch, notifications.values())
-        targets, orphans = [], []
-        for _, _, pending, notification, recipient, address, fanout, chunk, fallback in sorted(
-            rows
-        ):
-            if notification not in notifications:
-                orphans.append(pending)
-            elif notification not in parked:
-                targets.append(
-                    Target(
-                        batch,
-                        notifications[notification],
-                        recipient,
-                        fanout=fanout,
-                        chunk=chunk,
-                        pending=pending,
-                        address=address,
-                        fallback=fallback,
-                    )
-                )
-        if orphans:
-            SQL.run("delete_pending", ids=orphans, leases=[batch.lease])
+        # An erasure takes the notification away.
+        erased = [row.id for row in rows if row.notification not in notifications]
+        work_list.remove(erased, [batch.lease])
+        targets = [
+            row.target(batch, notifications[row.notification])
+            for row in rows
+            if row.notification in notifications and row.notification not in parked
+        ]
         if targets:
             _load_facts(targets)
             preparation = Preparation(targets)
@@ -98,14 +151,14 @@ def _park(batch: Batch, notifications: Iterable[Notification]) -> list[int]:
 
 
 def _load_facts(targets: list[Target]) -> None:
-    """A fan-out's retry says what is true now, not what was true at the first attempt."""
+    """Asks the audience again, so that a fan-out's retry says what is true now."""
     by_fanout = defaultdict(list)
     for target in targets:
         if target.fanout:
             by_fanout[target.fanout].append(target)
     for fanout in Fanout.objects.filter(pk__in=by_fanout) if by_fanout else ():
-        its_targets = by_fanout[fanout.pk]
-        fanout.notification = its_targets[0].notification
-        facts = audiences.of(fanout).facts(sorted({target.recipient for target in its_targets}))
-        for target in its_targets:
+        retries = by_fanout[fanout.pk]
+        fanout.notification = retries[0].notification
+        facts = audiences.of(fanout).facts(sorted({target.recipient for target in retries}))
+        for target in retries:
             target.facts = facts.get(target.recipient)

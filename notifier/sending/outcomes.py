@@ -2,23 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import reduce
 
 import orjson
 from django.utils import timezone
 
-from notifier import deliveries, suppressions, waking
-from notifier.codes import Channel, Reason, Status
-from notifier.models import DeadLetter, Event, Pending
-from notifier.pools import queue_for
+from notifier import channels, deliveries
+from notifier.codes import Reason, Status
+from notifier.models import DeadLetter, Event
+from notifier.notifications import work_list
+from notifier.notifications.work_list import Work
+from notifier.people import suppressions
 from notifier.providers.base import Outcome, Result
 from notifier.sending import policy
 from notifier.sending.policy import SENT, Ruling
 from notifier.sending.work import Attempt
 from notifier.sql import Statements
 
-SQL = Statements("sending")
+SQL = Statements(__file__)
 
 Answer = tuple[Attempt, Outcome]
 _Ruled = tuple[Attempt, Outcome, Ruling]
@@ -30,7 +32,7 @@ def clean(text: str, limit: int = 500) -> str:
 
 
 def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None:
-    """Runs in a transaction that holds the locks of the single notifications among them."""
+    """Stores outcomes. The caller's transaction must have locked their single notifications."""
     groups: defaultdict[tuple[int, date, int], list[_Ruled]] = defaultdict(list)
     for attempt, outcome in answers:
         ruling = SENT
@@ -39,7 +41,12 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
             if attempt.target.notification.secret:
                 outcome = _without_secrets(outcome, attempt.target.notification.data)
             ruling = policy.rule(
-                type, outcome, attempt.number, is_resend=attempt.is_resend, silence=silence
+                type,
+                outcome,
+                attempt.number,
+                earlier_attempts=attempt.target.earlier_attempts,
+                is_resend=attempt.is_resend,
+                silence=silence,
             )
         # A worker that was frozen may hold two answers for one delivery, under two leases.
         group = (
@@ -56,7 +63,7 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
                 _accept_late(attempt, outcome)
             else:
                 del ruled[position - 1]
-        if channel != Channel.PUSH:
+        if channels.of(channel).indexes_message_ids:
             _index_message_ids(ruled)
         troubled = [
             (attempt, outcome, ruling)
@@ -71,7 +78,7 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
 
 
 def _without_secrets(outcome: Outcome, data: object) -> Outcome:
-    """A provider may quote the message that it refuses."""
+    """Masks a secret's values in the provider's words, which may quote the message."""
     if isinstance(data, dict | list):
         return reduce(_without_secrets, data.values() if isinstance(data, dict) else data, outcome)
     text = "" if data is None else str(data)
@@ -100,7 +107,7 @@ def _update(channel: int, day: date, ruled: list[_Ruled]) -> list[int]:
 
 
 def _confirms(attempt: Attempt) -> bool:
-    """Where no receipt will come, acceptance is all the confirmation there is."""
+    """Whether acceptance counts as confirmation, as it does where no receipt will come."""
     return attempt.account is not None and not attempt.account.settings.receipts
 
 
@@ -110,7 +117,7 @@ def _message_id(outcome: Outcome) -> str | None:
 
 
 def _accept_late(attempt: Attempt, outcome: Outcome) -> None:
-    """A worker that was given up for lost may still settle what recovery left in doubt."""
+    """Marks a delivery as sent when its worker reports that after losing its lease."""
     delivery = deliveries.lock(attempt.key)
     if delivery and delivery.status in (Status.UNKNOWN, Status.PENDING):
         settled = delivery._replace(message_id=_message_id(outcome), confirmed=_confirms(attempt))
@@ -139,23 +146,26 @@ def _write_events(ruled: list[_Ruled]) -> None:
 
 def _schedule_retries(ruled: list[_Ruled]) -> None:
     now = timezone.now()
-    rows = Pending.objects.bulk_create(
-        Pending(
-            notification_id=attempt.key.notification,
-            recipient_id=attempt.key.recipient,
-            channel=attempt.key.channel,
-            address_id=attempt.key.address,
-            fanout_id=attempt.target.fanout,
-            chunk_id=attempt.target.chunk,
-            queue=queue_for(attempt.target.notification.type.priority, attempt.key.channel),
-            due_at=min(
-                now + timedelta(seconds=ruling.wait), attempt.target.notification.expires_at
-            ),
-        )
+    work_list.add(
+        _retry(attempt, now + timedelta(seconds=ruling.wait))
         for attempt, _, ruling in ruled
         if ruling.status == Status.PENDING
     )
-    waking.wake(row.queue for row in rows if row.due_at <= now)
+
+
+def _retry(attempt: Attempt, due_at: datetime) -> Work:
+    key, target, type = attempt.key, attempt.target, attempt.target.notification.type
+    return Work(
+        key.notification,
+        key.recipient,
+        key.channel,
+        type.priority,
+        min(due_at, target.notification.expires_at),
+        key.address,
+        target.fanout,
+        target.chunk,
+        policy.attempts_before_round(type, attempt.number, target.earlier_attempts),
+    )
 
 
 def _write_dead_letters(ruled: list[_Ruled]) -> None:
@@ -174,7 +184,7 @@ def _suppress(ruled: list[_Ruled]) -> None:
     for attempt, outcome, _ in ruled:
         if outcome.result == Result.OPTED_OUT and attempt.account:
             suppressions.note_stop(attempt.address, attempt.account.settings.provider.sender)
-        elif outcome.result == Result.DEAD_ADDRESS and attempt.key.channel == Channel.PUSH:
+        elif outcome.result == Result.DEAD_ADDRESS and channels.of(attempt.key.channel).has_devices:
             dead_tokens[attempt.key.address] = outcome.since
         elif outcome.result == Result.DEAD_ADDRESS:
             suppressions.note_dead(attempt.address, attempt.key.channel)

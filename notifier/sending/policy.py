@@ -39,9 +39,11 @@ def rule(
     outcome: Outcome,
     attempt: int,
     *,
+    earlier_attempts: int | None = None,
     is_resend: bool = False,
     silence: Reason = Reason.NO_ANSWER,
 ) -> Ruling:
+    """`attempt` is the number of this one. `earlier_attempts` were made before the last replay."""
     result = outcome.result
     if result == Result.ACCEPTED:
         return SENT
@@ -54,9 +56,8 @@ def rule(
         wait = (1 if outcome.retry_after is None else outcome.retry_after) if outcome.local else 0
         return Ruling(Status.PENDING, _NOT_THE_MESSAGES_FAULT[result], wait, uses_attempt=False)
 
-    # A replay starts a fresh round of attempts.
-    in_round = (attempt - 1) % type.max_attempts + 1
-    last = in_round == type.max_attempts
+    in_round = attempt - attempts_before_round(type, attempt, earlier_attempts)
+    last = in_round >= type.max_attempts
     wait = max(_backoff(type, in_round), outcome.retry_after or 0)
     if result == Result.UNKNOWN:
         if last or type.on_unknown == NotificationType.OnUnknown.HOLD:
@@ -65,6 +66,11 @@ def rule(
     if last:
         return Ruling(failed, Reason.RETRIES_EXHAUSTED, dead_letter=True)
     return Ruling(Status.PENDING, Reason.PROVIDER_ERROR, wait)
+
+
+def attempts_before_round(type: NotificationType, attempt: int, stored: int | None) -> int:
+    """Where a pending row does not say, every earlier round is taken to have been a full one."""
+    return (attempt - 1) // type.max_attempts * type.max_attempts if stored is None else stored
 
 
 def _backoff(type: NotificationType, attempt: int) -> float:

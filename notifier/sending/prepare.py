@@ -1,6 +1,6 @@
-"""Turns targets into attempts: finds addresses, judges, renders and routes.
+"""Turns targets into attempts: finds addresses, checks choices, renders, and picks accounts.
 
-Judging here saves rendering and allowance. The claim judges again, and has the last word.
+Skipping someone here saves rendering and allowance. The claim checks again, and has the last word.
 """
 
 from collections.abc import Sequence
@@ -10,17 +10,18 @@ from zoneinfo import ZoneInfo
 from django.conf import settings
 from django.utils import timezone
 
-from notifier import accounts, deliveries, preferences, unsubscribe_links
+from notifier import accounts, channels, deliveries
 from notifier.codes import NOT_REACHED, Channel, Priority, Reason, Status
 from notifier.deliveries import Delivery
-from notifier.keys import DeliveryKey
+from notifier.delivery_keys import DeliveryKey
 from notifier.models import NotificationType, Suppression
-from notifier.quiet_hours import QuietHours
-from notifier.rendering import TemplateFault
-from notifier.sending import people
-from notifier.sending.compose import Composer
-from notifier.sending.people import Contact
+from notifier.notifications.compose import Composer
+from notifier.people import preferences, unsubscribe_links
+from notifier.people.contacts import Contact
+from notifier.people.contacts import load as load_contacts
+from notifier.people.quiet_hours import QuietHours
 from notifier.sending.work import Attempt, Route, Target
+from notifier.wording.rendering import TemplateFault
 
 
 class _Notice:
@@ -33,7 +34,9 @@ class _Notice:
         self.priority = Priority(self.type.priority)
         is_bulk = self.priority == Priority.BULK
         self.keeps_quiet_hours = is_bulk and not notification.is_test
-        self.one_click = is_bulk and channel == Channel.EMAIL and not self.type.mandatory
+        self.one_click = (
+            is_bulk and channels.of(channel).has_unsubscribe_header and not self.type.mandatory
+        )
         self.is_fallback = channel not in notification.channels
         self.wanted_by_default = preferences.wants(self.type, {})
         self.stop = Reason.NONE
@@ -47,6 +50,7 @@ class Preparation:
     def __init__(self, targets: Sequence[Target], *, untouched: bool = False) -> None:
         """`untouched` says that none of these people can have a delivery yet."""
         self._channel = targets[0].batch.channel
+        self._has_devices = channels.of(self._channel).has_devices
         self._now = timezone.now()
         self._quiet_hours: QuietHours | None = settings.NOTIFIER_QUIET_HOURS
         self._routes: dict[tuple[int, str, str], Route] = {}
@@ -54,7 +58,7 @@ class Preparation:
             pk: _Notice(target, self._channel, self._now)
             for pk, target in {target.notification.id: target for target in targets}.items()
         }
-        self._contacts = people.load(
+        self._contacts = load_contacts(
             sorted({target.recipient for target in targets}),
             self._channel,
             named=[target.address for target in targets if target.address],
@@ -67,7 +71,7 @@ class Preparation:
         )
 
     def attempts(self, target: Target) -> list[Attempt]:
-        """What to do for this person now. It may put the target off instead."""
+        """The attempts to make for this person now. With none, the target may be put off."""
         notice = self._notices[target.notification.id]
         contacts = self._contacts.get(target.recipient, [])
         earlier = self._earlier.get((target.recipient, notice.id), ())
@@ -124,7 +128,7 @@ class Preparation:
                 # Another run of this notification: only whom it missed gets a second chance.
                 if delivery.status not in NOT_REACHED:
                     return None
-            elif self._channel == Channel.PUSH and delivery.address:
+            elif self._has_devices and delivery.address:
                 tried.add(delivery.address)
             elif (delivery.status, delivery.reason) != (Status.SKIPPED, Reason.ADDRESS_REMOVED):
                 return None
@@ -142,12 +146,12 @@ class Preparation:
         if not chosen:
             return Reason.ADDRESS_REMOVED if target.address else Reason.NO_ADDRESS
         # A device is proved by registering it.
-        if notice.is_fallback and self._channel != Channel.PUSH and not chosen[0].verified:
+        if notice.is_fallback and not self._has_devices and not chosen[0].verified:
             return Reason.UNVERIFIED
         return Reason.NONE
 
     def _follow_new_address(self, target: Target, contacts: list[Contact]) -> None:
-        if self._channel != Channel.PUSH and any(c.address and not c.one_off for c in contacts):
+        if not self._has_devices and any(c.address and not c.one_off for c in contacts):
             target.address = 0
             target.put_off(self._now)
 

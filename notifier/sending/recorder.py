@@ -8,22 +8,21 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import TypeVar
 
-import orjson
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 
-from notifier import accounts, allowance, deliveries, settling, waking
-from notifier.accounts import LiveAccount
-from notifier.monitoring import journal, latency
-from notifier.pools import queue_for
+from notifier import accounts, deliveries
+from notifier.accounts import LiveAccount, allowance
+from notifier.notifications import settling, work_list
+from notifier.notifications.work_list import PutBack
 from notifier.providers.base import Outcome, Result
-from notifier.sending import outcomes
+from notifier.sending import journal, latency, outcomes
 from notifier.sending.outcomes import Answer
 from notifier.sending.work import Attempt, Batch, Target
 from notifier.sql import Statements
 
 logger = logging.getLogger(__name__)
-SQL = Statements("sending")
+SQL = Statements(__file__)
 T = TypeVar("T")
 
 # Waiting a moment turns many small transactions into one.
@@ -57,7 +56,7 @@ class Recorder:
             self._stirred.set()
 
     def let_go(self, targets: Sequence[Target]) -> None:
-        """Takes one off each target's `open`, for something that will have no outcome."""
+        """Notes, for each target, that one of the things it waits for will have no outcome."""
         self._let_go.extend(targets)
 
     def seal(self, batch: Batch) -> None:
@@ -104,8 +103,8 @@ class Recorder:
         latency.observe(answers)
         journal.note(answers)
         by_account = _by_account(answers)
-        for account, its_outcomes in by_account.items():
-            allowance.report(account, its_outcomes)
+        for account, results in by_account.items():
+            allowance.report(account, results)
         _persist(partial(_renew, batches))
         if answers or ended or closed:
             _persist(partial(_store, answers, ended, closed))
@@ -127,7 +126,7 @@ def _by_account(answers: list[Answer]) -> dict[LiveAccount, list[Outcome]]:
 
 
 def _persist(write: Callable[[], None]) -> None:
-    """Outcomes exist nowhere else, so they wait here for as long as the database is away."""
+    """Repeats a write for as long as the database is away, since outcomes exist nowhere else."""
     wait = 0.0
     while True:
         try:
@@ -150,7 +149,7 @@ def _renew(batches: list[Batch]) -> None:
 
 @transaction.atomic
 def _store(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> None:
-    # Locks are taken in the same order everywhere: lease, notification, delivery, pending, chunk.
+    # In the order of locks: lease, notification, delivery, pending row, chunk.
     still_held = (
         SQL.column("end_leases", leases=[batch.lease for batch in closed]) if closed else []
     )
@@ -161,30 +160,21 @@ def _store(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> N
     settling.settle(singles)
     deliveries.mark_stale(target.chunk for target in targets)
     for batch in closed:
-        if batch.on_close and batch.lease in still_held:
-            batch.on_close()
+        if batch.lease in still_held:
+            batch.close()
 
 
 def _close_rows(targets: list[Target]) -> None:
-    if done := [target for target in targets if not target.again_at]:
-        leases = list({target.batch.lease for target in done})
-        SQL.run("delete_pending", ids=[target.pending for target in done], leases=leases)
-    if again := [target for target in targets if target.again_at]:
-        rows = [
-            {"id": t.pending, "lease": t.batch.lease, "address": t.address, "due_at": t.again_at}
-            for t in again
-        ]
-        SQL.run("release_pending", rows=orjson.dumps(rows).decode())
-        waking.wake(
-            queue_for(target.notification.type.priority, target.batch.channel)
-            for target in again
-            if target.again_at and target.again_at.timestamp() <= time.time()
-        )
+    done = [target for target in targets if not target.again_at]
+    work_list.remove([target.pending for target in done], (target.batch.lease for target in done))
+    work_list.put_back(
+        [PutBack(t.pending, t.batch.lease, t.address, t.again_at) for t in targets if t.again_at]
+    )
 
 
 def _note_faults(by_account: dict[LiveAccount, list[Outcome]]) -> None:
-    for account, its_outcomes in by_account.items():
-        by_result = {outcome.result: outcome for outcome in its_outcomes}
+    for account, results in by_account.items():
+        by_result = {outcome.result: outcome for outcome in results}
         if fault := by_result.get(Result.MISCONFIGURED):
             if accounts.note_fault(account, outcomes.clean(fault.detail) or "Refused"):
                 logger.error("The provider refuses account %s; the admin says why", account.name)
@@ -194,5 +184,5 @@ def _note_faults(by_account: dict[LiveAccount, list[Outcome]]) -> None:
 
 @cache
 def get() -> Recorder:
-    """Started on first use, which is after the worker has forked."""
+    """This process's recorder. It starts on first use, which is after the worker has forked."""
     return Recorder()

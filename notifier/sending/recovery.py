@@ -2,20 +2,22 @@
 
 import logging
 import time
+from collections.abc import Iterable
 
 from django.db import transaction
 
-from notifier import accounts, deliveries, settling
+from notifier import accounts, deliveries
 from notifier.codes import Channel, ChunkState, Reason, Status
 from notifier.models import Chunk, Pending
+from notifier.notifications import settling
 from notifier.providers.base import Outcome, Result
 from notifier.sending import outcomes
-from notifier.sending.drain import load_notifications
-from notifier.sending.work import Attempt, Batch, Target
+from notifier.sending.drain import RowBatch, load_notifications
+from notifier.sending.work import Attempt, Target
 from notifier.sql import Statements
 
 logger = logging.getLogger(__name__)
-SQL = Statements("sending")
+SQL = Statements(__file__)
 
 _LOST = Outcome(Result.UNKNOWN, "The worker stopped before it recorded an answer")
 _SLICE_SECONDS = 1.0
@@ -44,7 +46,7 @@ def _recover_one() -> bool:
         notification for (_, notification), fanout in fanouts.items() if not fanout
     )
 
-    in_doubt = _in_doubt(lease, fanouts)
+    in_doubt = _in_doubt(lease, fanouts, rows)
     outcomes.store([(attempt, _LOST) for attempt in in_doubt], silence=Reason.WORKER_LOST)
     # A retry that was in doubt now has a new row, or none; the old one would skip the wait.
     for attempt in in_doubt:
@@ -61,26 +63,30 @@ def _recover_one() -> bool:
     return True
 
 
-def _in_doubt(lease: int, fanouts: dict[tuple[int, int], int]) -> list[Attempt]:
+def _in_doubt(
+    lease: int, fanouts: dict[tuple[int, int], int], rows: Iterable[Pending]
+) -> list[Attempt]:
     """The attempts that were claimed under this lease, and have no outcome."""
     notifications = load_notifications(notification for _, notification in fanouts)
     found = deliveries.find((r, n, notifications[n].day) for r, n in fanouts if n in notifications)
+    earlier = {(r.recipient_id, r.notification_id, r.address_id): r.earlier_attempts for r in rows}
     by_id = {account.id: account for account in accounts.current()}
     return [
         Attempt(
             Target(
-                Batch(lease, Channel(delivery.channel), held_until=0),
+                RowBatch(lease, Channel(delivery.channel), held_until=0),
                 notifications[notification],
                 recipient,
                 fanout=fanouts[recipient, notification],
                 chunk=delivery.chunk,
+                earlier_attempts=earlier.get((recipient, notification, delivery.address)),
             ),
             delivery.key,
             delivery.attempts,
             is_resend=delivery.resend,
             account=by_id.get(delivery.account),
         )
-        for (recipient, notification), its_deliveries in found.items()
-        for delivery in its_deliveries
+        for (recipient, notification), made in found.items()
+        for delivery in made
         if delivery.lease == lease and delivery.status == Status.SENDING
     ]

@@ -1,32 +1,56 @@
 """What passes between the steps of the sending path."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 
 from notifier.accounts import LiveAccount
+from notifier.channels.content import Content
 from notifier.codes import Channel, Priority, Reason
-from notifier.content import Content
-from notifier.keys import DeliveryKey
+from notifier.delivery_keys import DeliveryKey
 from notifier.models import Notification
 
 Route = tuple[LiveAccount, ...]
 
 
-@dataclass(slots=True, eq=False)
-class Batch:
-    """The work held under one lease."""
+@dataclass(eq=False)
+class Batch(ABC):
+    """The work held under one lease: `drain.RowBatch`, or the fan-outs' `ChunkBatch`."""
 
     lease: int
     channel: Channel
     # On the monotonic clock, counted from before the lease was asked for.
     held_until: float
-    in_chunk: bool = False
-    # Runs in the transaction that ends the lease, once every outcome has been recorded.
-    on_close: Callable[[], None] | None = None
+    # Calls that have been claimed, and whose outcomes the recorder has yet to see.
     calls_open: int = 0
+    # No more calls will be made for it.
     sealed: bool = False
+
+    # Whether a person whose notification has expired or been cancelled gets a delivery to say so.
+    records_stops: ClassVar[bool]
+    # Whether a pause or a change that holds some of its attempts back holds the others too.
+    is_one_notification: ClassVar[bool]
+    # Whether to try the next account when one has as many calls under way as it may.
+    passes_full_accounts: ClassVar[bool]
+
+    @abstractmethod
+    def call_limit(self, concurrency: int) -> int:
+        """How many calls may be under way on an account before this batch has to wait."""
+
+    @abstractmethod
+    def claim_groups(self, attempts: Sequence["Attempt"]) -> list[Sequence["Attempt"]]:
+        """Splits attempts into groups that one claim statement can take."""
+
+    def begin(self, targets: Sequence["Target"], attempts: Sequence["Attempt"]) -> None:  # noqa: B027
+        """Hears which attempts are about to be made for these targets."""
+
+    def drop(self, attempts: Sequence["Attempt"]) -> None:  # noqa: B027
+        """Hears of attempts that will make no call."""
+
+    def close(self) -> None:  # noqa: B027
+        """Runs in the transaction that ends the lease, once every outcome has been recorded."""
 
 
 @dataclass(slots=True, eq=False)
@@ -44,9 +68,11 @@ class Target:
     # 0 stands for whichever addresses the person has now.
     address: int = 0
     fallback: bool = False
+    # Attempts made before the last replay, if its row says.
+    earlier_attempts: int | None = None
     # When to take this person up again, if something is left to do.
     again_at: datetime | None = None
-    # Its attempts that have no result yet, and one for the task that is working on it.
+    # For a pending row: its attempts without a result, plus one while the task works on it.
     open: int = 1
 
     def put_off(self, until: datetime) -> None:
@@ -56,7 +82,7 @@ class Target:
 
 @dataclass(slots=True, eq=False)
 class Attempt:
-    """One try at one delivery. With a `verdict` it is only recorded, and not sent."""
+    """One try at one delivery. A `verdict` is a reason not to send, which the claim records."""
 
     target: Target
     key: DeliveryKey

@@ -1,29 +1,38 @@
-"""Runs the named statements of `.sql` files.
+"""Runs the named statements of the `.sql` file that lies beside a module.
 
-A statement starts at a `-- name: ...` line. It takes `%(parameters)s`, and may use a constant
-of `notifier.codes` as `{Status.SENT}`. With `-- name: ..., prepared` its plan is used again,
-which is for statements that run many times a second and cost more to plan than to run.
+A statement starts at a `-- name: ...` line, and takes `%(parameters)s`. With
+`-- name: ..., prepared` its plan is used again, which is for statements that run many times a
+second and cost more to plan than to run.
+
+Braces are filled in when the file is read: `{Status.SENT}` from `notifier.codes`,
+`{channels.SUPPRESSIBLE}` from `notifier.channels`, and `{a_name}` from what the module passes.
+
+Name the columns that you read. `*` breaks running processes when a migration adds a column.
 """
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.resources import files
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import orjson
 from django.db import connection
 from django.db.backends.utils import CursorWrapper
 
-from notifier import codes
+from notifier import channels, codes
 from notifier.sql import prepared
 
 
 class Statements:
-    def __init__(self, name: str, package: str = "notifier") -> None:
-        source = (files(package) / "sql" / f"{name}.sql").read_text(encoding="utf-8")
-        source = re.sub(r"\{([A-Z]\w+)\.([A-Z_]+)\}", _constant, source)
+    def __init__(self, module_file: str, **fragments: str) -> None:
+        """Pass `__file__`. For `__init__.py`, the statements' file is named after the package."""
+        module = Path(module_file)
+        name = module.parent.name if module.stem == "__init__" else module.stem
+        source = module.with_name(f"{name}.sql").read_text(encoding="utf-8")
+        source = re.sub(r"\{([a-z_]+)\}", lambda match: fragments[match[1]], source)
+        source = re.sub(r"\{(\w+)\.([A-Z_]+)\}", _constant, source)
         _, *pieces = re.split(r"^-- name: (\w+)(, prepared)?\n", source, flags=re.MULTILINE)
         names, marks, texts = pieces[::3], pieces[1::3], pieces[2::3]
         self.text = dict(zip(names, texts, strict=True))
@@ -49,6 +58,8 @@ class Statements:
 
 
 def _constant(match: re.Match[str]) -> str:
+    if match[1] == "channels":
+        return ", ".join(str(channel.value) for channel in getattr(channels, match[2]))
     return str(getattr(codes, match[1])[match[2]].value)
 
 

@@ -5,15 +5,10 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from notifier import preferences
+from notifier import channels
 from notifier.codes import Channel
 from notifier.models import NotificationType, Recipient
-
-CHANNEL_NAMES = {
-    Channel.EMAIL: "email",
-    Channel.PUSH: "app notification",
-    Channel.SMS: "text message",
-}
+from notifier.people import preferences
 
 
 class Switch(NamedTuple):
@@ -31,7 +26,7 @@ class Switch(NamedTuple):
 
     @property
     def channel_name(self) -> str:
-        return CHANNEL_NAMES[self.channel]
+        return channels.of(self.channel).public_name
 
 
 def title(type: NotificationType) -> str:

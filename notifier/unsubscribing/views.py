@@ -12,10 +12,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
-from notifier import preferences, unsubscribe_links
+from notifier import channels
 from notifier.codes import Channel
 from notifier.errors import NotFound
 from notifier.models import NotificationType, Preference, Recipient
+from notifier.people import preferences, unsubscribe_links
 from notifier.unsubscribing import choices
 
 _PAGE = "Unsubscribe page"
@@ -57,7 +58,7 @@ def _answer(request: HttpRequest, subscription: unsubscribe_links.Subscription) 
             "view": "choices",
             "done": done,
             "title": type and choices.title(type),
-            "channel": choices.CHANNEL_NAMES[channel],
+            "channel": channels.of(channel).public_name,
             "subscribed": type and preferences.is_wanted(recipient, type, channel),
             "switches": choices.switches(recipient, channel),
         }

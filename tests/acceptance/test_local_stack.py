@@ -6,7 +6,7 @@ import sys
 import psutil
 
 from config.stack.ports import free_port
-from notifier.pools import POOLS
+from notifier.runtime.pools import POOLS
 from tests.harness.stack import Stack
 from tests.harness.waiting import wait_until
 

@@ -7,7 +7,7 @@ import requests
 
 from config.stack import binaries
 from config.stack.folder import DataFolder
-from notifier.keys import read_public_id
+from notifier.delivery_keys import read_public_id
 from tests.harness.stack import Stack
 from tests.harness.waiting import wait_until
 
@@ -127,3 +127,13 @@ def test_a_code_accepted_without_redis_goes_out_when_it_is_back(stack, api, sand
 
     assert api.final(code)["status"] == "delivered"
     assert stack.family("critical.sms")[0] == worker
+
+
+def test_the_tidy_command_has_every_step(stack):
+    stack.sql(
+        "INSERT INTO notifier_callback (caller_id, notification_id, recipient_id, kind, created_at,"
+        " due_at) VALUES (0, 0, 0, 'old', now() - interval '8 days', now() + interval '1 day')"
+    )
+
+    assert stack.command("tidy").returncode == 0
+    assert stack.sql("SELECT FROM notifier_callback WHERE kind = 'old'") == []

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from config.stack.ports import free_port
-from notifier.allowance import FAILURES_TO_OPEN
+from notifier.accounts.allowance import FAILURES_TO_OPEN
 from notifier.codes import Status
 from tests.harness.api import new_phone, outcomes
 from tests.harness.providers import write_providers

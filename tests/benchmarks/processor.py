@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-from notifier.pools import POOLS
+from notifier.runtime.pools import POOLS
 from tests.benchmarks.figures import Figure
 
 _PARTS = {"postgres": "PostgreSQL", "site": "the site"} | dict.fromkeys(POOLS, "the workers")

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from notifier import unsubscribe_links
 from notifier.codes import Channel
 from notifier.models import NotificationType, Recipient
+from notifier.people import unsubscribe_links
 
 
 def test_a_person_unsubscribes_and_changes_their_mind_on_a_phone(api, browser, site_url, settings):

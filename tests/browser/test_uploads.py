@@ -1,7 +1,5 @@
 from playwright.sync_api import expect
 
-from notifier.imports import tasks  # noqa: F401
-
 
 def upload(page, text):
     file = {"name": "people.csv", "mimeType": "text/csv", "buffer": text.encode()}

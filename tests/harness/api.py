@@ -33,7 +33,12 @@ class Api:
         data = data.encode() if isinstance(data, str) else data
         headers = {"Authorization": f"Bearer {self.key}", **(headers or {})}
         if self.url is None:
-            return Client().generic(method, path, data, content_type, headers=headers)
+            # Imported here, since drills and benchmarks run without Django's settings.
+            from tests.harness.contract import check_answer
+
+            response = Client().generic(method, path, data, content_type, headers=headers)
+            check_answer(method, path, response)
+            return response
         headers["Content-Type"] = content_type
         return requests.request(method, self.url + path, data=data, headers=headers, timeout=120)
 

@@ -1,7 +1,7 @@
 """Deliveries that have gone wrong in the ways that staff have to deal with."""
 
-from notifier import redis_client
 from notifier.models import DeadLetter
+from notifier.runtime import redis_client
 
 
 def dead_letter(api, workers, sandbox, *, fault="error", **policy):

@@ -5,10 +5,10 @@ from celery import current_app
 from django.db.models import F
 from django.db.models.functions import Least, Now
 
-from notifier import presence, redis_client
 from notifier import tasks as core_tasks
 from notifier.models import Fanout, Pending
-from notifier.pools import POOLS
+from notifier.runtime import presence, redis_client
+from notifier.runtime.pools import POOLS
 from notifier.sending import recorder
 from tests.harness.waiting import wait_until
 

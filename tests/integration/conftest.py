@@ -3,9 +3,12 @@
 import pytest
 from django.db import connection
 
-from notifier import accounts, api_keys, builtin_types, redis_client
+from notifier import accounts
+from notifier.api import api_keys
 from notifier.models import Scope
+from notifier.runtime import redis_client
 from notifier.sending import recorder
+from notifier.wording import builtin_types
 from tests.factories import CallerFactory
 from tests.harness.api import Api
 from tests.harness.workers import Workers

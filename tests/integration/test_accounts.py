@@ -2,8 +2,10 @@
 
 import pytest
 
-from notifier import accounts, allowance, redis_client
+from notifier import accounts
+from notifier.accounts import allowance
 from notifier.models import Account, DeadLetter, Suppression
+from notifier.runtime import redis_client
 from tests.harness.api import outcomes
 from tests.harness.providers import use_providers
 

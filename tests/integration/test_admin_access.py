@@ -11,11 +11,11 @@ from django.db.models import F
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from notifier import suppressions
 from notifier.admin import groups
 from notifier.admin.base import LargeTableAdmin
 from notifier.models import NotificationType
 from notifier.models.staff import LoginAttempt
+from notifier.people import suppressions
 from tests.harness.staff import PASSWORD, member_of, staff_client, text_of
 from tests.harness.trouble import dead_letter
 

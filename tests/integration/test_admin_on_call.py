@@ -6,10 +6,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from redis import RedisError
 
-from notifier import accounts, api_keys, redis_client
+from notifier import accounts
+from notifier.api import api_keys
 from notifier.codes import Priority
 from notifier.models import Account, ApiKey, Caller, DeadLetter, NotificationType
-from notifier.monitoring import latency
+from notifier.runtime import redis_client
+from notifier.sending.latency import add as add_latencies
 from tests.harness.api import Api
 from tests.harness.staff import form_data, said, staff_client, text_of
 from tests.harness.trouble import dead_letter
@@ -35,7 +37,7 @@ def test_front_page_shows_backlog_latency_accounts_and_trouble(api, workers, san
     dead_letter(api, workers, sandbox)
     dead_letter(api, workers, sandbox, fault="take_and_drop")
     workers.tick()
-    latency.add(Priority.CRITICAL, [0.2])
+    add_latencies(Priority.CRITICAL, [0.2])
     for _ in range(3):
         api.notify(api.user(), "login_code", {"code": "1"})
 

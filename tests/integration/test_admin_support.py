@@ -9,11 +9,12 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from notifier import recipients, stopping, suppressions
 from notifier.admin.support import resending, sentences
 from notifier.codes import Channel, Reason
-from notifier.fanout import audiences, lifecycle
+from notifier.fanout import control
 from notifier.models import Notification, NotificationType, Recipient, Suppression
+from notifier.notifications import audiences, stopping
+from notifier.people import recipients, suppressions
 from tests.harness.api import in_seconds
 from tests.harness.staff import said, staff_client, text_of
 from tests.harness.trouble import dead_letter, failed_code
@@ -54,10 +55,10 @@ class Listed(audiences.Audience):
 def send_to_portuguese(api, name, **options):
     type = NotificationType.objects.get(key=api.define(priority="bulk"))
     expires_at = timezone.now() + timedelta(days=2)
-    notification = lifecycle.create_notification(
+    notification = control.create_notification(
         type, Channel.PUSH, expires_at=expires_at, origin={"offerId": name}
     )
-    lifecycle.start(notification, "listed for support's tests", {}, **options)
+    control.start(notification, "listed for support's tests", {}, **options)
     return notification
 
 

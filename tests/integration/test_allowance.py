@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from notifier import accounts, allowance, redis_client
-from notifier.allowance import Rank
+from notifier import accounts
+from notifier.accounts import allowance
+from notifier.accounts.allowance import Rank
 from notifier.providers.base import Outcome, Result
+from notifier.runtime import redis_client
 
 BUCKET = "allowance:sms-main"
 

@@ -6,6 +6,7 @@ from django.utils import timezone
 from notifier.codes import Priority
 from notifier.models import Notification, Pending
 from notifier.monitoring import backlog, latency
+from notifier.sending.latency import add as add_latencies
 from tests.harness.api import in_seconds
 
 
@@ -56,7 +57,7 @@ def test_counting_stops_at_its_limit(api, monkeypatch):
 def test_percentiles_fall_in_the_right_buckets():
     assert latency.recent(Priority.CRITICAL).percentile(50) is None
 
-    latency.add(Priority.CRITICAL, [0.04] * 98 + [3, 100_000])
+    add_latencies(Priority.CRITICAL, [0.04] * 98 + [3, 100_000])
 
     histogram = latency.recent(Priority.CRITICAL)
     assert histogram == latency.total(Priority.CRITICAL)

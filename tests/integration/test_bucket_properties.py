@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notifier import allowance, redis_client
-from notifier.allowance import Rank
+from notifier.accounts import allowance
+from notifier.accounts.allowance import Rank
+from notifier.runtime import redis_client
 from tests.harness.properties import seeded
 
 MILLISECONDS = st.sampled_from([0, 1, 10, 50, 200, 999, 5000])

@@ -4,11 +4,10 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-import notifier.callbacks.tasks  # noqa: F401
-from notifier import redis_client
 from notifier.callbacks import outbox, posting
 from notifier.models import Caller
 from notifier.models.callbacks import Callback
+from notifier.runtime import redis_client
 from tests.harness.providers import twilio_calls
 from tests.harness.receiver import DROP, HANG, running_receiver
 

@@ -1,10 +1,12 @@
 import pytest
 from django.db import connection
 
-from campaigns import conditions, estimates, models, selection
-from campaigns.selection import Selection
-from notifier.fanout import audiences
+from campaigns import models
+from campaigns.checking import estimates
+from campaigns.targeting import conditions, selection
+from campaigns.targeting.selection import Selection
 from notifier.models import Fanout, Recipient
+from notifier.notifications import audiences
 from tests.harness.campaigns import Campaign, once_each, people, received, wording
 
 

@@ -6,9 +6,12 @@ from django.db import connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from campaigns import models, pruning
-from notifier import api_keys, partitions
+from campaigns import models
+from campaigns.managing import pruning
+from notifier.api import api_keys
+from notifier.deliveries import partitions
 from notifier.models import Chunk, DeadLetter, Fanout, Notification, Pending, Scope
+from notifier.sending import dead_letters
 from tests.factories import CallerFactory
 from tests.harness.api import Api, in_seconds
 from tests.harness.campaigns import Campaign, once_each, people, received, wording
@@ -343,3 +346,18 @@ def test_a_window_spreads_the_send(api, sandbox, workers):
     workers.run_until(sandbox.messages)
     workers.step()
     assert len(sandbox.messages()) < 10
+
+
+def test_retrying_the_failed_gives_each_a_whole_round(api, workers, sandbox):
+    [person] = people(api, 1)
+    type = api.define(priority="bulk", onUnknown="hold", maxAttempts=2, retrySeconds=0.01)
+    sandbox.switch("fcm", fault="take_and_drop", faultCalls=1)
+    campaign = Campaign(api, [person], type=type).start()
+    campaign.reaches("finished", workers)
+    dead_letters.settle_unknown(DeadLetter.objects.get().key, arrived=False, author="test")
+    workers.step()
+    sandbox.switch("fcm", fault="error", faultCalls=1)
+    campaign.do("retry-failed")
+    campaign.reaches("finished", workers)
+
+    assert campaign.counts == {"audience": 1, "sent": 1}

@@ -4,10 +4,11 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.db.models.functions import Now
 
-from campaigns import guards, selection
+from campaigns.checking import guards
 from campaigns.models import Wave
-from notifier.fanout import audiences
+from campaigns.targeting import selection
 from notifier.models import Chunk, Fanout, Notification, Recipient
+from notifier.notifications import audiences
 from tests.harness.campaigns import Campaign, next_clock_change, once_each, people, received
 
 NEW_YORK, TOKYO = "America/New_York", "Asia/Tokyo"

@@ -4,9 +4,11 @@ import pytest
 from django.db import connection
 from django.db.models.functions import Now
 
-from notifier import api_keys, dead_letters, redis_client
+from notifier.api import api_keys
 from notifier.errors import Conflict
 from notifier.models import DeadLetter, Event, Notification, NotificationType, Pending, Scope
+from notifier.runtime import redis_client
+from notifier.sending import dead_letters
 from tests.factories import CallerFactory
 from tests.harness.api import Api, outcomes
 
@@ -148,3 +150,16 @@ def test_a_reminders_letter_is_replayed_and_counted(api, workers, sandbox):
     dead_letters.replay(DeadLetter.objects.get().key, author="Support")
     workers.run_until(lambda: api.job(match)["counts"]["sent"] == 3)
     assert sandbox.stats("fcm")["taken"] == sandbox.stats("fcm")["addresses"] == 3
+
+
+def test_a_replay_gets_a_whole_round_however_early_the_last_one_ended(api, workers, sandbox):
+    sandbox.switch("fcm", fault="take_and_drop", faultCalls=1)
+    id = api.notify(api.user(), api.define(onUnknown="hold", maxAttempts=2, retrySeconds=0.01))
+    workers.finish(api, id)
+    path = f"/dead-letters/{api.get('/dead-letters')[0]['deadLetterId']}"
+    api.call("POST", f"{path}/settle", {"arrived": False})
+    sandbox.switch("fcm", fault="error", faultCalls=1)
+    api.call("POST", f"{path}/replay")
+
+    [delivery] = workers.finish(api, id)["deliveries"]
+    assert (delivery["status"], delivery["attempts"]) == ("sent", 3)

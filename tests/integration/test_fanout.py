@@ -7,10 +7,11 @@ from django.utils import timezone
 
 from notifier import accounts
 from notifier.codes import Channel, FanoutState
-from notifier.fanout import audiences, counts, lifecycle, planning
+from notifier.fanout import control, counts, planning
 from notifier.models import Account, Chunk, Notification, NotificationType, Recipient
-from notifier.pools import CONTROL
-from notifier.sending import people
+from notifier.notifications import audiences
+from notifier.people import contacts
+from notifier.runtime.pools import CONTROL
 
 
 @audiences.register("everyone, in tests")
@@ -23,13 +24,13 @@ class Everyone(audiences.Audience):
 @pytest.fixture
 def start(api):
     def start(**options):
-        notification = lifecycle.create_notification(
+        notification = control.create_notification(
             NotificationType.objects.get(key=api.define(priority="bulk")),
             Channel.PUSH,
             expires_at=timezone.now() + timedelta(hours=1),
             origin={},
         )
-        return lifecycle.start(notification, "everyone, in tests", {}, **options)
+        return control.start(notification, "everyone, in tests", {}, **options)
 
     return start
 
@@ -107,7 +108,7 @@ def test_loading_people_reads_only_their_own_addresses_on_a_fresh_table(api):
     with connection.cursor() as cursor:
         cursor.execute("DELETE FROM pg_statistic WHERE starelid = 'notifier_address'::regclass")
         cursor.execute("GRANT SELECT ON notifier_address TO CURRENT_USER")  # Drops cached plans.
-        cursor.execute(f"EXPLAIN {people.SQL.text['contacts']}", parameters)
+        cursor.execute(f"EXPLAIN {contacts.SQL.text['contacts']}", parameters)
         plan = str(cursor.fetchall())
 
     assert "notifier_address_recipient_id" in plan

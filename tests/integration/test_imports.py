@@ -6,11 +6,11 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 
-from notifier import recipients, suppressions
 from notifier.api import imports
 from notifier.codes import AddressState
-from notifier.imports import ids, users
+from notifier.imports.loading import ids, users
 from notifier.models import Address, Recipient
+from notifier.people import recipients, suppressions
 from tests.harness.api import outcomes
 from tests.harness.waiting import wait_until
 

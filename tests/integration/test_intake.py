@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from notifier import api_keys
+from notifier.api import api_keys
 from notifier.models import Notification, Recipient, Scope
 from tests.factories import CallerFactory
 from tests.harness.api import Api, in_seconds

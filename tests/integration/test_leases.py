@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from notifier.models import DeadLetter, Event, Lease, Pending
-from notifier.pools import CONTROL
+from notifier.runtime.pools import CONTROL
 from notifier.sending import recorder
 from notifier.sending.dispatch import Dispatch
 from tests.harness.api import outcomes

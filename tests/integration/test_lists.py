@@ -3,7 +3,7 @@ import pytest
 from campaigns.lists import api as lists_api
 from campaigns.lists import membership
 from campaigns.lists.models import ListMember
-from notifier.imports import ids
+from notifier.imports.loading import ids
 from tests.harness.campaigns import Campaign
 
 

@@ -8,8 +8,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from matches import models
-from notifier import accounts, recipients
+from notifier import accounts
 from notifier.models import Account
+from notifier.people import recipients
 from tests.harness.matches import Match, alike, settle
 from tests.harness.staff import staff_client, text_of
 

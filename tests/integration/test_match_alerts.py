@@ -6,10 +6,11 @@ import pytest
 from django.db.models.functions import Now
 
 from matches.models import MatchJob
-from notifier import recipients, stopping
 from notifier.codes import ChunkState
-from notifier.fanout import audiences, planning
+from notifier.fanout import planning
 from notifier.models import Chunk, NotificationType
+from notifier.notifications import audiences, stopping
+from notifier.people import recipients
 from notifier.sending.dispatch import Dispatch
 from tests.harness.matches import ALERT, REMINDER, Match, alike, let_time_pass, settle
 

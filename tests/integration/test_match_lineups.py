@@ -9,9 +9,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from matches import teams
-from notifier import api_keys, memo, redis_client
-from notifier.memo import Memo
+from notifier.api import api_keys
 from notifier.models import ApiKey
+from notifier.runtime import memo, redis_client
+from notifier.runtime.memo import Memo
 from tests.harness.matches import Match, lineup
 from tests.harness.waiting import wait_until
 

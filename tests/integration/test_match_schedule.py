@@ -5,9 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from matches import models, pruning
-from notifier import accounts, redis_client
+from notifier import accounts
 from notifier.fanout import planning
 from notifier.models import Account, Fanout, Notification
+from notifier.runtime import redis_client
 from tests.harness.matches import Match, alike, let_time_pass, settle
 
 HOUR = 3600

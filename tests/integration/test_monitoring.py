@@ -9,9 +9,11 @@ from django.db import OperationalError, connection
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
-from notifier import accounts, api_keys, presence, redis_client, tidying
+from notifier import accounts, rounds
+from notifier.api import api_keys
 from notifier.models import Account
-from notifier.pools import POOLS
+from notifier.runtime import presence, redis_client
+from notifier.runtime.pools import POOLS
 from tests.factories import CallerFactory
 from tests.harness.api import Api
 from tests.harness.waiting import wait_until
@@ -102,10 +104,10 @@ def test_metrics_show_failing_housekeeping_until_a_round_succeeds(api, sandbox):
         raise OperationalError
 
     with connection.execute_wrapper(away):
-        tidying.tidy()
+        rounds.tidy()
     assert scrape(api)["notifier_housekeeping_failed",] == 1
 
-    tidying.tidy()
+    rounds.tidy()
     assert scrape(api)["notifier_housekeeping_failed",] == 0
 
 

@@ -5,10 +5,10 @@ import pytest
 from django.db import OperationalError, connection
 from django.test import Client
 
-from notifier import suppressions
 from notifier.models import NotificationType, Pending
+from notifier.people import suppressions
+from notifier.people.quiet_hours import QuietHours
 from notifier.providers import mime
-from notifier.quiet_hours import QuietHours
 from tests.harness.api import outcomes
 
 DIGEST = {"items": [{"title": "News", "url": "https://example.com/1"}]}

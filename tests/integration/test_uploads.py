@@ -7,11 +7,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import OperationalError
 from django.db.models.functions import Now
 
-from notifier import redis_client
-from notifier.imports import background, ids, uploads, users
-from notifier.imports import tasks as import_tasks  # noqa: F401
+from notifier.imports import background, uploads
+from notifier.imports.loading import ids, users
 from notifier.models import Recipient
 from notifier.models.uploads import RefusedRows, Upload, UploadPart
+from notifier.runtime import redis_client
 from tests.harness.staff import staff_client
 
 USERS = "/admin/notifier/upload/add/"

@@ -1,7 +1,7 @@
 import pytest
 
-from notifier import suppressions
 from notifier.models import Address, Notification, Suppression
+from notifier.people import suppressions
 
 
 def test_put_changes_only_the_fields_given(api):

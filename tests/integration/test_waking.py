@@ -1,7 +1,7 @@
 import threading
 
-from notifier import redis_client, waking
-from notifier.pools import SENDING_QUEUES
+from notifier.runtime import redis_client, waking
+from notifier.runtime.pools import SENDING_QUEUES
 from tests.harness.waiting import wait_until
 
 

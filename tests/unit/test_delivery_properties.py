@@ -3,12 +3,11 @@
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from notifier import receipts
 from notifier.codes import REACHED, Channel, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.models import NotificationType
 from notifier.providers.base import Outcome, Report, Result
-from notifier.sending import policy
+from notifier.sending import policy, receipts
 from tests.harness.properties import seeded
 
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from config.processes import SHUTDOWN_SECONDS
-from notifier.pools import POOLS
+from notifier.runtime.pools import POOLS
 from tests.harness.stack import MANAGE, bare_environment
 
 COMPOSE = Path(__file__).parents[2] / "docker" / "compose.yaml"

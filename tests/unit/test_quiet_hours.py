@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from notifier.quiet_hours import QuietHours
+from notifier.people.quiet_hours import QuietHours
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from notifier.segments import count_segments
+from notifier.channels.segments import count_segments
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notifier.imports import people, reports
-from notifier.imports.rows import MAX_ROW_CHARACTERS, Unreadable
-from notifier.imports.tables import Table
+from notifier.imports.files import reports
+from notifier.imports.files.rows import MAX_ROW_CHARACTERS, Unreadable
+from notifier.imports.files.tables import Table
+from notifier.imports.loading import people
 
 CLEAN = "userId,email,first_name\n1,a@example.com,José\n2,b@example.com,Zoë\n"
 ROWS = [

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from campaigns import local_times
-from notifier.quiet_hours import QuietHours
+from campaigns.targeting import local_times
+from notifier.people.quiet_hours import QuietHours
 from tests.harness.properties import seeded
 
 # Changes at midnight, of half an hour and of two hours; odd offsets; both ends of the date line.

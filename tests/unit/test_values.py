@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notifier import values
+from notifier.validation import values
 
 
 def outcome(clean, text):

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand
 
 from config.management.arguments import count
 from config.processes import run_worker
-from notifier.pools import POOLS
+from notifier.runtime.pools import POOLS
 
 
 class Command(BaseCommand):

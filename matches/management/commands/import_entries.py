@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from matches import entry_checks, entry_files, schedule
 from notifier.errors import Invalid, NotFound
 from notifier.imports.command import ImportCommand
-from notifier.imports.rows import Refuse, Row
+from notifier.imports.files.rows import Refuse, Row
 
 
 class Command(ImportCommand):

@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from redis import RedisError
 
-from notifier import accounts, allowance
-from notifier.accounts import LiveAccount
+from notifier import accounts
+from notifier.accounts import LiveAccount, allowance
 from notifier.admin import display, front_page, groups, sidebar
 from notifier.admin.base import Admin
 from notifier.admin.buttons import button

@@ -6,10 +6,10 @@ from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponseBase
 
-from notifier import api_keys
 from notifier.admin import display, groups, sidebar, theme
 from notifier.admin.base import Admin, ReadOnlyAdmin
 from notifier.admin.buttons import button
+from notifier.api import api_keys
 from notifier.models import ApiKey, Caller, Scope
 from notifier.models.callers import new_callback_secret
 

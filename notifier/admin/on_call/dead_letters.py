@@ -9,15 +9,15 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.html import format_html_join
 
-from notifier import dead_letters
 from notifier.admin import action_log, display, groups, sidebar, theme
 from notifier.admin.base import LargeTableAdmin
 from notifier.admin.buttons import button
 from notifier.admin.support import sentences, timeline
 from notifier.codes import Status
+from notifier.delivery_keys import public_id
 from notifier.errors import Conflict
-from notifier.keys import public_id
 from notifier.models import DeadLetter, Event, Notification, Recipient
+from notifier.sending import dead_letters
 
 _PERMISSION = "notifier.change_deadletter"
 

@@ -6,13 +6,13 @@ from typing import Any
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 
-from notifier import notification_types, wordings
 from notifier.admin import theme
 from notifier.admin.template_editor import TemplatesField
 from notifier.codes import Channel
 from notifier.errors import Refusal
 from notifier.models import NotificationType
-from notifier.rendering import RESERVED_VARIABLES
+from notifier.wording import notification_types, wordings
+from notifier.wording.rendering import RESERVED_VARIABLES
 
 _WORDS = {
     "key": ("Key", "What callers send as the type. It cannot be changed."),

@@ -7,13 +7,14 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.text import get_text_list
 
-from notifier import notification_types, stopping, wordings
 from notifier.admin import action_log, display, groups, previews, sidebar
 from notifier.admin.base import Admin, LargeTableAdmin
 from notifier.admin.buttons import button
 from notifier.admin.on_call.type_form import TypeForm
 from notifier.codes import Channel, Priority
 from notifier.models import NotificationType, Wording
+from notifier.notifications import stopping
+from notifier.wording import notification_types, wordings
 
 _PERMISSION = "notifier.change_notificationtype"
 _VERSIONS_SHOWN = 30

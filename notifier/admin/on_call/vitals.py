@@ -5,11 +5,11 @@ from typing import Any
 from django.http import HttpRequest
 from redis import RedisError
 
-from notifier import presence
 from notifier.admin import display, front_page
 from notifier.codes import Priority, Status
 from notifier.models import DeadLetter, NotificationType
 from notifier.monitoring import backlog, latency
+from notifier.runtime import presence
 
 _COUNT_LIMIT = 10_000
 _LATE_TICK_SECONDS = 10

@@ -8,10 +8,10 @@ from django.utils.safestring import SafeString
 from notifier.admin import previews
 from notifier.codes import Channel
 from notifier.deliveries import Delivery
-from notifier.history import Record
 from notifier.models import Template
-from notifier.rendering import RESERVED_VARIABLES, CompiledTemplate, TemplateFault
-from notifier.sending import compose
+from notifier.notifications import compose
+from notifier.notifications.history import Record
+from notifier.wording.rendering import RESERVED_VARIABLES, CompiledTemplate, TemplateFault
 
 MASK = "••••••"
 

@@ -10,17 +10,17 @@ from notifier import deliveries
 from notifier.admin import origins
 from notifier.admin.display import when
 from notifier.codes import ChunkState, FanoutState
-from notifier.fanout import audiences
 from notifier.models import Fanout, Notification, Recipient
+from notifier.notifications import audiences
 from notifier.sql import Statements
 
-SQL = Statements("support")
+SQL = Statements(__file__)
 
 _SENDS_EXPLAINED = 10
 _FANOUTS_SUGGESTED = 60
 
 
-class Answer(NamedTuple):
+class Explanation(NamedTuple):
     about: str
     sentence: str
     # Set when there is a delivery after all.
@@ -40,10 +40,10 @@ def recent() -> dict[str, str]:
     }
 
 
-def explain(recipient: Recipient, typed: str) -> list[Answer]:
+def explain(recipient: Recipient, typed: str) -> list[Explanation]:
     """One answer for each send of the match or campaign with this id."""
     answers = [
-        Answer(str(subject), sentence)
+        Explanation(str(subject), sentence)
         for origin, subject in origins.named(typed)
         if (sentence := origin.why_not_started(subject, recipient))
     ]
@@ -54,10 +54,10 @@ def explain(recipient: Recipient, typed: str) -> list[Answer]:
     for send in sends:
         about = f"{titles.get(send.pk, typed)} ({send.type.key}, {when(send.send_at)})"
         if send.pk in made:
-            answers.append(Answer(about, "It has a delivery for them.", send.pk))
+            answers.append(Explanation(about, "It has a delivery for them.", send.pk))
         else:
-            answers.append(Answer(about, _why_none(recipient, send)))
-    return answers or [Answer(typed, "No match or campaign with this id has sent anything.")]
+            answers.append(Explanation(about, _why_none(recipient, send)))
+    return answers or [Explanation(typed, "No match or campaign with this id has sent anything.")]
 
 
 def _why_none(recipient: Recipient, send: Notification) -> str:

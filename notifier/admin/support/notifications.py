@@ -14,8 +14,8 @@ from notifier.admin.base import LargeTableAdmin
 from notifier.admin.buttons import button
 from notifier.admin.support import resending, search
 from notifier.codes import Channel
+from notifier.delivery_keys import public_id
 from notifier.errors import Conflict
-from notifier.keys import public_id
 from notifier.models import Notification, Recipient
 
 

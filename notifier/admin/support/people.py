@@ -7,14 +7,16 @@ from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect, JsonResponse
 
-from notifier import documents, preferences, recipients, suppressions
+from notifier import channels
 from notifier.admin import action_log, front_page, groups, sidebar, theme
 from notifier.admin.base import LargeTableAdmin
 from notifier.admin.buttons import button
-from notifier.admin.support import person_page, search, sentences, suppressed
+from notifier.admin.support import person_page, search, suppressed
 from notifier.codes import Channel
 from notifier.errors import Conflict
 from notifier.models import Preference, Recipient
+from notifier.notifications import documents
+from notifier.people import preferences, recipients, suppressions
 
 _NEWEST_SHOWN = 10
 
@@ -96,7 +98,7 @@ class RecipientAdmin(LargeTableAdmin):
         source = f"staff: {action_log.actor(request)}"
         preferences.choose(recipient, type, channel, enabled, source=source)
         what = "all optional" if type == Preference.EVERY_TYPE else type
-        return f"Turned {'on' if enabled else 'off'} {what} {sentences.MESSAGES[channel]}."
+        return f"Turned {'on' if enabled else 'off'} {what} {channels.of(channel).plural_noun}."
 
     @button("Lift", permission="notifier.delete_suppression", form=LiftForm, on_page=False)
     def lift(self, request: HttpRequest, recipient: Recipient, suppression: int, why: str) -> str:

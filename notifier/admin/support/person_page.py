@@ -7,11 +7,13 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
-from notifier import history, preferences, suppressions
+from notifier import channels
 from notifier.admin import action_log
 from notifier.admin.support import missed, resending, suppressed, timeline
 from notifier.codes import AddressState, Channel
 from notifier.models import Address, Notification, Recipient
+from notifier.notifications import history
+from notifier.people import preferences, suppressions
 
 PAGE_SIZE = 20
 _LATEST_SHOWN = 20
@@ -65,7 +67,7 @@ def _addresses(addresses: Sequence[Address]) -> list[dict[str, Any]]:
             "address": address,
             "text": timeline.shorten(address),
             "is_active": address.state == AddressState.ACTIVE,
-            "is_device": address.channel == Channel.PUSH,
+            "is_device": channels.of(address.channel).has_devices,
             "suppressions": [
                 (s, suppressed.what_it_stops(s)) for s in covering if s.digest == digest
             ],

@@ -2,12 +2,13 @@
 
 from django.db import transaction
 
-from notifier import history, intake
 from notifier.codes import AddressState, Channel
+from notifier.delivery_keys import public_id
 from notifier.errors import Conflict, Refusal
-from notifier.history import Record
-from notifier.keys import public_id, read_public_id
 from notifier.models import Caller, Notification
+from notifier.notifications import history, intake
+from notifier.notifications.history import Record
+from notifier.people import recipients
 
 # A caller of its own, so that no service gets callbacks for what it never asked for.
 CALLER = "Resends by support"
@@ -61,10 +62,12 @@ def resend(notification: Notification, *, seen: int) -> bool:
         data=notification.data or {},
         channels=[Channel(channel) for channel in notification.channels],
         to={Channel(address.channel): address.value for address in one_off},
+        origin={"resendOf": record.public_id},
     )
+    # Held, so that of two clicks at once only one is told that it sent the copy.
+    recipients.hold(record.recipient)
+    before = times_resent(notification)
     [answer] = intake.accept(Caller.objects.get_or_create(name=CALLER)[0], [request])
     if isinstance(answer, Refusal):
         raise answer
-    copy, _ = read_public_id(answer) or (0, 0)
-    unmarked = Notification.objects.filter(pk=copy, origin__isnull=True)
-    return bool(unmarked.update(origin={"resendOf": record.public_id}))
+    return times_resent(notification) > before

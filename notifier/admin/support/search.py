@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import phonenumbers
 
-from notifier import recipients, values
-from notifier.codes import AddressState, Channel
-from notifier.keys import read_public_id
+from notifier import channels
+from notifier.codes import AddressState
+from notifier.delivery_keys import read_public_id
 from notifier.models import Notification, ProviderMessage, Recipient
+from notifier.people import recipients
 from notifier.sql import Statements
+from notifier.validation import values
 
-SQL = Statements("support")
+SQL = Statements(__file__)
 
 LIMIT = 25
 
@@ -69,7 +71,7 @@ def _clues(text: str) -> Iterator[tuple[int, str, int | None]]:
         yield pk, "User id", None
     if wanted := spellings(text):
         for pk, channel, state in SQL.rows("owners", spellings=sorted(wanted), limit=LIMIT):
-            kind = "email address" if channel == Channel.EMAIL else "phone number"
+            kind = channels.of(channel).address_noun
             label = {AddressState.ACTIVE: "Their", AddressState.ONE_OFF: "A one-off"}
             yield pk, f"{label.get(state, 'A former')} {kind}", None
     for pk in recipients.devices().filter(value=text).values_list("recipient", flat=True):

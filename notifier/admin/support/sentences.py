@@ -5,14 +5,12 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from notifier import channels
 from notifier.admin.display import when
 from notifier.codes import Channel, Priority, Reason, Status
 from notifier.deliveries import Delivery
-from notifier.history import Line, Record
 from notifier.models import Event, Pending, Preference, PreferenceChange
-
-_ADDRESS = {Channel.PUSH: "device", Channel.EMAIL: "email address", Channel.SMS: "phone number"}
-MESSAGES = {Channel.PUSH: "pushes", Channel.EMAIL: "emails", Channel.SMS: "texts"}
+from notifier.notifications.history import Line, Record
 
 CAUSES = {
     Reason.OPTED_OUT: "they had turned it off",
@@ -85,11 +83,11 @@ def of_event(event: Event) -> str:
 
 def _cause(reason: Reason, channel: Channel, provider: str) -> str:
     template = CAUSES.get(reason, reason.code.replace("_", " "))
-    return template.format(address=_ADDRESS[channel], provider=provider)
+    return template.format(address=channels.of(channel).address_noun, provider=provider)
 
 
 def _opt_out(record: Record, delivery: Delivery, changes: Sequence[PreferenceChange]) -> str:
-    type, messages = record.notification.type, MESSAGES[Channel(delivery.channel)]
+    type, messages = record.notification.type, channels.of(delivery.channel).plural_noun
     own = f"{type.key.replace('_', ' ')} {messages}"
     keys = (type.key, Preference.EVERY_TYPE)
     relevant = [c for c in changes if c.channel == delivery.channel and c.type_key in keys]

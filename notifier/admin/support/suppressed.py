@@ -5,12 +5,12 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from notifier import suppressions
 from notifier.admin import groups, sidebar, theme
 from notifier.admin.base import LargeTableAdmin
 from notifier.admin.buttons import button
 from notifier.admin.support import search
 from notifier.models import Suppression
+from notifier.people import suppressions
 
 WARNING = (
     "Lift it only if the address works again, or its owner has asked you to. "

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from notifier import history
+from notifier import channels
 from notifier.admin import display, origins
 from notifier.admin.support import as_sent, sentences
 from notifier.codes import Channel, Status
-from notifier.history import Line, Record
-from notifier.keys import DeliveryKey
+from notifier.delivery_keys import DeliveryKey
 from notifier.models import Address, Event, PreferenceChange, Recipient, Template
+from notifier.notifications import history
+from notifier.notifications.history import Line, Record
 
 MOODS: dict[int, display.Mood] = {
     Status.PENDING: "busy",
@@ -58,7 +59,7 @@ def status_badge(status: int) -> str:
 
 
 def shorten(address: Address) -> str:
-    is_long = address.channel == Channel.PUSH and len(address.value) > 28
+    is_long = channels.of(address.channel).has_devices and len(address.value) > 28
     return f"{address.value[:16]}…{address.value[-8:]}" if is_long else address.value
 
 

@@ -1,9 +1,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from notifier.imports import people, users
 from notifier.imports.command import ImportCommand
-from notifier.imports.rows import Refuse, Row
+from notifier.imports.files.rows import Refuse, Row
+from notifier.imports.loading import people, users
 
 
 class Command(ImportCommand):

@@ -7,9 +7,9 @@ from datetime import date
 
 import pytest
 
+from notifier.channels.content import Content
 from notifier.codes import Priority
-from notifier.content import Content
-from notifier.keys import DeliveryKey
+from notifier.delivery_keys import DeliveryKey
 from notifier.providers import file
 from notifier.providers.base import Message
 from tests.harness.providers import write_providers

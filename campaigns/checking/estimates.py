@@ -1,0 +1,143 @@
+"""How many people a campaign will reach, at what cost and by when. Its work is bounded."""
+
+import random
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from campaigns.models import Campaign, Source
+from campaigns.targeting import local_times
+from campaigns.targeting.selection import Sample, Selection
+from notifier import accounts, channels
+from notifier.channels.content import Content
+from notifier.codes import Channel, Reason
+from notifier.models import Notification, NotificationType
+from notifier.notifications.compose import Composer
+from notifier.people import preferences
+from notifier.people.contacts import Contact
+from notifier.people.contacts import load as load_contacts
+from notifier.wording.rendering import TemplateFault
+
+SAMPLE_SIZE = 2000
+
+
+class Reach(NamedTuple):
+    audience: int
+    reachable: int
+    # The others, by the code of their reason.
+    unreachable: dict[str, int]
+    exact: bool
+    # Some of the reachable, each with their addresses.
+    examples: list[list[Contact]]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    reach: Reach
+    messages: int
+    segments: int | None
+    # None if no account can carry it.
+    seconds: float | None
+    finishes_at: datetime | None
+
+
+def sample(campaign: Campaign) -> Sample:
+    members = campaign.member_count if campaign.source == Source.USER_IDS else None
+    if campaign.recipient_list:
+        members = campaign.recipient_list.size
+    return Selection.of(campaign).sample(members)
+
+
+def size(found: Sample) -> int:
+    return round(len(found.keys) * found.weight)
+
+
+def reach(found: Sample, type: NotificationType, channel: Channel) -> Reach:
+    # Every nth key would fall in step with patterns in the data. The seed keeps a page steady.
+    keys = sorted(random.Random(0).sample(found.keys, min(len(found.keys), SAMPLE_SIZE)))
+    loaded = load_contacts(keys, channel, attributes=True) if keys else {}
+    examples, obstacles = [], Counter[str]()
+    for contacts in loaded.values():
+        if obstacle := _obstacle(type, contacts):
+            obstacles[obstacle.code] += 1
+        else:
+            examples.append(contacts)
+    audience = size(found)
+    weight = audience / max(1, len(loaded))
+    unreachable = {code: round(count * weight) for code, count in obstacles.most_common()}
+    reachable = max(0, audience - sum(unreachable.values())) if examples else 0
+    exact = found.exact and len(keys) == len(found.keys)
+    return Reach(audience, reachable, unreachable, exact, examples)
+
+
+def reach_of(campaign: Campaign) -> Reach:
+    return reach(sample(campaign), campaign.type, Channel(campaign.channel))
+
+
+def _obstacle(type: NotificationType, contacts: list[Contact]) -> Reason:
+    person = contacts[0]
+    if not preferences.wants(type, person.choices or {}):
+        return Reason.OPTED_OUT
+    if not person.address:
+        return Reason.NO_ADDRESS
+    if person.suppressions is not None and (not type.mandatory or "*" in person.suppressions):
+        return Reason.SUPPRESSED
+    return Reason.NONE
+
+
+def of(campaign: Campaign, taken: Sample | None = None) -> Estimate:
+    found = reach(taken or sample(campaign), campaign.type, Channel(campaign.channel))
+    weight = found.reachable / max(1, len(found.examples))
+    messages = round(sum(map(len, found.examples)) * weight)
+    segments = None
+    if channels.of(campaign.channel).count_segments:
+        segments = round(_segments(campaign, found.examples) * weight)
+    if not (allowed := allowance(campaign)):
+        return Estimate(found, messages, segments, None, None)
+    seconds = max(
+        (segments or messages) / allowed,
+        found.audience / campaign.rate if campaign.rate else 0,
+        campaign.window_seconds or 0,
+    )
+    starts = [timezone.now(), campaign.send_at or timezone.now()]
+    if campaign.local_time:
+        zones = {contacts[0].timezone for contacts in found.examples}
+        starts += [local_times.instant(campaign.local_time, zone) for zone in zones]
+    return Estimate(found, messages, segments, seconds, max(starts) + timedelta(seconds=seconds))
+
+
+def carriers(campaign: Campaign) -> list[accounts.LiveAccount]:
+    return [
+        account
+        for account in accounts.current()
+        if account.settings.provider.channel == campaign.channel
+        and campaign.type.priority in account.settings.priorities
+    ]
+
+
+def allowance(campaign: Campaign) -> float:
+    """Messages a second, or SMS segments, if nothing else is being sent."""
+    return sum(account.rate for account in carriers(campaign) if not account.disabled)
+
+
+def composer(campaign: Campaign) -> Composer:
+    """What the workers will render it with."""
+    notification = Notification(type=campaign.type, wording=campaign.wording, data={})
+    return Composer(notification, Channel(campaign.channel))
+
+
+def render(composer: Composer, person: Contact, locale: str | None = None) -> Content:
+    locale = person.locale if locale is None else locale
+    return composer.compose(person.recipient, locale, person.attributes, (), False)[1]
+
+
+def _segments(campaign: Campaign, examples: list[list[Contact]]) -> int:
+    total, renderer = 0, composer(campaign)
+    for contacts in examples:
+        with suppress(TemplateFault):
+            total += channels.of(campaign.channel).segments(render(renderer, contacts[0])) or 0
+    return total

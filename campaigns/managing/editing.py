@@ -1,0 +1,217 @@
+"""Creates campaigns, and changes as much of one as its state allows."""
+
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from campaigns.checking import estimates, guards, previews
+from campaigns.managing import lifecycle
+from campaigns.models import Action, Campaign, Exclusion, RecipientList, Source, State
+from campaigns.sending import pacing, waves
+from campaigns.targeting.conditions import Condition
+from campaigns.targeting.selection import Sample, Selection
+from notifier.codes import Channel, Priority
+from notifier.errors import Conflict, Invalid, Refusal
+from notifier.fanout import control
+from notifier.models import NotificationType, Recipient
+from notifier.sql import Statements
+from notifier.wording import wordings
+
+SQL = Statements(__file__)
+
+DEFAULT_TYPE = "marketing"
+MAX_USER_IDS = 100_000
+LOWEST_RATE, HIGHEST_RATE = 0.01, 1_000_000
+LONGEST_WINDOW_SECONDS = 30 * 86_400
+
+# What can change, as the API spells it.
+NAMES = {
+    "name": "name",
+    "type": "type",
+    "channel": "channel",
+    "templates": "templates",
+    "audience": "audience",
+    "send_at": "sendAt",
+    "local_time": "localTime",
+    "window_seconds": "windowSeconds",
+    "rate": "rate",
+    "expires_at": "expiresAt",
+    "first_wave": "firstWave",
+    "max_failure_percent": "maxFailurePercent",
+}
+_FOR_A_RETRY = frozenset({"name", "templates", "rate", "max_failure_percent"})
+_IN_MID_SEND = _FOR_A_RETRY | {"window_seconds", "expires_at"}
+
+
+@dataclass(frozen=True)
+class Audience:
+    source: Source
+    # Left empty in an edit, the campaign keeps the ones it has.
+    user_ids: Sequence[str] = ()
+    list_key: str | None = None
+    conditions: Sequence[Condition] = ()
+    excluded_keys: Sequence[str] = ()
+
+
+class Saved(NamedTuple):
+    campaign: Campaign
+    # User ids of its audience that name nobody, and so are left out.
+    unknown_user_ids: list[str]
+
+
+def changeable(campaign: Campaign) -> frozenset[str]:
+    if campaign.state in (State.RUNNING, State.CANCELLED):
+        return frozenset({"name"})
+    if campaign.state == State.FINISHED:
+        return _FOR_A_RETRY
+    return _IN_MID_SEND if campaign.launched_at else frozenset(NAMES)
+
+
+@transaction.atomic
+def create(*, author: str, idempotency_key: str | None = None, **given: Any) -> Saved:
+    given.setdefault("type", DEFAULT_TYPE)
+    campaign = Campaign(created_by=author, idempotency_key=idempotency_key)
+    if idempotency_key:
+        content = json.dumps(given, sort_keys=True, default=repr)
+        campaign.fingerprint = hashlib.sha256(content.encode()).hexdigest()
+        SQL.run("lock_key", key=idempotency_key)
+        same = Campaign.objects.filter(created_by=author, idempotency_key=idempotency_key)
+        if earlier := same.first():
+            if earlier.fingerprint != campaign.fingerprint:
+                detail = "This key was already used for another campaign."
+                raise Refusal("idempotency_conflict", detail, field="idempotencyKey")
+            return Saved(earlier, SQL.column("unknown", user_ids=list(given["audience"].user_ids)))
+    unknown = _apply(campaign, given, author)
+    campaign.note(Action.Kind.CREATED, author)
+    return Saved(campaign, unknown)
+
+
+@transaction.atomic
+def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
+    campaign = lifecycle.lock(campaign_id)
+    changes = {name: value for name, value in given.items() if _differs(campaign, name, value)}
+    if not changes:
+        return Saved(campaign, [])
+    for name in changes.keys() - changeable(campaign):
+        if campaign.state == State.RUNNING and name in _IN_MID_SEND:
+            raise Conflict("not_paused", "Pause the campaign first.", field=NAMES[name])
+        detail = f"This can no longer change: the campaign is {campaign.state}"
+        detail += " in mid send." if campaign.state == State.PAUSED else "."
+        raise Conflict("too_late", detail, field=NAMES[name])
+    unknown = _apply(campaign, changes, author)
+    if campaign.launched_at:
+        _follow_in_mid_send(campaign, changes)
+    elif campaign.state in (State.SCHEDULED, State.PAUSED):
+        waves.plan(campaign, guards.check_start(campaign))
+    campaign.note(
+        Action.Kind.EDITED, author, f"Changed {', '.join(map(NAMES.__getitem__, changes))}."
+    )
+    return Saved(campaign, unknown)
+
+
+def _differs(campaign: Campaign, name: str, value: Any) -> bool:
+    if name == "templates":
+        return bool(value != wordings.as_templates(campaign.wording))
+    if name == "audience":
+        return bool(value != audience_of(campaign))
+    return bool(value != (campaign.type.key if name == "type" else getattr(campaign, name)))
+
+
+def audience_of(campaign: Campaign) -> Audience:
+    """Without its user ids, which may be many."""
+    excluded = campaign.exclusions.values_list("recipient_list__key", flat=True)
+    return Audience(
+        Source(campaign.source),
+        list_key=campaign.recipient_list.key if campaign.recipient_list else None,
+        conditions=tuple(campaign.conditions),
+        excluded_keys=tuple(excluded.order_by("id")),
+    )
+
+
+def sample_of(audience: Audience) -> Sample:
+    """For an audience that has not been saved."""
+    excluded = [_list(key, "excludeListIds").pk for key in audience.excluded_keys]
+    selection = Selection(filter=list(audience.conditions), excluded_lists=excluded)
+    if audience.user_ids:
+        step = math.ceil(len(audience.user_ids) / estimates.SAMPLE_SIZE)
+        named = Recipient.objects.filter(user_id__in=audience.user_ids[::step])
+        return Sample(selection.among(named.values_list("pk", flat=True)), step, exact=step == 1)
+    if audience.list_key:
+        chosen = _list(audience.list_key, "listId")
+        return replace(selection, list_id=chosen.pk).sample(chosen.size)
+    return selection.sample(None)
+
+
+def _apply(campaign: Campaign, changes: dict[str, Any], author: str) -> list[str]:
+    for name in changes.keys() - {"type", "templates", "audience"}:
+        setattr(campaign, name, changes[name])
+    if "type" in changes:
+        campaign.type = _bulk_type(changes["type"])
+    if changes.keys() & {"templates", "channel"}:
+        previous = campaign.wording if campaign.pk else None
+        templates = changes.get("templates", wordings.as_templates(previous))
+        wordings.check(templates, [campaign.channel])
+        _check_each_locale_has(Channel(campaign.channel), templates)
+        campaign.wording = wordings.save(templates, author=author, previous=previous)
+    if changes.keys() & {"send_at", "local_time", "expires_at"}:
+        guards.check_times(campaign)
+    if "audience" in changes:
+        return _set_audience(campaign, changes["audience"])
+    campaign.save()
+    return []
+
+
+def _bulk_type(key: str) -> NotificationType:
+    type = NotificationType.objects.filter(key=key).first()
+    if type is None:
+        raise Refusal("unknown_type", "No type has this key.", field="type")
+    if type.priority != Priority.BULK:
+        raise Invalid("type", "Must have bulk priority, so that it holds up nothing urgent.")
+    return type
+
+
+def _check_each_locale_has(channel: Channel, templates: wordings.Templates) -> None:
+    for locale, by_channel in templates.items():
+        if channel.code not in by_channel:
+            detail = f"The campaign goes by {channel.code}, and this locale has no wording for it."
+            raise Invalid(f"templates.{locale}.{channel.code}", detail)
+
+
+def _set_audience(campaign: Campaign, audience: Audience) -> list[str]:
+    campaign.source, campaign.conditions = audience.source, list(audience.conditions)
+    campaign.recipient_list = _list(audience.list_key, "listId") if audience.list_key else None
+    campaign.save()
+    campaign.exclusions.all().delete()
+    Exclusion.objects.bulk_create(
+        Exclusion(campaign=campaign, recipient_list=_list(key, "excludeListIds"))
+        for key in audience.excluded_keys
+    )
+    user_ids = list(dict.fromkeys(audience.user_ids))
+    if user_ids or audience.source != Source.USER_IDS:
+        campaign.members.all().delete()
+        campaign.member_count = SQL.run("add_members", campaign=campaign.pk, user_ids=user_ids)
+    campaign.expected_size = estimates.size(estimates.sample(campaign))
+    campaign.save()
+    return SQL.column("unknown", user_ids=user_ids) if campaign.member_count < len(user_ids) else []
+
+
+def _list(key: str, name: str) -> RecipientList:
+    found = RecipientList.objects.filter(key=key).first()
+    if found is None:
+        raise Refusal("unknown_list", f"No list has the id {key}.", field=f"audience.{name}")
+    return found
+
+
+def _follow_in_mid_send(campaign: Campaign, changes: dict[str, Any]) -> None:
+    if "templates" in changes:
+        previews.check(campaign, estimates.reach_of(campaign).examples)
+        control.revise(campaign.send_id, wording=campaign.wording)
+    if changes.keys() & {"rate", "window_seconds"}:
+        pacing.repace(campaign, new_window="window_seconds" in changes)
+    if campaign.state == State.PAUSED and changes.keys() & {"expires_at", "rate", "window_seconds"}:
+        pacing.move_deadline(campaign)

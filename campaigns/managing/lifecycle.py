@@ -1,0 +1,121 @@
+"""What people do to a campaign. Each locks it, and a repeat changes nothing."""
+
+from dataclasses import asdict
+
+from django.db import transaction
+from django.utils import timezone
+
+from campaigns.checking import guards
+from campaigns.models import UNDER_WAY, Action, Campaign, PauseReason, State
+from campaigns.sending import pacing, progress, retrying, waves
+from notifier.errors import Conflict
+from notifier.fanout import control
+from notifier.notifications import stopping
+
+
+def lock(campaign_id: int) -> Campaign:
+    return Campaign.objects.select_for_update(no_key=True).get(pk=campaign_id)
+
+
+@transaction.atomic
+def start(campaign_id: int, *, author: str) -> Campaign:
+    campaign = lock(campaign_id)
+    _refuse_if(campaign, "started", State.CANCELLED)
+    if campaign.state == State.DRAFT:
+        waves.plan(campaign, guards.check_start(campaign))
+        campaign.state = State.SCHEDULED
+        waves.launch_due(campaign)
+        campaign.save()
+        campaign.note(Action.Kind.STARTED, author)
+    return campaign
+
+
+@transaction.atomic
+def pause(campaign_id: int, *, author: str) -> Campaign:
+    campaign = lock(campaign_id)
+    _refuse_if(campaign, "paused", State.DRAFT, State.CANCELLED)
+    if campaign.state in (State.SCHEDULED, State.RUNNING):
+        hold(campaign, PauseReason.MANUAL, f"Paused by {author}.", author)
+    return campaign
+
+
+def hold(campaign: Campaign, reason: PauseReason, detail: str, author: str) -> None:
+    if campaign.notification:
+        stopping.set_paused(campaign.notification, True)
+        progress.take_reading(campaign, progress.counts(campaign), always=True)
+    campaign.state, campaign.paused_at = State.PAUSED, timezone.now()
+    campaign.pause_reason, campaign.pause_detail = reason, detail
+    campaign.save()
+    campaign.note(Action.Kind.PAUSED, author, "" if reason == PauseReason.MANUAL else detail)
+
+
+@transaction.atomic
+def resume(campaign_id: int, *, author: str, may_approve: bool = True) -> Campaign:
+    """After a first wave, this is the approval of the rest."""
+    campaign = lock(campaign_id)
+    _refuse_if(campaign, "resumed", State.DRAFT, State.CANCELLED)
+    if campaign.state != State.PAUSED:
+        return campaign
+    approves = campaign.pause_reason == PauseReason.FIRST_WAVE
+    if approves and not may_approve:
+        raise Conflict("needs_approval", "Its first wave is out. Approve the rest on its page.")
+    if approves:
+        campaign.approved = True
+        control.lift_budget(campaign.send_id)
+    if campaign.notification:
+        pacing.stretch_windows(campaign, timezone.now() - (campaign.paused_at or timezone.now()))
+        people = progress.counts(campaign)
+        guards.forgive_failures(campaign, people)
+        progress.take_reading(campaign, people, always=True)
+        stopping.set_paused(campaign.notification, False)
+    _move(campaign, State.RUNNING if campaign.launched_at else State.SCHEDULED)
+    campaign.note(Action.Kind.APPROVED if approves else Action.Kind.RESUMED, author)
+    return campaign
+
+
+@transaction.atomic
+def cancel(campaign_id: int, *, author: str) -> Campaign:
+    campaign = lock(campaign_id)
+    if campaign.state in (State.DRAFT, *UNDER_WAY):
+        if campaign.notification:
+            stopping.cancel(campaign.notification)
+        end(campaign, State.CANCELLED)
+        campaign.note(Action.Kind.CANCELLED, author)
+    return campaign
+
+
+@transaction.atomic
+def retry_failed(campaign_id: int, *, author: str) -> Campaign:
+    """While the campaign is paused, the retries wait for its resume."""
+    campaign = lock(campaign_id)
+    _refuse_if(campaign, "retried", State.DRAFT, State.SCHEDULED, State.CANCELLED)
+    if campaign.retry_after_chunk is not None or not (people := retrying.worth_it(campaign)):
+        return campaign
+    if not campaign.notification or campaign.notification.expires_at <= timezone.now():
+        raise Conflict("expired", "Its deadline has passed, so nothing more can go out.")
+    retrying.begin(campaign)
+    if campaign.state == State.FINISHED:
+        stopping.set_paused(campaign.notification, False)
+        campaign.state, campaign.ended_at = State.RUNNING, None
+    campaign.save()
+    campaign.note(Action.Kind.RETRIED, author, f"{people:,} to try again.")
+    return campaign
+
+
+def end(campaign: Campaign, state: State) -> None:
+    campaign.state, campaign.ended_at, campaign.retry_after_chunk = state, timezone.now(), None
+    people = progress.counts(campaign)
+    progress.take_reading(campaign, people, always=True)
+    campaign.totals = asdict(people)
+    _move(campaign, state)
+
+
+def _move(campaign: Campaign, state: State) -> None:
+    campaign.state, campaign.paused_at = state, None
+    campaign.pause_reason = campaign.pause_detail = ""
+    campaign.save()
+
+
+def _refuse_if(campaign: Campaign, done: str, *states: State) -> None:
+    if campaign.state in states:
+        raise Conflict("wrong_state", f"A {campaign.state} campaign cannot be {done}.")

@@ -1,0 +1,1 @@
+"""How a campaign goes out: its waves, pace, retries and progress."""

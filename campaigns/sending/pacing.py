@@ -1,0 +1,45 @@
+"""Keeps a campaign's fan-outs to its rate and its window, and sets the deadline that follows."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Max
+from django.utils import timezone
+
+from campaigns.checking import estimates
+from campaigns.models import EMPTY_WAVE, Campaign
+from notifier.fanout import control
+
+
+def deadline(campaign: Campaign) -> datetime:
+    """Its own, or else its type's lifetime after the time that its pace needs."""
+    if campaign.expires_at:
+        return campaign.expires_at
+    last_wave = campaign.waves.exclude(EMPTY_WAVE).aggregate(at=Max("starts_at"))["at"]
+    rate = min(filter(None, [campaign.rate, estimates.allowance(campaign)]), default=0)
+    at_its_rate = campaign.expected_size / rate if rate else 0
+    seconds = max(at_its_rate, campaign.window_seconds or 0) + campaign.type.ttl_seconds
+    return max(timezone.now(), last_wave) + timedelta(seconds=seconds)
+
+
+def move_deadline(campaign: Campaign) -> None:
+    if campaign.notification_id:
+        control.set_deadline(campaign.notification_id, deadline(campaign))
+
+
+def repace(campaign: Campaign, *, new_window: bool) -> None:
+    """Applies a changed pace to what is left. A new window runs from the resume."""
+    control.set_rate(campaign.send_id, campaign.rate)
+    if new_window:
+        began = campaign.paused_at or timezone.now()
+        control.set_window(campaign.send_id, campaign.window_seconds, began)
+
+
+def stretch_windows(campaign: Campaign, pause: timedelta) -> None:
+    """Adds a pause to its window, so that the lost time is not made up for with a burst."""
+    control.extend_window(campaign.send_id, pause)
+
+
+def share_rate(campaign: Campaign) -> None:
+    """Waves that overlap keep to the campaign's rate together."""
+    if campaign.rate and campaign.local_time:
+        control.share_rate(campaign.send_id, campaign.rate)

@@ -1,0 +1,24 @@
+"""Tries again for the people whom a campaign failed, a step at each tick."""
+
+from campaigns.models import Campaign
+from campaigns.sending import progress
+from notifier.fanout import control
+
+
+def worth_it(campaign: Campaign) -> int:
+    """How many people a retry would go to."""
+    reasons = progress.counts(campaign).reasons
+    return sum(reasons.get(reason.code, 0) for reason in control.MENDABLE)
+
+
+def begin(campaign: Campaign) -> None:
+    campaign.retry_after_chunk, campaign.retry_paced_until = control.RetryPlace()
+    step(campaign)
+
+
+def step(campaign: Campaign) -> None:
+    """The campaign must be locked, and is left for the caller to save."""
+    if campaign.notification and campaign.retry_after_chunk is not None:
+        place = control.RetryPlace(campaign.retry_after_chunk, campaign.retry_paced_until)
+        reached = control.retry_failed(campaign.notification, place, campaign.rate)
+        campaign.retry_after_chunk, campaign.retry_paced_until = reached or (None, None)

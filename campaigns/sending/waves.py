@@ -1,0 +1,58 @@
+"""Cuts a campaign into waves, and gives each its fan-out when it is due."""
+
+from django.utils import timezone
+
+from campaigns.checking import estimates
+from campaigns.models import EMPTY_WAVE, Campaign, Reading, State
+from campaigns.sending import first_wave, pacing, surveys
+from campaigns.targeting import audiences
+from campaigns.targeting.selection import Sample, Selection
+from notifier.codes import Channel
+from notifier.fanout import control
+from notifier.models import Notification
+
+
+def plan(campaign: Campaign, sample: Sample) -> None:
+    """Replaces the waves of a campaign that has sent nothing yet."""
+    campaign.waves.all().delete()
+    campaign.expected_size = estimates.size(sample)
+    campaign.save(update_fields=["expected_size"])
+    now = timezone.now()
+    if not campaign.local_time:
+        starts_at = max(now, campaign.send_at or now)
+        campaign.waves.create(starts_at=starts_at, expected_size=campaign.expected_size)
+    elif sample.exact:
+        surveys.apply(campaign, Selection.of(campaign).count_by_zone(), now)
+    else:
+        surveys.ask_for(campaign)
+
+
+def launch_due(campaign: Campaign) -> None:
+    """The campaign must be locked, and is left for the caller to save."""
+    waiting = campaign.waves.filter(fanout=None)
+    for wave in waiting.filter(~EMPTY_WAVE, starts_at__lte=timezone.now()):
+        if wave.last_pass and (waiting.count() > 1 or campaign.open_fanouts.exists()):
+            return
+        wave.fanout = control.start(
+            campaign.notification or _launch(campaign),
+            audiences.NAME,
+            audiences.parameters(campaign, wave),
+            window_seconds=None if wave.last_pass else campaign.window_seconds,
+            rate=campaign.rate,
+            budget=first_wave.opening_budget(campaign),
+        )
+        wave.save(update_fields=["fanout"])
+
+
+def _launch(campaign: Campaign) -> Notification:
+    now = timezone.now()
+    campaign.state, campaign.launched_at = State.RUNNING, now
+    campaign.notification = notification = control.create_notification(
+        campaign.type,
+        Channel(campaign.channel),
+        expires_at=pacing.deadline(campaign),
+        origin={"campaignId": campaign.public_id},
+        wording=campaign.wording,
+    )
+    Reading.objects.create(campaign=campaign, at=now, sent=0, pending=campaign.expected_size)
+    return notification

@@ -1,0 +1,80 @@
+"""The people of one wave, as the fan-out sees them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from django.conf import settings
+
+from campaigns.models import Campaign, RecipientList, Wave
+from campaigns.targeting import conditions
+from campaigns.targeting.selection import Selection, Test
+from notifier.models import Fanout, Recipient
+from notifier.notifications import audiences
+
+NAME = "campaign"
+
+_NO_OTHER_WAVE_HAD_THEM = """NOT EXISTS (
+    SELECT FROM notifier_delivery d
+    WHERE recipient = r.id AND notification = %s AND day = %s
+        AND (SELECT fanout_id FROM notifier_chunk WHERE id = d.chunk) <> %s
+    OFFSET 0
+)"""
+
+
+def parameters(campaign: Campaign, wave: Wave) -> dict[str, Any]:
+    selection = asdict(Selection.of(campaign))
+    return {"selection": selection, "zones": wave.zones, "local": bool(campaign.local_time)}
+
+
+class CampaignAudience(audiences.Audience):
+    def __init__(self, fanout: Fanout) -> None:
+        super().__init__(fanout)
+        self._selection = Selection(**fanout.parameters["selection"])
+        self._zones: list[str] | None = fanout.parameters["zones"]
+        self._just_found: list[int] = []
+
+    def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
+        tests: list[Test] = []
+        if self._zones is not None:
+            unset = [""] if settings.TIME_ZONE in self._zones else []
+            tests.append(("r.timezone = ANY(%s)", [self._zones + unset]))
+        if self.fanout.parameters["local"]:
+            notification = self.fanout.notification
+            tests.append(
+                (_NO_OTHER_WAVE_HAD_THEM, [notification.pk, notification.day, self.fanout.pk])
+            )
+        self._just_found = self._selection.keys(after, through, limit, tests)
+        return self._just_found
+
+    def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
+        if recipients != self._just_found:
+            # A retry: they may have been put on an excluded list since the first attempt.
+            recipients = self._selection.among(recipients)
+        return dict.fromkeys(recipients, ())
+
+    def why_not(self, recipient: Recipient) -> str | None:
+        if reason := why_not_selected(self._selection, recipient):
+            return reason
+        zone = recipient.timezone or settings.TIME_ZONE
+        if self._zones is not None and zone not in self._zones:
+            return f"It goes out by local time, and their zone, {zone}, is in another wave."
+        return None
+
+
+def why_not_selected(selection: Selection, recipient: Recipient) -> str | None:
+    key = [recipient.pk]
+    if selection.among(key):
+        return None
+    if not replace(selection, filter=[], excluded_lists=[]).among(key):
+        if selection.members_of:
+            return "They are not among the user ids that it names."
+        name = RecipientList.objects.filter(pk=selection.list_id or 0).first()
+        return f"They are not on its list, “{name}”." if name else "Its list has been deleted."
+    for condition in selection.filter:
+        if not Selection(filter=[condition]).among(key):
+            return f"They do not meet its condition “{conditions.describe(condition)}”."
+    lists = RecipientList.objects.filter(
+        pk__in=selection.excluded_lists, members__recipient=recipient
+    )
+    return f"They are on the list “{lists.first()}”, which it leaves out."

@@ -1,0 +1,139 @@
+"""Finds the people of an audience, always by walking a primary key."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+from django.db import connection
+
+from campaigns.models import Campaign, Source
+from campaigns.targeting import conditions
+
+# SQL about the recipient `r`, with its parameters.
+Test = tuple[str, list[Any]]
+
+# With this many candidates or fewer, everyone is looked at. Members lie all over the table of
+# recipients, so each costs a page.
+EXACT_UP_TO = 50_000
+EXACT_MEMBERS_UP_TO = 10_000
+_PROBES = 200
+_IDS_PER_PROBE = 100
+_MEMBERS_PER_PROBE = 25
+
+# OFFSET 0 keeps these index probes, whatever the statistics say.
+_RECIPIENT = """CROSS JOIN LATERAL (
+    SELECT id, locale, timezone, attributes FROM notifier_recipient WHERE id = m.id OFFSET 0
+) AS r"""
+_NOT_EXCLUDED = """NOT EXISTS (
+    SELECT FROM campaigns_listmember WHERE list_id = ANY(%s) AND recipient_id = r.id OFFSET 0
+)"""
+
+
+class Sample(NamedTuple):
+    keys: list[int]
+    # How many people each key stands for.
+    weight: float
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Everyone, or the members of a list or of a campaign, less whoever fails a test."""
+
+    list_id: int | None = None
+    members_of: int | None = None
+    filter: list[conditions.Condition] = field(default_factory=list)
+    excluded_lists: list[int] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, campaign: Campaign) -> Self:
+        return cls(
+            campaign.recipient_list_id,
+            campaign.pk if campaign.source == Source.USER_IDS else None,
+            campaign.conditions,
+            [exclusion.recipient_list_id for exclusion in campaign.exclusions.all()],
+        )
+
+    def keys(
+        self, after: int, through: int, limit: int | None = None, also: Sequence[Test] = ()
+    ) -> list[int]:
+        where, parameters = self._where([("m.id > %s AND m.id <= %s", [after, through]), *also])
+        query = f"SELECT m.id FROM {self._people} WHERE {where} ORDER BY m.id LIMIT %s"
+        return _column(query, [*parameters, limit])
+
+    def among(self, recipients: Iterable[int]) -> list[int]:
+        """Those of these people who are in it."""
+        where, parameters = self._where([("m.id = wanted.id", [])])
+        query = f"""
+            SELECT wanted.id FROM unnest(%s::bigint[]) AS wanted (id)
+            WHERE EXISTS (SELECT FROM {self._people} WHERE {where} OFFSET 0) ORDER BY 1
+        """
+        return _column(query, ["{" + ",".join(map(str, recipients)) + "}", *parameters])
+
+    def count_by_zone(self) -> dict[str, int]:
+        """This reads the whole audience."""
+        where, parameters = self._where([])
+        query = f"SELECT r.timezone, count(*) FROM {self._people} WHERE {where} GROUP BY 1"
+        return dict(_rows(query, parameters))
+
+    def sample(self, members: int | None) -> Sample:
+        """A bounded look at evenly spread keys. `members` is the size of its list, if any."""
+        lowest, highest = _rows(f"SELECT min(id), max(id) FROM ({self._candidates}) AS m", [])[0]
+        if lowest is None:
+            return Sample([], 1, exact=True)
+        span = highest - lowest + 1
+        is_small = span <= EXACT_UP_TO if members is None else members <= EXACT_MEMBERS_UP_TO
+        if is_small:
+            return Sample(self.keys(lowest - 1, highest), 1, exact=True)
+        starts = [lowest + span * probe // _PROBES for probe in range(_PROBES)]
+        if members is None:
+            where, parameters = self._where(
+                [("m.id >= start AND m.id < start + %s", [_IDS_PER_PROBE])]
+            )
+            query = f"""
+                SELECT found.id FROM unnest(%s::bigint[]) AS start
+                CROSS JOIN LATERAL (SELECT m.id FROM {self._people} WHERE {where} OFFSET 0) AS found
+            """
+            keys = _column(query, [starts, *parameters])
+            return Sample(keys, span / (_PROBES * _IDS_PER_PROBE), exact=False)
+        query = f"""
+            SELECT DISTINCT found.id FROM unnest(%s::bigint[]) AS start CROSS JOIN LATERAL (
+                SELECT id FROM ({self._candidates}) AS m WHERE id >= start ORDER BY id LIMIT %s
+            ) AS found
+        """
+        candidates = _column(query, [starts, _MEMBERS_PER_PROBE])
+        return Sample(self.among(candidates), members / len(candidates), exact=False)
+
+    @property
+    def _candidates(self) -> str:
+        if self.list_id:
+            table = f"campaigns_listmember WHERE list_id = {self.list_id:d}"
+        elif self.members_of:
+            table = f"campaigns_member WHERE campaign_id = {self.members_of:d}"
+        else:
+            return "SELECT id FROM notifier_recipient"
+        return f"SELECT recipient_id AS id FROM {table}"
+
+    @property
+    def _people(self) -> str:
+        """`m` has the key to walk, and `r` the recipient."""
+        if self.list_id or self.members_of:
+            return f"({self._candidates}) AS m {_RECIPIENT}"
+        return "notifier_recipient r CROSS JOIN LATERAL (SELECT r.id) AS m"
+
+    def _where(self, first: Sequence[Test]) -> Test:
+        tests = [*first, *map(conditions.as_sql, self.filter)]
+        if self.excluded_lists:
+            tests.append((_NOT_EXCLUDED, [self.excluded_lists]))
+        where = " AND ".join(sql for sql, _ in tests) or "true"
+        return where, [parameter for _, parameters in tests for parameter in parameters]
+
+
+def _rows(query: str, parameters: list[Any]) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(query, parameters)
+        return cursor.fetchall()
+
+
+def _column(query: str, parameters: list[Any]) -> list[int]:
+    return [row[0] for row in _rows(query, parameters)]

@@ -1,0 +1,35 @@
+-- name: save
+-- Returns how many are new, and who has been erased. `teams` and `players` have a line for each
+-- recipient, which PostgreSQL reads much faster than JSON or an array of strings.
+WITH given AS (
+    SELECT given.*, r.id IS NULL AS erased FROM unnest(
+        %(recipients)s::bigint[], string_to_array(%(teams)s, E'\n'),
+        string_to_array(%(players)s, E'\n')
+    ) AS given (recipient, teams, players)
+    LEFT JOIN LATERAL (SELECT id FROM notifier_recipient WHERE id = given.recipient OFFSET 0) r ON true
+), saved AS (
+    INSERT INTO matches_entry AS e (match_id, recipient_id, teams, players)
+    SELECT %(match)s, recipient, teams, players::int[] FROM given WHERE NOT erased AND teams <> '{}'
+    ON CONFLICT (match_id, recipient_id) DO UPDATE
+    SET teams = excluded.teams, players = excluded.players
+    WHERE e.teams <> excluded.teams
+    RETURNING xmax = 0 AS created
+)
+SELECT count(*), ARRAY(SELECT recipient FROM given WHERE erased) FROM saved WHERE created
+
+-- name: withdraw
+DELETE FROM matches_entry WHERE ctid = ANY(ARRAY(
+    SELECT e.ctid FROM unnest(%(recipients)s::bigint[]) AS given (id)
+    CROSS JOIN LATERAL (
+        SELECT ctid FROM matches_entry WHERE match_id = %(match)s AND recipient_id = given.id OFFSET 0
+    ) AS e
+))
+
+-- name: of_recipient
+-- A probe for each match costs less than a second index on every entry. OFFSET 0 keeps it a probe,
+-- whatever the statistics say.
+SELECT m.id, m.key, e.teams FROM matches_match m
+CROSS JOIN LATERAL (
+    SELECT teams FROM matches_entry WHERE match_id = m.id AND recipient_id = %(recipient)s OFFSET 0
+) AS e
+ORDER BY m.id DESC

@@ -1,0 +1,139 @@
+"""What each provider account may send now: one token bucket and one breaker, shared in Redis."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from enum import IntEnum
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from redis import RedisError
+from redis.commands.core import Script
+
+from notifier import accounts
+from notifier.accounts import LiveAccount
+from notifier.providers.base import Outcome, Result
+from notifier.runtime import redis_client
+
+FAILURES_TO_OPEN = 5
+OPEN_SECONDS = 5
+MISCONFIGURED_SECONDS = 15
+DEFAULT_PAUSE_SECONDS = 1.0
+
+_ANSWERS = {Result.ACCEPTED, Result.REJECTED, Result.DEAD_ADDRESS, Result.OPTED_OUT}
+
+
+class Rank(IntEnum):
+    """Who gets allowance first. A lower rank must leave some in the bucket for those above."""
+
+    CRITICAL = 0
+    SINGLE = 1
+    REMINDER = 2
+    CAMPAIGN = 3
+
+
+class Shape(NamedTuple):
+    depth: float
+    refill: float
+    floors: tuple[float, ...]
+
+
+class Grant(NamedTuple):
+    messages: int
+    wait: float
+    # The account takes nothing for now, as opposed to being at its limit.
+    shut: bool
+
+
+class Health(NamedTuple):
+    breaker_open: bool
+    throttled: bool
+    # Units drawn a second, over the last ten.
+    usage: float
+    outcomes: dict[str, int]
+
+
+@cache
+def shape(rate: float, reserve: float) -> Shape:
+    """A full bucket plus one second's refill stay within the provider's limit."""
+    depth = max(rate * 0.08, min(3.0, rate * 0.15), 1.1)
+    refill = max(rate - depth, rate * 0.8)
+    shares = (0, reserve, reserve + (1 - reserve) / 4, reserve + (1 - reserve) / 2)
+    # The last rank needs room for a token and a half, or refill would spill while it sleeps.
+    highest = max(min(shares[-1] * depth, depth - 1.5), 0.05)
+    return Shape(depth, refill, tuple(highest * share / shares[-1] for share in shares))
+
+
+def draw(account: LiveAccount, rank: Rank, wanted: int, costs: Sequence[int] = ()) -> Grant:
+    """Takes allowance for as many messages as it can. Without `costs`, each costs 1."""
+    if account.disabled:
+        return Grant(0, 1.0, shut=True)
+    depth, refill, floors = shape(account.rate, account.settings.reserve)
+    keys = [f"allowance:{account.name}", f"usage:{account.name}:"]
+    try:
+        granted, wait, shut = _script("draw")(keys, [depth, refill, floors[rank], wanted, *costs])
+    except RedisError:
+        return Grant(0, 1.0, shut=True)
+    return Grant(granted, wait / 1000, bool(shut))
+
+
+def start_buckets() -> None:
+    """Lets missing buckets fill, or an idle account's first message would overflow to the next."""
+    with suppress(RedisError):
+        redis = redis_client.client()
+        now, microseconds = redis.time()
+        pipeline = redis.pipeline(transaction=False)
+        for account in accounts.configured():
+            pipeline.hsetnx(f"allowance:{account.name}", "at", str(now + microseconds / 1e6))
+        pipeline.execute()
+
+
+def refund(account: LiveAccount, units: int) -> None:
+    with suppress(RedisError):
+        redis_client.client().hincrbyfloat(f"allowance:{account.name}", "tokens", units)
+
+
+def report(account: LiveAccount, outcomes: Sequence[Outcome]) -> None:
+    results = Counter(outcome.result for outcome in outcomes)
+    telling = [o for o in outcomes if o.result not in _ANSWERS and not o.local]
+    failed = sum(o.result in (Result.RETRY, Result.UNKNOWN) for o in telling)
+    pauses = [
+        DEFAULT_PAUSE_SECONDS if o.retry_after is None else o.retry_after
+        for o in telling
+        if o.result == Result.THROTTLED
+    ]
+    arguments = [
+        sum(results[result] for result in _ANSWERS),
+        failed,
+        max(pauses, default=-1),
+        MISCONFIGURED_SECONDS if results[Result.MISCONFIGURED] else -1,
+        FAILURES_TO_OPEN,
+        OPEN_SECONDS,
+    ]
+    with suppress(RedisError):
+        _script("report")([f"allowance:{account.name}"], arguments)
+        for result, count in results.items():
+            redis_client.client().hincrby(f"outcomes:{account.name}", result, count)
+
+
+def health(account: LiveAccount) -> Health:
+    redis = redis_client.client()
+    now, _ = redis.time()
+    pipeline = redis.pipeline()
+    pipeline.hmget(f"allowance:{account.name}", ["open_until", "paused_until"])
+    pipeline.mget(f"usage:{account.name}:{second}" for second in range(now - 10, now))
+    pipeline.hgetall(f"outcomes:{account.name}")
+    (open_until, paused_until), seconds, outcomes = pipeline.execute()
+    return Health(
+        breaker_open=open_until is not None,
+        throttled=float(paused_until or 0) > now,
+        usage=sum(int(units or 0) for units in seconds) / 10,
+        outcomes={result: int(count) for result, count in outcomes.items()},
+    )
+
+
+@cache
+def _script(name: str) -> Script:
+    source = (files(__name__) / f"{name}.lua").read_text(encoding="utf-8")
+    return redis_client.client().register_script(source)

@@ -1,0 +1,88 @@
+"""Reads and changes rows of the delivery table, always by key."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from typing import NamedTuple
+
+from notifier.codes import Reason, Status
+from notifier.delivery_keys import DeliveryKey
+from notifier.models import DeadLetter, Notification, Pending
+from notifier.sql import Statements
+
+
+class Delivery(NamedTuple):
+    recipient: int
+    notification: int
+    address: int
+    lease: int
+    claimed_at: datetime
+    day: date
+    chunk: int
+    template: int
+    channel: int
+    status: int
+    reason: int
+    attempts: int
+    account: int
+    resend: bool
+    confirmed: bool
+    facts: str | None
+    message_id: str | None
+
+    @property
+    def key(self) -> DeliveryKey:
+        return DeliveryKey(self.recipient, self.notification, self.channel, self.address, self.day)
+
+
+COLUMNS = ", ".join(Delivery._fields)
+SQL = Statements(__file__, columns=COLUMNS)
+
+
+def find(wanted: Iterable[tuple[int, int, date]]) -> defaultdict[tuple[int, int], list[Delivery]]:
+    """The deliveries of each (recipient, notification, day), by (recipient, notification)."""
+    by_day: defaultdict[date, set[tuple[int, int]]] = defaultdict(set)
+    for recipient, notification, day in wanted:
+        by_day[day].add((recipient, notification))
+    found = defaultdict(list)
+    for day, pairs in by_day.items():
+        recipients, notifications = map(list, zip(*sorted(pairs), strict=True))
+        for row in SQL.rows("find", day=day, recipients=recipients, notifications=notifications):
+            found[row[:2]].append(Delivery(*row))
+    return found
+
+
+def of_recipient(recipient: int, notifications: Sequence[Notification]) -> list[Delivery]:
+    ids, days = [n.pk for n in notifications], list({n.day for n in notifications})
+    rows = SQL.rows("of_recipient", recipient=recipient, notifications=ids, days=days)
+    return [Delivery(*row) for row in rows]
+
+
+def lock(key: DeliveryKey) -> Delivery | None:
+    rows = SQL.rows("lock", **key._asdict())
+    return Delivery(*rows[0]) if rows else None
+
+
+def move(delivery: Delivery, status: Status, reason: Reason = Reason.NONE) -> None:
+    """Stores a locked delivery with a new status, and has its chunk counted again."""
+    SQL.run("store", **delivery._replace(status=status.value, reason=reason.value)._asdict())
+    if delivery.chunk and {delivery.status, status} != {Status.SENT, Status.DELIVERED}:
+        mark_stale([delivery.chunk])
+
+
+def resolve(delivery: Delivery, status: Status, reason: Reason = Reason.NONE) -> None:
+    """Records a locked delivery's end, and removes its waiting retry and its dead letter."""
+    if delivery.status in (Status.PENDING, Status.UNKNOWN, Status.FAILED):
+        key = DeadLetter.columns(delivery.key)
+        DeadLetter.objects.filter(**key).delete()
+        del key["day"]
+        Pending.objects.filter(**key, lease_id=None).delete()
+    move(delivery, status, reason)
+    if not delivery.chunk:
+        SQL.run("tell_of_update", notification=delivery.notification)
+
+
+def mark_stale(chunks: Iterable[int]) -> None:
+    """Has the tick count these chunks again."""
+    if distinct := sorted(set(chunks) - {0}):
+        SQL.run("mark_stale", chunks=distinct)

@@ -1,0 +1,71 @@
+"""One partition of the delivery table for each day."""
+
+from datetime import date, timedelta
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+DAYS_AHEAD = 7
+# A backup reads the table for hours; the drop is then left to a later round.
+DROP_PATIENCE_SECONDS = 30.0
+
+
+def table_name(day: date) -> str:
+    return f"notifier_delivery_{day:%Y%m%d}"
+
+
+def create_ahead() -> None:
+    today = timezone.now().date()
+    for days in range(DAYS_AHEAD + 1):
+        create(today + timedelta(days))
+
+
+def create(day: date) -> None:
+    table = table_name(day)
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [table])
+        cursor.execute(
+            "SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = %s", [table]
+        )
+        if cursor.rowcount:
+            return
+        # The free space lets a row's outcome be written beside it, without touching the index.
+        cursor.execute(
+            f"CREATE TABLE {table} (LIKE notifier_delivery INCLUDING ALL) WITH (fillfactor = 40)"
+        )
+        # Unlike CREATE TABLE ... PARTITION OF, attaching does not block sends on other days.
+        cursor.execute(
+            f"ALTER TABLE notifier_delivery ATTACH PARTITION {table} FOR VALUES FROM (%s) TO (%s)",
+            [day.isoformat(), (day + timedelta(1)).isoformat()],
+        )
+
+
+def days() -> list[date]:
+    """The days that have a partition, oldest first, also where a drop was cut short."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT right(tablename, 8) FROM pg_tables WHERE schemaname = current_schema()"
+            " AND tablename ~ '^notifier_delivery_[0-9]{8}$' ORDER BY 1"
+        )
+        return [date.fromisoformat(digits) for (digits,) in cursor.fetchall()]
+
+
+def drop(day: date) -> None:
+    """Drops a day without blocking sends. It cannot run inside a transaction."""
+    table = table_name(day)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SET lock_timeout = {DROP_PATIENCE_SECONDS * 1000:.0f}")
+        try:
+            # Only one detach may be pending at a time, whichever day it is for.
+            cursor.execute(
+                "SELECT inhrelid::regclass::text, inhdetachpending FROM pg_inherits"
+                " WHERE inhparent = 'notifier_delivery'::regclass"
+                " AND (inhdetachpending OR inhrelid = %s::regclass) ORDER BY 2 DESC",
+                [table],
+            )
+            for name, pending in cursor.fetchall():
+                how = "FINALIZE" if pending else "CONCURRENTLY"
+                cursor.execute(f"ALTER TABLE notifier_delivery DETACH PARTITION {name} {how}")
+            cursor.execute(f"DROP TABLE {table}")
+        finally:
+            cursor.execute("RESET lock_timeout")

@@ -1,0 +1,60 @@
+-- name: recount
+-- A person's standing is their best delivery's rank, with its reason in the last two digits.
+WITH best AS (
+    SELECT min(100 * CASE
+        WHEN status IN ({Status.SENT}, {Status.DELIVERED}) THEN 1
+        WHEN status IN ({Status.PENDING}, {Status.SENDING}) THEN 2
+        WHEN status = {Status.UNKNOWN} THEN 3
+        WHEN status = {Status.FAILED} THEN 4
+        WHEN status = {Status.SKIPPED} THEN 5
+        ELSE 6
+    END + reason) AS standing
+    FROM notifier_delivery
+    WHERE recipient = ANY(ARRAY(SELECT unnest(members) FROM notifier_chunk WHERE id = %(chunk)s))
+        AND notification = %(notification)s AND day = %(day)s
+    GROUP BY recipient
+), standings AS (
+    SELECT standing / 100 AS rank, mod(standing, 100) AS reason, count(*) AS people
+    FROM best GROUP BY standing
+), totals AS (
+    SELECT coalesce(sum(people), 0) AS people,
+        coalesce(sum(people) FILTER (WHERE rank = 1), 0) AS sent,
+        coalesce(sum(people) FILTER (WHERE rank = 3), 0) AS unknown,
+        coalesce(sum(people) FILTER (WHERE rank = 4), 0) AS failed,
+        coalesce(sum(people) FILTER (WHERE rank = 5), 0) AS skipped,
+        coalesce(sum(people) FILTER (WHERE rank = 6), 0) AS not_reached
+    FROM standings
+)
+UPDATE notifier_chunk c
+SET stale = false, sent = t.sent, unknown = t.unknown, failed = t.failed, skipped = t.skipped,
+    not_reached = t.not_reached,
+    size = CASE WHEN state = {ChunkState.DONE} THEN t.people ELSE greatest(size, t.people) END,
+    reasons = coalesce((
+        SELECT jsonb_object_agg(reason, people) FROM (
+            SELECT reason, sum(people) AS people FROM standings WHERE rank IN (4, 5) GROUP BY reason
+        ) AS by_reason
+    ), '{}')
+FROM totals t WHERE c.id = %(chunk)s
+
+-- name: counts
+-- A fan-out that has stopped will not reach the people of its waiting chunks.
+WITH chunks AS (
+    SELECT size, sent, failed, unknown, skipped, reasons, CASE
+        WHEN f.state IN ({FanoutState.EXPIRED}, {FanoutState.CANCELLED})
+            AND c.state IN ({ChunkState.WAITING}, {ChunkState.QUEUED})
+        THEN size - sent - failed - unknown - skipped
+        ELSE not_reached
+    END AS not_reached
+    FROM notifier_chunk c JOIN notifier_fanout f ON f.id = c.fanout_id
+    WHERE c.fanout_id = ANY(%(fanouts)s::int[])
+)
+SELECT sum(size), sum(sent), sum(failed), sum(unknown), sum(skipped), sum(not_reached), (
+    SELECT json_object_agg(key, people) FROM (
+        SELECT key, sum(value::int) AS people FROM chunks, jsonb_each_text(reasons) GROUP BY key
+    ) AS by_reason
+)
+FROM chunks
+
+-- name: by_fanout
+SELECT fanout_id, sum(size), sum(sent), sum(failed), sum(unknown), sum(skipped) FROM notifier_chunk
+WHERE fanout_id = ANY(%(fanouts)s::int[]) GROUP BY fanout_id

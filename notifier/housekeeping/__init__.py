@@ -1,0 +1,1 @@
+"""Removes what is too old to keep."""

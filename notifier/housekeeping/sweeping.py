@@ -1,0 +1,48 @@
+"""Removes what old history has left with its people: one-off addresses and cap counters.
+
+An index on their age would slow every claim and import. So each round walks a stretch of the
+recipients instead, and the next goes on from there.
+"""
+
+from contextlib import suppress
+from typing import cast
+
+from redis import RedisError
+
+from notifier.fanout.planning import LAST_KEY
+from notifier.housekeeping import retention
+from notifier.runtime import redis_client
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+BATCH_PEOPLE = 2000
+# With a round every ten minutes, ten million people take 17 hours.
+BATCHES_PER_ROUND = 50
+
+_PLACE = "swept-through"
+
+
+def sweep_people() -> None:
+    after, before = _recall_place(), retention.horizon()
+    for _ in range(BATCHES_PER_ROUND):
+        last = SQL.column("end_of_batch", after=after, size=BATCH_PEOPLE)
+        through = last[0] if last else LAST_KEY
+        SQL.run("one_off_addresses", after=after, through=through, before=before)
+        SQL.run("cap_counters", after=after, through=through, before=before)
+        after = through if last else 0
+        _note_place(after)
+        if not last:
+            return
+
+
+def _recall_place() -> int:
+    """The last recipient swept. If Redis has lost it, the walk starts over."""
+    with suppress(RedisError):
+        return int(cast(str | None, redis_client.client().get(_PLACE)) or 0)
+    return 0
+
+
+def _note_place(recipient: int) -> None:
+    with suppress(RedisError):
+        redis_client.client().set(_PLACE, recipient)

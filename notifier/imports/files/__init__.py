@@ -1,0 +1,1 @@
+"""Reads a file as rows. It knows nothing of what the rows mean."""

@@ -1,0 +1,53 @@
+"""Reads cells as values, undoing or naming what spreadsheets do to them. Raises ValueError."""
+
+import re
+
+from notifier.validation import values
+
+_ROUNDED = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
+_DECIMAL = re.compile(r"\d+[.,]0{1,2}")
+_ERROR = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|ERROR!)")
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
+    ["false", "f", "no", "n", "0", "0.0"], False
+)
+
+
+def identifier(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        cell = int(cell)
+    if isinstance(cell, str) and not cell.isalnum():
+        if _ROUNDED.fullmatch(cell):
+            raise ValueError("A spreadsheet has rounded this id. Format the column as text.")
+        if _DECIMAL.fullmatch(cell):
+            raise ValueError("This id was saved as a decimal number. Format the column as text.")
+        if _ERROR.fullmatch(cell):
+            raise ValueError("This is a spreadsheet's error, not an id.")
+    return values.identifier(cell)
+
+
+def text(cell: object) -> str:
+    if not isinstance(cell, str):
+        raise ValueError("Must be a string.")
+    return cell
+
+
+def flag(cell: object) -> bool:
+    try:
+        return _FLAGS[str(cell).lower()]
+    except KeyError:
+        raise ValueError("Must be true or false.") from None
+
+
+def email(cell: object) -> str:
+    address = text(cell).removeprefix("mailto:")
+    if address.endswith(">"):
+        address = address[:-1].rpartition("<")[2] if address.count("@") == 1 else address
+    return values.email(address)
+
+
+def phone(cell: object) -> str:
+    # An apostrophe is how people keep a spreadsheet from dropping the plus.
+    number = str(cell) if type(cell) in (int, float) else text(cell).removeprefix("'")
+    if number.endswith(".0") and number[:-2].lstrip("+").isdigit():
+        number = number[:-2]
+    return values.phone(number)

@@ -1,0 +1,1 @@
+"""Saves rows as people, in batches."""

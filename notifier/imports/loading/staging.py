@@ -1,0 +1,73 @@
+"""Turns a batch of rows into the text that COPY takes, with each person and token once."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from django.db import connection
+
+from notifier.channels import ADDRESS_FIELDS
+from notifier.codes import Channel
+from notifier.imports.loading import people
+from notifier.imports.loading.people import Person
+
+# No cleaned value holds a control character, so one can stand for NULL until the text is escaped.
+_NULL = "\0"
+_PUSH = str(Channel.PUSH.value)
+_ADDRESSES = [(name, f"{name}Verified", str(c.value)) for name, c in ADDRESS_FIELDS.items()]
+
+
+class Batch(NamedTuple):
+    rows: list[Person]
+    people: bytes
+    addresses: bytes
+
+
+def stage(rows: list[Person]) -> Batch:
+    """A person's place, from 1, is what ties their addresses to them until they have an id."""
+    merged: dict[str, Person] = {}
+    last_with_token: dict[str, Person] = {}
+    for row in rows:
+        user_id = row["userId"]
+        merged[user_id] = people.combine(merged[user_id], row) if user_id in merged else row
+        if "pushToken" in row:
+            last_with_token[row["pushToken"]] = row
+    persons = merged.values()
+    addresses = _addresses(persons, last_with_token.values())
+    return Batch(rows, _numbered(map(_person, persons)), _numbered(addresses))
+
+
+def copy(batch: Batch) -> None:
+    with connection.wrap_database_errors, connection.cursor() as cursor:
+        for table, text in (("staged_people", batch.people), ("staged_addresses", batch.addresses)):
+            with cursor.copy(f"COPY {table} FROM STDIN") as stream:
+                stream.write(text)
+
+
+def _person(person: Person) -> str:
+    get = person.get
+    start, end = get("quietHours", (_NULL, _NULL))
+    attributes = people.dump(person["attributes"]).decode() if "attributes" in person else _NULL
+    return (
+        f"{person['userId']}\t{get('locale', _NULL)}\t{get('timezone', _NULL)}\t"
+        f"{start}\t{end}\t{attributes}\t{person['attributeBytes']}"
+    )
+
+
+def _addresses(persons: Collection[Person], devices: Iterable[Person]) -> Iterator[str]:
+    """Person by person, so that a fan-out finds their addresses together on disk."""
+    devices_of: dict[str, list[Person]] = {}
+    for device in devices:
+        devices_of.setdefault(device["userId"], []).append(device)
+    for place, person in enumerate(persons, 1):
+        for device in devices_of.get(person["userId"], ()):
+            platform, app = device.get("pushPlatform", _NULL), device.get("pushApp", _NULL)
+            yield f"{place}\t{_PUSH}\t{device['pushToken']}\t{_NULL}\t{platform}\t{app}"
+        for name, flag, channel in _ADDRESSES:
+            if name in person or flag in person:
+                value, verified = person.get(name, _NULL), person.get(flag, _NULL)
+                yield f"{place}\t{channel}\t{value}\t{verified}\t{_NULL}\t{_NULL}"
+
+
+def _numbered(lines: Iterable[str]) -> bytes:
+    text = "".join([f"{number}\t{line}\n" for number, line in enumerate(lines, 1)])
+    return text.replace("\\", "\\\\").replace(_NULL, "\\N").encode()

@@ -1,0 +1,109 @@
+-- Large tables are reached by LATERAL probes, whose plans need no statistics.
+
+-- name: begin_batch
+-- Batches take turns, so two imports neither deadlock nor race for a new person. Against anyone
+-- else, a batch gives way before PostgreSQL would look for a deadlock and pick its victim.
+SELECT pg_advisory_xact_lock(hashtext('notifier.import'), 0);
+SET LOCAL lock_timeout = '500ms';
+CREATE TEMPORARY TABLE staged_people (
+    place int, user_id text, locale text, timezone text, quiet_start time, quiet_end time,
+    attributes jsonb, attribute_bytes int
+) ON COMMIT DROP;
+CREATE TEMPORARY TABLE staged_addresses (
+    line int, place int, channel smallint, value text, verified bool, platform text, app text
+) ON COMMIT DROP
+
+-- name: unstage
+TRUNCATE staged_people, staged_addresses
+
+-- name: lock_people
+-- Each place's recipient, or 0, and the present attributes of those who might pass the limit.
+-- The limit counts a space after each comma and colon, which at most doubles `attribute_bytes`.
+SELECT
+    coalesce(array_agg(coalesce(r.id, 0) ORDER BY s.place), '{}'),
+    json_object_agg(s.user_id, coalesce(r.attributes, '{}')) FILTER (
+        WHERE s.attribute_bytes > 0
+            AND 2 * s.attribute_bytes + coalesce(octet_length(r.attributes::text), 0) > %(limit)s
+    )
+FROM staged_people s LEFT JOIN LATERAL (
+    SELECT id, attributes FROM notifier_recipient WHERE user_id = s.user_id FOR NO KEY UPDATE
+) r ON true
+
+-- name: draw_ids
+-- Only for those who are new: fan-outs cut the key space into ranges, and want it dense.
+SELECT array_agg(nextval((SELECT pg_get_serial_sequence('notifier_recipient', 'id')::regclass)))
+FROM generate_series(1, %(count)s)
+
+-- name: merge
+-- `ids` has each place's recipient, and `known` the same with 0 for those who are new.
+INSERT INTO notifier_recipient (id, user_id, locale, timezone, quiet_start, quiet_end, attributes)
+SELECT (%(ids)s::bigint[])[place], user_id, coalesce(locale, ''), coalesce(timezone, ''),
+    quiet_start, quiet_end, coalesce(attributes, '{}')
+FROM staged_people WHERE (%(known)s::bigint[])[place] = 0;
+
+INSERT INTO notifier_recipient (id, user_id, locale, timezone, quiet_start, quiet_end, attributes)
+SELECT r.id, r.user_id, merged.*
+FROM (SELECT *, (%(known)s::bigint[])[place] AS id FROM staged_people) s
+CROSS JOIN LATERAL (
+    SELECT id, user_id, locale, timezone, quiet_start, quiet_end, attributes
+    FROM notifier_recipient WHERE id = s.id OFFSET 0
+) r
+CROSS JOIN LATERAL (
+    SELECT coalesce(s.locale, r.locale), coalesce(s.timezone, r.timezone),
+        coalesce(s.quiet_start, r.quiet_start), coalesce(s.quiet_end, r.quiet_end),
+        coalesce(r.attributes || s.attributes, r.attributes)
+) merged (locale, timezone, quiet_start, quiet_end, attributes)
+WHERE s.id <> 0
+    AND (merged.locale, merged.timezone, merged.quiet_start, merged.quiet_end, merged.attributes)
+    IS DISTINCT FROM (r.locale, r.timezone, r.quiet_start, r.quiet_end, r.attributes)
+ON CONFLICT (id) DO UPDATE SET
+    locale = excluded.locale, timezone = excluded.timezone, attributes = excluded.attributes,
+    quiet_start = excluded.quiet_start, quiet_end = excluded.quiet_end;
+
+-- The stored addresses that staged ones replace or, if `stays`, repeat.
+CREATE TEMPORARY TABLE held ON COMMIT DROP AS
+WITH s AS NOT MATERIALIZED (
+    SELECT *, (%(known)s::bigint[])[place] AS recipient FROM staged_addresses
+)
+SELECT s.line, a.id, a.recipient_id, a.channel,
+    coalesce(lower(a.value COLLATE "C") = lower(s.value COLLATE "C"), true) AS stays,
+    a.verified <> s.verified AS differs, coalesce(s.verified, a.verified) AS verified,
+    '' AS platform, '' AS app
+FROM s CROSS JOIN LATERAL (
+    SELECT id, recipient_id, channel, value, verified FROM notifier_address
+    WHERE recipient_id = s.recipient AND channel = s.channel
+        AND state = {AddressState.ACTIVE} AND channel IN ({channels.WITH_ONE_ADDRESS})
+    OFFSET 0
+) a
+WHERE s.channel IN ({channels.WITH_ONE_ADDRESS}) AND s.recipient <> 0
+UNION ALL
+SELECT s.line, a.id, a.recipient_id, a.channel, a.recipient_id = s.recipient,
+    a.platform <> s.platform OR a.app <> s.app, false,
+    coalesce(s.platform, a.platform), coalesce(s.app, a.app)
+FROM s CROSS JOIN LATERAL (
+    SELECT id, recipient_id, channel, platform, app FROM notifier_address
+    WHERE value = s.value AND channel = {Channel.PUSH}
+        AND state IN ({AddressState.ACTIVE}, {AddressState.DEAD})
+    OFFSET 0
+) a
+WHERE s.channel = {Channel.PUSH};
+
+UPDATE notifier_address SET state = {AddressState.REMOVED}
+WHERE id = ANY (ARRAY(SELECT id FROM held WHERE NOT stays));
+
+INSERT INTO notifier_address (id, recipient_id, channel, value, verified, platform, app)
+SELECT id, recipient_id, channel, '', verified, platform, app FROM held WHERE stays AND differs
+ON CONFLICT (id) DO UPDATE SET
+    verified = excluded.verified, platform = excluded.platform, app = excluded.app;
+
+INSERT INTO notifier_address (recipient_id, channel, value, verified, platform, app)
+SELECT (%(ids)s::bigint[])[s.place], s.channel, s.value, coalesce(s.verified, false),
+    coalesce(held.platform, s.platform, CASE s.channel WHEN {Channel.PUSH} THEN 'fcm' ELSE '' END),
+    coalesce(held.app, s.app, '')
+FROM staged_addresses s LEFT JOIN held USING (line)
+WHERE s.value IS NOT NULL AND held.stays IS NOT TRUE;
+
+SET LOCAL lock_timeout TO DEFAULT
+
+-- name: analyze
+ANALYZE (SKIP_LOCKED) notifier_recipient, notifier_address

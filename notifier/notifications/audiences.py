@@ -1,0 +1,51 @@
+"""What an app tells a fan-out about the people to reach."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
+
+from notifier.models import Fanout, Recipient
+
+
+class Audience(ABC):
+    # An audience no larger than this ignores its window, and goes at once.
+    unspread_up_to: ClassVar[int] = 0
+
+    def __init__(self, fanout: Fanout) -> None:
+        self.fanout = fanout
+
+    @abstractmethod
+    def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
+        """The ids of its recipients above `after` and up to `through`, in order."""
+
+    def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
+        """Each person's values for the notification's `fact_names`, as they stand now.
+
+        Whoever is left out is not sent to. Equal values share one rendering.
+        """
+        return dict.fromkeys(recipients, ())
+
+    def why_not(self, recipient: Recipient) -> str | None:
+        """A sentence for support on why this person is not in it, or None if they are."""
+        if self.keys(recipient.pk - 1, recipient.pk) and self.facts([recipient.pk]):
+            return None
+        return "They are not in its audience."
+
+
+A = TypeVar("A", bound=type[Audience])
+# Apps add theirs in `AppConfig.ready()`. Each fan-out stores the name, so it is permanent.
+KINDS: dict[str, type[Audience]] = {}
+
+
+def register(name: str) -> Callable[[A], A]:
+    """Adds a class to `KINDS`, as a decorator."""
+
+    def add(audience: A) -> A:
+        KINDS[name] = audience
+        return audience
+
+    return add
+
+
+def of(fanout: Fanout) -> Audience:
+    return KINDS[fanout.audience](fanout)

@@ -1,0 +1,96 @@
+"""Renders a notification for one person. Previews and history use it too, so they agree."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+
+from notifier.channels.content import Content
+from notifier.codes import Channel
+from notifier.models import Notification
+from notifier.people import unsubscribe_links
+from notifier.wording import wordings
+from notifier.wording.rendering import CompiledTemplate, TemplateFault
+
+
+def wording_ids(notification: Notification) -> list[int]:
+    """The wordings to try, best first.
+
+    A type's current wording beats the one at intake, so that mending a typo reaches what is
+    queued. The older one still serves if the new one needs data that the caller never sent.
+    """
+    wording = notification.wording
+    current = notification.type.wording_id if wording is None or wording.type_id else None
+    return [pk for pk in dict.fromkeys([current, notification.wording_id]) if pk]
+
+
+def variables(
+    notification: Notification,
+    recipient: int,
+    channel: Channel,
+    *,
+    attributes: Mapping[str, Any],
+    facts: Mapping[str, Any],
+    is_resend: bool = False,
+    with_link: bool = True,
+) -> dict[str, Any]:
+    is_resend = is_resend or "resendOf" in (notification.origin or {})
+    ours: dict[str, Any] = {"user": attributes, "is_resend": is_resend}
+    if with_link and not notification.type.mandatory:
+        ours["unsubscribe_url"] = unsubscribe_links.link(recipient, notification.type_id, channel)
+    return {**(notification.data or {}), **facts, **ours}
+
+
+class Composer:
+    """Renders one notification on one channel, and only once for people who get the same text."""
+
+    def __init__(self, notification: Notification, channel: Channel) -> None:
+        self._notification = notification
+        self._channel = channel
+        self._wordings = wording_ids(notification)
+        self._shared: dict[tuple[Any, ...], tuple[int, Content, str | None]] = {}
+        used = {
+            name
+            for wording in self._wordings
+            for template in wordings.compiled(wording).values()
+            for name in template.variables
+        }
+        self.needs_attributes, self._needs_link = "user" in used, "unsubscribe_url" in used
+
+    def compose(
+        self,
+        recipient: int,
+        locale: str,
+        attributes: str | None,
+        facts: tuple[Any, ...],
+        is_resend: bool,
+    ) -> tuple[int, Content, str | None]:
+        """The template's id, the content, and the facts as a delivery stores them."""
+        if shared := self._shared.get((locale, facts, is_resend)):
+            return shared
+        values = variables(
+            self._notification,
+            recipient,
+            self._channel,
+            attributes=json.loads(attributes or "{}"),
+            facts=dict(zip(self._notification.fact_names, facts, strict=True)),
+            is_resend=is_resend,
+            with_link=self._needs_link,
+        )
+        faults = []
+        for template in self._templates(locale):
+            try:
+                content = template.render(values)
+            except TemplateFault as fault:
+                faults.append(fault)
+                continue
+            composed = template.id, content, orjson.dumps(facts).decode() if facts else None
+            if not template.is_personal and not faults:
+                self._shared[locale, facts, is_resend] = composed
+            return composed
+        raise faults[0] if faults else TemplateFault(f"There is no {self._channel.code} template.")
+
+    def _templates(self, locale: str) -> list[CompiledTemplate]:
+        picked = (wordings.pick(wording, self._channel, locale) for wording in self._wordings)
+        return [template for template in picked if template]

@@ -1,0 +1,68 @@
+"""A notification as JSON, for the API, callbacks and exports alike."""
+
+from typing import Any
+
+from notifier.codes import Channel, Status
+from notifier.models import Recipient
+from notifier.notifications import history
+from notifier.notifications.history import Record
+from notifier.people.documents import user
+from notifier.validation import fields
+
+
+class _Line(fields.Document):
+    channel = fields.Coded(Channel)
+    status = fields.Coded(Status)
+    reason = fields.Text(source="reason_code", allow_null=True)
+    sentAt = fields.Moment(source="sent_at", allow_null=True)
+
+
+class Delivery(_Line):
+    attempts = fields.Whole()
+    provider = fields.Text(allow_null=True)
+    providerMessageId = fields.Text(source="delivery.message_id", allow_null=True)
+
+
+class _Named(fields.Document):
+    notificationId = fields.Text(source="record.public_id")
+    type = fields.Text(source="record.notification.type.key")
+    # These come from the notification's `origin`, to which any app may add its own.
+    matchId = fields.Text(required=False)
+    campaignId = fields.Text(required=False)
+    testOfCampaignId = fields.Text(required=False)
+    resendOf = fields.Text(required=False, help_text="What support sent again.")
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        return super().to_representation(instance) | (instance.record.notification.origin or {})
+
+
+class Notification(_Named):
+    userId = fields.Text(source="record.recipient.user_id")
+    status = fields.Coded(Status, source="record.status")
+    final = fields.Flag(source="record.final", help_text="Nothing more will be sent.")
+    createdAt = fields.Moment(source="record.notification.created_at")
+    deliveries = Delivery(source="record.lines", many=True)
+
+
+class HistoryLine(_Named, _Line):
+    pass
+
+
+def notification(record: Record) -> dict[str, Any]:
+    return Notification.of(record=record)
+
+
+def history_lines(record: Record) -> list[dict[str, Any]]:
+    return [HistoryLine.of(line, record=record) for line in record.lines]
+
+
+def export(recipient: Recipient) -> dict[str, Any]:
+    """Everything held about a person, with their notifications and any data that is not secret."""
+    notifications, before = [], None
+    while ids := history.latest_ids(recipient, limit=1000, before=before):
+        notifications += [
+            notification(record) | {"data": None if record.is_secret else record.notification.data}
+            for record in history.records(recipient, ids)
+        ]
+        before = ids[-1]
+    return user(recipient) | {"notifications": notifications}

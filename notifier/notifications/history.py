@@ -1,0 +1,154 @@
+"""What became of a person's notifications."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+
+from notifier import deliveries
+from notifier.codes import REACHED, Channel, Reason, Status
+from notifier.deliveries import Delivery
+from notifier.delivery_keys import public_id, read_public_id
+from notifier.errors import NotFound
+from notifier.models import Account, Notification, Pending, Recipient
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+# A notification's status is the first of these that any of its deliveries has.
+_PRECEDENCE = (
+    Status.DELIVERED,
+    Status.SENT,
+    Status.SENDING,
+    Status.PENDING,
+    Status.UNKNOWN,
+    Status.FAILED,
+    Status.EXPIRED,
+    Status.CANCELLED,
+    Status.SKIPPED,
+)
+
+
+@dataclass(frozen=True)
+class Line:
+    """A delivery or, until its first attempt, the channel that it is waiting for."""
+
+    channel: Channel
+    status: Status
+    reason: Reason = Reason.NONE
+    delivery: Delivery | None = None
+
+    @property
+    def reason_code(self) -> str | None:
+        return self.reason.code if self.reason else None
+
+    @property
+    def attempts(self) -> int:
+        return self.delivery.attempts if self.delivery else 0
+
+    @property
+    def sent_at(self) -> datetime | None:
+        taken = self.status in REACHED or (self.delivery and self.delivery.message_id)
+        return self.delivery.claimed_at if self.delivery and taken else None
+
+    @property
+    def provider(self) -> str | None:
+        return (
+            account_name(self.delivery.account) if self.delivery and self.delivery.account else None
+        )
+
+
+@dataclass(frozen=True)
+class Record:
+    """One person's notification, whether it was sent to them alone or to an audience."""
+
+    notification: Notification
+    recipient: Recipient
+    lines: list[Line]
+    waiting: list[Pending]
+    final: bool
+
+    @property
+    def is_secret(self) -> bool:
+        """Whether to hide its data: it was secret when accepted, or its type is secret now."""
+        return self.notification.secret or self.notification.type.secret
+
+    @property
+    def public_id(self) -> str:
+        return public_id(self.notification.pk, self.recipient.pk)
+
+    @property
+    def status(self) -> Status:
+        if self.final and not self.lines:
+            # Its deliveries have been tidied away, and it stays only for its idempotency key.
+            return Status.UNKNOWN
+        statuses = {line.status for line in self.lines}
+        best = next((status for status in _PRECEDENCE if status in statuses), Status.PENDING)
+        # A fallback or another channel is still to come.
+        return Status.PENDING if not self.final and best > Status.UNKNOWN else best
+
+
+def get(notification_id: str) -> Record:
+    notification, recipient = read_public_id(notification_id) or (0, 0)
+    person = Recipient.objects.filter(pk=recipient).first()
+    for record in records(person, [notification]) if person else ():
+        return record
+    raise NotFound("unknown_notification", "No notification has this id.", field="notificationId")
+
+
+def latest_ids(
+    recipient: Recipient, *, limit: int, before: int | None = None, since: datetime | None = None
+) -> list[int]:
+    """The ids of a person's notifications, newest first."""
+    return SQL.column("latest", recipient=recipient.pk, limit=limit, before=before, since=since)
+
+
+def records(recipient: Recipient, ids: Sequence[int]) -> list[Record]:
+    # Read in the order in which a worker's changes move, so that none is missed between queries.
+    notifications = list(
+        Notification.objects.filter(pk__in=ids).select_related("type").order_by("-id")
+    )
+    waiting = defaultdict(list)
+    for row in Pending.objects.filter(notification_id__in=ids, recipient_id=recipient.pk).order_by(
+        "id"
+    ):
+        waiting[row.notification_id].append(row)
+    made = defaultdict(list)
+    for delivery in deliveries.of_recipient(recipient.pk, notifications):
+        made[delivery.notification].append(delivery)
+    return [
+        _record(notification, recipient, made[notification.pk], waiting[notification.pk])
+        for notification in notifications
+        if notification.recipient_id == recipient.pk or made[notification.pk]
+    ]
+
+
+@lru_cache(maxsize=256)
+def account_name(account_id: int) -> str:
+    return Account.objects.get(pk=account_id).name
+
+
+def _record(
+    notification: Notification, recipient: Recipient, made: list[Delivery], waiting: list[Pending]
+) -> Record:
+    lines = [Line(Channel(d.channel), Status(d.status), Reason(d.reason), d) for d in made]
+    started = {delivery.channel for delivery in made}
+    lines += [
+        Line(Channel(row.channel), Status.PENDING)
+        for row in waiting
+        if not row.fallback and row.channel not in started
+    ]
+    if notification.cancelled_at:
+        lines = [_cancelled(line) if line.status == Status.PENDING else line for line in lines]
+    under_way = any(line.status in (Status.PENDING, Status.SENDING) for line in lines)
+    if notification.recipient_id and not notification.cancelled_at:
+        under_way = notification.finished_at is None
+    return Record(notification, recipient, lines, waiting, final=not under_way)
+
+
+def _cancelled(line: Line) -> Line:
+    """Shows a waiting line as cancelled at once, as its claim will record it."""
+    may_have_arrived = line.delivery and line.delivery.resend
+    status = Status.UNKNOWN if may_have_arrived else Status.CANCELLED
+    return Line(line.channel, status, Reason.CANCELLED, line.delivery)

@@ -1,0 +1,112 @@
+"""Decides what a single notification does next: fall back, try its next channel, or finish.
+
+It looks only at what is stored, so any change may call it, in any order and more than once.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from notifier import deliveries
+from notifier.codes import NOT_REACHED, Reason, Status
+from notifier.deliveries import Delivery
+from notifier.models import Pending
+from notifier.notifications import work_list
+from notifier.notifications.work_list import Work
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+# The person turned out not to have this channel.
+_WITHOUT_CHANNEL = {
+    Reason.NO_ADDRESS,
+    Reason.ADDRESS_REMOVED,
+    Reason.OPTED_OUT,
+    Reason.SUPPRESSED,
+    Reason.DEAD_ADDRESS,
+    Reason.NO_PROVIDER,
+}
+
+
+class Single(NamedTuple):
+    id: int
+    recipient: int
+    day: date
+    channels: list[int]
+    priority: int
+    finished: bool
+
+
+class _Row(NamedTuple):
+    id: int
+    channel: int
+    due_at: datetime
+    fallback: bool
+    leased: bool
+
+
+def lock(notifications: Iterable[int]) -> list[Single]:
+    """Locks the single notifications among these. Call it before changing their deliveries."""
+    ids = sorted(set(notifications))
+    return [Single(*row) for row in SQL.rows("lock", ids=ids)] if ids else []
+
+
+def settle(singles: Sequence[Single]) -> None:
+    """Takes the next step for each of these locked notifications."""
+    unfinished = [single for single in singles if not single.finished]
+    if not unfinished:
+        return
+    found = deliveries.find((single.recipient, single.id, single.day) for single in unfinished)
+    rows = defaultdict(list)
+    for notification, *row in SQL.rows("pending", ids=[single.id for single in unfinished]):
+        rows[notification].append(_Row(*row))
+    made = {single.id: found[single.recipient, single.id] for single in unfinished}
+    dropped = _drop_fallbacks(
+        row for pk in made if any(delivery.confirmed for delivery in made[pk]) for row in rows[pk]
+    )
+    finished = [
+        single.id
+        for single in unfinished
+        if not _goes_on(
+            single, made[single.id], [r for r in rows[single.id] if r.id not in dropped]
+        )
+    ]
+    if finished:
+        SQL.run("finish", ids=finished)
+
+
+def reopen(singles: Sequence[Single]) -> None:
+    SQL.run("reopen", ids=[single.id for single in singles])
+
+
+def _drop_fallbacks(rows: Iterable[_Row]) -> set[int]:
+    """Deletes waiting fallbacks, and returns their ids. One that a worker has taken stays."""
+    ids = [row.id for row in rows if row.fallback and not row.leased]
+    return set(SQL.column("drop_unleased", ids=ids)) if ids else set()
+
+
+def _goes_on(single: Single, made: list[Delivery], rows: list[_Row]) -> bool:
+    fallback = next((row for row in rows if row.fallback and not row.leased), None)
+    others = [row for row in rows if row is not fallback]
+    if others or any(delivery.status == Status.SENDING for delivery in made):
+        return True
+    if not all(delivery.status in NOT_REACHED for delivery in made):
+        return fallback is not None
+    if _try_next_channel(single, made):
+        return True
+    if fallback and fallback.due_at > timezone.now():
+        work_list.hurry(Pending.objects.filter(pk=fallback.id))
+    return fallback is not None
+
+
+def _try_next_channel(single: Single, made: list[Delivery]) -> bool:
+    """Only a type whose mode is `first` has channels left untried."""
+    tried = {delivery.channel for delivery in made}
+    channel = next((channel for channel in single.channels if channel not in tried), None)
+    if channel is None or not made or any(d.reason not in _WITHOUT_CHANNEL for d in made):
+        return False
+    work_list.add([Work(single.id, single.recipient, channel, single.priority, timezone.now())])
+    return True

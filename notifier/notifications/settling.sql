@@ -1,0 +1,29 @@
+-- name: lock, prepared
+-- With IS NOT NULL, statistics from a time of only fan-outs would have it read every single one.
+SELECT id, recipient_id, day, channels,
+    (SELECT priority FROM notifier_notificationtype WHERE id = type_id), finished_at IS NOT NULL
+FROM notifier_notification
+WHERE id = ANY(%(ids)s::bigint[]) AND coalesce(recipient_id, 0) > 0
+ORDER BY id FOR NO KEY UPDATE
+
+-- name: pending, prepared
+SELECT notification_id, id, channel, due_at, fallback, lease_id IS NOT NULL
+FROM notifier_pending WHERE notification_id = ANY(%(ids)s::bigint[])
+
+-- name: drop_unleased
+DELETE FROM notifier_pending WHERE id = ANY(%(ids)s::bigint[]) AND lease_id IS NULL
+RETURNING id
+
+-- name: finish, prepared
+WITH finished AS (
+    UPDATE notifier_notification
+    SET finished_at = statement_timestamp(), data = CASE WHEN NOT secret THEN data END
+    WHERE id = ANY(%(ids)s::bigint[])
+    RETURNING id, recipient_id, caller_id
+)
+INSERT INTO notifier_callback (caller_id, notification_id, recipient_id, kind)
+SELECT caller_id, id, recipient_id, 'notification.final' FROM finished
+WHERE caller_id IN (SELECT id FROM notifier_caller WHERE callback_url <> '')
+
+-- name: reopen
+UPDATE notifier_notification SET finished_at = NULL WHERE id = ANY(%(ids)s::bigint[])

@@ -1,0 +1,40 @@
+"""Cancels, pauses and resumes. The claim reads these marks, so they hold from the next send."""
+
+import logging
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from notifier.codes import FanoutState
+from notifier.models import Notification, NotificationType, Pending
+from notifier.notifications import work_list
+
+logger = logging.getLogger(__name__)
+
+
+@transaction.atomic
+def cancel(notification: Notification) -> None:
+    """Cancels whatever has not gone out."""
+    unfinished = Notification.objects.filter(
+        pk=notification.pk, cancelled_at=None, finished_at=None
+    )
+    if unfinished.update(cancelled_at=Now()):
+        work_list.hurry(Pending.objects.filter(notification_id=notification.pk))
+        notification.fanouts.filter(state=FanoutState.RUNNING).update(state=FanoutState.CANCELLED)
+
+
+@transaction.atomic
+def set_paused(notification: Notification, paused: bool) -> None:
+    Notification.objects.filter(pk=notification.pk).update(paused=paused)
+    if not paused:
+        work_list.hurry(Pending.objects.filter(notification_id=notification.pk, parked=True))
+
+
+@transaction.atomic
+def set_type_paused(type: NotificationType, paused: bool, *, author: str = "") -> None:
+    changed = NotificationType.objects.filter(pk=type.pk, paused=not paused).update(paused=paused)
+    if changed and author:
+        logger.info("%s %s the type %s", author, "paused" if paused else "resumed", type.key)
+    if not paused:
+        # Rows of other pauses are simply parked again.
+        work_list.hurry(Pending.objects.filter(parked=True))

@@ -1,0 +1,49 @@
+"""Loads what a batch needs to know about its people, in one query."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import time
+from typing import NamedTuple
+
+from notifier.codes import Channel
+from notifier.people import suppressions
+from notifier.sql import Statements
+
+SQL = Statements(__file__, address_digest=suppressions.ADDRESS_DIGEST)
+
+
+class Contact(NamedTuple):
+    """A person with one of their addresses on a channel, or with address 0 if they have none."""
+
+    recipient: int
+    locale: str
+    timezone: str
+    quiet_start: time | None
+    quiet_end: time | None
+    attributes: str | None
+    choices: dict[str, bool] | None
+    address: int
+    one_off: bool
+    value: str
+    verified: bool
+    platform: str
+    app: str
+    # The `sender` of each suppression that covers the address.
+    suppressions: list[str] | None
+
+
+def load(
+    recipients: Sequence[int], channel: Channel, *, named: Sequence[int] = (), attributes: bool
+) -> dict[int, list[Contact]]:
+    """Each person's active addresses, and those of `named` that were given for one message."""
+    rows = SQL.rows(
+        "contacts",
+        recipients=list(recipients),
+        channel=channel.value,
+        named=list(named),
+        attributes=attributes,
+    )
+    contacts = defaultdict(list)
+    for row in rows:
+        contacts[row[0]].append(Contact._make(row))
+    return dict(contacts)

@@ -1,0 +1,26 @@
+-- name: contacts, prepared
+-- OFFSET 0 keeps these index probes, whatever the statistics say. Shown the address's channel and
+-- state, the planner would read the whole index of tokens for each person of a fresh table.
+SELECT person.* FROM unnest(%(recipients)s::bigint[]) AS wanted (id)
+CROSS JOIN LATERAL (
+    SELECT r.id, r.locale, r.timezone, r.quiet_start, r.quiet_end,
+        CASE WHEN %(attributes)s THEN r.attributes::text END,
+        (
+            SELECT json_object_agg(type_key, enabled) FROM notifier_preference
+            WHERE recipient_id = r.id AND channel = %(channel)s
+        ),
+        coalesce(a.id, 0), a.state = {AddressState.ONE_OFF}, a.value, a.verified, a.platform, a.app,
+        CASE WHEN %(channel)s IN ({channels.SUPPRESSIBLE}) THEN (
+            SELECT array_agg(sender) FROM notifier_suppression
+            WHERE digest = {address_digest}
+        ) END
+    FROM notifier_recipient r
+    LEFT JOIN LATERAL (
+        SELECT id, channel, state, value, verified, platform, app
+        FROM notifier_address WHERE recipient_id = wanted.id OFFSET 0
+    ) AS a ON a.channel = %(channel)s AND (
+        a.state = {AddressState.ACTIVE}
+        OR a.state = {AddressState.ONE_OFF} AND a.id = ANY(%(named)s::bigint[])
+    )
+    WHERE r.id = wanted.id OFFSET 0
+) AS person

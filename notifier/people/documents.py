@@ -1,0 +1,124 @@
+"""A person as JSON."""
+
+import copy
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from rest_framework import serializers
+
+from notifier import channels
+from notifier.codes import AddressState, Channel
+from notifier.models import Address, Recipient
+from notifier.people import preferences, quiet_hours, suppressions
+from notifier.validation import fields, values
+
+# How to read what an app holds about a person, by its name in their document.
+USER_SECTIONS: dict[str, Callable[[Recipient], Any]] = {}
+_SECTION_SHAPES: dict[str, serializers.Field] = {}
+
+
+def add_section(name: str, shape: serializers.Field, read: Callable[[Recipient], Any]) -> None:
+    """Adds an app's data to a person's document and export. Call it in `AppConfig.ready()`."""
+    USER_SECTIONS[name], _SECTION_SHAPES[name] = read, shape
+
+
+class QuietHours(fields.Body):
+    start = fields.Clock()
+    end = fields.Clock()
+
+
+class Device(fields.Body):
+    token = fields.Text(values.push_token, source="value")
+    platform = fields.Choice(values.PLATFORMS)
+    app = fields.Text(values.identifier, required=False, allow_null=True)
+    registeredAt = fields.Moment(source="registered_at", read_only=True)
+
+
+class OtherAddress(fields.Document):
+    channel = fields.Coded(Channel)
+    address = fields.Text(source="value")
+    state = fields.Coded(AddressState)
+
+
+class Preference(fields.Document):
+    type = fields.Text(source="type.key")
+    channel = fields.Coded(Channel)
+    enabled = fields.Flag()
+    mandatory = fields.Flag(source="type.mandatory")
+
+
+class PreferenceChange(fields.Document):
+    type = fields.Text(source="type_key")
+    channel = fields.Coded(Channel)
+    enabled = fields.Flag()
+    changedAt = fields.Moment(source="changed_at")
+    source = fields.Text()  # type: ignore[assignment]
+
+
+class Suppression(fields.Document):
+    address = fields.Text()
+    cause = fields.Text()
+    createdAt = fields.Moment(source="created_at")
+
+
+class User(fields.Document):
+    userId = fields.Text(source="user_id")
+    email = fields.Text(source="email.value", allow_null=True)
+    emailVerified = fields.Flag(source="email.verified")
+    phone = fields.Text(source="phone.value", allow_null=True)
+    phoneVerified = fields.Flag(source="phone.verified")
+    locale = fields.Text(allow_null=True)
+    timezone = fields.Text(allow_null=True)
+    quietHours = QuietHours(source="quiet_hours", allow_null=True)
+    attributes = fields.Object()
+    devices = Device(many=True)
+    otherAddresses = OtherAddress(source="other_addresses", many=True)
+    preferences = Preference(many=True)
+    preferenceChanges = PreferenceChange(source="changes", many=True)
+    suppressions = Suppression(many=True)
+    createdAt = fields.Moment(source="created_at")
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        added = {name: serializers.JSONField() for name in USER_SECTIONS}
+        return super().get_fields() | added | copy.deepcopy(_SECTION_SHAPES)
+
+
+class _Suppressed(NamedTuple):
+    address: str
+    cause: str
+    created_at: datetime
+
+
+def user(recipient: Recipient) -> dict[str, Any]:
+    """Everything held about a person, apart from their notifications."""
+    addresses = list(recipient.addresses.order_by("id"))
+    active = [address for address in addresses if address.state == AddressState.ACTIVE]
+    by_channel = {address.channel: address for address in active}
+    by_digest = {suppressions.digest(address.value): address.value for address in addresses}
+    start, end = recipient.quiet_start, recipient.quiet_end
+    return User.of(
+        recipient,
+        **{
+            name: by_channel.get(channel) or Address(verified=False)
+            for name, channel in channels.ADDRESS_FIELDS.items()
+        },
+        quiet_hours=quiet_hours.QuietHours(start, end) if start and end else None,
+        devices=[address for address in active if channels.of(address.channel).has_devices],
+        other_addresses=[a for a in addresses if a.state != AddressState.ACTIVE],
+        preferences=preferences.in_effect(recipient),
+        changes=recipient.preference_changes.order_by("-id"),
+        suppressions=[
+            _Suppressed(by_digest[row.digest], row.cause, row.created_at)
+            for row in suppressions.covering(by_digest.values())
+        ],
+        **{name: read(recipient) for name, read in USER_SECTIONS.items()},
+    )
+
+
+def device(address: Address) -> dict[str, Any]:
+    return Device.of(address)
+
+
+def preferences_in_effect(recipient: Recipient) -> list[dict[str, Any]]:
+    return [Preference.of(value) for value in preferences.in_effect(recipient)]

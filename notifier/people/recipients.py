@@ -1,0 +1,119 @@
+"""Keeps what is known about a person: their fields, addresses and devices."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from notifier.channels import ADDRESS_FIELDS
+from notifier.codes import AddressState, Channel
+from notifier.errors import Invalid, NotFound
+from notifier.models import Address, Recipient
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+MAX_ATTRIBUTES_BYTES = 16_384
+ATTRIBUTES_TOO_LARGE = f"Together they may take {MAX_ATTRIBUTES_BYTES:,} bytes."
+
+
+def get(user_id: str) -> Recipient:
+    try:
+        return Recipient.objects.get(user_id=user_id)
+    except Recipient.DoesNotExist:
+        raise _unknown() from None
+
+
+def hold(recipient: Recipient) -> None:
+    """Keeps others from changing or erasing this person until the transaction ends."""
+    if not Recipient.objects.select_for_update(no_key=True).filter(pk=recipient.pk).exists():
+        raise _unknown()
+
+
+@transaction.atomic
+def save(user_id: str, changes: Mapping[str, Any]) -> Recipient:
+    """Creates a person, or updates the fields given, named as in the API. None clears one."""
+    recipient, _ = Recipient.objects.select_for_update(no_key=True).get_or_create(user_id=user_id)
+    for name in ("locale", "timezone"):
+        if name in changes:
+            setattr(recipient, name, changes[name] or "")
+    if "quietHours" in changes:
+        hours = changes["quietHours"] or {}
+        recipient.quiet_start, recipient.quiet_end = hours.get("start"), hours.get("end")
+    if "attributes" in changes:
+        recipient.attributes = _merge(recipient.attributes, changes["attributes"])
+    recipient.save()
+    for name in ADDRESS_FIELDS:
+        _save_address(recipient, name, changes)
+    return recipient
+
+
+@transaction.atomic
+def register_device(recipient: Recipient, token: str, platform: str, app: str = "") -> Address:
+    """Gives a token to this person, whoever had it before, and revives it if it was dead."""
+    hold(recipient)
+    device = {"recipient": recipient.pk, "token": token, "platform": platform, "app": app}
+    while True:
+        devices().filter(value=token).exclude(recipient=recipient).update(
+            state=AddressState.REMOVED
+        )
+        # Nothing comes back if someone else has registered it meanwhile.
+        if saved := SQL.column("register_device", **device):
+            return Address.objects.get(pk=saved[0])
+
+
+def remove_device(recipient: Recipient, token: str) -> None:
+    devices().filter(recipient=recipient, value=token).update(state=AddressState.REMOVED)
+
+
+def devices() -> QuerySet[Address]:
+    return Address.objects.filter(
+        channel=Channel.PUSH, state__in=[AddressState.ACTIVE, AddressState.DEAD]
+    )
+
+
+@transaction.atomic
+def erase(recipient: Recipient) -> None:
+    """Removes a person. Suppressions stay as hashes, and deliveries as anonymous counts."""
+    hold(recipient)
+    SQL.run("erase", recipient=recipient.pk)
+    recipient.delete()
+
+
+def _unknown() -> NotFound:
+    return NotFound("unknown_user", "No user has this id.", field="userId")
+
+
+def attributes_fit(attributes: dict[str, Any]) -> bool:
+    return len(json.dumps(attributes, ensure_ascii=False).encode()) <= MAX_ATTRIBUTES_BYTES
+
+
+def _merge(attributes: dict[str, Any], changes: dict[str, Any] | None) -> dict[str, Any]:
+    if changes is None:
+        return {}
+    merged = {key: value for key, value in (attributes | changes).items() if value is not None}
+    if not attributes_fit(merged):
+        raise Invalid("attributes", ATTRIBUTES_TOO_LARGE)
+    return merged
+
+
+def _save_address(recipient: Recipient, name: str, changes: Mapping[str, Any]) -> None:
+    flag = f"{name}Verified"
+    if name not in changes and flag not in changes:
+        return
+    channel = ADDRESS_FIELDS[name]
+    address = recipient.addresses.filter(channel=channel, state=AddressState.ACTIVE).first()
+    value = changes.get(name, address.value if address else None)
+    if address and address.value.lower() != (value or "").lower():
+        address.state = AddressState.REMOVED
+        address.save(update_fields=["state"])
+        address = None
+    if not value:
+        if changes.get(flag):
+            raise Invalid(flag, f"This user has no {name} to verify.")
+        return
+    address = address or Address(recipient=recipient, channel=channel, value=value, verified=False)
+    address.verified = bool(changes.get(flag, address.verified))
+    address.save()

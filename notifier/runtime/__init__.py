@@ -1,0 +1,1 @@
+"""What processes need in order to work together: queues, wakes, heartbeats and Redis."""

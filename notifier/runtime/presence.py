@@ -1,0 +1,58 @@
+"""Which workers are alive, when the tick last ran, and how housekeeping last went."""
+
+from contextlib import suppress
+from typing import cast
+
+from redis import RedisError
+
+from notifier.runtime import redis_client
+
+HEARTBEAT_SECONDS = 2
+_SILENT_AFTER_SECONDS = 10
+
+
+def announce(queue: str, worker: str, processes: int) -> None:
+    with suppress(RedisError):
+        redis = redis_client.client()
+        now = _now()
+        redis.zadd(f"workers:{queue}", {f"{processes} {worker}": now})
+        redis.zremrangebyscore(f"workers:{queue}", 0, now - _SILENT_AFTER_SECONDS)
+
+
+def withdraw(queue: str, worker: str, processes: int) -> None:
+    with suppress(RedisError):
+        redis_client.client().zrem(f"workers:{queue}", f"{processes} {worker}")
+
+
+def workers(queue: str) -> dict[str, int]:
+    """The live workers of a queue, on every machine, with their numbers of processes."""
+    since = _now() - _SILENT_AFTER_SECONDS
+    members = cast(
+        list[str], redis_client.client().zrangebyscore(f"workers:{queue}", since, "+inf")
+    )
+    return {name: int(count) for count, name in (member.split(" ", 1) for member in members)}
+
+
+def note_tick() -> None:
+    with suppress(RedisError):
+        redis_client.client().set("tick", _now())
+
+
+def tick_age() -> float | None:
+    """Seconds since the last tick, or None if Redis knows of none."""
+    last = cast(str | None, redis_client.client().get("tick"))
+    return None if last is None else max(0.0, _now() - float(last))
+
+
+def note_housekeeping(succeeded: bool) -> None:
+    with suppress(RedisError):
+        redis_client.client().set("housekeeping-failed", int(not succeeded))
+
+
+def housekeeping_failed() -> bool:
+    return redis_client.client().get("housekeeping-failed") == "1"
+
+
+def _now() -> float:
+    seconds, microseconds = redis_client.client().time()
+    return seconds + microseconds / 1e6

@@ -1,0 +1,121 @@
+-- name: claim, prepared
+-- Returns the rows that are not to be sent. Reason -1 means held: nothing was written, and the
+-- row must be prepared again. Reason 0 means that its delivery exists already.
+WITH lease AS (
+    -- Recovery cannot take the lease away until this statement has committed.
+    SELECT FROM notifier_lease WHERE id = %(lease)s FOR KEY SHARE
+), run AS MATERIALIZED (
+    SELECT given.position, given.notification, given.chunk, t.id AS type, t.key, t.mandatory,
+        t.default_enabled, CASE WHEN NOT n.is_test THEN t.cap_count END AS cap_count, t.cap_seconds,
+        CASE
+            WHEN n.id IS NULL OR NOT EXISTS (SELECT FROM lease) THEN -1
+            WHEN n.cancelled_at IS NOT NULL THEN {Reason.CANCELLED}
+            WHEN (SELECT state FROM notifier_fanout WHERE id = given.fanout) = {FanoutState.CANCELLED}
+                THEN {Reason.SUPERSEDED}
+            WHEN n.expires_at <= statement_timestamp() THEN {Reason.EXPIRED}
+            WHEN n.paused OR t.paused OR n.revision <> given.revision THEN -1
+        END AS stop
+    FROM unnest(
+        %(notifications)s::bigint[], %(revisions)s::int[], %(fanouts)s::int[], %(chunks)s::int[]
+    ) WITH ORDINALITY AS given (notification, revision, fanout, chunk, position)
+    LEFT JOIN LATERAL (
+        SELECT id, type_id, is_test, cancelled_at, expires_at, paused, revision
+        FROM notifier_notification WHERE id = given.notification OFFSET 0
+    ) AS n ON true
+    LEFT JOIN notifier_notificationtype t ON t.id = n.type_id
+), judged AS MATERIALIZED (
+    SELECT given.position, given.recipient, given.address, given.template, given.number, given.retry,
+        given.fact_number, run.notification, run.chunk, run.type, run.cap_seconds,
+        run.cap_count IS NOT NULL AND NOT given.retry AS capped,
+        CASE
+            WHEN run.stop IS NOT NULL THEN CASE WHEN %(records_stops)s THEN run.stop ELSE -1 END
+            WHEN given.verdict <> 0 THEN given.verdict
+            WHEN coalesce(a.state, 0) NOT IN ({AddressState.ACTIVE}, {AddressState.ONE_OFF}) THEN -1
+            WHEN NOT run.mandatory AND NOT coalesce((
+                SELECT enabled FROM notifier_preference
+                WHERE recipient_id = given.recipient AND channel = %(channel)s
+                    AND (type_key = run.key OR type_key = '*')
+                ORDER BY type_key = '*' LIMIT 1
+            ), run.default_enabled) THEN {Reason.OPTED_OUT}
+            WHEN %(channel)s IN ({channels.SUPPRESSIBLE}) AND EXISTS (
+                SELECT FROM notifier_suppression
+                WHERE digest = {address_digest}
+                    AND (NOT run.mandatory OR sender IN ('*', %(sender)s))
+                OFFSET 0
+            ) THEN {Reason.SUPPRESSED}
+            ELSE 0
+        END AS reason
+    FROM unnest(
+        %(runs)s::int[], %(recipients)s::bigint[], %(addresses)s::bigint[], %(templates)s::int[],
+        %(numbers)s::int[], %(retries)s::bool[], %(verdicts)s::int[], %(fact_numbers)s::int[]
+    ) WITH ORDINALITY
+        AS given (run, recipient, address, template, number, retry, verdict, fact_number, position)
+    JOIN run ON run.position = given.run
+    LEFT JOIN LATERAL (
+        SELECT state, value FROM notifier_address WHERE id = given.address OFFSET 0
+    ) AS a ON true
+), under_cap AS (
+    -- In recipient order, so that simultaneous sends take turns and cannot deadlock.
+    INSERT INTO notifier_capcounter AS c (recipient, type, resets_at, notifications)
+    SELECT DISTINCT ON (recipient, type) recipient, type,
+        statement_timestamp() + cap_seconds * interval '1 second', ARRAY[notification]
+    FROM judged WHERE reason = 0 AND capped
+    ORDER BY recipient, type
+    ON CONFLICT (recipient, type) DO UPDATE SET
+        resets_at = CASE
+            WHEN c.resets_at <= statement_timestamp() THEN excluded.resets_at
+            ELSE least(c.resets_at, excluded.resets_at)
+        END,
+        notifications = CASE
+            WHEN c.resets_at <= statement_timestamp() THEN excluded.notifications
+            WHEN c.notifications @> excluded.notifications THEN c.notifications
+            ELSE c.notifications || excluded.notifications
+        END
+    WHERE c.resets_at <= statement_timestamp()
+        OR cardinality(c.notifications) < (SELECT max(cap_count) FROM run WHERE type = c.type)
+        OR c.notifications @> excluded.notifications
+    RETURNING recipient, type
+), decided AS MATERIALIZED (
+    SELECT position, recipient, notification, address, chunk, template, number, retry, fact_number,
+        CASE
+            WHEN reason = 0 AND capped AND (recipient, type) NOT IN (TABLE under_cap)
+                THEN {Reason.FREQUENCY_CAP}
+            ELSE reason
+        END AS reason
+    FROM judged
+), written AS (
+    INSERT INTO notifier_delivery AS d (
+        recipient, notification, channel, address, day, lease, claimed_at, chunk, template, account,
+        facts, attempts, resend, reason, status
+    )
+    SELECT recipient, notification, %(channel)s, address, %(day)s, %(lease)s, statement_timestamp(),
+        chunk, template, CASE WHEN reason = 0 THEN %(account)s ELSE 0 END,
+        (%(facts)s::text[])[fact_number], number - (reason <> 0)::int,
+        -- On a conflict this column only carries `retry`; a new row is never a retry.
+        retry, reason,
+        CASE
+            WHEN reason = 0 THEN {Status.SENDING}
+            WHEN reason = {Reason.EXPIRED} THEN {Status.EXPIRED}
+            WHEN reason IN ({Reason.CANCELLED}, {Reason.SUPERSEDED}) THEN {Status.CANCELLED}
+            WHEN reason IN ({Reason.TEMPLATE_ERROR}, {Reason.NO_PROVIDER}) THEN {Status.FAILED}
+            ELSE {Status.SKIPPED}
+        END
+    FROM decided WHERE reason <> -1
+    ON CONFLICT (recipient, notification, channel, address, day) DO UPDATE SET
+        lease = excluded.lease, chunk = excluded.chunk, attempts = excluded.attempts,
+        reason = excluded.reason,
+        -- Whatever stops the copy, the first message may still have arrived.
+        status = CASE
+            WHEN d.resend AND excluded.reason <> 0 THEN {Status.UNKNOWN} ELSE excluded.status
+        END,
+        claimed_at = CASE WHEN excluded.reason = 0 THEN excluded.claimed_at ELSE d.claimed_at END,
+        account = CASE WHEN excluded.reason = 0 THEN excluded.account ELSE d.account END,
+        template = CASE WHEN excluded.reason = 0 THEN excluded.template ELSE d.template END,
+        facts = CASE WHEN excluded.reason = 0 THEN excluded.facts ELSE d.facts END
+    WHERE d.status = {Status.PENDING} AND excluded.resend
+        OR d.status IN ({Status.FAILED}, {Status.SKIPPED}, {Status.EXPIRED}, {Status.CANCELLED})
+            AND d.chunk <> excluded.chunk
+    RETURNING recipient, notification, address
+)
+SELECT position, reason FROM decided
+WHERE reason <> 0 OR (recipient, notification, address) NOT IN (TABLE written)

@@ -1,0 +1,92 @@
+"""What a person can do about a delivery that ran out of attempts, or whose outcome is unknown.
+
+Each action checks the delivery under its lock, so the second of two clicks is refused.
+"""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from notifier import deliveries
+from notifier.codes import FanoutState, Reason, Status
+from notifier.deliveries import Delivery
+from notifier.delivery_keys import DeliveryKey
+from notifier.errors import Conflict, NotFound
+from notifier.models import DeadLetter, Event, Fanout, Notification
+from notifier.notifications import settling
+from notifier.sending import replaying
+
+
+@transaction.atomic
+def replay(key: DeliveryKey, *, author: str) -> None:
+    """Starts a fresh round of attempts. Its claim checks preferences and suppressions again."""
+    singles = settling.lock([key.notification])
+    delivery = _lock(key)
+    if delivery.status not in (Status.FAILED, Status.UNKNOWN) or not _letter(key).exists():
+        raise _dealt_with()
+    notification = Notification.objects.select_related("type").get(pk=key.notification)
+    fanout = Fanout.objects.filter(chunks=delivery.chunk).first()
+    _check_sendable(notification, fanout)
+
+    fanout_id = fanout.pk if fanout else 0
+    replaying.start_again(notification, [delivery], fanout=fanout_id, due_at=timezone.now())
+    settling.reopen(singles)
+    _note(key, Status.PENDING, Reason.REPLAYED, f"Replayed by {author}")
+
+
+@transaction.atomic
+def discard(key: DeliveryKey, *, author: str) -> None:
+    """Takes a dead letter off the list. Its delivery keeps its status."""
+    delivery = _lock(key)
+    deleted, _ = _letter(key).delete()
+    if not deleted:
+        raise _dealt_with()
+    _note(key, delivery.status, delivery.reason, f"Discarded by {author}")
+
+
+@transaction.atomic
+def settle_unknown(key: DeliveryKey, *, arrived: bool, author: str) -> None:
+    """Records what a person has found out. A message that did not arrive can then be replayed."""
+    singles = settling.lock([key.notification])
+    delivery = _lock(key)
+    if delivery.status != Status.UNKNOWN:
+        known = Status(delivery.status).code
+        raise Conflict("not_unknown", f"This delivery is no longer unknown: it is {known}.")
+    status, reason = (
+        (Status.DELIVERED, Reason.NONE) if arrived else (Status.FAILED, Reason.UNDELIVERED)
+    )
+    detail = f"Marked as {'arrived' if arrived else 'not arrived'} by {author}"
+    deliveries.resolve(delivery._replace(confirmed=arrived, resend=False), status, reason)
+    if not arrived:
+        DeadLetter.objects.create(**DeadLetter.columns(key), status=status, detail=detail)
+    _note(key, status, reason, detail)
+    settling.settle(singles)
+
+
+def _lock(key: DeliveryKey) -> Delivery:
+    if delivery := deliveries.lock(key):
+        return delivery
+    raise NotFound("unknown_delivery", "This delivery is no longer on record.")
+
+
+def _letter(key: DeliveryKey) -> QuerySet[DeadLetter]:
+    return DeadLetter.objects.filter(**DeadLetter.columns(key))
+
+
+def _dealt_with() -> Conflict:
+    return Conflict("not_a_dead_letter", "This has already been replayed, discarded or settled.")
+
+
+def _check_sendable(notification: Notification, fanout: Fanout | None) -> None:
+    if notification.cancelled_at or (fanout and fanout.state == FanoutState.CANCELLED):
+        raise Conflict("cancelled", "This notification was cancelled.")
+    if notification.expires_at <= timezone.now():
+        raise Conflict("expired", "This notification has expired.")
+    if notification.data is None:
+        raise Conflict("secret_erased", "Its secret has been erased. Ask for a new one instead.")
+
+
+def _note(key: DeliveryKey, status: int, reason: int, detail: str) -> None:
+    Event.objects.create(
+        **Event.columns(key), kind=Event.Kind.STAFF, status=status, reason=reason, detail=detail
+    )

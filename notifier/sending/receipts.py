@@ -1,0 +1,169 @@
+"""Applies what providers report afterwards. Receipts may come early, twice or out of order."""
+
+import re
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from notifier import channels, deliveries
+from notifier.accounts import LiveAccount
+from notifier.codes import Channel, Reason, Status
+from notifier.deliveries import Delivery
+from notifier.delivery_keys import DeliveryKey, read_reference
+from notifier.models import Address, Event, ProviderMessage
+from notifier.notifications import settling
+from notifier.people import suppressions
+from notifier.providers.base import Receipt, Reply, Report
+from notifier.sending.outcomes import clean
+
+STOP_WORDS = {"STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"}
+START_WORDS = {"START", "UNSTOP", "YES"}
+
+# Carriers also say "unknown number" of a phone that is switched off, and someone who asks for
+# three login codes in a minute must not be locked out by that.
+SUSPICIONS_TO_SUPPRESS = 3
+SUSPICIONS_SPAN = timedelta(days=1)
+
+_FAILURES = {
+    Report.UNDELIVERED: Reason.UNDELIVERED,
+    Report.SUSPECT_ADDRESS: Reason.UNDELIVERED,
+    Report.DEAD_ADDRESS: Reason.DEAD_ADDRESS,
+    Report.OPTED_OUT: Reason.SUPPRESSED,
+}
+
+
+def take(account: LiveAccount, reports: Iterable[Receipt | Reply]) -> None:
+    for report in reports:
+        if isinstance(report, Reply):
+            _take_reply(account, report)
+            continue
+        located = _locate(report, account.settings.provider.channel)
+        applied = located is not None and _take_receipt(account, report, *located)
+        if not applied and report.address:
+            # A complaint may come after its delivery has been tidied away.
+            _suppress(account, report.report, clean(report.address))
+
+
+def _take_reply(account: LiveAccount, reply: Reply) -> None:
+    word = re.sub(r"[\W_]", "", reply.text).upper()
+    if word in STOP_WORDS:
+        suppressions.note_stop(reply.number, account.settings.provider.sender)
+    elif word in START_WORDS:
+        suppressions.note_start(reply.number, account.settings.provider.sender)
+
+
+def _locate(receipt: Receipt, channel: Channel) -> tuple[DeliveryKey, int] | None:
+    located = read_reference(receipt.reference)
+    if located and located[0].channel == channel:
+        return located
+    known = ProviderMessage.objects.filter(channel=channel)
+    message = known.filter(message_id=clean(receipt.message_id, 255)).last()
+    return (message.key, message.attempt) if message else None
+
+
+@transaction.atomic
+def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, attempt: int) -> bool:
+    """Applies a receipt to its delivery. False if we have no such delivery."""
+    singles = settling.lock([key.notification])
+    delivery = deliveries.lock(key)
+    address = Address.objects.filter(pk=key.address).values_list("value", flat=True).first()
+    if delivery is None or address is None or _is_for_another(receipt, address):
+        return False
+    receipt = receipt._replace(
+        detail=clean(receipt.detail), message_id=clean(receipt.message_id, 255)
+    )
+    delivery = _note_message_id(delivery, receipt.message_id, attempt)
+    if receipt.parts > 1 and not _decides_whole_message(receipt, key, attempt):
+        return True
+
+    note = Event.columns(key) | {
+        "kind": Event.Kind.RECEIPT,
+        "account": account.name,
+        "detail": receipt.detail,
+    }
+    change = _change(delivery, receipt.report, attempt % 256 == delivery.attempts % 256)
+    if not change and Event.objects.filter(**note).exists():
+        return True
+    status, reason = change or (delivery.status, delivery.reason)
+    Event.objects.create(**note, status=status, reason=reason)
+    suspect = receipt.report == Report.SUSPECT_ADDRESS
+    dead = suspect and _keeps_failing(key, receipt.detail)
+    _suppress(account, Report.DEAD_ADDRESS if dead else receipt.report, address)
+    if change:
+        deliveries.resolve(delivery._replace(confirmed=status == Status.DELIVERED), *change)
+        settling.settle(singles)
+    return True
+
+
+def _is_for_another(receipt: Receipt, address: str) -> bool:
+    """Whether it names another address, as one for a second site on the same account does."""
+    return bool(receipt.address) and receipt.address.lower() != address.lower()
+
+
+def _note_message_id(delivery: Delivery, message_id: str, attempt: int) -> Delivery:
+    """Stores the provider's id from a receipt, as our call's answer may be late or lost."""
+    if not message_id or message_id == delivery.message_id:
+        return delivery
+    columns = ProviderMessage.columns(delivery.key) | {"message_id": message_id}
+    if not ProviderMessage.objects.filter(**columns).exists():
+        ProviderMessage.objects.create(**columns, attempt=attempt)
+    if not delivery.message_id:
+        delivery = delivery._replace(message_id=message_id)
+        deliveries.move(delivery, Status(delivery.status), Reason(delivery.reason))
+    return delivery
+
+
+def _decides_whole_message(receipt: Receipt, key: DeliveryKey, attempt: int) -> bool:
+    """A long text has failed once any part has, and has arrived once every part has."""
+    if receipt.report != Report.DELIVERED:
+        return receipt.report != Report.TAKEN
+    parts = ProviderMessage.objects.filter(**ProviderMessage.columns(key), attempt=attempt)
+    parts.filter(message_id=receipt.message_id).update(delivered=True)
+    return parts.filter(delivered=True).values("message_id").distinct().count() >= receipt.parts
+
+
+def _change(delivery: Delivery, report: Report, latest: bool) -> tuple[Status, Reason] | None:
+    """Where a report moves a delivery. `latest`: it is about the last attempt made."""
+    status = delivery.status
+    if report == Report.DELIVERED:
+        # A mail server says "delivered" on taking a message that it may yet bounce.
+        if status != Status.DELIVERED and not (latest and delivery.reason == Reason.BOUNCED):
+            return Status.DELIVERED, Reason.NONE
+    elif report == Report.TAKEN:
+        if status in (Status.UNKNOWN, Status.PENDING) or (latest and status == Status.SENDING):
+            return Status.SENT, Reason.NONE
+    elif report in _FAILURES and latest and not _awaits_replay(delivery):
+        bounce = channels.of(delivery.channel).may_bounce and report != Report.OPTED_OUT
+        open_to_failure = (Status.SENDING, Status.SENT, Status.UNKNOWN, Status.PENDING)
+        if status in open_to_failure or (bounce and status == Status.DELIVERED):
+            return Status.FAILED, Reason.BOUNCED if bounce else _FAILURES[report]
+    return None
+
+
+def _awaits_replay(delivery: Delivery) -> bool:
+    return (delivery.status, delivery.reason) == (Status.PENDING, Reason.REPLAYED)
+
+
+def _keeps_failing(key: DeliveryKey, detail: str) -> bool:
+    """Whether this address has had the same report again and again, and nothing has arrived."""
+    events = Event.objects.filter(
+        recipient_id=key.recipient, address_id=key.address, kind=Event.Kind.RECEIPT
+    )
+    arrival = events.filter(status=Status.DELIVERED).last()
+    run = events.filter(detail=detail, pk__gt=arrival.pk if arrival else 0)
+    return (
+        run.count() >= SUSPICIONS_TO_SUPPRESS
+        and run.filter(created_at__lte=timezone.now() - SUSPICIONS_SPAN).exists()
+    )
+
+
+def _suppress(account: LiveAccount, report: Report, address: str) -> None:
+    provider = account.settings.provider
+    if report == Report.DEAD_ADDRESS:
+        suppressions.note_dead(address, provider.channel)
+    elif report == Report.OPTED_OUT and channels.of(provider.channel).stops_by_sender:
+        suppressions.note_stop(address, provider.sender)
+    elif report in (Report.COMPLAINT, Report.OPTED_OUT):
+        suppressions.note_complaint(address)

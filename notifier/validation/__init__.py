@@ -1,0 +1,1 @@
+"""Checks what comes in, and gives each value one spelling."""

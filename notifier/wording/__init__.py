@@ -1,0 +1,1 @@
+"""Notification types and their templates: storing, checking and rendering them."""

@@ -1,0 +1,83 @@
+"""Creates and changes notification types."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.forms import model_to_dict
+
+from notifier.codes import Priority
+from notifier.errors import Invalid
+from notifier.models import NotificationType, Wording
+from notifier.wording import wordings
+
+KEY_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}"
+
+_YEAR = 366 * 86_400
+# The least and the most that each number of a policy may be.
+RANGES = {
+    "ttl_seconds": (1, _YEAR),
+    "max_attempts": (1, 100),
+    "retry_seconds": (0.01, 3600),
+    "fallback_after_seconds": (0, _YEAR),
+    "cap_count": (1, 1_000_000),
+    "cap_seconds": (1, _YEAR),
+}
+
+_DEFAULTS: dict[str, Any] = {
+    "channel_mode": NotificationType.ChannelMode.ALL,
+    "fallback_channel": None,
+    "fallback_after_seconds": None,
+    "on_unknown": NotificationType.OnUnknown.RESEND,
+    "mandatory": False,
+    "default_enabled": True,
+    "secret": False,
+    "cap_count": None,
+    "cap_seconds": None,
+}
+DEFAULTS_BY_PRIORITY = {
+    Priority.CRITICAL: {"ttl_seconds": 3600, "max_attempts": 8, "retry_seconds": 1},
+    Priority.TRANSACTIONAL: {"ttl_seconds": 86_400, "max_attempts": 8, "retry_seconds": 2},
+    Priority.BULK: {"ttl_seconds": 3 * 86_400, "max_attempts": 8, "retry_seconds": 5},
+}
+
+
+@transaction.atomic
+def save(
+    key: str, templates: wordings.Templates, *, author: str, **policy: Any
+) -> NotificationType:
+    """Replaces a type. `policy` holds the model's fields; those left out take their defaults."""
+    policy = _DEFAULTS | DEFAULTS_BY_PRIORITY[policy["priority"]] | policy
+    check(key, templates, policy)
+    type, _ = NotificationType.objects.update_or_create(key=key, defaults=policy)
+    _use(type, templates, author)
+    return type
+
+
+@transaction.atomic
+def reword(type: NotificationType, templates: wordings.Templates, *, author: str) -> Wording:
+    """Replaces a type's templates, and leaves its policy as it is."""
+    type = NotificationType.objects.select_for_update(no_key=True).get(pk=type.pk)
+    check(type.key, templates, model_to_dict(type))
+    return _use(type, templates, author)
+
+
+def check(key: str, templates: wordings.Templates, policy: Mapping[str, Any]) -> None:
+    if not re.fullmatch(KEY_PATTERN, key):
+        raise Invalid("key", "Use up to 100 letters, digits and the characters _ . : -")
+    channels, fallback = policy["channels"], policy["fallback_channel"]
+    if fallback in channels:
+        raise Invalid("fallback.channel", "Must differ from the type's channels.")
+    if fallback and policy["fallback_after_seconds"] >= policy["ttl_seconds"]:
+        raise Invalid("fallback.afterSeconds", "Must be less than ttlSeconds.")
+    # A type with no templates at all lends its policy to campaigns, which bring their own.
+    if templates or policy["priority"] != Priority.BULK:
+        wordings.check(templates, [*channels, fallback] if fallback else channels)
+
+
+def _use(type: NotificationType, templates: wordings.Templates, author: str) -> Wording:
+    wording = wordings.save(templates, author=author, previous=type.wording, type=type)
+    type.wording = wording
+    type.save(update_fields=["wording"])
+    return wording
