@@ -18,7 +18,7 @@ from config.celery import app
 from notifier import accounts
 from notifier.runtime import presence
 from notifier.runtime.pools import HOUSEKEEPING, POOLS
-from notifier.sending import recorder
+from notifier.sending import lookout, recorder
 
 # Long enough for calls that are under way to be answered or to time out.
 SHUTDOWN_SECONDS = 12
@@ -73,6 +73,7 @@ def run_worker(queue: str, processes: int | None = None) -> None:
                 presence.withdraw(queue, name, size)
 
     app.steps["consumer"].add(Heartbeat)
+    signals.worker_process_init.connect(lambda **_: lookout.start(queue), weak=False)
     signals.worker_process_shutdown.connect(_finish_calls)
     # It warns of running as root, which is the choice of whoever started the stack.
     warnings.filterwarnings("ignore", category=SecurityWarning)

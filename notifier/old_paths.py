@@ -104,6 +104,7 @@ MOVED = {
     "notifier.documents:preferences_in_effect": "notifier.people.documents:preferences_in_effect",
     "notifier.fanout.lifecycle:end_due": "notifier.fanout.ending:end_due",
     "notifier.imports.users:Report": "notifier.imports.loading.users:ImportCounts",
+    "notifier.intake:MAX_DATA_BYTES": "notifier.notifications.data_check:MAX_DATA_BYTES",
     "notifier.monitoring.latency:add": "notifier.sending.latency:add",
     "notifier.monitoring.latency:observe": "notifier.sending.latency:observe",
     "notifier.rendering:MAX_EMAIL_CHARACTERS": "notifier.channels.email:MAX_CHARACTERS",

@@ -131,8 +131,8 @@ def composer(campaign: Campaign) -> Composer:
 
 
 def render(composer: Composer, person: Contact, locale: str | None = None) -> Content:
-    locale = person.locale if locale is None else locale
-    return composer.compose(person.recipient, locale, person.attributes, (), False)[1]
+    reader = person if locale is None else person._replace(locale=locale)
+    return composer.compose(reader, (), False)[1]
 
 
 def _segments(campaign: Campaign, examples: list[list[Contact]]) -> int:

@@ -1,11 +1,12 @@
 """What a template renders to, for each channel."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
 class Content:
-    """A push has `title`, `body` and `data`; an email `subject`, `text` and `html`; SMS `body`."""
+    """Each channel fills the fields of its own parts. An SMS has a `body`, as a push does."""
 
     title: str = ""
     body: str = ""
@@ -13,3 +14,22 @@ class Content:
     subject: str = ""
     text: str = ""
     html: str = ""
+
+    # Push.
+    image: str = ""
+    url: str = ""
+    # None leaves it to the type: the default sound, unless it is bulk. Empty means no sound.
+    sound: str | None = None
+    badge: int | None = None
+    collapse_key: str = ""
+    silent: bool = False
+    # Merged into FCM's `message`, and into Apple's payload.
+    fcm: dict[str, Any] | None = None
+    apns: dict[str, Any] | None = None
+
+    # Email. Each is one mailbox, with or without a name. Empty leaves the account's sender.
+    sender: str = ""
+    reply_to: str = ""
+
+    # SMS: extra fields, by the kind of provider that takes them.
+    options: dict[str, dict[str, str]] | None = None

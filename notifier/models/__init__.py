@@ -7,7 +7,7 @@ from notifier.models.fanouts import Chunk, Fanout
 from notifier.models.history import DeadLetter, Event, ProviderMessage
 from notifier.models.notifications import Lease, Notification, Pending
 from notifier.models.recipients import Address, Preference, PreferenceChange, Recipient, Suppression
-from notifier.models.types import NotificationType, Template, Wording
+from notifier.models.types import NotificationType, Template, TypeOptions, Wording
 
 __all__ = [
     "Account",
@@ -29,5 +29,6 @@ __all__ = [
     "Scope",
     "Suppression",
     "Template",
+    "TypeOptions",
     "Wording",
 ]

@@ -33,6 +33,9 @@ class Notification(models.Model):
     )
     channels = ArrayField(models.SmallIntegerField(choices=Channel))
     data = models.JSONField(null=True, blank=True, help_text="Empty once a secret is erased.")
+    locale = models.CharField(
+        max_length=35, blank=True, db_default="", help_text="Instead of the person's own."
+    )
     secret = models.BooleanField(db_default=False)
     is_test = models.BooleanField(db_default=False, help_text="Exempt from caps and quiet hours.")
     fact_names = ArrayField(

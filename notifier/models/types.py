@@ -72,3 +72,29 @@ class NotificationType(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class TypeOptions(models.Model):
+    """More of a type's policy. Version 1.0 cannot run beside a type table with more columns.
+
+    A type without a row has these defaults.
+    """
+
+    type = models.OneToOneField(
+        NotificationType, models.CASCADE, primary_key=True, related_name="options"
+    )
+    limits = models.JSONField(
+        default=list, db_default=[], blank=True, help_text="Each is {per, count, perSeconds}."
+    )
+    labels = models.JSONField(
+        default=dict, db_default={}, blank=True, help_text="Its name for people, by locale."
+    )
+    hidden = models.BooleanField(
+        default=False, db_default=False, help_text="Left off the preference page."
+    )
+
+    class Meta:
+        verbose_name_plural = "type options"
+
+    def __str__(self) -> str:
+        return f"Options of type {self.type_id}"

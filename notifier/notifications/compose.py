@@ -10,6 +10,7 @@ from notifier.channels.content import Content
 from notifier.codes import Channel
 from notifier.models import Notification
 from notifier.people import unsubscribe_links
+from notifier.people.contacts import Contact
 from notifier.wording import wordings
 from notifier.wording.rendering import CompiledTemplate, TemplateFault
 
@@ -60,20 +61,19 @@ class Composer:
 
     def compose(
         self,
-        recipient: int,
-        locale: str,
-        attributes: str | None,
+        person: Contact,
         facts: tuple[Any, ...],
         is_resend: bool,
     ) -> tuple[int, Content, str | None]:
         """The template's id, the content, and the facts as a delivery stores them."""
+        locale = self._notification.locale or person.locale
         if shared := self._shared.get((locale, facts, is_resend)):
             return shared
         values = variables(
             self._notification,
-            recipient,
+            person.recipient,
             self._channel,
-            attributes=json.loads(attributes or "{}"),
+            attributes=json.loads(person.attributes or "{}"),
             facts=dict(zip(self._notification.fact_names, facts, strict=True)),
             is_resend=is_resend,
             with_link=self._needs_link,

@@ -1,7 +1,6 @@
 """Accepts notifications: checks them, stores them with their pending rows, and wakes workers."""
 
 import json
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -19,16 +18,15 @@ from notifier.codes import AddressState, Channel
 from notifier.delivery_keys import public_id
 from notifier.errors import Invalid, Refusal
 from notifier.models import Address, Caller, NotificationType, Pending, Recipient, Wording
+from notifier.notifications import data_check
+from notifier.notifications.data_check import Person
 from notifier.runtime import waking
 from notifier.runtime.pools import queue_for
 from notifier.sql import Statements
-from notifier.wording import wordings
-from notifier.wording.rendering import RESERVED_VARIABLES, TemplateFault
 
 _TYPE_COLUMNS = ", ".join(str(field.column) for field in NotificationType._meta.fields)
 SQL = Statements(__file__, type_columns=_TYPE_COLUMNS)
 
-MAX_DATA_BYTES = 65_536
 MAX_DAYS_AHEAD = 366
 _TEST_LIFETIME = timedelta(hours=1)
 
@@ -43,6 +41,7 @@ class Request:
     expires_at: datetime | None = None
     channels: list[Channel] | None = None
     to: dict[Channel, str] = field(default_factory=dict)
+    locale: str = ""
     # What history shows of where it came from, such as `resendOf`.
     origin: dict[str, str] | None = None
 
@@ -57,12 +56,6 @@ class Request:
         """
         content = json.dumps([self.data, self.channels, self.to], sort_keys=True)
         return salted_hmac("intake", content, secret, algorithm="sha256").hexdigest()[:32]
-
-
-class _Person(NamedTuple):
-    id: int
-    locale: str
-    attributes: str
 
 
 class _Key(NamedTuple):
@@ -142,11 +135,11 @@ def accept_test(
 
 def _load(
     keys: set[str], user_ids: set[str]
-) -> tuple[dict[str, NotificationType], dict[str, _Person]]:
+) -> tuple[dict[str, NotificationType], dict[str, Person]]:
     [(types, people)] = SQL.rows("types_and_people", keys=list(keys), user_ids=list(user_ids))
     return (
         {type.key: type for type in map(_type, types)},
-        {user_id: _Person(*person) for user_id, person in (people or {}).items()},
+        {user_id: Person(*person) for user_id, person in (people or {}).items()},
     )
 
 
@@ -156,7 +149,7 @@ def _type(row: str) -> NotificationType:
     return NotificationType(**json.loads(row))
 
 
-def _plan(request: Request, type: NotificationType | None, person: _Person | None) -> _Plan:
+def _plan(request: Request, type: NotificationType | None, person: Person | None) -> _Plan:
     if type is None:
         raise Refusal("unknown_type", "No type has this key.", field="type")
     if person is None and not request.to:
@@ -178,34 +171,12 @@ def _plan(request: Request, type: NotificationType | None, person: _Person | Non
             channels = [channel for channel in channels if channel in request.to] or [*request.to]
         if type.channel_mode == NotificationType.ChannelMode.FIRST:
             channels = [channel for channel in channels if channel in request.to][:1] or channels
+    culprit = "channels" if request.channels else "to" if request.to else "type"
     for channel in [*channels, fallback] if fallback else channels:
-        _check_renders(request, type, Channel(channel), person)
+        data_check.check(
+            type, Channel(channel), request.data, person, locale=request.locale, culprit=culprit
+        )
     return _Plan(request, type, channels, fallback, send_at, expires_at)
-
-
-def _check_renders(
-    request: Request, type: NotificationType, channel: Channel, person: _Person | None
-) -> None:
-    """Refuses faults of `data`. A missing attribute is the person's, and fails their delivery."""
-    for name in RESERVED_VARIABLES & request.data.keys():
-        raise Invalid(f"data.{name}", "Templates reserve this name.")
-    if len(json.dumps(request.data, ensure_ascii=False).encode()) > MAX_DATA_BYTES:
-        raise Invalid("data", f"May take {MAX_DATA_BYTES:,} bytes.")
-    template = wordings.pick(type.wording_id, channel, person.locale if person else "")
-    if template is None:
-        culprit = "channels" if request.channels else "to" if request.to else "type"
-        raise Refusal("no_template", f"This type has no {channel.code} template.", field=culprit)
-    attributes = defaultdict(lambda: "?", json.loads(person.attributes) if person else {})
-    ours = {"user": attributes, "is_resend": False, "unsubscribe_url": "?"}
-    try:
-        template.render(request.data | ours)
-    except TemplateFault as fault:
-        root = fault.variable.replace("[", ".").partition(".")[0]
-        if root and root != "user":
-            culprit = f"data.{fault.variable}" if root in template.variables else "data"
-            raise Refusal("missing_variable", str(fault), field=culprit) from None
-        if "user" not in template.variables:
-            raise Refusal("template_error", str(fault), field="data") from None
 
 
 def _store(caller: Caller | None, plans: dict[_Key, _Plan]) -> dict[_Key, tuple[int, str]]:

@@ -16,6 +16,12 @@ from notifier.delivery_keys import DeliveryKey
 from notifier.providers.options import Options
 
 
+class Attachment(NamedTuple):
+    filename: str
+    content_type: str
+    content: bytes
+
+
 @dataclass(slots=True)
 class Message:
     key: DeliveryKey
@@ -25,6 +31,7 @@ class Message:
     priority: Priority
     expires_at: float
     unsubscribe_url: str = ""
+    attachments: tuple[Attachment, ...] = ()
 
     @property
     def reference(self) -> str:
@@ -51,6 +58,8 @@ class Result(StrEnum):
     RETRY = auto()
     THROTTLED = auto()
     MISCONFIGURED = auto()
+    # Not taken, and the answer could be about the message, its destination or the account.
+    DECLINED = auto()
     # Not taken, and it never will be.
     REJECTED = auto()
     DEAD_ADDRESS = auto()
@@ -68,6 +77,8 @@ class Outcome(NamedTuple):
     local: bool = False
     # When a dead address died, if the provider says.
     since: datetime | None = None
+    # The error does not prove that the message was refused, as a 500 or a 502 does not.
+    maybe_taken: bool = False
 
 
 # Nothing was sent. It uses no attempt, and the message must pass the claim again.
@@ -83,6 +94,10 @@ class Report(StrEnum):
     DEAD_ADDRESS = auto()
     OPTED_OUT = auto()
     COMPLAINT = auto()
+    # The provider took the message and then dropped it unsent: its queue was full, or else for a
+    # reason that `Result.DECLINED` would have covered.
+    THROTTLED = auto()
+    DECLINED = auto()
 
 
 class Receipt(NamedTuple):

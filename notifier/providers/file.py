@@ -25,6 +25,8 @@ class AccountSettings:
     priorities: frozenset[Priority]
     app: str
     receipts: bool
+    # The only countries whose numbers it carries, such as IN. Empty for all.
+    countries: frozenset[str] = frozenset()
 
 
 def read(path: Path, public_url: str) -> list[AccountSettings]:

@@ -196,9 +196,7 @@ class Preparation:
             route = tuple(sorted(route, key=lambda account: account.id == previous.account))
         try:
             attempt.template, attempt.content, attempt.facts = notice.composer.compose(
-                target.recipient,
-                contact.locale,
-                contact.attributes,
+                contact,
                 target.facts or (),
                 attempt.is_resend,
             )
