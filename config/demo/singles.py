@@ -5,6 +5,12 @@ from collections.abc import Iterator
 
 from config.demo.stage import Row, Stage
 
+# Without limits, a sign-up form can be made to text any number at your cost.
+_CODE_LIMITS = [
+    {"per": "address", "count": 10, "perSeconds": 600},
+    {"per": "country", "count": 10_000, "perSeconds": 60},
+]
+
 
 def play(stage: Stage) -> Iterator[Row]:
     stage.console.print("Sending a login code and two order updates")
@@ -18,6 +24,9 @@ def play(stage: Stage) -> Iterator[Row]:
         choice = {"type": "order_shipped", "channel": channel, "enabled": False}
         stage.call("PUT", f"/users/{quiet}/preferences", choice)
 
+    login_code = stage.call("GET", "/types/login_code")
+    if not login_code["limits"]:
+        stage.call("PUT", "/types/login_code", login_code | {"limits": _CODE_LIMITS})
     stage.notify(shopper, "login_code", code="481516")
     texts = stage.sandbox("messages", to=phone)
     yield "A login code", f"{len(texts)} SMS: {texts[0]['body']}" if texts else "nothing"

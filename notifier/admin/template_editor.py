@@ -93,7 +93,7 @@ class TemplatesField(forms.Field):
             templates = Templates().run_validation(given)
             wordings.check(templates, ())
         except (exceptions.ValidationError, Refusal) as error:
-            raise forms.ValidationError(_sentence(error)) from None
+            raise forms.ValidationError(as_sentence(error)) from None
         return templates
 
     def has_changed(self, initial: Any, data: Any) -> bool:
@@ -165,7 +165,7 @@ def _block(prefix: str, locale: str, typed: dict[str, dict[str, str]]) -> dict[s
     return {"prefix": prefix, "locale": locale, "channels": channels}
 
 
-def _sentence(error: exceptions.ValidationError | Refusal) -> str:
+def as_sentence(error: exceptions.ValidationError | Refusal) -> str:
     """Turns `templates.en.push.body: …` into `en push body: …`."""
     where, _, what = problems.describe(error)["detail"].partition(": ")
     return f"{where.removeprefix('templates.').replace('.', ' ')}: {what}" if what else where

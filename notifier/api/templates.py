@@ -50,7 +50,25 @@ class LocaleTemplates(fields.Body):
         return {code: shape(required=False) for code, shape in SHAPES.items()}
 
 
-class Templates(serializers.DictField):
+class ByLocale(serializers.DictField):
+    """An object whose keys are language tags."""
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if isinstance(data, dict) and len(data) > MAX_LOCALES:
+            raise ValidationError(f"May hold {MAX_LOCALES} locales.")
+        by_locale: dict[str, Any] = {}
+        for given, value in super().to_internal_value(data).items():
+            try:
+                locale = values.locale(given)
+            except ValueError as error:
+                raise ValidationError({given: [str(error)]}) from None
+            if locale in by_locale:
+                raise ValidationError({given: [f"{locale} is given twice."]})
+            by_locale[locale] = value
+        return by_locale
+
+
+class Templates(ByLocale):
     child = LocaleTemplates()
 
     def get_attribute(self, instance: Any) -> dict[str, Any]:
@@ -58,17 +76,3 @@ class Templates(serializers.DictField):
 
     def to_representation(self, value: Any) -> Any:
         return value
-
-    def to_internal_value(self, data: Any) -> dict[str, Any]:
-        by_locale: dict[str, Any] = {}
-        for given, templates in super().to_internal_value(data).items():
-            try:
-                locale = values.locale(given)
-            except ValueError as error:
-                raise ValidationError({given: [str(error)]}) from None
-            if locale in by_locale:
-                raise ValidationError({given: [f"{locale} is given twice."]})
-            by_locale[locale] = templates
-        if len(by_locale) > MAX_LOCALES:
-            raise ValidationError(f"May hold {MAX_LOCALES} locales.")
-        return by_locale

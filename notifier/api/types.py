@@ -9,12 +9,14 @@ from rest_framework.response import Response
 
 from notifier.api import bodies
 from notifier.api.endpoint import Endpoint
-from notifier.api.templates import Templates
+from notifier.api.templates import ByLocale, Templates
 from notifier.codes import Channel, Priority
 from notifier.errors import NotFound
 from notifier.models import NotificationType, Scope
-from notifier.validation import fields
+from notifier.validation import fields, values
 from notifier.wording import notification_types
+
+MAX_LIMITS = 10
 
 
 def _within(source: str) -> dict[str, Any]:
@@ -40,6 +42,12 @@ class Cap(_Group):
     perSeconds = fields.Whole(**_within("cap_seconds"))
 
 
+class Limit(fields.Body):
+    per = fields.Choice(["address", "country"])
+    count = fields.Whole(min_value=1, max_value=1_000_000_000)
+    perSeconds = fields.Whole(min_value=1, max_value=notification_types.RANGES["cap_seconds"][1])
+
+
 class Type(fields.Body):
     priority = fields.Coded(Priority)
     channels = fields.Distinct(child=fields.Coded(Channel), allow_empty=False)
@@ -58,6 +66,20 @@ class Type(fields.Body):
     defaultEnabled = fields.Flag(source="default_enabled", required=False)
     secret = fields.Flag(required=False)
     cap = Cap(required=False, allow_null=True)
+    limits = serializers.ListField(
+        child=Limit(), source="options_or_defaults.limits", max_length=MAX_LIMITS, required=False
+    )
+    labels = ByLocale(
+        child=fields.Text(values.label, max_length=200),
+        source="options_or_defaults.labels",
+        required=False,
+        help_text="Its name on the preference page, by locale.",
+    )
+    hidden = fields.Flag(
+        source="options_or_defaults.hidden",
+        required=False,
+        help_text="Leaves it off the preference page.",
+    )
     # A type that was read can be sent back as it is; these are then ignored.
     key = serializers.CharField(read_only=True)
     version = serializers.IntegerField(source="wording.version", default=0, read_only=True)
@@ -80,6 +102,6 @@ class TypeView(Endpoint):
     def put(self, request: Request, key: str) -> Response:
         """Create or replace a type. Changed templates become a new version."""
         policy = self.read(Type)
-        for group in ("fallback", "cap"):
+        for group in ("fallback", "cap", "options_or_defaults"):
             policy |= policy.pop(group, None) or {}
         return Response(Type.of(notification_types.save(key, author=self.author, **policy)))

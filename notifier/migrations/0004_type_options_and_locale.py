@@ -5,27 +5,58 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('notifier', '0003_earlier_attempts'),
+        ("notifier", "0003_earlier_attempts"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='TypeOptions',
+            name="TypeOptions",
             fields=[
-                ('type', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='options', serialize=False, to='notifier.notificationtype')),
-                ('limits', models.JSONField(blank=True, db_default=[], default=list, help_text='Each is {per, count, perSeconds}.')),
-                ('labels', models.JSONField(blank=True, db_default={}, default=dict, help_text='Its name for people, by locale.')),
-                ('hidden', models.BooleanField(db_default=False, default=False, help_text='Left off the preference page.')),
+                (
+                    "type",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="options",
+                        serialize=False,
+                        to="notifier.notificationtype",
+                    ),
+                ),
+                (
+                    "limits",
+                    models.JSONField(
+                        blank=True,
+                        db_default=[],
+                        default=list,
+                        help_text="Each is {per, count, perSeconds}.",
+                    ),
+                ),
+                (
+                    "labels",
+                    models.JSONField(
+                        blank=True,
+                        db_default={},
+                        default=dict,
+                        help_text="Its name for people, by locale.",
+                    ),
+                ),
+                (
+                    "hidden",
+                    models.BooleanField(
+                        db_default=False, default=False, help_text="Left off the preference page."
+                    ),
+                ),
             ],
             options={
-                'verbose_name_plural': 'type options',
+                "verbose_name_plural": "type options",
             },
         ),
         migrations.AddField(
-            model_name='notification',
-            name='locale',
-            field=models.CharField(blank=True, db_default='', help_text="Instead of the person's own.", max_length=35),
+            model_name="notification",
+            name="locale",
+            field=models.CharField(
+                blank=True, db_default="", help_text="Instead of the person's own.", max_length=35
+            ),
         ),
     ]

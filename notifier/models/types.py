@@ -73,6 +73,10 @@ class NotificationType(models.Model):
     def __str__(self) -> str:
         return self.key
 
+    @property
+    def options_or_defaults(self) -> "TypeOptions":
+        return getattr(self, "options", None) or TypeOptions()
+
 
 class TypeOptions(models.Model):
     """More of a type's policy. Version 1.0 cannot run beside a type table with more columns.

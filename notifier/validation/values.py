@@ -129,6 +129,13 @@ def locale(text: str) -> str:
     return "-".join([language, *(cased.get(len(part), str)(part) for part in rest)])
 
 
+def label(text: str) -> str:
+    """A short name for people to read, on one line."""
+    if not text.strip():
+        raise ValueError("Must not be blank.")
+    return " ".join(text.split())
+
+
 def time_zone(text: str) -> str:
     try:
         return _zones()[text.strip().lower()]

@@ -1,7 +1,7 @@
 """Creates and changes notification types."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db import transaction
@@ -9,7 +9,7 @@ from django.forms import model_to_dict
 
 from notifier.codes import Priority
 from notifier.errors import Invalid
-from notifier.models import NotificationType, Wording
+from notifier.models import NotificationType, TypeOptions, Wording
 from notifier.wording import wordings
 
 KEY_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}"
@@ -25,6 +25,9 @@ RANGES = {
     "cap_seconds": (1, _YEAR),
 }
 
+# The parts of a policy that are kept in `TypeOptions`.
+OPTIONS = ("labels", "hidden", "limits")
+
 _DEFAULTS: dict[str, Any] = {
     "channel_mode": NotificationType.ChannelMode.ALL,
     "fallback_channel": None,
@@ -35,6 +38,9 @@ _DEFAULTS: dict[str, Any] = {
     "secret": False,
     "cap_count": None,
     "cap_seconds": None,
+    "labels": {},
+    "hidden": False,
+    "limits": [],
 }
 DEFAULTS_BY_PRIORITY = {
     Priority.CRITICAL: {"ttl_seconds": 3600, "max_attempts": 8, "retry_seconds": 1},
@@ -42,15 +48,19 @@ DEFAULTS_BY_PRIORITY = {
     Priority.BULK: {"ttl_seconds": 3 * 86_400, "max_attempts": 8, "retry_seconds": 5},
 }
 
+_DECLARED: dict[str, wordings.Variables] = {}
+
 
 @transaction.atomic
 def save(
     key: str, templates: wordings.Templates, *, author: str, **policy: Any
 ) -> NotificationType:
-    """Replaces a type. `policy` holds the model's fields; those left out take their defaults."""
+    """Replaces a type. `policy` holds its fields and options; those left out take defaults."""
     policy = _DEFAULTS | DEFAULTS_BY_PRIORITY[policy["priority"]] | policy
     check(key, templates, policy)
+    options = {name: policy.pop(name) for name in OPTIONS}
     type, _ = NotificationType.objects.update_or_create(key=key, defaults=policy)
+    type.options, _ = TypeOptions.objects.update_or_create(type=type, defaults=options)
     _use(type, templates, author)
     return type
 
@@ -61,6 +71,15 @@ def reword(type: NotificationType, templates: wordings.Templates, *, author: str
     type = NotificationType.objects.select_for_update(no_key=True).get(pk=type.pk)
     check(type.key, templates, model_to_dict(type))
     return _use(type, templates, author)
+
+
+def declare_variables(key: str, names: Iterable[str], *, with_data: bool = False) -> None:
+    """Says which variables an app gives this type, so that wording with any other is refused.
+
+    Call it in `AppConfig.ready()`. `with_data` says that callers can add keys of their own. A
+    template may then use any other name, as long as it has a default.
+    """
+    _DECLARED[key] = wordings.Variables(frozenset(names), with_data)
 
 
 def check(key: str, templates: wordings.Templates, policy: Mapping[str, Any]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from notifier.codes import Channel
 from notifier.errors import Invalid, Refusal
@@ -13,6 +13,13 @@ DEFAULT_LOCALE = "en"
 
 # {locale: {channel: {part: source}}}, as the API takes it.
 Templates = Mapping[str, Mapping[str, Mapping[str, Any]]]
+
+
+class Variables(NamedTuple):
+    """What the templates of a type that an app sends can use."""
+
+    names: frozenset[str]
+    with_data: bool
 
 
 def check(templates: Templates, channels: Iterable[int]) -> None:

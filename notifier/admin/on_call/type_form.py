@@ -5,8 +5,10 @@ from typing import Any
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
+from django.forms import model_to_dict
 
 from notifier.admin import theme
+from notifier.admin.on_call.type_options import LabelsField, LimitsField
 from notifier.admin.template_editor import TemplatesField
 from notifier.codes import Channel
 from notifier.errors import Refusal
@@ -37,6 +39,15 @@ class TypeForm(theme.ModelForm):
         choices=Channel.choices, coerce=int, widget=forms.CheckboxSelectMultiple
     )
     templates = TemplatesField(required=False)
+    limits = LimitsField(
+        help_text="One a line, such as “5 per address in 3600 seconds” or “1000 per country in "
+        "60 seconds”. A request past a limit is refused."
+    )
+    labels = LabelsField(
+        help_text="Its name on the preference page: language = name, one a line, such as "
+        "“es = Resumen semanal”."
+    )
+    hidden = forms.BooleanField(required=False, help_text="Left off the preference page.")
 
     class Meta:
         model = NotificationType
@@ -46,6 +57,7 @@ class TypeForm(theme.ModelForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.initial |= model_to_dict(self.instance.options_or_defaults, notification_types.OPTIONS)
         # Staff who may only view get a form without these fields.
         for name in notification_types.RANGES.keys() & self.fields.keys():
             least, most = notification_types.RANGES[name]

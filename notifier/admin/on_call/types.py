@@ -11,6 +11,7 @@ from notifier.admin import action_log, display, groups, previews, sidebar
 from notifier.admin.base import Admin, LargeTableAdmin
 from notifier.admin.buttons import button
 from notifier.admin.on_call.type_form import TypeForm
+from notifier.admin.on_call.type_options import LabelsField, LimitsField
 from notifier.codes import Channel, Priority
 from notifier.models import NotificationType, Wording
 from notifier.notifications import stopping
@@ -49,6 +50,8 @@ class TypeAdmin(Admin):
                 "fields": ["mandatory", "default_enabled", "secret", "cap_count", "cap_seconds"],
             },
         ),
+        ("Limits", {"fields": ["limits"], "classes": ["tab"]}),
+        ("Preference page", {"fields": ["labels", "hidden"], "classes": ["tab"]}),
     ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
@@ -58,6 +61,17 @@ class TypeAdmin(Admin):
         if obj and not self.has_change_permission(request, obj):
             return [fieldset for fieldset in self.fieldsets if fieldset[0] != "Wording"]
         return self.fieldsets
+
+    # These three show the options to staff who may only view.
+    def limits(self, type: NotificationType) -> str:
+        return LimitsField().prepare_value(type.options_or_defaults.limits)
+
+    def labels(self, type: NotificationType) -> str:
+        return LabelsField().prepare_value(type.options_or_defaults.labels)
+
+    @admin.display(boolean=True)
+    def hidden(self, type: NotificationType) -> bool:
+        return type.options_or_defaults.hidden
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         usual = Priority.TRANSACTIONAL

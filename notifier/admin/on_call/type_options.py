@@ -1,0 +1,65 @@
+"""Form fields for a type's limits and labels, which staff type one a line."""
+
+import re
+from typing import Any
+
+from django import forms
+from rest_framework import exceptions
+
+from notifier.admin.template_editor import as_sentence, read_pairs
+from notifier.api.types import Type
+from notifier.validation import fields
+
+_LIMIT = re.compile(r"(\d{1,12}) per (\w+) in (\d{1,12}) seconds?")
+
+
+class _Lines(forms.CharField):
+    """Takes and gives what the API's field of a type does, and checks it by the same rules."""
+
+    api_field: str
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, widget=forms.Textarea({"rows": 4}), **kwargs)
+
+    def read(self, text: str) -> Any:
+        raise NotImplementedError
+
+    def write(self, value: Any) -> list[str]:
+        raise NotImplementedError
+
+    def prepare_value(self, value: Any) -> str:
+        return value if isinstance(value, str) else "\n".join(self.write(value) if value else ())
+
+    def to_python(self, value: Any) -> Any:
+        api_field = fields.shared(Type).fields[self.api_field]
+        try:
+            return api_field.run_validation(self.read(value or ""))
+        except exceptions.ValidationError as error:
+            raise forms.ValidationError(as_sentence(error)) from None
+
+
+class LimitsField(_Lines):
+    api_field = "limits"
+
+    def read(self, text: str) -> list[dict[str, Any]]:
+        limits = []
+        for line in filter(str.strip, text.splitlines()):
+            if not (found := _LIMIT.fullmatch(" ".join(line.lower().split()))):
+                raise forms.ValidationError(
+                    f"Write “{line.strip()}” as in “5 per address in 3600 seconds”."
+                )
+            limits.append({"per": found[2], "count": int(found[1]), "perSeconds": int(found[3])})
+        return limits
+
+    def write(self, value: Any) -> list[str]:
+        return ["{count} per {per} in {perSeconds} seconds".format_map(limit) for limit in value]
+
+
+class LabelsField(_Lines):
+    api_field = "labels"
+
+    def read(self, text: str) -> dict[str, str]:
+        return read_pairs(text)
+
+    def write(self, value: Any) -> list[str]:
+        return [f"{locale} = {label}" for locale, label in value.items()]
