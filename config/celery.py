@@ -9,10 +9,13 @@ from django.db import close_old_connections
 from notifier.runtime import pools
 
 # Celery's Django fixup reconnects to the database for every task, which costs 20 ms.
-app = Celery("notifier", fixups=[])
+app = Celery("notifier", fixups=[], loader="config.spawning:DjangoLoader")
 app.set_default()
 app.conf.update(
     broker_url=settings.REDIS_URL,
+    broker_transport="config.reconnecting:Transport",
+    # Left to itself, Celery accepts any certificate.
+    broker_use_ssl=settings.REDIS_URL.startswith("rediss:") and {"ssl_cert_reqs": "required"},
     # A request must not wait for a Redis that is down or frozen; the tick repeats a lost wake.
     broker_transport_options={
         "socket_timeout": 0.5,
@@ -22,6 +25,10 @@ app.conf.update(
     task_publish_retry=False,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
+    # A Redis that is full, say, must not end a worker: it may be sending codes without Redis.
+    broker_channel_error_retry=True,
+    # A spawned process has all of Django to import first.
+    worker_proc_alive_timeout=60,
     # With late acks, a Redis outage crashes a worker or leaves it with no free slots.
     task_acks_late=False,
     worker_disable_prefetch=True,

@@ -50,10 +50,6 @@ def run_worker(queue: str, processes: int | None = None) -> None:
     accounts.configured()
     os.nice(pool.niceness)
     _allow_many_connections()
-    # A worker that freezes inside a transaction must not keep its locks from recovery.
-    patience = 60 if queue == HOUSEKEEPING else settings.NOTIFIER_LEASE_SECONDS
-    options = connections["default"].settings_dict["OPTIONS"]
-    options["options"] += f" -c idle_in_transaction_session_timeout={patience * 1000:.0f}"
     app.conf.broker_transport_options |= {"socket_timeout": 2, "socket_connect_timeout": 2}
     name = worker_name(os.getpid())
 
@@ -73,8 +69,8 @@ def run_worker(queue: str, processes: int | None = None) -> None:
                 presence.withdraw(queue, name, size)
 
     app.steps["consumer"].add(Heartbeat)
-    signals.worker_process_init.connect(lambda **_: lookout.start(queue), weak=False)
-    signals.worker_process_shutdown.connect(_finish_calls)
+    # A process that is spawned, and not forked, gets this module's receivers by importing it.
+    app.conf.include = [__name__]
     # It warns of running as root, which is the choice of whoever started the stack.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     connections.close_all()
@@ -94,6 +90,17 @@ def worker_name(pid: int) -> str:
     return f"{socket.gethostname()}:{pid}"
 
 
+@signals.worker_process_init.connect
+def _start_pool_process(sender: str, **_: Any) -> None:
+    queue = sender.partition("@")[0]
+    # A worker that freezes inside a transaction must not keep its locks from recovery.
+    patience = 60 if queue == HOUSEKEEPING else settings.NOTIFIER_LEASE_SECONDS
+    session = connections["default"].settings_dict["SESSION"]
+    session["idle_in_transaction_session_timeout"] = f"{patience * 1000:.0f}"
+    lookout.start(queue)
+
+
+@signals.worker_process_shutdown.connect
 def _finish_calls(**_: Any) -> None:
     recorder.get().flush(SHUTDOWN_SECONDS)
 

@@ -1,30 +1,77 @@
-"""Celery waits up to 30 s between its tries to reach Redis. A login code cannot."""
+"""How Celery gets back to Redis: at once, to a primary, and without neglecting its processes.
+
+Left to itself it waits up to 30 s between tries, and stays with a primary that has been demoted.
+"""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import Any
 
+import redis
 from celery.worker import consumer, state
 from django_celery_beat.schedulers import DatabaseScheduler
+from kombu.exceptions import OperationalError
+from kombu.transport import redis as kombu_redis
+
+from notifier.runtime.redis_client import leaving_replicas
 
 logger = logging.getLogger(__name__)
 
+_PAUSE_SECONDS = 0.4
+
+
+class _Channel(kombu_redis.Channel):
+    connection_class = leaving_replicas(redis.Connection)
+    connection_class_ssl = leaving_replicas(redis.SSLConnection)
+
+
+class Transport(kombu_redis.Transport):
+    Channel = _Channel
+
 
 class PromptConsumer(consumer.Consumer):
+    controller: Any
+    hub: Any
+
     def ensure_connected(self, conn: Any) -> Any:
-        return _connect(conn, between_tries=state.maybe_shutdown)
+        if not _connects(conn):
+            # Celery runs its event loop only while it is connected.
+            self.controller.register_with_event_loop(self.hub)
+            _keep_trying(conn, pause=self._tend_pool)
+        return conn
+
+    def _tend_pool(self) -> None:
+        """Replaces processes that die meanwhile: critical ones send codes without Redis."""
+        loop, until = self.hub.create_loop(), time.monotonic() + _PAUSE_SECONDS
+        while time.monotonic() < until:
+            state.maybe_shutdown()
+            # The loop sleeps until its next timer.
+            self.hub.call_later(_PAUSE_SECONDS, lambda: None)
+            next(loop, None)
 
 
 class PromptScheduler(DatabaseScheduler):
     def _ensure_connected(self) -> Any:
-        return _connect(self.connection)
+        if not _connects(self.connection):
+            _keep_trying(self.connection, pause=lambda: time.sleep(_PAUSE_SECONDS))
+        return self.connection
 
 
-def _connect(connection: Any, between_tries: Callable[[], None] | None = None) -> Any:
-    return connection.ensure_connection(
-        lambda error, _: logger.warning("Waiting for Redis: %s", error),
-        interval_start=0.25,
-        interval_step=0.25,
-        interval_max=0.5,
-        callback=between_tries,
-    )
+def _keep_trying(connection: Any, pause: Callable[[], None]) -> None:
+    pause()
+    while not _connects(connection):
+        pause()
+
+
+def _connects(connection: Any) -> bool:
+    """True once it has reached a Redis that takes writes."""
+    try:
+        connection.ensure_connection(max_retries=0)
+        with connection.default_channel.conn_or_acquire() as client:
+            client.delete("probe")
+    except (OperationalError, redis.RedisError) as error:
+        logger.warning("Waiting for Redis: %s", error)
+        connection.collect()
+        return False
+    return True

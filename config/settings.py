@@ -96,15 +96,25 @@ WHITENOISE_USE_FINDERS = True
 _database = dj_database_url.parse(
     url("DATABASE_URL", "postgresql", "postgres"), conn_max_age=600, conn_health_checks=True
 )
-_session = [
+_session = {
     # On a table with no statistics yet, a 2 ms query looks costly enough to compile for 200 ms.
-    "-c jit=off",
+    "jit": "off",
     # Otherwise a prepared statement that takes arrays is planned afresh for each length.
-    "-c plan_cache_mode=force_generic_plan",
-]
-_defaults = {"connect_timeout": 3, "options": " ".join(_session)}
-_database["OPTIONS"] = _defaults | _database.get("OPTIONS", {})
-DATABASES = {"default": _database}
+    "plan_cache_mode": "force_generic_plan",
+    # The server frees the locks of a machine that has vanished.
+    "tcp_keepalives_idle": "10",
+    "tcp_keepalives_interval": "5",
+    "tcp_keepalives_count": "3",
+}
+_database["OPTIONS"] = {
+    "connect_timeout": 3,
+    # The system's own defaults notice dropped packets only after two hours.
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+} | _database.get("OPTIONS", {})
+DATABASES = {"default": {**_database, "ENGINE": "config.database", "SESSION": _session}}
 
 CACHES = {
     "default": {

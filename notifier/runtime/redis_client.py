@@ -1,5 +1,6 @@
 """Clients that give up fast: nothing in Redis is worth making a request wait for."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,9 +10,17 @@ from typing import Any
 import redis
 from django.conf import settings
 from redis.backoff import NoBackoff
+from redis.exceptions import MasterDownError
 from redis.retry import Retry
 
 REST_SECONDS = 1.0
+
+# What a primary says once it has become a replica. Redis 6 wraps a script's error in other words.
+_DEMOTED = re.compile(r"^UNBLOCKED |-READONLY ")
+
+
+class ReadOnly(redis.ConnectionError):
+    """A connection error, since that is what makes Celery connect again."""
 
 
 class WaryPool(redis.ConnectionPool):
@@ -23,7 +32,7 @@ class WaryPool(redis.ConnectionPool):
     resting_until = 0.0
 
     def __init__(self, connection_class: type = redis.Connection, **options: Any) -> None:
-        super().__init__(_noting_timeouts(connection_class), **options)
+        super().__init__(_noting_timeouts(leaving_replicas(connection_class)), **options)
 
     def get_connection(self, *args: Any, **options: Any) -> Any:
         if time.monotonic() < WaryPool.resting_until:
@@ -41,6 +50,31 @@ def client() -> redis.Redis:
         retry=Retry(NoBackoff(), 0),
     )
     return redis.Redis(connection_pool=pool)
+
+
+def check_writable() -> None:
+    """Raises RedisError unless Redis takes a write. A replica or a full one still answers PING."""
+    client().set("probe", 1, ex=1)
+
+
+def leaving_replicas(base: Any) -> Any:
+    """A kind of connection that hangs up on a replica, so that its next use finds the new primary.
+
+    After a failover the old primary keeps its connections, and refuses their writes for ever.
+    """
+
+    class Connection(base):
+        def read_response(self, *args: Any, **options: Any) -> Any:
+            try:
+                return super().read_response(*args, **options)
+            except redis.ResponseError as error:
+                refused = isinstance(error, redis.ReadOnlyError | MasterDownError)
+                if not (refused or _DEMOTED.search(str(error))):
+                    raise
+                self.disconnect()
+                raise ReadOnly("It is a replica, and takes no writes") from error
+
+    return Connection
 
 
 def _noting_timeouts(base: Any) -> Any:
