@@ -8,6 +8,7 @@ from urllib.parse import quote
 import jwt
 import orjson
 
+from notifier.channels import push_payloads
 from notifier.codes import Channel, Priority
 from notifier.providers import http
 from notifier.providers.base import BaseProvider, Message, Outcome, Result
@@ -23,8 +24,8 @@ _RESULTS = {
     "IdleTimeout": Result.RETRY,
     "UnrelatedKeyIdInToken": Result.RETRY,
     # A wrong environment or topic gives these for every device, so they retire no token.
-    "BadDeviceToken": Result.REJECTED,
-    "DeviceTokenNotForTopic": Result.REJECTED,
+    "BadDeviceToken": Result.DECLINED,
+    "DeviceTokenNotForTopic": Result.DECLINED,
     "BadPath": Result.REJECTED,
 }
 
@@ -49,15 +50,15 @@ class Provider(BaseProvider):
         if time.time() - self._signed_at > TOKEN_SECONDS:
             self._sign()
         signed_at, content = self._signed_at, message.content
+        handling = push_payloads.Handling(
+            message.priority != Priority.BULK, message.collapse_id, int(message.expires_at)
+        )
         headers = {
             "authorization": self._authorization,
             "apns-topic": self._topic,
-            "apns-push-type": "alert",
-            "apns-priority": "5" if message.priority == Priority.BULK else "10",
-            "apns-expiration": str(int(message.expires_at)),
-            "apns-collapse-id": message.collapse_id,
+            **push_payloads.apple_headers(content, handling),
         }
-        payload = {**content.data, "aps": {"alert": {"title": content.title, "body": content.body}}}
+        payload = push_payloads.apple_payload(content, urgent=handling.urgent)
         path = f"/3/device/{quote(message.address, safe='')}"
         response = await self._http.post(path, headers, orjson.dumps(payload))
         if isinstance(response, Outcome):

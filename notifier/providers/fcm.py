@@ -12,6 +12,8 @@ from google.auth.exceptions import RefreshError, TransportError
 from google.auth.transport.requests import Request
 from google.oauth2.service_account import Credentials
 
+from notifier.channels import push_payloads
+from notifier.channels.content import Content
 from notifier.codes import Channel, Priority
 from notifier.providers import http
 from notifier.providers.base import TOO_LATE, BaseProvider, Message, Outcome, Result
@@ -92,7 +94,8 @@ class Provider(BaseProvider):
         if code == "UNREGISTERED":
             return Outcome(Result.DEAD_ADDRESS, detail)
         if code == "SENDER_ID_MISMATCH":
-            return Outcome(Result.REJECTED, detail)
+            # One token of another project, or else all of them, if the key is the wrong one.
+            return Outcome(Result.DECLINED, detail)
         if code in ("THIRD_PARTY_AUTH_ERROR", "APNS_AUTH_ERROR"):
             # The project's Apple or web key is wrong, which must not stop its Android devices.
             return Outcome(Result.RETRY, detail, local=True)
@@ -106,48 +109,35 @@ class Provider(BaseProvider):
                 Result.THROTTLED,
                 detail,
                 retry_after=DEFAULT_RETRY_AFTER if wait is None else wait,
-                local="device" in str(details).lower(),
+                # Google documents no fixed form: the violation or the message names the quota.
+                local="device" in f"{details} {error.get('message')}".lower(),
             )
         return http.outcome_by_status(response, detail)
 
 
 def _encode(message: Message) -> bytes:
     content = message.content
-    overrides = _overrides(
-        message.collapse_id, message.seconds_left, int(message.expires_at), message.priority
+    handling = (
+        message.priority != Priority.BULK,
+        message.collapse_id,
+        int(message.expires_at),
+        min(message.seconds_left, MAX_TTL_SECONDS),
     )
-    return orjson.dumps(
-        {
-            "message": {
-                "token": message.address,
-                "notification": {"title": content.title, "body": content.body},
-                "data": content.data,
-                **overrides,
-            }
+    if push_payloads.is_plain(content):
+        fields = {
+            "token": message.address,
+            "notification": {"title": content.title, "body": content.body},
+            "data": content.data,
+            **_plain_platforms(handling),
         }
-    )
+    else:
+        fields = push_payloads.fcm_message(content, push_payloads.Handling(*handling))
+        fields["token"] = message.address
+    return orjson.dumps({"message": fields})
 
 
 @lru_cache(maxsize=256)
-def _overrides(
-    collapse_id: str, seconds_left: int, expires_at: int, priority: Priority
-) -> dict[str, orjson.Fragment]:
-    """Each platform has its own field for the lifetime. A fan-out encodes them once a second."""
-    ttl, urgent = min(seconds_left, MAX_TTL_SECONDS), priority != Priority.BULK
-    platforms = {
-        "android": {
-            "ttl": f"{ttl}s",
-            "priority": "high" if urgent else "normal",
-            "collapse_key": collapse_id,
-            "notification": {"tag": collapse_id},
-        },
-        "apns": {
-            "headers": {
-                "apns-expiration": str(expires_at),
-                "apns-priority": "10" if urgent else "5",
-                "apns-collapse-id": collapse_id,
-            }
-        },
-        "webpush": {"headers": {"TTL": str(ttl), "Topic": collapse_id}},
-    }
-    return {name: orjson.Fragment(orjson.dumps(fields)) for name, fields in platforms.items()}
+def _plain_platforms(handling: tuple[bool, str, int, int]) -> dict[str, orjson.Fragment]:
+    """They are the same for everyone in a fan-out, which so encodes them once a second."""
+    fields = push_payloads.fcm_message(Content(), push_payloads.Handling(*handling))
+    return {name: orjson.Fragment(orjson.dumps(fields[name])) for name in push_payloads.PLATFORMS}

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+import phonenumbers
 from django.core.exceptions import ImproperlyConfigured
 
-from notifier.codes import Priority
+from notifier.codes import Channel, Priority
 from notifier.providers.base import BaseProvider
 from notifier.providers.options import Options
 
@@ -27,6 +28,8 @@ class AccountSettings:
     receipts: bool
     # The only countries whose numbers it carries, such as IN. Empty for all.
     countries: frozenset[str] = frozenset()
+    # Sentences for the operator, about what this account cannot do as it is set up.
+    warnings: tuple[str, ...] = ()
 
 
 def read(path: Path, public_url: str) -> list[AccountSettings]:
@@ -63,8 +66,17 @@ def _account(options: Options) -> AccountSettings:
         priorities=frozenset(map(Priority.parse, priorities)),
         app=options.text("app", ""),
         receipts=wants_receipts and provider.has_receipts,
+        countries=_countries(options) if provider.channel == Channel.SMS else frozenset(),
+        warnings=tuple(options.warnings),
     )
     if account.reserve >= 1:
         options.refuse("reserve", "is a share, and must be below 1")
     options.refuse_unread()
     return account
+
+
+def _countries(options: Options) -> frozenset[str]:
+    countries = frozenset(word.upper() for word in options.words("countries", []))
+    for unknown in sorted(countries - phonenumbers.SUPPORTED_REGIONS):
+        options.refuse("countries", f"has {unknown}, which is not a country's code, as IN or GB is")
+    return countries

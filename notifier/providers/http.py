@@ -126,7 +126,10 @@ def outcome_by_status(response: Response | Head, detail: str) -> Outcome:
     if status == 504 or status < 300:
         return Outcome(Result.UNKNOWN, detail)
     if status >= 500 or status == 408:
-        return Outcome(Result.RETRY, detail, retry_after=retry_after(response))
+        # Only these two say that the request was not handled.
+        maybe_taken = status not in (408, 503)
+        wait = retry_after(response)
+        return Outcome(Result.RETRY, detail, retry_after=wait, maybe_taken=maybe_taken)
     return Outcome(Result.REJECTED, detail)
 
 

@@ -1,32 +1,66 @@
 """Writes an email's bytes. Python's `email` package takes a millisecond for each, and folds a
 long unsubscribe URL into encoded words that no mail client follows."""
 
+import base64
 import binascii
 import re
 import time
 from email.header import Header
 from email.utils import formataddr, formatdate, parseaddr
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
+from urllib.parse import quote
 
+from notifier.channels.content import Content
 from notifier.delivery_keys import DeliveryKey
-from notifier.providers.base import Message
+from notifier.providers.base import Attachment, Message
 from notifier.providers.options import Options
 
-# Quoted-printable never produces "=_", so no text can contain the boundary.
-_BOUNDARY = "=_alternative"
+_MEDIA_TYPE = re.compile(r"(?!multipart/|message/)[\w.+-]{1,127}/[\w.+-]{1,127}", re.ASCII)
+_CHARSET = re.compile(r'charset="?([\w-]{1,40})', re.ASCII | re.IGNORECASE)
+# Encoded, a longer name could pass the 998 bytes that a line may have.
+_LONGEST_NAME = 120
 
 
 class Mailbox(NamedTuple):
     header: str
     address: str
+    name: str = ""
 
     @classmethod
-    def read(cls, options: Options, name: str) -> Self:
-        display_name, address = parseaddr(options.text(name))
-        if not re.fullmatch(r"[!-~]+@[!-~]+", address):
+    def read(cls, options: Options, name: str) -> "Mailbox":
+        try:
+            return mailbox(options.text(name))
+        except ValueError:
             options.refuse(name, "must be a mailbox, such as Example <hello@example.com>")
-        return cls(formataddr((display_name, address)), address)
+
+
+@lru_cache(maxsize=256)
+def mailbox(text: str) -> Mailbox:
+    """Raises ValueError unless the text is one mailbox, with or without a name."""
+    name, address = parseaddr(one_line(text))
+    if not re.fullmatch(r"[!-~]{1,64}@[!-~]{1,255}", address):
+        raise ValueError(f"{text!r} is not one mailbox")
+    name = name[:_LONGEST_NAME]
+    return Mailbox(formataddr((name, address)), address, name)
+
+
+def senders(content: Content, account: Mailbox) -> tuple[Mailbox, Mailbox | None]:
+    """Whom a mail is from, and where replies go. Raises ValueError as `mailbox` does."""
+    return (
+        mailbox(content.sender) if content.sender else account,
+        mailbox(content.reply_to) if content.reply_to else None,
+    )
+
+
+def one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f\x85\u2028\u2029]+", " ", text).strip()
+
+
+def media_type(attachment: Attachment) -> str:
+    """Without parameters. Mail does not allow its own container types to be sent as base64."""
+    given = attachment.content_type.partition(";")[0].strip().lower()
+    return given if _MEDIA_TYPE.fullmatch(given) else "application/octet-stream"
 
 
 def message_id(message: Message, sender: Mailbox) -> str:
@@ -49,20 +83,29 @@ def list_headers(message: Message) -> dict[str, str]:
     }
 
 
-def compose(message: Message, sender: Mailbox) -> bytes:
+def compose(message: Message, account: Mailbox) -> bytes:
     """Every line end in it is CRLF."""
+    content = message.content
+    sender, reply_to = senders(content, account)
     headers = {
         "From": sender.header,
         "To": message.address,
-        "Subject": _subject(message.content.subject),
+        "Subject": _subject(content.subject),
         "Date": _date(int(time.time())),
-        "Message-ID": message_id(message, sender),
+        "Message-ID": message_id(message, account),
         "Auto-Submitted": "auto-generated",
         **list_headers(message),
         "MIME-Version": "1.0",
     }
+    if reply_to:
+        headers["Reply-To"] = reply_to.header
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-    return head.encode() + _body(message.content.text, message.content.html)
+    body = _part("plain", content.text)
+    if content.html:
+        body = _multipart("alternative", [body, _part("html", content.html)])
+    if message.attachments:
+        body = _multipart("mixed", [body, *map(_attached, message.attachments)])
+    return head.encode() + body
 
 
 @lru_cache(maxsize=1)
@@ -76,13 +119,11 @@ def _subject(text: str) -> str:
     return text if plain else Header(text, "utf-8", header_name="Subject").encode(linesep="\r\n")
 
 
-def _body(text: str, html: str) -> bytes:
-    if not html:
-        return _part("plain", text)
-    line = f"\r\n--{_BOUNDARY}".encode()
-    head = f'Content-Type: multipart/alternative; boundary="{_BOUNDARY}"\r\n'.encode()
-    parts = (line + b"\r\n" + part for part in (_part("plain", text), _part("html", html)))
-    return head + b"".join(parts) + line + b"--\r\n"
+def _multipart(subtype: str, parts: list[bytes]) -> bytes:
+    # Neither quoted-printable nor base64 produces "=_", so no part can contain the boundary.
+    line = f"\r\n--=_{subtype}".encode()
+    head = f'Content-Type: multipart/{subtype}; boundary="=_{subtype}"\r\n'.encode()
+    return head + b"".join(line + b"\r\n" + part for part in parts) + line + b"--\r\n"
 
 
 @lru_cache(maxsize=16)
@@ -93,3 +134,23 @@ def _part(subtype: str, text: str) -> bytes:
         f"Content-Type: text/{subtype}; charset=utf-8\r\n"
         "Content-Transfer-Encoding: quoted-printable\r\n\r\n"
     ).encode() + encoded.replace(b"\n", b"\r\n")
+
+
+def _attached(attachment: Attachment) -> bytes:
+    charset = _CHARSET.search(attachment.content_type)
+    return (
+        f"Content-Type: {media_type(attachment)}{f'; charset={charset[1]}' if charset else ''}\r\n"
+        f"Content-Disposition: attachment;\r\n {_filename(one_line(attachment.filename))}\r\n"
+        "Content-Transfer-Encoding: base64\r\n\r\n"
+    ).encode() + base64.encodebytes(attachment.content).replace(b"\n", b"\r\n")
+
+
+def _filename(name: str) -> str:
+    if re.fullmatch(r"[\w .()+-]{0,255}", name, re.ASCII):
+        return f'filename="{name}"'
+    # RFC 2231, in numbered pieces that keep each line short.
+    pieces = [quote(name[start : start + 60], safe="") for start in range(0, len(name), 60)]
+    pieces[0] = f"utf-8''{pieces[0]}"
+    if len(pieces) == 1:
+        return f"filename*={pieces[0]}"
+    return ";\r\n ".join(f"filename*{number}*={piece}" for number, piece in enumerate(pieces))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NoReturn
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -16,6 +17,8 @@ class Options:
     ) -> None:
         self.account = account
         self.webhook_url = webhook_url
+        # What works less well than the file's author may think.
+        self.warnings: list[str] = []
         self._values = values
         self._folder = folder
         self._read: set[str] = set()
@@ -50,11 +53,18 @@ class Options:
 
     def choices(self, name: str, choices: Collection[str]) -> list[str]:
         """Some of the choices; all of them by default."""
-        value = self._get(name, list(choices))
-        chosen = value.replace(",", " ").split() if isinstance(value, str) else value
-        if not isinstance(chosen, list) or not chosen or any(c not in choices for c in chosen):
+        chosen = self.words(name, list(choices))
+        if not chosen or any(word not in choices for word in chosen):
             self.refuse(name, f"must list some of {', '.join(choices)}")
         return chosen
+
+    def words(self, name: str, default: list[str]) -> list[str]:
+        """A list, or one text with commas or spaces, as an environment variable would give."""
+        value = self._get(name, default)
+        words = value.replace(",", " ").split() if isinstance(value, str) else value
+        if not isinstance(words, list):
+            self.refuse(name, "must be a list")
+        return [str(word) for word in words]
 
     def url(self, name: str, default: str | None = None) -> str:
         value = self.text(name, default).rstrip("/")
@@ -79,6 +89,16 @@ class Options:
             self.refuse(name, "must be a table")
         return value
 
+    def webhook_url_for(self, provider_url: str) -> str:
+        """Where the provider at this URL should send receipts. Empty if it could not."""
+        if self.webhook_url and _is_loopback(self.webhook_url) and not _is_loopback(provider_url):
+            self.warnings.append(
+                "It asks for no receipts, as its provider cannot reach a loopback address."
+                " Set NOTIFIER_PUBLIC_URL to a public one."
+            )
+            return ""
+        return self.webhook_url
+
     def refuse(self, name: str, problem: str) -> NoReturn:
         raise ImproperlyConfigured(f"Providers file, [{self.account}]: `{name}` {problem}.")
 
@@ -101,3 +121,8 @@ class Options:
                 self.refuse(name, f"needs the environment variable {value[4:]}, which is not set")
             return os.environ[value[4:]]
         return value
+
+
+def _is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    return bool(re.fullmatch(r"(.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|::1", host))

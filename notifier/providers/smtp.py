@@ -1,7 +1,7 @@
 """Any SMTP server, over connections that stay open between messages."""
 
+import asyncio
 import re
-import socket
 import ssl
 from contextlib import suppress
 from functools import cached_property
@@ -16,15 +16,11 @@ from aiosmtplib import (
 )
 
 from notifier.codes import Channel
-from notifier.providers import mime
+from notifier.providers import mime, smtp_refusals
 from notifier.providers.base import TOO_LATE, BaseProvider, Message, Outcome, Result
 from notifier.providers.options import Options
 
 _PORTS = {"starttls": 587, "tls": 465, "none": 25}
-_SLOW_DOWN = (421, 454)
-_NOT_AUTHENTICATED = (530, 535)
-# 5.7.x is the server's policy and 5.2.2 a full mailbox: neither says that the address is gone.
-_NO_SUCH_MAILBOX = re.compile(r"\b5\.1\.(1|2|3|6|10)\b")
 
 
 class Provider(BaseProvider):
@@ -41,13 +37,26 @@ class Provider(BaseProvider):
         self._password = options.text("password", None if self._username else "")
         self._timeout = options.number("timeout", 30)
         self._ca_file = options.optional_file("ca_file")
+        # A container's host name has no dot, and strict servers refuse such a greeting.
+        self._helo = options.text("helo", self.sender.rpartition("@")[2])
+        if not re.fullmatch(r"[!-~]+", self._helo):
+            options.refuse("helo", "must be a host name, such as mail.example.com")
         self._idle: list[SMTP] = []
 
     async def send(self, message: Message) -> Outcome:
-        smtp = await self._begin()
+        try:
+            sender = mime.senders(message.content, self._from)[0].address
+        except ValueError as error:
+            return Outcome(Result.REJECTED, str(error))
+        if message.attachments:
+            # Encoding megabytes would hold up every other call.
+            email = await asyncio.to_thread(self._compose, message)
+        else:
+            email = self._compose(message)
+        smtp = await self._begin(sender)
         if isinstance(smtp, Outcome):
             return smtp
-        outcome = await self._transfer(smtp, message)
+        outcome = await self._transfer(smtp, message, sender, email)
         if outcome.result == Result.ACCEPTED:
             self._idle.append(smtp)
         elif outcome.result == Result.UNKNOWN or outcome is TOO_LATE:
@@ -56,12 +65,17 @@ class Provider(BaseProvider):
             await self._reset(smtp)
         return outcome
 
-    async def _begin(self) -> SMTP | Outcome:
+    def _compose(self, message: Message) -> bytes:
+        """`SMTP.data` mends line ends by regular expression, which costs more than sending does."""
+        email = mime.compose(message, self._from).removesuffix(b"\r\n")
+        return email.replace(b"\n.", b"\n..") + b"\r\n.\r\n"
+
+    async def _begin(self, sender: str) -> SMTP | Outcome:
         """A connection on which the server has agreed to MAIL FROM."""
         if self._idle:
             smtp = self._idle.pop()
             try:
-                _expect(await smtp.execute_command(f"MAIL FROM:<{self.sender}>".encode()), 250)
+                _expect(await smtp.execute_command(f"MAIL FROM:<{sender}>".encode()), 250)
                 return smtp
             except (SMTPException, OSError) as error:
                 smtp.close()
@@ -72,36 +86,34 @@ class Provider(BaseProvider):
                     return TOO_LATE
                 # Servers hang up on idle connections, and on those that have carried enough.
                 if isinstance(error, SMTPResponseException) and error.code == 454:
-                    return _refusal(error, Result.MISCONFIGURED)
+                    return smtp_refusals.of_session(error)
         smtp = self._client()
         try:
             await smtp.connect()
-            await smtp.mail(self.sender)
+            await smtp.mail(sender)
         except (SMTPException, OSError) as error:
             smtp.close()
             if isinstance(error, SMTPResponseException):
-                return _refusal(error, Result.MISCONFIGURED)
+                return smtp_refusals.of_session(error)
             # A bare SMTPException means that the server offers no STARTTLS or no way to log in.
             lasting = type(error) in (SMTPException, SMTPNotSupported, ssl.SSLCertVerificationError)
             return Outcome(Result.MISCONFIGURED if lasting else Result.RETRY, str(error))
         return smtp
 
-    async def _transfer(self, smtp: SMTP, message: Message) -> Outcome:
+    async def _transfer(self, smtp: SMTP, message: Message, sender: str, email: bytes) -> Outcome:
         if_cut_off = Result.RETRY
         try:
             answer = await smtp.execute_command(f"RCPT TO:<{message.address}>".encode("ascii"))
             if answer.code not in (250, 251):
-                gone = _NO_SUCH_MAILBOX.search(answer.message)
-                outcome = _refusal(answer, Result.DEAD_ADDRESS if gone else Result.REJECTED)
-                return outcome._replace(local=outcome.result == Result.RETRY)
+                return smtp_refusals.of_recipient(answer, sender, message.address)
             _expect(await smtp.execute_command(b"DATA"), 354)
             if message.has_expired:
                 return TOO_LATE
             if_cut_off = Result.UNKNOWN
-            _expect(await _write_data(smtp, mime.compose(message, self._from)), 250)
+            _expect(await _write_data(smtp, email), 250)
         except (SMTPException, OSError) as error:
             if isinstance(error, SMTPResponseException) and error.code >= 400:
-                return _refusal(error, Result.REJECTED)
+                return smtp_refusals.of_mail(error)
             return Outcome(if_cut_off, str(error) or type(error).__name__)
         return Outcome(Result.ACCEPTED, message_id=mime.message_id(message, self._from))
 
@@ -118,7 +130,7 @@ class Provider(BaseProvider):
             port=self._port,
             username=self._username or None,
             password=self._password or None,
-            local_hostname=socket.gethostname(),
+            local_hostname=self._helo,
             timeout=self._timeout,
             use_tls=self._tls == "tls",
             start_tls=self._tls == "starttls",
@@ -131,22 +143,12 @@ class Provider(BaseProvider):
 
 
 async def _write_data(smtp: SMTP, email: bytes) -> SMTPResponse:
-    """`SMTP.data` mends line ends by regular expression, which costs more than sending does."""
     if smtp.protocol is None:
         raise SMTPServerDisconnected("Connection lost")
-    smtp.protocol.write(email.removesuffix(b"\r\n").replace(b"\n.", b"\n..") + b"\r\n.\r\n")
+    smtp.protocol.write(email)
     return await smtp.protocol.read_response(smtp.timeout)
 
 
 def _expect(answer: SMTPResponse, code: int) -> None:
     if answer.code != code:
         raise SMTPResponseException(answer.code, answer.message)
-
-
-def _refusal(error: SMTPResponse | SMTPResponseException, if_permanent: Result) -> Outcome:
-    detail = f"{error.code} {error.message}"
-    if error.code in _SLOW_DOWN:
-        return Outcome(Result.THROTTLED, detail)
-    if error.code in _NOT_AUTHENTICATED:
-        return Outcome(Result.MISCONFIGURED, detail)
-    return Outcome(if_permanent if error.code >= 500 else Result.RETRY, detail)

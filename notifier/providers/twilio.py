@@ -18,24 +18,40 @@ from notifier.providers.base import (
     Result,
     Webhook,
 )
+from notifier.providers.extra_fields import ExtraFields
 from notifier.providers.options import Options
 
 MAX_VALIDITY_SECONDS = 36_000
 # Without this, Twilio gives a receipt up at our first 5xx.
 _RETRY_CALLBACKS = "#rc=3&rp=ct,rt,5xx"
+_OWN_FIELDS = ("To", "From", "Body", "ValidityPeriod", "StatusCallback")
+
+# A full queue, the sender's or its campaign's.
+_TOO_FAST = ("21611", "30001", "30022")
+_ACCOUNT_FAULTS = (
+    *("21472", "30002"),  # The account is not active.
+    "21609",  # The URL for receipts is refused.
+    *("21660", "21661"),  # The sender is another account's, or cannot send texts.
+    *("21701", "21704", "21705"),  # The Messaging Service is missing, empty or invalid.
+)
+# The sender may be wrong for everyone, or only for this destination.
+_DECLINES = (
+    *("21212", "21606", "21657", "21659", "21663"),  # The sender is refused.
+    *("21702", "21703", "21709"),  # The Messaging Service has no sender for it.
+    "21608",  # A trial account, and a number that it has not verified.
+    *("30032", "30034"),  # The sender is not registered with US carriers.
+    *("30023", "63038"),  # A daily limit.
+)
+# The country is not enabled, or has no route. That must not stop the account for the others.
+_NOT_THIS_DESTINATION = ("21408", "21612")
 
 _RESULTS = {
     "21211": Result.DEAD_ADDRESS,
     "21614": Result.DEAD_ADDRESS,
     "21610": Result.OPTED_OUT,
-    "21611": Result.THROTTLED,
-    "21212": Result.MISCONFIGURED,
-    "21606": Result.MISCONFIGURED,
-    "21659": Result.MISCONFIGURED,
-    "21660": Result.MISCONFIGURED,
-    "21609": Result.MISCONFIGURED,
-    # One country is not enabled, which must not stop the others.
-    "21408": Result.REJECTED,
+    **dict.fromkeys(_TOO_FAST, Result.THROTTLED),
+    **dict.fromkeys(_ACCOUNT_FAULTS, Result.MISCONFIGURED),
+    **dict.fromkeys(_DECLINES + _NOT_THIS_DESTINATION, Result.DECLINED),
 }
 _REPORTS = {
     "delivered": Report.DELIVERED,
@@ -50,30 +66,45 @@ _FAILURE_REPORTS = {
     "21614": Report.DEAD_ADDRESS,
     "30005": Report.SUSPECT_ADDRESS,
     "30006": Report.SUSPECT_ADDRESS,
+    # A Messaging Service accepts first and checks afterwards.
+    **dict.fromkeys(_TOO_FAST, Report.THROTTLED),
+    **dict.fromkeys(_ACCOUNT_FAULTS + _DECLINES, Report.DECLINED),
 }
 
 
 class Provider(BaseProvider):
     channel = Channel.SMS
-    has_receipts = True
     acknowledgement = ("text/xml", "<Response/>")
 
     def __init__(self, options: Options) -> None:
         self._http = http.Http(options, "https://api.twilio.com")
         self.sender = options.text("sender")
         account_sid = options.text("account_sid")
-        self._auth_token = options.text("auth_token")
+        api_key = options.text("api_key", "")
+        api_secret = options.text("api_secret", None if api_key else "")
+        if api_secret and not api_key:
+            options.refuse("api_key", "is missing")
+        self._auth_token = options.text("auth_token", "" if api_key else None)
         self._shared_key = options.text("shared_key", "")
-        self._webhook_url = options.webhook_url
+        self._webhook_url = options.webhook_url_for(self._http.base_url)
+        if self._webhook_url and not (self._auth_token or self._shared_key):
+            self._webhook_url = ""
+            options.warnings.append(
+                "It has no receipts and hears no STOP, as an API key cannot verify webhooks."
+                " Add `auth_token` or `shared_key`."
+            )
+        self.has_receipts = bool(self._webhook_url)
+        self._extra = ExtraFields(options, "twilio", _OWN_FIELDS)
         self._path = f"/2010-04-01/Accounts/{account_sid}/Messages.json"
-        credentials = base64.b64encode(f"{account_sid}:{self._auth_token}".encode()).decode()
+        login = f"{api_key}:{api_secret}" if api_key else f"{account_sid}:{self._auth_token}"
         self._headers = {
-            "authorization": f"Basic {credentials}",
+            "authorization": f"Basic {base64.b64encode(login.encode()).decode()}",
             "content-type": "application/x-www-form-urlencoded",
         }
 
     async def send(self, message: Message) -> Outcome:
         form = {
+            **self._extra.of(message.content),
             "To": message.address,
             "MessagingServiceSid" if self.sender.startswith("MG") else "From": self.sender,
             "Body": message.content.body,
@@ -90,7 +121,8 @@ class Provider(BaseProvider):
         code = str(body.get("code", ""))
         detail = f"{response.status} {code}: {body.get('message') or body.get('title', '')}"
         if code in _RESULTS:
-            return Outcome(_RESULTS[code], detail, retry_after=http.retry_after(response))
+            wait, local = http.retry_after(response), code in _NOT_THIS_DESTINATION
+            return Outcome(_RESULTS[code], detail, retry_after=wait, local=local)
         return http.outcome_by_status(response, detail)
 
     def read_webhook(self, webhook: Webhook) -> Sequence[Receipt | Reply]:

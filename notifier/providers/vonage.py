@@ -24,19 +24,29 @@ from notifier.providers.base import (
     Result,
     Webhook,
 )
+from notifier.providers.extra_fields import ExtraFields
 from notifier.providers.options import Options
 
 MIN_TTL_SECONDS = 20
 MAX_TTL_SECONDS = 7 * 86_400
 # The first hashes the text with the secret appended; the others are HMACs.
 _SIGNATURE_METHODS = ("md5hash", "md5", "sha1", "sha256", "sha512")
+_OWN_FIELDS = (
+    *("from", "to", "text", "type", "ttl", "client-ref", "callback", "status-report-req"),
+    *("api_key", "api_secret", "sig"),
+)
 
+_INTERNAL_ERROR = "5"
+# Vonage has no route to the number, or bars it or its network. Another provider may not.
+_NOT_THIS_DESTINATION = ("6", "7", "22")
 _RESULTS = {
     "0": Result.ACCEPTED,
-    "5": Result.RETRY,
+    _INTERNAL_ERROR: Result.RETRY,
     **dict.fromkeys(["1", "10"], Result.THROTTLED),
-    **dict.fromkeys(["7", "33"], Result.DEAD_ADDRESS),
-    **dict.fromkeys(["4", "8", "9", "11", "14", "15", "23", "29", "32"], Result.MISCONFIGURED),
+    "33": Result.DEAD_ADDRESS,
+    **dict.fromkeys(["4", "8", "9", "11", "14", "23", "32"], Result.MISCONFIGURED),
+    # The sender is not allowed there, or a trial account may not text this number.
+    **dict.fromkeys(["15", "29", *_NOT_THIS_DESTINATION], Result.DECLINED),
 }
 _REPORTS = {
     "delivered": Report.DELIVERED,
@@ -58,12 +68,14 @@ class Provider(BaseProvider):
         }
         self._secret = options.text("signature_secret", "").encode()
         self._method = options.choice("signature_method", _SIGNATURE_METHODS, "md5hash")
-        self.has_receipts = bool(self._secret)
-        self._webhook_url = options.webhook_url if self.has_receipts else ""
+        self._webhook_url = options.webhook_url_for(self._http.base_url) if self._secret else ""
+        self.has_receipts = bool(self._webhook_url)
+        self._extra = ExtraFields(options, "vonage", _OWN_FIELDS)
 
     async def send(self, message: Message) -> Outcome:
         text = message.content.body
         form = {
+            **self._extra.of(message.content),
             "from": self.sender.removeprefix("+"),
             "to": message.address.removeprefix("+"),
             "text": text,
@@ -119,7 +131,12 @@ def _read_parts(parts: list[dict[str, Any]]) -> Outcome:
     if len(refused) < len(parts) or not status:
         detail = f"{len(refused)} of {len(parts)} parts were not confirmed; {detail}"
         return Outcome(Result.UNKNOWN, detail, message_id)
-    return Outcome(_RESULTS.get(status, Result.REJECTED), detail)
+    return Outcome(
+        _RESULTS.get(status, Result.REJECTED),
+        detail,
+        local=status in _NOT_THIS_DESTINATION,
+        maybe_taken=status == _INTERNAL_ERROR,
+    )
 
 
 def _fields(webhook: Webhook) -> dict[str, str]:

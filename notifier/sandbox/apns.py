@@ -6,6 +6,7 @@ from urllib.parse import unquote
 from uuid import uuid4
 
 import jwt
+import orjson
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from notifier.sandbox.credentials import APPLE_KEY_ID, APPLE_TEAM_ID, APPLE_TOPIC, Credentials
@@ -14,10 +15,11 @@ from notifier.sandbox.switches import Fault
 from notifier.sandbox.wire import BROKEN, Request, Response, json_response
 
 _PATH = "/3/device/"
+_SHOWN_HEADERS = ("apns-push-type", "apns-priority", "apns-expiration", "apns-collapse-id")
 
 
 class Apns(StandIn):
-    """A token that starts with `dead` is unregistered, and one with `invalid` is refused."""
+    """A token that starts with `dead` is unregistered; `invalid` and `declined` are refused."""
 
     name = "apns"
     channel = "push"
@@ -42,7 +44,9 @@ class Apns(StandIn):
         if fault is Fault.HANG:
             return await self.hang()
         if fault is Fault.ERROR:
-            return _error(500, "InternalServerError")
+            return _error(503, "ServiceUnavailable")
+        if fault is Fault.DECLINE:
+            return _error(400, "BadDeviceToken")
         if fault is Fault.THROTTLE or not self.within_limit():
             return _error(429, "TooManyRequests")
         token = unquote(request.path.removeprefix(_PATH))
@@ -61,6 +65,8 @@ class Apns(StandIn):
             data=data,
             ttl=expiration - time.time() if expiration else None,
             collapseId=headers.get("apns-collapse-id"),
+            headers={name: headers.get(name) for name in _SHOWN_HEADERS if headers.get(name)},
+            payload=orjson.Fragment(request.body),
         )
         return await self.acknowledge(fault, Response(200, b"", [("apns-id", message_id)]))
 
@@ -84,17 +90,20 @@ class Apns(StandIn):
 def _check(request: Request, token: str) -> Response | None:
     headers, payload = request.headers, request.json
     has_aps = isinstance(payload, dict) and isinstance(payload.get("aps"), dict)
+    is_background = headers.get("apns-push-type") == "background"
     for wrong, status, reason in (
         (request.method != "POST", 405, "MethodNotAllowed"),
         (not headers.get("apns-topic"), 400, "MissingTopic"),
         (headers.get("apns-topic") != APPLE_TOPIC, 400, "TopicDisallowed"),
         (headers.get("apns-priority", "10") not in ("1", "5", "10"), 400, "BadPriority"),
+        (is_background and headers.get("apns-priority", "10") == "10", 400, "BadPriority"),
         (not headers.get("apns-expiration", "0").isdecimal(), 400, "BadExpirationDate"),
         (len(headers.get("apns-collapse-id", "").encode()) > 64, 400, "BadCollapseId"),
         (len(request.body) > 4096, 413, "PayloadTooLarge"),
         (not has_aps, 400, "PayloadEmpty"),
         (not token, 400, "MissingDeviceToken"),
         (token.startswith("invalid"), 400, "BadDeviceToken"),
+        (token.startswith("declined"), 400, "DeviceTokenNotForTopic"),
     ):
         if wrong:
             return _error(status, reason)

@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 PROJECT = "sandbox"
 SERVICE_ACCOUNT = "notifier@sandbox.example"
 ACCOUNT_SID = "AC" + "0" * 32
+API_KEY = "SK" + "0" * 32
 SENDER = "+12025550100"
 VONAGE_KEY = "0000abcd"
 VONAGE_SENDER = "+12025550101"
@@ -28,6 +29,11 @@ class Credentials:
     auth_token: str
     vonage_secret: str
     vonage_signature_secret: str
+
+    @property
+    def api_secret(self) -> str:
+        """Of Twilio's API key. It is derived, so that a stored file without it still loads."""
+        return self.auth_token[::-1]
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 import jwt
+import orjson
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from notifier.sandbox.credentials import PROJECT, SERVICE_ACCOUNT, Credentials
@@ -36,12 +37,12 @@ _STATUSES = {
     403: "PERMISSION_DENIED",
     404: "NOT_FOUND",
     429: "RESOURCE_EXHAUSTED",
-    500: "INTERNAL",
+    503: "UNAVAILABLE",
 }
 
 
 class Fcm(StandIn):
-    """A token that starts with `dead` is unregistered, and one with `invalid` is refused."""
+    """A token that starts with `dead` is unregistered; `invalid` and `declined` are refused."""
 
     name = "fcm"
     channel = "push"
@@ -70,7 +71,7 @@ class Fcm(StandIn):
         if fault is Fault.HANG:
             return await self.hang()
         if fault is Fault.ERROR:
-            return _error(500, "Internal error.", "INTERNAL")
+            return _error(503, "The service is unavailable.", "UNAVAILABLE")
         if fault is Fault.THROTTLE or not self.within_limit():
             wait = {"retry-after": str(self.switches.retry_after)}
             return _error(429, "The project's quota is used up.", "QUOTA_EXCEEDED", wait)
@@ -84,6 +85,8 @@ class Fcm(StandIn):
             return _error(400, str(error), "INVALID_ARGUMENT")
         if token.startswith("dead"):
             return _error(404, "Requested entity was not found.", "UNREGISTERED")
+        if fault is Fault.DECLINE or token.startswith("declined"):
+            return _error(403, "SenderId mismatch", "SENDER_ID_MISMATCH")
         message_id = f"0:{next(self._ids)}"
         if not (body.get("validate_only") or body.get("validateOnly")):
             shown, android = message.get("notification", {}), message.get("android", {})
@@ -95,6 +98,7 @@ class Fcm(StandIn):
                 data=message.get("data", {}),
                 ttl=float(android["ttl"][:-1]) if "ttl" in android else None,
                 collapseId=android.get("collapse_key") or android.get("collapseKey"),
+                payload=orjson.Fragment(request.body),
             )
         name = f"projects/{PROJECT}/messages/{message_id}"
         return await self.acknowledge(fault, json_response(200, {"name": name}))

@@ -37,15 +37,15 @@ class Site:
                     break
         return status
 
-    async def report(self, switches: Switches, post: Callable[[bool], Awaitable[None]]) -> None:
-        """Has a receipt posted when the switches say. `post` is told whether the text arrived."""
+    async def report(self, switches: Switches, post: Callable[[Receipts], Awaitable[None]]) -> None:
+        """Has a receipt posted when the switches say. `post` is told what to report."""
 
         async def post_later() -> None:
             await asyncio.sleep(switches.receipt_delay)
-            await post(switches.receipts is Receipts.DELIVERED)
+            await post(switches.receipts)
 
         if switches.receipts is Receipts.EARLY:
-            await post(True)
+            await post(Receipts.DELIVERED)
         elif switches.receipts is not Receipts.NONE:
             task = asyncio.create_task(post_later())
             self._tasks.add(task)

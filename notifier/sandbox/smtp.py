@@ -1,8 +1,10 @@
 """Stands in for an SMTP server."""
 
 import asyncio
+import hashlib
 from email import message_from_bytes
 from email.header import decode_header, make_header
+from email.message import Message
 from typing import Any
 
 from aiosmtpd.smtp import SMTP, Envelope, Session
@@ -18,7 +20,7 @@ _REFUSALS = {
 
 
 class Smtp(StandIn):
-    """A mailbox that starts with `dead` does not exist, and one with `invalid` is refused."""
+    """A mailbox that starts with `dead` does not exist; `invalid` and `declined` are refused."""
 
     name = "smtp"
     channel = "email"
@@ -55,18 +57,22 @@ class _Conversation:
         if address.startswith("dead"):
             return "550 5.1.1 No such mailbox"
         if address.startswith("invalid"):
-            return "554 5.7.1 Refused by policy"
+            return "550 5.2.1 The mailbox takes no mail"
+        if self._fault is Fault.DECLINE or address.startswith("declined"):
+            return f"554 5.7.1 <{address}>: Relay access denied"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> str:
         mail = _read(envelope.original_content or b"")
+        route = {"helo": session.host_name, "from": envelope.mail_from}
         for address in envelope.rcpt_tos:
-            self._standin.take(address, **mail)
+            self._standin.take(address, **mail, envelope=route)
         self._carried += 1
         if self._fault is Fault.TAKE_AND_HANG:
             await self._standin.hang()
-        if self._fault in (Fault.TAKE_AND_HANG, Fault.TAKE_AND_DROP):
+        # SMTP has no answer that leaves the outcome open, so each of these ends in silence.
+        if self._fault.startswith("take_and_"):
             return _hang_up(server)
         await asyncio.sleep(self._standin.switches.latency)
         return "250 OK"
@@ -80,15 +86,36 @@ def _hang_up(server: SMTP) -> str:
 
 def _read(raw: bytes) -> dict[str, Any]:
     mail = message_from_bytes(raw)
-    bodies = {}
+    bodies, attachments = {}, []
     for part in mail.walk():
-        if isinstance(payload := part.get_payload(decode=True), bytes):
+        if not isinstance(payload := part.get_payload(decode=True), bytes):
+            continue
+        if part.get_content_disposition() == "attachment":
+            attachments.append(_describe(part, payload))
+        else:
             text = payload.decode(part.get_content_charset("utf-8"), errors="replace")
             bodies[part.get_content_type()] = text.replace("\r\n", "\n").removesuffix("\n")
     return {
         "id": mail.get("Message-ID"),
-        "subject": str(make_header(decode_header(mail.get("Subject", "")))),
+        "sender": _header(mail, "From"),
+        "replyTo": _header(mail, "Reply-To"),
+        "subject": _header(mail, "Subject"),
         "body": bodies.get("text/plain", ""),
         "html": bodies.get("text/html", ""),
+        "attachments": attachments,
         "headers": {name: str(value) for name, value in mail.items()},
+    }
+
+
+def _header(mail: Message, name: str) -> str:
+    return str(make_header(decode_header(mail.get(name, ""))))
+
+
+def _describe(attachment: Message, content: bytes) -> dict[str, Any]:
+    """Its content is not kept: the sandbox holds its messages in memory."""
+    return {
+        "filename": attachment.get_filename(""),
+        "contentType": attachment.get_content_type(),
+        "size": len(content),
+        "sha256": hashlib.sha256(content).hexdigest(),
     }

@@ -6,10 +6,16 @@ from collections import Counter, deque
 from typing import Any, ClassVar
 
 from notifier.sandbox.switches import Fault, Switches
-from notifier.sandbox.wire import BROKEN, Request, Response
+from notifier.sandbox.wire import BROKEN, Request, Response, error_page
 
 KEPT_MESSAGES = 250_000
 HANG_SECONDS = 120
+
+_SPOILED_ANSWERS = {
+    Fault.TAKE_AND_DROP: BROKEN,
+    Fault.TAKE_AND_500: error_page(500),
+    Fault.TAKE_AND_502: error_page(502),
+}
 
 
 class StandIn:
@@ -75,4 +81,4 @@ class StandIn:
             return await self.hang()
         if self.switches.latency:
             await asyncio.sleep(self.switches.latency)
-        return BROKEN if fault is Fault.TAKE_AND_DROP else response
+        return _SPOILED_ANSWERS.get(fault, response)

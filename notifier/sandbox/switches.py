@@ -8,13 +8,18 @@ from typing import Any, Self
 
 class Fault(StrEnum):
     NONE = auto()
+    # A 503, or what else says that the message was not taken.
     ERROR = auto()
     THROTTLE = auto()
     UNAUTHORIZED = auto()
+    # An answer that could be about the message, its destination or the account.
+    DECLINE = auto()
     # Neither takes the message nor answers.
     HANG = auto()
     TAKE_AND_HANG = auto()
     TAKE_AND_DROP = auto()
+    TAKE_AND_500 = auto()
+    TAKE_AND_502 = auto()
 
 
 class Receipts(StrEnum):
@@ -22,6 +27,9 @@ class Receipts(StrEnum):
     # Delivered, and reported before the call is answered.
     EARLY = auto()
     UNDELIVERED = auto()
+    # Twilio drops the text: its queue is full, or its Messaging Service has no sender for it.
+    THROTTLED = auto()
+    DECLINED = auto()
     NONE = auto()
 
 

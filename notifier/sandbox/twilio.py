@@ -9,10 +9,10 @@ from email.utils import formatdate
 from functools import partial
 
 from notifier.channels.segments import count_segments
-from notifier.sandbox.credentials import ACCOUNT_SID, SENDER, Credentials
+from notifier.sandbox.credentials import ACCOUNT_SID, API_KEY, SENDER, Credentials
 from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
-from notifier.sandbox.switches import Fault
+from notifier.sandbox.switches import Fault, Receipts
 from notifier.sandbox.wire import Request, Response, json_response
 
 # The numbers of Twilio's own test credentials.
@@ -23,6 +23,14 @@ _MAGIC_NUMBERS = {
     "+15005550004": (21610, "Attempt to send to unsubscribed recipient."),
     "+15005550009": (21614, "The 'To' number is not a mobile number."),
 }
+_DECLINED_PREFIXES = ("+1500555001", "+1500555002")
+_DECLINED = (21606, "The 'From' number is not message-capable for this destination.")
+_RECEIPTS = {
+    Receipts.DELIVERED: ("delivered", ""),
+    Receipts.UNDELIVERED: ("undelivered", "30003"),
+    Receipts.THROTTLED: ("failed", "30001"),
+    Receipts.DECLINED: ("failed", "21703"),
+}
 
 
 class Twilio(StandIn):
@@ -32,6 +40,8 @@ class Twilio(StandIn):
     def __init__(self, credentials: Credentials, site: Site) -> None:
         super().__init__()
         self._auth_token = credentials.auth_token
+        logins = (f"{ACCOUNT_SID}:{self._auth_token}", f"{API_KEY}:{credentials.api_secret}")
+        self._logins = {f"Basic {base64.b64encode(login.encode()).decode()}" for login in logins}
         self._site = site
 
     def reset(self) -> None:
@@ -43,8 +53,7 @@ class Twilio(StandIn):
 
     async def answer(self, request: Request) -> Response:
         fault = self.begin_call()
-        login = base64.b64encode(f"{ACCOUNT_SID}:{self._auth_token}".encode()).decode()
-        if fault is Fault.UNAUTHORIZED or request.headers.get("authorization") != f"Basic {login}":
+        if fault is Fault.UNAUTHORIZED or request.headers.get("authorization") not in self._logins:
             return _error(401, 20003, "Authenticate")
         if (request.method, request.path) != (
             "POST",
@@ -54,7 +63,9 @@ class Twilio(StandIn):
         if fault is Fault.HANG:
             return await self.hang()
         if fault is Fault.ERROR:
-            return _error(500, 20500, "Internal Server Error")
+            return _error(503, 20503, "Service Unavailable")
+        if fault is Fault.DECLINE:
+            return _error(400, *_DECLINED)
         if fault is Fault.THROTTLE:
             return _error(
                 429, 20429, "Too Many Requests", {"retry-after": str(self.switches.retry_after)}
@@ -75,6 +86,7 @@ class Twilio(StandIn):
             segments=segments,
             ttl=ttl,
             late=late,
+            payload=form,
         )
         if form.get("StatusCallback"):
             await self._site.report(self.switches, partial(self._report, form, sid, sender))
@@ -114,14 +126,16 @@ class Twilio(StandIn):
             return 21617, "The message body exceeds the 1600 character limit."
         if not validity.isdecimal() or not 1 <= int(validity) <= 36_000:
             return 90007, "Invalid validity period value."
+        if to.startswith(_DECLINED_PREFIXES):
+            return _DECLINED
         return _MAGIC_NUMBERS.get("+15005550004" if (sender, to) in self._stopped else to)
 
-    async def _report(self, sent: dict[str, str], sid: str, sender: str, arrived: bool) -> None:
-        status = "delivered" if arrived else "undelivered"
+    async def _report(self, sent: dict[str, str], sid: str, sender: str, receipt: Receipts) -> None:
+        status, code = _RECEIPTS[receipt]
         form = {"MessageSid": sid, "SmsSid": sid, "MessageStatus": status, "SmsStatus": status}
         form |= {"To": sent["To"], "From": sender}
-        if not arrived:
-            form["ErrorCode"] = "30003"
+        if code:
+            form["ErrorCode"] = code
         await self._post(sent["StatusCallback"].partition("#")[0], form)
 
     async def _post(self, url: str, form: dict[str, str]) -> int:

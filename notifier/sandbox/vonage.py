@@ -12,10 +12,11 @@ from notifier.channels.segments import count_segments, is_gsm
 from notifier.sandbox.credentials import VONAGE_KEY, VONAGE_SENDER, Credentials
 from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
-from notifier.sandbox.switches import Fault
-from notifier.sandbox.wire import Request, Response, json_response
+from notifier.sandbox.switches import Fault, Receipts
+from notifier.sandbox.wire import Request, Response, error_page, json_response
 
 _DEACTIVATED = "15005550001"
+_DECLINED_PREFIX = "1500555001"
 
 
 class Vonage(StandIn):
@@ -38,7 +39,9 @@ class Vonage(StandIn):
         if fault is Fault.HANG:
             return await self.hang()
         if fault is Fault.ERROR:
-            return _refusal(5, "Internal Error")
+            return error_page(503)
+        if fault is Fault.DECLINE:
+            return _refusal(15, "Illegal Sender Address - rejected")
         if refusal := _check(form):
             return refusal
         text = form["text"]
@@ -54,6 +57,7 @@ class Vonage(StandIn):
             sender=form["from"],
             segments=len(ids),
             ttl=int(form.get("ttl", 259_200_000)) / 1000,
+            payload={name: value for name, value in form.items() if name != "api_secret"},
         )
         if form.get("callback"):
             await self._site.report(self.switches, partial(self._report, form, ids))
@@ -77,7 +81,8 @@ class Vonage(StandIn):
             or f"{form.get('api_key')}:{form.get('api_secret')}" == login
         )
 
-    async def _report(self, sent: dict[str, str], ids: list[str], arrived: bool) -> None:
+    async def _report(self, sent: dict[str, str], ids: list[str], receipt: Receipts) -> None:
+        arrived = receipt is Receipts.DELIVERED
         status, code = ("delivered", "0") if arrived else ("failed", "2")
         form = {"msisdn": sent["to"], "to": sent["from"], "status": status, "err-code": code}
         form["client-ref"] = sent.get("client-ref", "")
@@ -103,6 +108,7 @@ def _check(form: dict[str, str]) -> Response | None:
         (len(form.get("client-ref", "")) > 40, 3, "Invalid client-ref param"),
         (len(form.get("callback", "")) > 100, 23, "Invalid Callback URL"),
         (form["to"] == _DEACTIVATED, 33, "Number De-activated"),
+        (form["to"].startswith(_DECLINED_PREFIX), 29, "Non-Whitelisted Destination"),
     ):
         if wrong:
             return _refusal(status, text)

@@ -1,6 +1,7 @@
 """HTTP requests and responses, as the stand-ins see them."""
 
 from collections.abc import Mapping
+from http import HTTPStatus
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
@@ -40,6 +41,12 @@ def json_response(status: int, document: Any, headers: Mapping[str, str] | None 
         orjson.dumps(document),
         [("content-type", "application/json"), *(headers or {}).items()],
     )
+
+
+def error_page(status: int) -> Response:
+    """As a gateway in front of the provider would answer."""
+    page = f"<h1>{HTTPStatus(status).phrase}</h1>"
+    return Response(status, page.encode(), [("content-type", "text/html")])
 
 
 # The server cuts the connection when a body falls short of its stated length.

@@ -34,7 +34,8 @@ def test_a_key_of_another_kind_is_refused_at_start(adapter):
 @pytest.mark.parametrize(
     ("status", "reason", "result", "local"),
     [
-        (400, "BadDeviceToken", "rejected", False),
+        (400, "BadDeviceToken", "declined", False),
+        (400, "DeviceTokenNotForTopic", "declined", False),
         (413, "PayloadTooLarge", "rejected", False),
         (400, "IdleTimeout", "retry", False),
         (403, "ExpiredProviderToken", "misconfigured", False),

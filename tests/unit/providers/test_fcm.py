@@ -22,7 +22,7 @@ def test_a_push_carries_its_life_and_the_same_collapse_id_each_time(adapter, sen
         (404, [], "misconfigured", False),
         (400, [{"errorCode": "INVALID_ARGUMENT"}], "rejected", False),
         (400, [{"fieldViolations": [{"field": "message.data"}]}], "rejected", False),
-        (403, [{"errorCode": "SENDER_ID_MISMATCH"}], "rejected", False),
+        (403, [{"errorCode": "SENDER_ID_MISMATCH"}], "declined", False),
         (401, [{"errorCode": "THIRD_PARTY_AUTH_ERROR"}], "retry", True),
         (429, [{"errorCode": "QUOTA_EXCEEDED"}], "throttled", False),
         (429, [{"violations": [{"subject": "device"}]}], "throttled", True),

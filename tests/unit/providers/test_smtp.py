@@ -19,6 +19,9 @@ def test_a_copy_has_the_same_message_id(adapter, send, sandbox):
     [
         ("dead", "none", "dead_address"),
         ("invalid", "none", "rejected"),
+        ("declined", "none", "declined"),
+        ("ann", "decline", "declined"),
+        ("ann", "take_and_500", "unknown"),
         ("ann", "error", "retry"),
         ("ann", "throttle", "throttled"),
         ("ann", "unauthorized", "misconfigured"),

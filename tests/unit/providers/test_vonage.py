@@ -57,6 +57,9 @@ def test_receipts_are_asked_for_only_if_they_can_be_verified(adapter, send, serv
         (["3"], "rejected"),
         (["33"], "dead_address"),
         (["9"], "misconfigured"),
+        (["15"], "declined"),
+        (["29"], "declined"),
+        (["7"], "declined"),
         ([], "unknown"),
     ],
 )
