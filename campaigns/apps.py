@@ -32,4 +32,6 @@ class CampaignsConfig(AppConfig):
 def shrink_lists(instance: Any, **_: Any) -> None:
     from campaigns.lists import membership
 
+    # Waits for a campaign that is being saved with their id, so that its row goes too.
+    type(instance).objects.select_for_update().filter(pk=instance.pk).exists()
     membership.count_out(instance)

@@ -77,8 +77,10 @@ def pack(recipient: int, user_id: str, row: int, own_teams: NumberedTeams) -> Pa
 @transaction.atomic
 def store(match: Match, entries: Sequence[PackedEntry]) -> set[int]:
     """Takes one entry for each recipient. Returns those who have been erased meanwhile."""
+    erased = set(SQL.column("hold_recipients", recipients=[entry.recipient for entry in entries]))
+    entries = [entry for entry in entries if entry.recipient not in erased]
     check_open(schedule.lock(match.pk))
-    ((added, erased),) = SQL.rows(
+    (added,) = SQL.column(
         "save",
         match=match.pk,
         recipients=[entry.recipient for entry in entries],
@@ -88,7 +90,7 @@ def store(match: Match, entries: Sequence[PackedEntry]) -> set[int]:
     withdrawn = [entry.recipient for entry in entries if not entry.team_count]
     _count(match.pk, added - _withdraw(match.pk, withdrawn))
     teams.forget(match.pk, [entry.user_id for entry in entries])
-    return set(erased)
+    return erased
 
 
 def of_recipient(recipient: Recipient) -> list[MatchTeams]:
@@ -101,6 +103,8 @@ def of_recipient(recipient: Recipient) -> list[MatchTeams]:
 
 @transaction.atomic
 def erase(recipient: Recipient) -> None:
+    # Waits for whoever is saving an entry of theirs, which could not be seen yet.
+    Recipient.objects.select_for_update().filter(pk=recipient.pk).exists()
     for match_id, _, _ in SQL.rows("of_recipient", recipient=recipient.pk):
         schedule.lock(match_id)
         _count(match_id, -_withdraw(match_id, [recipient.pk]))

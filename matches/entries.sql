@@ -1,21 +1,25 @@
+-- name: hold_recipients
+-- Keeps them from being erased until the transaction ends. Returns those who are gone already.
+SELECT id FROM unnest(%(recipients)s::bigint[]) AS given (id)
+WHERE NOT EXISTS (SELECT FROM notifier_recipient WHERE id = given.id OFFSET 0 FOR KEY SHARE)
+
 -- name: save
--- Returns how many are new, and who has been erased. `teams` and `players` have a line for each
--- recipient, which PostgreSQL reads much faster than JSON or an array of strings.
+-- Returns how many are new. `teams` and `players` have a line for each recipient, which
+-- PostgreSQL reads much faster than JSON or an array of strings.
 WITH given AS (
-    SELECT given.*, r.id IS NULL AS erased FROM unnest(
+    SELECT * FROM unnest(
         %(recipients)s::bigint[], string_to_array(%(teams)s, E'\n'),
         string_to_array(%(players)s, E'\n')
     ) AS given (recipient, teams, players)
-    LEFT JOIN LATERAL (SELECT id FROM notifier_recipient WHERE id = given.recipient OFFSET 0) r ON true
 ), saved AS (
     INSERT INTO matches_entry AS e (match_id, recipient_id, teams, players)
-    SELECT %(match)s, recipient, teams, players::int[] FROM given WHERE NOT erased AND teams <> '{}'
+    SELECT %(match)s, recipient, teams, players::int[] FROM given WHERE teams <> '{}'
     ON CONFLICT (match_id, recipient_id) DO UPDATE
     SET teams = excluded.teams, players = excluded.players
     WHERE e.teams <> excluded.teams
     RETURNING xmax = 0 AS created
 )
-SELECT count(*), ARRAY(SELECT recipient FROM given WHERE erased) FROM saved WHERE created
+SELECT count(*) FROM saved WHERE created
 
 -- name: withdraw
 DELETE FROM matches_entry WHERE ctid = ANY(ARRAY(

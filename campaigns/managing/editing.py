@@ -86,6 +86,7 @@ def create(*, author: str, idempotency_key: str | None = None, **given: Any) -> 
                 detail = "This key was already used for another campaign."
                 raise Refusal("idempotency_conflict", detail, field="idempotencyKey")
             return Saved(earlier, SQL.column("unknown", user_ids=list(given["audience"].user_ids)))
+    _hold_people(given["audience"])
     unknown = _apply(campaign, given, author)
     campaign.note(Action.Kind.CREATED, author)
     return Saved(campaign, unknown)
@@ -93,6 +94,7 @@ def create(*, author: str, idempotency_key: str | None = None, **given: Any) -> 
 
 @transaction.atomic
 def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
+    _hold_people(given.get("audience"))
     campaign = lifecycle.lock(campaign_id)
     changes = {name: value for name, value in given.items() if _differs(campaign, name, value)}
     if not changes:
@@ -112,6 +114,12 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
         Action.Kind.EDITED, author, f"Changed {', '.join(map(NAMES.__getitem__, changes))}."
     )
     return Saved(campaign, unknown)
+
+
+def _hold_people(audience: Audience | None) -> None:
+    """An erasure waits for this save, and so finds the members that it adds."""
+    if audience and audience.user_ids:
+        SQL.run("hold_recipients", user_ids=list(audience.user_ids))
 
 
 def _differs(campaign: Campaign, name: str, value: Any) -> bool:

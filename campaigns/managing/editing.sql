@@ -1,6 +1,13 @@
 -- name: lock_key
 SELECT pg_advisory_xact_lock(hashtext('campaign key'), hashtext(%(key)s))
 
+-- name: hold_recipients
+-- Keeps them from being erased until the transaction ends.
+SELECT count(*) FROM unnest(%(user_ids)s::text[]) AS given (user_id)
+CROSS JOIN LATERAL (
+    SELECT FROM notifier_recipient WHERE user_id = given.user_id OFFSET 0 FOR KEY SHARE
+) AS r
+
 -- name: add_members
 -- OFFSET 0 keeps these index probes, whatever the statistics say.
 INSERT INTO campaigns_member (campaign_id, recipient_id)
