@@ -5,9 +5,11 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
+from rest_framework.request import Request
 
 from notifier import accounts
-from notifier.api import problems
+from notifier.api import bodies, problems
+from notifier.errors import TooLarge
 from notifier.providers.base import BaseProvider, ForgedWebhook, UnreadableWebhook, Webhook
 from notifier.sending import receipts
 
@@ -29,7 +31,9 @@ def _answer(request: HttpRequest, name: str) -> HttpResponse:
     # Some providers try a URL with HEAD before they accept it.
     if request.method != "HEAD":
         try:
-            receipts.take(account, provider.read_webhook(_as_sent(request)))
+            receipts.take(account, provider.read_webhook(_as_sent(request, provider)))
+        except TooLarge as error:
+            return problems.respond(problems.describe(error))
         except ForgedWebhook:
             return _refusal(request, provider)
         except UnreadableWebhook as error:
@@ -38,11 +42,12 @@ def _answer(request: HttpRequest, name: str) -> HttpResponse:
     return HttpResponse(body, content_type=content_type)
 
 
-def _as_sent(request: HttpRequest) -> Webhook:
+def _as_sent(request: HttpRequest, provider: BaseProvider) -> Webhook:
     # Behind a proxy the request's own host and scheme are not the ones that the provider signed.
     query = request.META.get("QUERY_STRING", "")
     url = f"{settings.NOTIFIER_PUBLIC_URL}{request.path_info}{'?' if query else ''}{query}"
-    return Webhook(request.method or "", url, request.headers, request.body)
+    with bodies.spool(Request(request), provider.max_webhook_bytes) as body:
+        return Webhook(request.method or "", url, request.headers, body.read())
 
 
 def _refusal(request: HttpRequest, provider: BaseProvider) -> HttpResponse:

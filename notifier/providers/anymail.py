@@ -1,65 +1,58 @@
 """The HTTP APIs of Amazon SES, Mailgun, Postmark and the others that django-anymail knows."""
 
 import asyncio
+import html
 import re
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from email.utils import quote
 from typing import Any
 
-import requests
-from anymail.exceptions import AnymailAPIError, AnymailError, AnymailRecipientsRefused
+from anymail.exceptions import (
+    AnymailAPIError,
+    AnymailError,
+    AnymailImproperlyInstalled,
+    AnymailRecipientsRefused,
+)
 from anymail.message import AnymailMessage
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
-from urllib3.exceptions import MaxRetryError
 
-from notifier.codes import Channel
-from notifier.providers import anymail_events, http, mime
+from notifier.codes import Channel, Priority
+from notifier.providers import anymail_events, anymail_refusals, mime
+from notifier.providers.anymail_esps import ESPS
 from notifier.providers.base import BaseProvider, Message, Outcome, Receipt, Result, Webhook
 from notifier.providers.options import Options
-
-ESPS = (
-    "amazon_ses",
-    "brevo",
-    "mailersend",
-    "mailgun",
-    "mailjet",
-    "mailtrap",
-    "mandrill",
-    "postal",
-    "postmark",
-    "resend",
-    "scaleway",
-    "sparkpost",
-    "unisender_go",
-)
-# Faults of the account that come with the status of a bad message.
-_SES_ACCOUNT_FAULT = re.compile(r"AccountSuspended|SendingPaused|NotVerified|not verified")
-_POSTMARK_ACCOUNT_FAULT = re.compile(r'"ErrorCode":\s*(10|400|401|405|412|413)\b')
-# botocore's errors, by name: it is installed only for SES.
-_SES_NOT_SENT = {
-    "EndpointConnectionError": Result.RETRY,
-    "ConnectTimeoutError": Result.RETRY,
-    "NoCredentialsError": Result.MISCONFIGURED,
-}
 
 
 class Provider(BaseProvider):
     channel = Channel.EMAIL
     challenge = 'Basic realm="Notifier"'
+    # Events come in batches of thousands.
+    max_webhook_bytes = 16 << 20
 
     def __init__(self, options: Options) -> None:
         esp = options.choice("esp", ESPS)
+        self._esp = ESPS[esp]
+        self._list_headers = options.flag("list_headers", self._esp.takes_list_headers)
         self._from = mime.Mailbox.read(options, "sender")
         self.sender = self._from.address
         self.concurrency = max(1, int(options.number("connections", 32)))
         given = options.table("settings")
         self._settings = _backend_settings(esp, given, options)
+        secret = options.text("webhook_secret", "")
+        if secret and self._esp.always_signs and self._esp.signing_key not in given:
+            options.refuse(
+                f"settings.{self._esp.signing_key}", "is missing, and receipts are signed with it"
+            )
         try:
             self._backend_class = import_string(f"anymail.backends.{esp}.EmailBackend")
             self._backend_class(**self._settings)
-            self._events = anymail_events.reader(esp, given, options.text("webhook_secret", ""))
+            self._events = anymail_events.reader(esp, given, secret)
+        except AnymailImproperlyInstalled:
+            options.refuse("esp", f"needs the package {'svix' if esp == 'resend' else 'boto3'}")
         except (ImproperlyConfigured, ImportError) as error:
             # Anymail's own words would send the reader to Django's settings.
             if missing := re.search(rf"ANYMAIL_{esp.upper()}_(\w+)", str(error)):
@@ -74,7 +67,7 @@ class Provider(BaseProvider):
         return await asyncio.get_running_loop().run_in_executor(self._threads, self._send, message)
 
     def read_webhook(self, webhook: Webhook) -> Sequence[Receipt]:
-        return anymail_events.read(self._events, webhook)
+        return anymail_events.read(self._events, self._esp, webhook)
 
     def _send(self, message: Message) -> Outcome:
         if not hasattr(self._own, "backend"):
@@ -84,37 +77,59 @@ class Provider(BaseProvider):
             except Exception as error:
                 return Outcome(Result.MISCONFIGURED, str(error))
             self._own.backend = backend
-        mail = self._compose(message)
         try:
-            self._own.backend.send_messages([mail])
-        except AnymailRecipientsRefused:
-            return Outcome(Result.REJECTED, "The provider refuses this mailbox")
+            mail = self._compose(message)
+        except ValueError as error:
+            return Outcome(Result.REJECTED, str(error))
+        own_sender = bool(message.content.sender)
+        try:
+            with suppress(AnymailRecipientsRefused):
+                self._own.backend.send_messages([mail])
         except AnymailAPIError as error:
-            return _read_error(error)
+            return anymail_refusals.of_error(error, own_sender=own_sender)
         except AnymailError as error:
             return Outcome(Result.REJECTED, str(error))
         answer = mail.anymail_status
-        if answer.status == {"failed"}:
-            return Outcome(Result.REJECTED, "The provider reports a failure")
+        if answer.status and answer.status <= {"failed", "invalid", "rejected"}:
+            response = answer.esp_response
+            return anymail_refusals.of_response(response, refused=True, own_sender=own_sender)
         message_id = str(answer.message_id) if answer.message_id else None
-        if answer.status == {"unknown"}:
+        if not answer.status or answer.status == {"unknown"}:
             return Outcome(Result.UNKNOWN, "The provider's answer names no status", message_id)
         return Outcome(Result.ACCEPTED, message_id=message_id)
 
     def _compose(self, message: Message) -> AnymailMessage:
         content = message.content
-        headers = {"Message-ID": mime.message_id(message, self._from), **mime.list_headers(message)}
+        sender, reply_to = mime.senders(content, self._from)
+        headers = mime.list_headers(message) if self._list_headers else {}
+        if self._esp.takes_message_id:
+            headers["Message-ID"] = mime.message_id(message, self._from)
         mail = AnymailMessage(
             content.subject,
             content.text,
-            self._from.header,
+            _unencoded(sender),
             [message.address],
+            reply_to=[_unencoded(reply_to)] if reply_to else None,
             headers=headers,
             metadata={anymail_events.REFERENCE: message.reference},
         )
-        if content.html:
-            mail.attach_alternative(content.html, "text/html")
+        if fields := self._esp.own_fields(message.priority == Priority.BULK):
+            mail.esp_extra = fields
+        if content.html or self._esp.needs_html:
+            mail.attach_alternative(content.html or _as_html(content.text), "text/html")
+        for attachment in message.attachments:
+            filename = mime.one_line(attachment.filename)
+            mail.attach(filename, attachment.content, mime.media_type(attachment))
         return mail
+
+
+def _unencoded(mailbox: mime.Mailbox) -> str:
+    """Anymail encodes a name as each provider wants it."""
+    return f'"{quote(mailbox.name)}" <{mailbox.address}>' if mailbox.name else mailbox.address
+
+
+def _as_html(text: str) -> str:
+    return f'<div style="white-space: pre-wrap">{html.escape(text)}</div>'
 
 
 def _backend_settings(esp: str, given: dict[str, Any], options: Options) -> dict[str, Any]:
@@ -132,24 +147,3 @@ def _backend_settings(esp: str, given: dict[str, Any], options: Options) -> dict
     }
     client = {"endpoint_url": base_url, **given.get("client_params", {}), "config": config}
     return ours | given | {"client_params": client}
-
-
-def _read_error(error: AnymailAPIError) -> Outcome:
-    response, cause = error.response, error.__cause__
-    if isinstance(response, requests.Response):
-        head = http.Head(response.status_code, response.headers)
-        detail = f"{head.status}: {response.text[:300]}"
-        if _POSTMARK_ACCOUNT_FAULT.search(detail):
-            return Outcome(Result.MISCONFIGURED, detail)
-        return http.outcome_by_status(head, detail)
-    if isinstance(response, dict) and "ResponseMetadata" in response:
-        if _SES_ACCOUNT_FAULT.search(str(cause)):
-            return Outcome(Result.MISCONFIGURED, str(cause))
-        metadata = response["ResponseMetadata"]
-        head = http.Head(metadata["HTTPStatusCode"], metadata["HTTPHeaders"])
-        return http.outcome_by_status(head, str(cause))
-    name = type(cause).__name__
-    # urllib3 wraps a failure in this only if it came before the request was written.
-    if cause and cause.args and isinstance(cause.args[0], MaxRetryError) and name != "SSLError":
-        return Outcome(Result.RETRY, f"Could not connect: {name}")
-    return Outcome(_SES_NOT_SENT.get(name, Result.UNKNOWN), f"No answer: {name}")

@@ -11,12 +11,12 @@ from anymail.signals import AnymailTrackingEvent
 from django.core.handlers.wsgi import WSGIRequest
 from django.utils.module_loading import import_string
 
+from notifier.providers.anymail_esps import ESPS, Esp, field
 from notifier.providers.base import ForgedWebhook, Receipt, Report, UnreadableWebhook, Webhook
 
 # The key of a mail's metadata that names its attempt.
 REFERENCE = "notifier"
 
-_SIGNING_KEYS = {"webhook_signing_key", "signing_secret", "webhook_key", "tracking_secret"}
 _REPORTS = {
     "queued": Report.TAKEN,
     "sent": Report.TAKEN,
@@ -28,27 +28,33 @@ _REPORTS = {
     "complained": Report.COMPLAINT,
     "unsubscribed": Report.COMPLAINT,
 }
-# Anymail calls a full mailbox or a refusal by policy "bounced" too.
-_SOFT_BOUNCE = re.compile(
-    r"soft.?bounce|'(transient|undetermined)'|\b(4\.\d|5\.[237])\.\d{1,3}\b(?!\.\d)", re.IGNORECASE
-)
+# Events that Anymail does not know: Mandrill's, then Resend's.
+_OTHER_REPORTS = {
+    "delivered": Report.DELIVERED,
+    "email.failed": Report.UNDELIVERED,
+    "email.suppressed": Report.UNDELIVERED,
+}
+# Providers call a bounce hard even when the server's code names a full mailbox or its policy.
+_MAILBOX_EXISTS = re.compile(r"(?<![\d.])(4\.\d|5\.[237])\.\d{1,3}\b(?!\.\d)")
 
 
 def reader(esp: str, settings: dict[str, Any], secret: str) -> Any:
     """Anymail's view for a provider, or None if nothing would keep forgeries out."""
-    signs = not _SIGNING_KEYS.isdisjoint(settings)
+    signs = bool(settings.get(ESPS[esp].signing_key))
     views = {url.name: url.callback for url in import_string("anymail.urls.urlpatterns")}
     route = views.get(f"{esp}_tracking_webhook")
     if route is None or not (secret or signs):
         return None
     with warnings.catch_warnings(action="ignore", category=AnymailInsecureWebhookWarning):
-        view = route.view_class(webhook_secret=secret, **settings)
-    return view if secret or not view.warn_if_no_basic_auth else None
+        return route.view_class(webhook_secret=secret, **settings)
 
 
-def read(view: Any, webhook: Webhook) -> list[Receipt]:
+def read(view: Any, esp: Esp, webhook: Webhook) -> list[Receipt]:
     if view is None:
         raise ForgedWebhook
+    # Unisender Go tries a URL with a bare GET before it accepts it.
+    if webhook.method == "GET" and hasattr(view, "get"):
+        return []
     request = _as_request(webhook)
     try:
         view.run_validators(request)
@@ -61,17 +67,26 @@ def read(view: Any, webhook: Webhook) -> list[Receipt]:
         raise ForgedWebhook from None
     except Exception as error:
         raise UnreadableWebhook(type(error).__name__) from error
-    return [_receipt(event) for event in events if event.event_type in _REPORTS]
+    return [_receipt(event, report) for event in events if (report := _report(event, esp))]
 
 
-def _receipt(event: AnymailTrackingEvent) -> Receipt:
-    report = _REPORTS[event.event_type]
-    gone = event.event_type == "bounced" and event.reject_reason in ("bounced", "invalid")
-    if gone and not _SOFT_BOUNCE.search(str(event.esp_event)):
-        report = Report.DEAD_ADDRESS
+def _report(event: AnymailTrackingEvent, esp: Esp) -> Report | None:
+    report = _REPORTS.get(event.event_type) or _OTHER_REPORTS.get(_own_name(event))
+    gone = report == Report.UNDELIVERED and esp.is_hard_bounce(event)
+    if gone and not _MAILBOX_EXISTS.search(str(event.mta_response or "")):
+        return Report.DEAD_ADDRESS
+    return report
+
+
+def _own_name(event: AnymailTrackingEvent) -> str:
+    return str(field(event, "event") or field(event, "type"))
+
+
+def _receipt(event: AnymailTrackingEvent, report: Report) -> Receipt:
+    name = event.event_type if event.event_type in _REPORTS else _own_name(event)
     return Receipt(
         report,
-        " ".join(filter(None, [event.event_type, str(event.mta_response or "")])),
+        f"{name} {event.mta_response or event.description or ''}".strip(),
         reference=str((event.metadata or {}).get(REFERENCE, "")),
         message_id=str(event.message_id or ""),
         address=str(event.recipient or ""),
@@ -81,7 +96,7 @@ def _receipt(event: AnymailTrackingEvent) -> Receipt:
 def _as_request(webhook: Webhook) -> WSGIRequest:
     url = urlsplit(webhook.url)
     headers = {f"HTTP_{n.upper().replace('-', '_')}": value for n, value in webhook.headers.items()}
-    return WSGIRequest(
+    request = WSGIRequest(
         headers
         | {
             "REQUEST_METHOD": webhook.method,
@@ -94,3 +109,6 @@ def _as_request(webhook: Webhook) -> WSGIRequest:
             "wsgi.input": BytesIO(webhook.body),
         }
     )
+    # Django would hold the body to its own limit, which a batch of events can pass.
+    request._body = webhook.body
+    return request

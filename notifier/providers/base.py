@@ -153,6 +153,7 @@ class BaseProvider(ABC):
     acknowledgement: ClassVar[tuple[str, str]] = ("text/plain", "")
     # The WWW-Authenticate header, if its webhooks send a password only when asked for one.
     challenge: ClassVar[str] = ""
+    max_webhook_bytes: ClassVar[int] = 3 << 20
 
     has_receipts = False
     # How many calls one worker process may have under way.

@@ -6,7 +6,7 @@ import binascii
 import re
 import time
 from email.header import Header
-from email.utils import formataddr, formatdate, parseaddr
+from email.utils import formataddr, formatdate, getaddresses
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
@@ -38,8 +38,8 @@ class Mailbox(NamedTuple):
 @lru_cache(maxsize=256)
 def mailbox(text: str) -> Mailbox:
     """Raises ValueError unless the text is one mailbox, with or without a name."""
-    name, address = parseaddr(one_line(text))
-    if not re.fullmatch(r"[!-~]{1,64}@[!-~]{1,255}", address):
+    (name, address), *others = getaddresses([one_line(text)]) or [("", "")]
+    if others or not re.fullmatch(r"[!-~]{1,64}@[!-~]{1,255}", address):
         raise ValueError(f"{text!r} is not one mailbox")
     name = name[:_LONGEST_NAME]
     return Mailbox(formataddr((name, address)), address, name)

@@ -9,6 +9,7 @@ import jwt
 import orjson
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
+from notifier.sandbox import fcm_schema
 from notifier.sandbox.credentials import PROJECT, SERVICE_ACCOUNT, Credentials
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.switches import Fault
@@ -18,19 +19,7 @@ _SCOPES = {
     "https://www.googleapis.com/auth/firebase.messaging",
     "https://www.googleapis.com/auth/cloud-platform",
 }
-_FIELDS = {
-    "token",
-    "fid",
-    "notification",
-    "data",
-    "android",
-    "apns",
-    "webpush",
-    "fcm_options",
-    "fcmOptions",
-}
 _RESERVED_KEY = re.compile(r"from$|message_type$|google|gcm")
-_TTL = re.compile(r"\d+(\.\d+)?s")
 _STATUSES = {
     400: "INVALID_ARGUMENT",
     401: "UNAUTHENTICATED",
@@ -75,12 +64,10 @@ class Fcm(StandIn):
         if fault is Fault.THROTTLE or not self.within_limit():
             wait = {"retry-after": str(self.switches.retry_after)}
             return _error(429, "The project's quota is used up.", "QUOTA_EXCEEDED", wait)
-        body = request.json
         try:
-            message = body["message"]
+            body = fcm_schema.read(request.json)
+            message = body.get("message", {})
             token = _check(message)
-        except (TypeError, KeyError, AttributeError):
-            return _error(400, "The body is not a message.")
         except ValueError as error:
             return _error(400, str(error), "INVALID_ARGUMENT")
         if token.startswith("dead"):
@@ -88,7 +75,7 @@ class Fcm(StandIn):
         if fault is Fault.DECLINE or token.startswith("declined"):
             return _error(403, "SenderId mismatch", "SENDER_ID_MISMATCH")
         message_id = f"0:{next(self._ids)}"
-        if not (body.get("validate_only") or body.get("validateOnly")):
+        if not body.get("validateOnly"):
             shown, android = message.get("notification", {}), message.get("android", {})
             self.take(
                 token,
@@ -97,7 +84,7 @@ class Fcm(StandIn):
                 body=shown.get("body", ""),
                 data=message.get("data", {}),
                 ttl=float(android["ttl"][:-1]) if "ttl" in android else None,
-                collapseId=android.get("collapse_key") or android.get("collapseKey"),
+                collapseId=android.get("collapseKey"),
                 payload=orjson.Fragment(request.body),
             )
         name = f"projects/{PROJECT}/messages/{message_id}"
@@ -123,30 +110,26 @@ class Fcm(StandIn):
 
 
 def _check(message: dict[str, Any]) -> str:
-    """The message's token. Raises ValueError for what FCM would refuse."""
-    for unknown in message.keys() - _FIELDS:
-        raise ValueError(f'Unknown name "{unknown}" at message.')
-    token = message.get("token") or message.get("fid")
-    if not isinstance(token, str) or token.startswith("invalid"):
+    """The message's token. Raises ValueError for what FCM refuses though its schema allows it."""
+    if len(message.keys() & {"token", "fid", "topic", "condition"}) != 1:
+        raise ValueError("A message needs exactly one target.")
+    token: str = message.get("token") or message.get("fid", "")
+    if not token or token.startswith("invalid"):
         raise ValueError("The registration token is not valid.")
-    size = 0
-    for key, value in (*message.get("data", {}).items(), *message.get("notification", {}).items()):
-        if not isinstance(value, str) or _RESERVED_KEY.match(key):
-            raise ValueError(f"Invalid key or value at {key}.")
-        size += len(key.encode()) + len(value.encode())
-    if size > 4096:
+    if {"android", "androidV2"} <= message.keys():
+        raise ValueError("A message cannot have both android and androidV2.")
+    android, web = message.get("android", {}), message.get("webpush", {})
+    data = android.get("data", message.get("data", {}))
+    for key in filter(_RESERVED_KEY.match, data):
+        raise ValueError(f"Invalid data key: {key}.")
+    shown = message.get("notification", {}) | android.get("notification", {})
+    size = sum(len(f"{key}{value}".encode()) for key, value in (*data.items(), *shown.items()))
+    if max(size, len(orjson.dumps(message.get("apns", {}).get("payload")))) > 4096:
         raise ValueError("The message is too big.")
-    android = message.get("android", {})
-    ttl = android.get("ttl", "0s")
-    if not _TTL.fullmatch(ttl) or float(ttl[:-1]) > 2_419_200:
-        raise ValueError("Invalid value at message.android.ttl.")
-    if android.get("priority", "normal").lower() not in ("normal", "high"):
-        raise ValueError("Invalid value at message.android.priority.")
-    for platform in ("apns", "webpush"):
-        if not all(
-            isinstance(v, str) for v in message.get(platform, {}).get("headers", {}).values()
-        ):
-            raise ValueError(f"Invalid value at message.{platform}.headers.")
+    if not 0 <= float(android.get("ttl", "0s")[:-1]) <= 2_419_200:
+        raise ValueError("Invalid value at 'message.android.ttl'.")
+    if not web.get("fcmOptions", {}).get("link", "https://").startswith("https://"):
+        raise ValueError("The link of a web push must be HTTPS.")
     return token
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields, replace
 from enum import StrEnum, auto
 from typing import Any, Self
 
+from notifier.sandbox.wire import camel_case
+
 
 class Fault(StrEnum):
     NONE = auto()
@@ -58,11 +60,11 @@ class Switches:
         return fault
 
     def as_document(self) -> dict[str, Any]:
-        return {_camel(field.name): getattr(self, field.name) for field in fields(self)}
+        return {camel_case(field.name): getattr(self, field.name) for field in fields(self)}
 
     def changed(self, document: dict[str, Any]) -> Self:
         """Raises ValueError, naming the switch."""
-        known = {_camel(field.name): field for field in fields(self)}
+        known = {camel_case(field.name): field for field in fields(self)}
         changes = {}
         for name, value in document.items():
             if name not in known:
@@ -75,8 +77,3 @@ class Switches:
                 raise ValueError(f"{name} must be zero or more.")
             changes[known[name].name] = parsed
         return replace(self, **changes)
-
-
-def _camel(name: str) -> str:
-    first, *rest = name.split("_")
-    return first + "".join(map(str.title, rest))

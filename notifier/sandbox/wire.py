@@ -43,6 +43,11 @@ def json_response(status: int, document: Any, headers: Mapping[str, str] | None 
     )
 
 
+def camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.title, rest))
+
+
 def error_page(status: int) -> Response:
     """As a gateway in front of the provider would answer."""
     page = f"<h1>{HTTPStatus(status).phrase}</h1>"

@@ -3,6 +3,7 @@
 import asyncio
 import time
 import tomllib
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -51,10 +52,20 @@ def send():
     """Sends on one event loop, as a worker does."""
     with asyncio.Runner() as runner:
 
-        def send(provider, address="+12025550143", *, body=TEXT, life=60, attempt=1, **more):
+        def send(
+            provider,
+            address="+12025550143",
+            *,
+            body=TEXT,
+            life=60,
+            attempt=1,
+            priority=Priority.CRITICAL,
+            parts=None,
+            **more,
+        ):
             content = Content(TEXT, body, {"id": "1"}, TEXT, body, "<p>Hi</p>")
-            expires_at = time.time() + life
-            message = Message(KEY, attempt, address, content, Priority.CRITICAL, expires_at, **more)
+            content = replace(content, **parts or {})
+            message = Message(KEY, attempt, address, content, priority, time.time() + life, **more)
             return runner.run(provider.send(message))
 
         yield send

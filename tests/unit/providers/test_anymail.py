@@ -53,7 +53,8 @@ def test_mailgun_is_reached_with_a_key_from_the_environment(adapter, send, serve
     ("code", "text", "result"),
     [
         (406, f"Found inactive addresses: {ANN}. Inactive recipients are ones", "rejected"),
-        (400, "Sender signature not found.", "misconfigured"),
+        (400, "Sender signature not found.", "declined"),
+        (405, "Not allowed to send: no credits.", "misconfigured"),
         (402, "Invalid JSON.", "rejected"),
     ],
 )

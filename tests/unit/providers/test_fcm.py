@@ -36,6 +36,20 @@ def test_errors(adapter, send, server, status, details, result, local):
     assert (outcome.result, outcome.local) == (result, local)
 
 
+@pytest.mark.parametrize(
+    ("text", "local"),
+    [
+        ("Device quota exceeded.", True),
+        ("Quota exceeded for quota metric 'Send requests' of service 'fcm.googleapis.com'", False),
+    ],
+)
+def test_a_429_is_one_devices_if_its_message_says_so(adapter, send, server, text, local):
+    server.answer(429, {"error": {"message": text, "details": [{"errorCode": "QUOTA_EXCEEDED"}]}})
+    outcome = send(adapter("android", base_url=server.url, http2=False), "token")
+
+    assert (outcome.result, outcome.retry_after, outcome.local) == ("throttled", 60, local)
+
+
 def test_a_push_that_expires_during_the_sign_in_is_not_sent(adapter, send, sandbox):
     assert send(adapter("android"), "token", life=0) is TOO_LATE
     assert sandbox.messages() == []

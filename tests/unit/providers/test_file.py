@@ -11,6 +11,12 @@ from django.core.exceptions import ImproperlyConfigured
         ({"priorities": ["urgent"]}, "`priorities` must list"),
         ({"base_url": "http://[oops"}, "`base_url` must be an http"),
         ({"auth_token": "env:NOT_SET_ANYWHERE"}, "variable NOT_SET_ANYWHERE"),
+        ({"countries": ["IN", "UK"]}, "`countries` has UK, which is not"),
+        ({"countries": 91}, "`countries` must be a list"),
+        ({"extra.to": "+12025550199"}, "`extra.to` is a field that Notifier sets"),
+        ({"extra.Tags": ["a"]}, "`extra.Tags` must be text"),
+        ({"api_key": "SK1"}, "`api_secret` is missing"),
+        ({"api_secret": "secret"}, "`api_key` is missing"),
         ({"sendr": "x"}, "`sendr` is not an option"),
     ],
 )

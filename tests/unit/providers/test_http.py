@@ -42,6 +42,13 @@ def test_a_gateways_page_is_judged_by_its_status(call, server):
     assert len(server.calls) == len(expected)
 
 
+def test_only_a_503_proves_that_a_server_error_took_nothing(call, server):
+    for status in (500, 502, 503, 520):
+        server.answer(status, "<html>Oops</html>")
+        outcome = call(server.url)
+        assert (outcome.result, outcome.maybe_taken) == ("retry", status != 503)
+
+
 def test_a_429_passes_on_its_retry_after(call, server):
     server.answer(429, headers={"Retry-After": "2"})
     outcome = call(server.url)
