@@ -5,6 +5,7 @@ import resource
 import socket
 import warnings
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from celery import bootsteps, signals
@@ -12,8 +13,10 @@ from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import connections
 from granian import Granian
-from granian.constants import Interfaces
+from granian.constants import Interfaces, RuntimeModes
+from granian.http import HTTP1Settings
 
+from config import site
 from config.celery import app
 from notifier import accounts
 from notifier.runtime import presence
@@ -26,18 +29,22 @@ SHUTDOWN_SECONDS = 12
 
 def run_site(host: str, port: int, processes: int, threads: int) -> None:
     accounts.configured()
+    _allow_many_connections()
     Granian(
         "config.wsgi:application",
         address=host,
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,
+        websockets=False,
+        runtime_mode=RuntimeModes.st,
         workers=processes,
-        blocking_threads=threads,
         backpressure=4096,
+        # What the server holds for a client that is slow, and so the longest head of a request.
+        http1_settings=HTTP1Settings(max_buffer_size=131_072),
         respawn_failed_workers=True,
         workers_kill_timeout=5,
         log_enabled=False,
-    ).serve()
+    ).serve(target_loader=partial(site.load, threads), wrap_loader=False)
 
 
 def run_beat() -> None:
@@ -108,4 +115,4 @@ def _finish_calls(**_: Any) -> None:
 def _allow_many_connections() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 16_384)), hard))

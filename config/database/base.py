@@ -26,8 +26,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return session
 
     def is_usable(self) -> bool:
-        """A session on a standby is not: a new one may find that the address leads to a primary."""
-        return super().is_usable() and not any(
+        # Django asks before each request and task, and its own test costs a round trip.
+        alive = (self.connection and self.connection.has_just_answered()) or super().is_usable()
+        # A new session may find that the address no longer leads to a standby.
+        return alive and not any(
             self.connection.info.parameter_status(name) == "on"
             for name in ("in_hot_standby", "default_transaction_read_only")
         )

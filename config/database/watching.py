@@ -4,6 +4,7 @@ TCP keepalives notice dropped packets, but not a frozen server or one that is lo
 So a connection that hears nothing for long asks, over a second one, whether it is being worked for.
 """
 
+import select
 import time
 from collections.abc import Callable
 from functools import partial
@@ -12,11 +13,13 @@ from typing import Any, Self
 import psycopg
 from psycopg.abc import PQGen
 from psycopg.errors import ConnectionTimeout
+from psycopg.pq import TransactionStatus
 
 ASK_EVERY_SECONDS = 6.0
 # This many questions in a row must go badly, so one slow answer ends no statement.
 _DOUBTS = 3
 _ANSWER_SECONDS = 3.0
+_FRESH_SECONDS = 1.0
 
 
 class Silent(psycopg.OperationalError):
@@ -27,6 +30,7 @@ class WatchedConnection(psycopg.Connection[Any]):
     _connect_again: Callable[[], "WatchedConnection"]
     # The server's process for this session. Until it is known, every answer must be prompt.
     _backend: int | None = None
+    _answered_at = 0.0
 
     @classmethod
     def connect(cls, *args: Any, **options: Any) -> Self:
@@ -40,10 +44,21 @@ class WatchedConnection(psycopg.Connection[Any]):
 
     def wait(self, gen: PQGen[Any], *args: Any, **options: Any) -> Any:
         try:
-            return super().wait(self._watch(gen), *args, **options)
+            result = super().wait(self._watch(gen), *args, **options)
         except Silent:
             self.pgconn.finish()
             raise
+        self._answered_at = time.monotonic()
+        return result
+
+    def has_just_answered(self) -> bool:
+        """And has said nothing since. A server that ends a session says so first."""
+        recently = time.monotonic() - self._answered_at < _FRESH_SECONDS
+        if not recently or self.pgconn.transaction_status != TransactionStatus.IDLE:
+            return False
+        listening = select.poll()
+        listening.register(self.pgconn.socket, select.POLLIN)
+        return not listening.poll(0)
 
     def _watch(self, exchange: PQGen[Any]) -> PQGen[Any]:
         """Passes on psycopg's waits. Ten times a second, one ends with nothing being ready."""

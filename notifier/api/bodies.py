@@ -22,12 +22,15 @@ def charset(request: Request) -> str:
     return (request._request.content_params or {}).get("charset", "")
 
 
+def too_large(limit: int) -> TooLarge:
+    return TooLarge("too_large", f"The body may take {limit // MEGABYTE} MB here.")
+
+
 def spool(request: Request, limit: int) -> IO[bytes]:
     """The body as a file, which moves to disk once it is large."""
-    too_large = TooLarge("too_large", f"The body may take {limit // MEGABYTE} MB here.")
     declared = request.META.get("CONTENT_LENGTH") or ""
     if declared.isdigit() and int(declared) > limit:
-        raise too_large
+        raise too_large(limit)
     # Django takes a chunked body for an empty one.
     chunked = "chunked" in request.headers.get("Transfer-Encoding", "").lower()
     source = request.META["wsgi.input"] if chunked else request._request
@@ -35,7 +38,7 @@ def spool(request: Request, limit: int) -> IO[bytes]:
     while piece := source.read(65_536):
         body.write(piece)
         if body.tell() > limit:
-            raise too_large
+            raise too_large(limit)
     body.seek(0)
     return body
 

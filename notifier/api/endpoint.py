@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+from django.http import HttpRequest
 from rest_framework import exceptions, serializers
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
@@ -17,6 +18,14 @@ from notifier.validation import fields, values
 class AlwaysJson(BaseContentNegotiation):
     def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
         return renderers[0], renderers[0].media_type
+
+
+def key_of(request: HttpRequest | Request) -> ApiKey:
+    scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+    key = api_keys.find(secret.strip()) if scheme.lower() == "bearer" else None
+    if key is None:
+        raise exceptions.NotAuthenticated
+    return key
 
 
 class Endpoint(APIView):
@@ -38,11 +47,7 @@ class Endpoint(APIView):
                 raise Invalid(name.replace("_id", "Id"), str(error)) from None
 
     def perform_authentication(self, request: Request) -> None:
-        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-        key = api_keys.find(secret.strip()) if scheme.lower() == "bearer" else None
-        if key is None:
-            raise exceptions.NotAuthenticated
-        self.key = key
+        self.key = key_of(request)
 
     def check_permissions(self, request: Request) -> None:
         if not any(scope in self.key.scopes for scope in self.scopes):

@@ -1,5 +1,6 @@
 """Every error as `application/problem+json` (RFC 9457), with a stable `code`."""
 
+import errno
 import logging
 import math
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
+from psycopg.errors import ReadOnlySqlTransaction
 from rest_framework import exceptions
 
 from notifier.errors import Refusal
@@ -69,10 +71,14 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> JsonResponse 
         return respond(body, {"WWW-Authenticate": "Bearer"})
     if isinstance(error, exceptions.APIException):
         return respond(document(error.status_code, error.default_code, str(error.detail)))
-    if isinstance(error, OperationalError | InterfaceError):
+    if isinstance(error, OperationalError | InterfaceError) or isinstance(
+        error.__cause__, ReadOnlySqlTransaction
+    ):
         logger.warning("The database is away: %s", error)
-        body = document(503, "unavailable", "The database is away. Repeat the request unchanged.")
-        return respond(body, {"Retry-After": "2"})
+        return _unavailable("The database is away.")
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        logger.warning("The disk is full")
+        return _unavailable("There is no room for so large a request now.")
     return None
 
 
@@ -87,6 +93,11 @@ def not_found(request: HttpRequest, exception: Exception) -> JsonResponse:
 
 def server_error(request: HttpRequest) -> JsonResponse:
     return respond(document(500, "server_error", "Notifier failed. Its log says why."))
+
+
+def _unavailable(cause: str) -> JsonResponse:
+    body = document(503, "unavailable", f"{cause} Repeat the request unchanged.")
+    return respond(body, {"Retry-After": "2"})
 
 
 def _flatten(detail: Any, path: str) -> Iterator[tuple[str, exceptions.ErrorDetail]]:

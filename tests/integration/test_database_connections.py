@@ -1,6 +1,6 @@
 import socket
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 from django.db import OperationalError, close_old_connections, connection
@@ -87,6 +87,15 @@ def test_a_slow_statement_is_waited_for(request, way, impatient):
     request.getfixturevalue(way)
 
     assert ask("SELECT 'done' FROM pg_sleep(1.5)") == "done"
+
+
+def test_a_busy_session_is_replaced_as_soon_as_the_server_ends_it():
+    first = ask("SELECT pg_backend_pid()")
+    with closing(connection.copy()) as other, other.cursor() as cursor:
+        cursor.execute("SELECT pg_terminate_backend(%s, 5000)", [first])
+    close_old_connections()
+
+    assert ask("SELECT pg_backend_pid()") != first
 
 
 def test_a_session_that_has_turned_read_only_is_replaced():

@@ -1,0 +1,45 @@
+"""Decides how large a body may be before it is taken in, by its route and its sender."""
+
+from io import BytesIO
+from math import inf
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.contrib import auth
+from django.contrib.sessions.backends.db import SessionStore
+from django.core.handlers.wsgi import WSGIRequest
+from django.db import close_old_connections
+from django.urls import Resolver404, resolve
+
+from notifier.api import bodies, endpoint
+
+# For webhooks, whose signatures can be checked only once the body is in. Views may allow less.
+STRANGERS_BYTES = 16 * bodies.MEGABYTE
+
+
+class Admission(NamedTuple):
+    limit: float
+    # The sender has shown a key or a member of staff's session.
+    known: bool
+
+
+def admit(environ: dict[str, Any]) -> Admission:
+    """Raises NotAuthenticated for a route of the API without a valid key."""
+    request = WSGIRequest(environ | {"wsgi.input": BytesIO()})
+    close_old_connections()
+    try:
+        view = getattr(resolve(request.path_info).func, "cls", object)
+    except Resolver404:
+        view = object
+    if issubclass(view, endpoint.Endpoint):
+        endpoint.key_of(request)
+        return Admission(view.max_body_bytes, known=True)
+    if request.path_info.startswith("/admin/") and _is_staff(request):
+        return Admission(inf, known=True)
+    return Admission(STRANGERS_BYTES, known=False)
+
+
+def _is_staff(request: WSGIRequest) -> bool:
+    session = SessionStore(request.COOKIES.get(settings.SESSION_COOKIE_NAME))
+    # Only a look: `auth.get_user` may change the session, whose new cookie would be lost here.
+    return auth.SESSION_KEY in session
