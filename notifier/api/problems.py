@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Iterator
 from http import HTTPStatus
+from itertools import islice
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
@@ -18,7 +19,6 @@ from notifier.validation import fields
 logger = logging.getLogger(__name__)
 
 CONTENT_TYPE = "application/problem+json"
-_MAX_ERRORS = 20
 
 
 class FieldError(fields.Document):
@@ -33,7 +33,7 @@ class Problem(fields.Document):
     detail = fields.Text()
     field = fields.Text(required=False)
     errors = FieldError(  # type: ignore[assignment]
-        many=True, required=False, help_text=f"The first {_MAX_ERRORS} fields that are wrong."
+        many=True, required=False, help_text=f"Up to {fields.MAX_ERRORS} fields that are wrong."
     )
 
 
@@ -47,7 +47,7 @@ def document(
 def describe(error: Refusal | exceptions.ValidationError) -> dict[str, Any]:
     if isinstance(error, Refusal):
         return document(error.status, error.code, error.detail, error.field)
-    faults = list(_flatten(error.detail, ""))[:_MAX_ERRORS]
+    faults = list(islice(_flatten(error.detail, ""), fields.MAX_ERRORS))
     field, first = faults[0]
     code = first.code if first.code in ("required", "unknown_field") else "invalid"
     errors = [{"field": field, "detail": str(detail)} for field, detail in faults]

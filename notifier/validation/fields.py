@@ -4,9 +4,10 @@ Each field takes only its own JSON type, so that a caller's slip is an error.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime, time
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -16,6 +17,11 @@ from rest_framework.exceptions import ErrorDetail, ValidationError
 from notifier.codes import Code
 from notifier.validation import values
 from notifier.validation.storable import mended
+
+# A refusal names this many faults at most.
+MAX_ERRORS = 20
+# Checking a list stops at this many wrong items: a batch may hold a thousand such lists.
+MAX_WRONG_ITEMS = 5
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)")
 
@@ -53,7 +59,7 @@ class Body(Document):
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, Mapping):
             raise ValidationError({"non_field_errors": ["Must be a JSON object."]})
-        if unknown := [name for name in data if name not in self.fields]:
+        if unknown := list(islice((name for name in data if name not in self.fields), MAX_ERRORS)):
             detail = ErrorDetail(
                 f"Unknown field. Known: {', '.join(self.fields)}.", "unknown_field"
             )
@@ -165,11 +171,60 @@ class Coded(Choice):
         return self._codes(value).code
 
 
-class Distinct(serializers.ListField):
+class List(serializers.ListField):
+    """Use it for every list in a request: DRF's own checks each item, however many are wrong."""
+
+    def run_child_validation(self, data: Any) -> list[Any]:
+        # One item too many is enough for `max_length` to refuse it.
+        most = None if self.max_length is None else self.max_length + 1
+        return [value for _, value in islice(self._checked(data), most)]
+
+    def _checked(self, data: list[Any]) -> Iterator[tuple[int, Any]]:
+        return _valid(self.child, enumerate(data))
+
+
+class Distinct(List):
     """A list in which a repeat counts once."""
 
-    def to_internal_value(self, data: Any) -> list[Any]:
-        return list(dict.fromkeys(super().to_internal_value(data)))
+    def _checked(self, data: list[Any]) -> Iterator[tuple[int, Any]]:
+        # Repeats of an item that has passed are not checked again.
+        passed, seen = set[str | int](), set[Any]()
+        new = ((n, i) for n, i in enumerate(data) if type(i) not in (str, int) or i not in passed)
+        for index, value in _valid(self.child, new):
+            if type(data[index]) in (str, int):
+                passed.add(data[index])
+            if value not in seen:
+                seen.add(value)
+                yield index, value
+
+
+class Map(serializers.DictField):
+    """As `List`, for an object whose keys the caller chooses."""
+
+    def __init__(self, *, max_length: int = 1000, **options: Any) -> None:
+        self._max_length = max_length
+        super().__init__(**options)
+
+    def run_child_validation(self, data: Any) -> dict[str, Any]:
+        if len(data) > self._max_length:
+            raise ValidationError(f"May hold {self._max_length:,} keys; this holds {len(data):,}.")
+        return dict(_valid(self.child, data.items()))
+
+
+def _valid(field: serializers.Field, items: Iterable[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+    """Checks items in turn. Raises at their end if any was wrong, or once enough have been."""
+    errors = {}
+    for key, item in items:
+        try:
+            value = field.run_validation(item)
+        except ValidationError as error:
+            errors[key] = error.detail
+            if len(errors) == MAX_WRONG_ITEMS:
+                break
+        else:
+            yield key, value
+    if errors:
+        raise ValidationError(errors)
 
 
 @extend_schema_field({"type": "object", "additionalProperties": True})

@@ -11,6 +11,7 @@ from notifier.errors import Invalid
 MAX_DEPTH = 16
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_HARMLESS = {int, bool, type(None)}
 
 
 def mended(text: str) -> str:
@@ -24,8 +25,9 @@ def is_storable(text: str) -> bool:
 
 def check_storable(value: Any, path: str = "") -> None:
     """Raises Invalid, naming the field."""
-    if _is_suspect(value):
-        _find_fault(value, path, 0)
+    if _is_suspect(value) and (fault := _find_fault(value, 0)):
+        steps, detail = fault
+        raise Invalid(path + steps if path else steps.removeprefix("."), detail)
 
 
 def _is_suspect(value: Any) -> bool:
@@ -52,19 +54,21 @@ def _is_too_deep(value: Any) -> bool:
     return bool(level)
 
 
-def _find_fault(value: Any, path: str, depth: int) -> None:
+def _find_fault(value: Any, depth: int) -> tuple[str, str] | None:
+    """The way to the first fault, and what it is. Only that one path is ever spelled out."""
     if isinstance(value, str):
         if not is_storable(value):
-            raise Invalid(path, "Must not contain a NUL character or half a surrogate pair.")
+            return "", "Must not contain a NUL character or half a surrogate pair."
     elif isinstance(value, float) and not math.isfinite(value):
-        raise Invalid(path, "Must be a finite number.")
+        return "", "Must be a finite number."
     elif isinstance(value, dict | list) and depth == MAX_DEPTH:
-        raise Invalid(path, f"JSON may nest {MAX_DEPTH} levels deep.")
+        return "", f"JSON may nest {MAX_DEPTH} levels deep."
     elif isinstance(value, dict):
         for key, item in value.items():
-            inner = f"{path}.{mended(key)}" if path else mended(key)
-            _find_fault(key, inner, depth)
-            _find_fault(item, inner, depth + 1)
+            if fault := _find_fault(key, depth) or _find_fault(item, depth + 1):
+                return f".{mended(key)}{fault[0]}", fault[1]
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            _find_fault(item, f"{path}[{index}]", depth + 1)
+            if type(item) not in _HARMLESS and (fault := _find_fault(item, depth + 1)):
+                return f"[{index}]{fault[0]}", fault[1]
+    return None
