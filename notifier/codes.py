@@ -64,12 +64,14 @@ class Reason(Code):
     RETRIES_EXHAUSTED = 24
     UNDELIVERED = 25
     BOUNCED = 26
+    INTERNAL_ERROR = 27
     PROVIDER_ERROR = 30
     THROTTLED = 31
     MISCONFIGURED = 32
     NO_ANSWER = 33
     WORKER_LOST = 34
     REPLAYED = 35
+    DECLINED = 36
 
 
 class AddressState(Code):

@@ -33,3 +33,11 @@ class Conflict(Refusal):
 
 class TooLarge(Refusal):
     status = 413
+
+
+class LimitReached(Refusal):
+    status = 429
+
+    def __init__(self, detail: str, *, retry_after: int) -> None:
+        super().__init__("limit_reached", detail)
+        self.retry_after = retry_after

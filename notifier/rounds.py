@@ -16,6 +16,8 @@ from notifier.deliveries import partitions
 from notifier.fanout import counts, ending, planning, release
 from notifier.housekeeping import retention, sweeping
 from notifier.imports import uploads
+from notifier.notifications import attachments, limits
+from notifier.people import erasures
 from notifier.runtime import presence
 from notifier.sending import drain, recovery
 
@@ -46,6 +48,7 @@ _TICK = Round(
         allowance.start_buckets,
         recovery.recover_lapsed_leases,
         drain.wake_due_queues,
+        erasures.finish_erasures,
         outbox.wake_due_callers,
         uploads.wake_for_uploads,
     ],
@@ -59,7 +62,12 @@ _TIDY = Round(
         outbox.drop_stale,
         uploads.prune_uploads,
     ],
-    last=[retention.remove_old_history, sweeping.sweep_people],
+    last=[
+        retention.remove_old_history,
+        attachments.remove_orphaned_attachments,
+        limits.remove_lapsed_counters,
+        sweeping.sweep_people,
+    ],
 )
 
 every_tick = _TICK.add

@@ -6,9 +6,10 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from django.conf import settings
+from django.db.models import Exists, OuterRef
 from django.db.models.functions import Now
 
-from notifier.models import Account
+from notifier.models import Account, StandbyBucket
 from notifier.providers import file
 from notifier.providers.file import AccountSettings
 
@@ -24,6 +25,8 @@ class LiveAccount:
     rate: float
     disabled: bool
     fault: str
+    # Some worker cannot reach Redis, and is drawing on the account's standby bucket.
+    on_standby: bool = False
 
 
 def configured() -> list[AccountSettings]:
@@ -40,7 +43,9 @@ def named(name: str) -> LiveAccount | None:
     return next((account for account in current() if account.name == name), None)
 
 
-def carrying(channel: int, priority: int, platform: str = "", app: str = "") -> list[LiveAccount]:
+def carrying(
+    channel: int, priority: int, platform: str = "", app: str = "", country: str = ""
+) -> list[LiveAccount]:
     """The accounts that can carry a message, in the order to try them."""
     able = [
         account
@@ -48,7 +53,10 @@ def carrying(channel: int, priority: int, platform: str = "", app: str = "") -> 
         if account.settings.provider.channel == channel
         and account.settings.provider.platform == platform
         and priority in account.settings.priorities
+        and (not country or not account.settings.countries or country in account.settings.countries)
     ]
+    # A country's own accounts come before those that carry any.
+    able.sort(key=lambda account: not account.settings.countries)
     own = [account for account in able if account.settings.app == app]
     return own or [account for account in able if not account.settings.app]
 
@@ -77,10 +85,14 @@ def _read(path: str, public_url: str) -> list[AccountSettings]:
 
 @lru_cache(maxsize=1)
 def _current(_period: float) -> list[LiveAccount]:
-    rows = {row.name: row for row in Account.objects.all()}
+    in_use = StandbyBucket.objects.filter(account=OuterRef("pk"), used_until__gt=Now())
+    rows = {row.name: row for row in Account.objects.annotate(on_standby=Exists(in_use))}
     live = []
     for account in configured():
         row = rows.get(account.name) or Account.objects.get_or_create(name=account.name)[0]
         rate = row.rate or account.rate
-        live.append(LiveAccount(row.pk, row.name, account, rate, row.disabled, row.fault))
+        on_standby = getattr(row, "on_standby", False)
+        live.append(
+            LiveAccount(row.pk, row.name, account, rate, row.disabled, row.fault, on_standby)
+        )
     return live

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiCallback, extend_schema
+from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,10 +13,12 @@ from notifier.api import bodies, paging, problems
 from notifier.api.endpoint import Endpoint
 from notifier.channels import ADDRESS_FIELDS
 from notifier.codes import Channel
-from notifier.errors import Forbidden, Refusal
+from notifier.errors import Forbidden, LimitReached, Refusal, TooLarge
 from notifier.models import Scope
-from notifier.notifications import documents, history, intake, stopping
+from notifier.notifications import attachments, documents, history, intake, stopping
+from notifier.notifications.attachments import Attachment
 from notifier.people import recipients
+from notifier.providers.base import Attachment as File
 from notifier.validation import fields, values
 
 MAX_BATCH = 1000
@@ -41,6 +45,17 @@ class NewNotification(fields.Body):
         child=fields.Coded(Channel), allow_empty=False, required=False, allow_null=True
     )
     to = To(required=False, allow_null=True, help_text="An address for this message only.")
+    locale = fields.Text(
+        values.locale, required=False, allow_null=True, help_text="Instead of the user's own."
+    )
+    attachments = serializers.ListField(
+        child=Attachment(), max_length=attachments.MAX_FILES, required=False, allow_null=True
+    )
+
+    def validate_attachments(self, files: list[File] | None) -> tuple[File, ...]:
+        if attachments.size(files or ()) > attachments.MAX_BYTES:
+            raise ValidationError(f"Together they may take {attachments.MAX_BYTES >> 20} MB.")
+        return tuple(files or ())
 
 
 class NewBatch(fields.Body):
@@ -81,14 +96,27 @@ def _request(body: dict[str, Any]) -> intake.Request:
 
 class NotificationsView(Endpoint):
     scopes = (Scope.SEND,)
+    # For attachments, which base64 makes a third larger.
+    max_body_bytes = 16 * bodies.MEGABYTE
 
     @extend_schema(request=NewNotification, responses={202: Accepted}, callbacks=[_CALLBACK])
-    def post(self, request: Request) -> Response:
+    def post(self, request: Request) -> HttpResponseBase:
         """Tell a user something. Repeating a call with its `idempotencyKey` is safe."""
-        [result] = intake.accept(self.key.caller, [_request(self.read(NewNotification))])
+        [result] = intake.accept(self.key.caller, [_request(self._read())])
+        if isinstance(result, LimitReached):
+            wait = {"Retry-After": str(result.retry_after)}
+            return problems.respond(problems.describe(result), wait)
         if isinstance(result, Refusal):
             raise result
         return Response(Accepted.of(notificationId=result), status=202)
+
+    def _read(self) -> dict[str, Any]:
+        data = bodies.read_json(self.request, self.max_body_bytes)
+        has_files = isinstance(data, dict) and data.get("attachments")
+        if not has_files and int(self.request.META.get("CONTENT_LENGTH") or 0) > bodies.MEGABYTE:
+            raise TooLarge("too_large", "Without attachments, the body may take 1 MB here.")
+        bodies.check_storable(data)
+        return fields.shared(NewNotification).run_validation([] if data is None else data)
 
 
 class BatchView(Endpoint):

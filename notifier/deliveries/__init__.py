@@ -34,6 +34,18 @@ class Delivery(NamedTuple):
     def key(self) -> DeliveryKey:
         return DeliveryKey(self.recipient, self.notification, self.channel, self.address, self.day)
 
+    @property
+    def was_turned_back(self) -> bool:
+        """Whether its last attempt is known not to have arrived, and another is to come."""
+        not_sent = self.reason in (Reason.UNDELIVERED, Reason.DECLINED, Reason.THROTTLED)
+        return self.status == Status.PENDING and not_sent and not self.resend
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether late word that the provider took it should count."""
+        waits = self.status == Status.PENDING and not self.was_turned_back
+        return waits or self.status == Status.UNKNOWN
+
 
 COLUMNS = ", ".join(Delivery._fields)
 SQL = Statements(__file__, columns=COLUMNS)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 
@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from notifier import deliveries
 from notifier.codes import Channel, ChunkState
 from notifier.fanout import counts, pacing, release
 from notifier.fanout.planning import CHUNK_SIZE
@@ -24,6 +25,9 @@ SQL = Statements(__file__)
 
 # How long a task keeps its worker.
 SLICE_SECONDS = 2.0
+# Taking care costs two statements for each person, which one killed worker does not call for.
+_LAPSES_TO_TAKE_CARE = 2
+_CRASHES_TO_FAIL_ALL = 10
 
 
 @dataclass(eq=False, kw_only=True)
@@ -34,6 +38,8 @@ class ChunkBatch(Batch):
     fanout: Fanout
     # When to take the chunk up again, if some of its people were put off.
     again_at: datetime | None = None
+    # Other chunks that tried some of its people before, and count them until they are recounted.
+    overtaken: set[int] = field(default_factory=set)
 
     # A fan-out that has stopped writes no rows for the millions that it never reached.
     records_stops = False
@@ -49,12 +55,15 @@ class ChunkBatch(Batch):
         return [attempts]
 
     def close(self) -> None:
+        if self.overtaken:
+            # With its own, so that all are locked in order.
+            deliveries.mark_stale({self.chunk, *self.overtaken})
         state = ChunkState.WAITING if self.again_at else ChunkState.DONE
         chunk = Chunk.objects.filter(pk=self.chunk)
         if self.again_at and self.again_at > timezone.now():
-            chunk.update(state=state, lease_id=None, not_before=self.again_at)
+            chunk.update(state=state, lease_id=None, lapses=0, not_before=self.again_at)
         else:
-            chunk.update(state=state, lease_id=None)
+            chunk.update(state=state, lease_id=None, lapses=0)
             if self.again_at:
                 transaction.on_commit(lambda: release.release(self.fanout.queue), robust=True)
         counts.recount(self.chunk, self.fanout.notification)
@@ -75,7 +84,7 @@ def _send_one(chunk_id: int, deadline: float) -> str | None:
     rows = SQL.rows("start_chunk", chunk=chunk_id, seconds=seconds)
     if not rows:
         return None
-    lease, fanout_id, after, through, untouched = rows[0]
+    lease, fanout_id, after, through, untouched, lapses, crashed_on = rows[0]
     related = ("notification__type", "notification__wording")
     fanout = Fanout.objects.select_related(*related).get(pk=fanout_id)
     batch = ChunkBatch(
@@ -94,19 +103,31 @@ def _send_one(chunk_id: int, deadline: float) -> str | None:
             for key in keys
             if key in facts
         ]
+        if lapses >= _LAPSES_TO_TAKE_CARE or crashed_on:
+            _take_care(targets, crashed_on)
         if targets:
             members = [target.recipient for target in targets]
             SQL.run("note_members", chunk=chunk_id, lease=lease, members=members)
-            _send_to(targets, fanout, untouched, deadline)
+            _send_to(targets, batch, untouched, deadline)
             batch.again_at = min((t.again_at for t in targets if t.again_at), default=None)
         SQL.run("free_worker", chunk=chunk_id, lease=lease)
     return fanout.queue
 
 
-def _send_to(targets: list[Target], fanout: Fanout, untouched: bool, deadline: float) -> None:
-    preparation = Preparation(targets, untouched=untouched)
+def _take_care(targets: list[Target], crashed_on: list[int]) -> None:
+    """Has each person prepared so that a crash is blamed on them alone."""
+    # After so many crashes it is not a few people's data, and finding each would take hours.
+    everyone = len(crashed_on) >= _CRASHES_TO_FAIL_ALL
+    for target in targets:
+        target.has_lapsed = True
+        target.crashes = len(crashed_on) if everyone else crashed_on.count(target.recipient)
+
+
+def _send_to(targets: list[Target], batch: ChunkBatch, untouched: bool, deadline: float) -> None:
+    preparation, fanout = Preparation(targets, untouched=untouched), batch.fanout
+    batch.overtaken = preparation.earlier_chunks - {batch.chunk}
     ready = ((target, made) for target in targets if (made := preparation.attempts(target)))
-    dispatch = Dispatch(targets[0].batch, deadline)
+    dispatch = Dispatch(batch, deadline)
     share = pacing.take(fanout, len(targets))
     unused = share.people
     # Those whose account is shut give their places up, or they would fill the share every time.

@@ -14,7 +14,7 @@ WITH chunk AS (
 UPDATE notifier_chunk c
 SET state = {ChunkState.RUNNING}, lease_id = lease.id, worked_at = statement_timestamp()
 FROM chunk, lease WHERE c.id = chunk.id
-RETURNING lease.id, c.fanout_id, c.after, c.through, chunk.untouched
+RETURNING lease.id, c.fanout_id, c.after, c.through, chunk.untouched, c.lapses, c.crashed_on
 
 -- name: split_chunk
 WITH old AS (

@@ -1,24 +1,34 @@
 """The tables that Django manages. Deliveries and cap counters are created in SQL."""
 
 from notifier.models import callbacks, staff, uploads  # noqa: F401
-from notifier.models.accounts import Account
+from notifier.models.accounts import Account, StandbyBucket
 from notifier.models.callers import ApiKey, Caller, Scope
 from notifier.models.fanouts import Chunk, Fanout
 from notifier.models.history import DeadLetter, Event, ProviderMessage
-from notifier.models.notifications import Lease, Notification, Pending
-from notifier.models.recipients import Address, Preference, PreferenceChange, Recipient, Suppression
+from notifier.models.notifications import Attachment, Lease, LimitCounter, Notification, Pending
+from notifier.models.recipients import (
+    Address,
+    Erasure,
+    Preference,
+    PreferenceChange,
+    Recipient,
+    Suppression,
+)
 from notifier.models.types import NotificationType, Template, TypeOptions, Wording
 
 __all__ = [
     "Account",
     "Address",
     "ApiKey",
+    "Attachment",
     "Caller",
     "Chunk",
     "DeadLetter",
+    "Erasure",
     "Event",
     "Fanout",
     "Lease",
+    "LimitCounter",
     "Notification",
     "NotificationType",
     "Pending",
@@ -27,6 +37,7 @@ __all__ = [
     "ProviderMessage",
     "Recipient",
     "Scope",
+    "StandbyBucket",
     "Suppression",
     "Template",
     "TypeOptions",

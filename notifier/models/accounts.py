@@ -25,3 +25,19 @@ class Account(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class StandbyBucket(models.Model):
+    """An account's allowance for critical messages while Redis is away."""
+
+    account = models.OneToOneField(
+        Account, models.CASCADE, primary_key=True, related_name="standby", db_constraint=False
+    )
+    tokens = models.FloatField()
+    filled_at = models.DateTimeField()
+    used_until = models.DateTimeField(help_text="Until then, Redis's bucket leaves it a share.")
+    shut_until = models.DateTimeField()
+    failures = models.IntegerField()
+
+    def __str__(self) -> str:
+        return f"Standby bucket of account {self.account_id}"

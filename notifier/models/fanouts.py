@@ -58,6 +58,13 @@ class Chunk(models.Model):
         default=list,
         help_text="Everyone loaded so far. Counting by these stays cheap in a sparse range.",
     )
+    lapses = models.IntegerField(db_default=0, help_text="Leases lost since it was last closed.")
+    crashed_on = ArrayField(
+        models.BigIntegerField(),
+        default=list,
+        db_default=[],
+        help_text="The member whom a worker was preparing, for each time that one stopped there.",
+    )
     stale = models.BooleanField(default=False, help_text="A delivery changed since the count.")
     size = models.IntegerField()
     sent = models.IntegerField(default=0)

@@ -56,10 +56,12 @@ class Event(DeliveryNote):
 
 
 class ProviderMessage(DeliveryNote):
-    """Finds an SMS or an email by the id that its provider gave it."""
+    """An SMS or an email that a provider took, to be found by the id that it was given."""
 
     message_id = models.CharField(max_length=255)
     attempt = models.SmallIntegerField()
+    sender = models.CharField(max_length=400, blank=True, db_default="")
+    segments = models.SmallIntegerField(null=True, blank=True)
     delivered = models.BooleanField(
         db_default=False, help_text="Set for a part of a long SMS, where each has its own receipt."
     )

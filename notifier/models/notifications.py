@@ -34,8 +34,13 @@ class Notification(models.Model):
     channels = ArrayField(models.SmallIntegerField(choices=Channel))
     data = models.JSONField(null=True, blank=True, help_text="Empty once a secret is erased.")
     locale = models.CharField(
-        max_length=35, blank=True, db_default="", help_text="Instead of the person's own."
+        max_length=35,
+        blank=True,
+        default="",
+        db_default="",
+        help_text="Instead of the person's own.",
     )
+    attachment_bytes = models.IntegerField(default=0, db_default=0)
     secret = models.BooleanField(db_default=False)
     is_test = models.BooleanField(db_default=False, help_text="Exempt from caps and quiet hours.")
     fact_names = ArrayField(
@@ -72,10 +77,42 @@ class Notification(models.Model):
         return f"Notification {self.pk}"
 
 
+class Attachment(models.Model):
+    """A file of a notification's mail. Every attempt reads this one copy."""
+
+    notification = models.ForeignKey(
+        Notification, models.CASCADE, related_name="attachments", db_constraint=False
+    )
+    filename = models.CharField(max_length=255)
+    content_type = models.CharField(max_length=255)
+    content = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Attachment {self.pk}"
+
+
+class LimitCounter(models.Model):
+    """How much of one of a type's limits an address or a country has used."""
+
+    key = models.CharField(
+        max_length=64, primary_key=True, help_text="A hash of the limit and what it counts."
+    )
+    used = models.IntegerField()
+    resets_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.used} used"
+
+
 class Lease(models.Model):
     """A worker's hold on some pending rows or a chunk. Without it, the worker can claim nothing."""
 
     expires_at = models.DateTimeField()
+    preparing = models.BigIntegerField(
+        null=True,
+        blank=True,
+        help_text="The pending row or the chunk's member in hand, if the work has lapsed before.",
+    )
 
     def __str__(self) -> str:
         return f"Lease {self.pk}"
@@ -94,6 +131,9 @@ class Pending(models.Model):
     fanout_id = models.IntegerField(db_default=0)
     chunk_id = models.IntegerField(db_default=0)
     queue = models.CharField(max_length=30)
+    stream = models.BigIntegerField(
+        db_default=0, help_text="Its caller and type. A queue's streams take turns."
+    )
     due_at = models.DateTimeField()
     fallback = models.BooleanField(db_default=False)
     parked = models.BooleanField(db_default=False, help_text="Waiting for a pause to end.")
@@ -103,19 +143,18 @@ class Pending(models.Model):
         blank=True,
         help_text="Those made before the last replay. They do not count against the type's limit.",
     )
+    lapsed = models.BooleanField(db_default=False, help_text="Its last worker never gave it back.")
+    crashes = models.SmallIntegerField(
+        db_default=0, help_text="How many workers have stopped while preparing this very row."
+    )
 
     class Meta:
         verbose_name_plural = "pending"
         indexes = [
             models.Index(
-                fields=["queue", "due_at"],
-                condition=Q(lease_id=None, fanout_id=0),
-                name="pending_due",
-            ),
-            models.Index(
-                fields=["queue", "due_at"],
-                condition=Q(lease_id=None, fanout_id__gt=0),
-                name="pending_due_in_fanout",
+                fields=["queue", "stream", "due_at"],
+                condition=Q(lease_id=None),
+                name="pending_waiting",
             ),
             models.Index(
                 fields=["lease_id"], condition=Q(lease_id__isnull=False), name="pending_leased"

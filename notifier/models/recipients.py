@@ -127,3 +127,15 @@ class Suppression(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_cause_display()} ({self.digest[:8]})"
+
+
+class Erasure(models.Model):
+    """Someone who has been erased, while workers that had loaded them may still be writing."""
+
+    recipient_id = models.BigIntegerField(primary_key=True)
+    last_lease = models.BigIntegerField(
+        null=True, help_text="Workers with a later lease began after the person was gone."
+    )
+
+    def __str__(self) -> str:
+        return f"Erasure of recipient {self.recipient_id}"

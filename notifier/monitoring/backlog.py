@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from notifier.runtime.pools import SENDING_QUEUES
+from notifier.sending import streams
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -35,10 +36,24 @@ class Backlog:
 def by_queue() -> list[Backlog]:
     fanouts = {queue: rest for queue, *rest in SQL.rows("fanouts")}
     backlogs = []
-    for queue, rows, rows_age in SQL.rows(
-        "rows", queues=list(SENDING_QUEUES), limit=COUNT_LIMIT, setback=_SETBACK_SECONDS
-    ):
+    for queue in SENDING_QUEUES:
+        rows, rows_age = _rows(queue)
         running, people, fanouts_age = fanouts.get(queue, (0, 0, None))
         oldest = max(0.0, rows_age or 0.0, fanouts_age or 0.0)
         backlogs.append(Backlog(queue, rows, running, people, oldest))
     return backlogs
+
+
+def _rows(queue: str) -> tuple[int, float | None]:
+    """How many pending rows wait, and for how many seconds the oldest has."""
+    if not (heads := streams.due(queue, _SETBACK_SECONDS)):
+        return 0, None
+    [(rows, seconds)] = SQL.rows(
+        "rows",
+        queue=queue,
+        streams=[head.stream for head in heads],
+        since=min(head.due_at for head in heads),
+        limit=COUNT_LIMIT,
+        setback=_SETBACK_SECONDS,
+    )
+    return rows, seconds

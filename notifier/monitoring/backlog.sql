@@ -1,31 +1,32 @@
 -- name: rows
 -- Rows that an outage has set back are due again within `setback` seconds, and still wait.
 -- Their due time then says little, so the longest-standing one is timed from its notification.
-SELECT name, singles.rows + retries.rows, extract(epoch FROM statement_timestamp() - least(
+SELECT singles.rows + retries.rows, extract(epoch FROM statement_timestamp() - least(
     singles.due_at, retries.due_at, (
         SELECT n.send_at FROM notifier_pending p
         JOIN notifier_notification n ON n.id = p.notification_id
         -- Bulk messages sit out quiet hours on purpose.
-        WHERE p.id = singles.first AND name NOT LIKE 'bulk.%%'
+        WHERE p.id = singles.first AND %(queue)s NOT LIKE 'bulk.%%'
     )
 ))::float
-FROM unnest(%(queues)s::text[]) AS name
-CROSS JOIN LATERAL (
+FROM (
     SELECT count(*) AS rows, min(due_at) AS due_at, min(id) FILTER (WHERE NOT fallback) AS first
     FROM (
         SELECT id, due_at, fallback FROM notifier_pending
-        WHERE queue = name AND lease_id IS NULL AND fanout_id = 0 AND NOT parked
+        WHERE queue = %(queue)s AND stream = ANY(%(streams)s::bigint[]) AND due_at >= %(since)s
+            AND lease_id IS NULL AND fanout_id = 0 AND NOT parked
             AND due_at <= statement_timestamp() + %(setback)s * interval '1 second'
             AND (NOT fallback OR due_at <= statement_timestamp())
-        ORDER BY due_at LIMIT %(limit)s
+        ORDER BY stream, due_at LIMIT %(limit)s
     ) AS head
 ) AS singles
 CROSS JOIN LATERAL (
     SELECT count(*) AS rows, min(due_at) AS due_at FROM (
         SELECT due_at FROM notifier_pending
-        WHERE queue = name AND lease_id IS NULL AND fanout_id > 0 AND NOT parked
+        WHERE queue = %(queue)s AND stream = ANY(%(streams)s::bigint[]) AND due_at >= %(since)s
+            AND lease_id IS NULL AND fanout_id > 0 AND NOT parked
             AND due_at <= statement_timestamp() + %(setback)s * interval '1 second'
-        ORDER BY due_at LIMIT %(limit)s
+        ORDER BY stream, due_at LIMIT %(limit)s
     ) AS head
 ) AS retries
 

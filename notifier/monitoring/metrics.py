@@ -25,6 +25,7 @@ from notifier.monitoring import backlog, latency
 from notifier.providers.base import Result
 from notifier.runtime import presence
 from notifier.runtime.pools import POOLS
+from notifier.sending import costs
 
 
 class _Everything(Collector):
@@ -105,7 +106,18 @@ def _from_redis() -> Iterator[Metric]:
         account={name: state.throttled for name, state in health.items()},
     )
     yield _outcomes(health)
+    yield _segments()
     yield _latencies()
+
+
+def _segments() -> Metric:
+    metric = CounterMetricFamily(
+        "notifier_sms_segments", "Segments that providers accepted.", labels=["account", "country"]
+    )
+    for account in accounts.current():
+        for country, segments in sorted(costs.segments_by_country(account).items()):
+            metric.add_metric([account.name, country], segments)
+    return metric
 
 
 def _outcomes(health: Mapping[str, allowance.Health]) -> Metric:

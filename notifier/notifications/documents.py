@@ -4,7 +4,8 @@ from typing import Any
 
 from notifier.codes import Channel, Status
 from notifier.models import Recipient
-from notifier.notifications import history
+from notifier.notifications import attachments, history
+from notifier.notifications.attachments import Attachment
 from notifier.notifications.history import Record
 from notifier.people.documents import user
 from notifier.validation import fields
@@ -21,6 +22,11 @@ class Delivery(_Line):
     attempts = fields.Whole()
     provider = fields.Text(allow_null=True)
     providerMessageId = fields.Text(source="delivery.message_id", allow_null=True)
+    segments = fields.Whole(allow_null=True, help_text="Of an SMS that a provider has taken.")
+
+    def get_fields(self) -> dict[str, Any]:
+        # Python keeps this name for itself.
+        return super().get_fields() | {"from": fields.Text(source="sender", allow_null=True)}
 
 
 class _Named(fields.Document):
@@ -61,8 +67,14 @@ def export(recipient: Recipient) -> dict[str, Any]:
     notifications, before = [], None
     while ids := history.latest_ids(recipient, limit=1000, before=before):
         notifications += [
-            notification(record) | {"data": None if record.is_secret else record.notification.data}
-            for record in history.records(recipient, ids)
+            notification(record) | _content(record) for record in history.records(recipient, ids)
         ]
         before = ids[-1]
     return user(recipient) | {"notifications": notifications}
+
+
+def _content(record: Record) -> dict[str, Any]:
+    if record.is_secret:
+        return {"data": None}
+    files = [Attachment.of(file) for file in attachments.of(record.notification)]
+    return {"data": record.notification.data} | ({"attachments": files} if files else {})

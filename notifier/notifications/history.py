@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
-from notifier import deliveries
+from notifier import channels, deliveries
 from notifier.codes import REACHED, Channel, Reason, Status
 from notifier.deliveries import Delivery
-from notifier.delivery_keys import public_id, read_public_id
+from notifier.delivery_keys import DeliveryKey, public_id, read_public_id
 from notifier.errors import NotFound
-from notifier.models import Account, Notification, Pending, Recipient
+from notifier.models import Account, Notification, Pending, ProviderMessage, Recipient
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -29,6 +29,9 @@ _PRECEDENCE = (
     Status.SKIPPED,
 )
 
+# The sender and the segments of each delivery that a provider has taken.
+_Taken = dict[DeliveryKey, tuple[str, int | None]]
+
 
 @dataclass(frozen=True)
 class Line:
@@ -38,6 +41,9 @@ class Line:
     status: Status
     reason: Reason = Reason.NONE
     delivery: Delivery | None = None
+    # Of the last attempt that a provider took.
+    sender: str = ""
+    segments: int | None = None
 
     @property
     def reason_code(self) -> str | None:
@@ -117,8 +123,9 @@ def records(recipient: Recipient, ids: Sequence[int]) -> list[Record]:
     made = defaultdict(list)
     for delivery in deliveries.of_recipient(recipient.pk, notifications):
         made[delivery.notification].append(delivery)
+    taken = _taken(recipient, [d for own in made.values() for d in own])
     return [
-        _record(notification, recipient, made[notification.pk], waiting[notification.pk])
+        _record(notification, recipient, made[notification.pk], waiting[notification.pk], taken)
         for notification in notifications
         if notification.recipient_id == recipient.pk or made[notification.pk]
     ]
@@ -129,10 +136,25 @@ def account_name(account_id: int) -> str:
     return Account.objects.get(pk=account_id).name
 
 
+def _taken(recipient: Recipient, made: list[Delivery]) -> _Taken:
+    ids = {d.notification for d in made if channels.of(d.channel).indexes_message_ids}
+    messages = ProviderMessage.objects.filter(recipient_id=recipient.pk, notification_id__in=ids)
+    return {
+        m.key: (m.sender, m.segments) for m in messages.order_by("id") if m.sender or m.segments
+    }
+
+
 def _record(
-    notification: Notification, recipient: Recipient, made: list[Delivery], waiting: list[Pending]
+    notification: Notification,
+    recipient: Recipient,
+    made: list[Delivery],
+    waiting: list[Pending],
+    taken: _Taken,
 ) -> Record:
-    lines = [Line(Channel(d.channel), Status(d.status), Reason(d.reason), d) for d in made]
+    lines = [
+        Line(Channel(d.channel), Status(d.status), Reason(d.reason), d, *taken.get(d.key, ()))
+        for d in made
+    ]
     started = {delivery.channel for delivery in made}
     lines += [
         Line(Channel(row.channel), Status.PENDING)
@@ -151,4 +173,4 @@ def _cancelled(line: Line) -> Line:
     """Shows a waiting line as cancelled at once, as its claim will record it."""
     may_have_arrived = line.delivery and line.delivery.resend
     status = Status.UNKNOWN if may_have_arrived else Status.CANCELLED
-    return Line(line.channel, status, Reason.CANCELLED, line.delivery)
+    return Line(line.channel, status, Reason.CANCELLED, line.delivery, line.sender, line.segments)

@@ -3,59 +3,34 @@
 import json
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-from functools import cached_property, lru_cache
+from datetime import UTC, timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 
 from notifier.codes import AddressState, Channel
 from notifier.delivery_keys import public_id
-from notifier.errors import Invalid, Refusal
+from notifier.errors import LimitReached, Refusal
 from notifier.models import Address, Caller, NotificationType, Pending, Recipient, Wording
-from notifier.notifications import data_check
+from notifier.notifications import attachments, limits, work_list
 from notifier.notifications.data_check import Person
+from notifier.notifications.plans import MAX_DAYS_AHEAD as MAX_DAYS_AHEAD
+from notifier.notifications.plans import Plan, pending_rows, plan_for
+from notifier.notifications.plans import Request as Request
 from notifier.runtime import waking
-from notifier.runtime.pools import queue_for
 from notifier.sql import Statements
 
 _TYPE_COLUMNS = ", ".join(str(field.column) for field in NotificationType._meta.fields)
 SQL = Statements(__file__, type_columns=_TYPE_COLUMNS)
 
-MAX_DAYS_AHEAD = 366
 _TEST_LIFETIME = timedelta(hours=1)
 
-
-@dataclass
-class Request:
-    user_id: str
-    type: str
-    idempotency_key: str
-    data: dict[str, Any] = field(default_factory=dict)
-    send_at: datetime | None = None
-    expires_at: datetime | None = None
-    channels: list[Channel] | None = None
-    to: dict[Channel, str] = field(default_factory=dict)
-    locale: str = ""
-    # What history shows of where it came from, such as `resendOf`.
-    origin: dict[str, str] | None = None
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return self.fingerprint_under(settings.SECRET_KEY)
-
-    def fingerprint_under(self, secret: str) -> str:
-        """A hash of the content, keyed because a plain hash of a six-digit code gives it away.
-
-        The times are left out: a caller that retries may well compute them afresh.
-        """
-        content = json.dumps([self.data, self.channels, self.to], sort_keys=True)
-        return salted_hmac("intake", content, secret, algorithm="sha256").hexdigest()[:32]
+# The limits of the types that have any, by their keys.
+_Limits = dict[str, list[dict[str, Any]]]
 
 
 class _Key(NamedTuple):
@@ -64,34 +39,25 @@ class _Key(NamedTuple):
     type: int
 
 
-@dataclass
-class _Plan:
-    request: Request
-    type: NotificationType
-    channels: list[int]
-    fallback: int | None
-    send_at: datetime
-    expires_at: datetime
-    # A test brings its own wording, and is exempt from caps and quiet hours.
-    test_wording: int | None = None
-
-
 def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
     """For each request, its `notificationId` or why it is refused."""
     if not requests:
         return []
     type_keys = {request.type for request in requests}
-    types, people = _load(type_keys, {request.user_id for request in requests})
-    plans: list[_Plan | Refusal] = []
+    types, people, limited = _load(type_keys, {request.user_id for request in requests})
+    plans: list[Plan | Refusal] = []
     for request in requests:
         try:
-            plans.append(_plan(request, types.get(request.type), people.get(request.user_id)))
+            plans.append(plan_for(request, types.get(request.type), people.get(request.user_id)))
         except Refusal as refusal:
             plans.append(refusal)
 
-    # Only `to` makes for more than one statement.
-    with transaction.atomic() if any(request.to for request in requests) else nullcontext():
-        newcomers = {p.request.user_id for p in plans if isinstance(p, _Plan)} - people.keys()
+    # The usual request is one statement, and needs no transaction.
+    is_usual = not limited and not any(request.to or request.attachments for request in requests)
+    with nullcontext() if is_usual else transaction.atomic():
+        if limited:
+            plans = _within_limits(caller, plans, limited, people)
+        newcomers = {p.request.user_id for p in plans if isinstance(p, Plan)} - people.keys()
         if newcomers:
             rows = [Recipient(user_id=user_id) for user_id in sorted(newcomers)]
             Recipient.objects.bulk_create(rows, ignore_conflicts=True)
@@ -102,9 +68,9 @@ def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
             else None
             for request in requests
         ]
-        first_plans: dict[_Key, _Plan] = {}
+        first_plans: dict[_Key, Plan] = {}
         for key, plan in zip(keys, plans, strict=True):
-            if key and isinstance(plan, _Plan):
+            if key and isinstance(plan, Plan):
                 first_plans.setdefault(key, plan)
         stored = _store(caller, first_plans)
     # Refused requests are looked up too: a repeat stays accepted after its `expiresAt` has passed.
@@ -127,7 +93,7 @@ def accept_test(
     now, plans = timezone.now(), {}
     for tester in testers:
         request = Request(tester.user_id, type.key, uuid4().hex, origin=origin)
-        plan = _Plan(request, type, [channel], None, now, now + _TEST_LIFETIME, wording.pk)
+        plan = Plan(request, type, [channel], None, now, now + _TEST_LIFETIME, wording.pk)
         plans[_Key(request.idempotency_key, tester.pk, type.pk)] = plan
     stored = _store(None, plans)
     return [public_id(stored[key][0], key.recipient) for key in plans if key in stored]
@@ -135,11 +101,14 @@ def accept_test(
 
 def _load(
     keys: set[str], user_ids: set[str]
-) -> tuple[dict[str, NotificationType], dict[str, Person]]:
-    [(types, people)] = SQL.rows("types_and_people", keys=list(keys), user_ids=list(user_ids))
+) -> tuple[dict[str, NotificationType], dict[str, Person], _Limits]:
+    [(types, people, limited)] = SQL.rows(
+        "types_and_people", keys=list(keys), user_ids=list(user_ids)
+    )
     return (
         {type.key: type for type in map(_type, types)},
         {user_id: Person(*person) for user_id, person in (people or {}).items()},
+        limited or {},
     )
 
 
@@ -149,45 +118,56 @@ def _type(row: str) -> NotificationType:
     return NotificationType(**json.loads(row))
 
 
-def _plan(request: Request, type: NotificationType | None, person: Person | None) -> _Plan:
-    if type is None:
-        raise Refusal("unknown_type", "No type has this key.", field="type")
-    if person is None and not request.to:
-        raise Refusal("unknown_user", "No user has this id.", field="userId")
-    now = timezone.now()
-    if request.send_at and request.send_at > now + timedelta(MAX_DAYS_AHEAD):
-        raise Invalid("sendAt", f"Must be within {MAX_DAYS_AHEAD} days.")
-    send_at = max(now, request.send_at or now)
-    expires_at = request.expires_at or send_at + timedelta(seconds=type.ttl_seconds)
-    if expires_at <= send_at:
-        raise Invalid("expiresAt", "Must be in the future, and after sendAt.")
+def _within_limits(
+    caller: Caller, plans: list[Plan | Refusal], limited: _Limits, people: dict[str, Person]
+) -> list[Plan | Refusal]:
+    """Counts the requests that are new, and refuses those that are over a limit."""
+    counted = {
+        place: plan
+        for place, plan in enumerate(plans)
+        if isinstance(plan, Plan) and plan.type.key in limited
+    }
+    ids = {user_id: person.id for user_id, person in people.items()}
+    own = limits.own_addresses(ids.values())
+    uses = {}
+    for place, plan in counted.items():
+        given, person = plan.request.to, ids.get(plan.request.user_id, 0)
+        addresses = {c: given.get(Channel(c)) or own.get((person, c), "") for c in plan.channels}
+        reachable = {channel: address for channel, address in addresses.items() if address}
+        uses[place] = limits.uses(plan.type.pk, limited[plan.type.key], reachable)
+    counters = limits.Counters([use for own_uses in uses.values() for use in own_uses])
+    # Read again under the counters' locks: a twin of a request may just have been stored.
+    people |= _load(set(), {plan.request.user_id for plan in counted.values()} - people.keys())[1]
+    keys = {
+        place: _Key(plan.request.idempotency_key, people[plan.request.user_id].id, plan.type.pk)
+        for place, plan in counted.items()
+        if plan.request.user_id in people
+    }
+    stored, seen, judged = _find(caller, set(keys.values())), set(), list(plans)
+    for place, plan in counted.items():
+        name = (plan.request.idempotency_key, plan.request.user_id, plan.type.pk)
+        if keys.get(place) not in stored and name not in seen:
+            try:
+                counters.take(uses[place])
+                seen.add(name)
+            except LimitReached as refusal:
+                judged[place] = refusal
+    counters.save()
+    return judged
 
-    channels: list[int] = list(request.channels or type.channels)
-    fallback = None if type.fallback_channel in channels else type.fallback_channel
-    if request.to:
-        # A code that proves one address must not arrive at another.
-        fallback = None
-        if not request.channels:
-            channels = [channel for channel in channels if channel in request.to] or [*request.to]
-        if type.channel_mode == NotificationType.ChannelMode.FIRST:
-            channels = [channel for channel in channels if channel in request.to][:1] or channels
-    culprit = "channels" if request.channels else "to" if request.to else "type"
-    for channel in [*channels, fallback] if fallback else channels:
-        data_check.check(
-            type, Channel(channel), request.data, person, locale=request.locale, culprit=culprit
-        )
-    return _Plan(request, type, channels, fallback, send_at, expires_at)
 
-
-def _store(caller: Caller | None, plans: dict[_Key, _Plan]) -> dict[_Key, tuple[int, str]]:
+def _store(caller: Caller | None, plans: dict[_Key, Plan]) -> dict[_Key, tuple[int, str]]:
     """Inserts the notifications that are new. The unique index decides any race."""
     if not plans:
         return {}
-    work = {key: _pending_rows(plan) for key, plan in plans.items()}
+    work = {key: pending_rows(plan) for key, plan in plans.items()}
     rows = [
         key._asdict()
         | {
             "work": work[key],
+            "stream": work_list.stream_of(caller.pk if caller else None, key.type),
+            "locale": plan.request.locale,
+            "attachment_bytes": attachments.size(plan.request.attachments),
             "fingerprint": plan.request.fingerprint,
             "wording": plan.test_wording or plan.type.wording_id,
             "is_test": plan.test_wording is not None,
@@ -206,26 +186,10 @@ def _store(caller: Caller | None, plans: dict[_Key, _Plan]) -> dict[_Key, tuple[
     inserted = _by_key(SQL.rows("insert", caller=caller.pk if caller else None, rows=text))
     for key, (notification, _) in inserted.items():
         _use_one_off_addresses(plans[key].request, notification, key.recipient)
+        attachments.store(notification, plans[key].request.attachments)
     now = timezone.now()
     waking.wake(row["queue"] for key in inserted for row in work[key] if row["due_at"] <= now)
     return inserted
-
-
-def _pending_rows(plan: _Plan) -> list[dict[str, Any]]:
-    only_first = plan.type.channel_mode == NotificationType.ChannelMode.FIRST
-    due = dict.fromkeys(plan.channels[:1] if only_first else plan.channels, plan.send_at)
-    if plan.fallback:
-        wait = timedelta(seconds=plan.type.fallback_after_seconds or 0)
-        due[plan.fallback] = min(plan.send_at + wait, plan.expires_at)
-    return [
-        {
-            "channel": channel,
-            "queue": queue_for(plan.type.priority, channel),
-            "due_at": due_at,
-            "fallback": channel == plan.fallback,
-        }
-        for channel, due_at in due.items()
-    ]
 
 
 def _use_one_off_addresses(request: Request, notification: int, recipient: int) -> None:
@@ -259,7 +223,7 @@ def _answer(request: Request, key: _Key, notification: int, fingerprint: str) ->
     )
 
 
-def _refusal(plan: _Plan | Refusal) -> Refusal:
+def _refusal(plan: Plan | Refusal) -> Refusal:
     if isinstance(plan, Refusal):
         return plan
     return Refusal("unknown_user", "This user has just been erased.", field="userId")

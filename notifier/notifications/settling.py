@@ -38,6 +38,8 @@ class Single(NamedTuple):
     channels: list[int]
     priority: int
     finished: bool
+    caller: int | None
+    type: int
 
 
 class _Row(NamedTuple):
@@ -108,5 +110,6 @@ def _try_next_channel(single: Single, made: list[Delivery]) -> bool:
     channel = next((channel for channel in single.channels if channel not in tried), None)
     if channel is None or not made or any(d.reason not in _WITHOUT_CHANNEL for d in made):
         return False
-    work_list.add([Work(single.id, single.recipient, channel, single.priority, timezone.now())])
+    stream, now = work_list.stream_of(single.caller, single.type), timezone.now()
+    work_list.add([Work(single.id, single.recipient, channel, single.priority, stream, now)])
     return True

@@ -1,7 +1,8 @@
 -- name: lock, prepared
 -- With IS NOT NULL, statistics from a time of only fan-outs would have it read every single one.
 SELECT id, recipient_id, day, channels,
-    (SELECT priority FROM notifier_notificationtype WHERE id = type_id), finished_at IS NOT NULL
+    (SELECT priority FROM notifier_notificationtype WHERE id = type_id), finished_at IS NOT NULL,
+    caller_id, type_id
 FROM notifier_notification
 WHERE id = ANY(%(ids)s::bigint[]) AND coalesce(recipient_id, 0) > 0
 ORDER BY id FOR NO KEY UPDATE
@@ -19,7 +20,10 @@ WITH finished AS (
     UPDATE notifier_notification
     SET finished_at = statement_timestamp(), data = CASE WHEN NOT secret THEN data END
     WHERE id = ANY(%(ids)s::bigint[])
-    RETURNING id, recipient_id, caller_id
+    RETURNING id, recipient_id, caller_id, secret AND attachment_bytes > 0 AS has_secret_files
+), forgotten AS (
+    DELETE FROM notifier_attachment
+    WHERE notification_id = ANY(ARRAY(SELECT id FROM finished WHERE has_secret_files))
 )
 INSERT INTO notifier_callback (caller_id, notification_id, recipient_id, kind)
 SELECT caller_id, id, recipient_id, 'notification.final' FROM finished

@@ -26,6 +26,7 @@ class Work(NamedTuple):
     recipient: int
     channel: int
     priority: int
+    stream: int
     due_at: datetime
     # 0 stands for whichever addresses the person has then.
     address: int = 0
@@ -43,6 +44,11 @@ class PutBack(NamedTuple):
     due_at: datetime
 
 
+def stream_of(caller: int | None, type: int) -> int:
+    """Rows take turns by caller and type. A fan-out has no caller."""
+    return (caller or 0) << 16 | type
+
+
 def add(work: Iterable[Work]) -> None:
     """Stores rows, and wakes the workers of those that are due."""
     rows = Pending.objects.bulk_create(
@@ -54,6 +60,7 @@ def add(work: Iterable[Work]) -> None:
             fanout_id=item.fanout,
             chunk_id=item.chunk,
             queue=queue_for(item.priority, item.channel),
+            stream=item.stream,
             due_at=item.due_at,
             earlier_attempts=item.earlier_attempts,
         )

@@ -11,10 +11,12 @@ from notifier.channels import ADDRESS_FIELDS
 from notifier.codes import AddressState, Channel
 from notifier.errors import Invalid, NotFound
 from notifier.models import Address, Recipient
+from notifier.people import erasures
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
 
+MAX_DEVICES = 100
 MAX_ATTRIBUTES_BYTES = 16_384
 ATTRIBUTES_TOO_LARGE = f"Together they may take {MAX_ATTRIBUTES_BYTES:,} bytes."
 
@@ -61,6 +63,7 @@ def register_device(recipient: Recipient, token: str, platform: str, app: str = 
         )
         # Nothing comes back if someone else has registered it meanwhile.
         if saved := SQL.column("register_device", **device):
+            retire_oldest_devices([recipient.pk])
             return Address.objects.get(pk=saved[0])
 
 
@@ -74,11 +77,18 @@ def devices() -> QuerySet[Address]:
     )
 
 
+def retire_oldest_devices(recipient_ids: list[int]) -> None:
+    """Keeps each of these people, whom the caller holds, to their newest `MAX_DEVICES`."""
+    SQL.run("retire_oldest_devices", recipients=recipient_ids, kept=MAX_DEVICES)
+
+
 @transaction.atomic
 def erase(recipient: Recipient) -> None:
     """Removes a person. Suppressions stay as hashes, and deliveries as anonymous counts."""
-    hold(recipient)
-    SQL.run("erase", recipient=recipient.pk)
+    # The strongest lock, which also waits for whoever is adding a row that points at them.
+    if not Recipient.objects.select_for_update().filter(pk=recipient.pk).exists():
+        raise _unknown()
+    erasures.begin(recipient.pk)
     recipient.delete()
 
 

@@ -8,13 +8,15 @@ DO UPDATE SET platform = excluded.platform, app = excluded.app, state = {Address
 WHERE a.recipient_id = excluded.recipient_id
 RETURNING id
 
--- name: erase
--- Notifications are locked first, as everywhere, so that this cannot deadlock with a worker.
-SELECT FROM notifier_notification WHERE recipient_id = %(recipient)s ORDER BY id FOR UPDATE;
-UPDATE notifier_delivery SET message_id = NULL, facts = NULL WHERE recipient = %(recipient)s;
-DELETE FROM notifier_pending
-WHERE notification_id IN (SELECT id FROM notifier_notification WHERE recipient_id = %(recipient)s);
-DELETE FROM notifier_event WHERE recipient_id = %(recipient)s;
-DELETE FROM notifier_providermessage WHERE recipient_id = %(recipient)s;
-DELETE FROM notifier_deadletter WHERE recipient_id = %(recipient)s;
-DELETE FROM notifier_capcounter WHERE recipient = %(recipient)s;
+-- name: retire_oldest_devices
+UPDATE notifier_address SET state = {AddressState.REMOVED} WHERE id = ANY(ARRAY(
+    SELECT old.id FROM unnest(%(recipients)s::bigint[]) AS person (id)
+    CROSS JOIN LATERAL (
+        SELECT id FROM (
+            SELECT id, channel, state, registered_at FROM notifier_address
+            WHERE recipient_id = person.id OFFSET 0
+        ) AS own
+        WHERE channel = {Channel.PUSH} AND state = {AddressState.ACTIVE}
+        ORDER BY registered_at DESC, id DESC OFFSET %(kept)s
+    ) AS old
+))

@@ -158,6 +158,8 @@ class BaseProvider(ABC):
     has_receipts = False
     # How many calls one worker process may have under way.
     concurrency = 100
+    # A call that lasts longer is cut off, whatever the adapter's own timeouts.
+    longest_call_seconds = 45.0
     # Whose messages a STOP applies to.
     sender = ""
 

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db import IntegrityError
+from django.db import DataError, IntegrityError
 from psycopg.errors import CheckViolation
 
 from notifier.accounts import LiveAccount
-from notifier.codes import Status
+from notifier.codes import Reason, Status
 from notifier.deliveries import partitions
 from notifier.models import Event
 from notifier.people import suppressions
+from notifier.sending import poison
+from notifier.sending.outcomes import clean
 from notifier.sending.work import Attempt, Batch
 from notifier.sql import Statements
 
@@ -30,7 +32,14 @@ def claim(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None
     """Claims attempts for an account. With no account, it only records their verdicts."""
     claimed = Claimed([], [], [])
     for group in batch.claim_groups(attempts):
-        stopped = _run(batch, group, account)
+        try:
+            stopped = _run(batch, group, account)
+        except (DataError, ValueError) as error:
+            for total, part in zip(
+                claimed, _claim_apart(batch, group, account, error), strict=True
+            ):
+                total.extend(part)
+            continue
         if not stopped:
             claimed.to_send.extend(group)
             continue
@@ -41,6 +50,22 @@ def claim(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None
                 (claimed.held if stopped[position] == _HELD else claimed.ended).append(attempt)
         _explain([a for at, a in enumerate(group, 1) if a.detail and stopped[at] == a.verdict])
     return claimed
+
+
+def _claim_apart(
+    batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None, error: Exception
+) -> Claimed:
+    """One attempt has a value that PostgreSQL refuses. Halving finds it, and it alone fails."""
+    if len(attempts) > 1:
+        middle = len(attempts) // 2
+        halves = claim(batch, attempts[:middle], account), claim(batch, attempts[middle:], account)
+        return Claimed(*(first + second for first, second in zip(*halves, strict=True)))
+    [attempt] = attempts
+    if attempt.verdict == Reason.INTERNAL_ERROR:
+        raise error
+    attempt.verdict, attempt.detail = Reason.INTERNAL_ERROR, poison.describe(error)
+    attempt.facts, attempt.template = None, 0
+    return claim(batch, attempts, None)
 
 
 def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None) -> dict[int, int]:
@@ -96,7 +121,7 @@ def _explain(attempts: list[Attempt]) -> None:
             kind=Event.Kind.ATTEMPT,
             status=Status.FAILED,
             reason=attempt.verdict,
-            detail=attempt.detail,
+            detail=clean(attempt.detail),
         )
         for attempt in attempts
     )

@@ -97,7 +97,8 @@ WITH lease AS (
             WHEN reason = 0 THEN {Status.SENDING}
             WHEN reason = {Reason.EXPIRED} THEN {Status.EXPIRED}
             WHEN reason IN ({Reason.CANCELLED}, {Reason.SUPERSEDED}) THEN {Status.CANCELLED}
-            WHEN reason IN ({Reason.TEMPLATE_ERROR}, {Reason.NO_PROVIDER}) THEN {Status.FAILED}
+            WHEN reason IN ({Reason.TEMPLATE_ERROR}, {Reason.NO_PROVIDER}, {Reason.INTERNAL_ERROR})
+                THEN {Status.FAILED}
             ELSE {Status.SKIPPED}
         END
     FROM decided WHERE reason <> -1

@@ -1,9 +1,11 @@
 """Sends a queue's due pending rows."""
 
+import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
+from datetime import date
+from math import ceil
 from typing import NamedTuple
 
 from django.conf import settings
@@ -14,7 +16,7 @@ from notifier.models import Fanout, Notification
 from notifier.notifications import audiences, work_list
 from notifier.runtime import waking
 from notifier.runtime.pools import SENDING_QUEUES
-from notifier.sending import recorder
+from notifier.sending import poison, recorder, streams
 from notifier.sending.dispatch import Dispatch, holding
 from notifier.sending.prepare import Preparation
 from notifier.sending.work import Attempt, Batch, Target
@@ -26,6 +28,8 @@ BATCH_SIZE = 200
 # How long a batch waits for allowance before it gives its rows and its worker back.
 SLICE_SECONDS = 1.0
 
+# Held while a thread drains, since a critical worker's lookout does that too.
+one_at_a_time = threading.Lock()
 _gather_until: dict[str, float] = {}
 
 
@@ -68,7 +72,6 @@ class RowBatch(Batch):
 
 
 class _Row(NamedTuple):
-    due_at: datetime
     id: int
     lease: int
     notification: int
@@ -78,6 +81,8 @@ class _Row(NamedTuple):
     chunk: int
     fallback: bool
     earlier_attempts: int | None
+    lapsed: bool
+    crashes: int
 
     def target(self, batch: Batch, notification: Notification) -> Target:
         return Target(
@@ -90,13 +95,17 @@ class _Row(NamedTuple):
             address=self.address,
             fallback=self.fallback,
             earlier_attempts=self.earlier_attempts,
+            has_lapsed=self.lapsed,
+            crashes=self.crashes,
         )
 
 
 def answer_wake(queue: str) -> None:
     """Sends one batch. Under steady traffic it first lets rows gather: ten cost as much as one."""
     time.sleep(max(0.0, _gather_until.pop(queue, 0) - time.monotonic()))
-    if waking.answer(queue) and 0 < drain(queue) < BATCH_SIZE:
+    with one_at_a_time:
+        taken = drain(queue) if waking.answer(queue) else 0
+    if 0 < taken < BATCH_SIZE:
         urgent = SENDING_QUEUES[queue].priority == Priority.CRITICAL
         _gather_until[queue] = time.monotonic() + (0.15 if urgent else 0.4)
 
@@ -104,8 +113,7 @@ def answer_wake(queue: str) -> None:
 def drain(queue: str) -> int:
     """Takes one batch, and returns its number of rows."""
     started, seconds = time.monotonic(), settings.NOTIFIER_LEASE_SECONDS
-    rows = sorted(map(_Row._make, SQL.rows("take", queue=queue, limit=BATCH_SIZE, seconds=seconds)))
-    if not rows:
+    if not (rows := _take(queue, seconds)):
         return 0
     if len(rows) == BATCH_SIZE:
         waking.wake([queue])
@@ -130,7 +138,24 @@ def drain(queue: str) -> int:
 
 
 def wake_due_queues() -> None:
-    waking.wake(SQL.column("due_queues", queues=list(SENDING_QUEUES)))
+    waking.wake(queue for queue in SENDING_QUEUES if streams.due(queue))
+
+
+def _take(queue: str, lease_seconds: float) -> list[_Row]:
+    """In the order of their turns, which decides who goes when allowance is short."""
+    if not (heads := streams.due(queue)):
+        return []
+    rows = SQL.rows(
+        "take",
+        queue=queue,
+        streams=[head.stream for head in heads],
+        since=[head.due_at for head in heads],
+        # One stream may fill the batch if the others have little, but many need not each be read.
+        each=min(BATCH_SIZE, ceil(10 * BATCH_SIZE / len(heads))),
+        limit=BATCH_SIZE,
+        seconds=lease_seconds,
+    )
+    return [_Row(*row) for row in rows]
 
 
 def load_notifications(ids: Iterable[int]) -> dict[int, Notification]:
@@ -159,6 +184,12 @@ def _load_facts(targets: list[Target]) -> None:
     for fanout in Fanout.objects.filter(pk__in=by_fanout) if by_fanout else ():
         retries = by_fanout[fanout.pk]
         fanout.notification = retries[0].notification
-        facts = audiences.of(fanout).facts(sorted({target.recipient for target in retries}))
-        for target in retries:
-            target.facts = facts.get(target.recipient)
+        try:
+            facts = audiences.of(fanout).facts(sorted({target.recipient for target in retries}))
+        except Exception as error:
+            fault = poison.describe(error)
+            for target in retries:
+                target.fault = fault
+        else:
+            for target in retries:
+                target.facts = facts.get(target.recipient)

@@ -1,35 +1,29 @@
 -- name: take, prepared
--- Leases a queue's due rows. Retries of fan-outs wait their turn behind single notifications.
-WITH singles AS (
-    SELECT id FROM notifier_pending
-    WHERE queue = %(queue)s AND lease_id IS NULL AND fanout_id = 0
-        AND due_at <= statement_timestamp()
-    ORDER BY due_at LIMIT %(limit)s FOR UPDATE SKIP LOCKED
-), retries AS (
-    SELECT id FROM notifier_pending
-    WHERE queue = %(queue)s AND lease_id IS NULL AND fanout_id > 0
-        AND due_at <= statement_timestamp()
-    ORDER BY due_at LIMIT %(limit)s - (SELECT count(*) FROM singles) FOR UPDATE SKIP LOCKED
-), due AS (
-    SELECT id FROM singles UNION ALL SELECT id FROM retries
+-- Leases due rows: the oldest of each stream, then the second oldest of each, and so on.
+WITH due AS MATERIALIZED (
+    SELECT own.id, own.turn
+    FROM unnest(%(streams)s::bigint[], %(since)s::timestamptz[]) AS head (stream, since)
+    CROSS JOIN LATERAL (
+        SELECT id, row_number() OVER (ORDER BY due_at, id) AS turn FROM (
+            SELECT id, due_at FROM notifier_pending
+            WHERE queue = %(queue)s AND stream = head.stream AND lease_id IS NULL
+                AND due_at BETWEEN head.since AND statement_timestamp()
+            ORDER BY due_at LIMIT %(each)s FOR UPDATE SKIP LOCKED
+        ) AS oldest
+    ) AS own
+    ORDER BY own.turn, random() LIMIT %(limit)s
 ), lease AS (
     INSERT INTO notifier_lease (expires_at)
     SELECT statement_timestamp() + %(seconds)s * interval '1 second'
     WHERE EXISTS (SELECT FROM due)
     RETURNING id
+), taken AS (
+    UPDATE notifier_pending SET lease_id = (SELECT id FROM lease), parked = false
+    WHERE id = ANY(ARRAY(SELECT id FROM due))
+    RETURNING id, lease_id, notification_id, recipient_id, address_id, fanout_id, chunk_id, fallback,
+        earlier_attempts, lapsed, crashes
 )
-UPDATE notifier_pending SET lease_id = (SELECT id FROM lease), parked = false
-WHERE id = ANY(ARRAY(SELECT id FROM due))
-RETURNING due_at, id, lease_id, notification_id, recipient_id, address_id, fanout_id, chunk_id,
-    fallback, earlier_attempts
-
--- name: due_queues
-SELECT name FROM unnest(%(queues)s::text[]) AS name
-WHERE (
-    SELECT min(due_at) FROM notifier_pending WHERE queue = name AND lease_id IS NULL AND fanout_id = 0
-) <= statement_timestamp() OR (
-    SELECT min(due_at) FROM notifier_pending WHERE queue = name AND lease_id IS NULL AND fanout_id > 0
-) <= statement_timestamp()
+SELECT taken.* FROM taken ORDER BY array_position(ARRAY(SELECT id FROM due), id)
 
 -- name: park
 -- The locks make a resume either wait for this statement, or be seen by it.

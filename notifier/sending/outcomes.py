@@ -9,13 +9,14 @@ import orjson
 from django.utils import timezone
 
 from notifier import channels, deliveries
+from notifier.channels.spec import ChannelSpec
 from notifier.codes import Reason, Status
-from notifier.models import DeadLetter, Event
+from notifier.models import DeadLetter, Event, Recipient
 from notifier.notifications import work_list
 from notifier.notifications.work_list import Work
 from notifier.people import suppressions
 from notifier.providers.base import Outcome, Result
-from notifier.sending import policy
+from notifier.sending import blame, policy
 from notifier.sending.policy import SENT, Ruling
 from notifier.sending.work import Attempt
 from notifier.sql import Statements
@@ -34,20 +35,12 @@ def clean(text: str, limit: int = 500) -> str:
 def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None:
     """Stores outcomes. The caller's transaction must have locked their single notifications."""
     groups: defaultdict[tuple[int, date, int], list[_Ruled]] = defaultdict(list)
+    refusals = blame.refusals(a.key for a, outcome in answers if outcome.result is Result.DECLINED)
     for attempt, outcome in answers:
         ruling = SENT
         if outcome.result is not Result.ACCEPTED:
-            type = attempt.target.notification.type
-            if attempt.target.notification.secret:
-                outcome = _without_secrets(outcome, attempt.target.notification.data)
-            ruling = policy.rule(
-                type,
-                outcome,
-                attempt.number,
-                earlier_attempts=attempt.target.earlier_attempts,
-                is_resend=attempt.is_resend,
-                silence=silence,
-            )
+            outcome = outcome._replace(detail=words(attempt, outcome))
+            ruling = _rule(attempt, outcome, refusals.get(attempt.key, {}), silence)
         # A worker that was frozen may hold two answers for one delivery, under two leases.
         group = (
             attempt.key.channel,
@@ -59,12 +52,10 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
         overtaken = _update(channel, day, ruled)
         for position in sorted(overtaken, reverse=True):
             attempt, outcome, ruling = ruled[position - 1]
-            if ruling is SENT:
-                _accept_late(attempt, outcome)
-            else:
+            if ruling is not SENT or not _accept_late(attempt, outcome):
                 del ruled[position - 1]
         if channels.of(channel).indexes_message_ids:
-            _index_message_ids(ruled)
+            _index_message_ids(ruled, channels.of(channel))
         troubled = [
             (attempt, outcome, ruling)
             for attempt, outcome, ruling in ruled
@@ -75,6 +66,28 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
             _schedule_retries(troubled)
             _write_dead_letters(troubled)
             _suppress(troubled)
+
+
+def _rule(
+    attempt: Attempt, outcome: Outcome, refused_by: blame.RefusedBy, silence: Reason
+) -> Ruling:
+    if outcome.result is Result.DECLINED:
+        return blame.rule(attempt, outcome, refused_by)
+    return policy.rule(
+        attempt.target.notification.type,
+        outcome,
+        attempt.number,
+        earlier_attempts=attempt.target.earlier_attempts,
+        is_resend=attempt.is_resend,
+        silence=silence,
+    )
+
+
+def words(attempt: Attempt, outcome: Outcome) -> str:
+    """The provider's words about an attempt, safe to store and to show."""
+    notification = attempt.target.notification
+    masked = _without_secrets(outcome, notification.data) if notification.secret else outcome
+    return clean(masked.detail)
 
 
 def _without_secrets(outcome: Outcome, data: object) -> Outcome:
@@ -116,18 +129,30 @@ def _message_id(outcome: Outcome) -> str | None:
     return text if not text or (text.isprintable() and len(text) < 256) else clean(text, 255)
 
 
-def _accept_late(attempt: Attempt, outcome: Outcome) -> None:
-    """Marks a delivery as sent when its worker reports that after losing its lease."""
+def _accept_late(attempt: Attempt, outcome: Outcome) -> bool:
+    """Takes an acceptance that a receipt or recovery has overtaken. False if the person is gone."""
     delivery = deliveries.lock(attempt.key)
-    if delivery and delivery.status in (Status.UNKNOWN, Status.PENDING):
-        settled = delivery._replace(message_id=_message_id(outcome), confirmed=_confirms(attempt))
+    is_known = Recipient.objects.filter(pk=attempt.key.recipient).exists()
+    if delivery and delivery.is_in_doubt:
+        message_id = _message_id(outcome) if is_known else None
+        settled = delivery._replace(message_id=message_id, confirmed=_confirms(attempt))
         deliveries.resolve(settled, Status.SENT)
+    return is_known
 
 
-def _index_message_ids(ruled: list[_Ruled]) -> None:
-    rows = [(*a.key, a.number, _message_id(o)) for a, o, _ in ruled if o.message_id]
+def _index_message_ids(ruled: list[_Ruled], spec: ChannelSpec) -> None:
+    rows = [
+        (*a.key, a.number, _message_id(outcome), _sender(a), spec.segments(a.content))
+        for a, outcome, _ in ruled
+        if outcome.message_id
+    ]
     if rows:
         SQL.run("add_provider_messages", rows=orjson.dumps(rows).decode())
+
+
+def _sender(attempt: Attempt) -> str:
+    own = attempt.account.settings.provider.sender if attempt.account else ""
+    return clean(attempt.content.sender or own, 400)
 
 
 def _write_events(ruled: list[_Ruled]) -> None:
@@ -160,6 +185,7 @@ def _retry(attempt: Attempt, due_at: datetime) -> Work:
         key.recipient,
         key.channel,
         type.priority,
+        work_list.stream_of(target.notification.caller_id, type.pk),
         min(due_at, target.notification.expires_at),
         key.address,
         target.fanout,

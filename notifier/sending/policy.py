@@ -45,6 +45,9 @@ def rule(
 ) -> Ruling:
     """`attempt` is the number of this one. `earlier_attempts` were made before the last replay."""
     result = outcome.result
+    holds = type.on_unknown == NotificationType.OnUnknown.HOLD
+    if holds and outcome.maybe_taken and result != Result.ACCEPTED:
+        result = Result.UNKNOWN
     if result == Result.ACCEPTED:
         return SENT
     # When a copy fails, the first message may still have arrived.
@@ -60,7 +63,8 @@ def rule(
     last = in_round >= type.max_attempts
     wait = max(_backoff(type, in_round), outcome.retry_after or 0)
     if result == Result.UNKNOWN:
-        if last or type.on_unknown == NotificationType.OnUnknown.HOLD:
+        # With `local` the trouble is this very message, so a copy would only meet it again.
+        if last or holds or outcome.local:
             return Ruling(Status.UNKNOWN, silence, dead_letter=True)
         return Ruling(Status.PENDING, silence, wait, resend=True)
     if last:

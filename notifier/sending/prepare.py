@@ -10,17 +10,20 @@ from zoneinfo import ZoneInfo
 from django.conf import settings
 from django.utils import timezone
 
-from notifier import accounts, channels, deliveries
+from notifier import channels, deliveries
 from notifier.codes import NOT_REACHED, Channel, Priority, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.delivery_keys import DeliveryKey
 from notifier.models import NotificationType, Suppression
+from notifier.notifications import attachments
 from notifier.notifications.compose import Composer
 from notifier.people import preferences, unsubscribe_links
 from notifier.people.contacts import Contact
 from notifier.people.contacts import load as load_contacts
 from notifier.people.quiet_hours import QuietHours
-from notifier.sending.work import Attempt, Route, Target
+from notifier.sending import blame, poison, watchdog
+from notifier.sending.routes import Router, for_retry
+from notifier.sending.work import Attempt, Target
 from notifier.wording.rendering import TemplateFault
 
 
@@ -29,7 +32,7 @@ class _Notice:
 
     def __init__(self, target: Target, channel: Channel, now: datetime) -> None:
         notification = target.notification
-        self.id, self.day, self.type = notification.pk, notification.day, notification.type
+        self.id, self.type = notification.pk, notification.type
         self.composer = Composer(notification, channel)
         self.priority = Priority(self.type.priority)
         is_bulk = self.priority == Priority.BULK
@@ -37,6 +40,7 @@ class _Notice:
         self.one_click = (
             is_bulk and channels.of(channel).has_unsubscribe_header and not self.type.mandatory
         )
+        self.has_files = notification.attachment_bytes > 0 and channel == attachments.CHANNEL
         self.is_fallback = channel not in notification.channels
         self.wanted_by_default = preferences.wants(self.type, {})
         self.stop = Reason.NONE
@@ -53,11 +57,16 @@ class Preparation:
         self._has_devices = channels.of(self._channel).has_devices
         self._now = timezone.now()
         self._quiet_hours: QuietHours | None = settings.NOTIFIER_QUIET_HOURS
-        self._routes: dict[tuple[int, str, str], Route] = {}
-        self._notices = {
-            pk: _Notice(target, self._channel, self._now)
-            for pk, target in {target.notification.id: target for target in targets}.items()
-        }
+        self._router = Router(self._channel)
+        self._watch = watchdog.own_watch()
+        self._files = attachments.Loader()
+        self._notices: dict[int, _Notice] = {}
+        self._faults: dict[int, str] = {}
+        for pk, target in {target.notification.id: target for target in targets}.items():
+            try:
+                self._notices[pk] = _Notice(target, self._channel, self._now)
+            except Exception as error:
+                self._faults[pk] = poison.describe(error)
         self._contacts = load_contacts(
             sorted({target.recipient for target in targets}),
             self._channel,
@@ -69,9 +78,50 @@ class Preparation:
             if untouched
             else ((t.recipient, t.notification.id, t.notification.day) for t in targets)
         )
+        self._refusals = blame.refusals(
+            delivery.key
+            for made in self._earlier.values()
+            for delivery in made
+            if delivery.status == Status.PENDING
+        )
+
+    @property
+    def earlier_chunks(self) -> set[int]:
+        """The chunks that have made deliveries to these people before."""
+        return {delivery.chunk for made in self._earlier.values() for delivery in made}
 
     def attempts(self, target: Target) -> list[Attempt]:
         """The attempts to make for this person now. With none, the target may be put off."""
+        if target.crashes >= poison.CRASHES_TO_FAIL:
+            return self._failure(target, poison.CRASHED)
+        if target.has_lapsed:
+            with poison.in_hand(target):
+                return self._guarded(target)
+        return self._guarded(target)
+
+    def _guarded(self, target: Target) -> list[Attempt]:
+        if fault := target.fault or (self._faults and self._faults.get(target.notification.id)):
+            return self._failure(target, fault)
+        try:
+            self._watch.step = target
+            try:
+                return self._attempts(target)
+            finally:
+                self._watch.step = None
+        except (Exception, watchdog.Stuck) as error:
+            return self._failure(target, poison.describe(error))
+
+    def _failure(self, target: Target, detail: str) -> list[Attempt]:
+        earlier = self._earlier.get((target.recipient, target.notification.id), ())
+        own = [d for d in earlier if d.channel == self._channel and d.chunk == target.chunk]
+        if own and not target.address:
+            return []
+        previous = next((d for d in own if d.address == target.address), None)
+        attempt = self._attempt(target, target.address, previous)
+        attempt.verdict, attempt.detail = Reason.INTERNAL_ERROR, detail
+        return [attempt]
+
+    def _attempts(self, target: Target) -> list[Attempt]:
         notice = self._notices[target.notification.id]
         contacts = self._contacts.get(target.recipient, [])
         earlier = self._earlier.get((target.recipient, notice.id), ())
@@ -95,7 +145,7 @@ class Preparation:
                 return []
 
         if verdict := notice.stop or self._judge_person(target, notice, contacts, chosen):
-            refusal = self._attempt(target, notice, target.address, previous)
+            refusal = self._attempt(target, target.address, previous)
             refusal.verdict = verdict
             if verdict == Reason.ADDRESS_REMOVED:
                 self._follow_new_address(target, contacts)
@@ -103,11 +153,15 @@ class Preparation:
         if notice.keeps_quiet_hours and (release := self._quiet_until(contacts[0])):
             target.put_off(release)
             return []
+        if notice.has_files and not self._files.has_room():
+            target.put_off(self._now)
+            return []
         return [self._to_address(target, notice, contact, previous) for contact in chosen]
 
     def _needs_fallback(self, target: Target, notice: _Notice, earlier: Sequence[Delivery]) -> bool:
         first = [delivery for delivery in earlier if delivery.channel != self._channel]
-        if notice.stop or any(delivery.confirmed for delivery in first):
+        # A row on one of its own channels has only kept it open for a receipt.
+        if notice.stop or not notice.is_fallback or any(delivery.confirmed for delivery in first):
             return False
         if notice.type.on_unknown == NotificationType.OnUnknown.HOLD:
             statuses = {delivery.status for delivery in first}
@@ -163,10 +217,11 @@ class Preparation:
             return None
         return hours.release(self._now, ZoneInfo(person.timezone or settings.TIME_ZONE))
 
-    def _attempt(
-        self, target: Target, notice: _Notice, address: int, previous: Delivery | None
-    ) -> Attempt:
-        key = DeliveryKey(target.recipient, notice.id, self._channel, address, notice.day)
+    def _attempt(self, target: Target, address: int, previous: Delivery | None) -> Attempt:
+        notification = target.notification
+        key = DeliveryKey(
+            target.recipient, notification.id, self._channel, address, notification.day
+        )
         if previous is None:
             return Attempt(target, key)
         return Attempt(target, key, previous.attempts + 1, is_retry=True, is_resend=previous.resend)
@@ -174,8 +229,8 @@ class Preparation:
     def _to_address(
         self, target: Target, notice: _Notice, contact: Contact, previous: Delivery | None
     ) -> Attempt:
-        attempt = self._attempt(target, notice, contact.address, previous)
-        route = self._route(notice.priority, contact)
+        attempt = self._attempt(target, contact.address, previous)
+        route = self._router.route(notice.priority, contact)
         if contact.suppressions is not None:
             unsuppressed = tuple(
                 a for a in route if a.settings.provider.sender not in contact.suppressions
@@ -189,30 +244,23 @@ class Preparation:
             route = unsuppressed
         if not route:
             attempt.verdict = Reason.NO_PROVIDER
-            kind = " ".join(filter(None, [contact.app, contact.platform, self._channel.code]))
-            attempt.detail = f"No account in the providers file carries this {kind} message."
+            attempt.detail = self._router.why_none(contact)
             return attempt
-        if previous and previous.reason in (Reason.PROVIDER_ERROR, Reason.NO_ANSWER):
-            route = tuple(sorted(route, key=lambda account: account.id == previous.account))
+        if previous:
+            route = for_retry(route, previous, self._refusals.get(attempt.key, {}))
         try:
             attempt.template, attempt.content, attempt.facts = notice.composer.compose(
                 contact,
                 target.facts or (),
                 attempt.is_resend,
             )
-        except Exception as error:
-            # Whatever is wrong with one person's data must not hold up the rest of the batch.
-            cause = str(error) if isinstance(error, TemplateFault) else type(error).__name__
-            attempt.verdict, attempt.detail = Reason.TEMPLATE_ERROR, cause
+        except TemplateFault as fault:
+            attempt.verdict, attempt.detail = Reason.TEMPLATE_ERROR, str(fault)
             return attempt
         attempt.address, attempt.priority, attempt.route = contact.value, notice.priority, route
+        if notice.has_files:
+            attempt.attachments = self._files.load(target.notification)
         if notice.one_click:
             link = unsubscribe_links.link(target.recipient, notice.type.pk, self._channel)
             attempt.unsubscribe_url = link
         return attempt
-
-    def _route(self, priority: int, contact: Contact) -> Route:
-        key = (priority, contact.platform, contact.app)
-        if key not in self._routes:
-            self._routes[key] = tuple(accounts.carrying(self._channel, *key))
-        return self._routes[key]

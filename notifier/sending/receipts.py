@@ -16,6 +16,7 @@ from notifier.models import Address, Event, ProviderMessage
 from notifier.notifications import settling
 from notifier.people import suppressions
 from notifier.providers.base import Receipt, Reply, Report
+from notifier.sending import second_tries
 from notifier.sending.outcomes import clean
 
 STOP_WORDS = {"STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"}
@@ -31,7 +32,10 @@ _FAILURES = {
     Report.SUSPECT_ADDRESS: Reason.UNDELIVERED,
     Report.DEAD_ADDRESS: Reason.DEAD_ADDRESS,
     Report.OPTED_OUT: Reason.SUPPRESSED,
+    Report.THROTTLED: Reason.UNDELIVERED,
+    Report.DECLINED: Reason.UNDELIVERED,
 }
+_BOUNCES = (Report.UNDELIVERED, Report.SUSPECT_ADDRESS, Report.DEAD_ADDRESS)
 
 
 def take(account: LiveAccount, reports: Iterable[Receipt | Reply]) -> None:
@@ -86,12 +90,19 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
     change = _change(delivery, receipt.report, attempt % 256 == delivery.attempts % 256)
     if not change and Event.objects.filter(**note).exists():
         return True
+    retry = None
+    if change == (Status.FAILED, Reason.UNDELIVERED):
+        retry = second_tries.plan(account, delivery, address, receipt.report)
     status, reason = change or (delivery.status, delivery.reason)
+    if retry:
+        status, reason = Status.PENDING, retry.reason
     Event.objects.create(**note, status=status, reason=reason)
     suspect = receipt.report == Report.SUSPECT_ADDRESS
     dead = suspect and _keeps_failing(key, receipt.detail)
     _suppress(account, Report.DEAD_ADDRESS if dead else receipt.report, address)
-    if change:
+    if retry:
+        second_tries.begin(delivery, retry, singles)
+    elif change:
         deliveries.resolve(delivery._replace(confirmed=status == Status.DELIVERED), *change)
         settling.settle(singles)
     return True
@@ -132,18 +143,20 @@ def _change(delivery: Delivery, report: Report, latest: bool) -> tuple[Status, R
         if status != Status.DELIVERED and not (latest and delivery.reason == Reason.BOUNCED):
             return Status.DELIVERED, Reason.NONE
     elif report == Report.TAKEN:
-        if status in (Status.UNKNOWN, Status.PENDING) or (latest and status == Status.SENDING):
+        if delivery.is_in_doubt or (latest and status == Status.SENDING):
             return Status.SENT, Reason.NONE
-    elif report in _FAILURES and latest and not _awaits_replay(delivery):
-        bounce = channels.of(delivery.channel).may_bounce and report != Report.OPTED_OUT
+    elif report in _FAILURES and latest and not _is_to_go_again(delivery):
+        bounce = channels.of(delivery.channel).may_bounce and report in _BOUNCES
         open_to_failure = (Status.SENDING, Status.SENT, Status.UNKNOWN, Status.PENDING)
         if status in open_to_failure or (bounce and status == Status.DELIVERED):
             return Status.FAILED, Reason.BOUNCED if bounce else _FAILURES[report]
     return None
 
 
-def _awaits_replay(delivery: Delivery) -> bool:
-    return (delivery.status, delivery.reason) == (Status.PENDING, Reason.REPLAYED)
+def _is_to_go_again(delivery: Delivery) -> bool:
+    """Whether its last attempt's failure is old news, and another attempt is waiting."""
+    replayed = (delivery.status, delivery.reason) == (Status.PENDING, Reason.REPLAYED)
+    return replayed or delivery.was_turned_back
 
 
 def _keeps_failing(key: DeliveryKey, detail: str) -> bool:

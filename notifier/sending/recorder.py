@@ -16,7 +16,7 @@ from notifier.accounts import LiveAccount, allowance
 from notifier.notifications import settling, work_list
 from notifier.notifications.work_list import PutBack
 from notifier.providers.base import Outcome, Result
-from notifier.sending import journal, latency, outcomes
+from notifier.sending import blame, costs, journal, latency, outcomes
 from notifier.sending.outcomes import Answer
 from notifier.sending.work import Attempt, Batch, Target
 from notifier.sql import Statements
@@ -100,14 +100,15 @@ class Recorder:
                 ended.append(target)
         closed = [batch for batch in sealed if not batch.calls_open]
 
-        latency.observe(answers)
-        journal.note(answers)
         by_account = _by_account(answers)
-        for account, results in by_account.items():
-            allowance.report(account, results)
+        try:
+            _report(answers, by_account)
+        except Exception:
+            logger.exception("Could not report outcomes")
+            connection.close_if_unusable_or_obsolete()
         _persist(partial(_renew, batches))
         if answers or ended or closed:
-            _persist(partial(_store, answers, ended, closed))
+            _store_whatever_can_be(answers, ended, closed)
             _persist(partial(_note_faults, by_account))
         for batch in closed:
             self.abandon(batch)
@@ -117,12 +118,49 @@ def _empty(queue: deque[T]) -> list[T]:
     return [queue.popleft() for _ in range(len(queue))]
 
 
-def _by_account(answers: list[Answer]) -> dict[LiveAccount, list[Outcome]]:
+def _by_account(answers: list[Answer]) -> dict[LiveAccount, list[Answer]]:
     by_account = defaultdict(list)
-    for attempt, outcome in answers:
-        if attempt.account:
-            by_account[attempt.account].append(outcome)
+    for answer in answers:
+        if account := answer[0].account:
+            by_account[account].append(answer)
     return by_account
+
+
+def _report(answers: list[Answer], by_account: dict[LiveAccount, list[Answer]]) -> None:
+    """Tells the breakers, the metrics and the log, none of which may keep outcomes unstored."""
+    for account, own in by_account.items():
+        results = [outcome for _, outcome in own]
+        allowance.report(account, results, blame.declined_since_acceptance(own))
+        costs.observe(account, own)
+    latency.observe(answers)
+    journal.note(answers)
+
+
+def _store_whatever_can_be(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> None:
+    """If they cannot be stored together, stores each alone, and a bad one without its details."""
+    if _stored(answers, ended, closed):
+        return
+    troubled = set()
+    for attempt, outcome in answers:
+        bare = Outcome(outcome.result, maybe_taken=outcome.maybe_taken)
+        if not (_stored([(attempt, outcome)], [], []) or _stored([(attempt, bare)], [], [])):
+            troubled.add(attempt.target.batch)
+    troubled |= {target.batch for target in ended if not _stored([], [target], [])}
+    troubled |= {
+        batch for batch in closed if batch not in troubled and not _stored([], [], [batch])
+    }
+    # Their leases lapse, and recovery deals with what is left of them.
+    for batch in troubled:
+        get().abandon(batch)
+
+
+def _stored(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> bool:
+    try:
+        _persist(partial(_store, answers, ended, closed))
+    except Exception:
+        logger.exception("Could not store outcomes")
+        return False
+    return True
 
 
 def _persist(write: Callable[[], None]) -> None:
@@ -172,11 +210,14 @@ def _close_rows(targets: list[Target]) -> None:
     )
 
 
-def _note_faults(by_account: dict[LiveAccount, list[Outcome]]) -> None:
-    for account, results in by_account.items():
-        by_result = {outcome.result: outcome for outcome in results}
-        if fault := by_result.get(Result.MISCONFIGURED):
-            if accounts.note_fault(account, outcomes.clean(fault.detail) or "Refused"):
+def _note_faults(by_account: dict[LiveAccount, list[Answer]]) -> None:
+    for account, answers in by_account.items():
+        by_result = {answer[1].result: answer for answer in answers}
+        fault = by_result.get(Result.MISCONFIGURED)
+        if Result.DECLINED in by_result and allowance.standing(account).declines_everyone:
+            fault = fault or by_result[Result.DECLINED]
+        if fault:
+            if accounts.note_fault(account, outcomes.words(*fault) or "Refused"):
                 logger.error("The provider refuses account %s; the admin says why", account.name)
         elif account.fault and Result.ACCEPTED in by_result:
             accounts.clear_fault(account)

@@ -3,14 +3,18 @@
 import logging
 import time
 from collections.abc import Iterable
+from datetime import timedelta
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import F
+from django.db.models.functions import Now
 
 from notifier import accounts, deliveries
-from notifier.codes import Channel, ChunkState, Reason, Status
-from notifier.models import Chunk, Pending
+from notifier.codes import Channel, Reason, Status
+from notifier.models import Chunk, Lease, Pending
 from notifier.notifications import settling
 from notifier.providers.base import Outcome, Result
+from notifier.runtime import waking
 from notifier.sending import outcomes
 from notifier.sending.drain import RowBatch, load_notifications
 from notifier.sending.work import Attempt, Target
@@ -21,20 +25,31 @@ SQL = Statements(__file__)
 
 _LOST = Outcome(Result.UNKNOWN, "The worker stopped before it recorded an answer")
 _SLICE_SECONDS = 1.0
+_TRY_AGAIN_AFTER = timedelta(seconds=30)
+_STEP_ASIDE = timedelta(seconds=3)
 
 
-def recover_lapsed_leases() -> None:
+def recover_lapsed_leases(queue: str = "") -> None:
+    """Those of every queue, or only those that hold pending rows of this one."""
     deadline = time.monotonic() + _SLICE_SECONDS
-    while _recover_one() and time.monotonic() < deadline:
-        pass
+    for lease in SQL.column("lapsed_leases", queue=queue):
+        try:
+            _recover(lease)
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:
+            logger.exception("Could not take over lease %s", lease)
+            # So that it does not stand in the way of the others.
+            Lease.objects.filter(pk=lease).update(expires_at=Now() + _TRY_AGAIN_AFTER)
+        if time.monotonic() > deadline:
+            return
 
 
 @transaction.atomic
-def _recover_one() -> bool:
-    lapsed = SQL.column("end_lapsed_lease")
-    if not lapsed:
-        return False
-    lease = lapsed[0]
+def _recover(lease: int) -> None:
+    if not (ended := SQL.column("end_lapsed_lease", lease=lease)):
+        return
+    [in_hand] = ended
     rows = Pending.objects.filter(lease_id=lease)
     chunks = Chunk.objects.filter(lease_id=lease)
     fanouts = {(row.recipient_id, row.notification_id): row.fanout_id for row in rows}
@@ -49,18 +64,22 @@ def _recover_one() -> bool:
     in_doubt = _in_doubt(lease, fanouts, rows)
     outcomes.store([(attempt, _LOST) for attempt in in_doubt], silence=Reason.WORKER_LOST)
     # A retry that was in doubt now has a new row, or none; the old one would skip the wait.
+    addressed = {(row.recipient_id, row.notification_id, row.address_id) for row in rows}
     for attempt in in_doubt:
-        if attempt.number > 1:
-            recipient, notification, channel, address, _ = attempt.key
-            key = {"recipient_id": recipient, "notification_id": notification, "channel": channel}
+        recipient, notification, channel, address, _ = attempt.key
+        key = {"recipient_id": recipient, "notification_id": notification, "channel": channel}
+        if (recipient, notification, address) in addressed:
             rows.filter(address_id=address, **key).delete()
     touched = list(rows.values_list("chunk_id", flat=True))
-    rows.update(lease_id=None)
+    if in_hand:
+        # It waits a moment, so that the rest of its batch goes without it.
+        rows.filter(pk=in_hand).update(crashes=F("crashes") + 1, due_at=Now() + _STEP_ASIDE)
+    rows.update(lease_id=None, lapsed=True)
+    waking.wake(row.queue for row in rows)
     settling.settle(singles)
     deliveries.mark_stale(touched + [attempt.target.chunk for attempt in in_doubt])
-    chunks.update(lease_id=None, state=ChunkState.WAITING, stale=True)
+    SQL.run("free_chunk", lease=lease, in_hand=in_hand)
     logger.warning("Took over lease %s, with %s messages in doubt", lease, len(in_doubt))
-    return True
 
 
 def _in_doubt(

@@ -40,6 +40,7 @@ def start_again(
             recipient,
             channel,
             notification.type.priority,
+            work_list.stream_of(notification.caller_id, notification.type_id),
             min(due_at + timedelta(seconds=place * seconds_apart), notification.expires_at),
             address,
             fanout,

@@ -11,6 +11,7 @@ from notifier.channels.content import Content
 from notifier.codes import Channel, Priority, Reason
 from notifier.delivery_keys import DeliveryKey
 from notifier.models import Notification
+from notifier.providers.base import Attachment
 
 Route = tuple[LiveAccount, ...]
 
@@ -70,6 +71,11 @@ class Target:
     fallback: bool = False
     # Attempts made before the last replay, if its row says.
     earlier_attempts: int | None = None
+    # Whether a worker was lost with it in its batch, and how many were lost preparing it.
+    has_lapsed: bool = False
+    crashes: int = 0
+    # Why it cannot be prepared.
+    fault: str = ""
     # When to take this person up again, if something is left to do.
     again_at: datetime | None = None
     # For a pending row: its attempts without a result, plus one while the task works on it.
@@ -96,6 +102,7 @@ class Attempt:
     facts: str | None = None
     content: Content = field(default=Content())
     unsubscribe_url: str = ""
+    attachments: tuple[Attachment, ...] = ()
     priority: Priority = Priority.BULK
     route: Route = ()
     account: LiveAccount | None = None

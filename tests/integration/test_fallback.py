@@ -60,6 +60,7 @@ def test_a_definite_failure_falls_back_at_once(api, ask, phone, sms):
 
 
 def test_a_receipt_of_failure_falls_back_at_once(api, workers, sandbox, ask):
+    use_providers(sandbox, {"sms-backup": None})
     notification_id = ask()
     report(sandbox, "undelivered")
     workers.step()

@@ -1,7 +1,7 @@
 """What each provider account may send now: one token bucket and one breaker, shared in Redis."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from enum import IntEnum
 from functools import cache
@@ -13,12 +13,15 @@ from redis.commands.core import Script
 
 from notifier import accounts
 from notifier.accounts import LiveAccount
+from notifier.accounts.allowance import standby
 from notifier.providers.base import Outcome, Result
 from notifier.runtime import redis_client
 
 FAILURES_TO_OPEN = 5
 OPEN_SECONDS = 5
 MISCONFIGURED_SECONDS = 15
+# So many people declined with no acceptance between, and the fault is the account's.
+DECLINES_TO_STOP = 3
 DEFAULT_PAUSE_SECONDS = 1.0
 
 _ANSWERS = {Result.ACCEPTED, Result.REJECTED, Result.DEAD_ADDRESS, Result.OPTED_OUT}
@@ -46,6 +49,15 @@ class Grant(NamedTuple):
     shut: bool
 
 
+class Standing(NamedTuple):
+    """What an account's latest answers say of the account itself."""
+
+    # It has declined several people, and accepted nothing since.
+    declines_everyone: bool = False
+    # When it last accepted a message, in seconds since 1970.
+    accepted_at: float = 0
+
+
 class Health(NamedTuple):
     breaker_open: bool
     throttled: bool
@@ -69,12 +81,16 @@ def draw(account: LiveAccount, rank: Rank, wanted: int, costs: Sequence[int] = (
     """Takes allowance for as many messages as it can. Without `costs`, each costs 1."""
     if account.disabled:
         return Grant(0, 1.0, shut=True)
-    depth, refill, floors = shape(account.rate, account.settings.reserve)
+    rate = account.rate * (1 - standby.SHARE) if account.on_standby else account.rate
+    depth, refill, floors = shape(rate, account.settings.reserve)
     keys = [f"allowance:{account.name}", f"usage:{account.name}:"]
     try:
         granted, wait, shut = _script("draw")(keys, [depth, refill, floors[rank], wanted, *costs])
     except RedisError:
-        return Grant(0, 1.0, shut=True)
+        if rank != Rank.CRITICAL:
+            return Grant(0, 1.0, shut=True)
+        depth, refill, _ = shape(account.rate * standby.SHARE, 0)
+        return Grant(*standby.draw(account, depth, refill, costs or [1] * wanted))
     return Grant(granted, wait / 1000, bool(shut))
 
 
@@ -94,7 +110,8 @@ def refund(account: LiveAccount, units: int) -> None:
         redis_client.client().hincrbyfloat(f"allowance:{account.name}", "tokens", units)
 
 
-def report(account: LiveAccount, outcomes: Sequence[Outcome]) -> None:
+def report(account: LiveAccount, outcomes: Sequence[Outcome], declined: Iterable[int] = ()) -> None:
+    """Takes in the latest calls. `declined` has the people declined since the last acceptance."""
     results = Counter(outcome.result for outcome in outcomes)
     telling = [o for o in outcomes if o.result not in _ANSWERS and not o.local]
     failed = sum(o.result in (Result.RETRY, Result.UNKNOWN) for o in telling)
@@ -103,18 +120,38 @@ def report(account: LiveAccount, outcomes: Sequence[Outcome]) -> None:
         for o in telling
         if o.result == Result.THROTTLED
     ]
-    arguments = [
-        sum(results[result] for result in _ANSWERS),
-        failed,
-        max(pauses, default=-1),
-        MISCONFIGURED_SECONDS if results[Result.MISCONFIGURED] else -1,
-        FAILURES_TO_OPEN,
-        OPEN_SECONDS,
-    ]
-    with suppress(RedisError):
-        _script("report")([f"allowance:{account.name}"], arguments)
+    answered, pause = sum(results[result] for result in _ANSWERS), max(pauses, default=-1)
+    stop = MISCONFIGURED_SECONDS if results[Result.MISCONFIGURED] else -1
+    arguments = [answered, failed, pause, stop, FAILURES_TO_OPEN, OPEN_SECONDS]
+    arguments += [results[Result.ACCEPTED], DECLINES_TO_STOP, MISCONFIGURED_SECONDS, *declined]
+    try:
+        _script("report")([f"allowance:{account.name}", _declined_key(account)], arguments)
         for result, count in results.items():
             redis_client.client().hincrby(f"outcomes:{account.name}", result, count)
+    except RedisError:
+        standby.report(
+            account,
+            answered=answered,
+            failed=failed,
+            pause=max(pause, stop),
+            threshold=FAILURES_TO_OPEN,
+            rest=OPEN_SECONDS,
+        )
+
+
+def standing(account: LiveAccount) -> Standing:
+    try:
+        pipeline = redis_client.client().pipeline()
+        pipeline.scard(_declined_key(account))
+        pipeline.hget(f"allowance:{account.name}", "accepted_at")
+        declined, accepted_at = pipeline.execute()
+    except RedisError:
+        return Standing()
+    return Standing(declined >= DECLINES_TO_STOP, float(accepted_at or 0))
+
+
+def _declined_key(account: LiveAccount) -> str:
+    return f"allowance:{account.name}:declined"
 
 
 def health(account: LiveAccount) -> Health:

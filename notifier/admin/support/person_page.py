@@ -17,6 +17,7 @@ from notifier.people import preferences, suppressions
 
 PAGE_SIZE = 20
 _LATEST_SHOWN = 20
+_ADDRESSES_SHOWN = 120
 
 
 def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
@@ -31,11 +32,13 @@ def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
             entry.buttons = notifications.render_buttons(
                 request, entry.record.notification, "resend"
             )
+    shown = _addresses(addresses)
     asked = request.GET.get("why", "").replace("\0", "").strip()
     return {
         "person": recipient,
         "attributes": sorted(recipient.attributes.items()),
-        "addresses": _addresses(addresses),
+        "addresses": shown[:_ADDRESSES_SHOWN],
+        "more_addresses": max(0, len(shown) - _ADDRESSES_SHOWN),
         "lift_warning": suppressed.WARNING,
         "channels": list(Channel),
         "preferences": _preferences(recipient),

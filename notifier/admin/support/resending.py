@@ -6,7 +6,7 @@ from notifier.codes import AddressState, Channel
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict, Refusal
 from notifier.models import Caller, Notification
-from notifier.notifications import history, intake
+from notifier.notifications import attachments, history, intake
 from notifier.notifications.history import Record
 from notifier.people import recipients
 
@@ -62,6 +62,8 @@ def resend(notification: Notification, *, seen: int) -> bool:
         data=notification.data or {},
         channels=[Channel(channel) for channel in notification.channels],
         to={Channel(address.channel): address.value for address in one_off},
+        locale=notification.locale,
+        attachments=attachments.of(notification),
         origin={"resendOf": record.public_id},
     )
     # Held, so that of two clicks at once only one is told that it sent the copy.

@@ -30,6 +30,8 @@ CAUSES = {
     Reason.RETRIES_EXHAUSTED: "{provider} failed at every attempt",
     Reason.UNDELIVERED: "{provider} could not deliver it",
     Reason.BOUNCED: "their mail server bounced it",
+    Reason.INTERNAL_ERROR: "Notifier could not prepare it, and its log says why",
+    Reason.DECLINED: "{provider} would not send it",
     Reason.PROVIDER_ERROR: "{provider} had an error",
     Reason.THROTTLED: "{provider} asked us to slow down",
     Reason.MISCONFIGURED: "{provider} refused our account",

@@ -12,7 +12,7 @@ from notifier.admin.support import as_sent, sentences
 from notifier.codes import Channel, Status
 from notifier.delivery_keys import DeliveryKey
 from notifier.models import Address, Event, PreferenceChange, Recipient, Template
-from notifier.notifications import history
+from notifier.notifications import attachments, history
 from notifier.notifications.history import Line, Record
 
 MOODS: dict[int, display.Mood] = {
@@ -24,6 +24,9 @@ MOODS: dict[int, display.Mood] = {
     Status.FAILED: "bad",
     Status.EXPIRED: "bad",
 }
+# Shared among its notifications, each of which may have gone to a hundred devices.
+_ROWS_ON_A_PAGE = 200
+_STEPS = 30
 
 
 class Step(NamedTuple):
@@ -49,6 +52,8 @@ class Entry:
     at: datetime
     origin: str
     rows: list[Row]
+    more_rows: int
+    attachments: list[str]
     # The channel that will be tried if the first is not confirmed in time.
     fallback: str
     buttons: str = ""
@@ -74,6 +79,10 @@ class Timeline:
         self._records = history.records(recipient, ids)
         self._addresses = {address.pk: shorten(address) for address in addresses}
         self._changes = changes
+        self._most = _ROWS_ON_A_PAGE // max(1, len(self._records))
+        self._attachments = attachments.names(
+            record.notification for record in self._records if not record.is_secret
+        )
         self._events: defaultdict[DeliveryKey, list[Event]] = defaultdict(list)
         events = Event.objects.filter(recipient_id=recipient.pk, notification_id__in=ids)
         for event in sorted(events, key=lambda event: event.pk):
@@ -90,7 +99,9 @@ class Timeline:
                 record,
                 at=_moment(record),
                 origin=titles.get(record.notification.pk, ""),
-                rows=[self._row(record, line) for line in record.lines],
+                rows=[self._row(record, line) for line in _most_telling(record.lines, self._most)],
+                more_rows=max(0, len(record.lines) - self._most),
+                attachments=self._attachments[record.notification.pk],
                 fallback=_fallback(record),
             )
             for record in self._records
@@ -101,7 +112,9 @@ class Timeline:
         if delivery := line.delivery:
             row.address = self._addresses.get(delivery.address, "")
             events = self._events[delivery.key]
-            row.steps = [Step(e.created_at, sentences.of_event(e), e.detail) for e in events]
+            row.steps = [
+                Step(e.created_at, sentences.of_event(e), e.detail) for e in events[-_STEPS:]
+            ]
             attempted = (Event.Kind.ATTEMPT, Event.Kind.FALLBACK)
             if line.sent_at and not any(event.kind in attempted for event in events):
                 # A first attempt that goes well writes no event.
@@ -109,6 +122,14 @@ class Timeline:
             if delivery.attempts and (template := self._templates.get(delivery.template)):
                 row.preview, row.remark = as_sent.preview(record, delivery, template)
         return row
+
+
+def _most_telling(lines: list[Line], most: int) -> list[Line]:
+    """All of them if they fit. Otherwise each channel and status comes once before any repeats."""
+    if len(lines) <= most:
+        return lines
+    firsts = {(line.channel, line.status): line for line in reversed(lines)}.values()
+    return [*firsts, *(line for line in lines[:most] if line not in firsts)][:most]
 
 
 def _moment(record: Record) -> datetime:

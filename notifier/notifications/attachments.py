@@ -1,0 +1,114 @@
+"""The files that go with a notification's mail: as callers send them, and as they are kept."""
+
+import base64
+import binascii
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from notifier import models
+from notifier.codes import Channel
+from notifier.providers.base import Attachment as File
+from notifier.validation import fields
+
+CHANNEL = Channel.EMAIL
+MAX_BYTES = 10 << 20
+MAX_FILES = 20
+# How much one batch loads. The rest of its rows wait for the next.
+_BATCH_BYTES = 2 * MAX_BYTES
+
+_TOKEN = r"[A-Za-z0-9][A-Za-z0-9!#$&^_.+-]*"
+
+
+def _filename(text: str) -> str:
+    if not text.strip() or not text.isprintable() or re.search(r"[/\\]", text):
+        raise ValueError("Must be a file's name, with no folder and no control characters.")
+    return text.strip()
+
+
+def _content_type(text: str) -> str:
+    if not re.fullmatch(rf"{_TOKEN}/{_TOKEN}(; ?{_TOKEN}={_TOKEN})*", text):
+        raise ValueError("Must be a media type, such as application/pdf.")
+    if text.lower().startswith(("multipart/", "message/")):
+        raise ValueError("Mail cannot carry this type as a file. Use application/octet-stream.")
+    return text
+
+
+@extend_schema_field({"type": "string", "format": "byte"})
+class _Base64(serializers.Field):
+    def to_internal_value(self, data: Any) -> bytes:
+        try:
+            # Many encoders break their lines.
+            content = base64.b64decode("".join(data.split()), validate=True)
+        except (AttributeError, binascii.Error, ValueError):
+            raise ValidationError("Must be the file's bytes in base64.") from None
+        if not content:
+            raise ValidationError("The file is empty.")
+        return content
+
+    def to_representation(self, value: bytes) -> str:
+        return base64.b64encode(value).decode()
+
+
+class Attachment(fields.Body):
+    filename = fields.Text(_filename, max_length=255)
+    contentType = fields.Text(_content_type, source="content_type", max_length=255)
+    content = _Base64()
+
+    def validate(self, attrs: dict[str, Any]) -> File:
+        return File(**attrs)
+
+
+def size(files: Iterable[File]) -> int:
+    return sum(len(file.content) for file in files)
+
+
+def store(notification: int, files: Iterable[File]) -> None:
+    models.Attachment.objects.bulk_create(
+        models.Attachment(notification_id=notification, **file._asdict()) for file in files
+    )
+
+
+def of(notification: models.Notification) -> tuple[File, ...]:
+    if not notification.attachment_bytes:
+        return ()
+    rows = notification.attachments.order_by("id").values_list(*File._fields)
+    return tuple(File(name, content_type, bytes(content)) for name, content_type, content in rows)
+
+
+def names(notifications: Iterable[models.Notification]) -> defaultdict[int, list[str]]:
+    """The files' names, by notification."""
+    ids = [notification.pk for notification in notifications if notification.attachment_bytes]
+    found = defaultdict(list)
+    rows = models.Attachment.objects.filter(notification__in=ids).order_by("id")
+    for notification, filename in rows.values_list("notification", "filename"):
+        found[notification].append(filename)
+    return found
+
+
+def remove_orphaned_attachments() -> None:
+    """Deletes the files of notifications whose content has been erased."""
+    kept = models.Notification.objects.filter(pk=OuterRef("notification"), data__isnull=False)
+    orphans = models.Attachment.objects.exclude(Exists(kept)).values("pk")
+    while models.Attachment.objects.filter(pk__in=orphans[:100]).delete()[0]:
+        pass
+
+
+class Loader:
+    """Loads files for one batch, which must not hold more than a worker's memory allows."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+
+    def has_room(self) -> bool:
+        return self._bytes < _BATCH_BYTES
+
+    def load(self, notification: models.Notification) -> tuple[File, ...]:
+        self._bytes += notification.attachment_bytes
+        return of(notification)

@@ -1,0 +1,135 @@
+"""What a request asks for, and the channels and times that follow from its type."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from notifier import accounts
+from notifier.channels import ADDRESS_FIELDS
+from notifier.codes import Channel, Priority
+from notifier.errors import Invalid, Refusal
+from notifier.models import NotificationType
+from notifier.notifications import attachments, data_check
+from notifier.notifications.data_check import Person
+from notifier.providers.base import Attachment
+from notifier.runtime.pools import queue_for
+from notifier.validation.countries import country_of
+
+MAX_DAYS_AHEAD = 366
+_SMS = ADDRESS_FIELDS["phone"]
+# How long a code with no fallback stays open for a receipt that may send it by another account.
+_RECEIPT_WAIT = timedelta(seconds=15)
+
+
+@dataclass
+class Request:
+    user_id: str
+    type: str
+    idempotency_key: str
+    data: dict[str, Any] = field(default_factory=dict)
+    send_at: datetime | None = None
+    expires_at: datetime | None = None
+    channels: list[Channel] | None = None
+    to: dict[Channel, str] = field(default_factory=dict)
+    locale: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    # What history shows of where it came from, such as `resendOf`.
+    origin: dict[str, str] | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.fingerprint_under(settings.SECRET_KEY)
+
+    def fingerprint_under(self, secret: str) -> str:
+        """A hash of the content, keyed because a plain hash of a six-digit code gives it away.
+
+        The times are left out: a caller that retries may well compute them afresh.
+        """
+        parts: list[Any] = [self.data, self.channels, self.to]
+        # Only when given, so that a request without them keeps the fingerprint that is stored.
+        if self.locale or self.attachments:
+            files = [(*file[:2], sha256(file.content).hexdigest()) for file in self.attachments]
+            parts += [self.locale, files]
+        content = json.dumps(parts, sort_keys=True)
+        return salted_hmac("intake", content, secret, algorithm="sha256").hexdigest()[:32]
+
+
+@dataclass
+class Plan:
+    request: Request
+    type: NotificationType
+    channels: list[int]
+    fallback: int | None
+    send_at: datetime
+    expires_at: datetime
+    # A test brings its own wording, and is exempt from caps and quiet hours.
+    test_wording: int | None = None
+
+
+def plan_for(request: Request, type: NotificationType | None, person: Person | None) -> Plan:
+    """Raises a `Refusal` for a request that cannot be sent."""
+    if type is None:
+        raise Refusal("unknown_type", "No type has this key.", field="type")
+    if person is None and not request.to:
+        raise Refusal("unknown_user", "No user has this id.", field="userId")
+    now = timezone.now()
+    if request.send_at and request.send_at > now + timedelta(MAX_DAYS_AHEAD):
+        raise Invalid("sendAt", f"Must be within {MAX_DAYS_AHEAD} days.")
+    send_at = max(now, request.send_at or now)
+    expires_at = request.expires_at or send_at + timedelta(seconds=type.ttl_seconds)
+    if expires_at <= send_at:
+        raise Invalid("expiresAt", "Must be in the future, and after sendAt.")
+
+    channels: list[int] = list(request.channels or type.channels)
+    fallback = None if type.fallback_channel in channels else type.fallback_channel
+    if request.to:
+        # A code that proves one address must not arrive at another.
+        fallback = None
+        if not request.channels:
+            channels = [channel for channel in channels if channel in request.to] or [*request.to]
+        if type.channel_mode == NotificationType.ChannelMode.FIRST:
+            channels = [channel for channel in channels if channel in request.to][:1] or channels
+    if request.attachments and attachments.CHANNEL not in (*channels, fallback):
+        raise Invalid("attachments", "Only mail can carry them, and this does not go by email.")
+    culprit = "channels" if request.channels else "to" if request.to else "type"
+    for channel in [*channels, fallback] if fallback else channels:
+        data_check.check(
+            type, Channel(channel), request.data, person, locale=request.locale, culprit=culprit
+        )
+    return Plan(request, type, channels, fallback, send_at, expires_at)
+
+
+def pending_rows(plan: Plan) -> list[dict[str, Any]]:
+    only_first = plan.type.channel_mode == NotificationType.ChannelMode.FIRST
+    due = dict.fromkeys(plan.channels[:1] if only_first else plan.channels, plan.send_at)
+    rows = [(channel, due_at, False) for channel, due_at in due.items()]
+    if plan.fallback:
+        wait = timedelta(seconds=plan.type.fallback_after_seconds or 0)
+        rows.append((plan.fallback, min(plan.send_at + wait, plan.expires_at), True))
+    elif _may_need_second_text(plan):
+        # A secret is erased once nothing is owed. This row sends nothing, but keeps it until then.
+        rows.append((_SMS, min(plan.send_at + _RECEIPT_WAIT, plan.expires_at), True))
+    return [
+        {
+            "channel": channel,
+            "queue": queue_for(plan.type.priority, channel),
+            "due_at": due_at,
+            "fallback": is_fallback,
+        }
+        for channel, due_at, is_fallback in rows
+    ]
+
+
+def _may_need_second_text(plan: Plan) -> bool:
+    if not (plan.type.secret and plan.type.priority == Priority.CRITICAL and _SMS in plan.channels):
+        return False
+    number = plan.request.to.get(_SMS)
+    route = accounts.carrying(_SMS, Priority.CRITICAL, country=country_of(number) if number else "")
+    return len(route) > 1 and any(account.settings.receipts for account in route)

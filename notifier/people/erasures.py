@@ -1,0 +1,28 @@
+"""Clears what sending has recorded about a person who is erased.
+
+Workers lock no recipients, so one that had loaded the person may write about them afterwards. The
+records are therefore cleared twice: at once, and again when every such worker has finished.
+"""
+
+from django.db import transaction
+
+from notifier.models import Erasure
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+_AT_A_TIME = 200
+
+
+def begin(recipient: int) -> None:
+    """Call it in the transaction that deletes the person."""
+    SQL.run("end_notifications", recipient=recipient)
+    SQL.run("clear_records", recipients=[recipient])
+    Erasure.objects.create(recipient_id=recipient)
+
+
+def finish_erasures() -> None:
+    SQL.run("note_last_lease")
+    with transaction.atomic():
+        if ready := SQL.column("take_ready", limit=_AT_A_TIME):
+            SQL.run("clear_records", recipients=ready)

@@ -1,0 +1,40 @@
+"""Keeps a message that breaks our own code from harming the rest of its batch.
+
+An error while preparing it fails it at once. A crash cannot be caught, so work whose lease has
+lapsed is prepared with care: the lease notes who is in hand, and recovery blames only them.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import InterfaceError, OperationalError
+
+from notifier.models import Lease
+from notifier.sending.watchdog import Stuck
+from notifier.sending.work import Target
+
+logger = logging.getLogger(__name__)
+
+# Once may be chance, such as a worker that was killed just then.
+CRASHES_TO_FAIL = 2
+CRASHED = "Workers stopped again and again while preparing it."
+
+
+def describe(error: BaseException) -> str:
+    """Logs an error, and returns words for the delivery. The database's own trouble is raised."""
+    if isinstance(error, OperationalError | InterfaceError):
+        raise error
+    logger.error("Could not prepare a message", exc_info=error)
+    # Its text may quote a secret.
+    return (
+        "It took too long." if isinstance(error, Stuck) else f"{type(error).__name__} was raised."
+    )
+
+
+@contextmanager
+def in_hand(target: Target) -> Iterator[None]:
+    lease = Lease.objects.filter(pk=target.batch.lease)
+    lease.update(preparing=target.pending or target.recipient)
+    yield
+    lease.update(preparing=None)

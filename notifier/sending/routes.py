@@ -1,0 +1,44 @@
+"""Picks the accounts that can carry a message, and the order in which to try them."""
+
+from collections.abc import Container
+
+from notifier import accounts
+from notifier.codes import Channel, Reason
+from notifier.deliveries import Delivery
+from notifier.people.contacts import Contact
+from notifier.sending.work import Route
+from notifier.validation.countries import country_of
+
+_ACCOUNTS_TROUBLE = (Reason.PROVIDER_ERROR, Reason.NO_ANSWER, Reason.DECLINED)
+
+
+class Router:
+    """For one batch, within which the accounts do not change."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._routes: dict[tuple[int, str, str, str], Route] = {}
+        self._by_country = any(
+            account.countries and account.provider.channel == channel
+            for account in accounts.configured()
+        )
+
+    def route(self, priority: int, contact: Contact) -> Route:
+        country = country_of(contact.value) if self._by_country else ""
+        key = (priority, contact.platform, contact.app, country)
+        if key not in self._routes:
+            self._routes[key] = tuple(accounts.carrying(self._channel, *key))
+        return self._routes[key]
+
+    def why_none(self, contact: Contact) -> str:
+        kind = " ".join(filter(None, [contact.app, contact.platform, self._channel.code]))
+        where = f" to the country {country_of(contact.value)}" if self._by_country else ""
+        return f"No account in the providers file carries this {kind} message{where}."
+
+
+def for_retry(route: Route, previous: Delivery, refused_by: Container[str]) -> Route:
+    """Accounts that have refused this message go last, behind one that has just failed it."""
+    just_failed = previous.account if previous.reason in _ACCOUNTS_TROUBLE else 0
+    if previous.reason == Reason.UNDELIVERED:
+        return tuple(account for account in route if account.name not in refused_by) or route
+    return tuple(sorted(route, key=lambda a: (a.name in refused_by, a.id == just_failed)))

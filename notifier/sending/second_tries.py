@@ -1,0 +1,90 @@
+"""Sends a message again when a provider took it, and then reported that it did not arrive.
+
+That is done when the provider dropped it unsent, and for a critical message that has another
+account left to try.
+"""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from notifier import accounts, channels, deliveries
+from notifier.accounts import LiveAccount, allowance
+from notifier.codes import Priority, Reason, Status
+from notifier.deliveries import Delivery
+from notifier.models import Chunk, Notification, Pending
+from notifier.notifications import settling, work_list
+from notifier.notifications.work_list import Work
+from notifier.providers.base import Outcome, Report, Result
+from notifier.sending import blame, policy
+from notifier.validation.countries import country_of
+
+_DROPPED = {Report.THROTTLED: Reason.THROTTLED, Report.DECLINED: Reason.DECLINED}
+
+
+class Retry(NamedTuple):
+    notification: Notification
+    reason: Reason
+    wait: float
+
+
+def plan(account: LiveAccount, delivery: Delivery, address: str, report: Report) -> Retry | None:
+    """None if the delivery is to fail."""
+    notification = (
+        Notification.objects.select_related("type").filter(pk=delivery.notification).first()
+    )
+    if notification is None:
+        return None
+    type, now = notification.type, timezone.now()
+    if report == Report.THROTTLED:
+        allowance.report(account, [Outcome(Result.THROTTLED)])
+    if notification.cancelled_at or notification.expires_at <= now or notification.data is None:
+        return None
+    reason = _DROPPED.get(report, Reason.UNDELIVERED)
+    passes_on = report == Report.DECLINED or type.priority == Priority.CRITICAL
+    if passes_on and _has_another_account(account, delivery, address, type.priority):
+        return Retry(notification, reason, 0)
+    if report in _DROPPED:
+        ruling = policy.rule(type, Outcome(Result.RETRY), delivery.attempts)
+        if ruling.status == Status.PENDING:
+            return Retry(notification, reason, ruling.wait)
+    return None
+
+
+def begin(delivery: Delivery, retry: Retry, singles: Sequence[settling.Single]) -> None:
+    """The delivery and its notification must be locked."""
+    notification, key = retry.notification, delivery.key
+    deliveries.resolve(
+        delivery._replace(resend=False, confirmed=False), Status.PENDING, retry.reason
+    )
+    settling.reopen(singles)
+    fanout = Chunk.objects.filter(pk=delivery.chunk).values_list("fanout", flat=True).first()
+    due_at = min(timezone.now() + timedelta(seconds=retry.wait), notification.expires_at)
+    work = Work(
+        key.notification,
+        key.recipient,
+        key.channel,
+        notification.type.priority,
+        work_list.stream_of(notification.caller_id, notification.type_id),
+        due_at,
+        key.address,
+        fanout or 0,
+        delivery.chunk,
+        policy.attempts_before_round(notification.type, delivery.attempts, None),
+    )
+    work_list.add([work])
+    if retry.reason == Reason.UNDELIVERED:
+        # The number itself may be at fault, so the fallback goes beside the next account.
+        fallbacks = Pending.objects.filter(notification_id=key.notification, fallback=True)
+        work_list.hurry(fallbacks.exclude(channel=key.channel))
+
+
+def _has_another_account(
+    account: LiveAccount, delivery: Delivery, address: str, priority: int
+) -> bool:
+    country = country_of(address) if channels.of(delivery.channel).count_segments else ""
+    tried = {account.name, *blame.refusals([delivery.key]).get(delivery.key, ())}
+    route = accounts.carrying(delivery.channel, priority, country=country)
+    return any(other.name not in tried and not other.disabled for other in route)
