@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_delete
 
 
 class NotifierConfig(AppConfig):
@@ -9,6 +9,13 @@ class NotifierConfig(AppConfig):
 
     def ready(self) -> None:
         post_migrate.connect(prepare_database, sender=self)
+        pre_delete.connect(note_erasure, self.get_model("Recipient"))
+
+
+def note_erasure(instance: Any, **_: Any) -> None:
+    from notifier.imports.loading import erasures
+
+    erasures.note(instance)
 
 
 def prepare_database(**_: Any) -> None:

@@ -6,6 +6,7 @@ from notifier import rounds
 from notifier.callbacks import outbox
 from notifier.fanout import chunks, planning
 from notifier.imports import background
+from notifier.runtime.errands import Errand
 from notifier.sending import drain as draining
 
 
@@ -29,16 +30,16 @@ def send_chunk(chunk_id: int) -> None:
     chunks.send(chunk_id)
 
 
-@shared_task(name="notifier.tidy")
+@shared_task(name="notifier.tidy", base=Errand, at_once=1)
 def tidy() -> None:
     rounds.tidy()
 
 
-@shared_task(name=outbox.TASK)
+@shared_task(name=outbox.TASK, base=Errand)
 def call_back(caller_id: int) -> None:
     outbox.send_due(caller_id)
 
 
-@shared_task(name="notifier.import_uploads")
+@shared_task(name="notifier.import_uploads", base=Errand, at_once=4)
 def import_uploads() -> None:
     background.import_all()

@@ -61,11 +61,15 @@ def replace(
         raise Refusal("no_known_users", detail)
     report = ListCounts(len(members), duplicates)
     with transaction.atomic():
-        _save(key, members)
+        saved = _save(key, members)
         checkpoint(report)
     if report.members >= _ANALYZE_FROM:
         SQL.run("analyze")
-    return report
+    # An erasure does not see members that are not committed yet. Each of the two looks again after
+    # its own commit, so the later one finds them, and no recipient has to be locked.
+    if gone := SQL.run("remove_erased", list=saved.pk):
+        _recount(saved.pk)
+    return report._replace(members=report.members - gone)
 
 
 @transaction.atomic
@@ -85,12 +89,16 @@ def keys_for(recipient: Recipient) -> list[str]:
 def count_out(recipient: Recipient) -> None:
     """Takes someone who is being erased off the sizes of their lists."""
     theirs = RecipientList.objects.filter(members__recipient=recipient)
-    versions = list(theirs.values("pk", "updated_at"))
+    versions = dict(theirs.values_list("pk", "updated_at"))
+    recipient_id = recipient.pk
 
     def shrink() -> None:
-        # A list that has been replaced since has been counted afresh.
-        for version in versions:
-            RecipientList.objects.filter(**version).update(size=F("size") - 1)
+        # A replacement may have added them while they were being erased.
+        late = SQL.column("remove_everywhere", recipient=recipient_id)
+        for pk in {*versions, *late}:
+            unchanged = RecipientList.objects.filter(pk=pk, updated_at=versions.get(pk))
+            if not unchanged.update(size=F("size") - 1):
+                _recount(pk)
 
     # Afterwards, or the erasure would hold its locks for as long as a replacement takes.
     transaction.on_commit(shrink, robust=True)
@@ -106,6 +114,13 @@ def read(
             refuse(Refused.of(number, "userId", str(error), row["userId"]))
 
 
+def unknown_users(rows: Iterable[Row]) -> Iterator[str]:
+    """The only rows to which an import of users can make a difference."""
+    for batch in ids.batches(user_id for _, user_id in read(rows, lambda refused: None)):
+        found = ids.find(batch)
+        yield from (user_id for user_id, known in zip(batch, found, strict=True) if not known)
+
+
 def load_upload(
     upload: Upload, rows: Iterator[Row], refuse: Refuse, save: uploads.Checkpoint
 ) -> None:
@@ -113,7 +128,7 @@ def load_upload(
     replace(upload.target, user_ids, refuse, checkpoint=lambda report: save(report._asdict()))
 
 
-def _save(key: str, members: ids.IdSet) -> None:
+def _save(key: str, members: ids.IdSet) -> RecipientList:
     """Writes only what differs, a range of ids at a time."""
     saved, _ = RecipientList.objects.select_for_update(no_key=True).get_or_create(key=key)
     after = 0
@@ -128,3 +143,11 @@ def _save(key: str, members: ids.IdSet) -> None:
     SQL.run("remove", list=saved.pk, after=after, upto=LAST_KEY)
     saved.size = len(members)
     saved.save()
+    return saved
+
+
+@transaction.atomic
+def _recount(list_id: int) -> None:
+    for saved in RecipientList.objects.select_for_update(no_key=True).filter(pk=list_id):
+        saved.size = saved.members.count()
+        saved.save()

@@ -1,15 +1,19 @@
 """Works through the callbacks that are owed, a batch for one caller at a time.
 
-A caller has one task under way, so a slow receiver holds one housekeeping process at most.
+A caller has one task under way. While that waits for the receiver it holds only its own thread and
+sockets, so no receiver can hold up another.
 """
 
 import logging
 import random
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any, TypeVar
 
-from django.db import transaction
-from django.db.models import F, OuterRef, Subquery
+from django.db import InterfaceError, OperationalError, close_old_connections, transaction
+from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Now
 from django.utils import timezone
 from redis import RedisError
@@ -34,6 +38,14 @@ RETRY_SECONDS = (5, 30, 300, 1800, 7200, 18_000, 36_000, 50_400, 72_000, 86_400)
 LONGEST_OWED = timedelta(days=7)
 # After this long, the batch of a worker that died is taken by another.
 _LEASE_SECONDS = 2 * posting.TIMEOUT_SECONDS
+# The callers under way in a process share this many calls, so that it never runs out of sockets.
+SHARED_CALLS = 1000
+
+T = TypeVar("T")
+
+_callers_under_way: set[int] = set()
+# All tasks query through this one thread, so that a thousand of them need one connection.
+_database = ThreadPoolExecutor(1, "callback-rows")
 
 
 def wake_due_callers() -> None:
@@ -44,14 +56,15 @@ def wake_due_callers() -> None:
 
 
 def send_due(caller_id: int) -> None:
+    _callers_under_way.add(caller_id)
     try:
-        caller = Caller.objects.filter(pk=caller_id).first()
-        more = caller is not None and _send_batch(caller) == BATCH_SIZE
+        more = _send_batch(caller_id)
     finally:
+        _callers_under_way.discard(caller_id)
         with suppress(RedisError):
             redis_client.client().delete(f"callbacks:{caller_id}")
     if more:
-        _wake(caller_id)
+        _query(_wake, caller_id)
 
 
 def drop_stale() -> None:
@@ -66,46 +79,94 @@ def _wake(caller_id: int) -> None:
             waking.publish(TASK, caller_id, queue=HOUSEKEEPING)
 
 
-def _send_batch(caller: Caller) -> int:
-    if not caller.callback_url:
+def _query(step: Callable[..., T], *arguments: Any) -> T:
+    def run() -> T:
+        close_old_connections()
+        return step(*arguments)
+
+    return _database.submit(run).result()
+
+
+def _send_batch(caller_id: int) -> bool:
+    """True if more may be due."""
+    caller = _query(_find_caller, caller_id)
+    if caller is None:
+        return False
+    size = max(1, min(BATCH_SIZE, SHARED_CALLS // max(1, len(_callers_under_way))))
+    callbacks = _query(_take, caller, size)
+    if events := _query(_describe, callbacks):
+        url, secret = caller.callback_url, caller.callback_secret
+        answers = posting.post_all(url, secret, list(events.values()))
+        _query(_record, caller, dict(zip(events, answers, strict=True)))
+    return len(callbacks) == size
+
+
+def _find_caller(caller_id: int) -> Caller | None:
+    """None if it has nowhere to be called."""
+    caller = Caller.objects.filter(pk=caller_id).first()
+    if caller and not caller.callback_url:
         caller.callbacks.all().delete()
-        return 0
-    callbacks = _take(caller)
-    events = {callback: event for callback in callbacks if (event := _event(callback))}
-    answers = posting.post_all(caller.callback_url, caller.callback_secret, list(events.values()))
-    failures = {c: answer for c, answer in zip(events, answers, strict=True) if answer.fault}
-    again = [callback for callback in failures if callback.attempts < len(RETRY_SECONDS)]
-    for callback in again:
-        wait = RETRY_SECONDS[callback.attempts] * random.uniform(0.8, 1.2)
-        wait = max(wait, failures[callback].retry_after or 0)
-        callback.due_at = timezone.now() + timedelta(seconds=wait)
-    Callback.objects.bulk_update(again, ["due_at"])
-    Callback.objects.filter(pk__in=[c.pk for c in set(callbacks) - set(again)]).delete()
-    if given_up := len(failures) - len(again):
-        logger.warning("Gave up %s callbacks to %s", given_up, caller.name)
-    if answers:
-        _note_health(caller, list(failures.values()))
-    return len(callbacks)
+        return None
+    return caller
 
 
 @transaction.atomic
-def _take(caller: Caller) -> list[Callback]:
-    """Leases due rows. Those returned count the attempts before this one."""
+def _take(caller: Caller, size: int) -> list[Callback]:
+    """Counts an attempt at due rows, and plans the next as if it had failed.
+
+    So one that crashes its process ends as any failure does, and the random waits soon part it from
+    the rest of its batch.
+    """
     due = caller.callbacks.filter(due_at__lte=Now()).order_by("due_at")
-    callbacks = list(due.select_for_update(skip_locked=True)[:BATCH_SIZE])
-    Callback.objects.filter(pk__in=[callback.pk for callback in callbacks]).update(
-        due_at=Now() + timedelta(seconds=_LEASE_SECONDS), attempts=F("attempts") + 1
-    )
+    taken = list(due.select_for_update(skip_locked=True)[:size])
+    callbacks = _give_up_spent(caller, taken)
+    for callback in callbacks:
+        callback.attempts += 1
+        _plan_retry(callback, at_least=_LEASE_SECONDS)
+    Callback.objects.bulk_update(callbacks, ["attempts", "due_at"])
     return callbacks
 
 
-def _event(callback: Callback) -> posting.Event | None:
-    """None if the person has been erased since."""
-    try:
-        record = history.get(public_id(callback.notification_id, callback.recipient_id))
-    except NotFound:
-        return None
-    return posting.Event(f"evt_{callback.pk.hex}", CallbackEvent.of(callback, record=record))
+def _describe(callbacks: list[Callback]) -> dict[Callback, posting.Event]:
+    events = {}
+    for callback in callbacks:
+        try:
+            record = history.get(public_id(callback.notification_id, callback.recipient_id))
+            body = CallbackEvent.of(callback, record=record)
+        except NotFound:
+            # The person has been erased since.
+            callback.delete()
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:
+            logger.exception("Could not write callback %s", callback.pk)
+        else:
+            events[callback] = posting.Event(f"evt_{callback.pk.hex}", body)
+    return events
+
+
+def _record(caller: Caller, answers: dict[Callback, posting.PostResult]) -> None:
+    failures = {callback: answer for callback, answer in answers.items() if answer.fault}
+    Callback.objects.filter(pk__in=[c.pk for c in answers if c not in failures]).delete()
+    again = _give_up_spent(caller, list(failures))
+    for callback in again:
+        _plan_retry(callback, at_least=failures[callback].retry_after or 0)
+    Callback.objects.bulk_update(again, ["due_at"])
+    _note_health(caller, list(failures.values()))
+
+
+def _give_up_spent(caller: Caller, callbacks: list[Callback]) -> list[Callback]:
+    """Returns those that have an attempt left."""
+    if spent := [c.pk for c in callbacks if c.attempts > len(RETRY_SECONDS)]:
+        Callback.objects.filter(pk__in=spent).delete()
+        logger.warning("Gave up %s callbacks to %s", len(spent), caller.name)
+    return [callback for callback in callbacks if callback.pk not in spent]
+
+
+def _plan_retry(callback: Callback, *, at_least: float) -> None:
+    usual = RETRY_SECONDS[min(callback.attempts, len(RETRY_SECONDS)) - 1]
+    wait = max(usual * random.uniform(0.8, 1.2), at_least)
+    callback.due_at = timezone.now() + timedelta(seconds=wait)
 
 
 def _note_health(caller: Caller, failures: list[posting.PostResult]) -> None:

@@ -1,20 +1,26 @@
 """Posts events to a receiver as Standard Webhooks."""
 
-from concurrent.futures import ThreadPoolExecutor
+import asyncio
+import os
+from base64 import b64encode
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote_to_bytes, urlsplit
 
+import certifi
 import orjson
-import requests
-from requests.adapters import HTTPAdapter
+import pyqwest
 from standardwebhooks import Webhook
-from urllib3 import Timeout
 
 from notifier.providers import http
 
+# For the whole call, from looking up the host to the last byte.
 TIMEOUT_SECONDS = 15
 AT_ONCE = 100
+_SHORT_BODY_BYTES = 4096
+_BROKEN = (pyqwest.ReadError, pyqwest.WriteError, pyqwest.StreamError, pyqwest.RemoteProtocolError)
 
 
 class Event(NamedTuple):
@@ -32,42 +38,77 @@ class PostResult(NamedTuple):
 
 def post_all(url: str, secret: str, events: list[Event]) -> list[PostResult]:
     """Posts them side by side, so that a batch takes one timeout at most."""
-    with ThreadPoolExecutor(AT_ONCE, "callback") as threads:
-        return list(threads.map(partial(_post, _session(), url, Webhook(secret)), events))
+
+    async def side_by_side() -> list[PostResult]:
+        client, signer = _client(), Webhook(secret)
+        return await asyncio.gather(*(_post(client, url, signer, event) for event in events))
+
+    return asyncio.run(side_by_side())
 
 
 @cache
-def _session() -> requests.Session:
+def _client() -> pyqwest.Client:
     """Keeps connections open between batches: a TLS handshake costs more than a callback."""
-    session, adapter = requests.Session(), HTTPAdapter(pool_maxsize=AT_ONCE)
-    session.mount("http://", adapter)
-    session.mount("https://", adapter)
-    return session
+    bundle = os.getenv("REQUESTS_CA_BUNDLE") or os.getenv("CURL_CA_BUNDLE") or certifi.where()
+    files = Path(bundle).glob("*.[0-9]") if Path(bundle).is_dir() else [Path(bundle)]
+    transport = pyqwest.HTTPTransport(
+        tls_ca_cert=b"\n".join(file.read_bytes() for file in files),
+        pool_max_idle_per_host=AT_ONCE,
+        pool_idle_timeout=TIMEOUT_SECONDS,
+        follow_redirects=False,
+        use_system_dns=True,
+        enable_gzip=False,
+        enable_brotli=False,
+        enable_zstd=False,
+        enable_otel=False,
+    )
+    return pyqwest.Client(transport)
 
 
-def _post(session: requests.Session, url: str, signer: Webhook, event: Event) -> PostResult:
+async def _post(client: pyqwest.Client, url: str, signer: Webhook, event: Event) -> PostResult:
     body, now = orjson.dumps(event.body), datetime.now(UTC)
     headers = {
         "content-type": "application/json",
+        "user-agent": "Notifier",
         "webhook-id": event.id,
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": signer.sign(event.id, now, body.decode()),
+        **_basic_auth(url),
     }
-    timeout: Any = Timeout(total=TIMEOUT_SECONDS)
+    result = None
     try:
-        with session.post(
-            url, body, headers=headers, timeout=timeout, allow_redirects=False, stream=True
-        ) as response:
-            head = http.Head(response.status_code, response.headers)
-            # Reading a short body frees the connection for the next call; a long one is cut off.
-            if response.raw.length_remaining is not None and response.raw.length_remaining < 4096:
-                response.raw.drain_conn()
-    except requests.Timeout:
-        return PostResult(f"No answer within {TIMEOUT_SECONDS} s.")
-    except (requests.RequestException, ValueError) as error:
-        return PostResult(f"The call failed with {type(error).__name__}.")
-    if 200 <= head.status < 300:
+        async with (
+            asyncio.timeout(TIMEOUT_SECONDS),
+            client.stream("POST", url, headers, body) as response,
+        ):
+            # The status stands, whatever becomes of the body.
+            result = _judge(response)
+            await _skip_body(response)
+            return result
+    except TimeoutError:
+        return result or PostResult(f"No answer within {TIMEOUT_SECONDS} s.")
+    except (*_BROKEN, OSError, ValueError, RuntimeError) as error:
+        return result or PostResult(f"The call failed with {type(error).__name__}.")
+
+
+def _basic_auth(url: str) -> dict[str, str]:
+    parts = urlsplit(url)
+    if parts.password is None:
+        return {}
+    pair = unquote_to_bytes(f"{parts.username}:{parts.password}")
+    return {"authorization": f"Basic {b64encode(pair).decode()}"}
+
+
+def _judge(response: pyqwest.Response) -> PostResult:
+    if 200 <= response.status < 300:
         return PostResult()
-    return PostResult(
-        f"The receiver answered {head.status}.", http.retry_after(head), head.status == 410
-    )
+    wait = http.retry_after(http.Head(response.status, dict(response.headers.items())))
+    return PostResult(f"The receiver answered {response.status}.", wait, response.status == 410)
+
+
+async def _skip_body(response: pyqwest.Response) -> None:
+    """Reading a short body frees the connection for the next call. Any other is cut off."""
+    length = response.headers.get("content-length") or ""
+    if length.isdecimal() and int(length) < _SHORT_BODY_BYTES:
+        async for _ in response.content:
+            pass

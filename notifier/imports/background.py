@@ -1,4 +1,4 @@
-"""Imports uploads, oldest first and one at a time, so that callbacks always have a worker."""
+"""Imports uploads. Each task takes the oldest that no other has, so several run side by side."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
 
 from notifier.errors import Refusal
-from notifier.imports import uploads
+from notifier.imports import ordering, uploads
 from notifier.imports.files.rows import Refused, Row
 from notifier.imports.files.tables import Table
 from notifier.imports.loading.ids import BATCH_ROWS, IdSet
@@ -31,18 +31,24 @@ class _Stopped(Exception):
 
 
 def import_all() -> None:
-    # The lock lasts as long as the connection that saves the rows, so it needs no renewing.
-    if not SQL.column("take_uploads_lock")[0]:
+    # Locks last as long as the connection that saves the rows, so they need no renewing.
+    if not SQL.column("join_importers")[0]:
         return
     try:
-        while upload := uploads.unfinished().order_by("id").first():
-            _import(upload)
+        while pk := _take_next():
+            # It may have ended just before its lock was taken.
+            if upload := uploads.ready().filter(pk=pk).first():
+                _import(upload)
+            SQL.run("release_upload", upload=pk)
+        SQL.run("leave_importers")
     except (OperationalError, InterfaceError) as error:
         logger.warning("An import was interrupted, and will be resumed: %s", error)
         connection.close()
-    finally:
-        if connection.connection:
-            SQL.run("release_uploads_lock")
+
+
+def _take_next() -> int | None:
+    ready = uploads.ready().values_list("pk", flat=True)
+    return next((pk for pk in ready if SQL.column("take_upload", upload=pk)[0]), None)
 
 
 def _import(upload: Upload) -> None:
@@ -50,7 +56,13 @@ def _import(upload: Upload) -> None:
         error = f"The import was interrupted {MAX_STARTS} times. See the housekeeping log."
         uploads.end(upload, Upload.State.FAILED, error=error)
         return
+    row = Upload.objects.filter(pk=upload.pk)
+    # Counted before any file is read, since reading may be what crashes the process.
+    row.update(starts=upload.starts + 1)
     try:
+        if earlier := ordering.must_follow(upload):
+            row.update(starts=upload.starts, follows=earlier)
+            return
         with TemporaryFile() as file, suppress(_Stopped):
             _Run(upload, file).to_the_end()
     except (OperationalError, InterfaceError):
@@ -73,7 +85,7 @@ class _Run:
     def to_the_end(self) -> None:
         upload, importer = self._upload, uploads.IMPORTERS[self._upload.kind]
         # The file is read from its start even when saving resumes further on.
-        self._record(state=Upload.State.RUNNING, starts=F("starts") + 1)
+        self._record(state=Upload.State.RUNNING)
         uploads.copy_to(upload, self._file)
         try:
             table = Table(self._file, importer.columns, self._refuse, encoding=upload.encoding)

@@ -1,7 +1,7 @@
 """Keeps uploaded files until a worker has imported them, and their reports for a while after."""
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import timedelta
 from typing import IO, NamedTuple
 
@@ -13,7 +13,7 @@ from notifier.errors import Conflict
 from notifier.housekeeping import retention
 from notifier.imports.files.rows import Columns, Refuse, Refused, Row
 from notifier.imports.files.tables import Table
-from notifier.imports.loading import people, users
+from notifier.imports.loading import erasures, people, users
 from notifier.models.uploads import RefusedRows, Upload, UploadPart
 from notifier.runtime import pools, waking
 from notifier.sql import Statements
@@ -35,11 +35,19 @@ class Importer(NamedTuple):
     # Gets every row, also when it resumes. It calls the checkpoint with its counts inside each
     # transaction that saves something, and finds the last of them in `upload.counts`.
     load: Callable[[Upload, Iterator[Row], Refuse, Checkpoint], object]
+    # The user ids and tokens in these rows for which it matters whether another upload goes first.
+    keys: Callable[[Iterable[Row]], Iterable[str]] = people.keys
 
 
 def _load_users(upload: Upload, rows: Iterator[Row], refuse: Refuse, save: Checkpoint) -> None:
     done = users.ImportCounts(**upload.counts)
-    users.load(rows, refuse, after=done, checkpoint=lambda report: save(report._asdict()))
+    users.load(
+        rows,
+        refuse,
+        since=upload.created_at,
+        after=done,
+        checkpoint=lambda report: save(report._asdict()),
+    )
 
 
 IMPORTERS = {USERS: Importer(people.COLUMNS, _load_users)}
@@ -62,6 +70,7 @@ def accept(
         file.seek(0)
         while part := file.read(PART_BYTES):
             UploadPart.objects.create(upload=upload, compressed=zlib.compress(part, 1))
+        SQL.run("join_the_line", upload=upload.pk)
         _wake()
     return upload
 
@@ -83,6 +92,11 @@ def unfinished() -> QuerySet[Upload]:
     return Upload.objects.filter(state__in=Upload.UNFINISHED)
 
 
+def ready() -> QuerySet[Upload]:
+    """The unfinished uploads that wait for no other, oldest first."""
+    return unfinished().exclude(follows__in=unfinished()).order_by("created_at", "id")
+
+
 @transaction.atomic
 def end(upload: Upload, state: Upload.State, **fields: object) -> bool:
     """False if it had ended already."""
@@ -99,9 +113,10 @@ def stop(upload: Upload) -> None:
 
 def wake_for_uploads() -> None:
     """Makes up for a lost task, or for a worker that died, whose lock went with its connection."""
-    due = unfinished().filter(woken_at__lt=Now() - _WAKE_EVERY)
-    if due.exists() and SQL.column("uploads_lock_is_free")[0] and due.update(woken_at=Now()):
-        _wake()
+    due = ready().filter(woken_at__lt=Now() - _WAKE_EVERY)
+    for pk in due.values_list("pk", flat=True):
+        if SQL.column("is_free", upload=pk)[0] and due.filter(pk=pk).update(woken_at=Now()):
+            _wake()
 
 
 def prune_uploads() -> None:
@@ -109,6 +124,7 @@ def prune_uploads() -> None:
     while RefusedRows.objects.filter(pk__in=expired.values("pk")[:200]).delete()[0]:
         pass
     Upload.objects.filter(ended_at__lt=retention.horizon()).delete()
+    erasures.prune()
 
 
 def _wake() -> None:

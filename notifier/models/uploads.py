@@ -23,6 +23,16 @@ class Upload(models.Model):
     author = models.CharField("uploaded by", max_length=200)
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
     starts = models.SmallIntegerField(default=0)
+    # It waits for that one to end, since the two are about the same thing.
+    follows = models.ForeignKey(
+        "self",
+        models.DO_NOTHING,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_constraint=False,
+        db_index=False,
+    )
     bytes_read = models.BigIntegerField(default=0)
     counts = models.JSONField(default=dict)
     refused = models.BigIntegerField(default=0)
@@ -57,3 +67,13 @@ class RefusedRows(models.Model):
 
     def __str__(self) -> str:
         return f"Refused rows of upload {self.upload_id}"
+
+
+class Erasure(models.Model):
+    """Keeps an import that is under way from bringing back someone who has just been erased."""
+
+    user_id_hash = models.BinaryField()
+    erased_at = models.DateTimeField(db_default=Now(), db_index=True)
+
+    def __str__(self) -> str:
+        return f"Erasure at {self.erased_at}"

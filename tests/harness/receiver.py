@@ -5,7 +5,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
-HANG, DROP = "hang", "drop"
+HANG, DROP, DRIP_HEAD, DRIP_BODY = "hang", "drop", "drip head", "drip body"
+_BEFORE_DRIPPING = {
+    DRIP_HEAD: b"HTTP/1.1 200 OK\r\nx-slow: ",
+    DRIP_BODY: b"HTTP/1.1 503 Busy\r\ncontent-length: 4000\r\n\r\n",
+}
 
 
 class Call(NamedTuple):
@@ -38,7 +42,10 @@ class Receiver(ThreadingHTTPServer):
         """A client that has timed out is gone before its answer."""
 
     def answer(self, status, body="", headers=None):
-        """`status` may be HANG, which answers 200 once `released` is set, or DROP."""
+        """`status` may be HANG, which answers 200 once `released` is set, or DROP.
+
+        DRIP_HEAD and DRIP_BODY write a byte now and then until it is set.
+        """
         body = body if isinstance(body, str) else json.dumps(body)
         self.script = status, body.encode(), headers or {}
 
@@ -51,6 +58,11 @@ class _Handler(BaseHTTPRequestHandler):
             Call(self.path, {name.lower(): value for name, value in self.headers.items()}, sent)
         )
         if status == DROP:
+            return
+        if status in _BEFORE_DRIPPING:
+            self.wfile.write(_BEFORE_DRIPPING[status])
+            while not self.server.released.wait(0.1):
+                self.wfile.write(b"x")
             return
         if status == HANG:
             self.server.released.wait()

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 from django.core.exceptions import ValidationError
 from django.db.models.functions import Now
@@ -7,9 +9,10 @@ from standardwebhooks import Webhook
 from notifier.callbacks import outbox, posting
 from notifier.models import Caller
 from notifier.models.callbacks import Callback
+from notifier.notifications import history
 from notifier.runtime import redis_client
 from tests.harness.providers import twilio_calls
-from tests.harness.receiver import DROP, HANG, running_receiver
+from tests.harness.receiver import DRIP_BODY, DRIP_HEAD, DROP, HANG, running_receiver
 
 
 @pytest.fixture
@@ -60,9 +63,9 @@ def test_a_caller_without_a_url_is_owed_nothing(api, workers):
     assert not Callback.objects.exists()
 
 
-@pytest.mark.parametrize("failure", [500, 307, DROP, HANG])
+@pytest.mark.parametrize("failure", [500, 307, DROP, HANG, DRIP_HEAD, DRIP_BODY])
 def test_a_failure_is_retried_under_the_same_id(workers, receiver, send, monkeypatch, failure):
-    if failure == HANG:
+    if failure in (HANG, DRIP_HEAD, DRIP_BODY):
         monkeypatch.setattr(posting, "TIMEOUT_SECONDS", 0.5)
     receiver.answer(failure, headers={"Location": "/elsewhere"})
     send()
@@ -85,6 +88,55 @@ def test_retries_heed_retry_after_and_end(workers, receiver, send):
     while Callback.objects.update(due_at=Now()):
         workers.step()
     assert len(receiver.calls) == 1 + len(outbox.RETRY_SECONDS)
+
+
+def test_a_callback_that_crashes_its_process_ends(workers, receiver, send, monkeypatch):
+    crashes = []
+
+    def crash(*_):
+        crashes.append(1)
+        raise SystemExit
+
+    monkeypatch.setattr(posting, "post_all", crash)
+    with pytest.raises(SystemExit):
+        send()
+    while len(crashes) < 20 and Callback.objects.update(due_at=Now()):
+        with suppress(SystemExit):
+            workers.step()
+
+    assert len(crashes) == 1 + len(outbox.RETRY_SECONDS)
+
+
+def test_a_callback_that_cannot_be_written_spoils_no_other(api, workers, receiver, monkeypatch):
+    kind, get = api.define(), history.get
+    bad, good = (api.notify(api.user(), kind) for _ in range(2))
+    workers.step(["transactional.push"])
+    monkeypatch.setattr(history, "get", lambda key: 1 / 0 if key == bad else get(key))
+    workers.step()
+
+    assert [call.json["data"]["notificationId"] for call in receiver.calls] == [good]
+    assert Callback.objects.get().attempts == 1
+
+
+def test_callers_under_way_share_a_bounded_number_of_calls(api, workers, receiver, monkeypatch):
+    kind = api.define()
+    for _ in range(5):
+        api.notify(api.user(), kind)
+    workers.step(["transactional.push"])
+    monkeypatch.setattr(outbox, "_callers_under_way", set(range(-499, 0)))
+    workers.tick()
+    workers.run_one("housekeeping")
+    assert len(receiver.calls) == 2
+
+    workers.step()
+    assert len(receiver.calls) == 5
+
+
+def test_a_password_in_the_url_is_sent_as_basic_auth(receiver, send):
+    Caller.objects.update(callback_url=receiver.url.replace("//", "//ann:p%40ss@"))
+    send()
+
+    assert receiver.calls[0].headers["authorization"] == "Basic YW5uOnBAc3M="
 
 
 def test_what_has_been_owed_for_a_week_is_dropped(receiver, send):

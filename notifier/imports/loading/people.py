@@ -92,6 +92,17 @@ def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
             yield person
 
 
+def keys(rows: Iterable[Row]) -> Iterator[str]:
+    """The user ids and the tokens that these rows name."""
+    for _, row in rows:
+        try:
+            yield cells.identifier(row["userId"])
+        except ValueError:
+            continue
+        if "pushToken" in row:
+            yield str(row["pushToken"]).lower()
+
+
 def that_fit(
     rows: Iterable[Person], stored: dict[str, dict[str, Any]], refuse: Refuse
 ) -> Iterator[Person]:

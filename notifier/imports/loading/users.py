@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from datetime import datetime
 from itertools import islice
 from time import sleep
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from notifier.sql import Statements
 SQL = Statements(__file__)
 
 ANALYZE_FROM = 10_000
+ERASED = "This user was erased after the file was sent."
 _TRIES = 60
 
 
@@ -37,20 +39,25 @@ def load(
     rows: Iterable[Row],
     refuse: Refuse,
     *,
+    since: datetime | None = None,
     after: ImportCounts = _NOTHING,
     checkpoint: Callable[[ImportCounts], object] = lambda report: None,
 ) -> ImportCounts:
     """Saves the rows. `checkpoint` runs in each batch's transaction; pass its last report as
-    `after`, with the same rows less those refused, to go on from there.
+    `after`, with the same rows less those refused, to go on from there. Rows about anyone
+    who has been erased `since` the file was given, by default now, are refused.
 
     The rows are read in another thread, and both threads call `refuse`.
     """
+    since = since or SQL.column("now")[0]
     persons, seen, report = people.read(rows, refuse), ids.IdSet(), after
     for batch in ids.batches(islice(persons, sum(after))):
         seen.add(filter(None, ids.find([person["userId"] for person in batch])))
     with closing(ReadAhead(map(staging.stage, ids.batches(persons)))) as batches:
         for staged in batches:
-            report = _save_patiently(staged, batches.start_next, seen, report, refuse, checkpoint)
+            report = _save_patiently(
+                staged, since, batches.start_next, seen, report, refuse, checkpoint
+            )
     if report.created + report.updated >= ANALYZE_FROM:
         SQL.run("analyze")
     return report
@@ -58,6 +65,7 @@ def load(
 
 def _save_patiently(
     batch: staging.Batch,
+    since: datetime,
     meanwhile: Callable[[], None],
     seen: ids.IdSet,
     before: ImportCounts,
@@ -69,7 +77,7 @@ def _save_patiently(
     while True:
         try:
             with transaction.atomic():
-                created, recipients, refused = _save(batch, meanwhile)
+                created, recipients, refused = _save(batch, since, meanwhile)
                 # From here on nothing can conflict, so nothing is counted twice by a retry.
                 for row in refused:
                     refuse(row)
@@ -92,16 +100,24 @@ def _save_patiently(
 
 
 def _save(
-    batch: staging.Batch, meanwhile: Callable[[], None]
+    batch: staging.Batch, since: datetime, meanwhile: Callable[[], None]
 ) -> tuple[int, list[int], list[Refused]]:
-    """Returns how many people are new, everyone's id, and the rows that did not fit."""
+    """Returns how many people are new, everyone's id, and the rows that were refused."""
     SQL.run("begin_batch")
     refused: list[Refused] = []
+    rows = batch.rows
     known, nearly_full = _lock_people(batch)
-    fitting = list(people.that_fit(batch.rows, nearly_full, refused.append)) if nearly_full else []
+    # Only now, since taking the locks waits for an erasure that is under way.
+    if erased := set(SQL.column("erased", since=since)):
+        refused += [
+            Refused(row["row"], "userId", ERASED) for row in rows if row["userId"] in erased
+        ]
+        rows = [row for row in rows if row["userId"] not in erased]
+    if nearly_full:
+        rows = list(people.that_fit(rows, nearly_full, refused.append))
     if refused:
         SQL.run("unstage")
-        known, _ = _lock_people(staging.stage(fitting))
+        known, _ = _lock_people(staging.stage(rows))
     created = known.count(0)
     new_ids = iter(SQL.column("draw_ids", count=created)[0] or ())
     recipients = [recipient or next(new_ids) for recipient in known]

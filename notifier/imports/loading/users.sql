@@ -1,5 +1,8 @@
 -- Large tables are reached by LATERAL probes, whose plans need no statistics.
 
+-- name: now
+SELECT statement_timestamp()
+
 -- name: begin_batch
 -- Batches take turns, so two imports neither deadlock nor race for a new person. Against anyone
 -- else, a batch gives way before PostgreSQL would look for a deadlock and pick its victim.
@@ -28,6 +31,13 @@ SELECT
 FROM staged_people s LEFT JOIN LATERAL (
     SELECT id, attributes FROM notifier_recipient WHERE user_id = s.user_id FOR NO KEY UPDATE
 ) r ON true
+
+-- name: erased
+-- The first test spares the hashing when nobody has been erased.
+WITH lately AS (SELECT user_id_hash FROM notifier_erasure WHERE erased_at >= %(since)s)
+SELECT user_id FROM staged_people
+WHERE EXISTS (SELECT FROM lately)
+    AND (sha256(convert_to(user_id, 'UTF8')) IN (SELECT user_id_hash FROM lately)) IS TRUE
 
 -- name: draw_ids
 -- Only for those who are new: fan-outs cut the key space into ranges, and want it dense.

@@ -1,0 +1,53 @@
+"""Decides which uploads may run side by side, so that all end as if they had run in order."""
+
+from collections.abc import Generator
+from contextlib import closing, suppress
+from itertools import islice
+from tempfile import TemporaryFile
+
+from django.db.models import Q
+
+from notifier.errors import Refusal
+from notifier.imports import uploads
+from notifier.imports.files.tables import Table
+from notifier.models.uploads import Upload
+
+# Two files that both have more keys are taken to share one, so that memory stays bounded.
+MAX_COMPARED_KEYS = 500_000
+# A file that crashes its process takes along the uploads beside it. After this many starts an
+# upload waits for all before it, so that only the culprit uses up its starts.
+STARTS_SIDE_BY_SIDE = 3
+
+
+def must_follow(upload: Upload) -> Upload | None:
+    """The latest of the unfinished uploads before it that has to end first."""
+    at = upload.created_at
+    before = uploads.unfinished().filter(Q(created_at__lt=at) | Q(created_at=at, pk__lt=upload.pk))
+    for earlier in before.order_by("-created_at", "-id"):
+        if upload.starts >= STARTS_SIDE_BY_SIDE:
+            return earlier
+        # One that has been running was compared before it began.
+        if upload.state == Upload.State.WAITING and _overlap(earlier, upload):
+            return earlier
+    return None
+
+
+def _overlap(one: Upload, other: Upload) -> bool:
+    if one.target and other.target:
+        return (one.kind, one.target) == (other.kind, other.target)
+    smaller, larger = sorted([one, other], key=lambda upload: upload.size)
+    with closing(_keys(smaller)) as keys:
+        held = set(islice(keys, MAX_COMPARED_KEYS))
+        if next(keys, None):
+            return True
+    with closing(_keys(larger)) as keys:
+        return bool(held) and not held.isdisjoint(keys)
+
+
+def _keys(upload: Upload) -> Generator[str, None, None]:
+    importer = uploads.IMPORTERS[upload.kind]
+    # Its own import reports a file's faults, and saves nothing beyond one.
+    with TemporaryFile() as file, suppress(Refusal):
+        uploads.copy_to(upload, file)
+        rows = Table(file, importer.columns, lambda refused: None, encoding=upload.encoding)
+        yield from importer.keys(rows)
