@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from campaigns.lists import membership
 from notifier.api import bodies, imports
 from notifier.api.endpoint import Endpoint
-from notifier.errors import TooLarge
+from notifier.errors import Refusal, TooLarge
 from notifier.imports.files.rows import Refused, Row
 from notifier.imports.files.tables import Table
 from notifier.models import Scope
@@ -17,6 +17,7 @@ from notifier.validation import fields, values
 
 MAX_ROWS = 1_000_000
 MAX_LISTED_REFUSALS = 10_000
+_QUOTED_REFUSALS = 20
 
 
 class ListMembers(fields.Body):
@@ -45,24 +46,16 @@ class ListView(Endpoint):
         return Response(UserList.of(membership.get(list_id)))
 
     @extend_schema(
-        request={"application/json": ListMembers}
-        | {name: {"type": "string"} for name in imports.MEDIA_TYPES},
+        request={"application/json": ListMembers, **imports.FILE_SCHEMAS},
         responses=ListReport,
     )
     def put(self, request: Request, list_id: str) -> Response:
         """Create or replace a list, from `userIds` or a file with a `userId` column."""
         refusals = _Refusals()
-        if bodies.media_type(request) == "application/json":
-            given = self.read(ListMembers, check_items=False)["userIds"]
-            rows = enumerate(({"userId": user_id} for user_id in given), 1)
-            user_ids = membership.read(rows, refusals.add, values.identifier)
-            report = membership.replace(list_id, user_ids, refusals.add, may_be_empty=not given)
-        else:
-            with imports.spool_table(request, self.max_body_bytes) as body:
-                encoding = bodies.charset(request)
-                table = Table(body, membership.COLUMNS, refusals.add, encoding=encoding)
-                user_ids = membership.read(_limited(table), refusals.add)
-                report = membership.replace(list_id, user_ids, refusals.add)
+        try:
+            report = self._replace(request, list_id, refusals)
+        except membership.NoMembers as error:
+            raise Refusal(error.code, f"{error.detail} {refusals.in_words()}") from None
         return Response(
             ListReport.of(
                 membership.get(list_id),
@@ -79,6 +72,20 @@ class ListView(Endpoint):
         membership.delete(list_id)
         return Response(status=204)
 
+    def _replace(
+        self, request: Request, list_id: str, refusals: "_Refusals"
+    ) -> membership.ListCounts:
+        if bodies.media_type(request) == "application/json":
+            given = self.read(ListMembers, check_items=False)["userIds"]
+            rows = enumerate(({"userId": user_id} for user_id in given), 1)
+            user_ids = membership.read(rows, refusals.add, values.identifier)
+            return membership.replace(list_id, user_ids, refusals.add, may_be_empty=not given)
+        with imports.spool_table(request, self.max_body_bytes) as body:
+            encoding = imports.named_encoding(request)
+            table = Table(body, membership.COLUMNS, refusals.add, encoding=encoding)
+            user_ids = membership.read(_limited(table), refusals.add)
+            return membership.replace(list_id, user_ids, refusals.add)
+
 
 class _Refusals:
     def __init__(self) -> None:
@@ -89,6 +96,13 @@ class _Refusals:
         self.count += 1
         if self.count <= MAX_LISTED_REFUSALS:
             self.first.append(refused)
+
+    def in_words(self) -> str:
+        shown = sorted(self.first)[:_QUOTED_REFUSALS]
+        lines = [f"Row {r.row}{f' ({r.value})' if r.value else ''}: {r.error}" for r in shown]
+        if more := self.count - len(shown):
+            lines.append(f"And {more:,} more.")
+        return " ".join(lines)
 
 
 def _limited(rows: Iterable[Row]) -> Iterator[Row]:

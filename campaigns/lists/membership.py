@@ -32,6 +32,10 @@ class ListCounts(NamedTuple):
     duplicates: int
 
 
+class NoMembers(Refusal):
+    pass
+
+
 def get(key: str) -> RecipientList:
     try:
         return RecipientList.objects.get(key=key)
@@ -48,17 +52,19 @@ def replace(
     checkpoint: Callable[[ListCounts], object] = lambda report: None,
 ) -> ListCounts:
     """Creates or replaces a list. `checkpoint` runs in the transaction that does."""
-    members, duplicates = ids.IdSet(), 0
+    members, duplicates, unknown = ids.IdSet(), 0, 0
     for batch in ids.batches(user_ids):
         found = ids.find([user_id for _, user_id in batch])
         for (number, user_id), recipient in zip(batch, found, strict=True):
             if recipient is None:
+                unknown += 1
                 refuse(Refused(number, "userId", "No user has this id.", user_id))
         known = list(filter(None, found))
         duplicates += len(known) - members.add(known)
     if not members and not may_be_empty:
-        detail = "No row names a known user, so the list was not changed. Import the users first."
-        raise Refusal("no_known_users", detail)
+        detail = "Every row was refused, so the list was not changed."
+        advice = " Import the users first." if unknown else ""
+        raise NoMembers("no_known_users", detail + advice)
     report = ListCounts(len(members), duplicates)
     with transaction.atomic():
         saved = _save(key, members)
@@ -94,11 +100,13 @@ def count_out(recipient: Recipient) -> None:
 
     def shrink() -> None:
         # A replacement may have added them while they were being erased.
-        late = SQL.column("remove_everywhere", recipient=recipient_id)
-        for pk in {*versions, *late}:
-            unchanged = RecipientList.objects.filter(pk=pk, updated_at=versions.get(pk))
+        stale = set(SQL.column("remove_everywhere", recipient=recipient_id))
+        for pk in versions:
+            unchanged = RecipientList.objects.filter(pk=pk, updated_at=versions[pk])
             if not unchanged.update(size=F("size") - 1):
-                _recount(pk)
+                stale.add(pk)
+        for pk in stale:
+            _recount(pk)
 
     # Afterwards, or the erasure would hold its locks for as long as a replacement takes.
     transaction.on_commit(shrink, robust=True)

@@ -27,7 +27,9 @@ _MOODS: dict[str, display.Mood] = {
 }
 _ENCODINGS = {
     "": "Detect it",
+    "utf-8": "UTF-8",
     "cp1252": "Western European (Windows-1252)",
+    "mac-roman": "Western European (Mac Roman)",
     "cp1250": "Central European (Windows-1250)",
     "cp1251": "Cyrillic (Windows-1251)",
     "cp1253": "Greek (Windows-1253)",
@@ -44,7 +46,9 @@ _ENCODINGS = {
 
 
 class UploadForm(theme.Form):
-    file = forms.FileField(help_text="CSV or JSON Lines, of any size, with a userId column.")
+    file = forms.FileField(
+        help_text="CSV or JSON Lines of any size, .xlsx or .ods, with a userId column."
+    )
     encoding = forms.ChoiceField(choices=_ENCODINGS, required=False)
 
     def accept(self, request: HttpRequest, kind: str, target: str = "") -> Upload:

@@ -5,6 +5,7 @@ from itertools import count
 from typing import IO, Any
 
 from django.http import HttpRequest, HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import UnsupportedMediaType
@@ -22,7 +23,15 @@ from notifier.models import Scope
 from notifier.validation import fields
 
 MAX_ROWS = 100_000
-MEDIA_TYPES = ("text/csv", "application/x-ndjson")
+FILE_SCHEMAS = {
+    "text/csv": {"type": "string"},
+    "application/x-ndjson": {"type": "string"},
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": OpenApiTypes.BINARY,
+    "application/vnd.oasis.opendocument.spreadsheet": OpenApiTypes.BINARY,
+}
+MEDIA_TYPES = tuple(FILE_SCHEMAS)
+# HTTP clients declare these without looking at the file.
+_DEFAULT_CHARSETS = re.compile(r"(?i)utf-?8|(us-)?ascii|iso-?8859-1|latin-?1")
 _TABLE_TYPE = re.compile("csv|separated-values|ndjson|jsonl|json-?lines|excel|spreadsheet")
 
 
@@ -51,14 +60,12 @@ class ImportView(Endpoint):
             return UserView.as_view()(request, user_id="import")
         return super().dispatch(request, *args, **kwargs)
 
-    @extend_schema(
-        request={name: {"type": "string"} for name in MEDIA_TYPES}, responses=ImportReport
-    )
+    @extend_schema(request=FILE_SCHEMAS, responses=ImportReport)
     def post(self, request: Request) -> Response:
         """Create or update up to 100,000 users. Repeating it is safe."""
         refused: list[Refused] = []
         with spool_table(request, self.max_body_bytes) as body:
-            encoding = bodies.charset(request)
+            encoding = named_encoding(request)
             _check_whole(body, encoding)
             table = Table(body, people.COLUMNS, refused.append, encoding=encoding)
             report = users.load(table, refused.append)
@@ -71,6 +78,11 @@ def spool_table(request: Request, limit: int) -> IO[bytes]:
         detail = f"Send the file itself as the body, as {' or '.join(MEDIA_TYPES)}."
         raise UnsupportedMediaType("", detail)
     return bodies.spool(request, limit)
+
+
+def named_encoding(request: Request) -> str:
+    charset = bodies.charset(request)
+    return "" if _DEFAULT_CHARSETS.fullmatch(charset) else charset
 
 
 def notes(table: Table) -> dict[str, list[str]]:

@@ -53,6 +53,7 @@ def _client() -> pyqwest.Client:
     files = Path(bundle).glob("*.[0-9]") if Path(bundle).is_dir() else [Path(bundle)]
     transport = pyqwest.HTTPTransport(
         tls_ca_cert=b"\n".join(file.read_bytes() for file in files),
+        http_version=pyqwest.HTTPVersion.HTTP1,
         pool_max_idle_per_host=AT_ONCE,
         pool_idle_timeout=TIMEOUT_SECONDS,
         follow_redirects=False,

@@ -34,8 +34,10 @@ class ImportCommand(BaseCommand):
         raise NotImplementedError
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path, help="CSV or JSON Lines; - for standard input")
-        parser.add_argument("--encoding", default="", help="needed only if it cannot be detected")
+        parser.add_argument(
+            "file", type=Path, help="CSV, JSON Lines, .xlsx or .ods; - for standard input"
+        )
+        parser.add_argument("--encoding", default="", help="by default it is detected")
         parser.add_argument(
             "--refused", type=Path, metavar="CSV", help="write every refused row to this file"
         )

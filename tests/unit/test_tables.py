@@ -53,6 +53,8 @@ SAME = {
     "JSON Lines from PowerShell": JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
     "JSON with other keys": JSON_LINES.replace("userId", "user_id"),
     "JSON array": json.dumps(ROWS, indent=2),
+    "JSON array in a fence": f"```json\n// users\n{json.dumps(ROWS, indent=2)}\n```\n",
+    "JSON array with a byte-order mark": "\ufeff" + json.dumps(ROWS),
     "JSON from jq": "\n".join(json.dumps(row, indent=2) for row in ROWS),
 }
 
@@ -83,7 +85,6 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them():
         (b",no id", "userId"),
         (b"NULL,no id", "userId"),
         (b"2,Al\0ex", "name"),
-        (b"2,Jos\xe9", "name"),
         (b"2," + b"x" * MAX_ROW_CHARACTERS * 2, ""),
     ],
     ids=lambda value: repr(value[:20]),
@@ -148,12 +149,40 @@ def test_an_accent_far_down_decides_the_encoding():
 @pytest.mark.parametrize(
     ("name", "codec"), [("Владимир", "cp1251"), ("Michał", "cp1250"), ("田中太郎", "cp932")]
 )
-def test_another_encoding_is_asked_for_and_never_guessed(name, codec):
-    content = f"userId,name\n1,{name}\n".encode(codec)
-    with pytest.raises(Unreadable, match="name its encoding"):
-        read(content)
+def test_another_encoding_is_detected_and_named(name, codec):
+    table = Table(io.BytesIO(f"userId,name\n1,{name}\n".encode(codec)), people.COLUMNS, pytest.fail)
 
-    assert read(content, encoding=codec)[0][2]["name"] == name
+    assert dict(table)[2]["name"] == name
+    assert table.notes == [f"The file is not UTF-8, and was read as {codec}."]
+
+
+def test_a_named_encoding_is_used_and_a_row_in_another_costs_no_other():
+    rows, refused = read("userId,name\n1,Zoë\n".encode() + b"2,Jos\xe9\n", encoding="utf-8")
+
+    assert (rows, refused) == ({2: {"userId": "1", "name": "Zoë"}}, [(3, "name")])
+
+
+@pytest.mark.parametrize("name", ["klingon", "rot13", "a\0"])
+def test_an_unknown_encoding_is_named(name):
+    with pytest.raises(Unreadable, match="No encoding is called"):
+        read(CLEAN, encoding=name)
+
+
+@pytest.mark.parametrize("count", [1, 500])
+def test_utf8_that_holds_the_replacement_character_is_utf8(count):
+    rows, refused = read("userId,name\n" + "z,Jos\ufffd\n" * count)
+
+    assert ([row["name"] for row in rows.values()], refused) == (["Jos\ufffd"] * count, [])
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [('"Bob" Smith', '"Bob" Smith'), ('"Say "hi" now"', '"Say "hi" now"'), (' "A, B" ', "A, B")],
+)
+def test_quotes_as_people_type_them(typed, name):
+    rows, _ = read(f'userId,name,city\n1,{typed},"Pune, IN"\n')
+
+    assert rows == {2: {"userId": "1", "name": name, "city": "Pune, IN"}}
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import IO, Any
 
-import orjson
-
 from notifier.errors import Invalid
 from notifier.imports.files.lines import Lines
 from notifier.imports.files.rows import (
@@ -21,9 +19,8 @@ from notifier.imports.files.rows import (
 from notifier.validation.storable import check_storable
 
 _COMMENTS = ("#", "//", "```")
-_BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")
-_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-# Python writes an empty number as NaN.
+_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\[\]\ufeff]++|(?:#|//|```).*)*+")
+# Python writes an empty number as NaN. orjson refuses that, and rounds integers beyond 64 bits.
 _decoder = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name))
 
 Parsed = Iterator[tuple[int, Any, str]]
@@ -44,20 +41,9 @@ def _parse_lines(lines: Lines, refuse: Refuse) -> Parsed:
         if not source or source.startswith(_COMMENTS):
             continue
         try:
-            yield number, _decode(source), source
+            yield number, _decoder.decode(source), source
         except (ValueError, RecursionError) as error:
             refuse(Refused.of(number, "", _describe(error, len(line)), source))
-
-
-def _decode(source: str) -> Any:
-    """orjson is three times as fast, but refuses NaN and rounds integers beyond 64 bits."""
-    try:
-        line = source.encode()
-        if b"0" * 19 not in line.translate(_DIGITS_TO_ZEROS):
-            return orjson.loads(line)
-    except ValueError:
-        pass
-    return _decoder.decode(source)
 
 
 def _parse_array(text: IO[str]) -> Parsed:

@@ -14,6 +14,7 @@ from notifier.validation import storable
 Row = tuple[int, dict[str, Any]]
 
 MAX_ROW_CHARACTERS = 1_000_000
+SAVE_AS = "Save it as “CSV UTF-8”"
 _QUOTED_CHARACTERS = 200
 
 

@@ -1,15 +1,13 @@
 """Reads CSV, whatever its separator, below whatever stands above its header."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from notifier.imports.files.encodings import UNDECODABLE
 from notifier.imports.files.lines import Lines
+from notifier.imports.files.records import BadRow, Records
 from notifier.imports.files.rows import (
-    MAX_ROW_CHARACTERS,
     Columns,
     Refuse,
     Refused,
@@ -20,42 +18,37 @@ from notifier.validation.storable import is_storable
 
 HEADER_WITHIN_LINES = 50
 _SEPARATORS = ",;\t|"
-_MAX_LINES_IN_A_ROW = 200
 # How spreadsheets and databases write an empty cell.
 _EMPTY = frozenset({"", "NULL", "\\N", "#N/A"})
 _FOOTER = re.compile(r"(?i)((grand |sub)?totals?|sum)(:.*)?|\(\d+ rows?( affected)?\)")
+_CONTROL = re.compile(r"[\x00-\x08]")
 _RULE = re.compile(r"```\w*|[-=+|:,;\s]+")
-_TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 
-class _BadRow(Exception):
-    pass
-
-
-class _Header(NamedTuple):
+class Header(NamedTuple):
     known: int
     line: int
     separator: str
 
 
 def read(lines: Lines, columns: Columns, refuse: Refuse, notes: list[str]) -> Iterator[Row]:
-    header = _find_header(lines, columns)
+    header = find_header(lines, columns)
     lines.skip(header.line)
-    splitter = _Splitter(lines, header.separator)
+    records = Records(lines, header.separator)
     try:
-        headings = splitter.cells(next(lines))
-    except _BadRow as error:
+        headings = records.cells(next(lines))
+    except BadRow as error:
         raise Unreadable(f"The header cannot be read. {error}") from None
     if not set(columns.required) <= set(columns.recognise(headings)):
         raise Unreadable("The header is quoted as one cell. Save each column in a cell of its own.")
     names = _name_columns(headings, columns, notes)
     for number, line in enumerate(lines, header.line + 2):
         try:
-            cells = splitter.cells(line)
+            cells = records.cells(line)
             if not any(cells) or cells == headings or _is_rule(line):
                 continue
             _check_shape(cells, len(names), lines)
-        except _BadRow as error:
+        except BadRow as error:
             refuse(Refused.of(number, "", str(error), line.strip()))
             continue
         row = {n: cell for n, cell in zip(names, cells, strict=False) if n and cell not in _EMPTY}
@@ -65,62 +58,7 @@ def read(lines: Lines, columns: Columns, refuse: Refuse, notes: list[str]) -> It
             refuse(_unstorable(number, row))
 
 
-class _Splitter:
-    """Splits a row into trimmed cells. A stray quote costs its own row, never those below."""
-
-    def __init__(self, lines: Lines, separator: str) -> None:
-        self._lines = lines
-        self._separator = separator
-        self._dialect = csv.reader(
-            [], delimiter=separator, strict=True, skipinitialspace=True
-        ).dialect
-        end = re.escape(separator)
-        self._quoted = re.compile(rf' *"((?:[^"]|"")*+)" *(?={end}|\n?\Z)')
-        self._open = re.compile(r' *"(?:[^"]|"")*+\Z')
-        self._bare = re.compile(rf"[^{end}\n]*")
-
-    def cells(self, line: str) -> list[str]:
-        if len(line) > MAX_ROW_CHARACTERS:
-            raise _BadRow(f"A row may hold {MAX_ROW_CHARACTERS:,} characters.")
-        if '"' not in line:
-            return list(map(str.strip, line.split(self._separator)))
-        try:
-            cells = next(csv.reader([line], self._dialect))
-        except csv.Error:
-            cells = self._untidy_cells(line)
-        return [m[1] if (m := _TEXT_FORMULA.fullmatch(c)) else c for c in map(str.strip, cells)]
-
-    def _untidy_cells(self, text: str) -> list[str]:
-        cells: list[str] = []
-        position = borrowed = 0
-        while True:
-            if self._open.match(text, position):
-                text, borrowed = self._extend(text, borrowed)
-                continue
-            if cell := self._quoted.match(text, position):
-                cells.append(cell[1].replace('""', '"'))
-            else:
-                cell = self._bare.match(text, position)
-                assert cell
-                if cell[0].lstrip().startswith('"') and cell[0].count('"') % 2:
-                    raise _BadRow("A quote is not closed. Inside quotes, write a quote twice.")
-                cells.append(cell[0])
-            position = cell.end() + 1
-            if text[cell.end() : position] != self._separator:
-                self._lines.skip(borrowed)
-                return cells
-
-    def _extend(self, text: str, borrowed: int) -> tuple[str, int]:
-        """The text, up to the next line that might close its quote."""
-        while borrowed < _MAX_LINES_IN_A_ROW and len(text) < MAX_ROW_CHARACTERS:
-            line = self._lines.peek(borrowed)
-            text, borrowed = text + line, borrowed + 1
-            if '"' in line:
-                return text, borrowed
-        raise _BadRow("A quote is not closed.")
-
-
-def _find_header(lines: Lines, columns: Columns) -> _Header:
+def find_header(lines: Lines, columns: Columns) -> Header:
     """The line, near the top, that names the most known columns."""
     declared = re.fullmatch(r'(?i)"?sep=(.)"?[,; ]*\n?', lines.peek(0))
     separators = (declared[1].strip('"') if declared else "") + _SEPARATORS
@@ -134,12 +72,14 @@ def _find_header(lines: Lines, columns: Columns) -> _Header:
             elif _splits_cleanly(lines.peek(index), separator, names) and (
                 best is None or known > best.known
             ):
-                best = _Header(known, index, separator)
+                best = Header(known, index, separator)
     if best:
         return best
     top = (lines.peek(index).strip() for index in range(HEADER_WITHIN_LINES))
     if not (first := next(filter(None, top), "")):
         raise Unreadable("The file is empty.", "no_rows")
+    if _CONTROL.search(first):
+        raise Unreadable("This file is not text. Send CSV, JSON Lines, .xlsx or .ods.")
     missing = " and ".join(name for name in columns.required if name not in nearest)
     raise Unreadable(
         f"No header row names {missing or ' and '.join(columns.required)}. "
@@ -186,19 +126,19 @@ def _is_rule(line: str) -> bool:
 
 def _check_shape(cells: list[str], width: int, lines: Lines) -> None:
     if len(cells) > width and any(cells[width:]):
-        raise _BadRow(
+        raise BadRow(
             f"This row has {len(cells)} cells and the header has {width}. "
             "Put quotes around a value that holds the separator."
         )
     if len(cells) == 1 < width and re.search(r"[\s,;|]|^#", cells[0]):
-        raise _BadRow(f"This row has 1 cell and the header has {width}. Check its separators.")
+        raise BadRow(f"This row has 1 cell and the header has {width}. Check its separators.")
     if _FOOTER.fullmatch(next(filter(None, cells))) and not lines.peek(0).strip(" \n,;\t|"):
-        raise _BadRow("This looks like a row of totals.")
+        raise BadRow("This looks like a row of totals.")
 
 
 def _unstorable(number: int, row: dict[str, str]) -> Refused:
     name, cell = next(item for item in row.items() if not is_storable(item[1]))
-    if UNDECODABLE in cell:
+    if "\0" not in cell:
         return Refused.of(
             number, name, "Is not in the same encoding as the rest of the file.", cell
         )
