@@ -9,13 +9,13 @@ class NotifierConfig(AppConfig):
 
     def ready(self) -> None:
         post_migrate.connect(prepare_database, sender=self)
-        pre_delete.connect(note_erasure, self.get_model("Recipient"))
+        pre_delete.connect(leave_tombstone, self.get_model("Recipient"))
 
 
-def note_erasure(instance: Any, **_: Any) -> None:
-    from notifier.imports.loading import erasures
+def leave_tombstone(instance: Any, **_: Any) -> None:
+    from notifier.imports.loading import tombstones
 
-    erasures.note(instance)
+    tombstones.note(instance)
 
 
 def prepare_database(**_: Any) -> None:

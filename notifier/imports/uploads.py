@@ -13,7 +13,7 @@ from notifier.errors import Conflict
 from notifier.housekeeping import retention
 from notifier.imports.files.rows import Columns, Refuse, Refused, Row
 from notifier.imports.files.tables import Table
-from notifier.imports.loading import erasures, people, users
+from notifier.imports.loading import people, tombstones, users
 from notifier.models.uploads import RefusedRows, Upload, UploadPart
 from notifier.runtime import pools, waking
 from notifier.sql import Statements
@@ -124,7 +124,7 @@ def prune_uploads() -> None:
     while RefusedRows.objects.filter(pk__in=expired.values("pk")[:200]).delete()[0]:
         pass
     Upload.objects.filter(ended_at__lt=retention.horizon()).delete()
-    erasures.prune()
+    tombstones.prune()
 
 
 def _wake() -> None:

@@ -69,11 +69,11 @@ class RefusedRows(models.Model):
         return f"Refused rows of upload {self.upload_id}"
 
 
-class Erasure(models.Model):
+class Tombstone(models.Model):
     """Keeps an import that is under way from bringing back someone who has just been erased."""
 
     user_id_hash = models.BinaryField()
     erased_at = models.DateTimeField(db_default=Now(), db_index=True)
 
     def __str__(self) -> str:
-        return f"Erasure at {self.erased_at}"
+        return f"Tombstone of {self.erased_at}"

@@ -13,7 +13,7 @@ from campaigns.lists.models import ListMember
 from notifier.imports import uploads
 from notifier.imports.loading import users
 from notifier.models import Address, Recipient
-from notifier.models.uploads import Erasure, Upload
+from notifier.models.uploads import Tombstone, Upload
 from notifier.people import recipients
 from tests.harness.waiting import wait_until
 
@@ -91,7 +91,7 @@ def test_only_a_file_sent_after_an_erasure_brings_the_person_back(api, workers):
     queue("userId,email\nzoë,zoe@example.com\n")
     erase("zoë")
     Upload.objects.update(created_at=Now() - timedelta(days=3))
-    Erasure.objects.update(erased_at=Now() - timedelta(days=2))
+    Tombstone.objects.update(erased_at=Now() - timedelta(days=2))
     uploads.prune_uploads()
     workers.step()
     assert (Recipient.objects.count(), Address.objects.count()) == (0, 0)
@@ -99,4 +99,4 @@ def test_only_a_file_sent_after_an_erasure_brings_the_person_back(api, workers):
     queue("userId,email\nzoë,zoe@example.com\n")
     workers.step()
     uploads.prune_uploads()
-    assert (Address.objects.count(), Erasure.objects.count()) == (1, 0)
+    assert (Address.objects.count(), Tombstone.objects.count()) == (1, 0)

@@ -34,7 +34,7 @@ FROM staged_people s LEFT JOIN LATERAL (
 
 -- name: erased
 -- The first test spares the hashing when nobody has been erased.
-WITH lately AS (SELECT user_id_hash FROM notifier_erasure WHERE erased_at >= %(since)s)
+WITH lately AS (SELECT user_id_hash FROM notifier_tombstone WHERE erased_at >= %(since)s)
 SELECT user_id FROM staged_people
 WHERE EXISTS (SELECT FROM lately)
     AND (sha256(convert_to(user_id, 'UTF8')) IN (SELECT user_id_hash FROM lately)) IS TRUE

@@ -7,18 +7,18 @@ from django.db.models import Exists, OuterRef
 from django.db.models.functions import Now
 
 from notifier.models import Recipient
-from notifier.models.uploads import Erasure, Upload
+from notifier.models.uploads import Tombstone, Upload
 
 # Longer than a request or a command takes. Uploads can wait longer, and are looked at one by one.
 KEPT = timedelta(days=1)
 
 
 def note(recipient: Recipient) -> None:
-    Erasure.objects.create(user_id_hash=sha256(recipient.user_id.encode()).digest())
+    Tombstone.objects.create(user_id_hash=sha256(recipient.user_id.encode()).digest())
 
 
 def prune() -> None:
     older = Upload.objects.filter(
         state__in=Upload.UNFINISHED, created_at__lte=OuterRef("erased_at")
     )
-    Erasure.objects.filter(~Exists(older), erased_at__lt=Now() - KEPT).delete()
+    Tombstone.objects.filter(~Exists(older), erased_at__lt=Now() - KEPT).delete()
