@@ -45,7 +45,7 @@ MOVED = {
     "notifier.fanout.lifecycle": "notifier.fanout.control",
     "notifier.history": "notifier.notifications.history",
     "notifier.imports.cells": "notifier.imports.files.cells",
-    "notifier.imports.encodings": "notifier.imports.files.encodings",
+    "notifier.imports.encodings": "notifier.imports.files.tables",
     "notifier.imports.ids": "notifier.imports.loading.ids",
     "notifier.imports.lines": "notifier.imports.files.lines",
     "notifier.imports.objects": "notifier.imports.files.objects",

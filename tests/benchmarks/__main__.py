@@ -4,7 +4,16 @@ import traceback
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks import admin_pages, chart, latency, loading, reads, scale, throughput
+from tests.benchmarks import (
+    admin_pages,
+    chart,
+    isolation,
+    latency,
+    loading,
+    reads,
+    scale,
+    throughput,
+)
 from tests.benchmarks.world import running_world
 
 # In this order, since each may add people but none removes any.
@@ -16,10 +25,18 @@ QUICK = [
     scale.fairness,
     latency.codes,
     latency.pausing,
+    isolation.without_redis,
     admin_pages.pages,
     loading.imports,
 ]
-FULL = [scale.tenths, scale.five_million, scale.ten_million, admin_pages.pages]
+FULL = [
+    isolation.snapshot,
+    isolation.flood,
+    scale.tenths,
+    scale.five_million,
+    scale.ten_million,
+    admin_pages.pages,
+]
 
 
 def main():

@@ -7,10 +7,9 @@ import tempfile
 from pathlib import Path
 
 from tests.drills import drill
-from tests.harness.stack import Stack
 
-_ROW = "{:>4} {:>6} {:>8} {:>7} {:>6} {:>8} {:>5} {:>9} {:>10}  {}"
-_HEAD = "seed faults accepted arrived copies in-doubt held slowest-s recovery-s result"
+_ROW = "{:>4} {:>6} {:>8} {:>7} {:>6} {:>8} {:>5} {:>9} {:>6} {:>10}  {}"
+_HEAD = "seed faults accepted arrived copies in-doubt held slowest-s code-s recovery-s result"
 
 
 def seeds(text):
@@ -20,12 +19,12 @@ def seeds(text):
 
 def main():
     parser = argparse.ArgumentParser("make drills ARGS=")
-    parser.add_argument("--seeds", type=seeds, default="1-20", help="one, or a range such as 1-20")
+    parser.add_argument("--seeds", type=seeds, default="1-40", help="one, or a range such as 1-20")
     parser.add_argument("--seconds", type=float, default=25, help="of faults, for each seed")
     arguments = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="notifier-drills-"))
     passed = 0
-    with Stack(folder, quiet=True) as stack:
+    with drill.drill_stack(folder, quiet=True) as stack:
         print(_ROW.format(*_HEAD.split()))
         for seed in arguments.seeds:
             report = drill.run(stack, seed, arguments.seconds)
@@ -39,7 +38,10 @@ def main():
 
 def show(seed, report):
     counts = (report.accepted, report.arrived, report.copies, report.in_doubt, report.held)
-    seconds = (f"{report.slowest_without_redis:.2f}", f"{report.recovery_seconds:.1f}")
+    seconds = [
+        f"{s:.2f}"
+        for s in (report.slowest_without_redis, report.slowest_code, report.recovery_seconds)
+    ]
     result = "FAILED" if report.broken else "ok"
     print(_ROW.format(seed, len(report.faults), *counts, *seconds, result))
     if report.broken:

@@ -1,6 +1,7 @@
 """Compares what the stand-ins received with what the API accepted. Each check yields breaches."""
 
 import re
+import time
 from collections import defaultdict
 
 from notifier.codes import Reason
@@ -9,6 +10,9 @@ from tests.drills.traffic import CROWD
 # How long a call that had passed its last check may take to reach the provider.
 UNDER_WAY_SECONDS = 2
 PROMPT_SECONDS = 2
+CODE_SECONDS = 3
+# What a code needs, with how long a fault of each can delay codes after it has ended.
+_NEEDED_BY_CODES = {"postgres": 2, "site": 1, "critical.sms": 8, "twilio": 1}
 
 _TAKEN = {"sent", "delivered"}
 
@@ -39,6 +43,7 @@ class Audit:
 
     def breaches(self):
         yield from self._singles_are_accounted_for()
+        yield from self._codes_arrive()
         yield from self._counts_add_up()
         yield from self._copies_are_bounded()
         yield from self._nothing_arrives_late()
@@ -51,6 +56,39 @@ class Audit:
         spans = [f.away for f in self._faults if f.target == service and f.away]
         calls = self._traffic.calls
         return [c for c in calls if any(start < c.began < end for start, end in spans)]
+
+    def undisturbed_codes(self):
+        """The seconds until each code's text arrived, if all that it needs was up."""
+        return {
+            marker: at - single.asked_at
+            for marker, single, at in self._codes()
+            if at
+            and not any(
+                fault.began - CODE_SECONDS
+                < single.asked_at
+                < fault.ended + _NEEDED_BY_CODES[fault.target]
+                for fault in self._faults
+                if fault.target in _NEEDED_BY_CODES
+            )
+        }
+
+    def _codes(self):
+        for marker, single in self._traffic.singles.items():
+            if single.type == "login_code":
+                texts = self.arrivals.get((marker, "sms", single.user["phone"]))
+                yield marker, single, texts and texts[0]["at"]
+
+    def _codes_arrive(self):
+        """No fault outlasts a code, and the second SMS account has none. So every code must."""
+        for marker, single, at in self._codes():
+            if not at or at > single.expires_at:
+                yield f"A code was not texted in its life: {self._documents[marker]}"
+        for marker, seconds in self.undisturbed_codes().items():
+            if seconds > CODE_SECONDS:
+                asked = time.strftime(
+                    "%H:%M:%S", time.gmtime(self._traffic.singles[marker].asked_at)
+                )
+                yield f"A code asked for at {asked} took {seconds:.1f} s, though all that it needs was up"
 
     def _marker(self, message):
         if (message.get("data") or {}).get("matchId") == self._traffic.match_id:

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 
 from tests.drills import faults
 from tests.drills.audit import Audit
+from tests.drills.nuisances import Nuisances
 from tests.drills.traffic import CALLERS, Traffic
+from tests.harness.failover import ManagedRedis
+from tests.harness.stack import Stack
 
 RECOVERY_SECONDS = 120
 
@@ -17,7 +20,7 @@ SELECT (
     WHERE created_at >= to_timestamp(%(began)s) AND recipient_id IS NOT NULL AND finished_at IS NULL
 ) + (
     SELECT count(*) FROM notifier_fanout WHERE starts_at >= to_timestamp(%(began)s) AND closed_at IS NULL
-)
+) + (SELECT count(*) FROM notifier_erasure)
 """  # noqa: E501
 
 
@@ -32,7 +35,20 @@ class Report:
     # Charge notices whose outcome is unknown, and which wait for a person.
     held: int
     slowest_without_redis: float
+    # Of the codes that no fault of PostgreSQL, the site, their workers or their provider touched.
+    slowest_code: float
     recovery_seconds: float
+
+
+@contextmanager
+def drill_stack(folder, **options):
+    """A stack whose Redis can fail over."""
+    with (
+        ManagedRedis() as redis,
+        Stack(folder, environment={"REDIS_URL": redis.url}, **options) as stack,
+    ):
+        stack.managed_redis = redis
+        yield stack
 
 
 def run(stack, seed, seconds):
@@ -41,11 +57,11 @@ def run(stack, seed, seconds):
     # Slow answers keep calls under way, for the faults to catch.
     for provider in ("fcm", "twilio", "smtp"):
         stack.sandbox.switch(provider, latency=0.2)
-    traffic = Traffic(stack.api, seed)
+    traffic, nuisances = Traffic(stack.api, seed), Nuisances(stack, seed)
     began = time.time()
     with _quick_retries(stack):
         traffic.start_fanouts(seconds)
-        made = _send_and_break(stack, traffic, seed, until=time.time() + seconds)
+        made = _send_and_break(stack, traffic, nuisances, seed, until=time.time() + seconds)
         calm_at = time.time()
         broken = list(_recover(stack, traffic, began))
         recovery_seconds = time.time() - calm_at
@@ -53,21 +69,23 @@ def run(stack, seed, seconds):
     waits = [call.ended - call.began for call in audit.calls_while_away("redis")]
     return Report(
         faults=made,
-        broken=[*broken, *audit.breaches()],
+        broken=[*broken, *audit.breaches(), *nuisances.breaches()],
         accepted=len(traffic.singles),
         arrived=len(audit.arrivals),
         copies=audit.copies,
         in_doubt=audit.in_doubt,
         held=audit.held,
         slowest_without_redis=max(waits, default=0),
+        slowest_code=max(audit.undisturbed_codes().values(), default=0),
         recovery_seconds=recovery_seconds,
     )
 
 
-def _send_and_break(stack, traffic, seed, until):
-    with ThreadPoolExecutor(CALLERS + len(faults.LANES) + 2) as threads:
+def _send_and_break(stack, traffic, nuisances, seed, until):
+    with ThreadPoolExecutor(CALLERS + len(faults.LANES) + 3) as threads:
         callers = [threads.submit(traffic.send_singles, n, until) for n in range(CALLERS)]
-        callers += [threads.submit(act, until) for act in (traffic.opt_out, traffic.pause_campaign)]
+        acts = (traffic.opt_out, traffic.pause_campaign, nuisances.run)
+        callers += [threads.submit(act, until) for act in acts]
         lanes = [threads.submit(faults.run_lane, stack, lane, seed, until) for lane in faults.LANES]
     for caller in callers:
         caller.result()

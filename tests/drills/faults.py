@@ -53,7 +53,7 @@ def terminate(stack, fault, chance):
 
 def freeze(stack, fault, chance):
     """For longer than a lease, so that another process takes the work over."""
-    family = stack.family(fault.target)
+    family = [process for name in fault.target.split(" and ") for process in _family(stack, name)]
     _signal(family, signal.SIGSTOP)
     try:
         _stay_away(fault, LEASE_SECONDS + chance.uniform(0.5, 2.5))
@@ -62,8 +62,24 @@ def freeze(stack, fault, chance):
 
 
 def empty(stack, fault, chance):
-    stack.redis.connection_pool.disconnect()
-    stack.redis.flushall()
+    stack.managed_redis.primary.flushall()
+
+
+def fail_over(stack, fault, chance):
+    """The old primary stays connected, and refuses every write."""
+    stack.managed_redis.demote()
+    _stay_away(fault, chance.uniform(0.5, 3))
+    stack.managed_redis.fail_over()
+
+
+def lose(stack, fault, chance, seconds=(1, 3)):
+    _signal(_family(stack, "redis"), signal.SIGKILL)
+    _stay_away(fault, chance.uniform(*seconds))
+    stack.managed_redis.replace()
+
+
+def lose_for_long(stack, fault, chance):
+    lose(stack, fault, chance, seconds=(10, 15))
 
 
 def crash(stack, fault, chance):
@@ -93,10 +109,13 @@ LANES = {
         (kill, "housekeeping"),
         (kill, "beat"),
         (freeze, "beat"),
+        *[(freeze, "beat and control")] * 3,
     ),
     "services": _named(
         (empty, "redis"),
-        (crash, "redis"),
+        (lose, "redis"),
+        (lose_for_long, "redis"),
+        (fail_over, "redis"),
         (freeze, "redis"),
         (restart, "postgres"),
         (crash, "postgres"),
@@ -124,6 +143,12 @@ def run_lane(stack, lane, seed, until):
         fault.ended = time.time()
         faults.append(fault)
     return faults
+
+
+def _family(stack, name):
+    if name == "redis":
+        return [psutil.Process(stack.managed_redis.primary.info("server")["process_id"])]
+    return stack.family(name)
 
 
 def _take_down(stack, fault, chance, processes, number):

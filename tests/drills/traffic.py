@@ -83,17 +83,17 @@ class Traffic:
         for user_id, token in tokens:
             if time.time() < until:
                 choice = {"type": "*", "channel": "push", "enabled": False}
-                self._insist("PUT", f"/users/{user_id}/preferences", choice)
+                insist(self._api, "PUT", f"/users/{user_id}/preferences", choice)
                 self.opt_outs[token] = time.time()
                 time.sleep(gap)
 
     def pause_campaign(self, until):
         time.sleep((until - time.time()) * random.Random(self._seed).uniform(0.1, 0.3))
-        self._insist("POST", f"/campaigns/{self.campaign_id}/pause")
+        insist(self._api, "POST", f"/campaigns/{self.campaign_id}/pause")
         paused_at = time.time()
         time.sleep(PAUSE_SECONDS)
         self.pause = paused_at, time.time()
-        self._insist("POST", f"/campaigns/{self.campaign_id}/resume")
+        insist(self._api, "POST", f"/campaigns/{self.campaign_id}/resume")
 
     def _send_single(self, chance):
         marker, user = f"{self.tag}n{next(self._numbers)}", chance.choice(self.users)
@@ -110,7 +110,7 @@ class Traffic:
         expires_at = lifetime and asked_at + lifetime
         if expires_at:
             body["expiresAt"] = datetime.fromtimestamp(expires_at, UTC).isoformat()
-        response = self._insist("POST", "/notifications", body, self.calls)
+        response = insist(self._api, "POST", "/notifications", body, self.calls)
         if response.status_code == 422 and expires_at and time.time() > expires_at:
             return
         assert response.status_code == 202, response.text
@@ -119,22 +119,23 @@ class Traffic:
         id = response.json()["notificationId"]
         self.singles[marker] = Single(id, type, user, asked_at, expires_at)
 
-    def _insist(self, method, path, body=None, calls=None):
-        """Repeats a request unchanged until it is answered, as a careful caller does."""
-        deadline = time.time() + 90
-        while True:
-            began, response = time.time(), None
-            assert began < deadline, f"{method} {path} was never answered"
-            try:
-                response = self._api.request(method, path, body)
-            except requests.RequestException:
-                status = None
-            else:
-                status = response.status_code
-            if calls is not None:
-                calls.append(Call(began, time.time(), status))
-            if status and status < 500:
-                # A 409 answers the repeat of a pause or resume whose first answer was lost.
-                assert calls is not None or status < 300 or status == 409, response.text
-                return response
-            time.sleep(0.2)
+
+def insist(api, method, path, body=None, calls=None, also=(409,)):
+    """Repeats a request unchanged until it is answered, as a careful caller does."""
+    deadline = time.time() + 90
+    while True:
+        began, response = time.time(), None
+        assert began < deadline, f"{method} {path} was never answered"
+        try:
+            response = api.request(method, path, body)
+        except requests.RequestException:
+            status = None
+        else:
+            status = response.status_code
+        if calls is not None:
+            calls.append(Call(began, time.time(), status))
+        if status and status < 500:
+            # A 409 answers the repeat of a pause or resume whose first answer was lost.
+            assert calls is not None or status < 300 or status in also, response.text
+            return response
+        time.sleep(0.2)

@@ -82,6 +82,9 @@ class ManagedRedis:
     def fail_over(self):
         """Demotes the primary. New connections reach an empty new one."""
         self.demote()
+        self.replace()
+
+    def replace(self):
         self.primary = self._running.enter_context(running_redis())
         self._address.target = port_of(self.primary)
 
