@@ -41,7 +41,10 @@ class Provider(BaseProvider):
         self.sender = self._from.address
         self.concurrency = max(1, int(options.number("connections", 32)))
         given = options.table("settings")
-        self._settings = _backend_settings(esp, given, options)
+        timeout = options.number("timeout", 30)
+        # It applies to connecting, to writing and to reading, each on its own.
+        self.longest_call_seconds = 3 * timeout + 5
+        self._settings = _backend_settings(esp, given, timeout, options)
         secret = options.text("webhook_secret", "")
         if secret and self._esp.always_signs and self._esp.signing_key not in given:
             options.refuse(
@@ -132,8 +135,7 @@ def _as_html(text: str) -> str:
     return f'<div style="white-space: pre-wrap">{html.escape(text)}</div>'
 
 
-def _backend_settings(esp: str, given: dict[str, Any], options: Options) -> dict[str, Any]:
-    timeout = options.number("timeout", 30)
+def _backend_settings(esp: str, given: dict[str, Any], timeout: float, options: Options) -> dict[str, Any]:
     base_url = options.url("base_url") if options.text("base_url", "") else None
     # Some providers take no metadata or headers, and the mail must go all the same.
     ours: dict[str, Any] = {"ignore_unsupported_features": True}

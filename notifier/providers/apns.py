@@ -37,6 +37,7 @@ class Provider(BaseProvider):
 
     def __init__(self, options: Options) -> None:
         self._http = http.Http(options, "https://api.push.apple.com", http2=True)
+        self.longest_call_seconds = self._http.longest_call_seconds
         self._topic = options.text("topic")
         self._team_id = options.text("team_id")
         self._key_id = options.text("key_id")

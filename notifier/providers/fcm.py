@@ -33,6 +33,7 @@ class Provider(BaseProvider):
 
     def __init__(self, options: Options) -> None:
         self._http = http.Http(options, URL, http2=options.url("base_url", URL) == URL)
+        self.longest_call_seconds = self._http.longest_call_seconds
         self.concurrency = 2000 if self._http.multiplexes else 64
         try:
             self._credentials = Credentials.from_service_account_file(

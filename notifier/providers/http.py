@@ -35,6 +35,8 @@ class Http:
     def __init__(self, options: Options, default_url: str, *, http2: bool = False) -> None:
         self.base_url = options.url("base_url", default_url)
         self.timeout = options.number("timeout", 10)
+        # With room for a sign-in, which Google's library tries three times.
+        self.longest_call_seconds = 4 * self.timeout + 5
         self.ca_file = options.optional_file("ca_file")
         self._http2 = options.flag("http2", http2)
         self._free_streams: list[_Connection] = []

@@ -36,6 +36,8 @@ class Provider(BaseProvider):
         self._username = options.text("username", "")
         self._password = options.text("password", None if self._username else "")
         self._timeout = options.number("timeout", 30)
+        # The timeout is for each step, of which a mail on a new connection has about ten.
+        self.longest_call_seconds = 12 * self._timeout
         self._ca_file = options.optional_file("ca_file")
         # A container's host name has no dot, and strict servers refuse such a greeting.
         self._helo = options.text("helo", self.sender.rpartition("@")[2])

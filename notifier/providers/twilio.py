@@ -78,6 +78,7 @@ class Provider(BaseProvider):
 
     def __init__(self, options: Options) -> None:
         self._http = http.Http(options, "https://api.twilio.com")
+        self.longest_call_seconds = self._http.longest_call_seconds
         self.sender = options.text("sender")
         account_sid = options.text("account_sid")
         api_key = options.text("api_key", "")

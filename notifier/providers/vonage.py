@@ -60,6 +60,7 @@ class Provider(BaseProvider):
 
     def __init__(self, options: Options) -> None:
         self._http = http.Http(options, "https://rest.nexmo.com")
+        self.longest_call_seconds = self._http.longest_call_seconds
         self.sender = options.text("sender")
         login = f"{options.text('api_key')}:{options.text('api_secret')}"
         self._headers = {

@@ -36,6 +36,12 @@ class Apns(StandIn):
     async def answer(self, request: Request) -> Response:
         if not request.http2:
             return BROKEN
+        # Refusals carry the id too, and clients find their request by it.
+        message_id = request.headers.get("apns-id") or str(uuid4())
+        response = await self._answer(request, message_id)
+        return response._replace(headers=[*response.headers, ("apns-id", message_id)])
+
+    async def _answer(self, request: Request, message_id: str) -> Response:
         fault = self.begin_call()
         if fault is Fault.UNAUTHORIZED:
             return _error(403, "InvalidProviderToken")
@@ -44,6 +50,8 @@ class Apns(StandIn):
         if fault is Fault.HANG:
             return await self.hang()
         if fault is Fault.ERROR:
+            return _error(500, "InternalServerError")
+        if fault is Fault.UNAVAILABLE:
             return _error(503, "ServiceUnavailable")
         if fault is Fault.DECLINE:
             return _error(400, "BadDeviceToken")
@@ -56,7 +64,6 @@ class Apns(StandIn):
         alert, headers = data.pop("aps").get("alert", {}), request.headers
         alert = alert if isinstance(alert, dict) else {"body": alert}
         expiration = int(headers.get("apns-expiration", "0"))
-        message_id = headers.get("apns-id") or str(uuid4())
         self.take(
             token,
             id=message_id,
@@ -68,7 +75,7 @@ class Apns(StandIn):
             headers={name: headers.get(name) for name in _SHOWN_HEADERS if headers.get(name)},
             payload=orjson.Fragment(request.body),
         )
-        return await self.acknowledge(fault, Response(200, b"", [("apns-id", message_id)]))
+        return await self.acknowledge(fault, Response(200, b"", []))
 
     def _check_token(self, authorization: str) -> str:
         scheme, _, token = authorization.partition(" ")

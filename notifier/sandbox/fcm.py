@@ -26,6 +26,7 @@ _STATUSES = {
     403: "PERMISSION_DENIED",
     404: "NOT_FOUND",
     429: "RESOURCE_EXHAUSTED",
+    500: "INTERNAL",
     503: "UNAVAILABLE",
 }
 
@@ -60,6 +61,8 @@ class Fcm(StandIn):
         if fault is Fault.HANG:
             return await self.hang()
         if fault is Fault.ERROR:
+            return _error(500, "Internal error.", "INTERNAL")
+        if fault is Fault.UNAVAILABLE:
             return _error(503, "The service is unavailable.", "UNAVAILABLE")
         if fault is Fault.THROTTLE or not self.within_limit():
             wait = {"retry-after": str(self.switches.retry_after)}

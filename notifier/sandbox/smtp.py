@@ -14,6 +14,7 @@ from notifier.sandbox.switches import Fault
 
 _REFUSALS = {
     Fault.ERROR: "451 4.3.0 Try again later",
+    Fault.UNAVAILABLE: "451 4.3.2 Not accepting mail now",
     Fault.THROTTLE: "454 4.7.0 Throttling failure: maximum sending rate exceeded",
     Fault.UNAUTHORIZED: "530 5.7.0 Authentication required",
 }

@@ -10,8 +10,9 @@ from notifier.sandbox.wire import camel_case
 
 class Fault(StrEnum):
     NONE = auto()
-    # A 503, or what else says that the message was not taken.
+    # Neither takes the message, but only the second says so: a 500 and a 503.
     ERROR = auto()
+    UNAVAILABLE = auto()
     THROTTLE = auto()
     UNAUTHORIZED = auto()
     # An answer that could be about the message, its destination or the account.

@@ -63,6 +63,8 @@ class Twilio(StandIn):
         if fault is Fault.HANG:
             return await self.hang()
         if fault is Fault.ERROR:
+            return _error(500, 20500, "Internal Server Error")
+        if fault is Fault.UNAVAILABLE:
             return _error(503, 20503, "Service Unavailable")
         if fault is Fault.DECLINE:
             return _error(400, *_DECLINED)

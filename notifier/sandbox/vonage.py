@@ -39,6 +39,8 @@ class Vonage(StandIn):
         if fault is Fault.HANG:
             return await self.hang()
         if fault is Fault.ERROR:
+            return _refusal(5, "Internal Error")
+        if fault is Fault.UNAVAILABLE:
             return error_page(503)
         if fault is Fault.DECLINE:
             return _refusal(15, "Illegal Sender Address - rejected")

@@ -1,14 +1,28 @@
 """The providers' own clients check the stand-ins, so that they share no mistake with an adapter."""
 
+import asyncio
+from urllib.parse import urlsplit
 from uuid import uuid4
 
+import aioapns
 import firebase_admin
 import pytest
+import vonage
+import vonage_sms
+from aioapns.connection import APNsProductionClientProtocol
 from firebase_admin import credentials, exceptions, messaging
+from requests.adapters import HTTPAdapter
 from twilio.base.exceptions import TwilioRestException
 from twilio.rest import Client
 
-from notifier.sandbox.credentials import ACCOUNT_SID, SENDER
+from notifier.sandbox.credentials import (
+    ACCOUNT_SID,
+    APPLE_KEY_ID,
+    APPLE_TEAM_ID,
+    APPLE_TOPIC,
+    SENDER,
+    VONAGE_KEY,
+)
 
 
 @pytest.fixture
@@ -84,3 +98,88 @@ def test_twilios_client_understands_the_refusals(sandbox, fields, code):
     with pytest.raises(TwilioRestException) as refusal:
         text(sandbox, **fields)
     assert refusal.value.code == code
+
+
+@pytest.fixture
+def apple_push(sandbox, monkeypatch):
+    monkeypatch.setattr(APNsProductionClientProtocol, "APNS_SERVER", "127.0.0.1")
+    monkeypatch.setattr(APNsProductionClientProtocol, "APNS_PORT", urlsplit(sandbox.url).port)
+
+    async def push(token, account, fields):
+        ours = {"key_id": APPLE_KEY_ID, "team_id": APPLE_TEAM_ID, "topic": APPLE_TOPIC}
+        client = aioapns.APNs(key=sandbox.credentials.apple_key, **ours | account)
+        # The stand-in speaks HTTP/2 without TLS.
+        client.pool.ssl_context = None
+        fields = {"message": {"aps": {"alert": {"title": "Title"}}, "id": "1"}} | fields
+        try:
+            return await client.send_notification(aioapns.NotificationRequest(token, **fields))
+        finally:
+            client.pool.close()
+
+    return lambda token, account=None, **fields: asyncio.run(
+        asyncio.wait_for(push(token, account or {}, fields), 20)
+    )
+
+
+def test_aioapns_can_send(sandbox, apple_push):
+    result = apple_push("abc", time_to_live=60, collapse_key="c", priority=10)
+
+    [message] = sandbox.messages("abc")
+    assert (result.is_successful, result.notification_id) == (True, message["id"])
+    assert (message["title"], message["data"], message["collapseId"]) == ("Title", {"id": "1"}, "c")
+    assert 0 < message["ttl"] <= 60
+
+
+@pytest.mark.parametrize(
+    ("token", "fields", "status", "reason"),
+    [
+        ("dead", {}, "410", "Unregistered"),
+        ("invalid", {}, "400", "BadDeviceToken"),
+        ("abc", {"account": {"key_id": "ANOTHERKEY"}}, "403", "InvalidProviderToken"),
+        ("abc", {"message": {"aps": {"alert": "x" * 4096}}}, "413", "PayloadTooLarge"),
+        ("abc", {"push_type": aioapns.PushType.BACKGROUND, "priority": 10}, "400", "BadPriority"),
+    ],
+)
+def test_aioapns_understands_the_refusals(apple_push, token, fields, status, reason):
+    result = apple_push(token, **fields)
+
+    assert (result.status, result.description) == (status, reason)
+
+
+class WithoutTls(HTTPAdapter):
+    def send(self, request, **options):
+        request.url = request.url.replace("https://", "http://", 1)
+        return super().send(request, **options)
+
+
+def vonage_text(sandbox, *, secret=None, **fields):
+    auth = vonage.Auth(VONAGE_KEY, secret or sandbox.credentials.vonage_secret)
+    client = vonage.Vonage(auth, vonage.HttpClientOptions(rest_host=urlsplit(sandbox.url).netloc))
+    client.http_client._session.mount("https://", WithoutTls())
+    fields = {"to": "12025550143", "from_": "Shop", "text": "Hello"} | fields
+    return client.sms.send(vonage_sms.SmsMessage(**fields))
+
+
+def test_vonages_client_can_send(sandbox):
+    response = vonage_text(sandbox, text="ж" * 71, type="unicode", ttl=60_000, entity_id="1101")
+
+    [message] = sandbox.messages("+12025550143")
+    assert (response.message_count, response.messages[0].message_id) == ("2", message["id"])
+    assert (message["body"], message["ttl"]) == ("ж" * 71, 60)
+    assert message["payload"]["entity-id"] == "1101"
+
+
+@pytest.mark.parametrize(
+    ("fields", "fault", "status"),
+    [
+        ({"secret": "wrong"}, "none", 4),
+        ({"to": "15005550001"}, "none", 33),
+        ({"to": "15005550010"}, "none", 29),
+        ({}, "decline", 15),
+        ({}, "throttle", 1),
+    ],
+)
+def test_vonages_client_understands_the_refusals(sandbox, fields, fault, status):
+    sandbox.switch("vonage", fault=fault)
+    with pytest.raises(vonage_sms.SmsError, match=f"error code {status}:"):
+        vonage_text(sandbox, **fields)

@@ -29,3 +29,8 @@ def test_a_number_may_come_from_the_environment(adapter, monkeypatch):
     monkeypatch.setenv("CONNECTIONS", "3")
 
     assert adapter("mail", connections="env:CONNECTIONS").concurrency == 3
+
+
+@pytest.mark.parametrize("name", ["android", "ios", "sms-main", "sms-backup", "mail"])
+def test_a_long_timeout_is_not_cut_short(adapter, name):
+    assert adapter(name, timeout=100).longest_call_seconds > 100

@@ -49,6 +49,21 @@ def test_only_a_503_proves_that_a_server_error_took_nothing(call, server):
         assert (outcome.result, outcome.maybe_taken) == ("retry", status != 503)
 
 
+@pytest.mark.parametrize(
+    ("name", "standin"),
+    [("android", "fcm"), ("ios", "apns"), ("sms-main", "twilio"), ("sms-backup", "vonage")],
+)
+def test_the_stand_ins_errors_hide_a_message_only_where_they_may(
+    adapter, send, sandbox, name, standin
+):
+    provider, seen = adapter(name), []
+    for fault in ("unavailable", "error", "take_and_500", "take_and_502"):
+        sandbox.switch(standin, fault=fault)
+        seen.append((send(provider).maybe_taken, sandbox.stats(standin)["taken"]))
+
+    assert seen == [(False, 0), (True, 0), (True, 1), (True, 2)]
+
+
 def test_a_429_passes_on_its_retry_after(call, server):
     server.answer(429, headers={"Retry-After": "2"})
     outcome = call(server.url)
