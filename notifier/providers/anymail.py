@@ -135,7 +135,9 @@ def _as_html(text: str) -> str:
     return f'<div style="white-space: pre-wrap">{html.escape(text)}</div>'
 
 
-def _backend_settings(esp: str, given: dict[str, Any], timeout: float, options: Options) -> dict[str, Any]:
+def _backend_settings(
+    esp: str, given: dict[str, Any], timeout: float, options: Options
+) -> dict[str, Any]:
     base_url = options.url("base_url") if options.text("base_url", "") else None
     # Some providers take no metadata or headers, and the mail must go all the same.
     ours: dict[str, Any] = {"ignore_unsupported_features": True}

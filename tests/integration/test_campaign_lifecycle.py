@@ -356,7 +356,7 @@ def test_retrying_the_failed_gives_each_a_whole_round(api, workers, sandbox):
     campaign.reaches("finished", workers)
     dead_letters.settle_unknown(DeadLetter.objects.get().key, arrived=False, author="test")
     workers.step()
-    sandbox.switch("fcm", fault="error", faultCalls=1)
+    sandbox.switch("fcm", fault="unavailable", faultCalls=1)
     campaign.do("retry-failed")
     campaign.reaches("finished", workers)
 

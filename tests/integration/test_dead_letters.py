@@ -158,7 +158,7 @@ def test_a_replay_gets_a_whole_round_however_early_the_last_one_ended(api, worke
     workers.finish(api, id)
     path = f"/dead-letters/{api.get('/dead-letters')[0]['deadLetterId']}"
     api.call("POST", f"{path}/settle", {"arrived": False})
-    sandbox.switch("fcm", fault="error", faultCalls=1)
+    sandbox.switch("fcm", fault="unavailable", faultCalls=1)
     api.call("POST", f"{path}/replay")
 
     [delivery] = workers.finish(api, id)["deliveries"]

@@ -141,7 +141,7 @@ def test_one_persons_odd_attribute_holds_up_nobody_else(api, workers):
 def test_a_hold_types_fallback_waits_while_the_first_channel_may_yet_send(api, workers, sandbox):
     fallback = {"channel": "email", "afterSeconds": 0}
     type = api.define(onUnknown="hold", fallback=fallback, retrySeconds=600)
-    sandbox.switch("fcm", fault="error", faultCalls=1)
+    sandbox.switch("fcm", fault="unavailable", faultCalls=1)
     notification_id = api.notify(api.user(), type)
     workers.run_until(lambda: sandbox.stats("fcm")["calls"])
     workers.skip_waits()
