@@ -1,16 +1,20 @@
 """Decides which uploads may run side by side, so that all end as if they had run in order."""
 
+import logging
 from collections.abc import Generator
 from contextlib import closing, suppress
 from itertools import islice
 from tempfile import TemporaryFile
 
+from django.db import InterfaceError, OperationalError
 from django.db.models import Q
 
 from notifier.errors import Refusal
 from notifier.imports import uploads
 from notifier.imports.files.tables import Table
 from notifier.models.uploads import Upload
+
+logger = logging.getLogger(__name__)
 
 # Two files that both have more keys are taken to share one, so that memory stays bounded.
 MAX_COMPARED_KEYS = 500_000
@@ -27,9 +31,20 @@ def must_follow(upload: Upload) -> Upload | None:
         if upload.starts >= STARTS_SIDE_BY_SIDE:
             return earlier
         # One that has been running was compared before it began.
-        if upload.state == Upload.State.WAITING and _overlap(earlier, upload):
+        if upload.state == Upload.State.WAITING and _may_overlap(earlier, upload):
             return earlier
     return None
+
+
+def _may_overlap(one: Upload, other: Upload) -> bool:
+    try:
+        return _overlap(one, other)
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        # The fault may be the other file's, which must not fail this one.
+        logger.exception("Uploads %s and %s could not be compared", one.pk, other.pk)
+        return True
 
 
 def _overlap(one: Upload, other: Upload) -> bool:

@@ -185,6 +185,20 @@ def test_a_token_that_moves_keeps_its_platform_unless_the_row_names_one(api, any
     ]
 
 
+@pytest.mark.parametrize("batch_rows", [60, 5000])
+def test_a_person_keeps_their_newest_devices(api, monkeypatch, batch_rows):
+    def tokens(user_id):
+        return {device["token"] for device in api.get(f"/users/{user_id}")["devices"]}
+
+    monkeypatch.setattr(ids, "BATCH_ROWS", batch_rows)
+    given = [f"t{n}" for n in range(recipients.MAX_DEVICES + 5)]
+    send(api, "userId,pushToken\n2,other\n" + "".join(f"1,{token}\n" for token in given))
+    assert (tokens(1), tokens(2)) == (set(given[5:]), {"other"})
+
+    send(api, "userId,pushToken\n1,newest\n")
+    assert tokens(1) == {*given[6:], "newest"}
+
+
 def test_a_default_region_reads_national_numbers(api, settings):
     settings.NOTIFIER_PHONE_REGION = "GB"
     send(api, "userId,phone\n1,7700900123\n2,7700900123.0\n")

@@ -74,6 +74,17 @@ def test_files_too_large_to_compare_go_in_order(workers, monkeypatch):
     assert states() == ["waiting", "waiting", "finished"]
 
 
+def test_a_fault_in_an_earlier_file_does_not_fail_a_later_one(workers):
+    broken = queue("userId\n1\n")
+    broken.parts.update(compressed=b"not zlib")
+    queue("userId\n2\n")
+    with held_by_another_worker(broken):
+        workers.step()
+    background.import_all()
+
+    assert states() == ["failed", "finished"]
+
+
 def test_a_file_that_crashes_its_reader_uses_up_only_its_own_starts(monkeypatch):
     poison, other = queue("userId\n1\n"), queue("userId\n2\n")
     copy_to = uploads.copy_to

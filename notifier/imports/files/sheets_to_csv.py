@@ -5,6 +5,7 @@ measured: two cells far apart take gigabytes, and a limit on memory aborts the p
 """
 
 import csv
+import errno
 import json
 import resource
 import sys
@@ -20,7 +21,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-DAMAGED, TOO_LARGE = 3, 4
+TOO_LARGE = 3
 # A spreadsheet keeps 15 digits of a number.
 _EXACT_BELOW = 1e15
 
@@ -52,8 +53,13 @@ def main(path: Path, max_cells: int, max_memory: int, max_output: int, max_secon
             target = path.with_name(f"{len(saved)}.csv")
             written += _save(sheet, target)
             saved[about.name] = str(target)
-    except CalamineError as error:
-        return TOO_LARGE if "limit" in str(error).lower() else DAMAGED
+    except MemoryError:
+        return TOO_LARGE
+    except (CalamineError, OSError) as error:
+        # calamine has a far higher limit of its own.
+        if "limit" in str(error).lower() or getattr(error, "errno", None) == errno.EFBIG:
+            return TOO_LARGE
+        raise
     print(json.dumps(saved))
     return 0
 

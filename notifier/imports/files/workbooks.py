@@ -1,5 +1,6 @@
 """Reads .xlsx and .ods workbooks, by way of CSV."""
 
+import logging
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,8 @@ import orjson
 from notifier.imports.files import separated, sheets_to_csv
 from notifier.imports.files.lines import Lines
 from notifier.imports.files.rows import SAVE_AS, Columns, Refuse, Row, Unreadable
+
+logger = logging.getLogger(__name__)
 
 SIGNATURE = b"PK\x03\x04"
 MAX_UNPACKED_BYTES = 200 << 20
@@ -47,13 +50,16 @@ def _convert(file: IO[bytes], folder: Path) -> dict[str, Path]:
     limits = (MAX_CELLS, _BASE_MEMORY_BYTES + 4 * unpacked, MAX_UNPACKED_BYTES, MAX_SECONDS)
     command = [sys.executable, "-P", sheets_to_csv.__file__, str(workbook), *map(str, limits)]
     done = subprocess.run(command, capture_output=True, check=False)
-    if done.returncode == sheets_to_csv.DAMAGED:
-        raise Unreadable(_DAMAGED)
-    if done.returncode:
+    # A signal is how the limits on memory and time end it.
+    if done.returncode == sheets_to_csv.TOO_LARGE or done.returncode < 0:
         raise _too_large(
             f"A workbook's sheets may span {MAX_CELLS:,} cells, from A1 to the furthest that is "
             f"filled, and hold {MAX_UNPACKED_BYTES >> 20} MB of text"
         )
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        logger.warning("A workbook could not be converted: %.200s", cause)
+        raise Unreadable(_DAMAGED)
     return {name: Path(path) for name, path in orjson.loads(done.stdout).items()}
 
 

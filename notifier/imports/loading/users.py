@@ -13,7 +13,7 @@ from psycopg.errors import DeadlockDetected, LockNotAvailable, UniqueViolation
 from notifier.imports.files.rows import Refuse, Refused, Row
 from notifier.imports.loading import ids, people, staging
 from notifier.imports.loading.read_ahead import ReadAhead
-from notifier.people.recipients import MAX_ATTRIBUTES_BYTES
+from notifier.people.recipients import MAX_ATTRIBUTES_BYTES, MAX_DEVICES, retire_oldest_devices
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -124,6 +124,8 @@ def _save(
     # Any sooner, and the reader would compete with this thread for the interpreter.
     meanwhile()
     SQL.run("merge", known=known, ids=recipients)
+    if crowded := SQL.column("too_many_devices", known=known, limit=MAX_DEVICES):
+        retire_oldest_devices([recipients[place - 1] for place in crowded])
     return created, recipients, refused
 
 

@@ -106,14 +106,29 @@ SELECT id, recipient_id, channel, '', verified, platform, app FROM held WHERE st
 ON CONFLICT (id) DO UPDATE SET
     verified = excluded.verified, platform = excluded.platform, app = excluded.app;
 
+-- In order, since of the devices that come together the one with the lowest id counts as oldest.
 INSERT INTO notifier_address (recipient_id, channel, value, verified, platform, app)
 SELECT (%(ids)s::bigint[])[s.place], s.channel, s.value, coalesce(s.verified, false),
     coalesce(held.platform, s.platform, CASE s.channel WHEN {Channel.PUSH} THEN 'fcm' ELSE '' END),
     coalesce(held.app, s.app, '')
 FROM staged_addresses s LEFT JOIN held USING (line)
-WHERE s.value IS NOT NULL AND held.stays IS NOT TRUE;
+WHERE s.value IS NOT NULL AND held.stays IS NOT TRUE
+ORDER BY s.line;
 
 SET LOCAL lock_timeout TO DEFAULT
+
+-- name: too_many_devices
+-- After the merge. Stored devices are counted only for someone who was known and has gained one.
+SELECT place FROM (
+    SELECT s.place, (%(known)s::bigint[])[s.place] AS recipient, count(*) AS gained
+    FROM staged_addresses s LEFT JOIN held USING (line)
+    WHERE s.channel = {Channel.PUSH} AND held.stays IS NOT TRUE
+    GROUP BY s.place
+) AS person
+WHERE %(limit)s < CASE recipient WHEN 0 THEN gained ELSE (
+    SELECT count(*) FILTER (WHERE channel = {Channel.PUSH} AND state = {AddressState.ACTIVE})
+    FROM notifier_address WHERE recipient_id = person.recipient
+) END
 
 -- name: analyze
 ANALYZE (SKIP_LOCKED) notifier_recipient, notifier_address
