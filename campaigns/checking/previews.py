@@ -16,7 +16,7 @@ from notifier.errors import Refusal
 from notifier.models import Recipient
 from notifier.notifications import intake
 from notifier.people import recipients
-from notifier.people.contacts import Contact
+from notifier.people.contacts import NOBODY, Contact
 from notifier.people.contacts import load as load_contacts
 from notifier.wording import wordings
 from notifier.wording.rendering import TemplateFault
@@ -25,7 +25,6 @@ MAX_TESTERS = 20
 
 # Of processor time, so that a busy machine checks as many people as an idle one.
 _CHECK_SECONDS = 0.2
-_NOBODY = Contact._make([None] * len(Contact._fields))._replace(recipient=0, locale="")
 
 
 @dataclass(frozen=True)
@@ -47,15 +46,14 @@ class Preview:
 
 def locales(campaign: Campaign) -> dict[int, str]:
     """The locales that it is written in, by the id of their template."""
-    written = wordings.compiled(campaign.wording_id).items()
-    by_id = {t.id: locale for (channel, locale), t in written if channel == campaign.channel}
-    return dict(sorted(by_id.items()))
+    written = wordings.on_channel(campaign.wording_id, campaign.channel)
+    return {template.id: locale for locale, template in written.items()}
 
 
 def locale_for(campaign: Campaign, locale: str) -> str:
     """The locale of the template that someone with this locale gets."""
     template = wordings.pick(campaign.wording_id, campaign.channel, locale)
-    return locales(campaign)[template.id] if template else wordings.DEFAULT_LOCALE
+    return template.locale if template else wordings.DEFAULT_LOCALE
 
 
 def of_audience(
@@ -64,7 +62,7 @@ def of_audience(
     """One for each locale, as someone who will get that locale if there is anyone."""
     by_locale = {contacts[0].locale: contacts[0] for contacts in reversed(examples)}
     readers = {locale_for(campaign, own): person for own, person in by_locale.items()}
-    anyone = examples[0][0] if examples else _NOBODY
+    anyone = examples[0][0] if examples else NOBODY
     wanted = [locale_for(campaign, locale)] if locale else locales(campaign).values()
     return _render(campaign, {locale: readers.get(locale, anyone) for locale in wanted})
 

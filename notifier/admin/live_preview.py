@@ -1,34 +1,55 @@
-"""Renders what is being typed into the template editor. It reads and stores nothing."""
+"""Renders what is being typed into the template editor. It stores nothing."""
 
 import contextlib
-import json
 from typing import Any
 
 from django import forms
-from django.conf import settings
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_POST
 
-from notifier.admin import previews
-from notifier.admin.template_editor import read_pairs, read_parts, typed_parts
+from notifier.admin import part_text, previews
+from notifier.admin.template_editor import read_parts, typed_parts, validated
 from notifier.codes import Channel
-from notifier.wording.rendering import CompiledTemplate, TemplateFault
+from notifier.notifications import type_previews
+from notifier.validation import values
+from notifier.wording import wordings
+from notifier.wording.rendering import EXAMPLE_USER, TemplateFault
+
+# Only those who may edit wording, and so have one of these, may have their own text rendered.
+EDITORS = {
+    f"{app}.{verb}_{model}"
+    for app, model in [("notifier", "notificationtype"), ("campaigns", "campaign")]
+    for verb in ("add", "change")
+}
 
 
 @require_POST
 def view(request: HttpRequest) -> JsonResponse:
     """One locale's previews, by channel."""
-    typed = typed_parts(request.POST, request.POST.get("block", ""), Channel)
+    if not any(map(request.user.has_perm, EDITORS)):
+        raise PermissionDenied
+    block = request.POST.get("block", "")
+    locale = wordings.DEFAULT_LOCALE
+    with contextlib.suppress(ValueError):
+        locale = values.locale(request.POST.get(f"{block}-locale", ""))
     examples = request.POST.get("examples", "")
     return JsonResponse(
-        {code: _preview(Channel.parse(code), parts, examples) for code, parts in typed.items()}
+        {
+            code: _preview(Channel.parse(code), locale, parts, examples)
+            for code, parts in typed_parts(request.POST, block, Channel).items()
+        }
     )
 
 
-def _preview(channel: Channel, typed: dict[str, str], examples: str) -> str:
+def _preview(channel: Channel, locale: str, typed: dict[str, str], examples: str) -> str:
     try:
-        template = CompiledTemplate(channel, read_parts(typed))
-        return previews.of_content(channel, template.render(_variables(examples)))
+        parts = read_parts(typed)
+        # A part that is still to be written should not hide the others.
+        unwritten = {name: " " for name, part in parts.items() if part == ""}
+        validated({locale: {channel.code: parts | unwritten}})
+        template = wordings.checked(channel, parts, locale)
+        return previews.of_content(channel, template.render(example_variables(examples)))
     except forms.ValidationError as error:
         return previews.of_fault(error.messages[0])
     except TemplateFault as fault:
@@ -36,15 +57,16 @@ def _preview(channel: Channel, typed: dict[str, str], examples: str) -> str:
         return previews.of_fault(f"{fault}{hint if fault.variable else ''}")
 
 
-def _variables(examples: str) -> dict[str, Any]:
+def example_variables(examples: str) -> dict[str, Any]:
+    """From lines of `name = value`. A value is JSON if it can be read so, and otherwise text."""
     user: dict[str, Any] = {}
     variables: dict[str, Any] = {
         "is_resend": False,
-        "unsubscribe_url": f"{settings.NOTIFIER_PUBLIC_URL}/unsubscribe/example",
+        "unsubscribe_url": type_previews.example_link(),
     }
-    for name, text in read_pairs(examples).items():
+    for name, text in part_text.read_pairs(examples).items():
         value: Any = text
-        with contextlib.suppress(ValueError, RecursionError):
-            value = json.loads(text)
+        with contextlib.suppress(forms.ValidationError):
+            value = part_text.read_json(text, name)
         (user if name.startswith("user.") else variables)[name.removeprefix("user.")] = value
-    return variables | {"user": user}
+    return variables | {"user": EXAMPLE_USER | user}

@@ -10,11 +10,13 @@ from django.utils.safestring import SafeString
 from rest_framework import exceptions
 
 from notifier import channels
+from notifier.admin import part_text
 from notifier.api import problems
 from notifier.api.templates import Templates
-from notifier.channels.spec import Format
+from notifier.channels.spec import Format, Part
 from notifier.codes import Channel
 from notifier.errors import Refusal
+from notifier.validation.storable import check_storable
 from notifier.wording import wordings
 
 # Each channel's parts, with a label and the rows of its input.
@@ -22,11 +24,9 @@ PARTS = {
     spec.channel: {part.name: (part.label, part.rows) for part in spec.parts}
     for spec in channels.ALL
 }
-_EVERY_PART = [part for spec in channels.ALL for part in spec.parts]
-_OPTIONAL = {part.name for part in _EVERY_PART if not part.required}
-_PAIRS = {part.name for part in _EVERY_PART if part.format == Format.PAIRS}
+_BY_NAME = {part.name: part for spec in channels.ALL for part in spec.parts}
 
-# A locale as typed, and its parts by channel. Push data is still text.
+# A locale as typed, and its parts by channel. Each is still text.
 Typed = tuple[str, dict[str, dict[str, str]]]
 
 
@@ -80,6 +80,11 @@ class TemplatesField(forms.Field):
         self, *, channels_from: Iterable[str] = (), examples: str = "", **kwargs: Any
     ) -> None:
         super().__init__(widget=TemplatesWidget(channels_from, examples), **kwargs)
+        self._stored: wordings.Templates = {}
+
+    def get_bound_field(self, form: forms.BaseForm, field_name: str) -> forms.BoundField:
+        self._stored = form.get_initial_for_field(self, field_name) or {}
+        return super().get_bound_field(form, field_name)
 
     def to_python(self, value: list[Typed] | None) -> dict[str, Any]:
         given: dict[str, Any] = {}
@@ -88,12 +93,15 @@ class TemplatesField(forms.Field):
                 continue
             if not locale or locale in given:
                 raise forms.ValidationError("Give each language a code of its own, such as pt-BR.")
-            given[locale] = {code: read_parts(parts) for code, parts in by_channel.items()}
+            stored = self._stored.get(locale, {})
+            given[locale] = {
+                code: read_parts(parts, stored.get(code)) for code, parts in by_channel.items()
+            }
         try:
-            templates = Templates().run_validation(given)
-            wordings.check(templates, ())
-        except (exceptions.ValidationError, Refusal) as error:
-            raise forms.ValidationError(as_sentence(error)) from None
+            templates = validated(given)
+            wordings.check(templates, (), stored=self._stored)
+        except Refusal as refusal:
+            raise forms.ValidationError(as_sentence(refusal)) from None
         return templates
 
     def has_changed(self, initial: Any, data: Any) -> bool:
@@ -115,54 +123,77 @@ def typed_parts(data: Any, block: str, channels: Iterable[Channel]) -> dict[str,
     return {code: parts for code, parts in by_channel.items() if "".join(parts.values()).strip()}
 
 
-def read_parts(typed: Mapping[str, str]) -> dict[str, Any]:
-    return {
-        name: read_pairs(text) if name in _PAIRS else text
-        for name, text in typed.items()
-        if text.strip() or name not in _OPTIONAL
-    }
+def read_parts(typed: Mapping[str, str], stored: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """A part that nobody touched stays as stored, even where typing could not express it."""
+    parts = {}
+    for name, text in typed.items():
+        part = _BY_NAME[name]
+        if (
+            stored
+            and name in stored
+            and _lines(part_text.write(part, stored[name])) == _lines(text)
+        ):
+            parts[name] = stored[name]
+        elif text.strip() or part.required:
+            parts[name] = part_text.read(part, text)
+    return parts
 
 
 def read_pairs(text: str) -> dict[str, str]:
-    pairs = {}
-    for line in filter(str.strip, text.split("\n")):
-        name, equals, value = line.partition("=")
-        if not equals:
-            raise forms.ValidationError(f"Write “{line.strip()}” as name = value.")
-        pairs[name.strip()] = value.strip()
-    return pairs
+    return part_text.read_pairs(text)
+
+
+def validated(given: dict[str, Any]) -> dict[str, Any]:
+    """The templates, if they have the shape that the API asks for."""
+    try:
+        templates = Templates().run_validation(given)
+        check_storable(templates)
+    except (exceptions.ValidationError, Refusal) as error:
+        raise forms.ValidationError(as_sentence(error)) from None
+    return templates
+
+
+def _lines(text: str) -> list[str]:
+    return re.split(r"\r\n?|\n", text)
 
 
 def _as_typed(templates: wordings.Templates) -> list[Typed]:
-    def text(part: Any) -> str:
-        if isinstance(part, str):
-            return part
-        return "\n".join(f"{name} = {value}" for name, value in part.items())
+    def texts(parts: Mapping[str, Any]) -> dict[str, str]:
+        return {name: part_text.write(_BY_NAME[name], value) for name, value in parts.items()}
 
     return [
-        (locale, {code: {p: text(v) for p, v in parts.items()} for code, parts in channels.items()})
-        for locale, channels in templates.items()
+        (locale, {code: texts(parts) for code, parts in by_channel.items()})
+        for locale, by_channel in templates.items()
     ]
 
 
 def _block(prefix: str, locale: str, typed: dict[str, dict[str, str]]) -> dict[str, Any]:
-    channels = [
-        {
-            "code": channel.code,
-            "number": channel.value,
-            "inputs": [
-                {
-                    "name": f"{prefix}-{channel.code}-{part}",
-                    "label": label,
-                    "rows": rows,
-                    "value": typed.get(channel.code, {}).get(part, ""),
-                }
-                for part, (label, rows) in parts.items()
-            ],
-        }
-        for channel, parts in PARTS.items()
-    ]
-    return {"prefix": prefix, "locale": locale, "channels": channels}
+    shown = []
+    for spec in channels.ALL:
+        code = spec.channel.code
+        inputs = [_input(f"{prefix}-{code}", part, typed.get(code, {})) for part in spec.parts]
+        extras = [input for input in inputs if input["is_extra"]]
+        shown.append(
+            {
+                "code": code,
+                "number": spec.channel.value,
+                "inputs": [input for input in inputs if not input["is_extra"]],
+                "extras": extras,
+                "uses_extras": any(input["value"] for input in extras),
+            }
+        )
+    return {"prefix": prefix, "locale": locale, "channels": shown}
+
+
+def _input(prefix: str, part: Part, typed: dict[str, str]) -> dict[str, Any]:
+    return {
+        "name": f"{prefix}-{part.name}",
+        "label": part.label,
+        "rows": part.rows,
+        "is_flag": part.format == Format.FLAG,
+        "is_extra": part.is_extra,
+        "value": typed.get(part.name, ""),
+    }
 
 
 def as_sentence(error: exceptions.ValidationError | Refusal) -> str:

@@ -1,24 +1,30 @@
 """The shape of `templates`, which types and campaigns share."""
 
+import json
+from collections.abc import Mapping
 from typing import Any
 
+from drf_spectacular.extensions import OpenApiSerializerExtension
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
-from rest_framework.exceptions import ValidationError
+from rest_framework.exceptions import ErrorDetail, ValidationError
 
 from notifier import channels
 from notifier.channels.spec import ChannelSpec, Format, Part
 from notifier.validation import fields, values
-from notifier.wording import wordings
+from notifier.wording import checking, wordings
 
 MAX_LOCALES = 200
 
 
-class _Pairs(serializers.DictField):
+class _Pairs(fields.Map):
     def __init__(self, part: Part, **options: Any) -> None:
         self._part = part
         super().__init__(**options)
 
     def to_internal_value(self, data: Any) -> dict[str, str]:
+        if isinstance(data, dict) and len(data) > checking.MAX_STRINGS:
+            raise ValidationError(f"May hold {checking.MAX_STRINGS} names.")
         pairs = super().to_internal_value(data)
         for name in pairs:
             try:
@@ -28,17 +34,87 @@ class _Pairs(serializers.DictField):
         return pairs
 
 
+class _Json(fields.Object):
+    def __init__(self, max_length: int, **options: Any) -> None:
+        self._max_length = max_length
+        super().__init__(**options)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if len(json.dumps(data, ensure_ascii=False)) > self._max_length:
+            raise ValidationError(f"May take {self._max_length:,} characters.")
+        return super().to_internal_value(data)
+
+
+@extend_schema_field({"oneOf": [{"type": "integer", "minimum": 0}, {"type": "string"}]})
+class _WholeOrTemplate(fields.Text):
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        if type(data) is int and data >= 0:
+            return data
+        if not isinstance(data, str) and data is not serializers.empty:
+            raise ValidationError("Must be a whole number, or a template that gives one.")
+        return super().run_validation(data)
+
+
 def _field(part: Part) -> serializers.Field:
-    text: dict[str, Any] = {"max_length": part.max_length, "allow_blank": part.may_be_blank}
-    if part.format == Format.PAIRS:
-        return _Pairs(part, child=fields.Text(**text), required=part.required)
-    return fields.Text(**text, required=part.required)
+    text: dict[str, Any] = {
+        "max_length": part.max_length,
+        "allow_blank": part.may_be_blank or bool(part.unless),
+    }
+    options: dict[str, Any] = {"required": part.required and not part.unless}
+    if part.unless:
+        options["help_text"] = f"Required without `{part.unless}`."
+    match part.format:
+        case Format.PAIRS:
+            return _Pairs(part, child=fields.Text(**text), **options)
+        case Format.GROUPS:
+            return _Pairs(part, child=_Pairs(part, child=fields.Text(**text)), **options)
+        case Format.JSON:
+            return _Json(part.max_length, **options)
+        case Format.WHOLE:
+            return _WholeOrTemplate(**text, **options)
+        case Format.FLAG:
+            return fields.Flag(**options)
+    return fields.Text(**text, **options)
+
+
+class _ChannelTemplate(fields.Body):
+    spec: ChannelSpec
+
+    def validate(self, parts: dict[str, Any]) -> dict[str, Any]:
+        for part in self.spec.parts:
+            if part.unless and parts.get(part.unless):
+                parts.setdefault(part.name, "")
+            elif part.unless and (fault := _lack(part, parts)):
+                raise ValidationError({part.name: [fault]})
+        return parts
+
+
+def _lack(part: Part, parts: Mapping[str, Any]) -> ErrorDetail | None:
+    if part.name not in parts:
+        return ErrorDetail("This field is required.", "required")
+    if not (parts[part.name] or part.may_be_blank):
+        return ErrorDetail("This field may not be blank.", "blank")
+    return None
+
+
+class _ChannelTemplateSchema(OpenApiSerializerExtension):
+    """An answer has every required part, even one that the request could leave out."""
+
+    target_class = _ChannelTemplate
+    match_subclasses = True
+
+    def map_serializer(self, auto_schema: Any, direction: Any) -> dict[str, Any]:
+        schema = auto_schema._map_serializer(self.target, direction, bypass_extensions=True)
+        if direction == "response":
+            schema["required"] = [part.name for part in self.target.spec.parts if part.required]
+        return schema
 
 
 def _shape(spec: ChannelSpec) -> type[fields.Body]:
     """Such as `PushTemplate`, with a field for each of the channel's parts."""
     name = f"{spec.channel.code.title()}Template"
-    return type(name, (fields.Body,), {part.name: _field(part) for part in spec.parts})
+    members = {part.name: _field(part) for part in spec.parts}
+    return type(name, (_ChannelTemplate,), {"spec": spec, **members})
 
 
 # As PushTemplate, EmailTemplate and so on, after which the OpenAPI names its components.
@@ -50,7 +126,7 @@ class LocaleTemplates(fields.Body):
         return {code: shape(required=False) for code, shape in SHAPES.items()}
 
 
-class ByLocale(serializers.DictField):
+class ByLocale(fields.Map):
     """An object whose keys are language tags."""
 
     def to_internal_value(self, data: Any) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from notifier.api.templates import ByLocale, Templates
 from notifier.codes import Channel, Priority
 from notifier.errors import NotFound
 from notifier.models import NotificationType, Scope
+from notifier.notifications import type_previews
 from notifier.validation import fields, values
 from notifier.wording import notification_types
 
@@ -66,7 +67,7 @@ class Type(fields.Body):
     defaultEnabled = fields.Flag(source="default_enabled", required=False)
     secret = fields.Flag(required=False)
     cap = Cap(required=False, allow_null=True)
-    limits = serializers.ListField(
+    limits = fields.List(
         child=Limit(), source="options_or_defaults.limits", max_length=MAX_LIMITS, required=False
     )
     labels = ByLocale(
@@ -86,6 +87,68 @@ class Type(fields.Body):
     paused = serializers.BooleanField(read_only=True)
 
 
+class TypeSummary(fields.Document):
+    key = fields.Text()
+    priority = fields.Coded(Priority)
+    channels = serializers.ListField(child=fields.Coded(Channel))
+    mandatory = fields.Flag()
+    defaultEnabled = fields.Flag(source="default_enabled")
+    labels = serializers.DictField(child=fields.Text(), source="options_or_defaults.labels")
+    hidden = fields.Flag(source="options_or_defaults.hidden")
+    version = serializers.IntegerField(source="wording.version", default=0)
+    paused = fields.Flag()
+
+
+class NewTypePreview(fields.Body):
+    userId = fields.Identifier(source="user_id", required=False)
+    locale = fields.Text(values.locale, required=False)
+    data = fields.Object(default=dict)  # type: ignore[assignment]
+
+
+class TypePreview(fields.Document):
+    channel = fields.Coded(Channel)
+    locale = fields.Text(help_text="That of the template which was chosen.")
+    content = serializers.DictField(allow_null=True, help_text="The channel's parts, rendered.")
+    segments = fields.Whole(allow_null=True)
+    forcingUnicode = serializers.ListField(
+        child=fields.Text(),
+        source="forcing_unicode",
+        help_text="The characters that shorten an SMS segment from 160 to 70.",
+    )
+    error = fields.Text(allow_null=True)
+
+
+class TypePreviews(fields.Document):
+    previews = TypePreview(many=True)
+
+
+def _find(key: str) -> NotificationType:
+    type = NotificationType.objects.filter(key=key).first()
+    if type is None:
+        raise NotFound("unknown_type", "No type has this key.", field="key")
+    return type
+
+
+class TypesView(Endpoint):
+    scopes = (Scope.TYPES,)
+
+    @extend_schema(operation_id="types_list", responses=TypeSummary(many=True))
+    def get(self, request: Request) -> Response:
+        """Every type, by key, without its templates."""
+        types = NotificationType.objects.select_related("options", "wording").order_by("key")
+        return Response([TypeSummary.of(type) for type in types])
+
+
+class TypePreviewView(Endpoint):
+    scopes = (Scope.TYPES,)
+
+    @extend_schema(request=NewTypePreview, responses=TypePreviews)
+    def post(self, request: Request, key: str) -> Response:
+        """Render a type's templates with this data, and send nothing."""
+        previews = list(type_previews.of(_find(key), **self.read(NewTypePreview)))
+        return Response(TypePreviews.of(previews=previews))
+
+
 class TypeView(Endpoint):
     scopes = (Scope.TYPES,)
     max_body_bytes = 8 * bodies.MEGABYTE
@@ -93,10 +156,7 @@ class TypeView(Endpoint):
     @extend_schema(responses=Type)
     def get(self, request: Request, key: str) -> Response:
         """A type's policy and current templates."""
-        type = NotificationType.objects.filter(key=key).first()
-        if type is None:
-            raise NotFound("unknown_type", "No type has this key.", field="key")
-        return Response(Type.of(type))
+        return Response(Type.of(_find(key)))
 
     @extend_schema(request=Type, responses=Type)
     def put(self, request: Request, key: str) -> Response:

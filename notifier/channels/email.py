@@ -1,21 +1,53 @@
 """Mail to a person's mailbox."""
 
+import re
+from functools import lru_cache
+
+from email_validator import EmailNotValidError, validate_email
+
 from notifier.channels.content import Content
-from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit
+from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit, extra, one_line
 from notifier.codes import Channel
 
 MAX_CHARACTERS = 1_000_000
+_LONGEST_MAILBOX = 500
 
 
 def _characters(content: Content) -> int:
     return len(content.subject) + len(content.text) + len(content.html)
 
 
+def _mailbox(rendered: str) -> str:
+    """One address, and its name in quotes, so that a value in the name adds no other address."""
+    if not (text := one_line(rendered[:_LONGEST_MAILBOX])):
+        return ""
+    name, _, address = text[:-1].rpartition("<") if text.endswith(">") else ("", "", text)
+    name = name.strip()
+    if quoted := re.fullmatch(r'"(.*)"', name):
+        name = re.sub(r"\\(.)", r"\1", quoted[1])
+    if len(rendered) > _LONGEST_MAILBOX or not (address := _ascii_address(address.strip())):
+        raise ValueError("must be one address, as in Shop <help@example.com>")
+    if re.search(r'[][()<>@,:;."\\]', name):
+        name = '"{}"'.format(re.sub(r'(["\\])', r"\\\1", name))
+    return f"{name} <{address}>" if name else address
+
+
+@lru_cache(maxsize=256)
+def _ascii_address(text: str) -> str:
+    try:
+        checked = validate_email(
+            text, check_deliverability=False, allow_smtputf8=False, test_environment=True
+        )
+    except EmailNotValidError:
+        return ""
+    return str(checked.ascii_email)
+
+
 SPEC = ChannelSpec(
     channel=Channel.EMAIL,
     parts=(
-        Part("subject", "Email subject", rows=1, max_length=2000, format=Format.LINE),
-        Part("text", "Email text", rows=6, max_length=200_000),
+        Part("subject", "Email subject", rows=1, max_length=2000, finish=one_line),
+        Part("text", "Email text", rows=6, max_length=200_000, unless="html"),
         Part(
             "html",
             "Email HTML (optional)",
@@ -25,6 +57,8 @@ SPEC = ChannelSpec(
             required=False,
             may_be_blank=True,
         ),
+        extra("from", "From, in place of the account's sender", field="sender", finish=_mailbox),
+        extra("replyTo", "Replies go to", field="reply_to", finish=_mailbox),
     ),
     size_limit=SizeLimit(MAX_CHARACTERS, "characters", _characters),
     address_field="email",

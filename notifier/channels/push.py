@@ -1,13 +1,11 @@
 """Notifications to a person's devices."""
 
-import orjson
-
-from notifier.channels.content import Content
-from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit
+from notifier.channels import push_payloads
+from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit, extra, one_line
 from notifier.codes import Channel
 
-# Providers allow 4,096 bytes, their own keys included.
-MAX_BYTES = 3900
+MAX_BYTES = push_payloads.MAX_BYTES
+MAX_BADGE = 2**31 - 1
 
 # FCM keeps these for itself, and APNs keeps `aps`.
 _RESERVED_KEYS = ("from", "message_type", "notification", "collapse_key", "aps")
@@ -19,15 +17,19 @@ def _check_data_key(key: str) -> None:
         raise ValueError("Push providers reserve this key.")
 
 
-def _bytes(content: Content) -> int:
-    return len(orjson.dumps([content.title, content.body, content.data]))
+def _badge(rendered: int | str) -> int | None:
+    if not (text := str(rendered).strip()):
+        return None
+    if not (text.isascii() and text.isdigit() and len(text) <= 10 and int(text) <= MAX_BADGE):
+        raise ValueError("must be a whole number, 0 or more")
+    return int(text)
 
 
 SPEC = ChannelSpec(
     channel=Channel.PUSH,
     parts=(
-        Part("title", "Push title", rows=1, max_length=10_000, may_be_blank=True),
-        Part("body", "Push body", rows=3, max_length=10_000),
+        Part("title", "Push title", rows=1, max_length=10_000, may_be_blank=True, unless="silent"),
+        Part("body", "Push body", rows=3, max_length=10_000, unless="silent"),
         Part(
             "data",
             "Data for the app (optional): name = value, one a line",
@@ -38,8 +40,23 @@ SPEC = ChannelSpec(
             may_be_blank=True,
             check_name=_check_data_key,
         ),
+        extra("image", "Image: its https address", finish=one_line),
+        extra("url", "Link that a tap opens", finish=one_line),
+        extra(
+            "sound", "Sound: default, none, or a file's name", blank_word="none", finish=one_line
+        ),
+        extra("badge", "Badge: the number on the app's icon", format=Format.WHOLE, finish=_badge),
+        extra(
+            "collapseKey",
+            "Collapse key: a push replaces an earlier one with the same key",
+            field="collapse_key",
+            finish=one_line,
+        ),
+        extra("silent", "Silent: the app gets the data, and nothing is shown", format=Format.FLAG),
+        extra("fcm", "More fields of FCM's message, as JSON", 10_000, 2, format=Format.JSON),
+        extra("apns", "More fields of Apple's payload, as JSON", 10_000, 2, format=Format.JSON),
     ),
-    size_limit=SizeLimit(MAX_BYTES, "bytes", _bytes),
+    size_limit=SizeLimit(MAX_BYTES, "bytes", push_payloads.size),
     takes_bursts=True,
     has_devices=True,
     address_noun="device",

@@ -1,5 +1,6 @@
 """How many parts carriers split an SMS into. Providers count and charge in these."""
 
+import unicodedata
 from functools import lru_cache
 
 _GSM = frozenset(
@@ -8,10 +9,30 @@ _GSM = frozenset(
 )
 _GSM_ESCAPED = frozenset("^{}\\[]~€|\f")
 _ALL_GSM = _GSM | _GSM_ESCAPED
+# Formatted times and amounts have these, and so does text pasted from a document.
+_SPACES = str.maketrans(
+    dict.fromkeys("\t\xa0\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B))), " ")
+    | dict.fromkeys("\u200b\u2060\ufeff", "")
+)
 
 
 def is_gsm(text: str) -> bool:
     return _ALL_GSM.issuperset(text)
+
+
+def with_plain_spaces(text: str) -> str:
+    """Replaces look-alike spaces, if they alone would make it a Unicode message."""
+    plain = text.translate(_SPACES) if "\t" in text or not text.isascii() else text
+    return plain if plain is text or is_gsm(plain) else text
+
+
+def forcing_unicode(text: str) -> list[str]:
+    """Names each character that is not in the GSM alphabet, since some cannot be seen."""
+    return [
+        f"{char} (U+{ord(char):04X} {unicodedata.name(char, 'unnamed').lower()})"
+        for char in dict.fromkeys(text.translate(_SPACES))
+        if char not in _ALL_GSM
+    ]
 
 
 @lru_cache(maxsize=256)

@@ -1,14 +1,22 @@
 """Texts to a person's number."""
 
-from notifier.channels.segments import count_segments
-from notifier.channels.spec import ChannelSpec, Part, SizeLimit
+from notifier.channels.segments import count_segments, with_plain_spaces
+from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit, extra
 from notifier.codes import Channel
 
 MAX_CHARACTERS = 1600
 
 SPEC = ChannelSpec(
     channel=Channel.SMS,
-    parts=(Part("body", "SMS text", rows=4, max_length=10_000),),
+    parts=(
+        Part("body", "SMS text", rows=4, max_length=10_000, finish=with_plain_spaces),
+        extra(
+            "options",
+            "A provider's own fields: kind.name = value, one a line, such as vonage.content-id = 7",
+            rows=2,
+            format=Format.GROUPS,
+        ),
+    ),
     size_limit=SizeLimit(MAX_CHARACTERS, "characters", lambda content: len(content.body)),
     count_segments=lambda content: count_segments(content.body),
     address_field="phone",

@@ -1,5 +1,6 @@
 """What the rest of Notifier needs to know about a channel."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -8,20 +9,33 @@ from typing import Any
 from notifier.channels.content import Content
 from notifier.codes import Channel
 
+_DEFAULTS = Content()
+_LINE_BREAKS = re.compile(r"\s*[\x00-\x1f\x7f\x85\u2028\u2029]+\s*")
+
+
+def one_line(text: str) -> str:
+    """Line breaks become spaces, as a header needs."""
+    return _LINE_BREAKS.sub(" ", text).strip()
+
 
 class Format(Enum):
     TEXT = auto()
-    # Line breaks become spaces, as a header needs.
-    LINE = auto()
     # Values are escaped.
     HTML = auto()
     # An object with a template for each name.
     PAIRS = auto()
+    # An object with such pairs for each name.
+    GROUPS = auto()
+    # Any JSON object. The strings in it are templates.
+    JSON = auto()
+    # A whole number, or a template that gives one.
+    WHOLE = auto()
+    FLAG = auto()
 
 
 @dataclass(frozen=True)
 class Part:
-    """One field of a channel's template. It renders to the field of `Content` with its name."""
+    """One field of a channel's template."""
 
     name: str
     # The label and the height of its input in the admin.
@@ -31,9 +45,29 @@ class Part:
     max_length: int
     format: Format = Format.TEXT
     required: bool = True
+    # The part that makes a required one needless. It is then stored as an empty text.
+    unless: str = ""
     may_be_blank: bool = False
+    # What staff type for an empty text, where that differs from leaving the part out.
+    blank_word: str = ""
+    # Most messages do without it, so the editor folds it away and previews leave it out.
+    is_extra: bool = False
     # For pairs: raises ValueError for a name that cannot be used.
     check_name: Callable[[str], None] = lambda name: None
+    # Turns what was rendered into the field's value. A ValueError completes "The <name> …".
+    finish: Callable[[Any], Any] | None = None
+    # The field of `Content` that it renders to, if that is not its name.
+    field: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "field", self.field or self.name)
+
+
+def extra(name: str, label: str, max_length: int = 2000, rows: int = 1, **more: Any) -> Part:
+    """An optional part that most messages do without."""
+    return Part(
+        name, label, rows, max_length, required=False, may_be_blank=True, is_extra=True, **more
+    )
 
 
 @dataclass(frozen=True)
@@ -81,4 +115,10 @@ class ChannelSpec:
         return self.count_segments(content) if self.count_segments else None
 
     def parts_of(self, content: Content) -> dict[str, Any]:
-        return {part.name: getattr(content, part.name) for part in self.parts}
+        """A rendered message by the names of its parts, without the extras that it lacks."""
+        return {
+            part.name: value
+            for part in self.parts
+            if (value := getattr(content, part.field)) != getattr(_DEFAULTS, part.field)
+            or not part.is_extra
+        }

@@ -40,6 +40,36 @@ class Template(models.Model):
         return f"{self.get_channel_display()} in {self.locale}"
 
 
+class Layout(models.Model):
+    """Text that templates share, such as the frame of every mail."""
+
+    id = models.AutoField(primary_key=True)
+    key = models.CharField(max_length=100, unique=True)
+    # Those of its latest version.
+    version = models.PositiveIntegerField(default=0)
+    source = models.TextField()
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class LayoutVersion(models.Model):
+    id = models.AutoField(primary_key=True)
+    layout = models.ForeignKey(Layout, models.CASCADE, related_name="versions")
+    version = models.PositiveIntegerField()
+    source = models.TextField()
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["layout", "version"], name="layout_version_key")
+        ]
+
+    def __str__(self) -> str:
+        return f"Version {self.version}"
+
+
 class NotificationType(models.Model):
     """The policy for one kind of notification."""
 

@@ -1,7 +1,7 @@
 """Renders a notification for one person. Previews and history use it too, so they agree."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import orjson
@@ -43,21 +43,33 @@ def variables(
     return {**(notification.data or {}), **facts, **ours}
 
 
+def user_of(person: Contact, templates: Iterable[CompiledTemplate]) -> dict[str, Any]:
+    """What templates see as `user`: the attributes, and those of the person's fields they name."""
+    attributes = json.loads(person.attributes or "{}")
+    if named := [name for template in templates for name in template.user_fields]:
+        own = json.loads(person.profile or "{}")
+        own |= {"locale": person.locale, "timezone": person.timezone}
+        return {name: own.get(name) or None for name in named} | attributes
+    return attributes
+
+
 class Composer:
     """Renders one notification on one channel, and only once for people who get the same text."""
 
     def __init__(self, notification: Notification, channel: Channel) -> None:
         self._notification = notification
         self._channel = channel
-        self._wordings = wording_ids(notification)
+        self._wordings = [
+            dict(wordings.on_channel(wording, channel, check_now=True))
+            for wording in wording_ids(notification)
+        ]
+        self._by_locale: dict[str, list[CompiledTemplate]] = {}
         self._shared: dict[tuple[Any, ...], tuple[int, Content, str | None]] = {}
-        used = {
-            name
-            for wording in self._wordings
-            for template in wordings.compiled(wording).values()
-            for name in template.variables
-        }
-        self.needs_attributes, self._needs_link = "user" in used, "unsubscribe_url" in used
+        templates = [template for wording in self._wordings for template in wording.values()]
+        self.needs_attributes = any("user" in template.names for template in templates)
+        self.needs_profile = any(template.user_fields for template in templates)
+        self._needs_link = any("unsubscribe_url" in template.names for template in templates)
+        self._needs_zone = any(template.has_local_formats for template in templates)
 
     def compose(
         self,
@@ -67,30 +79,33 @@ class Composer:
     ) -> tuple[int, Content, str | None]:
         """The template's id, the content, and the facts as a delivery stores them."""
         locale = self._notification.locale or person.locale
-        if shared := self._shared.get((locale, facts, is_resend)):
+        zone = person.timezone if self._needs_zone else ""
+        if shared := self._shared.get((locale, zone, facts, is_resend)):
             return shared
+        templates = self._by_locale.get(locale) or self._pick(locale)
         values = variables(
             self._notification,
             person.recipient,
             self._channel,
-            attributes=json.loads(person.attributes or "{}"),
+            attributes=user_of(person, templates if self.needs_profile else ()),
             facts=dict(zip(self._notification.fact_names, facts, strict=True)),
             is_resend=is_resend,
             with_link=self._needs_link,
         )
         faults = []
-        for template in self._templates(locale):
+        for template in templates:
             try:
-                content = template.render(values)
+                content = template.render(values, locale, zone)
             except TemplateFault as fault:
                 faults.append(fault)
                 continue
             composed = template.id, content, orjson.dumps(facts).decode() if facts else None
             if not template.is_personal and not faults:
-                self._shared[locale, facts, is_resend] = composed
+                self._shared[locale, zone, facts, is_resend] = composed
             return composed
         raise faults[0] if faults else TemplateFault(f"There is no {self._channel.code} template.")
 
-    def _templates(self, locale: str) -> list[CompiledTemplate]:
-        picked = (wordings.pick(wording, self._channel, locale) for wording in self._wordings)
-        return [template for template in picked if template]
+    def _pick(self, locale: str) -> list[CompiledTemplate]:
+        picked = (wordings.nearest(wording, locale) for wording in self._wordings)
+        self._by_locale[locale] = [template for template in picked if template]
+        return self._by_locale[locale]

@@ -30,18 +30,38 @@ class Contact(NamedTuple):
     app: str
     # The `sender` of each suppression that covers the address.
     suppressions: list[str] | None
+    # Their `id`, `email` and `phone` as JSON, for the templates that use them.
+    profile: str | None = None
+
+
+# For a preview that is about no one.
+NOBODY = Contact(0, "", "", None, None, None, None, 0, False, "", False, "", "", None)
+
+
+def of(recipient: int, channel: Channel) -> Contact:
+    """One person, with all that a template can use."""
+    return load([recipient], channel, attributes=True).get(recipient, [NOBODY])[0]
 
 
 def load(
-    recipients: Sequence[int], channel: Channel, *, named: Sequence[int] = (), attributes: bool
+    recipients: Sequence[int],
+    channel: Channel,
+    *,
+    named: Sequence[int] = (),
+    attributes: bool,
+    profile: bool = True,
 ) -> dict[int, list[Contact]]:
-    """Each person's active addresses, and those of `named` that were given for one message."""
+    """Each person's active addresses, and those of `named` that were given for one message.
+
+    The profile is loaded with the attributes, unless `profile` says that nothing needs it.
+    """
     rows = SQL.rows(
         "contacts",
         recipients=list(recipients),
         channel=channel.value,
         named=list(named),
         attributes=attributes,
+        profile=attributes and profile,
     )
     contacts = defaultdict(list)
     for row in rows:

@@ -13,6 +13,17 @@ CROSS JOIN LATERAL (
         CASE WHEN %(channel)s IN ({channels.SUPPRESSIBLE}) THEN (
             SELECT array_agg(sender) FROM notifier_suppression
             WHERE digest = {address_digest}
+        ) END,
+        CASE WHEN %(profile)s THEN (
+            SELECT json_build_object(
+                'id', r.user_id,
+                'email', min(value) FILTER (WHERE channel = {Channel.EMAIL}),
+                'phone', min(value) FILTER (WHERE channel = {Channel.SMS})
+            )::text
+            FROM (
+                SELECT channel, state, value FROM notifier_address
+                WHERE recipient_id = wanted.id OFFSET 0
+            ) AS own WHERE state = {AddressState.ACTIVE}
         ) END
     FROM notifier_recipient r
     LEFT JOIN LATERAL (

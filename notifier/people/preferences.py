@@ -60,7 +60,7 @@ def in_effect(recipient: Recipient) -> list[Effective]:
         for channel in Channel
         if channel in type.channels
         or type.key in choices[channel]
-        or wordings.pick(type.wording_id, channel, "")
+        or wordings.DEFAULT_LOCALE in wordings.on_channel(type.wording_id, channel)
     ]
 
 

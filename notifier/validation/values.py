@@ -16,6 +16,7 @@ PLATFORMS = ("fcm", "apns")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _TOKEN = re.compile(r"[!-~]+")
 _LOCALE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,3}")
+_LOCALE_EXTRAS = re.compile(r"(\.[a-z0-9-]+)?(@.+)?$|-[a-z](-[a-z0-9]{1,8})+$")
 _PLAIN_MAILBOX = re.compile(r"([\w+-]+(?:\.[\w+-]+)*)@([\w.-]{1,180})", re.ASCII)
 _PLAIN_NUMBER = re.compile(r"\+[1-9][0-9 ().-]{4,28}[0-9]")
 _LETTERS_OR_SECOND_NUMBER = re.compile(r"[^\W\d_]|[,;#~]|\d.*\+")
@@ -120,8 +121,15 @@ def push_token(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def locale(text: str) -> str:
-    """A language tag in its usual case: `pt_br` becomes `pt-BR`."""
-    tag = text.strip().replace("_", "-").lower()
+    """A language tag in its usual case: `pt_br` becomes `pt-BR`.
+
+    What phones add is dropped: an encoding, Unicode's extensions, and Apple's keywords.
+    """
+    tag, _, after_hash = text.strip().replace("_", "-").lower().partition("#")
+    tag = _LOCALE_EXTRAS.sub("", tag.rstrip("-") if after_hash else tag)
+    # Android puts the script last: `zh_CN_#Hans`.
+    if script := re.match(r"[a-z]{4}\b", after_hash):
+        tag = re.sub(r"^[a-z]+", rf"\g<0>-{script[0]}", tag)
     if not _LOCALE.fullmatch(tag):
         raise ValueError("Must be a language tag, such as en or pt-BR.")
     language, *rest = tag.split("-")

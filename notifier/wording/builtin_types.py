@@ -5,18 +5,32 @@ import tomllib
 from django.conf import settings
 
 from notifier.codes import Channel, Priority
-from notifier.models import NotificationType
+from notifier.models import NotificationType, Wording
 from notifier.wording import notification_types
+
+_AUTHOR = "Notifier"
+# No member of staff can have this name, since it holds spaces.
+_AUTHOR_OF_UPGRADES = "An upgrade of Notifier"
 
 
 def install() -> None:
-    existing = set(NotificationType.objects.values_list("key", flat=True))
+    existing = {type.key: type for type in NotificationType.objects.select_related("wording")}
     for path in sorted((settings.BASE_DIR / "templates" / "types").glob("*.toml")):
-        if path.stem in existing:
-            continue
         policy = tomllib.loads(path.read_text(encoding="utf-8"))
+        templates = policy.pop("templates", {})
+        if type := existing.get(path.stem):
+            # Only where an app gives the variables: no caller's data has to suit the new text.
+            if notification_types.declared_variables(type.key) and _is_unedited(type.wording):
+                notification_types.reword(type, templates, author=_AUTHOR_OF_UPGRADES)
+            continue
         policy["priority"] = Priority.parse(policy["priority"])
         policy["channels"] = [Channel.parse(code) for code in policy["channels"]]
         if "fallback_channel" in policy:
             policy["fallback_channel"] = Channel.parse(policy["fallback_channel"])
-        notification_types.save(path.stem, policy.pop("templates", {}), author="Notifier", **policy)
+        notification_types.save(path.stem, templates, author=_AUTHOR, **policy)
+
+
+def _is_unedited(wording: Wording | None) -> bool:
+    if wording is None:
+        return False
+    return wording.author == (_AUTHOR if wording.version == 1 else _AUTHOR_OF_UPGRADES)

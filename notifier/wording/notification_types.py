@@ -7,10 +7,10 @@ from typing import Any
 from django.db import transaction
 from django.forms import model_to_dict
 
-from notifier.codes import Priority
+from notifier.codes import Channel, Priority
 from notifier.errors import Invalid
 from notifier.models import NotificationType, TypeOptions, Wording
-from notifier.wording import wordings
+from notifier.wording import checking, wordings
 
 KEY_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}"
 
@@ -48,7 +48,8 @@ DEFAULTS_BY_PRIORITY = {
     Priority.BULK: {"ttl_seconds": 3 * 86_400, "max_attempts": 8, "retry_seconds": 5},
 }
 
-_DECLARED: dict[str, wordings.Variables] = {}
+_DECLARED: dict[str, checking.Variables] = {}
+_FIXED_CHANNELS: dict[str, list[Channel]] = {}
 
 
 @transaction.atomic
@@ -79,7 +80,16 @@ def declare_variables(key: str, names: Iterable[str], *, with_data: bool = False
     Call it in `AppConfig.ready()`. `with_data` says that callers can add keys of their own. A
     template may then use any other name, as long as it has a default.
     """
-    _DECLARED[key] = wordings.Variables(frozenset(names), with_data)
+    _DECLARED[key] = checking.Variables(frozenset(names), with_data)
+
+
+def declare_channels(key: str, channels: Iterable[Channel]) -> None:
+    """Says that an app sends this type on these channels only, so that any other is refused."""
+    _FIXED_CHANNELS[key] = list(channels)
+
+
+def declared_variables(key: str) -> checking.Variables | None:
+    return _DECLARED.get(key)
 
 
 def check(key: str, templates: wordings.Templates, policy: Mapping[str, Any]) -> None:
@@ -90,9 +100,28 @@ def check(key: str, templates: wordings.Templates, policy: Mapping[str, Any]) ->
         raise Invalid("fallback.channel", "Must differ from the type's channels.")
     if fallback and policy["fallback_after_seconds"] >= policy["ttl_seconds"]:
         raise Invalid("fallback.afterSeconds", "Must be less than ttlSeconds.")
+    before = NotificationType.objects.filter(key=key).first()
+    if fixed := _FIXED_CHANNELS.get(key):
+        _check_channels(fixed, policy, before)
     # A type with no templates at all lends its policy to campaigns, which bring their own.
     if templates or policy["priority"] != Priority.BULK:
-        wordings.check(templates, [*channels, fallback] if fallback else channels)
+        wordings.check(
+            templates,
+            [*channels, fallback] if fallback else channels,
+            known=declared_variables(key),
+            stored=wordings.as_templates(before.wording) if before else None,
+        )
+
+
+def _check_channels(
+    fixed: list[Channel], policy: Mapping[str, Any], before: NotificationType | None
+) -> None:
+    """What an earlier version stored may stay, so that it stops no other change."""
+    always = f"Always goes by {' and '.join(channel.code for channel in fixed)}."
+    if list(policy["channels"]) not in (fixed, before and before.channels):
+        raise Invalid("channels", always)
+    if policy["fallback_channel"] not in (None, before and before.fallback_channel):
+        raise Invalid("fallback", always)
 
 
 def _use(type: NotificationType, templates: wordings.Templates, author: str) -> Wording:

@@ -1,104 +1,148 @@
-"""Compiles and renders the templates of one channel and locale."""
+"""Renders the templates of one channel and locale into a message."""
 
-import re
-from collections.abc import Container, Mapping
-from functools import cached_property
+import time
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
-import minijinja
+import orjson
+from django.conf import settings
 
 from notifier import channels
 from notifier.channels.content import Content
 from notifier.channels.spec import Format
 from notifier.codes import Channel
-from notifier.wording.template_values import Blank, printed, sealed
+from notifier.wording import locales
+from notifier.wording.engine import containment, outline, plain_text, running
+from notifier.wording.engine.faults import Runaway, TemplateFault
+from notifier.wording.engine.local_formats import Reader
+from notifier.wording.engine.running import Runner, Script, Source
 
-FUEL = 100_000
 RESERVED_VARIABLES = frozenset({"user", "is_resend", "unsubscribe_url"})
+# What `user` has besides the person's attributes.
+EXAMPLE_USER = {
+    "id": "42",
+    "email": "someone@example.com",
+    "phone": "+12025550143",
+    "locale": "en",
+    "timezone": "UTC",
+}
+MAX_LAYOUTS = 20
 
-_LINE_BREAKS = re.compile(r"\s*[\x00-\x1f\x7f\x85\u2028\u2029]+\s*")
+# A template that runs away this often in a row is not tried for a while. Otherwise a batch of a
+# thousand people would hold its worker for minutes.
+_RUNAWAYS_BEFORE_REST = 3
+_REST_SECONDS = 10
+_PLAIN_TEXT_SECONDS = 2
 
-
-class TemplateFault(Exception):
-    """A template does not compile or render. The message never quotes a variable's value."""
-
-    def __init__(self, message: str, *, part: str = "", variable: str = "") -> None:
-        super().__init__(message)
-        self.part = part
-        self.variable = variable
+# Gives a layout's source, or None if there is no such layout.
+LayoutSource = Callable[[str], str | None]
 
 
 class CompiledTemplate:
-    def __init__(self, channel: Channel, parts: Mapping[str, Any], template_id: int = 0) -> None:
+    """Making one never fails: whatever is wrong with it is a `TemplateFault` of `render`."""
+
+    def __init__(
+        self,
+        channel: Channel,
+        parts: Mapping[str, Any],
+        template_id: int = 0,
+        *,
+        locale: str = locales.DEFAULT,
+        layouts: LayoutSource = lambda key: None,
+    ) -> None:
         self.id = template_id
         self.channel = channel
+        self.locale = locale
+        self.parts = parts
         self._spec = channels.of(channel)
-        formats = {part.name: part.format for part in self._spec.parts if part.name in parts}
-        self._texts = [name for name in formats if formats[name] != Format.PAIRS]
-        self._pairs = {name: list(parts[name]) for name in formats if name not in self._texts}
-        self._lines = [name for name in formats if formats[name] == Format.LINE]
-        self._escaped = {name for name in formats if formats[name] == Format.HTML}
-        self._sources = {name: parts[name] for name in self._texts}
-        for name, keys in self._pairs.items():
-            self._sources |= {f"{name}.{key}": parts[name][key] for key in keys}
-        self._strict = self._compile("strict")
-        used = {name: self._strict.undeclared_variables_in_template(name) for name in self._sources}
-        self.variables: set[str] = set().union(*used.values())
-        # A part that uses no variable is rendered once.
-        self._fixed: dict[str, str | None] = {name: None for name in used if not used[name]}
-        self.is_personal = not self.variables.isdisjoint({"user", "unsubscribe_url"})
+        self._given = [(part, parts[part.name]) for part in self._spec.parts if part.name in parts]
+        self._derives_text = bool(parts.get("html")) and not parts.get("text")
+        # The source of each layout that it was compiled with, or None for one that is missing.
+        self.layouts: dict[str, str | None] = {}
+        own, borrowed = self.outlines(layouts)
+        outlines = [*own.values(), *borrowed.values()]
 
-    def render(self, variables: Mapping[str, Any]) -> Content:
-        used = {
-            name: sealed(value)
-            for name in self.variables
-            if (value := variables.get(name)) is not None
+        self.names: frozenset[str] = frozenset().union(*(o.names for o in outlines))
+        self.variables: set[str] = {name for o in outlines for name in o.variables}
+        self.is_personal = not self.names.isdisjoint({"user", "unsubscribe_url"})
+        self.user_fields = {word for o in outlines for word in o.words & EXAMPLE_USER.keys()}
+        if "user" not in self.names:
+            self.user_fields.clear()
+        self.has_local_formats = any(o.has_local_formats for o in outlines)
+
+        html = {part.name for part in self._spec.parts if part.format == Format.HTML}
+        self.script = Script(
+            tuple(Source(n, o.amended, n in html, _is_fixed(o)) for n, o in own.items()),
+            tuple(Source(key, o.amended) for key, o in borrowed.items()),
+            frozenset(self.variables),
+        )
+        self._runner = Runner(self.script)
+        # Each source has a budget of its own, so a template with many must make do with less.
+        sharing = 1 + sum(bool(o.tree) for o in outlines) // 8
+        self._safe_data_size = min((o.safe_data_size for o in outlines), default=0) // sharing
+        self._runaways, self._rests_until = 0, 0.0
+
+    def outlines(
+        self, layouts: LayoutSource | None = None
+    ) -> tuple[dict[str, outline.Outline], dict[str, outline.Outline]]:
+        """Those of its own sources, and those of its layouts. They are too large to keep."""
+        own = {
+            name: outline.of(source)
+            for part, given in self._given
+            for name, source in sources(part.name, given)
         }
-        parts: dict[str, Any] = {n: self._render_part(n, used, variables) for n in self._texts}
-        for name, keys in self._pairs.items():
-            parts[name] = {key: self._render_part(f"{name}.{key}", used, variables) for key in keys}
-        for name in self._lines:
-            parts[name] = _LINE_BREAKS.sub(" ", parts[name]).strip()
-        content = Content(**parts)
+        borrowed: dict[str, outline.Outline] = {}
+        wanted = [key for o in own.values() for key in o.layouts]
+        for key in wanted:
+            if key not in own and key not in borrowed and len(borrowed) < MAX_LAYOUTS:
+                if layouts:
+                    self.layouts[key] = layouts(key)
+                if (source := self.layouts[key]) is not None:
+                    borrowed[key] = _layout_outline(source)
+                    wanted += borrowed[key].layouts
+        return own, borrowed
+
+    def render(self, variables: Mapping[str, Any], locale: str = "", zone: str = "") -> Content:
+        """`locale` and `zone` are the person's, for the local formats."""
+        texts = self._texts(variables, locale, zone)
+        fields = {}
+        for part, given in self._given:
+            value = texts[part.name] if type(given) is str else _filled(part.name, given, texts)
+            try:
+                fields[part.field] = part.finish(value) if part.finish else value
+            except ValueError as error:
+                raise TemplateFault(f"The {part.name} {error}.", part=part.name) from None
+        if self._derives_text:
+            fields["text"] = _plain_text(fields["html"])
+        content = Content(**fields)
         self._check_size(content)
         return content
 
-    @cached_property
-    def _lenient(self) -> minijinja.Environment:
-        return self._compile("semi_strict")
-
-    def _compile(self, undefined: Any) -> minijinja.Environment:
-        environment = minijinja.Environment(
-            undefined_behavior=undefined,
-            fuel=FUEL,
-            auto_escape_callback=lambda name: "html" if name in self._escaped else None,
-            finalizer=printed,
-        )
-        environment.remove_global("debug")
-        # Nulls arrive as missing values, which reach Python as None.
-        environment.add_test("none", lambda value: value is None)
-        for name, source in self._sources.items():
-            try:
-                environment.add_template(name, source)
-            except minijinja.TemplateError as error:
-                raise TemplateFault(f"Line {error.line}: {error.detail}.", part=name) from None
-        return environment
-
-    def _render_part(self, name: str, used: dict[str, Any], given: Container[str]) -> str:
-        if (text := self._fixed.get(name)) is not None:
-            return text
+    def _texts(self, variables: Mapping[str, Any], locale: str, zone: str) -> dict[str, str]:
+        values = {name: variables[name] for name in self.names if name in variables}
+        reader = None
+        if self.has_local_formats:
+            reader = Reader(locales.for_formats(locale, self.locale), zone or settings.TIME_ZONE)
+        if self._is_cheap(values):
+            return self._runner.run(values, reader)
+        if time.monotonic() < self._rests_until:
+            raise Runaway("It ran out of time, memory or fuel for the messages before this one.")
         try:
-            text = _render(self._strict, name, used)
-        except TemplateFault as fault:
-            # `{% if %}` may ask about a null or a missing attribute, but not about a variable
-            # that the caller has left out: that is more likely a slip.
-            root = re.split(r"\W", fault.variable)[0]
-            if not root or (root in self.variables and root not in given):
-                raise
-            return _render(self._lenient, name, used)
-        if name in self._fixed:
-            self._fixed[name] = text
-        return text
+            texts = containment.run(running.run, self.script, values, reader)
+        except Runaway:
+            self._runaways += 1
+            if self._runaways >= _RUNAWAYS_BEFORE_REST:
+                self._rests_until = time.monotonic() + _REST_SECONDS
+            raise
+        self._runaways = 0
+        return texts
+
+    def _is_cheap(self, values: dict[str, Any]) -> bool:
+        try:
+            return len(orjson.dumps(values)) <= self._safe_data_size
+        except TypeError:
+            return False
 
     def _check_size(self, content: Content) -> None:
         limit = self._spec.size_limit
@@ -106,25 +150,44 @@ class CompiledTemplate:
             raise TemplateFault(
                 f"The message has {size:,} {limit.unit}; the limit is {limit.most:,}."
             )
-        if not any(map(str.strip, (content.title, content.body, content.text, content.html))):
+        texts = (content.title, content.body, content.text, content.html)
+        if not (content.silent or any(map(str.strip, texts))):
             raise TemplateFault("The message is empty.")
 
 
-def _render(environment: minijinja.Environment, part: str, variables: dict[str, Any]) -> str:
-    try:
-        return environment.render_template(part, **variables).replace("\0", "")
-    except minijinja.TemplateError as error:
-        raise _describe(error, part) from None
-    except Exception as error:
-        cause = "it prints an empty value" if isinstance(error, Blank) else type(error).__name__
-        raise TemplateFault(f"The {part} cannot be rendered: {cause}.", part=part) from None
+def sources(name: str, given: Any) -> Iterator[tuple[str, str]]:
+    """Each string in a part, with a name such as `body` or `fcm.android.notification.color`."""
+    if isinstance(given, str):
+        yield name, given
+    elif isinstance(given, dict | list):
+        for key, inner in given.items() if isinstance(given, dict) else enumerate(given):
+            yield from sources(_inner_name(name, key), inner)
 
 
-def _describe(error: minijinja.TemplateError, part: str) -> TemplateFault:
-    where = f"line {error.line} of the {part}"
-    if named := re.fullmatch(r"`(.+)` is undefined", error.detail or ""):
-        return TemplateFault(f"`{named[1]}` is missing ({where}).", part=part, variable=named[1])
-    cause = re.sub(r"(?<!^)(?=[A-Z])", " ", error.kind).lower()
-    if error.kind.startswith("Unknown"):
-        cause = error.detail or cause
-    return TemplateFault(f"Cannot render {where}: {cause}.", part=part)
+def _filled(name: str, given: Any, texts: Mapping[str, str]) -> Any:
+    """The part with each of its strings rendered."""
+    if isinstance(given, str):
+        return texts[name]
+    if isinstance(given, dict):
+        return {key: _filled(_inner_name(name, key), inner, texts) for key, inner in given.items()}
+    if isinstance(given, list):
+        return [_filled(_inner_name(name, i), inner, texts) for i, inner in enumerate(given)]
+    return given
+
+
+def _inner_name(name: str, key: str | int) -> str:
+    # The brackets keep `{"a.b": …}` apart from `{"a": {"b": …}}`.
+    return f"{name}[{key!r}]" if isinstance(key, int) or "." in key else f"{name}.{key}"
+
+
+def _is_fixed(source: outline.Outline) -> bool:
+    loads_another = source.tree and outline.loads(source.tree)
+    return not (source.names or source.has_local_formats or loads_another)
+
+
+_layout_outline = lru_cache(maxsize=MAX_LAYOUTS)(outline.of)
+
+
+@lru_cache(maxsize=4)
+def _plain_text(html: str) -> str:
+    return containment.run(plain_text.of_html, html, seconds=_PLAIN_TEXT_SECONDS)

@@ -1,42 +1,64 @@
 """Stores versions of templates, and picks the one for a channel and a locale."""
 
+import time
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from notifier.codes import Channel
 from notifier.errors import Invalid, Refusal
 from notifier.models import NotificationType, Template, Wording
+from notifier.wording import checking, layouts, locales
 from notifier.wording.rendering import CompiledTemplate, TemplateFault
 
-DEFAULT_LOCALE = "en"
+DEFAULT_LOCALE = locales.DEFAULT
 
 # {locale: {channel: {part: source}}}, as the API takes it.
 Templates = Mapping[str, Mapping[str, Mapping[str, Any]]]
 
-
-class Variables(NamedTuple):
-    """What the templates of a type that an app sends can use."""
-
-    names: frozenset[str]
-    with_data: bool
+# For all the templates of one wording together.
+_CHECK_SECONDS = 20
 
 
-def check(templates: Templates, channels: Iterable[int]) -> None:
-    """Refuses templates that do not compile, or that leave a channel without default wording."""
+def check(
+    templates: Templates,
+    channels: Iterable[int],
+    *,
+    known: checking.Variables | None = None,
+    stored: Templates | None = None,
+) -> None:
+    """Refuses templates that could never render, or that leave a channel without default wording.
+
+    Those that are the same as in `stored` pass, so that old wording stops no other change.
+    """
     for channel in map(Channel, channels):
         if channel.code not in templates.get(DEFAULT_LOCALE, {}):
             raise Invalid(
                 f"templates.{DEFAULT_LOCALE}.{channel.code}",
                 f"Each channel needs a template in {DEFAULT_LOCALE}, the default locale.",
             )
+    deadline = time.monotonic() + _CHECK_SECONDS
     for locale, by_channel in templates.items():
         for code, parts in by_channel.items():
+            if stored and stored.get(locale, {}).get(code) == parts:
+                continue
+            if time.monotonic() > deadline:
+                raise Invalid("templates", "These take too long to check. Share text in a layout.")
             try:
-                CompiledTemplate(Channel.parse(code), parts)
+                checked(Channel.parse(code), parts, locale, known)
             except TemplateFault as fault:
-                field = f"templates.{locale}.{code}.{fault.part}"
+                field = ".".join(filter(None, ["templates", locale, code, fault.part]))
                 raise Refusal("invalid_template", str(fault), field=field) from None
+
+
+def checked(
+    channel: Channel, parts: Mapping[str, Any], locale: str, known: checking.Variables | None = None
+) -> CompiledTemplate:
+    """A template that is not stored yet. Raises `TemplateFault` if it could never render."""
+    checking.check_length(parts)
+    template = CompiledTemplate(channel, parts, locale=locale, layouts=layouts.stored)
+    checking.check(template, known)
+    return template
 
 
 def save(
@@ -67,18 +89,47 @@ def as_templates(wording: Wording | None) -> dict[str, dict[str, Any]]:
 
 
 def pick(wording_id: int | None, channel: int, locale: str) -> CompiledTemplate | None:
-    """The template for `pt-BR`, or else for `pt`, or else for the default locale."""
+    """The template in the nearest locale, or else in the default one."""
+    return nearest(on_channel(wording_id, channel), locale)
+
+
+def nearest(by_locale: Mapping[str, CompiledTemplate], locale: str) -> CompiledTemplate | None:
+    return by_locale.get(locales.nearest(locale, tuple(by_locale)) or DEFAULT_LOCALE)
+
+
+def on_channel(
+    wording_id: int | None, channel: int, *, check_now: bool = False
+) -> dict[str, CompiledTemplate]:
+    """A wording's templates by locale. `check_now` notices even a layout that has just changed."""
     if wording_id is None:
-        return None
-    templates = compiled(wording_id)
-    while locale and (channel, locale) not in templates:
-        locale = locale.rpartition("-")[0]
-    return templates.get((channel, locale or DEFAULT_LOCALE))
+        return {}
+    by_locale = _compiled(wording_id, channel)
+    keys = {key for template in by_locale.values() for key in template.layouts}
+    sources = {key: layouts.current(key, check_now=check_now) for key in keys}
+    for locale, template in by_locale.items() if keys else ():
+        if not template.layouts.items() <= sources.items():
+            by_locale[locale] = with_layouts(template.channel, template.parts, template.id, locale)
+    return by_locale
 
 
-@lru_cache(maxsize=512)
 def compiled(wording_id: int) -> dict[tuple[int, str], CompiledTemplate]:
     return {
-        (row.channel, row.locale): CompiledTemplate(Channel(row.channel), row.parts, row.id)
-        for row in Template.objects.filter(wording=wording_id)
+        (channel, locale): template
+        for channel in Channel
+        for locale, template in on_channel(wording_id, channel).items()
+    }
+
+
+def with_layouts(
+    channel: Channel, parts: Mapping[str, Any], template_id: int, locale: str
+) -> CompiledTemplate:
+    """A stored template, with its layouts as they are now."""
+    return CompiledTemplate(channel, parts, template_id, locale=locale, layouts=layouts.current)
+
+
+@lru_cache(maxsize=1536)
+def _compiled(wording_id: int, channel: int) -> dict[str, CompiledTemplate]:
+    return {
+        row.locale: with_layouts(Channel(channel), row.parts, row.id, row.locale)
+        for row in Template.objects.filter(wording=wording_id, channel=channel).order_by("id")
     }

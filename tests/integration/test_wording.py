@@ -80,9 +80,10 @@ def test_a_bad_template_is_refused_with_its_place(api, push, field, words):
 
 def test_a_runaway_template_runs_out_of_fuel(api):
     type = api.define(
-        body="{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}x"
+        body="{% for a in range(n | int) %}{% for b in range(n | int) %}{% endfor %}{% endfor %}x"
     )
     body = {"userId": api.user()["userId"], "type": type, "idempotencyKey": "k"}
+    body["data"] = {"n": 9999}
 
     assert "fuel" in api.request("POST", "/notifications", body).json()["detail"]
 

@@ -99,7 +99,9 @@ def _in_our_words(refusal: Refusal) -> tuple[str | None, str]:
         )
     if where == "fallback.afterSeconds":
         return "fallback_after_seconds", "Must be less than the lifetime."
-    return {"key": "key", "fallback.channel": "fallback_channel"}.get(where), refusal.detail
+    if where.startswith("fallback"):
+        return "fallback_channel", refusal.detail
+    return where if where in ("key", "channels") else None, refusal.detail
 
 
 def _examples(wording_id: int, templates: wordings.Templates) -> str:
@@ -115,5 +117,11 @@ def _examples(wording_id: int, templates: wordings.Templates) -> str:
             value = f"[{item}]" if keys else f'["<{loop[1]}>"]'
         elif re.search(rf"\b{re.escape(name)} *([<>*/]|[-+] |[=!]= *\d)", source):
             value = "2"
+        elif re.search(rf"\b{re.escape(name)} *\| *(money|number)", source):
+            value = "1499.5"
+        elif re.search(rf"\b{re.escape(name)} *\| *(date|time)", source):
+            value = "2027-03-14T09:00:00Z"
+        elif re.search(rf"money\( *{re.escape(name)}\b", source):
+            value = "USD"
         lines.append(f"{name} = {value}")
     return "\n".join(lines)

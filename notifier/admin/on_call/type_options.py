@@ -6,7 +6,8 @@ from typing import Any
 from django import forms
 from rest_framework import exceptions
 
-from notifier.admin.template_editor import as_sentence, read_pairs
+from notifier.admin.part_text import read_pairs
+from notifier.admin.template_editor import as_sentence
 from notifier.api.types import Type
 from notifier.validation import fields
 

@@ -11,7 +11,9 @@ from notifier.deliveries import Delivery
 from notifier.models import Template
 from notifier.notifications import compose
 from notifier.notifications.history import Record
-from notifier.wording.rendering import RESERVED_VARIABLES, CompiledTemplate, TemplateFault
+from notifier.people import contacts
+from notifier.wording import wordings
+from notifier.wording.rendering import RESERVED_VARIABLES, TemplateFault
 
 MASK = "••••••"
 
@@ -19,8 +21,9 @@ MASK = "••••••"
 def preview(record: Record, delivery: Delivery, template: Template) -> tuple[SafeString, str]:
     """The message, and a remark on how it may differ from what went out."""
     channel = Channel(delivery.channel)
-    compiled = CompiledTemplate(channel, template.parts)
-    variables = _variables(record, delivery)
+    compiled = wordings.with_layouts(channel, template.parts, template.pk, template.locale)
+    person = contacts.of(record.recipient.pk, channel)
+    variables = _variables(record, delivery, compose.user_of(person, [compiled]))
     remarks = [f"Template {template.locale}, version {template.wording.version}."]
     if record.is_secret:
         # The secret is not passed in at all, so no filter or slice can reveal a part of it.
@@ -29,24 +32,26 @@ def preview(record: Record, delivery: Delivery, template: Template) -> tuple[Saf
         remarks.append("Its data is secret, and masked.")
     if "user" in compiled.variables:
         remarks.append("It is shown with their attributes as they are now.")
+    if compiled.layouts:
+        remarks.append("It is shown with its layout as it is now.")
     try:
-        html = previews.of_content(
-            channel, compiled.render(variables), measure=not record.is_secret
-        )
+        locale = record.notification.locale or person.locale
+        content = compiled.render(variables, locale, person.timezone)
+        html = previews.of_content(channel, content, measure=not record.is_secret)
     except TemplateFault:
         html = previews.of_source(template.parts)
         remarks.append("It cannot be filled in again, so this is the bare template.")
     return html, " ".join(remarks)
 
 
-def _variables(record: Record, delivery: Delivery) -> dict[str, Any]:
+def _variables(record: Record, delivery: Delivery, user: dict[str, Any]) -> dict[str, Any]:
     notification = record.notification
     facts = dict(zip(notification.fact_names, json.loads(delivery.facts or "[]"), strict=False))
     variables = compose.variables(
         notification,
         record.recipient.pk,
         Channel(delivery.channel),
-        attributes=record.recipient.attributes,
+        attributes=user,
         facts=facts,
         is_resend=delivery.resend,
     )

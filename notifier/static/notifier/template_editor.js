@@ -22,7 +22,9 @@ for (const editor of document.querySelectorAll(".n-editor")) {
     body.set("csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value);
     body.set("block", block.dataset.block);
     body.set("examples", editor.querySelector("[data-examples]").value);
-    for (const input of block.querySelectorAll("[name]")) body.set(input.name, input.value);
+    for (const input of block.querySelectorAll("[name]")) {
+      if (input.type !== "checkbox" || input.checked) body.set(input.name, input.value);
+    }
     const turn = latest.get(block);
     const previews = await fetch(editor.dataset.previewUrl, { method: "POST", body })
       .then((response) => response.json())

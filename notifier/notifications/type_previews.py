@@ -1,0 +1,61 @@
+"""Shows a type's wording as a send would render it. Nothing is stored or sent."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from django.conf import settings
+
+from notifier import channels
+from notifier.channels import segments
+from notifier.codes import Channel
+from notifier.models import NotificationType
+from notifier.notifications import compose, data_check
+from notifier.people import contacts, recipients
+from notifier.wording import wordings
+from notifier.wording.rendering import EXAMPLE_USER, TemplateFault
+
+
+class Preview(NamedTuple):
+    channel: Channel
+    locale: str
+    content: dict[str, Any] | None = None
+    segments: int | None = None
+    forcing_unicode: tuple[str, ...] = ()
+    error: str = ""
+
+
+def example_link() -> str:
+    """A real link would unsubscribe the person for whoever holds it."""
+    return f"{settings.NOTIFIER_PUBLIC_URL}/unsubscribe/example"
+
+
+def of(
+    type: NotificationType, data: dict[str, Any], user_id: str | None = None, locale: str = ""
+) -> Iterator[Preview]:
+    """One for each channel that has wording. Data that a send would refuse is refused."""
+    if user_id is None:
+        person = contacts.NOBODY._replace(profile=json.dumps(EXAMPLE_USER))
+    else:
+        person = contacts.of(recipients.get(user_id).pk, Channel.EMAIL)
+    locale = locale or person.locale
+    ours: dict[str, Any] = {"is_resend": False}
+    if not type.mandatory:
+        ours["unsubscribe_url"] = example_link()
+    for channel in Channel:
+        by_locale = wordings.on_channel(type.wording_id, channel, check_now=True)
+        if not (template := wordings.nearest(by_locale, locale)):
+            continue
+        if channel in (*type.channels, type.fallback_channel):
+            asked_about = data_check.Person(person.recipient, locale, person.attributes or "{}")
+            data_check.check(type, channel, data, asked_about, locale=locale, culprit="key")
+        variables = data | ours | {"user": compose.user_of(person, [template])}
+        try:
+            content = template.render(variables, locale, person.timezone)
+        except TemplateFault as fault:
+            yield Preview(channel, template.locale, error=str(fault))
+            continue
+        spec = channels.of(channel)
+        count = spec.segments(content)
+        forcing = tuple(segments.forcing_unicode(content.body)) if count else ()
+        yield Preview(channel, template.locale, spec.parts_of(content), count, forcing)

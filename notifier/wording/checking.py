@@ -1,0 +1,267 @@
+"""Finds, before a template is saved or previewed, whatever could never render as it was meant."""
+
+import inspect
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import minijinja
+from jinja2 import nodes
+
+from notifier.wording.engine import containment, local_formats, outline, running
+from notifier.wording.engine.faults import Broken, Runaway, TemplateFault
+from notifier.wording.engine.local_formats import Reader, Unformattable
+from notifier.wording.engine.outline import Outline
+from notifier.wording.engine.running import Script, Source
+from notifier.wording.rendering import MAX_LAYOUTS, RESERVED_VARIABLES, CompiledTemplate, sources
+
+MAX_STRINGS = 500
+MAX_CHARACTERS = 800_000
+
+_ANYONE = Reader("en", "UTC")
+_ASKS_IF_GIVEN = {"default", "d", "defined", "undefined", "none"}
+_COMMENT_CURE = "`{#` starts a comment. If it is meant as text, as in CSS, write `{ #`"
+_RULE_OF_CSS = re.compile(r"[\w-][^{}]*\{(?![{%])")
+
+# A line, and what is wrong there.
+Finding = tuple[int, str]
+
+
+class Variables(NamedTuple):
+    """What an app gives the templates of a type that it sends."""
+
+    names: frozenset[str]
+    # Callers may add keys of their own, or may not.
+    with_data: bool
+
+
+def check_length(parts: Mapping[str, Any]) -> None:
+    """Bounds the time that reading a template takes, however many strings it is made of."""
+    strings = [source for part, given in parts.items() for _, source in sources(part, given)]
+    if len(strings) > MAX_STRINGS or sum(map(len, strings)) > MAX_CHARACTERS:
+        raise Broken(f"May hold {MAX_STRINGS} strings, with {MAX_CHARACTERS:,} characters in all.")
+
+
+def check(template: CompiledTemplate, known: Variables | None = None) -> None:
+    """Raises a `TemplateFault` that names the part and the line."""
+    own, borrowed = template.outlines()
+    everything = borrowed | own
+    for name, source in everything.items():
+        if fault := _first_fault(source, name, everything):
+            raise _located(fault, name, own)
+    if known:
+        needed = needed_variables(everything)
+        own_names = _names_set(everything)
+        for name, source in everything.items():
+            for variable, line in source.variables.items():
+                if variable in known.names | RESERVED_VARIABLES | own_names:
+                    continue
+                if variable in needed or not known.with_data:
+                    raise _located(f"Line {line}: {_unknown(variable, known)}.", name, own)
+    _try_out(template, own, is_message=True)
+
+
+def check_layout(key: str, template: CompiledTemplate) -> None:
+    """`template` is one that only includes this layout."""
+    _, borrowed = template.outlines()
+    for name, layout in borrowed.items():
+        if fault := _first_fault(layout, name, borrowed):
+            raise _located(fault, name, {key: layout})
+    try:
+        _try_out(template, {key: borrowed[key]}, is_message=False)
+    except TemplateFault as fault:
+        raise Broken(re.sub(rf" of the (layout )?{re.escape(key)}\b", "", str(fault))) from None
+
+
+def needed_variables(outlines: Mapping[str, Outline]) -> set[str]:
+    """Those that they use without a default, and without asking whether they are there."""
+    optional = _names_set(outlines)
+    for tree in filter(None, (source.tree for source in outlines.values())):
+        for node in tree.find_all((nodes.Filter, nodes.Test)):
+            if node.name in _ASKS_IF_GIVEN and isinstance(node.node, nodes.Name):
+                optional.add(node.node.name)
+    return {name for source in outlines.values() for name in source.variables} - optional
+
+
+def _names_set(outlines: Mapping[str, Outline]) -> set[str]:
+    """The names that they set themselves, as a template may do for its layout."""
+    if not any(source.layouts for source in outlines.values()):
+        return set()
+    return {name for source in outlines.values() for name in source.names - source.variables.keys()}
+
+
+def _unknown(variable: str, known: Variables) -> str:
+    names = ", ".join(sorted(known.names | RESERVED_VARIABLES))
+    cure = f'. A key of its data needs a default: {variable} | default("…")' * known.with_data
+    return f"This type has no variable `{variable}`. It has {names}{cure}"
+
+
+def _located(fault: str, name: str, own: Mapping[str, Outline]) -> Broken:
+    if name in own:
+        return Broken(fault, part=name)
+    part = next((part for part, source in own.items() if source.layouts), "")
+    return Broken(fault.replace(":", f" of the layout {name}:", 1), part=part)
+
+
+def _first_fault(source: Outline, name: str, others: Mapping[str, Outline]) -> str:
+    if "end of comment" in source.fault:
+        return f"{source.fault} {_COMMENT_CURE}."
+    if source.tree is None:
+        return source.fault
+    findings = [
+        *_swallowed_text(source),
+        *_bad_calls(source.tree),
+        *_unknown_functions(source, others),
+        *_bad_loads(source.tree, name, others),
+        *_unshown_text(source.tree, others),
+    ]
+    return "Line {}: {}.".format(*min(findings)) if findings else ""
+
+
+def _swallowed_text(source: Outline) -> Iterator[Finding]:
+    for token in source.tokens:
+        if token.kind == "comment" and ("{#" in token.text or _RULE_OF_CSS.match(token.text)):
+            yield token.line, _COMMENT_CURE
+
+
+def _bad_calls(tree: nodes.Template) -> Iterator[Finding]:
+    for call in tree.find_all((nodes.Filter, nodes.Test)):
+        is_test = isinstance(call, nodes.Test)
+        if not is_test and call.name in local_formats.FILTERS:
+            fault = _fault_of_format(call)
+        else:
+            counted = None if call.dyn_args or call.dyn_kwargs else len(call.args)
+            keywords = tuple(keyword.key for keyword in call.kwargs)
+            fault = _fault_of_builtin(call.name, is_test, counted, keywords)
+        if not fault and (named := _named_by_argument(call)):
+            fault = _fault_of_builtin(*named, None, ())
+        if fault:
+            yield call.lineno, fault
+
+
+def _named_by_argument(call: nodes.Filter | nodes.Test) -> tuple[str, bool] | None:
+    """The filter of `map("upper")` or the test of `select("odd")`, and whether it is a test."""
+    place = {"map": 0, "select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}.get(call.name)
+    if place is not None and isinstance(named := next(iter(call.args[place:]), None), nodes.Const):
+        return str(named.value), call.name != "map"
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _fault_of_builtin(
+    name: str, is_test: bool, arguments: int | None, keywords: tuple[str, ...]
+) -> str:
+    """Asks MiniJinja, with small values in place of the template's own."""
+    environment, kind = running.new_environment("strict"), "test" if is_test else "filter"
+    if not environment.eval_expr(f"name is {kind}", name=name):
+        return f"There is no {kind} `{name}`"
+    if arguments is None or name == "format":
+        return ""
+    given = ", ".join(["1"] * arguments + [f"{keyword}=1" for keyword in keywords])
+    try:
+        environment.eval_expr(f"'1' {'is' if is_test else '|'} {name}({given})")
+    except minijinja.TemplateError as error:
+        if error.kind in ("TooManyArguments", "MissingArgument"):
+            return f"The {kind} `{name}` does not take these arguments"
+    except TypeError:
+        return f"The {kind} `{name}` does not take these arguments"
+    return ""
+
+
+def _fault_of_format(call: nodes.Filter | nodes.Test) -> str:
+    function = local_formats.FILTERS[call.name]
+    keywords = {keyword.key: keyword.value for keyword in call.kwargs}
+    if call.dyn_args or call.dyn_kwargs:
+        return ""
+    try:
+        _, *given = inspect.signature(function).bind(0, *call.args, **keywords).arguments.values()
+    except TypeError:
+        example = '("INR")' if call.name == "money" else ""
+        return f"Write this filter as in `value | {call.name}{example}`"
+    try:
+        if all(isinstance(argument, nodes.Const) for argument in given):
+            local_formats.READER.set(_ANYONE)
+            function(0, *(argument.value for argument in given))
+    except Unformattable as error:
+        return str(error)
+    return ""
+
+
+def _unknown_functions(source: Outline, others: Mapping[str, Outline]) -> Iterator[Finding]:
+    # Data holds no functions, so only a macro of a layout could be meant.
+    unknown = source.variables.keys() - _names_set(others) - _macros(others)
+    for call in source.tree.find_all(nodes.Call) if source.tree else ():
+        if isinstance(call.node, nodes.Name) and call.node.name in unknown:
+            yield call.lineno, f"There is no function `{call.node.name}`"
+
+
+def _macros(outlines: Mapping[str, Outline]) -> set[str]:
+    trees = filter(None, (source.tree for source in outlines.values()))
+    return {macro.name for tree in trees for macro in tree.find_all(nodes.Macro)}
+
+
+def _bad_loads(tree: nodes.Template, name: str, others: Mapping[str, Outline]) -> Iterator[Finding]:
+    for load in outline.loads(tree):
+        keys = outline.keys_of(load)
+        if not keys:
+            yield load.lineno, 'Name the layout in quotes, as in {% extends "brand" %}'
+        elif name in _reached_from(keys, others):
+            yield load.lineno, f"`{name}` ends up using itself"
+        elif others.keys().isdisjoint(keys) and not getattr(load, "ignore_missing", False):
+            limit = f", or over {MAX_LAYOUTS} are in use" * (len(others) >= MAX_LAYOUTS)
+            yield load.lineno, f"There is no layout `{keys[0]}`{limit}"
+
+
+def _reached_from(keys: list[str], others: Mapping[str, Outline]) -> list[str]:
+    reached = list(keys)
+    for key in reached:
+        reached += others[key].layouts.keys() - set(reached) if key in others else ()
+    return reached
+
+
+def _unshown_text(tree: nodes.Template, others: Mapping[str, Outline]) -> Iterator[Finding]:
+    """A template that extends a layout shows only the blocks that the layout has."""
+    extends = next((node for node in tree.body if isinstance(node, nodes.Extends)), None)
+    parents = _reached_from(outline.keys_of(extends), others) if extends else []
+    if not extends or not parents or parents[0] not in others:
+        return
+    trees = filter(None, (others[key].tree for key in parents if key in others))
+    blocks = {block.name for parent in trees for block in parent.find_all(nodes.Block)}
+    for node in tree.body[tree.body.index(extends) :]:
+        if isinstance(node, nodes.Block) and node.name not in blocks:
+            yield node.lineno, f"The layout {parents[0]} has no block `{node.name}`"
+        for piece in node.nodes if isinstance(node, nodes.Output) else ():
+            if not isinstance(piece, nodes.TemplateData) or piece.data.strip():
+                yield piece.lineno, "After `extends`, text outside a block is never shown"
+
+
+def _try_out(template: CompiledTemplate, own: Mapping[str, Outline], *, is_message: bool) -> None:
+    """Renders it with made-up data, and then each tag that needs none, in whatever branch."""
+    anything: dict[str, Any] = dict.fromkeys(template.variables, "1") | {"user": {}}
+    try:
+        template.render(anything)
+    except (Broken, Runaway):
+        raise
+    except TemplateFault as fault:
+        # The data may be at fault, unless none is used there.
+        at_fault = [own[fault.part]] if fault.part in own else own.values()
+        if not any(source.names or source.layouts for source in at_fault) and is_message:
+            raise
+    tags = [Source(n, text) for n, source in own.items() if (text := _tags_without_data(source))]
+    if tags:
+        containment.run(running.run, Script(tuple(tags)), {}, _ANYONE)
+
+
+def _tags_without_data(source: Outline) -> str:
+    """A source that has only those `{{ }}`, each on its own line."""
+    names = source.names - (outline.FUNCTIONS - source.variables.keys())
+    text, line = "", 1
+    for tag in outline.tags(source.tokens):
+        inner = [token.text for token in tag[1:-1]]
+        # A lone literal, as in {{ "{" }}, is not worth starting the helper process for.
+        if tag[0].kind == "variable_begin" and len(inner) > 1 and names.isdisjoint(inner):
+            spaced = " ".join(inner).replace("\n", " ")
+            text += "\n" * (tag[0].line - line) + outline.of(f"{{{{ {spaced} }}}}").amended
+            line = tag[0].line
+    return text

@@ -1,0 +1,141 @@
+"""Saves and deletes layouts, unless that would break a template that is in use."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from django.db import transaction
+
+from notifier import channels
+from notifier.codes import Channel
+from notifier.errors import Conflict, Invalid, NotFound, Refusal
+from notifier.models.types import Layout, LayoutVersion, NotificationType, Template
+from notifier.wording import checking, layouts, notification_types
+from notifier.wording.engine import outline
+from notifier.wording.rendering import (
+    RESERVED_VARIABLES,
+    CompiledTemplate,
+    LayoutSource,
+    TemplateFault,
+)
+
+MAX_CHARACTERS = 500_000
+
+# Each gives the wordings that may still be sent, as a name for staff and the wording's id.
+Users = Callable[[], Iterable[tuple[str, int]]]
+# A template can include its own other parts by these names.
+_PART_NAMES = {part.name for spec in channels.ALL for part in spec.parts}
+
+
+def _types() -> Iterable[tuple[str, int]]:
+    types = NotificationType.objects.filter(wording__isnull=False)
+    return [(f"type {key}", wording) for key, wording in types.values_list("key", "wording")]
+
+
+_USERS: list[Users] = [_types]
+
+
+def add_users(users: Users) -> None:
+    """For an app that keeps wordings of its own. Call it in `AppConfig.ready()`."""
+    _USERS.append(users)
+
+
+def find(key: str) -> Layout:
+    if layout := Layout.objects.filter(key=key).first():
+        return layout
+    raise NotFound("unknown_layout", "No layout has this key.", field="key")
+
+
+@transaction.atomic
+def save(key: str, source: str, *, author: str) -> Layout:
+    """Makes a new version, unless nothing has changed."""
+    _check_key(key)
+    Layout.objects.get_or_create(key=key)
+    layout = Layout.objects.select_for_update().get(key=key)
+    if layout.version and layout.source == source:
+        return layout
+    check(key, source)
+    layout.source, layout.version = source, layout.version + 1
+    layout.save()
+    LayoutVersion.objects.create(
+        layout=layout, version=layout.version, source=source, author=author
+    )
+    layouts.forget(key)
+    return layout
+
+
+@transaction.atomic
+def delete(key: str) -> None:
+    # Waits for whoever is saving a template that uses it.
+    layouts.stored(key)
+    layout = find(key)
+    if names := used_by(key):
+        raise Conflict("layout_in_use", f"It is used by {', '.join(names[:10])}.", field="key")
+    layout.delete()
+    layouts.forget(key)
+
+
+def used_by(key: str) -> list[str]:
+    """The types, campaigns and other layouts that use it."""
+    names = [name for name, _ in _templates_using(key)]
+    for other in Layout.objects.filter(source__contains=key).exclude(key=key):
+        if key in outline.of(other.source).layouts:
+            names.append(f"layout {other.key}")
+    return sorted(set(names))
+
+
+def _check_key(key: str) -> None:
+    if not re.fullmatch(notification_types.KEY_PATTERN, key):
+        raise Invalid("key", "Use up to 100 letters, digits and the characters _ . : -")
+    if key.partition(".")[0] in _PART_NAMES:
+        raise Invalid("key", "This is the name of a part of a template. Choose another.")
+
+
+def check(key: str, source: str) -> None:
+    _check_key(key)
+
+    def changed(wanted: str) -> str | None:
+        return source if wanted == key else layouts.stored(wanted)
+
+    try:
+        checking.check_layout(key, alone(key, changed))
+    except TemplateFault as fault:
+        raise Refusal("invalid_template", str(fault), field="source") from None
+    for name, before in _templates_using(key):
+        after = CompiledTemplate(before.channel, before.parts, layouts=changed)
+        if fault_text := _what_breaks(before, after):
+            where = f"the {before.locale} {before.channel.code} template of {name}"
+            detail = f"This would break {where}. {fault_text}"
+            raise Refusal("invalid_template", detail, field="source")
+
+
+def alone(key: str, layout_source: LayoutSource) -> CompiledTemplate:
+    """A mail that shows a layout by itself."""
+    parts = {"subject": key, "text": key, "html": f'{{% include "{key}" %}}'}
+    return CompiledTemplate(Channel.EMAIL, parts, layouts=layout_source)
+
+
+def _what_breaks(before: CompiledTemplate, after: CompiledTemplate) -> str:
+    try:
+        checking.check(after)
+    except TemplateFault as fault:
+        return str(fault)
+    new = _needed(after) - _needed(before) - RESERVED_VARIABLES
+    if new:
+        return f'Its senders may not give `{min(new)}`. Write {min(new)} | default("…").'
+    return ""
+
+
+def _needed(template: CompiledTemplate) -> set[str]:
+    own, borrowed = template.outlines()
+    return checking.needed_variables(borrowed | own)
+
+
+def _templates_using(key: str) -> Iterator[tuple[str, CompiledTemplate]]:
+    names = {wording: name for users in _USERS for name, wording in users()}
+    candidates = Template.objects.filter(wording__in=names, parts__iregex="extends|include|import")
+    for row in candidates.order_by("id").iterator(chunk_size=20):
+        template = CompiledTemplate(
+            Channel(row.channel), row.parts, locale=row.locale, layouts=layouts.stored
+        )
+        if key in template.layouts:
+            yield names[row.wording_id], template
