@@ -107,6 +107,7 @@ MOVED = {
     "notifier.intake:MAX_DATA_BYTES": "notifier.notifications.data_check:MAX_DATA_BYTES",
     "notifier.monitoring.latency:add": "notifier.sending.latency:add",
     "notifier.monitoring.latency:observe": "notifier.sending.latency:observe",
+    "notifier.rendering:FUEL": "notifier.wording.engine.running:FUEL",
     "notifier.rendering:MAX_EMAIL_CHARACTERS": "notifier.channels.email:MAX_CHARACTERS",
     "notifier.rendering:MAX_PUSH_BYTES": "notifier.channels.push:MAX_BYTES",
     "notifier.rendering:MAX_SMS_CHARACTERS": "notifier.channels.sms:MAX_CHARACTERS",

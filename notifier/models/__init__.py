@@ -14,7 +14,14 @@ from notifier.models.recipients import (
     Recipient,
     Suppression,
 )
-from notifier.models.types import NotificationType, Template, TypeOptions, Wording
+from notifier.models.types import (
+    Layout,
+    LayoutVersion,
+    NotificationType,
+    Template,
+    TypeOptions,
+    Wording,
+)
 
 __all__ = [
     "Account",
@@ -27,6 +34,8 @@ __all__ = [
     "Erasure",
     "Event",
     "Fanout",
+    "Layout",
+    "LayoutVersion",
     "Lease",
     "LimitCounter",
     "Notification",

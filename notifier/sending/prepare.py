@@ -72,6 +72,7 @@ class Preparation:
             self._channel,
             named=[target.address for target in targets if target.address],
             attributes=any(notice.composer.needs_attributes for notice in self._notices.values()),
+            profile=any(notice.composer.needs_profile for notice in self._notices.values()),
         )
         self._earlier = deliveries.find(
             ()

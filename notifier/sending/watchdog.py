@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 LOOK_SECONDS = 1.0
 LOOKS_TO_INTERRUPT = 4
 LOOKS_TO_EXIT = 12
-_LOCKED_OUT_SECONDS = 60
+_LOCKED_OUT_SECONDS = 20
 
 
 class Stuck(BaseException):

@@ -88,7 +88,7 @@ class Audit:
                 asked = time.strftime(
                     "%H:%M:%S", time.gmtime(self._traffic.singles[marker].asked_at)
                 )
-                yield f"A code asked for at {asked} took {seconds:.1f} s, though all that it needs was up"
+                yield f"A code asked for at {asked} took {seconds:.1f} s, undisturbed"
 
     def _marker(self, message):
         if (message.get("data") or {}).get("matchId") == self._traffic.match_id:
