@@ -103,3 +103,11 @@ def test_an_attachments_type(given, sent, charset):
     first, second = mail.iter_attachments()
     assert (first.get_content_type(), first.get_content_charset()) == (sent, charset)
     assert (second.get_content(), mail.get_body().get_content()) == (PDF.content, "<p>Hi</p>")
+
+
+def test_the_largest_attachment_arrives_whole(adapter, send, sandbox):
+    content = bytes(range(256)) * 40_960
+    send(adapter("mail"), ANN, attachments=(PDF._replace(content=content),))
+
+    [attached] = sandbox.messages()[0]["attachments"]
+    assert (attached["size"], attached["sha256"]) == (10 << 20, hashlib.sha256(content).hexdigest())
