@@ -1,7 +1,8 @@
 FROM python:3.11-slim AS build
 COPY . /source
 RUN python -m venv /opt/notifier \
-    && /opt/notifier/bin/pip install --no-cache-dir --constraint /source/requirements.txt /source
+    && /opt/notifier/bin/pip install --no-cache-dir --constraint /source/requirements.txt \
+        "/source[ses,resend]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/notifier /opt/notifier

@@ -45,6 +45,14 @@ class DataFolder:
         draft.write_text(json.dumps(document, indent=2))
         draft.replace(self.path / f"{name}.json")
 
+    def try_to_write(self, name: str, document: dict[str, Any]) -> bool:
+        """For what a running stack notes about itself. A full disk must not stop the stack."""
+        try:
+            self.write(name, document)
+        except OSError:
+            return False
+        return True
+
     def secret(self, name: str) -> str:
         """Generated on first use."""
         if name not in self.read("secrets"):

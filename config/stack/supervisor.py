@@ -52,7 +52,8 @@ class Supervisor:
 
     def start(self, child: Child) -> None:
         self.children[child.name] = child
-        sys.stdout.flush()
+        with suppress(OSError):
+            sys.stdout.flush()
         child.started_at = time.monotonic()
         # Held back, or a stop could come before the child is known, or run our handler inside it.
         signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
@@ -60,7 +61,7 @@ class Supervisor:
             child.pid = os.fork()
             if child.pid == 0:
                 self._become(child)
-            self._note_children()
+            self.note_children()
         finally:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
@@ -69,7 +70,8 @@ class Supervisor:
 
     def log_tail(self, name: str) -> str:
         """Without the indented lines of stack traces, which would crowd out the error."""
-        with self.log(name).open("rb") as log:
+        lines = []
+        with suppress(FileNotFoundError), self.log(name).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - 20_000))
             lines = log.read().decode(errors="replace").splitlines()
         telling = [line[:500] for line in lines if line[:1].strip()]
@@ -106,7 +108,7 @@ class Supervisor:
             self.reap()
         for child in stopping:
             self.children.pop(child.name, None)
-        self._note_children()
+        self.note_children()
 
     def end_leftovers(self) -> None:
         """Ends what an earlier stack in this folder left behind."""
@@ -118,9 +120,9 @@ class Supervisor:
                     leftovers.append(process)
         psutil.wait_procs(leftovers, timeout=3)
 
-    def _note_children(self) -> None:
+    def note_children(self) -> bool:
         pids = [child.pid for child in self.children.values() if child.pid]
-        self._folder.write(
+        return self._folder.try_to_write(
             "children", {str(pid): psutil.Process(pid).create_time() for pid in pids}
         )
 

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,9 @@ class LocalStack:
         from notifier import accounts
         from notifier.runtime.pools import POOLS
 
-        accounts.configured()
+        for account in accounts.configured():
+            for warning in account.warnings:
+                _say(f"{account.name}: {warning}")
         try:
             call_command("migrate", verbosity=0, skip_checks=False)
         except OperationalError as error:
@@ -135,8 +138,8 @@ class LocalStack:
                 waiting = waiting or readiness.waiting_for(
                     pids, self._url, self._status["sandboxUrl"], age
                 )
-                self._publish(waiting)
-                ready = not waiting
+                # On a full disk, this is tried again until there is room.
+                ready = self._publish(waiting) and self._supervisor.note_children() and not waiting
             if ready and not announced:
                 announced = True
                 self._supervisor.start(Child("welcome", partial(self._welcome, demo), once=True))
@@ -145,13 +148,13 @@ class LocalStack:
     def _report_death(self, child: Child, *, give_up: bool) -> None:
         if child.crashes < _CRASH_LOOP:
             log = self._supervisor.log(child.name)
-            print(f"{child.name} has stopped, and is being restarted. See {log}", flush=True)
+            _say(f"{child.name} has stopped, and is being restarted. See {log}")
         elif child.crashes == _CRASH_LOOP:
             problem = f"{child.name} keeps stopping as soon as it starts."
             tail = self._supervisor.log_tail(child.name)
             if give_up:
                 raise StackError(f"{problem} {tail}")
-            print(f"{problem} It is tried again every few seconds. {tail}", flush=True)
+            _say(f"{problem} It is tried again every few seconds. {tail}")
 
     def _welcome(self, demo: bool) -> None:
         try:
@@ -165,15 +168,15 @@ class LocalStack:
     def _pids(self) -> dict[str, int]:
         return {name: c.pid for name, c in self._supervisor.children.items() if not c.once}
 
-    def _publish(self, waiting_for: list[str]) -> None:
-        self._folder.write(
+    def _publish(self, waiting_for: list[str]) -> bool:
+        return self._folder.try_to_write(
             "status", self._status | {"processes": self._pids(), "waitingFor": waiting_for}
         )
 
     def _stop(self) -> None:
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
-        self._folder.write("status", {})
+        self._folder.try_to_write("status", {})
         # Workers go first: they need the rest to finish the calls that are under way.
         last = [*services.NAMES, "sandbox"]
         self._supervisor.stop(
@@ -182,3 +185,9 @@ class LocalStack:
         self._supervisor.stop(last, 2 * _STOP_SECONDS)
         if sys.stdout.isatty():
             print("Notifier has stopped.")
+
+
+def _say(text: str) -> None:
+    # The output may be a file on a full disk.
+    with suppress(OSError):
+        print(text, flush=True)

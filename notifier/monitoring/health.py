@@ -1,10 +1,20 @@
 """Probes for load balancers."""
 
-from django.db import Error, connection
+import time
+from functools import lru_cache
+
+from django.db import Error
 from django.http import HttpRequest, JsonResponse
 from redis import RedisError
 
-from notifier.runtime import redis_client
+from notifier.runtime import presence, redis_client
+from notifier.runtime.pools import SENDING_QUEUES
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+# Anyone may call the probe, so a process writes for it at most this often.
+WRITE_SECONDS = 1.0
 
 
 def healthz(request: HttpRequest) -> JsonResponse:
@@ -12,16 +22,30 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 
 def readyz(request: HttpRequest) -> JsonResponse:
-    """Intake needs only PostgreSQL, so a site without Redis is still ready."""
-    services = {"database": True, "redis": True}
+    """Intake needs only PostgreSQL, so a site without Redis or workers is still ready."""
+    parts = {"database": True, "redis": True}
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT FROM notifier_pending LIMIT 0")
+        SQL.run("may_write")
+        _write_once(time.monotonic() // WRITE_SECONDS)
     except Error:
-        services["database"] = False
+        parts["database"] = False
     try:
-        redis_client.client().ping()
+        redis_client.check_writable()
+        if not any(map(presence.workers, SENDING_QUEUES)):
+            parts["workers"] = False
     except RedisError:
-        services["redis"] = False
-    ready = services["database"]
-    return JsonResponse({"ready": ready, **services}, status=200 if ready else 503)
+        parts["redis"] = False
+    ready = parts["database"]
+    return JsonResponse({"ready": ready, **parts}, status=200 if ready else 503)
+
+
+def check_database_writable() -> None:
+    """Raises a database error unless PostgreSQL can store a notification."""
+    SQL.run("may_write")
+    SQL.run("write")
+
+
+@lru_cache(maxsize=1)
+def _write_once(_period: float) -> None:
+    """Only a success is remembered."""
+    SQL.run("write")

@@ -54,7 +54,8 @@ def client() -> redis.Redis:
 
 def check_writable() -> None:
     """Raises RedisError unless Redis takes a write. A replica or a full one still answers PING."""
-    client().set("probe", 1, ex=1)
+    # Two keys at once, as in a wake. A cluster refuses that.
+    client().mset({"probe:a": 1, "probe:b": 1})
 
 
 def leaving_replicas(base: Any) -> Any:

@@ -1,0 +1,34 @@
+"""Examines a deployment, and says how to mend each fault. It sends nothing and changes nothing."""
+
+from collections.abc import Callable, Iterator
+
+from django.db import Error
+from redis import RedisError
+
+from notifier.monitoring.doctor import services, setup, work
+from notifier.monitoring.doctor.findings import Finding
+
+Check = Callable[[], Iterator[Finding]]
+
+
+def examine() -> dict[str, list[Finding] | None]:
+    """Each area's findings, or None where another area's fault keeps it from being checked."""
+    areas: dict[str, Check] = {
+        "Settings": setup.environment,
+        "PostgreSQL": services.database,
+        "Redis": services.redis,
+        "Provider accounts": setup.provider_accounts,
+        "Workers": work.workers,
+        "Queues": work.queues,
+    }
+    return {area: _run(check) for area, check in areas.items()}
+
+
+def _run(check: Check) -> list[Finding] | None:
+    findings = []
+    try:
+        for finding in check():
+            findings.append(finding)
+    except (Error, RedisError):
+        return findings or None
+    return findings

@@ -1,0 +1,91 @@
+"""Checks the settings and the provider accounts."""
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db.models import Q
+from django.http.request import validate_host
+
+from notifier import accounts
+from notifier.accounts import allowance
+from notifier.codes import Channel, Priority
+from notifier.models import NotificationType
+from notifier.monitoring.doctor.findings import Finding
+from notifier.runtime.pools import queue_for
+
+
+def environment() -> Iterator[Finding]:
+    public = urlsplit(settings.NOTIFIER_PUBLIC_URL)
+    if len(settings.SECRET_KEY) < 50:
+        yield Finding(
+            "NOTIFIER_SECRET_KEY is short enough to guess.",
+            "Make one with `openssl rand -hex 32`, and move this one to NOTIFIER_OLD_SECRET_KEYS.",
+        )
+    if not validate_host(public.hostname or "", settings.ALLOWED_HOSTS):
+        yield Finding(
+            f"The site refuses requests for {public.hostname}, its own public address.",
+            "Add it to NOTIFIER_ALLOWED_HOSTS.",
+        )
+    if public.scheme != "https" and public.hostname not in ("127.0.0.1", "localhost"):
+        yield Finding(
+            "Receipts, unsubscribe links and admin passwords travel unencrypted.",
+            "Put a TLS proxy in front, and give NOTIFIER_PUBLIC_URL its https address.",
+            minor=True,
+        )
+
+
+def provider_accounts() -> Iterator[Finding]:
+    try:
+        configured = accounts.configured()
+    except ImproperlyConfigured as error:
+        yield Finding(str(error), "Correct the file, then restart the site and the workers.")
+        return
+    if not configured:
+        yield Finding("There are none.", "Set NOTIFIER_PROVIDERS: see docs/providers.md.")
+        return
+    carried = {(p, a.provider.channel) for a in configured for p in a.priorities}
+    if idle := [queue_for(p, c) for c in Channel for p in Priority if (p, c) not in carried]:
+        yield Finding(
+            f"No account carries {', '.join(idle)}, so such messages fail.",
+            "If you use them, add an account or widen its `priorities`.",
+            minor=True,
+        )
+    for given in configured:
+        for warning in given.warnings:
+            yield Finding(f"{given.name}: {warning}", "See docs/providers.md.", minor=True)
+    yield from _open_to_pumping()
+    if all(account.disabled for account in accounts.current()):
+        yield Finding("All are switched off, so nothing is sent.", "Enable them in the admin.")
+        return
+    for account in accounts.current():
+        if account.disabled:
+            yield Finding(f"{account.name} is switched off.", "Enable it in the admin.", minor=True)
+        elif account.fault:
+            yield Finding(
+                f"The provider refuses {account.name}: {account.fault}",
+                "Correct its credentials in the providers file, then restart the workers.",
+            )
+        elif allowance.health(account).breaker_open:
+            yield Finding(
+                f"Calls to {account.name} are failing, so its breaker is open.",
+                "Check the provider's status and the way to it. Sending resumes by itself.",
+            )
+
+
+def _open_to_pumping() -> Iterator[Finding]:
+    carriers = accounts.carrying(Channel.SMS, Priority.CRITICAL)
+    if not (anywhere := [account.name for account in carriers if not account.settings.countries]):
+        return
+    unlimited = NotificationType.objects.filter(
+        Q(channels__contains=[Channel.SMS]) | Q(fallback_channel=Channel.SMS),
+        Q(options=None) | Q(options__limits=[]),
+        priority=Priority.CRITICAL,
+    )
+    for key in unlimited.order_by("key").values_list("key", flat=True):
+        yield Finding(
+            f"Whoever can ask for {key} can have any number in the world texted without end.",
+            f"Give the type `limits`, or `countries` to {', '.join(anywhere)}.",
+            minor=True,
+        )

@@ -1,0 +1,177 @@
+"""The probe and the doctor, when something that sending needs is wrong."""
+
+import time
+from dataclasses import replace
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+from django.db import connection
+from django.test import Client
+from django.utils import timezone
+
+from config.stack.ports import free_port
+from notifier import accounts
+from notifier.models import Account, Pending
+from notifier.models.callbacks import Callback
+from notifier.models.types import TypeOptions
+from notifier.models.uploads import Upload
+from notifier.monitoring import health
+from notifier.monitoring.doctor import work
+from notifier.runtime import redis_client
+from tests.factories import CallerFactory
+from tests.harness.failover import port_of, running_redis
+from tests.integration.test_monitoring import doctor, healthy  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("healthy")
+
+
+def probe():
+    answer = Client().get("/readyz")
+    return answer.status_code, {part for part, well in answer.json().items() if not well}
+
+
+def ago(**length):
+    return timezone.now() - timedelta(**length)
+
+
+@pytest.fixture
+def session(monkeypatch):
+    monkeypatch.setattr(health, "WRITE_SECONDS", 1e-9)
+    with connection.cursor() as cursor:
+        yield cursor
+    connection.close()
+
+
+@pytest.fixture
+def use_redis(settings):
+    def use(server, database=0):
+        settings.REDIS_URL = f"redis://127.0.0.1:{port_of(server)}/{database}"
+        redis_client.client.cache_clear()
+
+    yield use
+    redis_client.client.cache_clear()
+
+
+@pytest.mark.parametrize("setting", ["default_transaction_read_only = on", "temp_file_limit = 0"])
+def test_a_database_that_takes_no_writes_is_not_ready(session, setting):
+    assert probe() == (200, set())
+    session.execute(f"SET {setting}")
+
+    status, output = doctor()
+
+    assert (status, "PostgreSQL: It takes no writes" in output) == (1, True)
+    assert probe() == (503, {"ready", "database"})
+
+
+def test_intake_answers_503_while_the_database_is_read_only(api, session):
+    session.execute("SET default_transaction_read_only = on")
+
+    assert api.request("PUT", "/users/u", {}).json()["code"] == "unavailable"
+
+
+def test_the_probe_reaches_the_log_and_leaves_no_row_behind(session):
+    def marks():
+        session.execute(
+            "SELECT pg_current_wal_flush_lsn(), array_agg(ctid::text ORDER BY id)"
+            " FROM notifier_notificationtype"
+        )
+        return session.fetchone()
+
+    log, rows = marks()
+    health.check_database_writable()
+
+    assert (marks()[0] != log, marks()[1]) == (True, rows)
+
+
+def test_the_probe_says_when_no_worker_is_there_to_send():
+    redis_client.client().flushall()
+
+    assert probe() == (200, {"workers"})
+
+
+@pytest.mark.parametrize(
+    ("options", "database", "words"),
+    [
+        (["--replicaof", "127.0.0.1", 1], 0, "It is a read-only replica"),
+        (["--maxmemory", 1], 0, "It takes no writes"),
+        (["--cluster-enabled", "yes"], 0, "It is a Redis Cluster"),
+        (["--cluster-enabled", "yes"], 1, "It is a Redis Cluster"),
+    ],
+)
+def test_a_redis_that_answers_but_cannot_be_used_is_named(use_redis, options, database, words):
+    with running_redis(*options, "--cluster-port", free_port()) as server:
+        use_redis(server, database)
+        status, output = doctor()
+
+        assert (status, f"Redis: {words}" in output) == (1, True)
+        assert "only critical messages go out" in output
+        assert probe() == (200, {"redis"})
+
+
+def test_a_code_that_waits_is_a_fault_though_its_workers_seem_alive(api):
+    api.notify(api.user(), "login_code", {"code": "1"})
+    Pending.objects.update(due_at=ago(seconds=40))
+
+    assert "FAULT    Queues: critical.sms has 1 waiting" in doctor()[1]
+
+
+def test_having_every_account_switched_off_is_a_fault():
+    accounts.current()
+    Account.objects.update(disabled=True)
+    accounts.forget()
+
+    assert "FAULT    Provider accounts: All are switched off" in doctor()[1]
+
+
+@pytest.fixture
+def overdue():
+    caller = CallerFactory(name="shop")
+    for minutes in (5, 4):
+        Callback.objects.create(
+            caller=caller, notification_id=1, recipient_id=1, due_at=ago(minutes=minutes)
+        )
+    Upload.objects.create(kind="users", size=9, created_at=ago(minutes=5))
+
+
+def test_callbacks_and_uploads_that_stand_still_are_faults(overdue, monkeypatch):
+    monkeypatch.setattr(work, "WATCH_SECONDS", 0.3)
+
+    status, output = doctor()
+
+    assert status == 1
+    assert "Callbacks to shop have been due for minutes" in output
+    assert "Uploads have been due for minutes" in output
+
+
+def test_those_that_are_behind_but_moving_are_not(overdue, monkeypatch):
+    def work_meanwhile(_seconds):
+        Callback.objects.earliest("due_at").delete()
+        Upload.objects.update(bytes_read=1)
+
+    monkeypatch.setattr(
+        work, "time", SimpleNamespace(monotonic=time.monotonic, sleep=work_meanwhile)
+    )
+
+    assert doctor()[0] == 0
+
+
+def test_a_texted_code_needs_limits_or_countries_on_every_account(monkeypatch):
+    def warned(*countries):
+        texting = [a for a in configured if a.name.startswith("sms")]
+        changed = [
+            replace(a, countries=frozenset(c)) for a, c in zip(texting, countries, strict=True)
+        ]
+        monkeypatch.setattr(accounts, "configured", lambda: changed)
+        accounts.forget()
+        status, output = doctor()
+        assert status == 0
+        return "Whoever can ask for login_code" in output
+
+    configured = accounts.configured()
+    assert not warned([], [])
+    TypeOptions.objects.update(limits=[])
+    assert warned([], [])
+    TypeOptions.objects.all().delete()
+    assert warned(["IN"], [])
+    assert not warned(["IN"], ["GB"])
