@@ -109,6 +109,7 @@ def _start_pool_process(sender: str, **_: Any) -> None:
 
 @signals.worker_process_shutdown.connect
 def _finish_calls(**_: Any) -> None:
+    lookout.stop()
     recorder.get().flush(SHUTDOWN_SECONDS)
 
 

@@ -28,7 +28,7 @@ def admit(environ: dict[str, Any]) -> Admission:
     request = WSGIRequest(environ | {"wsgi.input": BytesIO()})
     close_old_connections()
     try:
-        view = getattr(resolve(request.path_info).func, "cls", object)
+        view: type = getattr(resolve(request.path_info).func, "cls", object)
     except Resolver404:
         view = object
     if issubclass(view, endpoint.Endpoint):

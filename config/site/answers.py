@@ -19,7 +19,7 @@ Application = Callable[[dict[str, Any], Any], Any]
 
 # A larger answer waits for its reader on disk.
 IN_MEMORY_BYTES = 262_144
-_PIECE_BYTES = 32_768
+_PIECE_BYTES = 16_384
 
 
 @dataclass(slots=True)

@@ -28,8 +28,8 @@ class Threads:
 
 
 def _do(job: Callable[[], Any], future: asyncio.Future[Any]) -> None:
+    hand_back = future.get_loop().call_soon_threadsafe
     try:
-        outcome = (future.set_result, job())
+        hand_back(future.set_result, job())
     except BaseException as error:
-        outcome = (future.set_exception, error)
-    future.get_loop().call_soon_threadsafe(*outcome)
+        hand_back(future.set_exception, error)

@@ -5,13 +5,14 @@ import sys
 
 import psutil
 import pytest
+from celery import Celery
 
 from notifier.runtime.pools import POOLS
 from tests.harness.failover import ManagedRedis
 from tests.harness.stack import MANAGE, Stack
 from tests.harness.waiting import wait_until
 
-# The command, with each pool process writing down that it has started.
+# The command, with each pool process writing down that it has started, or has run a task.
 _PROGRAM = """
 import os, pathlib
 import billiard
@@ -21,6 +22,10 @@ from celery import signals
 @signals.worker_process_init.connect
 def note(**_):
     pathlib.Path(__file__).with_name(f"started-{os.getpid()}").touch()
+
+@signals.task_success.connect
+def note_task(**_):
+    pathlib.Path(__file__).with_name("task").touch()
 
 if __name__ == "__main__":
     billiard.set_start_method(os.environ["START_METHOD"])
@@ -55,7 +60,7 @@ def test_every_process_follows_redis_to_its_new_primary(own_stack, managed):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_a_pool_starts_and_mends_itself_without_redis_and_then_takes_tasks(
+def test_a_pool_starts_mends_itself_and_sends_without_redis_and_then_takes_tasks(
     own_stack, managed, tmp_path, method
 ):
     def started():
@@ -67,6 +72,13 @@ def test_a_pool_starts_and_mends_itself_without_redis_and_then_takes_tasks(
         psutil.Process(old).send_signal(signal.SIGKILL)
         wait_until(lambda: started() not in ([], [old]))
 
+    def run_a_task():
+        """A message proves nothing here, as a critical worker would find it without a task."""
+        (tmp_path / "task").unlink(missing_ok=True)
+        with Celery(broker=managed.url, set_as_current=False) as publisher:
+            publisher.send_task("notifier.drain", ["critical.push"], queue="critical.push")
+        wait_until((tmp_path / "task").exists)
+
     (tmp_path / "program.py").write_text(_PROGRAM)
     second = Stack(
         own_stack.folder,
@@ -74,18 +86,18 @@ def test_a_pool_starts_and_mends_itself_without_redis_and_then_takes_tasks(
         environment={"START_METHOD": method, "PYTHONPATH": str(MANAGE.parent)},
     )
     api = own_stack.api
-    user, type = api.user(), api.define()
-    with own_stack.frozen("transactional.push"):
+    user, type = api.user(), api.define(priority="critical")
+    with own_stack.frozen("critical.push"):
         managed.demote()
-        with second.also_running("worker", "transactional.push", "--processes", 1) as worker:
-            replace_the_process()
-            managed.fail_over()
-            assert api.final(api.notify(user, type))["status"] == "sent"
+        with second.also_running("worker", "critical.push", "--processes", 1) as worker:
+            # Once before it has ever reached Redis, and once after it has lost it.
+            for _ in range(2):
+                replace_the_process()
+                assert api.final(api.notify(user, type))["status"] == "sent"
 
-            managed.demote()
-            wait_until(lambda: not managed.primary.info("clients")["blocked_clients"])
-            replace_the_process()
+                managed.fail_over()
+                run_a_task()
+                managed.demote()
             managed.fail_over()
-            assert api.final(api.notify(user, type))["status"] == "sent"
             assert worker.poll() is None
     assert worker.returncode == 0

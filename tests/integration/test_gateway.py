@@ -122,7 +122,7 @@ def test_a_client_that_stops_reading_is_dropped_and_its_file_closed(strict_site,
 @pytest.mark.parametrize(
     ("line", "with_key", "size", "status"),
     [
-        ("POST /notifications", True, 2 << 20, 413),
+        ("PUT /users/u", True, 2 << 20, 413),
         ("POST /users/import", False, 2 << 20, 401),
         ("POST /webhooks/x", False, admission.STRANGERS_BYTES + 1, 413),
         ("POST /admin/login/", False, admission.STRANGERS_BYTES + 1, 413),
@@ -139,7 +139,7 @@ def test_a_chunked_body_is_refused_once_it_passes_its_routes_limit(site, begin, 
     headers = [f"Authorization: Bearer {api.key}", JSON, "Transfer-Encoding: chunked"]
     chunk = b"100001\r\n" + b" " * 0x100001
 
-    assert answer(begin(site, "POST /notifications", *headers, body=chunk))[0] == 413
+    assert answer(begin(site, "PUT /users/u", *headers, body=chunk))[0] == 413
 
 
 def test_staff_may_send_a_body_that_strangers_may_not(site, admin_user):

@@ -45,7 +45,7 @@ def database() -> Iterator[Finding]:
     if used > allowed * 0.8:
         yield Finding(
             f"{used} of its {allowed} connections are in use.",
-            "Raise max_connections: each worker process needs two, and each site thread one.",
+            "Raise max_connections: a worker process needs two or three, and each site thread one.",
             minor=True,
         )
 
