@@ -11,6 +11,7 @@ from django.core.handlers.wsgi import WSGIRequest
 from django.db import close_old_connections
 from django.urls import Resolver404, resolve
 
+from config.site.middleware import is_for_admin
 from notifier.api import bodies, endpoint
 
 # For webhooks, whose signatures can be checked only once the body is in. Views may allow less.
@@ -34,7 +35,7 @@ def admit(environ: dict[str, Any]) -> Admission:
     if issubclass(view, endpoint.Endpoint):
         endpoint.key_of(request)
         return Admission(view.max_body_bytes, known=True)
-    if request.path_info.startswith("/admin/") and _is_staff(request):
+    if is_for_admin(request) and _is_staff(request):
         return Admission(inf, known=True)
     return Admission(STRANGERS_BYTES, known=False)
 
