@@ -40,6 +40,8 @@ def note_tick() -> None:
 
 def tick_age() -> float | None:
     """Seconds since the last tick, or None if Redis knows of none."""
+    # Those who ask only read, so nothing else would move them off a primary that was demoted.
+    redis_client.check_writable()
     last = cast(str | None, redis_client.client().get("tick"))
     return None if last is None else max(0.0, _now() - float(last))
 

@@ -23,7 +23,8 @@ MAX_ERRORS = 20
 # Checking a list stops at this many wrong items: a batch may hold a thousand such lists.
 MAX_WRONG_ITEMS = 5
 
-_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)")
+# RFC 3339, and the shorter offsets that `date +%z` and PostgreSQL write.
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)")
 
 
 def moment(value: datetime | None) -> str | None:
@@ -121,7 +122,7 @@ class Number(serializers.FloatField):
 
 class Moment(serializers.DateTimeField):
     def to_internal_value(self, value: Any) -> datetime:
-        if not isinstance(value, str) or not _RFC_3339.fullmatch(value.upper()):
+        if not isinstance(value, str) or not _TIMESTAMP.fullmatch(value.upper()):
             raise ValidationError("Must be a time with its offset, such as 2027-03-14T09:00:00Z.")
         if not "1970" <= value < "9000":
             raise ValidationError("The year is out of range.")

@@ -6,6 +6,7 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
+import redis
 from django.db import connection
 from django.test import Client
 from django.utils import timezone
@@ -18,9 +19,9 @@ from notifier.models.types import TypeOptions
 from notifier.models.uploads import Upload
 from notifier.monitoring import health
 from notifier.monitoring.doctor import work
-from notifier.runtime import redis_client
+from notifier.runtime import presence, redis_client
 from tests.factories import CallerFactory
-from tests.harness.failover import port_of, running_redis
+from tests.harness.failover import ManagedRedis, port_of, running_redis
 from tests.integration.test_monitoring import doctor, healthy  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("healthy")
@@ -107,6 +108,17 @@ def test_a_redis_that_answers_but_cannot_be_used_is_named(use_redis, options, da
         assert (status, f"Redis: {words}" in output) == (1, True)
         assert "only critical messages go out" in output
         assert probe() == (200, {"redis"})
+
+
+def test_those_who_only_read_follow_a_failover(use_redis):
+    with ManagedRedis() as managed:
+        use_redis(redis.Redis.from_url(managed.url))
+        presence.note_tick()
+        managed.fail_over()
+
+        with pytest.raises(redis_client.ReadOnly):
+            presence.tick_age()
+        assert presence.tick_age() is None
 
 
 def test_a_code_that_waits_is_a_fault_though_its_workers_seem_alive(api):
