@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from django.utils.translation import gettext_lazy
 from email_validator import EmailNotValidError, validate_email
 
 from notifier.channels.content import Content
@@ -68,5 +69,5 @@ SPEC = ChannelSpec(
     may_bounce=True,
     address_noun="email address",
     plural_noun="emails",
-    public_name="email",
+    public_name=gettext_lazy("email"),
 )

@@ -1,5 +1,7 @@
 """Notifications to a person's devices."""
 
+from django.utils.translation import gettext_lazy
+
 from notifier.channels import push_payloads
 from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit, extra, one_line
 from notifier.codes import Channel
@@ -61,5 +63,5 @@ SPEC = ChannelSpec(
     has_devices=True,
     address_noun="device",
     plural_noun="pushes",
-    public_name="app notification",
+    public_name=gettext_lazy("app notification"),
 )

@@ -1,5 +1,7 @@
 """Texts to a person's number."""
 
+from django.utils.translation import gettext_lazy
+
 from notifier.channels.segments import count_segments, with_plain_spaces
 from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit, extra
 from notifier.codes import Channel
@@ -25,5 +27,5 @@ SPEC = ChannelSpec(
     indexes_message_ids=True,
     address_noun="phone number",
     plural_noun="texts",
-    public_name="text message",
+    public_name=gettext_lazy("text message"),
 )

@@ -4,10 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from notifier.channels.content import Content
 from notifier.codes import Channel
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
 
 _DEFAULTS = Content()
 _LINE_BREAKS = re.compile(r"\s*[\x00-\x1f\x7f\x85\u2028\u2029]+\s*")
@@ -109,7 +112,7 @@ class ChannelSpec:
     # Words for staff's sentences, and for the page behind an unsubscribe link.
     address_noun: str
     plural_noun: str
-    public_name: str
+    public_name: "StrOrPromise"
 
     def segments(self, content: Content) -> int | None:
         return self.count_segments(content) if self.count_segments else None

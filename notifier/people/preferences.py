@@ -56,7 +56,7 @@ def in_effect(recipient: Recipient) -> list[Effective]:
         choices[preference.channel][preference.type_key] = preference.enabled
     return [
         Effective(type, channel, wants(type, choices[channel]))
-        for type in NotificationType.objects.order_by("key")
+        for type in NotificationType.objects.select_related("options").order_by("key")
         for channel in Channel
         if channel in type.channels
         or type.key in choices[channel]

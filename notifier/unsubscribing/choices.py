@@ -9,35 +9,40 @@ from notifier import channels
 from notifier.codes import Channel
 from notifier.models import NotificationType, Recipient
 from notifier.people import preferences
+from notifier.wording import locales
 
 
 class Switch(NamedTuple):
     type: NotificationType
     channel: Channel
     enabled: bool
+    label: str
 
     @property
     def id(self) -> str:
         return f"{self.channel.code}:{self.type.key}"
 
     @property
-    def label(self) -> str:
-        return title(self.type)
-
-    @property
     def channel_name(self) -> str:
-        return channels.of(self.channel).public_name
+        return str(channels.of(self.channel).public_name)
 
 
-def title(type: NotificationType) -> str:
-    return type.key.translate(str.maketrans("_-.", "   ")).capitalize()
+def title(type: NotificationType, locale: str) -> str:
+    """Its label in the nearest locale, or else its key in words."""
+    labels = type.options_or_defaults.labels
+    label = labels.get(locales.nearest(locale, tuple(labels)) or locales.DEFAULT)
+    return label or type.key.translate(str.maketrans("_-.", "   ")).capitalize()
 
 
-def switches(recipient: Recipient, first: Channel) -> list[Switch]:
-    """Everything that can be switched off, by channel."""
-    found = [Switch(*value) for value in preferences.in_effect(recipient)]
+def switches(recipient: Recipient, first: Channel, locale: str = "") -> list[Switch]:
+    """Everything that can be switched off and is not hidden, by channel."""
+    found = [
+        Switch(type, channel, enabled, title(type, locale))
+        for type, channel, enabled in preferences.in_effect(recipient)
+        if not (type.mandatory or type.options_or_defaults.hidden)
+    ]
     return sorted(
-        (switch for switch in found if not switch.type.mandatory),
+        found,
         key=lambda switch: (switch.channel != first, switch.channel),
     )
 

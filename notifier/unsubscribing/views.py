@@ -8,6 +8,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
+from django.utils import translation
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
@@ -17,7 +18,7 @@ from notifier.codes import Channel
 from notifier.errors import NotFound
 from notifier.models import NotificationType, Preference, Recipient
 from notifier.people import preferences, unsubscribe_links
-from notifier.unsubscribing import choices
+from notifier.unsubscribing import choices, languages
 
 _PAGE = "Unsubscribe page"
 _ONE_CLICK = "One-click unsubscribe"
@@ -36,32 +37,35 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
     """Only a POST changes anything: mail scanners follow every link. RFC 8058 bars a redirect."""
     subscription = unsubscribe_links.read(token)
     if subscription is None:
-        return _respond({"view": "broken"}, status=404)
+        return _respond(request, {"view": "broken"}, status=404)
     try:
         return _answer(request, subscription)
     except (OperationalError, InterfaceError):
-        return _respond({"view": "unavailable"}, status=503)
+        return _respond(request, {"view": "unavailable"}, status=503)
 
 
 def _answer(request: HttpRequest, subscription: unsubscribe_links.Subscription) -> HttpResponse:
     recipient = Recipient.objects.filter(pk=subscription.recipient).first()
     if recipient is None:
-        return _respond({"view": "erased"})
+        return _respond(request, {"view": "erased"})
+    locale = next(iter(languages.wanted(request, recipient.locale)), "")
     channel = subscription.channel
     type = NotificationType.objects.filter(pk=subscription.type_id, mandatory=False).first()
     try:
         done = _act(_form(request), recipient, type, channel) if request.method == "POST" else ""
     except NotFound:
-        return _respond({"view": "erased"})
+        return _respond(request, {"view": "erased"})
     return _respond(
+        request,
         {
             "view": "choices",
             "done": done,
-            "title": type and choices.title(type),
+            "title": type and choices.title(type, locale),
             "channel": channels.of(channel).public_name,
             "subscribed": type and preferences.is_wanted(recipient, type, channel),
-            "switches": choices.switches(recipient, channel),
-        }
+            "switches": choices.switches(recipient, channel, locale),
+        },
+        locale=recipient.locale,
     )
 
 
@@ -89,6 +93,9 @@ def _act(
     return ""
 
 
-def _respond(context: dict[str, Any], status: int = 200) -> HttpResponse:
-    html = render_to_string("unsubscribe.html", context)
+def _respond(
+    request: HttpRequest, context: dict[str, Any], status: int = 200, locale: str = ""
+) -> HttpResponse:
+    with translation.override(languages.of_page(languages.wanted(request, locale))):
+        html = render_to_string("unsubscribe.html", context)
     return HttpResponse(html, status=status, headers=_HEADERS)

@@ -1,0 +1,70 @@
+"""The page behind an unsubscribe link, in the person's language."""
+
+import gettext
+import re
+
+import pytest
+from babel.messages.pofile import read_po
+from django.conf import settings
+from django.test import Client
+from django.utils import translation
+
+from notifier import channels
+from notifier.codes import Channel
+from notifier.models import NotificationType, Recipient
+from notifier.people import unsubscribe_links
+from notifier.unsubscribing.languages import CATALOGUES
+from tests.harness.staff import text_of
+
+LABELS = {"en": "Offers <new>", "es": "Ofertas", "sw": "Matoleo"}
+
+
+def link(api, key, **user):
+    recipient = Recipient.objects.get(user_id=api.user(**user)["userId"])
+    return unsubscribe_links.link(
+        recipient.pk, NotificationType.objects.get(key=key).pk, Channel.EMAIL
+    )
+
+
+@pytest.mark.parametrize(
+    ("own", "browser", "language", "question"),
+    [
+        ("es-MX", "de", "es", "¿Dejar de recibir «Ofertas» por correo electrónico?"),
+        (None, "xx, de-AT;q=0.8", "de", "„Offers <new>“ nicht mehr per E-Mail erhalten?"),
+        ("sw", "", "en", "Stop getting “Matoleo” by email?"),
+        ("ar", "*, !!", "en", "Stop getting “Offers <new>” by email?"),
+    ],
+)
+def test_the_page_and_its_labels_are_in_the_persons_language(api, own, browser, language, question):
+    key = api.define(["email"], priority="bulk", labels=LABELS)
+    page = Client().get(link(api, key, locale=own), headers={"Accept-Language": browser})
+
+    assert question in text_of(page)
+    assert f'<html lang="{language}">' in page.content.decode()
+    assert translation.get_language() == settings.LANGUAGE_CODE
+
+
+def test_a_broken_link_is_explained_in_the_browsers_language():
+    page = Client().get("/unsubscribe/x", headers={"Accept-Language": "pt-BR"})
+
+    assert "Este link não funciona" in text_of(page)
+
+
+def test_a_hidden_type_is_not_listed_but_its_own_link_works(api):
+    key = api.define(["email"], priority="bulk", labels=LABELS, hidden=True)
+    assert "Offers" not in text_of(Client().get(link(api, "weekly_digest")))
+
+    assert "no longer get “Offers <new>”" in text_of(Client().post(link(api, key)))
+
+
+@pytest.mark.parametrize("language", ["de", "es", "fr", "hi", "pt"])
+def test_each_catalogue_is_whole_and_compiled(language):
+    page = (settings.BASE_DIR / "templates/unsubscribe.html").read_text()
+    marked = re.findall(r'translate "(.*?)" %}|{% blocktranslate %}(.*?){% end', page)
+    texts = {re.sub(r"{{ (\w+) }}", r"%(\1)s", "".join(found)) for found in marked}
+    texts |= {str(spec.public_name) for spec in channels.ALL}
+    with (CATALOGUES / language / "LC_MESSAGES/django.po").open("rb") as file:
+        written = {message.id: message.string for message in read_po(file) if message.id}
+    compiled = gettext.translation("django", CATALOGUES, [language])
+
+    assert {text: compiled.gettext(text) for text in texts} == written
