@@ -39,12 +39,15 @@ class Stage:
             raise RuntimeError(f"{method} {path} answered {response.status_code}: {response.text}")
         return response.json()
 
-    def notify(self, user_id: str, type: str, **data: str) -> dict[str, Any]:
+    def notify(
+        self, user_id: str, type: str, attachments: Any = None, **data: Any
+    ) -> dict[str, Any]:
         """Sends a notification, and returns it once it is final."""
         body = {
             "userId": user_id,
             "type": type,
             "data": data,
+            "attachments": attachments,
             "idempotencyKey": secrets.token_hex(8),
         }
         path = f"/notifications/{self.call('POST', '/notifications', body)['notificationId']}"
