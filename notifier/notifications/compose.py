@@ -1,6 +1,7 @@
 """Renders a notification for one person. Previews and history use it too, so they agree."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -65,6 +66,7 @@ class Composer:
         ]
         self._by_locale: dict[str, list[CompiledTemplate]] = {}
         self._shared: dict[tuple[Any, ...], tuple[int, Content, str | None]] = {}
+        self._shared_parts: dict[tuple[Any, ...], dict[str, str]] = defaultdict(dict)
         templates = [template for wording in self._wordings for template in wording.values()]
         self.needs_attributes = any("user" in template.names for template in templates)
         self.needs_profile = any(template.user_fields for template in templates)
@@ -80,7 +82,8 @@ class Composer:
         """The template's id, the content, and the facts as a delivery stores them."""
         locale = self._notification.locale or person.locale
         zone = person.timezone if self._needs_zone else ""
-        if shared := self._shared.get((locale, zone, facts, is_resend)):
+        group = locale, zone, facts, is_resend
+        if shared := self._shared.get(group):
             return shared
         templates = self._by_locale.get(locale) or self._pick(locale)
         values = variables(
@@ -94,14 +97,15 @@ class Composer:
         )
         faults = []
         for template in templates:
+            parts = self._shared_parts[template.id, group] if template.is_personal else None
             try:
-                content = template.render(values, locale, zone)
+                content = template.render(values, locale, zone, parts)
             except TemplateFault as fault:
                 faults.append(fault)
                 continue
             composed = template.id, content, orjson.dumps(facts).decode() if facts else None
             if not template.is_personal and not faults:
-                self._shared[locale, zone, facts, is_resend] = composed
+                self._shared[group] = composed
             return composed
         raise faults[0] if faults else TemplateFault(f"There is no {self._channel.code} template.")
 

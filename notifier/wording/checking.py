@@ -126,7 +126,11 @@ def _swallowed_text(source: Outline) -> Iterator[Finding]:
 
 
 def _bad_calls(tree: nodes.Template) -> Iterator[Finding]:
-    for call in tree.find_all((nodes.Filter, nodes.Test)):
+    calls: list[nodes.Filter | nodes.Test] = [
+        *tree.find_all(nodes.Filter),
+        *tree.find_all(nodes.Test),
+    ]
+    for call in calls:
         is_test = isinstance(call, nodes.Test)
         if not is_test and call.name in local_formats.FILTERS:
             fault = _fault_of_format(call)
@@ -171,7 +175,7 @@ def _fault_of_builtin(
 
 def _fault_of_format(call: nodes.Filter | nodes.Test) -> str:
     function = local_formats.FILTERS[call.name]
-    keywords = {keyword.key: keyword.value for keyword in call.kwargs}
+    keywords = {str(keyword.key): keyword.value for keyword in call.kwargs}
     if call.dyn_args or call.dyn_kwargs:
         return ""
     try:
@@ -250,7 +254,7 @@ def _try_out(template: CompiledTemplate, own: Mapping[str, Outline], *, is_messa
             raise
     tags = [Source(n, text) for n, source in own.items() if (text := _tags_without_data(source))]
     if tags:
-        containment.run(running.run, Script(tuple(tags)), {}, _ANYONE)
+        containment.run(running.run, Script(tuple(tags)), {}, _ANYONE, {})
 
 
 def _tags_without_data(source: Outline) -> str:

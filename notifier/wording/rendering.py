@@ -16,7 +16,7 @@ from notifier.wording import locales
 from notifier.wording.engine import containment, outline, plain_text, running
 from notifier.wording.engine.faults import Runaway, TemplateFault
 from notifier.wording.engine.local_formats import Reader
-from notifier.wording.engine.running import Runner, Script, Source
+from notifier.wording.engine.running import Runner, Script, Source, Texts
 
 RESERVED_VARIABLES = frozenset({"user", "is_resend", "unsubscribe_url"})
 # What `user` has besides the person's attributes.
@@ -29,6 +29,7 @@ EXAMPLE_USER = {
 }
 MAX_LAYOUTS = 20
 
+_PERSONAL = frozenset({"user", "unsubscribe_url"})
 # A template that runs away this often in a row is not tried for a while. Otherwise a batch of a
 # thousand people would hold its worker for minutes.
 _RUNAWAYS_BEFORE_REST = 3
@@ -65,7 +66,7 @@ class CompiledTemplate:
 
         self.names: frozenset[str] = frozenset().union(*(o.names for o in outlines))
         self.variables: set[str] = {name for o in outlines for name in o.variables}
-        self.is_personal = not self.names.isdisjoint({"user", "unsubscribe_url"})
+        self.is_personal = not self.names.isdisjoint(_PERSONAL)
         self.user_fields = {word for o in outlines for word in o.words & EXAMPLE_USER.keys()}
         if "user" not in self.names:
             self.user_fields.clear()
@@ -73,10 +74,15 @@ class CompiledTemplate:
 
         html = {part.name for part in self._spec.parts if part.format == Format.HTML}
         self.script = Script(
-            tuple(Source(n, o.amended, n in html, _is_fixed(o)) for n, o in own.items()),
+            tuple(Source(n, o.amended, n in html) for n, o in own.items()),
             tuple(Source(key, o.amended) for key, o in borrowed.items()),
             frozenset(self.variables),
         )
+        standalone = {name: o for name, o in own.items() if not _may_load_another(o)}
+        self._impersonal = [n for n, o in standalone.items() if o.names.isdisjoint(_PERSONAL)]
+        # A part that uses no variable is rendered once.
+        self._fixed = [n for n, o in standalone.items() if not (o.names or o.has_local_formats)]
+        self._fixed_texts: Texts = {}
         self._runner = Runner(self.script)
         # Each source has a budget of its own, so a template with many must make do with less.
         sharing = 1 + sum(bool(o.tree) for o in outlines) // 8
@@ -103,10 +109,24 @@ class CompiledTemplate:
                     wanted += borrowed[key].layouts
         return own, borrowed
 
-    def render(self, variables: Mapping[str, Any], locale: str = "", zone: str = "") -> Content:
-        """`locale` and `zone` are the person's, for the local formats."""
-        texts = self._texts(variables, locale, zone)
-        fields = {}
+    def render(
+        self,
+        variables: Mapping[str, Any],
+        locale: str = "",
+        zone: str = "",
+        shared: Texts | None = None,
+    ) -> Content:
+        """`locale` and `zone` are the person's, for the local formats.
+
+        Give the same `shared` for people who differ only in `user` and their link. It keeps the
+        parts that use neither.
+        """
+        texts = self._texts(variables, locale, zone, shared or self._fixed_texts)
+        if self._fixed and not self._fixed_texts:
+            self._fixed_texts = {name: texts[name] for name in self._fixed}
+        if shared == {}:
+            shared.update((name, texts[name]) for name in self._impersonal)
+        fields: dict[str, Any] = {}
         for part, given in self._given:
             value = texts[part.name] if type(given) is str else _filled(part.name, given, texts)
             try:
@@ -119,17 +139,17 @@ class CompiledTemplate:
         self._check_size(content)
         return content
 
-    def _texts(self, variables: Mapping[str, Any], locale: str, zone: str) -> dict[str, str]:
+    def _texts(self, variables: Mapping[str, Any], locale: str, zone: str, known: Texts) -> Texts:
         values = {name: variables[name] for name in self.names if name in variables}
         reader = None
         if self.has_local_formats:
             reader = Reader(locales.for_formats(locale, self.locale), zone or settings.TIME_ZONE)
         if self._is_cheap(values):
-            return self._runner.run(values, reader)
+            return self._runner.run(values, reader, known)
         if time.monotonic() < self._rests_until:
             raise Runaway("It ran out of time, memory or fuel for the messages before this one.")
         try:
-            texts = containment.run(running.run, self.script, values, reader)
+            texts = containment.run(running.run, self.script, values, reader, known)
         except Runaway:
             self._runaways += 1
             if self._runaways >= _RUNAWAYS_BEFORE_REST:
@@ -180,9 +200,8 @@ def _inner_name(name: str, key: str | int) -> str:
     return f"{name}[{key!r}]" if isinstance(key, int) or "." in key else f"{name}.{key}"
 
 
-def _is_fixed(source: outline.Outline) -> bool:
-    loads_another = source.tree and outline.loads(source.tree)
-    return not (source.names or source.has_local_formats or loads_another)
+def _may_load_another(source: outline.Outline) -> bool:
+    return bool(source.fault or (source.tree and outline.loads(source.tree)))
 
 
 _layout_outline = lru_cache(maxsize=MAX_LAYOUTS)(outline.of)

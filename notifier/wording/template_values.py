@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 _SCALARS = frozenset({str, int, float, bool})
-_METHODS = frozenset({"get", "items", "keys", "values"})
 
 
 class Blank(Exception):
@@ -12,28 +11,41 @@ class Blank(Exception):
 
 
 class _Fields(dict[str, Any]):
-    """A template may call any public method of a Python object, so this one hides most."""
-
     _missed: str | None = None
 
     def __missing__(self, key: str) -> Any:
-        # For `o.items`, MiniJinja tries the key and then the attribute. For `o.items()`, it asks
-        # only for the attribute. So a method is hidden right after a miss.
         self._missed = key
         raise KeyError(key)
 
-    def __getattribute__(self, name: str) -> Any:
-        if name[0] != "_" and (name not in _METHODS or name == self._missed):
-            self._missed = None
-            raise AttributeError(name)
-        return super().__getattribute__(name)
-
 
 class _Items(list[Any]):
-    def __getattribute__(self, name: str) -> Any:
-        if name[0] != "_" and name not in ("count", "index"):
-            raise AttributeError(name)
-        return super().__getattribute__(name)
+    _missed = None
+
+
+class _Method:
+    """A template may call any public method of a Python object, so this stands before each."""
+
+    def __init__(self, base: type, name: str, *, is_allowed: bool) -> None:
+        self._method, self._name, self._is_allowed = getattr(base, name), name, is_allowed
+
+    def __get__(self, value: Any, _: type) -> Any:
+        # For `o.items`, MiniJinja tries the key and then the attribute. For `o.items()`, it asks
+        # only for the attribute. So a method is hidden right after a miss.
+        missed, value._missed = value._missed, None
+        if not self._is_allowed or missed == self._name:
+            raise AttributeError(self._name)
+        return self._method.__get__(value)
+
+
+def _hide_methods(cls: type, *, but: set[str]) -> None:
+    [base] = cls.__bases__
+    for name in dir(base):
+        if not name.startswith("_"):
+            setattr(cls, name, _Method(base, name, is_allowed=name in but))
+
+
+_hide_methods(_Fields, but={"get", "items", "keys", "values"})
+_hide_methods(_Items, but={"count", "index"})
 
 
 def sealed(value: Any) -> Any:
@@ -41,7 +53,13 @@ def sealed(value: Any) -> Any:
     if type(value) in _SCALARS:
         return value
     if isinstance(value, dict):
-        return _Fields({key: sealed(item) for key, item in value.items() if item is not None})
+        return _Fields(
+            {
+                key: item if type(item) in _SCALARS else sealed(item)
+                for key, item in value.items()
+                if item is not None
+            }
+        )
     if isinstance(value, list | tuple):
         return _Items(map(sealed, value))
     return value

@@ -1,9 +1,12 @@
 """Templates from their saving to the provider: the newer parts, formats, and previews."""
 
+from collections import Counter
+
 import pytest
 
 from notifier.models import NotificationType, Recipient, Template
 from notifier.wording import wordings
+from notifier.wording.engine.running import Runner
 from tests.harness.api import outcomes
 from tests.harness.campaigns import Campaign
 from tests.harness.staff import form_data, staff_client, text_of
@@ -206,3 +209,20 @@ def test_only_editors_preview_their_own_text_and_a_runaway_is_refused():
     assert post("Support", "Hi").status_code == 403
     assert "U+2019" in post("Marketing", "It’s").json()["sms"]
     assert "needs more than" in post("On-call", "{{ [[1] * 10**5] * 10**5 }}").json()["sms"]
+
+
+def test_the_parts_that_people_share_are_rendered_once(api, workers, sandbox, monkeypatch):
+    users = [api.user(attributes={"name": name})["userId"] for name in ("Ann", "Bo", "Cy")]
+    parts = {"title": "Hi {{ user.name }}", "body": "{{ 'Again' if is_resend else 'Sale' }}"}
+    Campaign(api, users, templates={"en": {"push": parts}}).start()
+    rendered, render = [], Runner._render_part
+    monkeypatch.setattr(
+        Runner,
+        "_render_part",
+        lambda s, part, *a: rendered.append(part.name) or render(s, part, *a),
+    )
+    workers.run_until(lambda: len(sandbox.messages()) == 3)
+
+    assert Counter(rendered) == {"title": 3, "body": 1}
+    texts = sorted((push["title"], push["body"]) for push in sandbox.messages())
+    assert texts == [("Hi Ann", "Sale"), ("Hi Bo", "Sale"), ("Hi Cy", "Sale")]

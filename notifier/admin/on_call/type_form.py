@@ -57,7 +57,8 @@ class TypeForm(theme.ModelForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial |= model_to_dict(self.instance.options_or_defaults, notification_types.OPTIONS)
+        options = self.instance.options_or_defaults
+        self.initial.update(model_to_dict(options, notification_types.OPTIONS))
         # Staff who may only view get a form without these fields.
         for name in notification_types.RANGES.keys() & self.fields.keys():
             least, most = notification_types.RANGES[name]

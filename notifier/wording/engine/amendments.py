@@ -3,6 +3,7 @@
 Each amendment only inserts text, and never a line break, so faults keep their line.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -20,6 +21,8 @@ _CARELESS_FILTERS = {
 _DICT_METHODS = {name for name in dir(dict) if not name.startswith("_")}
 _KEYWORDS = {"and", "elif", "else", "if", "in", "is", "not", "or"}
 _ATOMS = {"name", "string", "integer", "float"}
+_LONGEST_REPEATED = 40
+_CALL = re.compile(r"(?<![|\w])(?<!\| )\w+\(")
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
@@ -34,14 +37,24 @@ class Token(NamedTuple):
         return self.start + len(self.text)
 
 
-Insertion = tuple[int, str]
+class _Wrap(NamedTuple):
+    """Text to put around some tokens."""
+
+    before: str
+    tokens: Sequence[Token]
+    after: str
 
 
 def amended(source: str, tags: Iterable[Sequence[Token]], names: Iterable[str]) -> str:
     """`tags` has the tokens of each `{{ }}` and `{% %}`, and `names` the names in them."""
-    insertions = [i for tag in tags for i in (*_around_filters(tag), *_missing_else(tag))]
+    insertions = []
+    for tag in tags:
+        for before, tokens, after in (*_filtered(tag), *_sliced(tag), *_without_else(tag)):
+            # At one position, the longer wrap opens first and closes last.
+            insertions += [(tokens[0].start, -len(tokens), before)]
+            insertions += [(tokens[-1].end, len(tokens), after)]
     pieces, done = [_hiding_methods(names)], 0
-    for position, text in sorted(insertions, key=lambda insertion: insertion[0]):
+    for position, _, text in sorted(insertions):
         pieces += [source[done:position], text]
         done = position
     return "".join([*pieces, source[done:]])
@@ -55,7 +68,7 @@ def _hiding_methods(names: Iterable[str]) -> str:
     )
 
 
-def _missing_else(tag: Sequence[Token]) -> Iterator[Insertion]:
+def _without_else(tag: Sequence[Token]) -> Iterator[_Wrap]:
     """`{{ "s" if plural }}` means to print nothing, which would be taken for a missing value."""
     depth, last = 0, ""
     for before, token in pairwise(tag):
@@ -63,31 +76,48 @@ def _missing_else(tag: Sequence[Token]) -> Iterator[Insertion]:
         if depth == 0 and token.text in ("if", "else") and before.text != ".":
             last = token.text
     if tag[0].kind == "variable_begin" and last == "if":
-        yield tag[-2].end, ' else ""'
+        yield _Wrap("", tag[1:-1], ' else ""')
 
 
-def _around_filters(tag: Sequence[Token]) -> Iterator[Insertion]:
-    for pipe in range(2, len(tag) - 1):
-        name = tag[pipe + 1].text if tag[pipe].text == "|" else ""
-        is_default = name in ("default", "d")
-        if not (is_default or name in _CARELESS_FILTERS) or not (first := _operand(tag, pipe)):
+def _filtered(tag: Sequence[Token]) -> Iterator[_Wrap]:
+    for at, (pipe, name) in enumerate(pairwise(tag)):
+        if pipe.text != "|":
             continue
-        operand = tag[first:pipe]
-        if is_default:
+        if name.text in ("default", "d") and (operand := _operand(tag, at)):
             # An empty text becomes a missing one, while 0 and false stay. A filter of our own
             # could not do it: on the way to Python, 1.0 turns into 1 and missing into none.
-            yield operand[0].start, "(["
-            yield operand[-1].end, '|default("")]|reject("eq", "")|first)'
-        elif all(token.kind == "name" or token.text == "." for token in operand):
-            # Comparing a missing value fails, and names it.
-            path = "".join(token.text for token in operand)
-            yield operand[0].start, "("
-            yield operand[-1].end, f" if {path} != none else none)"
+            yield _Wrap("([", operand, '|default("")]|reject("eq", "")|first)')
+        elif name.text in _CARELESS_FILTERS:
+            yield from _required(_operand(tag, at), otherwise="none")
 
 
-def _operand(tag: Sequence[Token], pipe: int) -> int | None:
-    """Where the value that is piped into a filter begins. None if it is no plain expression."""
-    at = pipe - 1
+def _sliced(tag: Sequence[Token]) -> Iterator[_Wrap]:
+    """A slice of a missing value, or of a null, would print `[]`. One of `false` fails."""
+    opened, slices = [], set()
+    for at, token in enumerate(tag):
+        if _DEPTH.get(token.text) == 1:
+            opened.append(at)
+        elif _DEPTH.get(token.text) == -1:
+            opened.pop()
+        elif token.text == ":" and opened and tag[opened[-1]].text == "[":
+            slices.add(opened[-1])
+    for at in slices:
+        yield from _required(_operand(tag, at), otherwise="false")
+
+
+def _required(operand: Sequence[Token], *, otherwise: str) -> Iterator[_Wrap]:
+    """Compares a value first, since comparing a missing one fails and names it."""
+    # It is worked out twice, so it must be short, and call nothing that keeps count.
+    if not 0 < len(operand) <= _LONGEST_REPEATED:
+        return
+    text = operand[0].text + "".join(" " * (a.end < b.start) + b.text for a, b in pairwise(operand))
+    if "\n" not in text and not _CALL.search(text):
+        yield _Wrap("(", operand, f" if {text} != none else {otherwise})")
+
+
+def _operand(tag: Sequence[Token], end: int) -> Sequence[Token]:
+    """The value before a filter or a slice. Empty if that is no plain expression."""
+    at = end - 1
     while at > 0:
         is_bracket = _DEPTH.get(tag[at].text) == -1
         depth = -1 if is_bracket else 0
@@ -105,5 +135,5 @@ def _operand(tag: Sequence[Token], pipe: int) -> int | None:
         else:
             is_test = before.text == "is" or (before.text == "not" and tag[at - 2].text == "is")
             is_statement = at == 1 and before.kind == "block_begin"
-            return None if is_value or is_test or is_statement else at
-    return None
+            return () if is_value or is_test or is_statement else tag[at:end]
+    return ()

@@ -17,13 +17,14 @@ FUEL = 100_000
 # Of a whole message, which each channel limits further.
 _MOST_CHARACTERS = 2_000_000
 
+# The text of each part, by its name.
+Texts = dict[str, str]
+
 
 class Source(NamedTuple):
     name: str
     text: str
     is_html: bool = False
-    # It uses no variable, so it is rendered once.
-    is_fixed: bool = False
 
 
 class Script(NamedTuple):
@@ -39,27 +40,20 @@ class Runner:
     def __init__(self, script: Script) -> None:
         self._script = script
         self._environments: dict[tuple[bool, str], minijinja.Environment] = {}
-        self._fixed: dict[str, str] = {}
 
-    def run(self, values: Mapping[str, Any], reader: Reader | None) -> dict[str, str]:
+    def run(self, values: Mapping[str, Any], reader: Reader | None, known: Texts) -> Texts:
         """Each part's text. `values` has the variables that were given, nulls included."""
         if reader:
             local_formats.READER.set(reader)
         used = {name: sealed(value) for name, value in values.items() if value is not None}
-        texts, room = {}, _MOST_CHARACTERS
+        texts, room = dict(known), _MOST_CHARACTERS
         for part in self._script.parts:
-            if (text := self._fixed.get(part.name)) is None:
-                text = self._render_part(part, used, values)
-            if (room := room - len(text)) < 0:
-                raise Runaway(f"It makes over {_MOST_CHARACTERS:,} characters.", part=part.name)
-            if part.is_fixed:
-                self._fixed[part.name] = text
-            texts[part.name] = text
+            if part.name not in known:
+                texts[part.name] = text = self._render_part(part, used, values)
+                if (room := room - len(text)) < 0:
+                    limit = f"It makes over {_MOST_CHARACTERS:,} characters."
+                    raise Runaway(limit, part=part.name)
         return texts
-
-    def compile(self) -> None:
-        """Raises `Broken` for a source that does not compile. Rendering would do so too."""
-        self._environment(False, "strict")
 
     def _render_part(self, part: Source, used: dict[str, Any], given: Container[str]) -> str:
         try:
@@ -108,9 +102,9 @@ class Runner:
         return f"the layout {name}" if is_layout else f"the {name}"
 
 
-def run(script: Script, values: Mapping[str, Any], reader: Reader | None) -> dict[str, str]:
+def run(script: Script, values: Mapping[str, Any], reader: Reader | None, known: Texts) -> Texts:
     """For the helper process, which keeps the scripts that it was last asked for."""
-    return _runner(script).run(values, reader)
+    return _runner(script).run(values, reader, known)
 
 
 _runner = lru_cache(maxsize=32)(Runner)
@@ -134,7 +128,7 @@ def new_environment(undefined: Any, escaped: Container[str] = ()) -> minijinja.E
 
 def _describe(error: minijinja.TemplateError, part: str, place: str) -> TemplateFault:
     where = f"line {error.line} of {place}"
-    if named := re.fullmatch(r"`(.+)` is undefined", error.detail or ""):
+    if named := re.search(r"`([^`]+)` is undefined", error.detail or ""):
         variable = named[1].removeprefix(f"{amendments.NOTHING}.")
         return TemplateFault(f"`{variable}` is missing ({where}).", part=part, variable=variable)
     cause = re.sub(r"(?<!^)(?=[A-Z])", " ", error.kind).lower()
