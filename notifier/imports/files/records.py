@@ -19,6 +19,7 @@ class BadRow(Exception):
 class Records:
     def __init__(self, lines: Lines, separator: str) -> None:
         self._lines = lines
+        self._separator = separator
         self._reader = csv.reader(
             iter(self._next_line, None), delimiter=separator, strict=True, skipinitialspace=True
         )
@@ -31,6 +32,9 @@ class Records:
         """The trimmed cells of the row that starts with this line."""
         if len(line) > MAX_ROW_CHARACTERS:
             raise BadRow(f"A row may hold {MAX_ROW_CHARACTERS:,} characters.")
+        if '"' not in line:
+            # Most lines have nothing to parse, and this is quicker.
+            return list(map(str.strip, line.split(self._separator)))
         try:
             cells = self._parse(line)
         except csv.Error:
