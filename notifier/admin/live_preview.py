@@ -13,7 +13,7 @@ from notifier.admin.template_editor import read_parts, typed_parts, validated
 from notifier.codes import Channel
 from notifier.notifications import type_previews
 from notifier.validation import values
-from notifier.wording import wordings
+from notifier.wording import checking, wordings
 from notifier.wording.rendering import EXAMPLE_USER, TemplateFault
 
 # Only those who may edit wording, and so have one of these, may have their own text rendered.
@@ -48,7 +48,8 @@ def _preview(channel: Channel, locale: str, typed: dict[str, str], examples: str
         # A part that is still to be written should not hide the others.
         unwritten = {name: " " for name, part in parts.items() if part == ""}
         validated({locale: {channel.code: parts | unwritten}})
-        template = wordings.checked(channel, parts, locale)
+        template = wordings.unsaved(channel, parts, locale)
+        checking.check(template)
         return previews.of_content(channel, template.render(example_variables(examples)))
     except forms.ValidationError as error:
         return previews.of_fault(error.messages[0])

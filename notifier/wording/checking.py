@@ -43,22 +43,19 @@ def check_length(parts: Mapping[str, Any]) -> None:
         raise Broken(f"May hold {MAX_STRINGS} strings, with {MAX_CHARACTERS:,} characters in all.")
 
 
-def check(template: CompiledTemplate, known: Variables | None = None) -> None:
+def check(
+    template: CompiledTemplate, known: Variables | None = None, *, is_mandatory: bool = False
+) -> None:
     """Raises a `TemplateFault` that names the part and the line."""
     own, borrowed = template.outlines()
     everything = borrowed | own
     for name, source in everything.items():
         if fault := _first_fault(source, name, everything):
             raise _located(fault, name, own)
-    if known:
-        needed = needed_variables(everything)
-        own_names = _names_set(everything)
-        for name, source in everything.items():
-            for variable, line in source.variables.items():
-                if variable in known.names | RESERVED_VARIABLES | own_names:
-                    continue
-                if variable in needed or not known.with_data:
-                    raise _located(f"Line {line}: {_unknown(variable, known)}.", name, own)
+    absent = _absent_variables(everything, known, is_mandatory)
+    for name, source in everything.items():
+        for variable in sorted(absent.keys() & source.variables.keys()):
+            raise _located(f"Line {source.variables[variable]}: {absent[variable]}.", name, own)
     _try_out(template, own, is_message=True)
 
 
@@ -89,6 +86,23 @@ def _names_set(outlines: Mapping[str, Outline]) -> set[str]:
     if not any(source.layouts for source in outlines.values()):
         return set()
     return {name for source in outlines.values() for name in source.names - source.variables.keys()}
+
+
+def _absent_variables(
+    outlines: Mapping[str, Outline], known: Variables | None, is_mandatory: bool
+) -> dict[str, str]:
+    """Those that they use and the type does not give, each with what to say of it."""
+    needed, absent = needed_variables(outlines), {}
+    if known:
+        used = {name for source in outlines.values() for name in source.variables}
+        suspects = needed if known.with_data else used - _names_set(outlines)
+        absent = {n: _unknown(n, known) for n in suspects - known.names - RESERVED_VARIABLES}
+    if is_mandatory and "unsubscribe_url" in needed:
+        absent["unsubscribe_url"] = (
+            "A mandatory type has no `unsubscribe_url`. Put it under "
+            "{% if unsubscribe_url is defined %}"
+        )
+    return absent
 
 
 def _unknown(variable: str, known: Variables) -> str:

@@ -48,6 +48,7 @@ def find(key: str) -> Layout:
 @transaction.atomic
 def save(key: str, source: str, *, author: str) -> Layout:
     """Makes a new version, unless nothing has changed."""
+    # Before a row is made for it.
     _check_key(key)
     Layout.objects.get_or_create(key=key)
     layout = Layout.objects.select_for_update().get(key=key)
@@ -102,7 +103,8 @@ def check(key: str, source: str) -> None:
         raise Refusal("invalid_template", str(fault), field="source") from None
     for name, before in _templates_using(key):
         after = CompiledTemplate(before.channel, before.parts, layouts=changed)
-        if fault_text := _what_breaks(before, after):
+        mandatory = NotificationType.objects.filter(wording__templates=before.id, mandatory=True)
+        if fault_text := _what_breaks(before, after, mandatory.exists()):
             where = f"the {before.locale} {before.channel.code} template of {name}"
             detail = f"This would break {where}. {fault_text}"
             raise Refusal("invalid_template", detail, field="source")
@@ -114,9 +116,9 @@ def alone(key: str, layout_source: LayoutSource) -> CompiledTemplate:
     return CompiledTemplate(Channel.EMAIL, parts, layouts=layout_source)
 
 
-def _what_breaks(before: CompiledTemplate, after: CompiledTemplate) -> str:
+def _what_breaks(before: CompiledTemplate, after: CompiledTemplate, is_mandatory: bool) -> str:
     try:
-        checking.check(after)
+        checking.check(after, is_mandatory=is_mandatory)
     except TemplateFault as fault:
         return str(fault)
     new = _needed(after) - _needed(before) - RESERVED_VARIABLES
@@ -135,7 +137,7 @@ def _templates_using(key: str) -> Iterator[tuple[str, CompiledTemplate]]:
     candidates = Template.objects.filter(wording__in=names, parts__iregex="extends|include|import")
     for row in candidates.order_by("id").iterator(chunk_size=20):
         template = CompiledTemplate(
-            Channel(row.channel), row.parts, locale=row.locale, layouts=layouts.stored
+            Channel(row.channel), row.parts, row.id, locale=row.locale, layouts=layouts.stored
         )
         if key in template.layouts:
             yield names[row.wording_id], template

@@ -103,13 +103,16 @@ def check(key: str, templates: wordings.Templates, policy: Mapping[str, Any]) ->
     before = NotificationType.objects.filter(key=key).first()
     if fixed := _FIXED_CHANNELS.get(key):
         _check_channels(fixed, policy, before)
+    # Becoming mandatory takes a variable away, so even unchanged templates are checked then.
+    kept = before.wording if before and before.mandatory >= policy["mandatory"] else None
     # A type with no templates at all lends its policy to campaigns, which bring their own.
     if templates or policy["priority"] != Priority.BULK:
         wordings.check(
             templates,
             [*channels, fallback] if fallback else channels,
             known=declared_variables(key),
-            stored=wordings.as_templates(before.wording) if before else None,
+            is_mandatory=policy["mandatory"],
+            stored=wordings.as_templates(kept),
         )
 
 

@@ -1,6 +1,6 @@
 """Renders the templates of one channel and locale into a message."""
 
-import time
+import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
@@ -14,7 +14,8 @@ from notifier.channels.spec import Format
 from notifier.codes import Channel
 from notifier.wording import locales
 from notifier.wording.engine import containment, outline, plain_text, running
-from notifier.wording.engine.faults import Runaway, TemplateFault
+from notifier.wording.engine.breaker import Breaker
+from notifier.wording.engine.faults import TemplateFault
 from notifier.wording.engine.local_formats import Reader
 from notifier.wording.engine.running import Runner, Script, Source, Texts
 
@@ -30,10 +31,6 @@ EXAMPLE_USER = {
 MAX_LAYOUTS = 20
 
 _PERSONAL = frozenset({"user", "unsubscribe_url"})
-# A template that runs away this often in a row is not tried for a while. Otherwise a batch of a
-# thousand people would hold its worker for minutes.
-_RUNAWAYS_BEFORE_REST = 3
-_REST_SECONDS = 10
 _PLAIN_TEXT_SECONDS = 2
 
 # Gives a layout's source, or None if there is no such layout.
@@ -87,7 +84,7 @@ class CompiledTemplate:
         # Each source has a budget of its own, so a template with many must make do with less.
         sharing = 1 + sum(bool(o.tree) for o in outlines) // 8
         self._safe_data_size = min((o.safe_data_size for o in outlines), default=0) // sharing
-        self._runaways, self._rests_until = 0, 0.0
+        self._breaker = Breaker()
 
     def outlines(
         self, layouts: LayoutSource | None = None
@@ -134,7 +131,8 @@ class CompiledTemplate:
             except ValueError as error:
                 raise TemplateFault(f"The {part.name} {error}.", part=part.name) from None
         if self._derives_text:
-            fields["text"] = _plain_text(fields["html"])
+            with self._breaker.guarding(len(fields["html"])):
+                fields["text"] = _plain_text(fields["html"])
         content = Content(**fields)
         self._check_size(content)
         return content
@@ -144,25 +142,10 @@ class CompiledTemplate:
         reader = None
         if self.has_local_formats:
             reader = Reader(locales.for_formats(locale, self.locale), zone or settings.TIME_ZONE)
-        if self._is_cheap(values):
+        if (size := _size(values)) <= self._safe_data_size:
             return self._runner.run(values, reader, known)
-        if time.monotonic() < self._rests_until:
-            raise Runaway("It ran out of time, memory or fuel for the messages before this one.")
-        try:
-            texts = containment.run(running.run, self.script, values, reader, known)
-        except Runaway:
-            self._runaways += 1
-            if self._runaways >= _RUNAWAYS_BEFORE_REST:
-                self._rests_until = time.monotonic() + _REST_SECONDS
-            raise
-        self._runaways = 0
-        return texts
-
-    def _is_cheap(self, values: dict[str, Any]) -> bool:
-        try:
-            return len(orjson.dumps(values)) <= self._safe_data_size
-        except TypeError:
-            return False
+        with self._breaker.guarding(size):
+            return containment.run(running.run, self.script, values, reader, known)
 
     def _check_size(self, content: Content) -> None:
         limit = self._spec.size_limit
@@ -198,6 +181,14 @@ def _filled(name: str, given: Any, texts: Mapping[str, str]) -> Any:
 def _inner_name(name: str, key: str | int) -> str:
     # The brackets keep `{"a.b": …}` apart from `{"a": {"b": …}}`.
     return f"{name}[{key!r}]" if isinstance(key, int) or "." in key else f"{name}.{key}"
+
+
+def _size(values: dict[str, Any]) -> float:
+    try:
+        return len(orjson.dumps(values))
+    except TypeError:
+        # Such as a number of more than 64 bits.
+        return math.inf
 
 
 def _may_load_another(source: outline.Outline) -> bool:

@@ -25,6 +25,7 @@ def check(
     channels: Iterable[int],
     *,
     known: checking.Variables | None = None,
+    is_mandatory: bool = False,
     stored: Templates | None = None,
 ) -> None:
     """Refuses templates that could never render, or that leave a channel without default wording.
@@ -45,20 +46,17 @@ def check(
             if time.monotonic() > deadline:
                 raise Invalid("templates", "These take too long to check. Share text in a layout.")
             try:
-                checked(Channel.parse(code), parts, locale, known)
+                template = unsaved(Channel.parse(code), parts, locale)
+                checking.check(template, known, is_mandatory=is_mandatory)
             except TemplateFault as fault:
                 field = ".".join(filter(None, ["templates", locale, code, fault.part]))
                 raise Refusal("invalid_template", str(fault), field=field) from None
 
 
-def checked(
-    channel: Channel, parts: Mapping[str, Any], locale: str, known: checking.Variables | None = None
-) -> CompiledTemplate:
-    """A template that is not stored yet. Raises `TemplateFault` if it could never render."""
+def unsaved(channel: Channel, parts: Mapping[str, Any], locale: str) -> CompiledTemplate:
+    """A template that is still to be checked. Raises `TemplateFault` if it is too long to read."""
     checking.check_length(parts)
-    template = CompiledTemplate(channel, parts, locale=locale, layouts=layouts.stored)
-    checking.check(template, known)
-    return template
+    return CompiledTemplate(channel, parts, locale=locale, layouts=layouts.stored)
 
 
 def save(

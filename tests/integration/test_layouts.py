@@ -5,6 +5,7 @@ from tests.harness.staff import form_data, said, staff_client, text_of
 
 BRAND = "<h1>Shop</h1>{% block content %}{% endblock %}"
 MAIL = '{% extends "brand" %}{% block content %}<p>{{ x }}</p>{% endblock %}'
+LINK = "{{ unsubscribe_url }}"
 PAGES = "/admin/notifier/layout/"
 
 
@@ -79,6 +80,18 @@ def test_a_layout_may_gain_optional_variables_and_be_only_a_block(api, branded):
 )
 def test_text_that_a_layout_would_not_show_is_refused(api, branded, html, words):
     assert words in api.request("PUT", "/types/t", mail_type(html)).json()["detail"]
+
+
+def test_a_mandatory_type_cannot_come_to_need_an_unsubscribe_link(api, branded):
+    api.call("PUT", "/types/receipt", mail_type() | {"mandatory": True})
+    assert (
+        "type receipt. Line 1 of the layout brand: A mandatory" in put(api, BRAND + LINK)["detail"]
+    )
+    assert put(api, BRAND + "{% if unsubscribe_url is defined %}" + LINK + "{% endif %}")["version"]
+
+    news = api.call("PUT", "/types/news", mail_type(LINK))
+    problem = api.request("PUT", "/types/news", news | {"mandatory": True}).json()
+    assert problem["field"] == "templates.en.email.html"
 
 
 def test_only_a_layout_that_nothing_uses_can_be_deleted(api, branded):

@@ -94,6 +94,7 @@ def test_a_template_that_keeps_running_away_is_rested(contained):
             template.render({"n": 10**5})
 
     assert len(contained) == 3
+    assert template.render({"n": 1}).body == "[[1]]"
 
 
 def test_a_helper_that_was_killed_is_replaced():

@@ -15,7 +15,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
-from notifier.wording.engine.faults import Runaway, TemplateFault
+from notifier.wording.engine.faults import Killed, TemplateFault
 
 T = TypeVar("T")
 
@@ -31,10 +31,10 @@ class _Helper:
         self.pipe, theirs = Pipe()
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", __name__, str(theirs.fileno())],
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
-                # It gets no secrets, and what a crash prints may quote someone's data.
-                env={"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                env=_environment(),
+                # What a crash prints may quote someone's data.
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -52,12 +52,18 @@ class _Helper:
         self.pipe.close()
 
 
+def _environment() -> dict[str, str]:
+    """What it takes to start this Python with this code, and no secrets."""
+    kept = {k: v for k, v in os.environ.items() if k.startswith(("PYTHON", "LD_", "DYLD_"))}
+    return kept | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)}
+
+
 _lock = threading.Lock()
 _helper: _Helper | None = None
 
 
 def run(function: Callable[..., T], *arguments: Any, seconds: float = SECONDS) -> T:
-    """Raises the function's `TemplateFault`, or `Runaway` if the helper does not survive it."""
+    """Raises the function's `TemplateFault`, or `Killed` if the helper does not survive it."""
     global _helper
     with _lock:
         if _helper and _helper.process.poll() is not None:
@@ -67,7 +73,7 @@ def run(function: Callable[..., T], *arguments: Any, seconds: float = SECONDS) -
             answer = _helper.ask((function, arguments, seconds))
         except (EOFError, OSError):
             _stop()
-            raise Runaway(
+            raise Killed(
                 f"It needs more than {seconds} seconds or {MEGABYTES} MB to render."
             ) from None
         except BaseException:

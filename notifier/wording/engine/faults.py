@@ -16,3 +16,7 @@ class Broken(TemplateFault):
 
 class Runaway(TemplateFault):
     """It needs more work, time or memory than a message may take."""
+
+
+class Killed(Runaway):
+    """It took the helper process with it."""
