@@ -71,8 +71,10 @@ class WatchedConnection(psycopg.Connection[Any]):
                     since, doubts = now, 0
                 elif self._backend and now - since > ASK_EVERY_SECONDS:
                     since, doubts = now, 0 if self._may_be_working() else doubts + 1
-                if doubts == _DOUBTS or (not self._backend and now - since > _ANSWER_SECONDS):
+                if doubts == _DOUBTS:
                     raise Silent("PostgreSQL has stopped answering")
+                if not self._backend and now - since > _ANSWER_SECONDS:
+                    raise Silent("A new session gets no answer. Is a pooler's pool too small?")
                 wanted = exchange.send(ready)
         except StopIteration as end:
             return end.value

@@ -1,4 +1,4 @@
-"""Examines a deployment, and says how to mend each fault. It sends nothing and changes nothing."""
+"""Examines a deployment, and says how to mend each fault. It sends nothing and changes no data."""
 
 from collections.abc import Callable, Iterator
 
