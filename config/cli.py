@@ -19,6 +19,8 @@ with the settings of the environment, or else those of the stack in --data-dir:
   import-users FILE   create or update users from CSV or JSON Lines
   import-entries MATCH FILE
                       load the teams of a match
+  types export DIR, types apply DIR [--check]
+                      keep types and layouts as files
   doctor              check settings, services, accounts and workers
   migrate             create or upgrade the tables
   web, beat, worker   run one part of a deployment

@@ -15,6 +15,7 @@ from config.environment import (
     required,
     url,
 )
+from notifier.people.allowed import AllowedRecipients
 from notifier.people.quiet_hours import QuietHours
 
 BASE_DIR = Path(__file__).resolve().parent.parent
@@ -29,6 +30,9 @@ NOTIFIER_PUBLIC_URL = url("NOTIFIER_PUBLIC_URL", "https", "http").rstrip("/")
 NOTIFIER_PROVIDERS = optional("NOTIFIER_PROVIDERS", "", str)
 NOTIFIER_PHONE_REGION = optional("NOTIFIER_PHONE_REGION", "", str.upper)
 NOTIFIER_QUIET_HOURS: QuietHours | None = optional("NOTIFIER_QUIET_HOURS", None, QuietHours.parse)
+NOTIFIER_ALLOWED_RECIPIENTS: AllowedRecipients | None = optional(
+    "NOTIFIER_ALLOWED_RECIPIENTS", None, AllowedRecipients.parse
+)
 NOTIFIER_REQUESTS_PER_MINUTE = optional("NOTIFIER_REQUESTS_PER_MINUTE", 600_000, at_least(1))
 NOTIFIER_LEASE_SECONDS = optional("NOTIFIER_LEASE_SECONDS", 10.0, at_least(1.0))
 NOTIFIER_RETENTION_DAYS = optional("NOTIFIER_RETENTION_DAYS", 90, at_least(1))

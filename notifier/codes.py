@@ -54,6 +54,7 @@ class Reason(Code):
     FREQUENCY_CAP = 5
     ADDRESS_REMOVED = 6
     LEFT_AUDIENCE = 7
+    NOT_ALLOWED = 8
     EXPIRED = 10
     CANCELLED = 11
     SUPERSEDED = 12

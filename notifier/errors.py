@@ -31,6 +31,14 @@ class Conflict(Refusal):
     status = 409
 
 
+class Gone(Refusal):
+    status = 410
+
+
+class Stale(Refusal):
+    status = 412
+
+
 class TooLarge(Refusal):
     status = 413
 

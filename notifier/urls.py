@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from notifier.api import imports, layouts, notifications, routing, types, users, webhooks  # noqa: F401
+from notifier.api import changes, imports, layouts, notifications, routing, types, users, webhooks  # noqa: F401
 
 urlpatterns = [
     path("notifications", notifications.NotificationsView.as_view()),
@@ -12,6 +12,7 @@ urlpatterns = [
     path("users/<id:user_id>/preferences", users.PreferencesView.as_view()),
     path("users/<id:user_id>/notifications", notifications.HistoryView.as_view()),
     path("users/<id:user_id>", users.UserView.as_view()),
+    path("changes", changes.ChangesView.as_view()),
     path("types", types.TypesView.as_view()),
     path("types/<str:key>", types.TypeView.as_view()),
     path("types/<str:key>/preview", types.TypePreviewView.as_view()),

@@ -25,6 +25,7 @@ _SKIPS = (
     Reason.FREQUENCY_CAP,
     Reason.ADDRESS_REMOVED,
     Reason.LEFT_AUDIENCE,
+    Reason.NOT_ALLOWED,
 )
 
 

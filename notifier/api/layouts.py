@@ -1,11 +1,12 @@
 """The layouts that templates share."""
 
+from django.db import transaction
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifier.api import bodies
+from notifier.api import bodies, versions
 from notifier.api.endpoint import Endpoint
 from notifier.models import Scope, types
 from notifier.validation import fields
@@ -41,13 +42,16 @@ class LayoutView(Endpoint):
     @extend_schema(responses=Layout)
     def get(self, request: Request, key: str) -> Response:
         """A layout's current source."""
-        return Response(Layout.of(layout_changes.find(key)))
+        return versions.answer(Layout.of(layout_changes.find(key)))
 
-    @extend_schema(request=Layout, responses=Layout)
+    @extend_schema(request=Layout, responses=Layout, parameters=[versions.IF_MATCH])
     def put(self, request: Request, key: str) -> Response:
         """Create or replace a layout. A change that would break a template is refused."""
         source = self.read(Layout)["source"]
-        return Response(Layout.of(layout_changes.save(key, source, author=self.author)))
+        with transaction.atomic():
+            stored = types.Layout.objects.select_for_update().filter(key=key).first()
+            versions.check(request, Layout.of(stored) if stored else None)
+            return versions.answer(Layout.of(layout_changes.save(key, source, author=self.author)))
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, key: str) -> Response:

@@ -1,10 +1,10 @@
 """Sending notifications, and asking what became of them."""
 
+import json
 from typing import Any
 
 from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiCallback, extend_schema
-from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -22,6 +22,7 @@ from notifier.providers.base import Attachment as File
 from notifier.validation import fields, values
 
 MAX_BATCH = 1000
+MAX_METADATA_BYTES = 2048
 
 
 class To(fields.Body):
@@ -48,9 +49,19 @@ class NewNotification(fields.Body):
     locale = fields.Text(
         values.locale, required=False, allow_null=True, help_text="Instead of the user's own."
     )
-    attachments = serializers.ListField(
+    attachments = fields.List(
         child=Attachment(), max_length=attachments.MAX_FILES, required=False, allow_null=True
     )
+
+    metadata = fields.Object(
+        required=False, allow_null=True, help_text="Your own, which comes back in callbacks."
+    )
+
+    def validate_metadata(self, metadata: dict[str, Any] | None) -> dict[str, Any] | None:
+        text = json.dumps(metadata, ensure_ascii=False, separators=(",", ":"))
+        if len(text.encode()) > MAX_METADATA_BYTES:
+            raise ValidationError(f"May take {MAX_METADATA_BYTES:,} bytes.")
+        return metadata
 
     def validate_attachments(self, files: list[File] | None) -> tuple[File, ...]:
         if attachments.size(files or ()) > attachments.MAX_BYTES:

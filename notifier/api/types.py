@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from django.db import transaction
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifier.api import bodies
+from notifier.api import bodies, versions
 from notifier.api.endpoint import Endpoint
 from notifier.api.templates import ByLocale, Templates
 from notifier.codes import Channel, Priority
@@ -80,6 +81,11 @@ class Type(fields.Body):
         source="options_or_defaults.hidden",
         required=False,
         help_text="Leaves it off the preference page.",
+    )
+    quietHours = fields.Flag(
+        source="options_or_defaults.quiet_hours",
+        required=False,
+        help_text="False lets a bulk type go out in people's quiet hours.",
     )
     # A type that was read can be sent back as it is; these are then ignored.
     key = serializers.CharField(read_only=True)
@@ -156,12 +162,22 @@ class TypeView(Endpoint):
     @extend_schema(responses=Type)
     def get(self, request: Request, key: str) -> Response:
         """A type's policy and current templates."""
-        return Response(Type.of(_find(key)))
+        return versions.answer(Type.of(_find(key)))
 
-    @extend_schema(request=Type, responses=Type)
+    @extend_schema(request=Type, responses=Type, parameters=[versions.IF_MATCH])
     def put(self, request: Request, key: str) -> Response:
         """Create or replace a type. Changed templates become a new version."""
         policy = self.read(Type)
-        for group in ("fallback", "cap", "options_or_defaults"):
-            policy |= policy.pop(group, None) or {}
-        return Response(Type.of(notification_types.save(key, author=self.author, **policy)))
+        with transaction.atomic():
+            stored = NotificationType.objects.select_for_update(no_key=True).filter(key=key).first()
+            versions.check(request, Type.of(stored) if stored else None)
+            return versions.answer(Type.of(save(key, policy, author=self.author)))
+
+
+def save(key: str, policy: dict[str, Any], *, author: str) -> NotificationType:
+    """Stores what `Type` has read."""
+    groups = ("fallback", "cap", "options_or_defaults")
+    flat = {name: value for name, value in policy.items() if name not in groups}
+    for group in groups:
+        flat |= policy.get(group) or {}
+    return notification_types.save(key, author=author, **flat)

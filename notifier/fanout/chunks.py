@@ -85,7 +85,7 @@ def _send_one(chunk_id: int, deadline: float) -> str | None:
     if not rows:
         return None
     lease, fanout_id, after, through, untouched, lapses, crashed_on = rows[0]
-    related = ("notification__type", "notification__wording")
+    related = ("notification__type__options", "notification__wording")
     fanout = Fanout.objects.select_related(*related).get(pk=fanout_id)
     batch = ChunkBatch(
         lease, Channel(fanout.channel), started + seconds, chunk=chunk_id, fanout=fanout

@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from notifier.deliveries import partitions
 from notifier.models import Chunk, DeadLetter, Event, Notification, ProviderMessage
+from notifier.people import changes
 from notifier.sql import Statements
 
 logger = logging.getLogger(__name__)
@@ -66,10 +67,12 @@ def _remove() -> Iterator[object]:
         # A notification that stays for its key's sake must not keep its content.
         if day >= keys_since.date():
             for batch in _batches(singles.filter(day=day, data__isnull=False)):
-                yield batch.update(data=None)
+                yield batch.update(data=None, metadata=None)
         partitions.drop(day)
         logger.info("Dropped the deliveries of %s", day)
 
+    while changes.remove_older(oldest):
+        yield None
     for batch in chain(
         _batches(DeadLetter.objects.filter(ended)),
         _oldest_first(Event.objects.all(), oldest),

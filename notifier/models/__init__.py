@@ -3,6 +3,7 @@
 from notifier.models import callbacks, staff, uploads  # noqa: F401
 from notifier.models.accounts import Account, StandbyBucket
 from notifier.models.callers import ApiKey, Caller, Scope
+from notifier.models.consent import ConsentChange, Unsubscribe
 from notifier.models.fanouts import Chunk, Fanout
 from notifier.models.history import DeadLetter, Event, ProviderMessage
 from notifier.models.notifications import Attachment, Lease, LimitCounter, Notification, Pending
@@ -30,6 +31,7 @@ __all__ = [
     "Attachment",
     "Caller",
     "Chunk",
+    "ConsentChange",
     "DeadLetter",
     "Erasure",
     "Event",
@@ -50,5 +52,6 @@ __all__ = [
     "Suppression",
     "Template",
     "TypeOptions",
+    "Unsubscribe",
     "Wording",
 ]

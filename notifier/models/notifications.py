@@ -40,6 +40,7 @@ class Notification(models.Model):
         db_default="",
         help_text="Instead of the person's own.",
     )
+    metadata = models.JSONField(null=True, blank=True, help_text="The caller's own, to echo back.")
     attachment_bytes = models.IntegerField(default=0, db_default=0)
     secret = models.BooleanField(db_default=False)
     is_test = models.BooleanField(db_default=False, help_text="Exempt from caps and quiet hours.")

@@ -123,6 +123,9 @@ class TypeOptions(models.Model):
     labels = models.JSONField(
         default=dict, db_default={}, blank=True, help_text="Its name for people, by locale."
     )
+    quiet_hours = models.BooleanField(
+        default=True, db_default=True, help_text="Whether it waits for them, if it is bulk."
+    )
     hidden = models.BooleanField(
         default=False, db_default=False, help_text="Left off the preference page."
     )

@@ -48,6 +48,7 @@ class Notification(_Named):
     final = fields.Flag(source="record.final", help_text="Nothing more will be sent.")
     createdAt = fields.Moment(source="record.notification.created_at")
     deliveries = Delivery(source="record.lines", many=True)
+    metadata = fields.Object(source="record.notification.metadata", allow_null=True)
 
 
 class HistoryLine(_Named, _Line):

@@ -166,6 +166,7 @@ def _store(caller: Caller | None, plans: dict[_Key, Plan]) -> dict[_Key, tuple[i
         | {
             "work": work[key],
             "stream": work_list.stream_of(caller.pk if caller else None, key.type),
+            "metadata": plan.request.metadata,
             "locale": plan.request.locale,
             "attachment_bytes": attachments.size(plan.request.attachments),
             "fingerprint": plan.request.fingerprint,

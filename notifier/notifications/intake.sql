@@ -22,15 +22,15 @@ WITH given AS (
         idempotency_key text, recipient bigint, type smallint, fingerprint text, wording int,
         secret bool, channels smallint[], data jsonb, day date, send_at timestamptz,
         expires_at timestamptz, is_test bool, origin jsonb, locale text, attachment_bytes int,
-        stream bigint, work jsonb
+        metadata jsonb, stream bigint, work jsonb
     )
 ), inserted AS (
     INSERT INTO notifier_notification (
         caller_id, idempotency_key, recipient_id, type_id, fingerprint, wording_id, secret,
-        channels, data, day, send_at, expires_at, is_test, origin, locale, attachment_bytes
+        channels, data, day, send_at, expires_at, is_test, origin, locale, attachment_bytes, metadata
     )
     SELECT %(caller)s, idempotency_key, recipient, type, fingerprint, wording, secret, channels,
-        data, day, send_at, expires_at, is_test, origin, locale, attachment_bytes
+        data, day, send_at, expires_at, is_test, origin, locale, attachment_bytes, metadata
     FROM given
     -- Waits out an erasure in progress, which would otherwise fail the whole batch at commit.
     CROSS JOIN LATERAL (SELECT FROM notifier_recipient WHERE id = recipient FOR KEY SHARE) AS alive

@@ -40,6 +40,7 @@ class Request:
     to: dict[Channel, str] = field(default_factory=dict)
     locale: str = ""
     attachments: tuple[Attachment, ...] = ()
+    metadata: dict[str, Any] | None = None
     # What history shows of where it came from, such as `resendOf`.
     origin: dict[str, str] | None = None
 
@@ -50,7 +51,7 @@ class Request:
     def fingerprint_under(self, secret: str) -> str:
         """A hash of the content, keyed because a plain hash of a six-digit code gives it away.
 
-        The times are left out: a caller that retries may well compute them afresh.
+        The times and the metadata are left out: a caller that retries may compute them afresh.
         """
         parts: list[Any] = [self.data, self.channels, self.to]
         # Only when given, so that a request without them keeps the fingerprint that is stored.

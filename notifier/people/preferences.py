@@ -1,16 +1,22 @@
 """What each person wants to receive. The claim reads these rows itself; nothing caches them."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
+import orjson
 from django.db import transaction
-from django.db.models.functions import Now
 
 from notifier.codes import Channel
 from notifier.errors import Refusal
-from notifier.models import NotificationType, Preference, PreferenceChange, Recipient
-from notifier.people import recipients
+from notifier.models import NotificationType, Preference, Recipient
+from notifier.people import recipients, unsubscribes
+from notifier.sql import Statements
 from notifier.wording import wordings
+
+SQL = Statements(__file__)
+
+# A recipient's id, a type's key and a channel.
+Choice = tuple[int, str, int]
 
 
 class Effective(NamedTuple):
@@ -27,35 +33,70 @@ def wants(type: NotificationType, choices: Mapping[str, bool]) -> bool:
 
 def is_wanted(recipient: Recipient, type: NotificationType, channel: Channel) -> bool:
     choices = recipient.preferences.filter(channel=channel).values_list("type_key", "enabled")
-    return wants(type, dict(choices))
+    return _gets(type, channel, dict(choices), unsubscribes.of(recipient))
 
 
 @transaction.atomic
 def choose(
-    recipient: Recipient, type_key: str, channel: Channel, enabled: bool, *, source: str
+    recipient: Recipient,
+    type_key: str,
+    channel: Channel,
+    enabled: bool,
+    *,
+    source: str,
+    unsubscribing: bool = False,
 ) -> None:
+    """Switching mail on holds for the mailbox too, and so does off if it is `unsubscribing`."""
     # One change at a time per person, so that the history's order is the real one.
     recipients.hold(recipient)
-    choices = recipient.preferences.filter(channel=channel)
-    if type_key == Preference.EVERY_TYPE:
-        cleared, _ = choices.exclude(type_key=type_key).delete()
-    else:
+    if type_key != Preference.EVERY_TYPE:
         _check_can_be_chosen(type_key)
-        cleared = 0
-    if not cleared and choices.filter(type_key=type_key, enabled=enabled).exists():
-        return
-    key: dict[str, Any] = {"recipient": recipient, "type_key": type_key, "channel": channel}
-    Preference.objects.update_or_create(**key, defaults={"enabled": enabled, "changed_at": Now()})
-    PreferenceChange.objects.create(**key, enabled=enabled, source=source)
+    choice = (recipient.pk, type_key, channel)
+    if unsubscribing and not enabled:
+        switch_off([choice], source=source)
+    else:
+        lifted = (
+            enabled and channel == unsubscribes.CHANNEL and unsubscribes.lift(recipient, type_key)
+        )
+        _set([choice], enabled, source, is_news=lifted)
+
+
+def switch_off(choices: Iterable[Choice], *, source: str) -> None:
+    """Switches types off for people whom the transaction holds, and for their mailboxes."""
+    given = set(choices)
+    # The choice for every type replaces the others on its channel.
+    wanted = [
+        (person, key, channel)
+        for person, key, channel in sorted(given)
+        if key == Preference.EVERY_TYPE or (person, Preference.EVERY_TYPE, channel) not in given
+    ]
+    if wanted:
+        _set(wanted, False, source)
+        unsubscribes.note(
+            [(p, key) for p, key, channel in wanted if channel == unsubscribes.CHANNEL]
+        )
+
+
+def _set(choices: list[Choice], enabled: bool, source: str, *, is_news: bool = False) -> None:
+    rows = orjson.dumps(choices).decode()
+    SQL.run("set", rows=rows, enabled=enabled, source=source[:200], is_news=is_news)
+
+
+def _gets(
+    type: NotificationType, channel: int, choices: Mapping[str, bool], mailbox: dict[str, bool]
+) -> bool:
+    unsubscribed = channel == unsubscribes.CHANNEL and unsubscribes.holds(mailbox, type.key)
+    return type.mandatory or (wants(type, choices) and not unsubscribed)
 
 
 def in_effect(recipient: Recipient) -> list[Effective]:
     """The value for each type, on each channel that it can use or that the person has set."""
     choices: dict[int, dict[str, bool]] = {channel: {} for channel in Channel}
+    mailbox = unsubscribes.of(recipient)
     for preference in recipient.preferences.all():
         choices[preference.channel][preference.type_key] = preference.enabled
     return [
-        Effective(type, channel, wants(type, choices[channel]))
+        Effective(type, channel, _gets(type, channel, choices[channel], mailbox))
         for type in NotificationType.objects.select_related("options").order_by("key")
         for channel in Channel
         if channel in type.channels

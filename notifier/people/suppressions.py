@@ -1,19 +1,30 @@
 """Addresses that bounced, complained or said STOP."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
+import orjson
 from django.db.models import Q, QuerySet
 
-from notifier.codes import AddressState, Channel
-from notifier.models import Address, Suppression
+from notifier.codes import Channel
+from notifier.models import Suppression
+from notifier.sql import Statements
 
 # `digest` in SQL, for a row of the address table that is named `a`.
 ADDRESS_DIGEST = (
     """encode(sha256(convert_to(lower(a.value COLLATE "C"), 'UTF8')), 'hex') COLLATE "default" """
 )
+
+# Joins each user who has the address `changed.address`, or else one row of nulls.
+_OWNERS = """LEFT JOIN LATERAL (
+    SELECT recipient_id, max(id) AS id FROM (
+        SELECT id, recipient_id, state FROM notifier_address
+        WHERE lower(value) = changed.address AND channel IN ({channels.WITH_ONE_ADDRESS}) OFFSET 0
+    ) AS same
+    WHERE state <> {AddressState.REMOVED} GROUP BY recipient_id
+) AS owner ON true"""
+SQL = Statements(__file__, owners=_OWNERS)
 
 
 def digest(address: str) -> str:
@@ -30,14 +41,8 @@ def note_dead(address: str, channel: int) -> None:
 
 def retire_tokens(died_at: Mapping[int, datetime | None]) -> None:
     """Retires tokens by address id, except any that was registered again after it died."""
-    by_time = defaultdict(list)
-    for address_id, moment in died_at.items():
-        by_time[moment].append(address_id)
-    for moment, ids in by_time.items():
-        tokens = Address.objects.filter(pk__in=ids, state=AddressState.ACTIVE)
-        (tokens.filter(registered_at__lte=moment) if moment else tokens).update(
-            state=AddressState.DEAD
-        )
+    if died_at:
+        SQL.run("retire_tokens", rows=orjson.dumps(sorted(died_at.items())).decode())
 
 
 def note_complaint(mailbox: str) -> None:
@@ -51,9 +56,22 @@ def note_stop(number: str, sender: str) -> None:
 def note_start(number: str, sender: str) -> None:
     """Lifts a STOP. It also lifts a dead number, since that number has just texted us."""
     stopped = Q(cause=Suppression.Cause.STOP, sender=sender)
-    covering([number]).filter(stopped | Q(cause=Suppression.Cause.DEAD_ADDRESS)).delete()
+    lift(covering([number]).filter(stopped | Q(cause=Suppression.Cause.DEAD_ADDRESS)), [number])
+
+
+def add(rows: Iterable[tuple[str, int, str, str]]) -> int:
+    """Takes each as an address, a channel, a cause and a sender. Returns how many are new."""
+    # Sorted, so that two imports cannot deadlock.
+    given = sorted({(digest(row[0]), row[0].strip().lower(), *row[1:]) for row in rows})
+    return SQL.column("add", rows=orjson.dumps(given).decode())[0] if given else 0
+
+
+def lift(rows: QuerySet[Suppression], addresses: Iterable[str] = ()) -> None:
+    """`addresses` may hold the lifted ones in clear, so that the feed can name their users."""
+    known = {digest(address): address.strip().lower() for address in addresses}
+    if ids := list(rows.values_list("pk", flat=True)):
+        SQL.run("lift", ids=ids, known=orjson.dumps(known).decode())
 
 
 def _add(address: str, channel: int, cause: str, sender: str) -> None:
-    row = Suppression(digest=digest(address), channel=channel, cause=cause, sender=sender)
-    Suppression.objects.bulk_create([row], ignore_conflicts=True)
+    add([(address, channel, cause, sender)])

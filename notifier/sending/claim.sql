@@ -37,6 +37,11 @@ WITH lease AS (
                     AND (type_key = run.key OR type_key = '*')
                 ORDER BY type_key = '*' LIMIT 1
             ), run.default_enabled) THEN {Reason.OPTED_OUT}
+            WHEN %(channel)s = {Channel.EMAIL} AND NOT run.mandatory AND (
+                SELECT holds FROM notifier_unsubscribe
+                WHERE digest = {address_digest} AND (type_key = run.key OR type_key = '*')
+                ORDER BY type_key = '*' LIMIT 1
+            ) THEN {Reason.OPTED_OUT}
             WHEN %(channel)s IN ({channels.SUPPRESSIBLE}) AND EXISTS (
                 SELECT FROM notifier_suppression
                 WHERE digest = {address_digest}

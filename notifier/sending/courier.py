@@ -85,7 +85,7 @@ class Courier:
         """Once a second, cuts off overdue calls. That costs less than a timeout on each call."""
         self._loop.call_later(watchdog.LOOK_SECONDS, self._check_calls)
         # If an adapter blocks the loop, the watchdog sees that this has stopped changing.
-        watchdog.own_watch().step = object()
+        watchdog.own_watch(may_wait=False).step = object()
         seen, self._calls_seen = self._calls_seen, {}
         for task, attempt in self._carriers.items():
             if attempt and attempt.account:

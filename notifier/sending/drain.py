@@ -159,7 +159,7 @@ def _take(queue: str, lease_seconds: float) -> list[_Row]:
 
 
 def load_notifications(ids: Iterable[int]) -> dict[int, Notification]:
-    return Notification.objects.select_related("type", "wording").in_bulk(set(ids))
+    return Notification.objects.select_related("type__options", "wording").in_bulk(set(ids))
 
 
 def _park(batch: Batch, notifications: Iterable[Notification]) -> list[int]:

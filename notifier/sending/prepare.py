@@ -14,10 +14,11 @@ from notifier import channels, deliveries
 from notifier.codes import NOT_REACHED, Channel, Priority, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.delivery_keys import DeliveryKey
-from notifier.models import NotificationType, Suppression
+from notifier.models import NotificationType, Recipient, Suppression
 from notifier.notifications import attachments
 from notifier.notifications.compose import Composer
 from notifier.people import preferences, unsubscribe_links
+from notifier.people.allowed import AllowedRecipients
 from notifier.people.contacts import Contact
 from notifier.people.contacts import load as load_contacts
 from notifier.people.quiet_hours import QuietHours
@@ -36,7 +37,9 @@ class _Notice:
         self.composer = Composer(notification, channel)
         self.priority = Priority(self.type.priority)
         is_bulk = self.priority == Priority.BULK
-        self.keeps_quiet_hours = is_bulk and not notification.is_test
+        self.keeps_quiet_hours = (
+            is_bulk and not notification.is_test and self.type.options_or_defaults.quiet_hours
+        )
         self.one_click = (
             is_bulk and channels.of(channel).has_unsubscribe_header and not self.type.mandatory
         )
@@ -57,8 +60,9 @@ class Preparation:
         self._has_devices = channels.of(self._channel).has_devices
         self._now = timezone.now()
         self._quiet_hours: QuietHours | None = settings.NOTIFIER_QUIET_HOURS
+        self._allowed: AllowedRecipients | None = settings.NOTIFIER_ALLOWED_RECIPIENTS
         self._router = Router(self._channel)
-        self._watch = watchdog.own_watch()
+        self._watch = watchdog.own_watch(may_wait=True)
         self._files = attachments.Loader()
         self._notices: dict[int, _Notice] = {}
         self._faults: dict[int, str] = {}
@@ -74,6 +78,10 @@ class Preparation:
             attributes=any(notice.composer.needs_attributes for notice in self._notices.values()),
             profile=any(notice.composer.needs_profile for notice in self._notices.values()),
         )
+        self._allowed_ids: dict[int, str] = {}
+        if self._allowed:
+            named = Recipient.objects.filter(user_id__in=self._allowed.names)
+            self._allowed_ids = dict(named.values_list("pk", "user_id"))
         self._earlier = deliveries.find(
             ()
             if untouched
@@ -231,6 +239,11 @@ class Preparation:
         self, target: Target, notice: _Notice, contact: Contact, previous: Delivery | None
     ) -> Attempt:
         attempt = self._attempt(target, contact.address, previous)
+        if self._allowed:
+            user_id = None if contact.one_off else self._allowed_ids.get(contact.recipient)
+            if not self._allowed.allows(contact.value, user_id):
+                attempt.verdict = Reason.NOT_ALLOWED
+                return attempt
         route = self._router.route(notice.priority, contact)
         if contact.suppressions is not None:
             unsuppressed = tuple(

@@ -14,10 +14,9 @@ from functools import cache
 
 logger = logging.getLogger(__name__)
 
-# Counted in looks and not by the clock, so that a process that was frozen is not taken for stuck.
 LOOK_SECONDS = 1.0
-LOOKS_TO_INTERRUPT = 4
-LOOKS_TO_EXIT = 12
+SECONDS_TO_INTERRUPT = 3
+INTERRUPTS_BEFORE_EXIT = 3
 _LOCKED_OUT_SECONDS = 20
 
 
@@ -28,32 +27,40 @@ class Stuck(BaseException):
 class Watch:
     """One thread's work. The thread sets `step` to whatever it begins, and to None when idle."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, may_wait: bool) -> None:
+        """For a thread that may wait, as for the database, only processor time counts."""
         self.step: object = None
+        self._may_wait = may_wait
         self._thread = threading.get_ident()
         self._seen: object = None
-        self._looks = 0
+        self._seconds, self._interrupts = 0.0, 0
         _watchdog().watches.append(self)
 
-    def look(self) -> None:
-        step = self.step
-        self._looks = self._looks + 1 if step is not None and step is self._seen else 0
+    def look(self, processor_seconds: float) -> None:
+        step, seen = self.step, self._seen
         self._seen = step
-        if self._looks >= LOOKS_TO_EXIT and _watchdog().may_exit:
+        if step is None or step is not seen:
+            self._seconds, self._interrupts = 0.0, 0
+            return
+        # Not by the clock, or a process that was frozen would be taken for stuck.
+        self._seconds += processor_seconds if self._may_wait else LOOK_SECONDS
+        if self._seconds < SECONDS_TO_INTERRUPT:
+            return
+        if self._interrupts >= INTERRUPTS_BEFORE_EXIT and _watchdog().may_exit:
             logger.error("A thread is stuck beyond help, so this process ends")
             os._exit(1)
-        if self._looks and self._looks % LOOKS_TO_INTERRUPT == 0:
-            thread, error = ctypes.c_ulong(self._thread), ctypes.py_object(Stuck)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, error)
+        self._seconds, self._interrupts = 0.0, self._interrupts + 1
+        thread, error = ctypes.c_ulong(self._thread), ctypes.py_object(Stuck)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, error)
 
 
 _own = threading.local()
 
 
-def own_watch() -> Watch:
+def own_watch(*, may_wait: bool) -> Watch:
     """The calling thread's."""
     if not hasattr(_own, "watch"):
-        _own.watch = Watch()
+        _own.watch = Watch(may_wait=may_wait)
     return _own.watch
 
 
@@ -73,9 +80,11 @@ class _Watchdog:
             if self.may_exit:
                 # For compiled code that never lets this thread run. Each call resets the timer.
                 faulthandler.dump_traceback_later(_LOCKED_OUT_SECONDS, exit=True, file=2)
+            before = time.process_time()
             time.sleep(LOOK_SECONDS)
+            used = time.process_time() - before
             for watch in list(self.watches):
-                watch.look()
+                watch.look(used)
 
 
 @cache

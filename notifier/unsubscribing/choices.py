@@ -55,4 +55,11 @@ def save(
     for switch in switches(recipient, Channel.EMAIL):
         enabled = switch.id in are_on
         if enabled != (switch.id in were_on):
-            preferences.choose(recipient, switch.type.key, switch.channel, enabled, source=source)
+            preferences.choose(
+                recipient,
+                switch.type.key,
+                switch.channel,
+                enabled,
+                source=source,
+                unsubscribing=True,
+            )

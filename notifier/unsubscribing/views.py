@@ -85,11 +85,13 @@ def _act(
         choices.save(recipient, were_on=were_on, are_on=are_on, source=_PAGE)
         return "saved"
     if action == "all":
-        preferences.choose(recipient, Preference.EVERY_TYPE, channel, False, source=_PAGE)
+        preferences.choose(
+            recipient, Preference.EVERY_TYPE, channel, False, source=_PAGE, unsubscribing=True
+        )
         return "all"
     if type:
         source = _PAGE if action else _ONE_CLICK
-        preferences.choose(recipient, type.key, channel, False, source=source)
+        preferences.choose(recipient, type.key, channel, False, source=source, unsubscribing=True)
     return ""
 
 

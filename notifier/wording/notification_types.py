@@ -26,7 +26,7 @@ RANGES = {
 }
 
 # The parts of a policy that are kept in `TypeOptions`.
-OPTIONS = ("labels", "hidden", "limits")
+OPTIONS = ("labels", "hidden", "limits", "quiet_hours")
 
 _DEFAULTS: dict[str, Any] = {
     "channel_mode": NotificationType.ChannelMode.ALL,
@@ -41,6 +41,7 @@ _DEFAULTS: dict[str, Any] = {
     "labels": {},
     "hidden": False,
     "limits": [],
+    "quiet_hours": True,
 }
 DEFAULTS_BY_PRIORITY = {
     Priority.CRITICAL: {"ttl_seconds": 3600, "max_attempts": 8, "retry_seconds": 1},

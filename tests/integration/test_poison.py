@@ -79,7 +79,7 @@ def composer(crowd, monkeypatch):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(watchdog, "LOOKS_TO_INTERRUPT", 3)
+    monkeypatch.setattr(watchdog, "SECONDS_TO_INTERRUPT", 2)
 
 
 def others_once(crowd):

@@ -38,6 +38,10 @@ def fill(stack):
     )
     made.link = sandbox.messages(user["email"])[-1]["body"].strip()
 
+    made.leaver, made.newsletter = api.user(), api.define(["email"], body="{{ unsubscribe_url }}")
+    api.final(api.notify(made.leaver, made.newsletter))
+    requests.post(sandbox.messages(made.leaver["email"])[0]["body"].strip()).raise_for_status()
+
     sandbox.switch("fcm", fault="error", faultCalls=1)
     made.dead = api.final(api.notify(user, api.define(maxAttempts=1)))["notificationId"]
 
@@ -146,6 +150,14 @@ def test_an_unsubscribe_link_still_works(upgraded):
     assert requests.post(made.link, {"List-Unsubscribe": "One-Click"}).status_code == 200
     latest = stack.api.get(f"/users/{made.user['userId']}")["preferenceChanges"][0]
     assert (latest["enabled"], latest["source"]) == (False, "One-click unsubscribe")
+
+
+def test_an_earlier_unsubscribe_now_holds_for_its_mailbox(upgraded):
+    stack, made = upgraded
+    namesake = stack.api.user(email=made.leaver["email"])
+
+    ended = stack.api.final(stack.api.notify(namesake, made.newsletter))
+    assert outcomes(ended) == [("email", "skipped", "opted_out")]
 
 
 def test_a_match_reminds_its_entrants_of_their_absent_player(upgraded):

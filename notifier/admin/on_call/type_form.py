@@ -47,6 +47,9 @@ class TypeForm(theme.ModelForm):
         help_text="Its name on the preference page: language = name, one a line, such as "
         "“es = Resumen semanal”."
     )
+    quiet_hours = forms.BooleanField(
+        label="Waits for quiet hours", required=False, help_text="Only bulk types ever do."
+    )
     hidden = forms.BooleanField(required=False, help_text="Left off the preference page.")
 
     class Meta:

@@ -47,7 +47,10 @@ class TypeAdmin(Admin):
             "Consent and privacy",
             {
                 "classes": ["tab"],
-                "fields": ["mandatory", "default_enabled", "secret", "cap_count", "cap_seconds"],
+                "fields": [
+                    *["mandatory", "default_enabled", "secret"],
+                    *["cap_count", "cap_seconds", "quiet_hours"],
+                ],
             },
         ),
         ("Limits", {"fields": ["limits"], "classes": ["tab"]}),
@@ -68,6 +71,10 @@ class TypeAdmin(Admin):
 
     def labels(self, type: NotificationType) -> str:
         return LabelsField().prepare_value(type.options_or_defaults.labels)
+
+    @admin.display(boolean=True)
+    def quiet_hours(self, type: NotificationType) -> bool:
+        return type.options_or_defaults.quiet_hours
 
     @admin.display(boolean=True)
     def hidden(self, type: NotificationType) -> bool:

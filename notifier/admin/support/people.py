@@ -96,15 +96,15 @@ class RecipientAdmin(LargeTableAdmin):
         self, request: HttpRequest, recipient: Recipient, type: str, channel: Channel, enabled: bool
     ) -> str:
         source = f"staff: {action_log.actor(request)}"
-        preferences.choose(recipient, type, channel, enabled, source=source)
+        preferences.choose(recipient, type, channel, enabled, source=source, unsubscribing=True)
         what = "all optional" if type == Preference.EVERY_TYPE else type
         return f"Turned {'on' if enabled else 'off'} {what} {channels.of(channel).plural_noun}."
 
     @button("Lift", permission="notifier.delete_suppression", form=LiftForm, on_page=False)
     def lift(self, request: HttpRequest, recipient: Recipient, suppression: int, why: str) -> str:
-        theirs = suppressions.covering(recipient.addresses.values_list("value", flat=True))
-        if found := theirs.filter(pk=suppression).first():
-            return suppressed.lift(found, why)
+        addresses = list(recipient.addresses.values_list("value", flat=True))
+        if found := suppressions.covering(addresses).filter(pk=suppression).first():
+            return suppressed.lift(found, why, addresses)
         raise Conflict("not_suppressed", "That suppression has been lifted already.")
 
     def _page_of(self, hit: search.Hit) -> str:

@@ -11,6 +11,7 @@ from notifier.codes import Channel, Priority, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.models import Event, Pending, Preference, PreferenceChange
 from notifier.notifications.history import Line, Record
+from notifier.people import unsubscribes
 
 CAUSES = {
     Reason.OPTED_OUT: "they had turned it off",
@@ -20,6 +21,7 @@ CAUSES = {
     Reason.FREQUENCY_CAP: "they had already had as many of these as the cap allows",
     Reason.ADDRESS_REMOVED: "this {address} was removed first",
     Reason.LEFT_AUDIENCE: "they had left the audience",
+    Reason.NOT_ALLOWED: "this deployment sends only to its allowed recipients",
     Reason.EXPIRED: "it expired first",
     Reason.CANCELLED: "it was cancelled",
     Reason.SUPERSEDED: "its schedule was changed or cancelled first",
@@ -101,6 +103,8 @@ def _opt_out(record: Record, delivery: Delivery, changes: Sequence[PreferenceCha
         if not change.enabled:
             what = own if change.type_key == type.key else f"all optional {messages}"
             return f"turned off {what} on {when(change.changed_at)}"
+    if delivery.channel == unsubscribes.CHANNEL:
+        return "their mailbox had unsubscribed, under another user id or before an erasure"
     return CAUSES[Reason.OPTED_OUT]
 
 

@@ -1,5 +1,7 @@
 """Suppressed addresses, also those that belong to nobody any more."""
 
+from collections.abc import Iterable
+
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
@@ -29,8 +31,8 @@ def what_it_stops(suppression: Suppression) -> str:
     return f"optional types{own}"
 
 
-def lift(suppression: Suppression, why: str) -> str:
-    Suppression.objects.filter(pk=suppression.pk).delete()
+def lift(suppression: Suppression, why: str, addresses: Iterable[str] = ()) -> str:
+    suppressions.lift(Suppression.objects.filter(pk=suppression.pk), addresses)
     channel, cause = suppression.get_channel_display(), suppression.get_cause_display()
     return f"Lifted the suppression ({channel}, {cause}). Reason: {why}"
 

@@ -1,0 +1,54 @@
+"""What each mailbox has unsubscribed from. That holds under any user id, and after an erasure."""
+
+from collections.abc import Sequence
+
+import orjson
+from django.db.models import QuerySet
+
+from notifier.codes import Channel
+from notifier.models import Preference, Recipient, Unsubscribe
+from notifier.people import suppressions
+from notifier.sql import Statements
+
+SQL = Statements(__file__, address_digest=suppressions.ADDRESS_DIGEST)
+
+CHANNEL = Channel.EMAIL
+
+
+def note(choices: Sequence[tuple[int, str]]) -> None:
+    """Unsubscribes these people's mailboxes. Each choice is a recipient and a type's key."""
+    digests = _mailboxes([recipient for recipient, _ in choices])
+    if rows := sorted({(digests[person], key) for person, key in choices if person in digests}):
+        SQL.run("note", rows=orjson.dumps(rows).decode())
+
+
+def lift(recipient: Recipient, type_key: str) -> bool:
+    """Lets a type go to this person's mailbox again. True if it could not before."""
+    rows = _rows(recipient)
+    if type_key == Preference.EVERY_TYPE:
+        return bool(rows.delete()[0])
+    by_key = {row.type_key: row for row in rows}
+    was_held = holds({key: row.holds for key, row in by_key.items()}, type_key)
+    if everything := by_key.get(Preference.EVERY_TYPE):
+        exemption = {"digest": everything.digest, "type_key": type_key}
+        Unsubscribe.objects.update_or_create(**exemption, defaults={"holds": False})
+    else:
+        rows.filter(type_key=type_key).delete()
+    return was_held
+
+
+def of(recipient: Recipient) -> dict[str, bool]:
+    """The rows of this person's mailbox, for `holds`."""
+    return dict(_rows(recipient).values_list("type_key", "holds"))
+
+
+def holds(rows: dict[str, bool], type_key: str) -> bool:
+    return rows.get(type_key, rows.get(Preference.EVERY_TYPE, False))
+
+
+def _rows(recipient: Recipient) -> QuerySet[Unsubscribe]:
+    return Unsubscribe.objects.filter(digest__in=_mailboxes([recipient.pk]).values())
+
+
+def _mailboxes(recipients: list[int]) -> dict[int, str]:
+    return dict(SQL.rows("mailboxes", recipients=recipients)) if recipients else {}
