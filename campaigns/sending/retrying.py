@@ -7,8 +7,7 @@ from notifier.fanout import control
 
 def worth_it(campaign: Campaign) -> int:
     """How many people a retry would go to."""
-    reasons = progress.counts(campaign).reasons
-    return sum(reasons.get(reason.code, 0) for reason in control.MENDABLE)
+    return progress.counts(campaign).mendable
 
 
 def begin(campaign: Campaign) -> None:

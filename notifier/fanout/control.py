@@ -14,11 +14,19 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Least, Now
 from django.utils import timezone
 
-from notifier.codes import Channel, ChunkState, FanoutState
-from notifier.fanout.retrying import MENDABLE as MENDABLE
+from notifier.codes import Channel, ChunkState, FanoutState, Status
+from notifier.fanout.counts import MENDABLE as MENDABLE
 from notifier.fanout.retrying import RetryPlace as RetryPlace
 from notifier.fanout.retrying import retry_failed as retry_failed
-from notifier.models import Chunk, Fanout, Notification, NotificationType, Pending, Wording
+from notifier.models import (
+    Chunk,
+    DeadLetter,
+    Fanout,
+    Notification,
+    NotificationType,
+    Pending,
+    Wording,
+)
 from notifier.notifications import work_list
 from notifier.runtime import waking
 from notifier.runtime.pools import CONTROL, queue_for
@@ -94,6 +102,11 @@ def supersede(fanouts: QuerySet[Fanout]) -> None:
 def revise(notification: int, **fields: Any) -> None:
     """Changes what it says. Messages that are rendered and not yet sent are rendered again."""
     Notification.objects.filter(pk=notification).update(revision=F("revision") + 1, **fields)
+
+
+def drop_dead_letters(notifications: Iterable[int]) -> None:
+    """Call it before a fan-out that tries the failed again. One who fails again gets a new one."""
+    DeadLetter.objects.filter(status=Status.FAILED, notification_id__in=notifications).delete()
 
 
 def set_deadline(notification: int, expires_at: datetime) -> None:

@@ -16,6 +16,15 @@ from notifier.sql import Statements
 
 SQL = Statements(__file__)
 
+# The failures that are worth a retry. A dead, bounced or suppressed address would only fail again.
+MENDABLE = [
+    Reason.TEMPLATE_ERROR,
+    Reason.NO_PROVIDER,
+    Reason.REJECTED,
+    Reason.RETRIES_EXHAUSTED,
+    Reason.UNDELIVERED,
+    Reason.INTERNAL_ERROR,
+]
 _SLICE_SECONDS = 0.3
 
 
@@ -35,6 +44,11 @@ class Counts:
         ended = self.sent + self.failed + self.unknown + self.skipped + self.not_reached
         return self.audience - ended
 
+    @property
+    def mendable(self) -> int:
+        """How many of the failed are worth a retry."""
+        return sum(self.reasons.get(reason.code, 0) for reason in MENDABLE)
+
 
 def of(fanout_ids: Iterable[int]) -> Counts:
     """The sum over these fan-outs."""
@@ -49,6 +63,11 @@ def of(fanout_ids: Iterable[int]) -> Counts:
 def by_fanout(fanout_ids: Iterable[int]) -> dict[int, Counts]:
     """Each fan-out's own, without the reasons and those not reached, which cost more to find."""
     return {pk: Counts(*sums) for pk, *sums in SQL.rows("by_fanout", fanouts=list(fanout_ids))}
+
+
+def failed_shares() -> dict[str, float]:
+    """By type, the largest share of mendable failures in any send that has not expired."""
+    return dict(SQL.rows("failed_shares", mendable=MENDABLE))
 
 
 def recount(chunk_id: int, notification: Notification) -> None:

@@ -1,21 +1,24 @@
 -- name: recount
--- A person's standing is their best delivery's rank, with its reason in the last two digits.
+-- A person counts by their best delivery, and only in the fan-out that made it.
 WITH best AS (
-    SELECT min(100 * CASE
+    SELECT DISTINCT ON (recipient) chunk, reason, CASE
         WHEN status IN ({Status.SENT}, {Status.DELIVERED}) THEN 1
         WHEN status IN ({Status.PENDING}, {Status.SENDING}) THEN 2
         WHEN status = {Status.UNKNOWN} THEN 3
         WHEN status = {Status.FAILED} THEN 4
         WHEN status = {Status.SKIPPED} THEN 5
         ELSE 6
-    END + reason) AS standing
+    END AS rank
     FROM notifier_delivery
     WHERE recipient = ANY(ARRAY(SELECT unnest(members) FROM notifier_chunk WHERE id = %(chunk)s))
         AND notification = %(notification)s AND day = %(day)s
-    GROUP BY recipient
+    ORDER BY recipient, rank, chunk DESC, reason
+), by_chunk AS MATERIALIZED (
+    SELECT chunk, rank, reason, count(*) AS people FROM best GROUP BY chunk, rank, reason
 ), standings AS (
-    SELECT standing / 100 AS rank, mod(standing, 100) AS reason, count(*) AS people
-    FROM best GROUP BY standing
+    SELECT rank, reason, people FROM by_chunk
+    WHERE (SELECT fanout_id FROM notifier_chunk WHERE id = by_chunk.chunk)
+        = (SELECT fanout_id FROM notifier_chunk WHERE id = %(chunk)s)
 ), totals AS (
     SELECT coalesce(sum(people), 0) AS people,
         coalesce(sum(people) FILTER (WHERE rank = 1), 0) AS sent,
@@ -58,3 +61,24 @@ FROM chunks
 -- name: by_fanout
 SELECT fanout_id, sum(size), sum(sent), sum(failed), sum(unknown), sum(skipped) FROM notifier_chunk
 WHERE fanout_id = ANY(%(fanouts)s::int[]) GROUP BY fanout_id
+
+-- name: failed_shares
+-- Campaigns are left out: they have a guard of their own, and a great many chunks.
+SELECT key, max(share) FROM (
+    SELECT t.key, sum(mendable)::float / nullif(sum(c.sent + c.failed), 0) AS share
+    FROM notifier_fanout f
+    CROSS JOIN LATERAL (
+        SELECT type_id FROM notifier_notification
+        WHERE id = f.notification_id AND expires_at > statement_timestamp() OFFSET 0
+    ) AS n
+    JOIN notifier_notificationtype t ON t.id = n.type_id AND t.priority <> {Priority.BULK}
+    CROSS JOIN LATERAL (
+        SELECT sent, failed, (
+            SELECT coalesce(sum(value::int), 0) FROM jsonb_each_text(reasons)
+            WHERE key::int = ANY(%(mendable)s::int[])
+        ) AS mendable
+        FROM notifier_chunk WHERE fanout_id = f.id AND t.priority <> {Priority.BULK} OFFSET 0
+    ) AS c
+    GROUP BY t.key, f.notification_id
+) AS by_notification
+WHERE share IS NOT NULL GROUP BY key

@@ -7,20 +7,12 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from notifier import deliveries
-from notifier.codes import FanoutState, Reason, Status
+from notifier.codes import FanoutState, Status
 from notifier.deliveries import Delivery
 from notifier.fanout import counts
 from notifier.models import Chunk, Fanout, Notification, Pending
 from notifier.sending import replaying
 
-# A dead, bounced or suppressed address would only fail again.
-MENDABLE = [
-    Reason.TEMPLATE_ERROR,
-    Reason.NO_PROVIDER,
-    Reason.REJECTED,
-    Reason.RETRIES_EXHAUSTED,
-    Reason.UNDELIVERED,
-]
 _STEP_SECONDS = 0.2
 _AHEAD = timedelta(seconds=2)
 # The work list stays small, however many have failed.
@@ -72,5 +64,5 @@ def _worth_retrying(notification: Notification, chunk: Chunk) -> list[Delivery]:
         for made in found.values()
         if all(delivery.status in (Status.FAILED, Status.SKIPPED) for delivery in made)
         for delivery in made
-        if delivery.status == Status.FAILED and delivery.reason in MENDABLE
+        if delivery.status == Status.FAILED and delivery.reason in counts.MENDABLE
     ]

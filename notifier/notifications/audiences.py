@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from notifier.models import Fanout, Recipient
 
@@ -31,6 +31,10 @@ class Audience(ABC):
             return None
         return "They are not in its audience."
 
+    def why_outdated(self) -> str | None:
+        """A sentence if what the notification says is no longer true, which forbids a replay."""
+        return None
+
 
 A = TypeVar("A", bound=type[Audience])
 # Apps add theirs in `AppConfig.ready()`. Each fan-out stores the name, so it is permanent.
@@ -49,3 +53,29 @@ def register(name: str) -> Callable[[A], A]:
 
 def of(fanout: Fanout) -> Audience:
     return KINDS[fanout.audience](fanout)
+
+
+class Group(NamedTuple):
+    """People whom one app keeps and another may send to, such as a match's entrants."""
+
+    key: str
+    name: str
+    size: int
+    # Selects their recipient ids as `id`, with no parameters. An index must give them in order.
+    query: str
+
+
+class Groups(ABC):
+    """All the groups of one kind."""
+
+    @abstractmethod
+    def find(self, key: str) -> Group | None:
+        """The group with the caller's id, if there is one."""
+
+    @abstractmethod
+    def suggest(self) -> list[Group]:
+        """Those that staff are most likely to want now."""
+
+
+# By the name of the id, such as `matchId`. Apps add theirs in `AppConfig.ready()`.
+GROUPS: dict[str, Groups] = {}

@@ -13,7 +13,7 @@ from notifier.deliveries import Delivery
 from notifier.delivery_keys import DeliveryKey
 from notifier.errors import Conflict, NotFound
 from notifier.models import DeadLetter, Event, Fanout, Notification
-from notifier.notifications import settling
+from notifier.notifications import audiences, settling
 from notifier.sending import replaying
 
 
@@ -31,6 +31,8 @@ def replay(key: DeliveryKey, *, author: str) -> None:
     fanout_id = fanout.pk if fanout else 0
     replaying.start_again(notification, [delivery], fanout=fanout_id, due_at=timezone.now())
     settling.reopen(singles)
+    if fanout:
+        _reopen(fanout)
     _note(key, Status.PENDING, Reason.REPLAYED, f"Replayed by {author}")
 
 
@@ -80,10 +82,20 @@ def _dealt_with() -> Conflict:
 def _check_sendable(notification: Notification, fanout: Fanout | None) -> None:
     if notification.cancelled_at or (fanout and fanout.state == FanoutState.CANCELLED):
         raise Conflict("cancelled", "This notification was cancelled.")
-    if notification.expires_at <= timezone.now():
+    if fanout and (reason := audiences.of(fanout).why_outdated()):
+        raise Conflict("cancelled", reason)
+    if notification.expires_at <= timezone.now() or (
+        fanout and fanout.state == FanoutState.EXPIRED
+    ):
         raise Conflict("expired", "This notification has expired.")
     if notification.data is None:
         raise Conflict("secret_erased", "Its secret has been erased. Ask for a new one instead.")
+
+
+def _reopen(fanout: Fanout) -> None:
+    """While the replay waits, its fan-out is running, so whatever stops that stops the replay."""
+    finished = Fanout.objects.filter(pk=fanout.pk, state=FanoutState.FINISHED)
+    finished.update(state=FanoutState.RUNNING, closed_at=None)
 
 
 def _note(key: DeliveryKey, status: int, reason: int, detail: str) -> None:
