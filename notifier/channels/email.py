@@ -48,7 +48,13 @@ SPEC = ChannelSpec(
     channel=Channel.EMAIL,
     parts=(
         Part("subject", "Email subject", rows=1, max_length=2000, finish=one_line),
-        Part("text", "Email text", rows=6, max_length=200_000, unless="html"),
+        Part(
+            "text",
+            "Email text (derived from the HTML if empty)",
+            rows=6,
+            max_length=200_000,
+            unless="html",
+        ),
         Part(
             "html",
             "Email HTML (optional)",

@@ -1,17 +1,13 @@
 """Finds, before a template is saved or previewed, whatever could never render as it was meant."""
 
-import inspect
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-import minijinja
 from jinja2 import nodes
 
-from notifier.wording.engine import containment, local_formats, outline, running
+from notifier.wording.engine import containment, filter_calls, local_formats, outline, running
 from notifier.wording.engine.faults import Broken, Runaway, TemplateFault
-from notifier.wording.engine.local_formats import Reader, Unformattable
 from notifier.wording.engine.outline import Outline
 from notifier.wording.engine.running import Script, Source
 from notifier.wording.rendering import MAX_LAYOUTS, RESERVED_VARIABLES, CompiledTemplate, sources
@@ -19,7 +15,6 @@ from notifier.wording.rendering import MAX_LAYOUTS, RESERVED_VARIABLES, Compiled
 MAX_STRINGS = 500
 MAX_CHARACTERS = 800_000
 
-_ANYONE = Reader("en", "UTC")
 _ASKS_IF_GIVEN = {"default", "d", "defined", "undefined", "none"}
 _COMMENT_CURE = "`{#` starts a comment. If it is meant as text, as in CSS, write `{ #`"
 _RULE_OF_CSS = re.compile(r"[\w-][^{}]*\{(?![{%])")
@@ -125,7 +120,7 @@ def _first_fault(source: Outline, name: str, others: Mapping[str, Outline]) -> s
         return source.fault
     findings = [
         *_swallowed_text(source),
-        *_bad_calls(source.tree),
+        *filter_calls.faults(source.tree),
         *_unknown_functions(source, others),
         *_bad_loads(source.tree, name, others),
         *_unshown_text(source.tree, others),
@@ -137,73 +132,6 @@ def _swallowed_text(source: Outline) -> Iterator[Finding]:
     for token in source.tokens:
         if token.kind == "comment" and ("{#" in token.text or _RULE_OF_CSS.match(token.text)):
             yield token.line, _COMMENT_CURE
-
-
-def _bad_calls(tree: nodes.Template) -> Iterator[Finding]:
-    calls: list[nodes.Filter | nodes.Test] = [
-        *tree.find_all(nodes.Filter),
-        *tree.find_all(nodes.Test),
-    ]
-    for call in calls:
-        is_test = isinstance(call, nodes.Test)
-        if not is_test and call.name in local_formats.FILTERS:
-            fault = _fault_of_format(call)
-        else:
-            counted = None if call.dyn_args or call.dyn_kwargs else len(call.args)
-            keywords = tuple(keyword.key for keyword in call.kwargs)
-            fault = _fault_of_builtin(call.name, is_test, counted, keywords)
-        if not fault and (named := _named_by_argument(call)):
-            fault = _fault_of_builtin(*named, None, ())
-        if fault:
-            yield call.lineno, fault
-
-
-def _named_by_argument(call: nodes.Filter | nodes.Test) -> tuple[str, bool] | None:
-    """The filter of `map("upper")` or the test of `select("odd")`, and whether it is a test."""
-    place = {"map": 0, "select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}.get(call.name)
-    if place is not None and isinstance(named := next(iter(call.args[place:]), None), nodes.Const):
-        return str(named.value), call.name != "map"
-    return None
-
-
-@lru_cache(maxsize=1024)
-def _fault_of_builtin(
-    name: str, is_test: bool, arguments: int | None, keywords: tuple[str, ...]
-) -> str:
-    """Asks MiniJinja, with small values in place of the template's own."""
-    environment, kind = running.new_environment("strict"), "test" if is_test else "filter"
-    if not environment.eval_expr(f"name is {kind}", name=name):
-        return f"There is no {kind} `{name}`"
-    if arguments is None or name == "format":
-        return ""
-    given = ", ".join(["1"] * arguments + [f"{keyword}=1" for keyword in keywords])
-    try:
-        environment.eval_expr(f"'1' {'is' if is_test else '|'} {name}({given})")
-    except minijinja.TemplateError as error:
-        if error.kind in ("TooManyArguments", "MissingArgument"):
-            return f"The {kind} `{name}` does not take these arguments"
-    except TypeError:
-        return f"The {kind} `{name}` does not take these arguments"
-    return ""
-
-
-def _fault_of_format(call: nodes.Filter | nodes.Test) -> str:
-    function = local_formats.FILTERS[call.name]
-    keywords = {str(keyword.key): keyword.value for keyword in call.kwargs}
-    if call.dyn_args or call.dyn_kwargs:
-        return ""
-    try:
-        _, *given = inspect.signature(function).bind(0, *call.args, **keywords).arguments.values()
-    except TypeError:
-        example = '("INR")' if call.name == "money" else ""
-        return f"Write this filter as in `value | {call.name}{example}`"
-    try:
-        if all(isinstance(argument, nodes.Const) for argument in given):
-            local_formats.READER.set(_ANYONE)
-            function(0, *(argument.value for argument in given))
-    except Unformattable as error:
-        return str(error)
-    return ""
 
 
 def _unknown_functions(source: Outline, others: Mapping[str, Outline]) -> Iterator[Finding]:
@@ -268,7 +196,7 @@ def _try_out(template: CompiledTemplate, own: Mapping[str, Outline], *, is_messa
             raise
     tags = [Source(n, text) for n, source in own.items() if (text := _tags_without_data(source))]
     if tags:
-        containment.run(running.run, Script(tuple(tags)), {}, _ANYONE, {})
+        containment.run(running.run, Script(tuple(tags)), {}, local_formats.ANYONE, {})
 
 
 def _tags_without_data(source: Outline) -> str:

@@ -64,9 +64,7 @@ class CompiledTemplate:
         self.names: frozenset[str] = frozenset().union(*(o.names for o in outlines))
         self.variables: set[str] = {name for o in outlines for name in o.variables}
         self.is_personal = not self.names.isdisjoint(_PERSONAL)
-        self.user_fields = {word for o in outlines for word in o.words & EXAMPLE_USER.keys()}
-        if "user" not in self.names:
-            self.user_fields.clear()
+        self.user_fields = EXAMPLE_USER.keys() & _read_of_user(outlines)
         self.has_local_formats = any(o.has_local_formats for o in outlines)
 
         html = {part.name for part in self._spec.parts if part.format == Format.HTML}
@@ -181,6 +179,12 @@ def _filled(name: str, given: Any, texts: Mapping[str, str]) -> Any:
 def _inner_name(name: str, key: str | int) -> str:
     # The brackets keep `{"a.b": …}` apart from `{"a": {"b": …}}`.
     return f"{name}[{key!r}]" if isinstance(key, int) or "." in key else f"{name}.{key}"
+
+
+def _read_of_user(outlines: list[outline.Outline]) -> set[str]:
+    if any(o.user_fields is None and "user" in o.names for o in outlines):
+        return {word for o in outlines for word in o.words}
+    return {name for o in outlines for name in o.user_fields or ()}
 
 
 def _size(values: dict[str, Any]) -> float:

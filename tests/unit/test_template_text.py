@@ -79,6 +79,19 @@ def test_what_is_missing_is_named(source, variable):
     assert fault.value.variable == variable
 
 
+@pytest.mark.parametrize(
+    ("source", "fields"),
+    [
+        ("{{ user.first_name }} {{ order.id }} {{ time }}", set()),
+        ("{{ user.email }} {{ order.id }}", {"email"}),
+        ("{{ user['phone'] }} {{ user.get('id') }}", {"phone", "id"}),
+        ("{% set me = user %}{{ me.email }}", {"email"}),
+    ],
+)
+def test_only_what_a_template_may_read_has_to_be_loaded(source, fields):
+    assert (sms(source).user_fields, sms(source).has_local_formats) == (fields, False)
+
+
 def test_a_part_can_still_include_another():
     parts = {"subject": "<{{ code }}>", "text": "{% include 'subject' %}!"}
     template = CompiledTemplate(Channel.EMAIL, parts)

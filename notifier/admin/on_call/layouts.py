@@ -52,6 +52,7 @@ class LayoutForm(theme.ModelForm):
 class LayoutAdmin(Admin):
     form = LayoutForm
     change_form_template = "admin/on_call/layout.html"
+    fields = ["key", "source"]
     list_display = ["key", "version"]
     search_fields = ["key"]
     ordering = ["key"]

@@ -33,8 +33,10 @@ class Outline:
     names: frozenset[str] = frozenset()
     # The names that it takes from outside, each with its first line. A guess, for messages.
     variables: dict[str, int] = field(default_factory=dict)
-    # Every word in its tags, such as the fields that it could read.
+    # The fields of `user` that it reads. None if it passes `user` on, so that any word could be one.
+    user_fields: frozenset[str] | None = frozenset()
     words: frozenset[str] = frozenset()
+    has_local_formats: bool = False
     # The layouts that it extends, includes or imports, each with its first line.
     layouts: dict[str, int] = field(default_factory=dict)
     # See `cost.safe_data_size`.
@@ -43,10 +45,6 @@ class Outline:
     tree: nodes.Template | None = None
     tokens: tuple[Token, ...] = ()
     fault: str = ""
-
-    @property
-    def has_local_formats(self) -> bool:
-        return not self.words.isdisjoint(FILTERS)
 
 
 def of(source: str) -> Outline:
@@ -72,6 +70,12 @@ def of(source: str) -> Outline:
         names=names,
         variables=_variables(tree),
         words=_words(" ".join(token.text for tag in all_tags for token in tag)),
+        user_fields=_user_fields(tree),
+        has_local_formats=any(
+            # `map` takes the name of a filter, which could be any.
+            call.name in FILTERS or call.name == "map"
+            for call in tree.find_all(nodes.Filter)
+        ),
         layouts={key: load.lineno for load in reversed(loads(tree)) for key in keys_of(load)},
         # The two parsers can differ on where raw text ends, and so on what is code.
         safe_data_size=0 if "endraw" in source else cost.safe_data_size(tree),
@@ -105,7 +109,14 @@ def keys_of(load: nodes.Node) -> list[str]:
 def _unread(source: str, fault: str) -> Outline:
     """An earlier version may have stored it, and MiniJinja may still render it."""
     words = _words(source)
-    return Outline(amendments.amended(source, (), words), names=words, words=words, fault=fault)
+    return Outline(
+        amendments.amended(source, (), words),
+        names=words,
+        user_fields=None,
+        words=words,
+        has_local_formats=True,
+        fault=fault,
+    )
 
 
 def _tokens(source: str) -> Iterator[Token]:
@@ -136,6 +147,12 @@ def _variables(tree: nodes.Template) -> dict[str, int]:
         own |= {name if isinstance(name, str) else name[1] for name in load.names}
     own |= FUNCTIONS & {getattr(call.node, "name", "") for call in tree.find_all(nodes.Call)}
     return {name.name: name.lineno for name in reversed(names) if name.name not in own}
+
+
+def _user_fields(tree: nodes.Template) -> frozenset[str] | None:
+    read = [n.attr for n in tree.find_all(nodes.Getattr) if getattr(n.node, "name", "") == "user"]
+    uses = sum(name.name == "user" for name in tree.find_all(nodes.Name))
+    return frozenset(read) if len(read) == uses and "get" not in read else None
 
 
 def _words(text: str) -> frozenset[str]:
