@@ -53,6 +53,7 @@ def test_a_runaway_is_refused_and_a_stored_one_runs_outside_this_process(name, c
     ("source", "data"),
     [
         ("{{ [x * n] * n }}", {"x": [1, 2], "n": 10**4}),
+        ("{{ x | tojson(indent=n) }}", {"x": [1], "n": 2 * 10**9}),
         ("{{ x | slice(n) | length }}", {"x": [1], "n": 10**10}),
         ("{{ x | join(x) | join(x) | length }}", {"x": "a" * 30_000}),
         ("{% for a in x %}{{ x | sort | length }}{% endfor %}", {"x": list(range(10_000))}),

@@ -29,6 +29,11 @@ _GROWTH = {
     **dict.fromkeys(("e", "escape", "list", "sort", "split", "tojson"), 6),
     **dict.fromkeys(("date", "datetime", "money", "number", "time"), 6),
 }
+# Any other has no known bound once it is given an argument, as with `tojson(indent=n)`.
+_HARMLESS_ARGUMENTS = {
+    *("d", "default", "endswith", "get", "pluralize", "round", "sort", "split", "startswith"),
+    *("strip", "trim", "truncate", "date", "datetime", "money", "number", "time"),
+}
 
 
 def safe_data_size(tree: nodes.Template) -> int:
@@ -69,11 +74,13 @@ def _weight(node: nodes.Node, size: float) -> float:
 
 def _growth(name: str, call: nodes.Filter | nodes.Call) -> float:
     texts = [str(argument.value) for argument in call.args if isinstance(argument, nodes.Const)]
-    are_written_out = len(texts) == len(list(call.iter_child_nodes())) - 1
-    if name in ("join", "replace") and are_written_out:
+    arguments = len(list(call.iter_child_nodes())) - 1
+    if name in ("join", "replace") and len(texts) == arguments:
         return 3 + sum(map(len, texts))
     if name == "format" and isinstance(call.node, nodes.Const):
         pattern = str(call.node.value)
         has_narrow_fields = not re.search(r"\d{3}|\*|%\(", pattern)
         return 6 * (1 + pattern.count("%")) if has_narrow_fields else math.inf
+    if arguments and name not in _HARMLESS_ARGUMENTS:
+        return math.inf
     return _GROWTH.get(name, math.inf)

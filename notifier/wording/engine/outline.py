@@ -33,7 +33,7 @@ class Outline:
     names: frozenset[str] = frozenset()
     # The names that it takes from outside, each with its first line. A guess, for messages.
     variables: dict[str, int] = field(default_factory=dict)
-    # The fields of `user` that it reads. None if it passes `user` on, so that any word could be one.
+    # The fields of `user` that it reads. None if that could be any of the words in its tags.
     user_fields: frozenset[str] | None = frozenset()
     words: frozenset[str] = frozenset()
     has_local_formats: bool = False
