@@ -18,7 +18,7 @@ from notifier.notifications import intake
 from notifier.people import recipients
 from notifier.people.contacts import NOBODY, Contact
 from notifier.people.contacts import load as load_contacts
-from notifier.wording import wordings
+from notifier.wording import merge_tags, wordings
 from notifier.wording.rendering import TemplateFault
 
 MAX_TESTERS = 20
@@ -54,6 +54,10 @@ def locale_for(campaign: Campaign, locale: str) -> str:
     """The locale of the template that someone with this locale gets."""
     template = wordings.pick(campaign.wording_id, campaign.channel, locale)
     return template.locale if template else wordings.DEFAULT_LOCALE
+
+
+def warnings(campaign: Campaign) -> list[str]:
+    return merge_tags.warnings(wordings.as_templates(campaign.wording))
 
 
 def of_audience(
