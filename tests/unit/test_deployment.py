@@ -1,12 +1,15 @@
 import json
+import re
 import secrets
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from config.processes import SHUTDOWN_SECONDS
 from notifier.runtime.pools import POOLS
@@ -70,6 +73,19 @@ def test_compose_accepts_the_file_and_demands_its_secrets(compose):
 
     assert "see example.env" in unfilled.stderr
     assert SETTINGS.keys() <= resolved["services"]["bulk-sms"]["environment"].keys()
+
+
+def test_the_image_has_every_providers_extra_and_each_is_pinned():
+    root = COMPOSE.parents[1]
+    extras = tomllib.loads((root / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    del extras["dev"]
+    [installed] = re.findall(r"/source\[(.+)\]", COMPOSE.with_name("Dockerfile").read_text())
+    pinned = re.findall(r"^(.+)==", (root / "requirements.txt").read_text(), re.M)
+
+    assert set(installed.split(",")) == extras.keys()
+    assert {Requirement(line).name for extra in extras.values() for line in extra} <= set(pinned)
 
 
 def test_the_deployment_checks_are_clean(notifier):
