@@ -45,6 +45,7 @@ def _watch(queue: str) -> None:
             connection.close()
         except Exception:
             logger.exception("Could not look for due work")
+            connection.close()
 
 
 def _drain_if_idle(queue: str) -> int:

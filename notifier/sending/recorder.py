@@ -9,7 +9,8 @@ from functools import cache, partial
 from typing import TypeVar
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
+from psycopg.errors import ReadOnlySqlTransaction
 
 from notifier import accounts, deliveries
 from notifier.accounts import LiveAccount, allowance
@@ -169,7 +170,11 @@ def _persist(write: Callable[[], None]) -> None:
     while True:
         try:
             return write()
-        except (OperationalError, InterfaceError) as error:
+        except (OperationalError, InterfaceError, InternalError) as error:
+            # After a failover, this session may be with a server that has become a standby.
+            is_standby = isinstance(error.__cause__, ReadOnlySqlTransaction)
+            if isinstance(error, InternalError) and not is_standby:
+                raise
             logger.warning("Waiting for the database: %s", error)
             connection.close()
             time.sleep(wait)

@@ -4,7 +4,7 @@ import asyncio
 from datetime import timedelta
 
 import pytest
-from django.db import DataError, OperationalError
+from django.db import DataError, OperationalError, connection
 from django.utils import timezone
 
 from notifier import accounts
@@ -239,3 +239,17 @@ def test_a_lease_that_cannot_be_recovered_holds_up_no_other(monkeypatch):
     recovery.recover_lapsed_leases()
 
     assert Lease.objects.get(expires_at__gt=timezone.now()) == Lease.objects.get()
+
+
+def test_outcomes_wait_out_a_session_that_has_turned_read_only(api, workers, sandbox, monkeypatch):
+    store, demotions = storing.store, ["SET transaction_read_only = on"] * 4
+
+    def on_a_standby(answers):
+        if answers and demotions:
+            connection.cursor().execute(demotions.pop())
+        store(answers)
+
+    monkeypatch.setattr(storing, "store", on_a_standby)
+
+    assert outcomes(workers.finish(api, api.notify(api.user(), api.define()))) == SENT
+    assert (demotions, len(sandbox.messages())) == ([], 1)
