@@ -1,7 +1,7 @@
-"""Gets Django's whole answer in a thread, and hands it out from the loop at the client's pace."""
+"""Gets Django's answer in a thread, and hands it out from the loop at the client's pace."""
 
 import socket
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -11,9 +11,11 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 import psutil
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 
 from config.site import receiving
+from config.site.streams import Receive, Send, Stream
+from config.site.threads import Threads
 
 Application = Callable[[dict[str, Any], Any], Any]
 
@@ -26,13 +28,16 @@ _PIECE_BYTES = 16_384
 class Answer:
     status: int
     headers: Iterable[tuple[str, str]]
-    body: bytes | IO[bytes]
+    body: bytes | IO[bytes] | Stream
 
-    async def send(self, send: Callable[[dict[str, Any]], Awaitable[None]]) -> None:
+    async def send(self, receive: Receive, send: Send, threads: Threads) -> None:
         headers = [(n.encode(), value.strip().encode("latin-1")) for n, value in self.headers]
         await send({"type": "http.response.start", "status": self.status, "headers": headers})
         if isinstance(self.body, bytes):
             await send({"type": "http.response.body", "body": self.body})
+            return
+        if isinstance(self.body, Stream):
+            await self.body.send(receive, send, threads)
             return
         # Sending waits while the client is behind, and fails once it has gone.
         with self.body, suppress(RuntimeError, OSError):
@@ -57,6 +62,8 @@ class WholeFile:
 def get(application: Application, environ: dict[str, Any]) -> Answer:
     started: list[Any] = []
     result = application(environ, lambda *given: started.extend(given))
+    if isinstance(result, StreamingHttpResponse):
+        return Answer(result.status_code, started[1], Stream(result))
     try:
         return Answer(int(started[0][:3]), started[1], _body(result))
     finally:

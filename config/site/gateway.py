@@ -54,7 +54,7 @@ class Gateway:
             if not (problem := problems.handle_exception(error, {})):
                 logger.exception("A request could not be answered")
             answer = answers.of(problem or problems.server_error(HttpRequest()))
-        await answer.send(send)
+        await answer.send(receive, send, self._threads)
 
 
 def _is_chunked(environ: Environ) -> bool:
