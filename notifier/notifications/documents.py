@@ -1,5 +1,6 @@
 """A notification as JSON, for the API, callbacks and exports alike."""
 
+import json
 from typing import Any
 
 from notifier.codes import Channel, Status
@@ -78,4 +79,8 @@ def _content(record: Record) -> dict[str, Any]:
     if record.is_secret:
         return {"data": None}
     files = [Attachment.of(file) for file in attachments.of(record.notification)]
-    return {"data": record.notification.data} | ({"attachments": files} if files else {})
+    stored = dict.fromkeys(line.delivery.facts for line in record.lines if line.delivery)
+    names = record.notification.fact_names
+    facts = [dict(zip(names, json.loads(text), strict=False)) for text in stored if text]
+    more = {"attachments": files, "facts": facts}
+    return {"data": record.notification.data} | {name: got for name, got in more.items() if got}

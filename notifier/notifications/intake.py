@@ -88,11 +88,17 @@ def accept_test(
     testers: Sequence[Recipient],
     *,
     origin: dict[str, str],
+    data: dict[int, dict[str, Any]] | None = None,
+    locale: str = "",
 ) -> list[str]:
-    """Sends a wording to a few people now, and returns their `notificationId`s."""
+    """Sends a wording to a few people now, and returns their `notificationId`s.
+
+    `data` has each one's variables, by recipient id. `locale` stands in for their own.
+    """
     now, plans = timezone.now(), {}
     for tester in testers:
-        request = Request(tester.user_id, type.key, uuid4().hex, origin=origin)
+        own = data[tester.pk] if data else {}
+        request = Request(tester.user_id, type.key, uuid4().hex, own, locale=locale, origin=origin)
         plan = Plan(request, type, [channel], None, now, now + _TEST_LIFETIME, wording.pk)
         plans[_Key(request.idempotency_key, tester.pk, type.pk)] = plan
     stored = _store(None, plans)
