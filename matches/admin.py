@@ -10,10 +10,11 @@ from django.http import HttpRequest, HttpResponseBase
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from matches import lineups, origin, progress, schedule  # noqa: F401
+from matches import forecast, lineups, origin, progress, retrying, schedule  # noqa: F401
 from matches.models import Match, MatchJob
 from notifier.admin import base, display, front_page, groups, sidebar, theme
 from notifier.admin.buttons import button
+from notifier.fanout.counts import MENDABLE
 
 _MOVE = "matches.move_match"
 _MOODS: dict[str, display.Mood] = {"running": "busy", "finished": "good", "expired": "warn"}
@@ -24,16 +25,47 @@ class MoveForm(theme.Form):
     starts_at = forms.DateTimeField(
         label="New start", required=False, help_text="Leave it empty for a delay with no time yet."
     )
+    has_started = forms.BooleanField(label="Yes, it has started already", required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["starts_at"].label = f"New start ({timezone.get_current_timezone_name()})"
+        if not self.is_bound:
+            del self.fields["has_started"]
 
     def clean_starts_at(self) -> datetime | None:
         starts_at = self.cleaned_data["starts_at"]
         if starts_at and abs(starts_at.year - timezone.now().year) > 10:
             raise forms.ValidationError("Check the year.")
         return starts_at
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        is_sure, starts_at = given.pop("has_started", False), given.get("starts_at")
+        if starts_at and starts_at <= timezone.now() and not is_sure:
+            self.add_error(
+                "starts_at",
+                "That time has passed: teams would lock, and nothing more would be sent. "
+                "If that is right, tick the box and move it again.",
+            )
+        return given
+
+
+def _what_a_move_does(match: Match) -> str:
+    if match.cancelled:
+        raise schedule.cancelled_error()
+    again = "if it is put off by a day or more"
+    if match.follow_changes:
+        again += ", or starts over 5 minutes earlier than they were told"
+    return (
+        "Whoever has not been reminded yet is reminded before the new start. "
+        f"The others are reminded again {again}. "
+        "The next update from your own schedule will replace this one."
+    )
+
+
+def _failed(match: Match) -> int:
+    return sum(job.counts.mendable for job in progress.of([match])[match.pk])
 
 
 class WhenFilter(admin.SimpleListFilter):
@@ -63,22 +95,34 @@ class MatchAdmin(base.ReadOnlyAdmin):
     list_per_page = 25
     search_fields = ["name", "key__exact"]
     ordering = [F("starts_at").desc(nulls_first=True)]
-    fields = ["key", "start", "entered", "reminds", "spread_over"]
+    fields = ["key", "start", "entered", "reminds", "spread_over", "follow_changes", "data"]
     readonly_fields = ["start", "entered", "reminds", "spread_over"]
 
     @button(
         "Move",
         permission=_MOVE,
         when=lambda match: not match.cancelled,
-        confirm="Whoever has not been reminded yet is reminded before the new start. "
-        "The next update from your own schedule will replace this one.",
+        confirm=_what_a_move_does,
         form=MoveForm,
         initial=lambda match: {"starts_at": match.starts_at},
         tone="primary",
     )
     def move(self, request: HttpRequest, match: Match, starts_at: datetime | None) -> str:
-        schedule.save(match.key, starts_at=starts_at)
+        schedule.move(match.pk, starts_at)
         return f"Moved to {starts_at:%Y-%m-%d %H:%M %Z}." if starts_at else "Delayed, with no time."
+
+    @button(
+        "Retry failed",
+        permission=_MOVE,
+        when=lambda match: (
+            _time_left(match) > timedelta() and not match.cancelled and _failed(match)
+        ),
+        confirm="Mend the cause first. Everyone who is still owed the reminder or an alert gets it "
+        "now, and nobody gets one twice.",
+    )
+    def retry_failed(self, request: HttpRequest, match: Match) -> str:
+        failed = retrying.retry_failed(match.pk)
+        return f"{failed:,} to try again." if failed else "There is nothing to try again."
 
     @button(
         "Cancel match",
@@ -142,7 +186,11 @@ class MatchAdmin(base.ReadOnlyAdmin):
 )
 def next_matches(request: HttpRequest) -> dict[str, Any]:
     upcoming = Match.objects.filter(cancelled=False, starts_at__gt=timezone.now())
-    matches = list(upcoming.order_by("starts_at")[:_ON_FRONT_PAGE])
+    mendable = [str(reason.value) for reason in MENDABLE]
+    failing = upcoming.filter(jobs__fanout__chunks__reasons__has_any_keys=mendable).distinct()
+    # However many start sooner, those with failures are shown.
+    shown = (some.order_by("starts_at")[:_ON_FRONT_PAGE] for some in (upcoming, failing))
+    matches = sorted(set[Match]().union(*shown), key=_time_left)
     jobs = progress.of(matches)
     rows = [
         {
@@ -150,6 +198,7 @@ def next_matches(request: HttpRequest) -> dict[str, Any]:
             "starts_in": display.duration(_time_left(match).total_seconds()),
             "entrants": match.entrants,
             "reminder": _summary(jobs[match.pk], MatchJob.Kind.REMINDER),
+            "alert": _summary(jobs[match.pk], MatchJob.Kind.ALERT),
         }
         for match in matches
     ]
@@ -175,8 +224,10 @@ def _summary(jobs: list[progress.Progress], kind: MatchJob.Kind) -> str:
 
 def _shown(job: progress.Progress) -> dict[str, Any]:
     people = job.counts
+    mood = "warn" if people.mendable or job.trouble else _MOODS.get(job.status, "quiet")
+    is_held = job.status == "running" and job.trouble == forecast.PAUSED.trouble
     return vars(job) | {
-        "badge": display.badge(job.status.capitalize(), _MOODS.get(job.status, "quiet")),
+        "badge": display.badge("Paused" if is_held else job.status.capitalize(), mood),
         "bar": display.bar(
             people.audience,
             (people.sent, "good"),

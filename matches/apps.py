@@ -9,14 +9,21 @@ class MatchesConfig(AppConfig):
 
     def ready(self) -> None:
         """Where matches join the core."""
-        from matches import audiences, documents, entries, firing, pruning
+        from matches import audiences, documents, entries, firing, groups, pruning, variables
+        from matches.models import MatchJob
         from notifier import rounds
+        from notifier.codes import Channel
         from notifier.models import Recipient
-        from notifier.notifications.audiences import KINDS
+        from notifier.notifications.audiences import GROUPS, KINDS
         from notifier.people.documents import add_section
+        from notifier.wording import notification_types
 
         KINDS[audiences.ENTRANTS] = audiences.Entrants
         KINDS[audiences.ENTRANTS_WITH_ABSENT_PLAYERS] = audiences.EntrantsWithAbsentPlayers
+        GROUPS["matchId"] = groups.EntrantGroups()
+        for kind in MatchJob.Kind.values:
+            notification_types.declare_variables(kind, variables.ALL, with_data=True)
+            notification_types.declare_channels(kind, [Channel.PUSH])
         rounds.every_tick(firing.claim_due_jobs)
         rounds.every_tidy(pruning.prune_old_matches)
         add_section("entries", documents.MatchEntry(many=True), entries.of_recipient)

@@ -1,17 +1,21 @@
-"""Who a match's messages go to, and what each person is told."""
+"""Who a match's messages go to: it reads entries and deliveries, and `owed.py` judges them."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import date
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import orjson
 from django.utils import timezone
 
-from matches import jobs
-from matches.models import Entry, Lineup, MatchJob
-from notifier.models import Notification, Recipient
+from matches import jobs, lineups, owed
+from matches.models import Lineup, Match, MatchJob
+from matches.players import NumberedTeams
+from matches.variables import FACTS, Cast, Facts
+from notifier.models import Fanout, Notification, Recipient
 from notifier.notifications import audiences
 from notifier.sql import Statements
 
@@ -19,11 +23,13 @@ SQL = Statements(__file__)
 
 ENTRANTS = "entrants"
 ENTRANTS_WITH_ABSENT_PLAYERS = "entrants_with_absent_players"
-FACT_NAMES = ("minutes_left", "lineup_known", "absent_count", "teams_affected", "lineup_version")
 NO_TEAM = "They have no team in this match."
-# Someone who was reminded this recently is not reminded again when the match moves. It is a minute
-# short of a day, so that a match put off by exactly a day always gets a new reminder.
-ONE_DAY = timedelta(days=1, minutes=-1)
+
+# How many people to judge at once, which bounds the memory that planning takes.
+_PAGE = 5000
+_NOTHING_SAID = Facts(0, False, 0, 0, 0)
+# A delivery's recipient, notification, fan-out, status and facts.
+_Sent = tuple[int, int, int, int, Facts]
 
 
 class _MatchAudience(audiences.Audience):
@@ -34,132 +40,177 @@ class _MatchAudience(audiences.Audience):
     """
 
     unspread_up_to = 1000
-    _last_keys: list[int] | None = None
+    _just_found: list[int] | None = None
 
     @abstractmethod
-    def _candidates(self, after: int, through: int, limit: int | None) -> list[int]:
-        """The ids in a range whom the message is meant for, told already or not."""
+    def _candidates(self, after: int, through: int, limit: int) -> list[int]:
+        """The ids in a range who may be owed this message."""
+
+    @abstractmethod
+    def _not_owed(self, recipients: Sequence[int]) -> Mapping[int, str]:
+        """Those of these people who are not, each with support's sentence."""
 
     def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
         keys: list[int] = []
+        page = limit or _PAGE
         while True:
-            candidates = self._candidates(after, through, limit)
-            keys += self._untold(candidates)
-            if limit is None or len(candidates) < limit or len(keys) >= limit:
-                self._last_keys = keys[:limit]
-                return self._last_keys
+            candidates = self._candidates(after, through, page)
+            keys += self._owed(candidates)
+            if len(candidates) < page or (limit and len(keys) >= limit):
+                self._just_found = keys[:limit]
+                return self._just_found
             after = candidates[-1]
 
     def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
-        # The people whom `keys` has just returned need no second check. Those of a retry do.
-        untold = recipients if recipients == self._last_keys else self._untold(recipients)
-        (found,) = SQL.column("teams", match=self._match, recipients=untold)
-        entries = orjson.loads(found)
-        seconds_left = (self.fanout.notification.expires_at - timezone.now()).total_seconds()
-        minutes = max(1, round(seconds_left / 60))
-        if self._lineup is None:
-            return {recipient: (minutes, False, 0, 0, 0) for recipient, _ in entries}
-        playing, version = frozenset(self._lineup.playing), self._lineup.version
-        facts = {}
-        for recipient, teams in entries:
-            affected = [team for team in teams.values() if not playing.issuperset(team)]
-            absent = set().union(*affected) - playing
-            facts[recipient] = minutes, True, len(absent), len(affected), version
+        if recipients != self._just_found:
+            # A retry or a replay: anything may have changed since the first attempt.
+            recipients = [] if self.why_outdated() else self._owed(recipients)
+        notification, entries = self.fanout.notification, self._entries(recipients)
+        minutes = max(1, round((notification.expires_at - timezone.now()).total_seconds() / 60))
+        facts = Cast(self._lineup, _picked(entries)).facts(entries, minutes)
+        if (named := len(notification.fact_names)) < len(FACTS):
+            # Version 1.0 began this send.
+            return {recipient: values[:named] for recipient, values in facts.items()}
         return facts
 
     def why_not(self, recipient: Recipient) -> str | None:
-        if not Entry.objects.filter(match=self._match, recipient=recipient).exists():
+        if not self._entries([recipient.pk]):
             return NO_TEAM
+        return self._not_owed([recipient.pk]).get(recipient.pk)
+
+    def why_outdated(self) -> str | None:
+        if self._match.cancelled:
+            return "The match is cancelled."
+        if self._match.starts_at != self.fanout.notification.expires_at:
+            return "The match has moved, and this message is for the old start."
         return None
 
-    def _told(self, recipients: Sequence[int]) -> set[int]:
-        """The people to leave out, because another send has told them or is about to."""
-        told: set[int] = set()
-        for earlier in self.fanout.parameters["except_reached"]:
-            told.update(*SQL.column("reached_between", recipients=list(recipients), **earlier))
-        return told
+    def _owed(self, recipients: Sequence[int]) -> list[int]:
+        left_out = self._not_owed(recipients) if recipients else {}
+        return [recipient for recipient in recipients if recipient not in left_out]
 
-    def _untold(self, recipients: Sequence[int]) -> list[int]:
-        told = self._told(recipients) if recipients else set()
-        return [recipient for recipient in recipients if recipient not in told]
+    def _entries(self, recipients: Sequence[int]) -> dict[int, NumberedTeams]:
+        (found,) = SQL.column("teams", match=self._match_id, recipients=list(recipients))
+        return dict(orjson.loads(found))
 
     @property
-    def _match(self) -> int:
+    def _match_id(self) -> int:
         return self.fanout.parameters["match"]
 
     @cached_property
+    def _match(self) -> Match:
+        return Match.objects.get(pk=self._match_id)
+
+    @cached_property
     def _lineup(self) -> Lineup | None:
-        lineups = Lineup.objects.filter(match=self._match).only("version", "playing")
-        return lineups.order_by("version").last()
+        return lineups.latest(self._match_id)
+
+    @cached_property
+    def _reminder(self) -> MatchJob | None:
+        return jobs.find(self._match_id, MatchJob.Kind.REMINDER)
+
+    @cached_property
+    def _reminder_runs(self) -> list[Fanout]:
+        return list(jobs.runs(self._reminder)) if self._reminder else []
 
 
 class Entrants(_MatchAudience):
-    """The reminder's audience: everyone who has a team in the match."""
+    """The reminder's audience: everyone who has a team in the match, and is owed a reminder."""
 
-    def why_not(self, recipient: Recipient) -> str | None:
-        if self._told([recipient.pk]):
-            return "They had been reminded less than a day before, for an earlier start time."
-        return super().why_not(recipient)
-
-    def _candidates(self, after: int, through: int, limit: int | None) -> list[int]:
+    def _candidates(self, after: int, through: int, limit: int) -> list[int]:
         bounds = {"after": after, "through": through, "limit": limit}
-        return SQL.column("entrants", match=self._match, **bounds)[0]
+        return SQL.column("entrants", match=self._match_id, **bounds)[0]
+
+    def _not_owed(self, recipients: Sequence[int]) -> Mapping[int, str]:
+        if self.fanout.parameters.get("is_first"):
+            return {}
+        others = [run for run in self._reminder_runs if run.pk != self.fanout.pk]
+        standing = owed.standing(others, self._match, self.fanout.starts_at)
+        sent = _sent(recipients, _days(run.notification_id for run in others if run.pk in standing))
+        return {
+            recipient: "They had been reminded less than a day before, for an earlier start time."
+            for recipient, messages in _messages(sent, None).items()
+            if owed.is_reminded(messages, standing)
+        }
 
 
 class EntrantsWithAbsentPlayers(_MatchAudience):
-    """The alert's audience: entrants who have picked a player who is not playing.
+    """The audience of the first, second or third alert: the entrants who are owed it."""
 
-    While the reminder is going out, people who are still waiting for it are left out, since it
-    will give them the same news. If it then misses some of them, a second run alerts those.
-    """
-
-    def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
-        at = FACT_NAMES.index("absent_count")
-        return {person: facts for person, facts in super().facts(recipients).items() if facts[at]}
-
-    def why_not(self, recipient: Recipient) -> str | None:
-        if reason := super().why_not(recipient):
-            return reason
-        if not self._candidates(recipient.pk - 1, recipient.pk, 1):
-            return "All their players are in the lineup."
-        if self._left_to_reminder([recipient.pk], beside=False):
-            return "Their reminder had already told them of their absent players."
-        if self._left_to_reminder([recipient.pk], self.fanout.parameters["beside_reminder"]):
-            return "Their reminder was still to come, and carries the same news."
-        return None
-
-    def _candidates(self, after: int, through: int, limit: int | None) -> list[int]:
+    def _candidates(self, after: int, through: int, limit: int) -> list[int]:
         if self._lineup is None:
             return []
-        bounds = {"after": after, "through": through, "limit": limit}
         return SQL.column(
-            "entrants_with_absent_players",
-            match=self._match,
-            playing=self._lineup.playing,
-            **bounds,
+            "entrants_who_may_be_owed",
+            match=self._match_id,
+            present=self._lineup.playing,
+            edited_for=self.fanout.parameters.get("edited_for"),
+            after=after,
+            through=through,
+            limit=limit,
         )[0]
 
-    def _told(self, recipients: Sequence[int]) -> set[int]:
-        beside = self.fanout.parameters["beside_reminder"]
-        return super()._told(recipients) | self._left_to_reminder(recipients, beside)
+    def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
+        # They may have mended their teams in the moment since they were found.
+        at = FACTS.index("absent_count")
+        return {person: facts for person, facts in super().facts(recipients).items() if facts[at]}
 
-    def _left_to_reminder(self, recipients: Sequence[int], beside: bool) -> set[int]:
-        if self._reminder is None:
-            return set(recipients) if beside else set()
-        (left,) = SQL.column(
-            "left_to_reminder",
-            recipients=list(recipients),
-            notification=self._reminder.pk,
-            day=self._reminder.day,
-            absent_count_at=FACT_NAMES.index("absent_count"),
-            beside=beside,
-        )
-        return set(left)
+    def _not_owed(self, recipients: Sequence[int]) -> Mapping[int, str]:
+        entries = self._entries(recipients)
+        reminders = (run.notification_id for run in self._reminder_runs)
+        sent = _sent(recipients, _days(chain(reminders, self._alert.alerts)))
+        named = chain.from_iterable(facts.absent_numbers for *_, facts in sent)
+        cast = Cast(self._lineup, chain(_picked(entries), named))
+        messages, reasons = _messages(sent, cast), {}
+        for recipient in recipients:
+            held = chain.from_iterable(entries.get(recipient, {}).values())
+            absent = cast.ids(cast.absent.intersection(held))
+            if reason := owed.why_no_alert(absent, messages.get(recipient, ()), self._alert):
+                reasons[recipient] = reason
+        return reasons
 
     @cached_property
-    def _reminder(self) -> Notification | None:
-        """The match's reminder, if it began less than a day before this alert."""
-        job = jobs.find(self._match, MatchJob.Kind.REMINDER)
-        if job and job.fanout and self.fanout.starts_at - job.fanout.starts_at < ONE_DAY:
-            return job.fanout.notification
-        return None
+    def _alert(self) -> owed.Alert:
+        match, began, runs = self._match, self.fanout.starts_at, self._reminder_runs
+        job, reminder = jobs.find(match, MatchJob.Kind.ALERT), self._reminder
+        own = self.fanout.notification_id
+        has_fired = reminder is not None and reminder.status == MatchJob.Status.FIRED
+        return owed.Alert(
+            run=self.fanout.pk,
+            notification=own,
+            follows_changes=match.follow_changes,
+            alerts=job.notification_ids if job and own in job.notification_ids else [own],
+            reminders={run.pk for run in runs if owed.still_counts(run.starts_at, match, began)},
+            standing_reminders=owed.standing(runs, match, began),
+            beside_reminder=self.fanout.parameters["beside_reminder"],
+            reminding=reminder.fanout_id if reminder and has_fired else None,
+        )
+
+
+def _picked(entries: Mapping[int, NumberedTeams]) -> Iterable[int]:
+    return chain.from_iterable(chain.from_iterable(map(dict.values, entries.values())))
+
+
+def _days(notifications: Iterable[int]) -> dict[int, date]:
+    return dict(Notification.objects.filter(pk__in=set(notifications)).values_list("pk", "day"))
+
+
+def _sent(recipients: Collection[int], days: Mapping[int, date]) -> list[_Sent]:
+    """These people's deliveries of the notifications whose days are given."""
+    wanted = {"notifications": list(days), "days": list(set(days.values()))}
+    (found,) = SQL.column("messages", recipients=list(recipients), **wanted) if days else ["[]"]
+    return [
+        (recipient, notification, run, status, Facts(*facts) if facts else _NOTHING_SAID)
+        for recipient, notification, run, status, facts in orjson.loads(found)
+    ]
+
+
+def _messages(sent: Iterable[_Sent], cast: Cast | None) -> dict[int, list[owed.Message]]:
+    """By recipient. Without a cast, they do not say which players they named."""
+    messages = defaultdict(list)
+    for recipient, notification, run, status, facts in sent:
+        absent = cast.ids(facts.absent_numbers) if cast else ()
+        messages[recipient].append(
+            owed.Message(notification, run, status, facts.absent_count, absent)
+        )
+    return messages

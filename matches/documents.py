@@ -1,6 +1,6 @@
 """Teams and lineups as JSON."""
 
-from rest_framework import serializers
+from typing import Any
 
 from matches import entry_checks
 from notifier.validation import fields
@@ -8,7 +8,7 @@ from notifier.validation import fields
 
 class Team(fields.Body):
     teamId = fields.Identifier(source="team")
-    players = serializers.ListField(
+    players = fields.List(
         child=fields.Identifier(), min_length=1, max_length=entry_checks.MAX_PLAYERS
     )
 
@@ -18,9 +18,17 @@ class MatchEntry(fields.Document):
     teams = Team(many=True)
 
 
+def _players(**options: Any) -> fields.Distinct:
+    return fields.Distinct(child=fields.Identifier(), max_length=1000, **options)
+
+
 class Side(fields.Body):
     name = fields.Text(max_length=200)
-    playing = fields.Distinct(child=fields.Identifier(), max_length=1000)
+    playing = _players(allow_null=True, help_text="Null until this side is announced.")
+    substitutes = _players(required=False, help_text="Neither playing nor absent.")
+    squad = _players(
+        required=False, help_text="While one side is announced, only its squad can be absent."
+    )
 
 
 class PublishedLineup(fields.Document):
@@ -28,3 +36,4 @@ class PublishedLineup(fields.Document):
     version = fields.Whole()
     publishedAt = fields.Moment(source="published_at")
     sides = Side(many=True)
+    names = fields.Map(child=fields.Text())

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from matches import players, schedule, teams
+from matches import jobs, players, schedule, teams
 from matches.entry_checks import NewEntry
 from matches.models import Match
 from matches.players import NumberedTeams
@@ -79,14 +79,18 @@ def store(match: Match, entries: Sequence[PackedEntry]) -> set[int]:
     """Takes one entry for each recipient. Returns those who have been erased meanwhile."""
     erased = set(SQL.column("hold_recipients", recipients=[entry.recipient for entry in entries]))
     entries = [entry for entry in entries if entry.recipient not in erased]
-    check_open(schedule.lock(match.pk))
-    (added,) = SQL.column(
+    match = schedule.lock(match.pk)
+    check_open(match)
+    ((added, may_be_owed),) = SQL.rows(
         "save",
         match=match.pk,
+        alert_version=jobs.version_for_edits(match),
         recipients=[entry.recipient for entry in entries],
         teams="\n".join([entry.teams for entry in entries]),
         players="\n".join([entry.players for entry in entries]),
     )
+    if may_be_owed:
+        jobs.follow_edits(match)
     withdrawn = [entry.recipient for entry in entries if not entry.team_count]
     _count(match.pk, added - _withdraw(match.pk, withdrawn))
     teams.forget(match.pk, [entry.user_id for entry in entries])
@@ -103,8 +107,6 @@ def of_recipient(recipient: Recipient) -> list[MatchTeams]:
 
 @transaction.atomic
 def erase(recipient: Recipient) -> None:
-    # Waits for whoever is saving an entry of theirs, which could not be seen yet.
-    Recipient.objects.select_for_update().filter(pk=recipient.pk).exists()
     for match_id, _, _ in SQL.rows("of_recipient", recipient=recipient.pk):
         schedule.lock(match_id)
         _count(match_id, -_withdraw(match_id, [recipient.pk]))

@@ -4,22 +4,27 @@ SELECT id FROM unnest(%(recipients)s::bigint[]) AS given (id)
 WHERE NOT EXISTS (SELECT FROM notifier_recipient WHERE id = given.id OFFSET 0 FOR KEY SHARE)
 
 -- name: save
--- Returns how many are new. `teams` and `players` have a line for each recipient, which
--- PostgreSQL reads much faster than JSON or an array of strings.
+-- Returns how many are new, and whether the alert has any to look at. `teams` and `players` have a
+-- line for each recipient, which PostgreSQL reads much faster than JSON or an array of strings.
 WITH given AS (
     SELECT * FROM unnest(
         %(recipients)s::bigint[], string_to_array(%(teams)s, E'\n'),
         string_to_array(%(players)s, E'\n')
     ) AS given (recipient, teams, players)
 ), saved AS (
-    INSERT INTO matches_entry AS e (match_id, recipient_id, teams, players)
-    SELECT %(match)s, recipient, teams, players::int[] FROM given WHERE teams <> '{}'
+    INSERT INTO matches_entry AS e (match_id, recipient_id, teams, players, alert_version)
+    SELECT %(match)s, recipient, teams, players::int[], CASE
+        WHEN %(alert_version)s::int IS NOT NULL AND NOT players::int[] <@ (
+            SELECT playing FROM matches_lineup WHERE match_id = %(match)s ORDER BY version DESC LIMIT 1
+        ) THEN %(alert_version)s::int
+    END
+    FROM given WHERE teams <> '{}'
     ON CONFLICT (match_id, recipient_id) DO UPDATE
-    SET teams = excluded.teams, players = excluded.players
+    SET teams = excluded.teams, players = excluded.players, alert_version = excluded.alert_version
     WHERE e.teams <> excluded.teams
-    RETURNING xmax = 0 AS created
+    RETURNING xmax = 0 AS created, alert_version
 )
-SELECT count(*) FROM saved WHERE created
+SELECT count(*) FILTER (WHERE created), count(alert_version) > 0 FROM saved
 
 -- name: withdraw
 DELETE FROM matches_entry WHERE ctid = ANY(ARRAY(

@@ -4,12 +4,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from matches import audiences, jobs, schedule
+from matches import audiences, jobs, owed, schedule, variables
 from matches.models import Match, MatchJob
-from notifier.codes import Channel
+from notifier.codes import Channel, FanoutState
 from notifier.fanout import control
 from notifier.models import Notification, NotificationType
 from notifier.runtime import waking
@@ -18,6 +18,8 @@ from notifier.runtime.pools import CONTROL
 LEASE = timedelta(seconds=3)
 # The share of the time left that an alert waits, at most, before it runs again.
 FOLLOW_UP_AFTER = 0.75
+# With the pause before it, an alert that follows changes is then out within a minute.
+_LONGEST_FOLLOWING_WINDOW = 30
 
 Kind, Status = MatchJob.Kind, MatchJob.Status
 
@@ -27,9 +29,9 @@ def claim_due_jobs() -> None:
     now = timezone.now()
     due = Q(status=Status.SCHEDULED, fire_at__lte=now)
     lapsed = Q(status=Status.CLAIMED, leased_until__lt=now)
-    busy = MatchJob.objects.filter(_under_way(now), match=OuterRef("match"))
+    reminding = _reminders_under_way(now).filter(match=OuterRef("match"))
     to_follow_up = Q(status=Status.FIRED, follow_up_by__isnull=False) & (
-        Q(follow_up_by__lte=now) | ~Exists(busy)
+        Q(follow_up_by__lte=now) | ~Exists(reminding)
     )
     free = MatchJob.objects.select_for_update(no_key=True, skip_locked=True)
     for job in [*free.filter(due | lapsed), *free.filter(to_follow_up)]:
@@ -54,102 +56,121 @@ def fire(job_id: int, version: int) -> None:
         job.status = Status.FIRED
     else:
         job.status, job.follow_up_by = Status.EXPIRED, None
-    job.leased_until = None
+    job.leased_until, job.edits_only = None, False
     job.save()
 
 
-def window(match: Match, fired_at: datetime) -> float:
+def window(match: Match, fired_at: datetime, kind: str = Kind.REMINDER) -> float:
     """Seconds to spread over. Even the last person gets half the time left to change a team."""
     seconds_left = (match.starts_at - fired_at).total_seconds() if match.starts_at else 0
-    return max(0, min(match.window_seconds, seconds_left / 2))
+    seconds = max(0, min(match.window_seconds, seconds_left / 2))
+    if kind == Kind.ALERT and match.follow_changes:
+        return min(seconds, _LONGEST_FOLLOWING_WINDOW)
+    return seconds
 
 
 def _start_reminder(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> None:
-    notification = _notification(job, match, starts_at, now)
-    reached = _reached_by_earlier_runs(notification, now) + _reached_within_a_day(job, now)
+    earlier = list(jobs.runs(job).select_related("notification"))
+    is_earlier = any(owed.gave_too_late_a_start(run, match) for run in earlier)
+    data = variables.of_match(match, starts_earlier=is_earlier)
+    job.notifications = job.notification_ids
+    if job.fanout and not owed.needs_new_reminder(job.fanout.notification, earlier, match, now):
+        notification = _revised(job.fanout.notification_id, starts_at, data)
+    else:
+        notification = _new_notification(job, starts_at, data, now)
+    if earlier:
+        control.drop_dead_letters([notification.pk])
+    seconds_left = (starts_at - now).total_seconds()
     job.fanout = control.start(
         notification,
         audiences.ENTRANTS,
-        {"match": match.pk, "except_reached": reached},
+        {"match": match.pk, "is_first": not earlier, "seconds_left": seconds_left},
         starts_at=now,
         window_seconds=window(match, now),
     )
 
 
 def _start_alert(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> None:
-    """While a reminder is going out, the alert leaves to it everyone whom it has yet to reach.
+    """Starts a run for each of the first, second and third alert that anyone can be owed.
 
-    The reminder may skip some of them, or fail, so each such run is followed by another.
+    While a reminder is going out, the runs leave to it everyone whom it has yet to reach. It may
+    skip some of them, or fail, so the alert then runs once more.
     """
-    is_follow_up, seconds = job.follow_up_by is not None, window(match, now)
-    if is_follow_up and job.fanout and not job.fanout.closed_at:
-        # It takes over from a run that is under way, and keeps to that run's finish.
-        spent = (now - job.fanout.starts_at).total_seconds()
-        seconds = max(0, min(seconds, (job.fanout.window_seconds or 0) - spent))
-        jobs.stop(job)
-    beside_reminder = match.jobs.filter(_under_way(now), kind=Kind.REMINDER).exists()
-    job.follow_up_by = now + (starts_at - now) * FOLLOW_UP_AFTER if beside_reminder else None
-    if beside_reminder and not is_follow_up and not _reminded_anyone_before_the_lineup(match):
+    reminder = _reminders_under_way(now).filter(match=match).first()
+    is_follow_up = job.follow_up_by is not None and (job.follow_up_by <= now or not reminder)
+    edits_only = job.edits_only and not is_follow_up
+    if is_follow_up or not job.follow_up_by:
+        job.follow_up_by = now + (starts_at - now) * FOLLOW_UP_AFTER if reminder else None
+    if reminder and not is_follow_up and not _began_before(reminder, job.fire_at or now):
+        # Every reminder carries the news.
         return
-    notification = _notification(job, match, starts_at, now)
-    reached = _reached_by_earlier_runs(notification, now)
-    job.fanout = control.start(
-        notification,
-        audiences.ENTRANTS_WITH_ABSENT_PLAYERS,
-        {"match": match.pk, "except_reached": reached, "beside_reminder": beside_reminder},
-        starts_at=now,
-        window_seconds=seconds,
-    )
+    seconds = window(match, now, Kind.ALERT)
+    notifications = _alerts(job, match, starts_at, now)
+    if not edits_only:
+        if job.fanout and job.fanout.state == FanoutState.RUNNING:
+            # It takes over from a run that is under way, and keeps to that run's finish.
+            spent = (now - job.fanout.starts_at).total_seconds()
+            seconds = max(0, min(seconds, (job.fanout.window_seconds or 0) - spent))
+        control.drop_dead_letters(job.notifications)
+        jobs.stop(job)
+    parameters = {
+        "match": match.pk,
+        "beside_reminder": bool(reminder),
+        "edited_for": job.version if edits_only else None,
+    }
+    runs = [
+        control.start(
+            notification,
+            audiences.ENTRANTS_WITH_ABSENT_PLAYERS,
+            parameters,
+            starts_at=now,
+            window_seconds=seconds,
+        )
+        for notification in notifications
+    ]
+    if not edits_only or not job.fanout:
+        job.fanout = runs[0]
 
 
-def _notification(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> Notification:
-    """The job's notification. It is used again for a day, so that nobody gets it twice."""
-    data = {"match": match.name, "match_id": match.key}
-    if job.fanout:
-        if now - job.fanout.notification.send_at < audiences.ONE_DAY:
-            control.revise(job.fanout.notification_id, expires_at=starts_at, data=data)
-            return Notification.objects.get(pk=job.fanout.notification_id)
-        job.earlier_notification = job.fanout.notification
-    return control.create_notification(
+def _alerts(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> list[Notification]:
+    """A person gets a notification once, so the number of these is the limit on alerts."""
+    sent = Notification.objects.filter(pk__in=job.notification_ids).order_by("pk")
+    job.notifications = [each.pk for each in sent if owed.still_counts(each.send_at, match, now)]
+    data = variables.of_match(match)
+    most = owed.MOST_ALERTS if match.follow_changes else 1
+    alerts = [_revised(pk, starts_at, data) for pk in job.notifications[:most]]
+    if len(alerts) < most:
+        alerts.append(_new_notification(job, starts_at, data, now))
+    return alerts
+
+
+def _revised(notification: int, starts_at: datetime, data: dict[str, Any]) -> Notification:
+    control.revise(notification, expires_at=starts_at, data=data, fact_names=list(variables.FACTS))
+    return Notification.objects.get(pk=notification)
+
+
+def _new_notification(
+    job: MatchJob, starts_at: datetime, data: dict[str, Any], now: datetime
+) -> Notification:
+    notification = control.create_notification(
         NotificationType.objects.get(key=job.kind),
         Channel.PUSH,
         send_at=now,
         expires_at=starts_at,
-        origin={"matchId": match.key},
+        origin={"matchId": job.match.key},
         data=data,
-        fact_names=audiences.FACT_NAMES,
+        fact_names=variables.FACTS,
     )
+    job.notifications.append(notification.pk)
+    return notification
 
 
-def _reached_by_earlier_runs(notification: Notification, now: datetime) -> list[dict[str, Any]]:
-    """Names the people whom earlier runs reached, for this run to leave out of pace and counts."""
-    began = notification.send_at
-    return [_reached(notification, began, now)] if began < now else []
+def _began_before(reminder: MatchJob, moment: datetime) -> bool:
+    return jobs.runs(reminder).filter(starts_at__lt=moment).exists()
 
 
-def _reached_within_a_day(job: MatchJob, now: datetime) -> list[dict[str, Any]]:
-    """Names the people whom the job's previous notification reached within the last day."""
-    if earlier := job.earlier_notification:
-        recent = earlier.fanouts.filter(starts_at__gt=now - audiences.ONE_DAY)
-        if first := recent.order_by("starts_at").first():
-            return [_reached(earlier, first.starts_at, now)]
-    return []
-
-
-def _reached(notification: Notification, since: datetime, until: datetime) -> dict[str, Any]:
-    times = {"day": notification.day, "since": since, "until": until}
-    return {"notification": notification.pk} | {name: at.isoformat() for name, at in times.items()}
-
-
-def _reminded_anyone_before_the_lineup(match: Match) -> bool:
-    """Whether the reminder began before the lineup. If not, it tells everyone the news itself."""
-    published_at = match.lineups.latest("version").published_at
-    begun = match.jobs.filter(kind=Kind.REMINDER, fanout__notification__send_at__lt=published_at)
-    return begun.exists()
-
-
-def _under_way(now: datetime) -> Q:
+def _reminders_under_way(now: datetime) -> QuerySet[MatchJob]:
     about_to_fire = Q(status__in=[Status.SCHEDULED, Status.CLAIMED], fire_at__lte=now)
     sending = Q(status=Status.FIRED, fanout__isnull=False, fanout__closed_at=None)
     paused = Q(kind__in=NotificationType.objects.filter(paused=True).values("key"))
-    return (about_to_fire | sending) & ~paused
+    return MatchJob.objects.filter(about_to_fire | sending, ~paused, kind=Kind.REMINDER)

@@ -1,7 +1,11 @@
-"""Sets a match's jobs. The caller holds the match's lock."""
+"""Sets a job due whenever someone may have come to be owed a message.
+
+The caller holds the match's lock.
+"""
 
 from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from matches.models import Match, MatchJob
@@ -9,21 +13,61 @@ from notifier.codes import FanoutState
 from notifier.fanout import control
 from notifier.models import Fanout
 
+# How long an alert waits for the second side, or gathers edits, so that they make one push.
+GATHER = timedelta(seconds=20)
+
+Kind, Status = MatchJob.Kind, MatchJob.Status
+
 
 def follow_move(match: Match) -> None:
+    render_again(match)
     lead = timedelta(seconds=match.remind_before_seconds)
-    _set(match, MatchJob.Kind.REMINDER, match.starts_at and match.starts_at - lead)
-    alert = find(match, MatchJob.Kind.ALERT)
+    run_again(match, Kind.REMINDER, match.starts_at and match.starts_at - lead)
+    alert = find(match, Kind.ALERT)
     if alert and not _has_told_everyone(alert):
-        _set(match, MatchJob.Kind.ALERT, timezone.now())
+        run_again(match, Kind.ALERT, _promised(alert) or timezone.now())
 
 
-def follow_lineup(match: Match) -> None:
-    # Reminders that are rendered but not yet claimed are rendered again, with the new counts.
-    reminder = find(match, MatchJob.Kind.REMINDER)
-    if reminder and reminder.fanout:
-        control.revise(reminder.fanout.notification_id)
-    _set(match, MatchJob.Kind.ALERT, timezone.now())
+def follow_lineup(match: Match, *, is_complete: bool) -> None:
+    due = timezone.now()
+    if not is_complete:
+        due = _promised(find(match, Kind.ALERT)) or _after_gathering(match)
+    run_again(match, Kind.ALERT, due)
+
+
+def catch_up(match: Match) -> None:
+    """For a match that has just begun to follow changes, and may have missed some."""
+    if alert := find(match, Kind.ALERT):
+        run_again(match, Kind.ALERT, _promised(alert) or timezone.now())
+
+
+def version_for_edits(match: Match) -> int | None:
+    """The version of the alert that will look at entries saved now, if one is to."""
+    alert = find(match, Kind.ALERT) if match.follow_changes else None
+    return alert.version + (alert.status == Status.FIRED) if alert else None
+
+
+def follow_edits(match: Match) -> None:
+    """Leaves the runs that are under way alone. An alert that has yet to fire sees the edits."""
+    alert = find(match, Kind.ALERT)
+    if alert and alert.status == Status.FIRED:
+        alert.edits_only = True
+        _set(alert, match, _after_gathering(match))
+
+
+def run_again(match: Match, kind: MatchJob.Kind, fire_at: datetime | None) -> None:
+    """Stops a job's runs, for a new one over everyone."""
+    job = find(match, kind) or MatchJob(match=match, kind=kind)
+    job.edits_only, job.follow_up_by = False, None
+    _set(job, match, fire_at)
+    stop(job)
+
+
+def render_again(match: Match) -> None:
+    """Holds back whatever has been rendered from what was true before, and is not yet claimed."""
+    sent = (job.notification_ids for job in match.jobs.select_related("fanout"))
+    for notification in sorted(set[int]().union(*sent)):
+        control.revise(notification)
 
 
 def find(match: Match | int, kind: MatchJob.Kind) -> MatchJob | None:
@@ -31,28 +75,42 @@ def find(match: Match | int, kind: MatchJob.Kind) -> MatchJob | None:
     return jobs.filter(match=match, kind=kind).first()
 
 
+def runs(job: MatchJob) -> QuerySet[Fanout]:
+    return Fanout.objects.filter(notification__in=job.notification_ids)
+
+
 def stop(job: MatchJob) -> None:
     """Stops its chunks and retries at their next claim."""
-    if job.fanout_id:
-        control.supersede(Fanout.objects.filter(pk=job.fanout_id))
+    control.supersede(runs(job))
 
 
-def _set(match: Match, kind: MatchJob.Kind, fire_at: datetime | None) -> None:
-    job = find(match, kind) or MatchJob(match=match, kind=kind)
+def _set(job: MatchJob, match: Match, fire_at: datetime | None) -> None:
     job.version += 1
-    job.fire_at = job.leased_until = job.follow_up_by = None
+    job.fire_at = job.leased_until = None
     if match.cancelled:
-        job.status = MatchJob.Status.CANCELLED
+        job.status = Status.CANCELLED
     elif match.starts_at is None:
-        job.status = MatchJob.Status.WAITING
+        job.status = Status.WAITING
     elif match.has_started(timezone.now()):
-        job.status = MatchJob.Status.EXPIRED
+        job.status = Status.EXPIRED
     else:
-        job.status, job.fire_at = MatchJob.Status.SCHEDULED, fire_at
+        job.status, job.fire_at = Status.SCHEDULED, fire_at
     job.save()
-    stop(job)
+
+
+def _after_gathering(match: Match) -> datetime:
+    """Close to the start, it waits for no more than a quarter of the time left."""
+    now = timezone.now()
+    return now + min(GATHER, ((match.starts_at or now) - now) / 4)
+
+
+def _promised(alert: MatchJob | None) -> datetime | None:
+    """When a run over everyone is due already, which a stream of changes must not put off."""
+    is_due = alert is not None and alert.status == Status.SCHEDULED and not alert.edits_only
+    return alert.fire_at if alert and is_due else None
 
 
 def _has_told_everyone(alert: MatchJob) -> bool:
-    finished = alert.fanout is None or alert.fanout.state == FanoutState.FINISHED
-    return alert.status == MatchJob.Status.FIRED and finished and alert.follow_up_by is None
+    latest = runs(alert).filter(pk__gte=alert.fanout_id or 0)
+    finished = not latest.exclude(state=FanoutState.FINISHED).exists()
+    return alert.status == Status.FIRED and finished and alert.follow_up_by is None

@@ -1,60 +1,71 @@
 """Publishes lineups, and starts the alert that follows from one."""
 
-from typing import TypedDict
+from collections.abc import Collection
 
 from django.db import transaction
 from django.utils import timezone
 
-from matches import jobs, players, schedule, snapshots
+from matches import jobs, players, schedule, snapshots, team_sheets
 from matches.models import Lineup, Match
+from matches.team_sheets import Side, TeamSheet
 from notifier.errors import Refusal
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
 
 
-class Side(TypedDict):
-    name: str
-    playing: list[str]
-
-
-def publish(match: Match, sides: list[Side], *, force: bool = False) -> Lineup:
-    """Makes this the match's lineup. Only a change in who is playing sends anything."""
-    keys = {player for side in sides for player in side["playing"]}
+def publish(
+    match: Match, sides: list[Side], *, names: dict[str, str] | None = None, force: bool = False
+) -> Lineup:
+    """Makes this the match's lineup. Only a change in who is absent sends anything."""
+    sheet, names = TeamSheet.of(sides), names or {}
     current = latest(match)
     if not force and not (current and current.sides == sides):
-        _check_plausible(match, sides, keys)
-    playing = sorted(players.number(match, keys).values())
+        _check_plausible(match, sides, sheet)
+    players.number(match, sheet.present)
+    present = _numbers(match, sheet.present)
     with transaction.atomic():
         match = schedule.lock(match.pk)
         current = latest(match)
-        if current and current.sides == sides:
+        if current and (current.sides, current.names) == (sides, names):
             return current
         lineup = match.lineups.create(
             version=current.version + 1 if current else 1,
             sides=sides,
-            playing=playing,
+            names=names,
+            playing=present,
             published_at=timezone.now(),
         )
-        if current is None or current.playing != playing:
-            jobs.follow_lineup(match)
+        jobs.render_again(match)
+        before = TeamSheet.of(current.sides) if current else team_sheets.UNANNOUNCED
+        if not sheet.has_the_absences_of(before):
+            jobs.follow_lineup(match, is_complete=sheet.is_complete)
         snapshots.forget(match.key)
     return lineup
 
 
-def latest(match: Match) -> Lineup | None:
-    return match.lineups.order_by("version").last()
+def latest(match: Match | int) -> Lineup | None:
+    return Lineup.objects.filter(match=match).order_by("version").last()
 
 
-def _check_plausible(match: Match, sides: list[Side], keys: set[str]) -> None:
+def _numbers(match: Match, wanted: Collection[str]) -> list[int]:
+    """Of these players, however the entries spell them."""
+    known = match.players.values_list("id", "key").iterator()
+    return sorted(number for number, key in known if team_sheets.plain(key) in wanted)
+
+
+def _check_plausible(match: Match, sides: list[Side], sheet: TeamSheet) -> None:
     """A fault in the feed must not tell everyone that their players are out."""
     for index, side in enumerate(sides):
-        if not side["playing"]:
-            detail = "This side has no players. If that is right, send `force: true`."
+        if side["playing"] == []:
+            detail = "This side has no players. Until it is announced, send `playing: null`."
             raise Refusal("side_missing", detail, field=f"sides[{index}].playing")
-    if not match.entrants:
+    if not match.entrants or not (sheet.is_complete or sheet.left_out):
         return
-    known = list(players.known(match, keys).values())
+    named = sheet.present
+    if not sheet.is_complete:
+        named |= team_sheets.listed(sides, "squad")
+    known = _numbers(match, named)
     if not (known and SQL.rows("anyone_holds", match=match.pk, players=known)):
         detail = (
             "No team in this match holds any of these players, so the ids may be of another match "

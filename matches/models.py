@@ -18,6 +18,12 @@ class Match(models.Model):
     cancelled = models.BooleanField(default=False)
     remind_before_seconds = models.PositiveIntegerField(default=1800)
     window_seconds = models.PositiveIntegerField(default=300)
+    data = models.JSONField(
+        default=dict, db_default={}, blank=True, help_text="More variables for its templates."
+    )
+    follow_changes = models.BooleanField(
+        default=False, db_default=False, help_text="Tell people of late changes too."
+    )
     entrants = models.IntegerField(default=0, help_text="Kept so that no page counts entries.")
     changed_at = models.DateTimeField(db_default=Now())
 
@@ -34,7 +40,7 @@ class Match(models.Model):
 
 
 class MatchJob(models.Model):
-    """The one timer of a match for one kind of message. Each firing starts a fan-out."""
+    """The one timer of a match for one kind of message. Each firing starts a run: a fan-out."""
 
     class Kind(models.TextChoices):
         """The keys of the notification types."""
@@ -60,14 +66,31 @@ class MatchJob(models.Model):
     follow_up_by = models.DateTimeField(
         null=True, blank=True, help_text="When an alert beside a reminder runs again."
     )
-    fanout = models.ForeignKey(Fanout, models.SET_NULL, null=True, blank=True, related_name="+")
+    edits_only = models.BooleanField(
+        default=False, db_default=False, help_text="Its next run looks only at edited entries."
+    )
+    fanout = models.ForeignKey(
+        Fanout,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Its latest run over everyone, which takes the place of those before.",
+    )
+    notifications = ArrayField(
+        models.BigIntegerField(),
+        default=list,
+        db_default=[],
+        blank=True,
+        help_text="Each reminder that it has sent, or the first, second and third alert.",
+    )
     earlier_notification = models.ForeignKey(
         Notification,
         models.SET_NULL,
         null=True,
         blank=True,
         related_name="+",
-        help_text="The one it sent before the match was put off for a day or more.",
+        help_text="Only version 1.0 sets it: the one sent before the match was put off for a day.",
     )
 
     class Meta:
@@ -88,6 +111,14 @@ class MatchJob(models.Model):
     def __str__(self) -> str:
         return f"{self.get_kind_display()} for {self.match}"
 
+    @property
+    def notification_ids(self) -> list[int]:
+        """Its `notifications`, which version 1.0 did not list."""
+        if self.notifications or not self.fanout:
+            return self.notifications
+        earlier = self.earlier_notification_id if self.kind == self.Kind.REMINDER else None
+        return [*filter(None, [earlier]), self.fanout.notification_id]
+
 
 class Player(models.Model):
     """Gives the caller's id for a player a number, which millions of entries repeat."""
@@ -106,7 +137,7 @@ class Player(models.Model):
 class Entry(models.Model):
     """All of one person's teams for one match.
 
-    It has one index and no foreign-key triggers, so that millions load and go quickly.
+    It has one full index and no foreign-key triggers, so that millions load and go quickly.
     """
 
     pk = models.CompositePrimaryKey("match", "recipient")
@@ -118,9 +149,19 @@ class Entry(models.Model):
     )
     teams = models.TextField(help_text="JSON: each team's id, with its players' numbers.")
     players = ArrayField(models.IntegerField(), help_text="Everyone in any of the teams, once.")
+    alert_version = models.PositiveIntegerField(
+        null=True, blank=True, help_text="The version of the alert that is to look at this edit."
+    )
 
     class Meta:
         verbose_name_plural = "entries"
+        indexes = [
+            models.Index(
+                fields=["match", "recipient", "alert_version"],
+                condition=Q(alert_version__isnull=False),
+                name="entry_edited",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"Entry {self.pk}"
@@ -133,7 +174,10 @@ class Lineup(models.Model):
     match = models.ForeignKey(Match, models.CASCADE, related_name="lineups", db_index=False)
     version = models.PositiveIntegerField()
     sides = models.JSONField()
-    playing = ArrayField(models.IntegerField(), help_text="The numbers of both sides' players.")
+    names = models.JSONField(default=dict, db_default={}, blank=True)
+    playing = ArrayField(
+        models.IntegerField(), help_text="The numbers of those who play or are substitutes."
+    )
     published_at = models.DateTimeField()
 
     class Meta:

@@ -1,5 +1,6 @@
 """Creates and moves matches. A move changes its jobs' rows, however many people have entered."""
 
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -7,7 +8,7 @@ from django.utils import timezone
 
 from matches import jobs, snapshots
 from matches.models import Match
-from notifier.errors import NotFound
+from notifier.errors import Conflict, NotFound
 
 _TIMING = ("starts_at", "cancelled", "remind_before_seconds")
 
@@ -33,6 +34,7 @@ def save(key: str, **fields: Any) -> Match:
         key=key, defaults=fields
     )
     moved = any(fields[name] != getattr(match, name) for name in _TIMING if name in fields)
+    begins_to_follow = fields.get("follow_changes") and not match.follow_changes
     for name, value in fields.items():
         setattr(match, name, value)
     match.changed_at = timezone.now()
@@ -41,7 +43,22 @@ def save(key: str, **fields: Any) -> Match:
         snapshots.forget(key)
     if created or moved:
         jobs.follow_move(match)
+    if begins_to_follow:
+        jobs.catch_up(match)
     return match
+
+
+@transaction.atomic
+def move(match_id: int, starts_at: datetime | None) -> None:
+    """For staff, whose page may be older than a cancellation."""
+    match = lock(match_id)
+    if match.cancelled:
+        raise cancelled_error()
+    save(match.key, starts_at=starts_at)
+
+
+def cancelled_error() -> Conflict:
+    return Conflict("cancelled", "This match is cancelled. Undo that first.")
 
 
 def _unknown() -> NotFound:

@@ -7,6 +7,7 @@ import orjson
 
 from matches.documents import PublishedLineup
 from matches.models import Lineup, Match
+from matches.team_sheets import TeamSheet
 from notifier.errors import NotFound
 from notifier.runtime.memo import Memo
 
@@ -16,10 +17,13 @@ class Snapshot(NamedTuple):
     # These are empty until a lineup is published.
     body: bytes = b""
     etag: str = ""
-    playing: frozenset[str] = frozenset()
+    sheet: TeamSheet | None = None
 
     def absent(self, players: list[str]) -> list[str]:
-        return [player for player in players if player not in self.playing] if self.body else []
+        return list(filter(self.sheet.is_absent, players)) if self.sheet else []
+
+    def benched(self, players: list[str]) -> list[str]:
+        return list(filter(self.sheet.is_benched, players)) if self.sheet else []
 
 
 def get(key: str, *, check_now: bool = False) -> Snapshot:
@@ -38,17 +42,20 @@ def document(key: str, lineup: Lineup) -> dict[str, Any]:
 
 
 def _load(key: str) -> Snapshot | None:
-    columns = ("id", "lineups__version", "lineups__sides", "lineups__published_at")
+    columns = [
+        "id",
+        *(f"lineups__{name}" for name in ("version", "sides", "names", "published_at")),
+    ]
     row = Match.objects.filter(key=key).order_by("lineups__version").values_list(*columns).last()
     if row is None:
         return None
-    match_id, version, sides, published_at = row
+    match_id, version, sides, names, published_at = row
     if version is None:
         return Snapshot(match_id)
-    lineup = Lineup(version=version, sides=sides, published_at=published_at)
+    lineup = Lineup(version=version, sides=sides, names=names, published_at=published_at)
     body = orjson.dumps(document(key, lineup))
-    playing = frozenset(player for side in sides for player in side["playing"])
-    return Snapshot(match_id, body, f'"{hashlib.sha256(body).hexdigest()[:20]}"', playing)
+    etag = f'"{hashlib.sha256(body).hexdigest()[:20]}"'
+    return Snapshot(match_id, body, etag, TeamSheet.of(sides))
 
 
 _snapshots = Memo("lineup", _load)

@@ -7,5 +7,6 @@ urlpatterns = [
     path("matches/<id:match_id>/lineup", lineups.LineupView.as_view()),
     path("matches/<id:match_id>/users/<id:user_id>/teams", entries.TeamsView.as_view()),
     path("matches/<id:match_id>/entries", entries.EntriesView.as_view()),
+    path("matches/<id:match_id>/retry-failed", matches.RetryView.as_view()),
     path("matches/<id:match_id>", matches.MatchView.as_view()),
 ]

@@ -1,4 +1,4 @@
-"""A reminder to everyone who has entered a match, then an alert to those with an absent player."""
+"""A reminder to everyone who has entered a match, then an alert that names an absent player."""
 
 import random
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ _SIDES = {
     for name in _NAME.split(" v ")
 }
 _LEFT_OUT, _STAND_IN = "riverside-7", "riverside-12"
+_NAMES = {_LEFT_OUT: "Riverside's No. 7"}
 
 
 def play(stage: Stage) -> Iterator[Row]:
@@ -25,7 +26,8 @@ def play(stage: Stage) -> Iterator[Row]:
 
     before = stage.sandbox("stats")["fcm"]
     starts_at = datetime.now(UTC) + timedelta(minutes=30)
-    stage.call("PUT", path, {"name": _NAME, "startsAt": starts_at.isoformat(), "windowSeconds": 5})
+    match = {"name": _NAME, "startsAt": starts_at.isoformat(), "windowSeconds": 5}
+    stage.call("PUT", path, match | {"followChanges": True})
     after = _follow(stage, "Reminding", ENTRANTS, before)
     pushes, devices = (after[count] - before[count] for count in ("taken", "addresses"))
     yield f"A reminder to {ENTRANTS:,} entrants", f"{pushes:,} pushes, on {devices:,} devices"
@@ -35,7 +37,7 @@ def play(stage: Stage) -> Iterator[Row]:
         for name, players in _SIDES.items()
     ]
     affected = sum(_LEFT_OUT in team for team in teams.values())
-    stage.call("PUT", f"{path}/lineup", {"sides": sides})
+    stage.call("PUT", f"{path}/lineup", {"sides": sides, "names": _NAMES})
     alerts = _follow(stage, "Alerting", affected, after)["taken"] - after["taken"]
     text = stage.sandbox("messages", provider="fcm", limit=1)[0]["body"]
     yield f"A lineup without a player whom {affected:,} picked", f"{alerts:,} alerts: “{text}”"

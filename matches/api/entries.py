@@ -1,5 +1,7 @@
 """Saving entries, and reading one person's teams."""
 
+from typing import Any
+
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -18,7 +20,7 @@ from notifier.validation import fields
 
 class Entry(fields.Body):
     userId = fields.Identifier()
-    teams = serializers.ListField(child=Team(), max_length=entry_checks.MAX_TEAMS)
+    teams = fields.List(child=Team(), max_length=entry_checks.MAX_TEAMS)
 
 
 class Entries(fields.Body):
@@ -33,6 +35,9 @@ class SavedEntries(fields.Document):
 class TeamState(Team):
     absent = serializers.ListField(
         child=serializers.CharField(), help_text="Empty until the lineup is published."
+    )
+    benched = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Its substitutes, if it has any."
     )
 
 
@@ -62,7 +67,14 @@ class TeamsView(Endpoint):
         """A user's teams, each with its absent players."""
         snapshot = snapshots.get(match_id, check_now=True)
         document = [
-            TeamState.of(team=team, players=players, absent=snapshot.absent(players))
+            _team_state(snapshot, team, players)
             for team, players in teams.read(snapshot.match_id, user_id).items()
         ]
         return Response(document, headers={"Cache-Control": "private, no-cache"})
+
+
+def _team_state(snapshot: snapshots.Snapshot, team: str, players: list[str]) -> dict[str, Any]:
+    state = {"team": team, "players": players, "absent": snapshot.absent(players)}
+    if benched := snapshot.benched(players):
+        state["benched"] = benched
+    return TeamState.of(state)

@@ -2,7 +2,6 @@
 
 from django.http import HttpResponse, HttpResponseNotModified
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -19,11 +18,17 @@ _TWO_SIDES = "A lineup needs both sides, and no more."
 
 
 class NewLineup(fields.Body):
-    sides = serializers.ListField(
+    sides = fields.List(
         child=Side(),
         min_length=2,
         max_length=2,
         error_messages={"min_length": _TWO_SIDES, "max_length": _TWO_SIDES},
+    )
+    names = fields.Map(
+        child=fields.Text(max_length=100),
+        max_length=2000,
+        default=dict,
+        help_text="What messages call each player, by id.",
     )
     force = fields.Flag(default=False, help_text="Publish it even if it looks like a feed's fault.")
 
@@ -48,5 +53,5 @@ class LineupView(Endpoint):
     def put(self, request: Request, match_id: str) -> Response:
         """Publish or correct the lineup, and alert the people who have an absent player."""
         given = self.read(NewLineup)
-        lineup = lineups.publish(schedule.get(match_id), given["sides"], force=given["force"])
+        lineup = lineups.publish(schedule.get(match_id), **given)
         return Response(snapshots.document(match_id, lineup))

@@ -1,17 +1,33 @@
 """Creating, moving and reading a match."""
 
+import json
 from typing import Any
 
 from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from matches import progress, schedule
+from matches import progress, retrying, schedule, variables
 from matches.models import Match, MatchJob
 from notifier.api import counts
 from notifier.api.endpoint import Endpoint
 from notifier.models import Scope
 from notifier.validation import fields
+from notifier.wording.rendering import RESERVED_VARIABLES
+
+# As much as a push can carry.
+_MAX_DATA_BYTES = 4096
+
+
+class MatchData(fields.Object):
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        data = super().to_internal_value(data)
+        if taken := sorted(data.keys() & {*variables.ALL, *RESERVED_VARIABLES}):
+            raise ValidationError(f"Notifier sets {', '.join(taken)} itself. Use another name.")
+        if len(json.dumps(data, ensure_ascii=False).encode()) > _MAX_DATA_BYTES:
+            raise ValidationError(f"May take {_MAX_DATA_BYTES:,} bytes.")
+        return data
 
 
 class MatchChange(fields.Body):
@@ -25,6 +41,12 @@ class MatchChange(fields.Body):
     )
     windowSeconds = fields.Whole(
         source="window_seconds", min_value=0, max_value=86_400, default=300
+    )
+    data = MatchData(default=dict, help_text="For its templates.")  # type: ignore[assignment]
+    followChanges = fields.Flag(
+        source="follow_changes",
+        default=False,
+        help_text="Also tell people of each later absence, and of an earlier start.",
     )
 
 
@@ -56,6 +78,17 @@ class MatchView(Endpoint):
     def put(self, request: Request, match_id: str) -> Response:
         """Create, move or cancel a match."""
         return Response(_document(schedule.save(match_id, **self.read(MatchChange))))
+
+
+class RetryView(Endpoint):
+    scopes = (Scope.MATCHES,)
+
+    @extend_schema(request=None, responses=MatchState)
+    def post(self, request: Request, match_id: str) -> Response:
+        """Try again for the people whose reminder or alert failed."""
+        match = schedule.get(match_id)
+        retrying.retry_failed(match.pk)
+        return Response(_document(match))
 
 
 def _document(match: Match) -> dict[str, Any]:

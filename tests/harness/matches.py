@@ -1,10 +1,11 @@
+import re
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
 from django.db import connection
 from django.db.models import F
 
-from matches import models
+from matches import jobs, models
 from notifier.models import Fanout, Notification
 
 REMINDER, ALERT = "lineup_reminder", "lineup_alert"
@@ -37,6 +38,11 @@ class Match:
     def publish(self, home, away="z", **more):
         return self.api.call("PUT", f"{self.path}/lineup", lineup(home, away) | more)
 
+    def announce(self, north, south=None, **more):
+        """Publishes sides whose squads are a to f and u to z. A capital is a substitute."""
+        sides = [side("North", "abcdef", north), side("South", "uvwxyz", south)]
+        return self.api.call("PUT", f"{self.path}/lineup", {"sides": sides} | more)
+
     def teams(self, user):
         return self.api.get(f"{self.path}/users/{user}/teams")
 
@@ -57,12 +63,13 @@ class Match:
         )
 
     def heard(self, sandbox):
-        """What each device was told of this match, in order, as (kind, body)."""
+        """What each device was told of this match, in order, as (kind, body up to the names)."""
         heard = defaultdict(list)
         for message in sandbox.messages(provider="fcm"):
             if message["data"].get("matchId") == self.id:
                 kind = ALERT if "The lineup for" in message["title"] else REMINDER
-                heard[message["to"]].append((kind, message["body"].partition(" Teams lock in")[0]))
+                news = re.split(" Out: | Teams lock in", message["body"])[0]
+                heard[message["to"]].append((kind, news))
         return dict(heard)
 
 
@@ -75,6 +82,20 @@ def lineup(home, away="z"):
     """A string stands for players with one letter each."""
     sides = {"North": home, "South": away}
     return {"sides": [{"name": name, "playing": list(ids)} for name, ids in sides.items()]}
+
+
+def side(name, squad, named):
+    return {
+        "name": name,
+        "squad": list(squad),
+        "playing": named and [player for player in named if player.islower()],
+        "substitutes": [player.lower() for player in named or "" if player.isupper()],
+    }
+
+
+def settle_after_gathering(workers, *matches):
+    let_time_pass(seconds=jobs.GATHER.total_seconds())
+    settle(workers, *matches)
 
 
 def settle(workers, *matches):

@@ -1,0 +1,97 @@
+import django.contrib.postgres.fields
+import django.db.models.deletion
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("matches", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="entry",
+            name="alert_version",
+            field=models.PositiveIntegerField(
+                blank=True,
+                help_text="The version of the alert that is to look at this edit.",
+                null=True,
+            ),
+        ),
+        migrations.AddField(
+            model_name="lineup",
+            name="names",
+            field=models.JSONField(blank=True, db_default={}, default=dict),
+        ),
+        migrations.AddField(
+            model_name="match",
+            name="data",
+            field=models.JSONField(
+                blank=True,
+                db_default={},
+                default=dict,
+                help_text="More variables for its templates.",
+            ),
+        ),
+        migrations.AddField(
+            model_name="match",
+            name="follow_changes",
+            field=models.BooleanField(
+                db_default=False, default=False, help_text="Tell people of late changes too."
+            ),
+        ),
+        migrations.AddField(
+            model_name="matchjob",
+            name="edits_only",
+            field=models.BooleanField(
+                db_default=False,
+                default=False,
+                help_text="Its next run looks only at edited entries.",
+            ),
+        ),
+        migrations.AddField(
+            model_name="matchjob",
+            name="notifications",
+            field=django.contrib.postgres.fields.ArrayField(
+                base_field=models.BigIntegerField(),
+                blank=True,
+                db_default=[],
+                default=list,
+                help_text="Each reminder that it has sent, or the first, second and third alert.",
+                size=None,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="lineup",
+            name="playing",
+            field=django.contrib.postgres.fields.ArrayField(
+                base_field=models.IntegerField(),
+                help_text="The numbers of those who play or are substitutes.",
+                size=None,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="matchjob",
+            name="earlier_notification",
+            field=models.ForeignKey(
+                blank=True,
+                help_text="Only version 1.0 sets it: the one sent before the match was put off for a day.",
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="notifier.notification",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="matchjob",
+            name="fanout",
+            field=models.ForeignKey(
+                blank=True,
+                help_text="Its latest run over everyone, which takes the place of those before.",
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="notifier.fanout",
+            ),
+        ),
+    ]

@@ -1,0 +1,61 @@
+"""Reads from a lineup's sides who is absent, and who is on the bench."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple, NotRequired, TypedDict
+
+
+class Side(TypedDict):
+    name: str
+    playing: list[str] | None
+    substitutes: NotRequired[list[str]]
+    squad: NotRequired[list[str]]
+
+
+@lru_cache(maxsize=4096)
+def plain(player: str) -> str:
+    """One spelling for the ids that look the same, such as those with a no-break space."""
+    return " ".join(unicodedata.normalize("NFC", player).split())
+
+
+class TeamSheet(NamedTuple):
+    # Those who play, and the substitutes.
+    present: frozenset[str]
+    benched: frozenset[str]
+    # The absent of an announced side. None once both are out: then everyone else is absent.
+    left_out: frozenset[str] | None
+
+    @classmethod
+    def of(cls, sides: Sequence[Side]) -> "TeamSheet":
+        announced = [side for side in sides if side["playing"]]
+        playing = listed(announced, "playing")
+        present = playing | listed(announced, "substitutes")
+        left_out = listed(announced, "squad") - present if len(announced) < len(sides) else None
+        return cls(present, present - playing, left_out)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.left_out is None
+
+    def is_absent(self, player: str) -> bool:
+        if self.left_out is None:
+            return plain(player) not in self.present
+        return plain(player) in self.left_out
+
+    def is_benched(self, player: str) -> bool:
+        return plain(player) in self.benched
+
+    def has_the_absences_of(self, other: "TeamSheet") -> bool:
+        same_present = self.present == other.present
+        return self.left_out == other.left_out and (same_present or not self.is_complete)
+
+
+def listed(
+    sides: Iterable[Side], part: Literal["playing", "substitutes", "squad"]
+) -> frozenset[str]:
+    return frozenset(plain(player) for side in sides for player in side.get(part) or ())
+
+
+# Before any lineup, nobody is absent.
+UNANNOUNCED = TeamSheet(frozenset(), frozenset(), frozenset())

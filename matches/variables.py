@@ -1,0 +1,94 @@
+"""What the templates of a reminder and an alert see."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+from matches.models import Lineup, Match, Player
+from matches.players import NumberedTeams
+from matches.team_sheets import UNANNOUNCED, TeamSheet, plain
+from notifier.validation import fields
+
+
+class Facts(NamedTuple):
+    """One person's variables. Deliveries store them by position, so add only at the end."""
+
+    minutes_left: int
+    lineup_known: bool
+    absent_count: int
+    teams_affected: int
+    lineup_version: int
+    absent_players: Sequence[str] = ()
+    benched_players: Sequence[str] = ()
+    benched_count: int = 0
+    # The record of which absences this message told of.
+    absent_numbers: Sequence[int] = ()
+
+
+# Facts as a plain tuple, which is what a delivery can store.
+Values = tuple[Any, ...]
+FACTS = Facts._fields
+ALL = ("match", "match_id", "starts_at", "starts_earlier", *FACTS)
+
+
+def of_match(match: Match, *, starts_earlier: bool = False) -> dict[str, Any]:
+    return {
+        **match.data,
+        "match": match.name,
+        "match_id": match.key,
+        "starts_at": fields.moment(match.starts_at),
+        "starts_earlier": starts_earlier,
+    }
+
+
+class Cast:
+    """Some of a match's players, by their numbers, as a lineup has them."""
+
+    def __init__(self, lineup: Lineup | None, numbers: Iterable[int]) -> None:
+        self._sheet = TeamSheet.of(lineup.sides) if lineup else UNANNOUNCED
+        self._version = lineup.version if lineup else 0
+        self._names = {plain(key): name for key, name in lineup.names.items()} if lineup else {}
+        found = (
+            Player.objects.filter(pk__in=set(numbers)).values_list("id", "key") if lineup else []
+        )
+        self._ids = {number: plain(key) for number, key in found}
+        self.absent = frozenset(n for n, key in self._ids.items() if self._sheet.is_absent(key))
+        self._benched = frozenset(n for n, key in self._ids.items() if self._sheet.is_benched(key))
+
+    def ids(self, numbers: Iterable[int]) -> set[str]:
+        """Two spellings of an id have two numbers, and are one player."""
+        return {self._ids[number] for number in numbers}
+
+    def facts(self, entries: Mapping[int, NumberedTeams], minutes_left: int) -> dict[int, Values]:
+        """By recipient. People who are told the same thing share one value."""
+        mentioned, is_safe = self.absent | self._benched, self.absent.isdisjoint
+        if not mentioned:
+            return dict.fromkeys(entries, self._facts(frozenset(), 0, minutes_left))
+        shared: dict[tuple[frozenset[int], int], Values] = {}
+        facts = {}
+        for recipient, teams in entries.items():
+            held = mentioned.intersection(chain.from_iterable(teams.values()))
+            key = held, len(teams) - sum(map(is_safe, teams.values()))
+            if key not in shared:
+                shared[key] = self._facts(*key, minutes_left)
+            facts[recipient] = shared[key]
+        return facts
+
+    def _facts(self, held: frozenset[int], teams_affected: int, minutes_left: int) -> Values:
+        absent, benched = self._named(held & self.absent), self._named(held & self._benched)
+        facts = Facts(
+            minutes_left,
+            # After one side alone, wording must not say that all their players are in.
+            self._sheet.is_complete or bool(absent),
+            len(absent),
+            teams_affected,
+            self._version,
+            absent,
+            benched,
+            len(benched),
+            tuple(sorted(held & self.absent)),
+        )
+        return tuple(facts)
+
+    def _named(self, numbers: Iterable[int]) -> tuple[str, ...]:
+        return tuple(sorted(self._names.get(key, key) for key in self.ids(numbers)))
