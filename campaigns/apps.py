@@ -12,26 +12,28 @@ class CampaignsConfig(AppConfig):
     def ready(self) -> None:
         """Where campaigns join the core."""
         from campaigns.lists import membership
-        from campaigns.managing import pruning, running
+        from campaigns.managing import editing, pruning, running
         from campaigns.targeting import audiences
         from notifier import rounds
         from notifier.imports.uploads import IMPORTERS, Importer
         from notifier.models import Recipient
         from notifier.notifications.audiences import KINDS
         from notifier.people.documents import add_section
+        from notifier.wording import layout_changes
 
         KINDS[audiences.NAME] = audiences.CampaignAudience
         rounds.every_tick(running.advance_campaigns)
         rounds.every_tidy(pruning.prune_campaigns)
-        IMPORTERS[membership.UPLOAD_KIND] = Importer(membership.COLUMNS, membership.load_upload)
+        IMPORTERS[membership.UPLOAD_KIND] = Importer(
+            membership.COLUMNS, membership.load_upload, membership.unknown_users
+        )
         list_ids = serializers.ListField(child=serializers.CharField())
         add_section("lists", list_ids, membership.keys_for)
+        layout_changes.add_users(editing.wordings_in_use)
         pre_delete.connect(shrink_lists, Recipient)
 
 
 def shrink_lists(instance: Any, **_: Any) -> None:
     from campaigns.lists import membership
 
-    # Waits for a campaign that is being saved with their id, so that its row goes too.
-    type(instance).objects.select_for_update().filter(pk=instance.pk).exists()
     membership.count_out(instance)

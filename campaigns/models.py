@@ -36,6 +36,7 @@ class Source(models.TextChoices):
     FILTER = "filter", "People who match conditions"
     LIST = "list", "A list"
     USER_IDS = "user_ids", "These user ids"
+    MATCH = "match", "A match's entrants"
 
 
 class Campaign(models.Model):
@@ -50,6 +51,7 @@ class Campaign(models.Model):
     recipient_list = models.ForeignKey(
         RecipientList, models.PROTECT, null=True, blank=True, related_name="campaigns"
     )
+    match_key = models.CharField(max_length=200, null=True, blank=True)
     member_count = models.IntegerField(default=0, help_text="How many user ids it names.")
     expected_size = models.IntegerField(default=0, help_text="As last estimated.")
 

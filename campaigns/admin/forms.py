@@ -12,7 +12,7 @@ from campaigns.admin import conditions_field
 from campaigns.checking import previews
 from campaigns.managing import editing
 from campaigns.models import Campaign, RecipientList, Source
-from campaigns.targeting import local_times
+from campaigns.targeting import entrants, local_times
 from notifier.admin import theme
 from notifier.admin.template_editor import TemplatesField
 from notifier.codes import Channel, Priority
@@ -25,7 +25,7 @@ MOST_IDS_SHOWN = 5000
 
 # The fields that make up each of `editing.NAMES`, where they are not simply its namesake.
 _FIELDS_OF = {
-    "audience": ["source", "conditions", "recipient_list", "user_ids", "excluded_lists"],
+    "audience": ["source", "conditions", "recipient_list", "match", "user_ids", "excluded_lists"],
     "send_at": ["send_at", "when"],
     "local_time": ["local_time", "when"],
     "window_seconds": ["window_minutes"],
@@ -96,6 +96,7 @@ class AudienceForm(theme.Form):
         help_text="Name locale, timezone or any attribute. Separate several values with commas.",
     )
     recipient_list = _ListField(RecipientList.objects.order_by("key"), label="List", required=False)
+    match = forms.CharField(required=False, max_length=200, strip=False, widget=forms.Select)
     user_ids = forms.CharField(
         required=False, widget=forms.Textarea({"rows": 4}), help_text="One a line."
     )
@@ -115,7 +116,11 @@ class AudienceForm(theme.Form):
                     source, excluded_keys=excluded, **self._people(source)
                 )
             except forms.ValidationError as error:
-                field = {Source.FILTER: "conditions", Source.LIST: "recipient_list"}
+                field = {
+                    Source.FILTER: "conditions",
+                    Source.LIST: "recipient_list",
+                    Source.MATCH: "match",
+                }
                 self.add_error(field.get(source, "user_ids"), error)
         return given
 
@@ -127,6 +132,10 @@ class AudienceForm(theme.Form):
             if not given["recipient_list"]:
                 raise forms.ValidationError("Choose a list.")
             return {"list_key": given["recipient_list"].key}
+        if source == Source.MATCH:
+            if not entrants.find(given["match"]):
+                raise forms.ValidationError("Choose a match.")
+            return {"match_key": given["match"]}
         if source == Source.USER_IDS:
             user_ids = _split_ids(given["user_ids"])
             if len(user_ids) > editing.MAX_USER_IDS:
@@ -198,6 +207,7 @@ class CampaignForm(AudienceForm):
         """`model` is a campaign to copy."""
         super().__init__(data, initial=_initial(campaign or model))
         self.campaign = campaign
+        self.fields["match"].widget.choices = _match_choices(self.initial.get("match"))
         for name in ("send_at", "expires_at"):
             self.fields[
                 name
@@ -254,6 +264,12 @@ class CampaignForm(AudienceForm):
         self.add_error(field if field and not self.fields[field].disabled else None, refusal.detail)
 
 
+def _match_choices(chosen: str | None) -> list[tuple[str, str]]:
+    matches = filter(None, [entrants.find(chosen) if chosen else None, *entrants.suggest()])
+    labels = {match.key: f"{match.name}, {match.key} ({match.size:,})" for match in matches}
+    return [("", "---------"), *labels.items()]
+
+
 def _initial(campaign: Campaign | None) -> dict[str, Any]:
     if campaign is None:
         return {}
@@ -268,6 +284,7 @@ def _initial(campaign: Campaign | None) -> dict[str, Any]:
         "source": campaign.source,
         "conditions": conditions_field.as_rows(campaign.conditions),
         "recipient_list": campaign.recipient_list_id,
+        "match": campaign.match_key,
         "user_ids": "\r\n".join(shown),
         "excluded_lists": [each.recipient_list_id for each in campaign.exclusions.all()],
         "when": "local_time" if campaign.local_time else "send_at" if campaign.send_at else "now",

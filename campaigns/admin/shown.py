@@ -78,6 +78,8 @@ def audience(campaign: Campaign) -> str:
         text = f"The list “{chosen.list_key}”" if chosen.list_key else "A list"
     elif chosen.source == Source.USER_IDS:
         text = "People named by user id"
+    elif chosen.source == Source.MATCH:
+        text = f"The entrants of the match “{chosen.match_key}”"
     if chosen.excluded_keys:
         text += ", except " + " and ".join(f"“{key}”" for key in chosen.excluded_keys)
     return text
@@ -168,4 +170,5 @@ def start_question(campaign: Campaign) -> SafeString:
         raise Refusal("wrong_state", f"This campaign is already {campaign.state}.")
     sample = guards.check_start(campaign)
     context = plan(campaign) | _estimate(estimates.of(campaign, sample))
+    context["warnings"] = previews.warnings(campaign)
     return SafeString(render_to_string("admin/campaigns/start.html", context))

@@ -97,6 +97,7 @@ class RenderedPreview(fields.Document):
 class CampaignPreviews(fields.Document):
     previews = RenderedPreview(many=True)
     estimate = CampaignEstimate()
+    warnings = serializers.ListField(child=fields.Text(), help_text="Likely slips in its wording.")
 
 
 class CampaignTestSent(fields.Document):
@@ -125,6 +126,7 @@ def _audience(campaign: Campaign) -> dict[str, Any]:
         Source.ALL: {"all": True},
         Source.USER_IDS: {"userCount": campaign.members.count()},
         Source.LIST: {"listId": audience.list_key},
+        Source.MATCH: {"matchId": audience.match_key},
         Source.FILTER: {"filter": audience.conditions},
     }
     return by_source[audience.source] | {"excludeListIds": audience.excluded_keys}

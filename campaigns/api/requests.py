@@ -20,6 +20,7 @@ _SOURCES = {
     "all": Source.ALL,
     "userIds": Source.USER_IDS,
     "listId": Source.LIST,
+    "matchId": Source.MATCH,
     "filter": Source.FILTER,
 }
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
@@ -52,7 +53,7 @@ class Condition(fields.Body):
 
 
 class CampaignAudience(fields.Body):
-    """Exactly one of `all`, `userIds`, `listId` and `filter`."""
+    """Exactly one of `all`, `userIds`, `listId`, `matchId` and `filter`."""
 
     all = fields.Flag(required=False)
     userIds = fields.Distinct(
@@ -62,7 +63,8 @@ class CampaignAudience(fields.Body):
         required=False,
     )
     listId = fields.Identifier(required=False)
-    filter = serializers.ListField(
+    matchId = fields.Identifier(required=False, help_text="Everyone with a team in this match.")
+    filter = fields.List(
         child=Condition(), allow_empty=False, max_length=conditions.MAX_CONDITIONS, required=False
     )
     excludeListIds = fields.Distinct(child=fields.Identifier(), max_length=50, required=False)
@@ -71,7 +73,7 @@ class CampaignAudience(fields.Body):
         given = [source for name, source in _SOURCES.items() if attrs.get(name)]
         if len(given) != 1:
             raise ValidationError(
-                "Give exactly one of `all: true`, `userIds`, `listId` and `filter`."
+                "Give exactly one of `all: true`, `userIds`, `listId`, `matchId` and `filter`."
             )
         return editing.Audience(
             given[0],
@@ -79,6 +81,7 @@ class CampaignAudience(fields.Body):
             attrs.get("listId"),
             tuple(attrs.get("filter", ())),
             tuple(attrs.get("excludeListIds", ())),
+            attrs.get("matchId"),
         )
 
 

@@ -121,7 +121,8 @@ class PreviewView(_CampaignEndpoint):
             shown = previews.of_user(campaign, asked["user_id"], asked.get("locale"))
         else:
             shown = previews.of_audience(campaign, estimate.reach.examples, asked.get("locale"))
-        return Response(documents.CampaignPreviews.of(previews=shown, estimate=estimate))
+        found = {"previews": shown, "estimate": estimate, "warnings": previews.warnings(campaign)}
+        return Response(documents.CampaignPreviews.of(found))
 
 
 class TestView(_CampaignEndpoint):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from campaigns.models import Campaign, Source
-from campaigns.targeting import local_times
+from campaigns.targeting import entrants, local_times
 from campaigns.targeting.selection import Sample, Selection
 from notifier import accounts, channels
 from notifier.channels.content import Content
@@ -49,6 +49,9 @@ def sample(campaign: Campaign) -> Sample:
     members = campaign.member_count if campaign.source == Source.USER_IDS else None
     if campaign.recipient_list:
         members = campaign.recipient_list.size
+    elif campaign.match_key:
+        match = entrants.find(campaign.match_key)
+        members = match.size if match else 0
     return Selection.of(campaign).sample(members)
 
 

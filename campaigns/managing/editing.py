@@ -13,6 +13,7 @@ from campaigns.checking import estimates, guards, previews
 from campaigns.managing import lifecycle
 from campaigns.models import Action, Campaign, Exclusion, RecipientList, Source, State
 from campaigns.sending import pacing, waves
+from campaigns.targeting import entrants
 from campaigns.targeting.conditions import Condition
 from campaigns.targeting.selection import Sample, Selection
 from notifier.codes import Channel, Priority
@@ -56,6 +57,12 @@ class Audience:
     list_key: str | None = None
     conditions: Sequence[Condition] = ()
     excluded_keys: Sequence[str] = ()
+    match_key: str | None = None
+
+    def __repr__(self) -> str:
+        """Stored fingerprints are made from this, so a newer field shows only when it is set."""
+        shown = (f"{n}={v!r}" for n, v in vars(self).items() if v or n != "match_key")
+        return f"Audience({', '.join(shown)})"
 
 
 class Saved(NamedTuple):
@@ -116,6 +123,12 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
     return Saved(campaign, unknown)
 
 
+def wordings_in_use() -> list[tuple[str, int]]:
+    """Those of the campaigns that are not over, which a change to a layout must not break."""
+    to_come = Campaign.objects.exclude(state__in=[State.FINISHED, State.CANCELLED])
+    return [(f"campaign {name}", pk) for name, pk in to_come.values_list("name", "wording")]
+
+
 def _hold_people(audience: Audience | None) -> None:
     """An erasure waits for this save, and so finds the members that it adds."""
     if audience and audience.user_ids:
@@ -138,6 +151,7 @@ def audience_of(campaign: Campaign) -> Audience:
         list_key=campaign.recipient_list.key if campaign.recipient_list else None,
         conditions=tuple(campaign.conditions),
         excluded_keys=tuple(excluded.order_by("id")),
+        match_key=campaign.match_key,
     )
 
 
@@ -152,6 +166,9 @@ def sample_of(audience: Audience) -> Sample:
     if audience.list_key:
         chosen = _list(audience.list_key, "listId")
         return replace(selection, list_id=chosen.pk).sample(chosen.size)
+    if audience.match_key:
+        size = entrants.get(audience.match_key).size
+        return replace(selection, match_key=audience.match_key).sample(size)
     return selection.sample(None)
 
 
@@ -193,6 +210,7 @@ def _check_each_locale_has(channel: Channel, templates: wordings.Templates) -> N
 def _set_audience(campaign: Campaign, audience: Audience) -> list[str]:
     campaign.source, campaign.conditions = audience.source, list(audience.conditions)
     campaign.recipient_list = _list(audience.list_key, "listId") if audience.list_key else None
+    campaign.match_key = entrants.get(audience.match_key).key if audience.match_key else None
     campaign.save()
     campaign.exclusions.all().delete()
     Exclusion.objects.bulk_create(

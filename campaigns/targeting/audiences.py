@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 
 from campaigns.models import Campaign, RecipientList, Wave
-from campaigns.targeting import conditions
+from campaigns.targeting import conditions, entrants
 from campaigns.targeting.selection import Selection, Test
 from notifier.models import Fanout, Recipient
 from notifier.notifications import audiences
@@ -69,6 +69,11 @@ def why_not_selected(selection: Selection, recipient: Recipient) -> str | None:
     if not replace(selection, filter=[], excluded_lists=[]).among(key):
         if selection.members_of:
             return "They are not among the user ids that it names."
+        if selection.match_key:
+            match = entrants.find(selection.match_key)
+            return (
+                f"They have no team in “{match.name}”." if match else "Its match has been removed."
+            )
         name = RecipientList.objects.filter(pk=selection.list_id or 0).first()
         return f"They are not on its list, “{name}”." if name else "Its list has been deleted."
     for condition in selection.filter:

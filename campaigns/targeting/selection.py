@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from django.db import connection
 
 from campaigns.models import Campaign, Source
-from campaigns.targeting import conditions
+from campaigns.targeting import conditions, entrants
 
 # SQL about the recipient `r`, with its parameters.
 Test = tuple[str, list[Any]]
@@ -24,6 +25,7 @@ _MEMBERS_PER_PROBE = 25
 _RECIPIENT = """CROSS JOIN LATERAL (
     SELECT id, locale, timezone, attributes FROM notifier_recipient WHERE id = m.id OFFSET 0
 ) AS r"""
+_NOBODY = "SELECT id FROM notifier_recipient WHERE false"
 _NOT_EXCLUDED = """NOT EXISTS (
     SELECT FROM campaigns_listmember WHERE list_id = ANY(%s) AND recipient_id = r.id OFFSET 0
 )"""
@@ -38,12 +40,13 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """Everyone, or the members of a list or of a campaign, less whoever fails a test."""
+    """Everyone, or the members of a list, a campaign or a match, less whoever fails a test."""
 
     list_id: int | None = None
     members_of: int | None = None
     filter: list[conditions.Condition] = field(default_factory=list)
     excluded_lists: list[int] = field(default_factory=list)
+    match_key: str | None = None
 
     @classmethod
     def of(cls, campaign: Campaign) -> Self:
@@ -52,6 +55,7 @@ class Selection:
             campaign.pk if campaign.source == Source.USER_IDS else None,
             campaign.conditions,
             [exclusion.recipient_list_id for exclusion in campaign.exclusions.all()],
+            campaign.match_key,
         )
 
     def keys(
@@ -104,8 +108,11 @@ class Selection:
         candidates = _column(query, [starts, _MEMBERS_PER_PROBE])
         return Sample(self.among(candidates), members / len(candidates), exact=False)
 
-    @property
+    @cached_property
     def _candidates(self) -> str:
+        if self.match_key:
+            group = entrants.find(self.match_key)
+            return group.query if group else _NOBODY
         if self.list_id:
             table = f"campaigns_listmember WHERE list_id = {self.list_id:d}"
         elif self.members_of:
@@ -117,7 +124,7 @@ class Selection:
     @property
     def _people(self) -> str:
         """`m` has the key to walk, and `r` the recipient."""
-        if self.list_id or self.members_of:
+        if self.list_id or self.members_of or self.match_key:
             return f"({self._candidates}) AS m {_RECIPIENT}"
         return "notifier_recipient r CROSS JOIN LATERAL (SELECT r.id) AS m"
 

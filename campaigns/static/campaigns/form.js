@@ -1,6 +1,7 @@
 // Shows only the fields that the choices call for, and keeps the reachable count up to date.
 const COUNT_AFTER_MS = 300;
-const AUDIENCE_FIELDS = /^(csrf|channel|type|source|conditions|recipient_list|user_ids|excluded)/;
+const AUDIENCE_FIELDS =
+  /^(csrf|channel|type|source|conditions|recipient_list|match|user_ids|excluded)/;
 
 const campaignForm = document.querySelector(".c-form");
 const reach = campaignForm.querySelector("[data-reach-url]");
