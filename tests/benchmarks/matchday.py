@@ -21,6 +21,14 @@ def teams():
     return [{"teamId": f"team-{n}", "players": random.sample(likely, 11)} for n in range(3)]
 
 
+def first_side():
+    north, south = _SIDES.values()
+    return [
+        {"name": "north", "playing": north[:11], "substitutes": north[11:12], "squad": north},
+        {"name": "south", "playing": None, "squad": south},
+    ]
+
+
 def enter(world, last, first=1, *, lineup=True):
     """A match without a time yet, which people `first` to `last` have entered."""
     match_id = world.api.match([])
