@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -53,6 +53,8 @@ class Columns:
     # Other headings for them. One counts only where the column's own name is absent.
     aliases: Mapping[str, str] = field(default_factory=dict)
     keep_others: bool = False
+    # Columns of which any one will do in place of the first that is required.
+    instead: tuple[str, ...] = ()
 
     def recognise(self, headings: list[str]) -> list[str | None]:
         """The known column that each heading names."""
@@ -63,9 +65,16 @@ class Columns:
                 names[squeezed.index(_squeeze(alias))] = name
         return names
 
+    def missing(self, names: Container[str | None]) -> list[str]:
+        """The required columns that a header or a row lacks."""
+        absent = [name for name in self.required if name not in names]
+        if absent and any(name in names for name in self.instead):
+            return [name for name in absent if name != self.required[0]]
+        return absent
+
     @cached_property
     def _names(self) -> dict[str, str]:
-        return {_squeeze(name): name for name in self.required + self.optional}
+        return {_squeeze(name): name for name in self.required + self.instead + self.optional}
 
 
 def _squeeze(heading: str) -> str:

@@ -39,7 +39,7 @@ def read(lines: Lines, columns: Columns, refuse: Refuse, notes: list[str]) -> It
         headings = records.cells(next(lines))
     except BadRow as error:
         raise Unreadable(f"The header cannot be read. {error}") from None
-    if not set(columns.required) <= set(columns.recognise(headings)):
+    if columns.missing(columns.recognise(headings)):
         raise Unreadable("The header is quoted as one cell. Save each column in a cell of its own.")
     names = _name_columns(headings, columns, notes)
     for number, line in enumerate(lines, header.line + 2):
@@ -67,7 +67,7 @@ def find_header(lines: Lines, columns: Columns) -> Header:
         for separator in separators:
             names = columns.recognise(lines.peek(index).split(separator, 2000))
             known = len(set(names) - {None})
-            if any(name not in names for name in columns.required):
+            if columns.missing(names):
                 nearest = max(nearest, [name for name in names if name], key=len)
             elif _splits_cleanly(lines.peek(index), separator, names) and (
                 best is None or known > best.known
@@ -80,9 +80,9 @@ def find_header(lines: Lines, columns: Columns) -> Header:
         raise Unreadable("The file is empty.", "no_rows")
     if _CONTROL.search(first):
         raise Unreadable("This file is not text. Send CSV, JSON Lines, .xlsx or .ods.")
-    missing = " and ".join(name for name in columns.required if name not in nearest)
+    missing = " and ".join(columns.missing(nearest) or columns.required)
     raise Unreadable(
-        f"No header row names {missing or ' and '.join(columns.required)}. "
+        f"No header row names {' or '.join([missing, *columns.instead])}. "
         f"Add one, or rename the column. The file starts with: {first[:100]}",
         "missing_column",
     )

@@ -69,7 +69,7 @@ class Table:
             rows = self._read_text()
         for number, cells in rows:
             for name in required:
-                if name not in cells:
+                if name not in cells and name in self._columns.missing(cells):
                     self._refuse(Refused(number, name, "Is missing."))
                     break
             else:
