@@ -17,10 +17,14 @@ from config.stack.folder import DataFolder
 _OTHER_COMMANDS = """\
 with the settings of the environment, or else those of the stack in --data-dir:
   import-users FILE   create or update users from CSV or JSON Lines
+  import-suppressions FILE
+                      suppress addresses that bounced, complained or said STOP
   import-entries MATCH FILE
                       load the teams of a match
   types export DIR, types apply DIR [--check]
                       keep types and layouts as files
+  export-deliveries DAY
+                      write a day's deliveries as JSON Lines or CSV
   doctor              check settings, services, accounts and workers
   migrate             create or upgrade the tables
   web, beat, worker   run one part of a deployment

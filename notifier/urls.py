@@ -1,6 +1,16 @@
 from django.urls import include, path
 
-from notifier.api import changes, imports, layouts, notifications, routing, types, users, webhooks  # noqa: F401
+from notifier.api import (
+    changes,
+    imports,
+    layouts,
+    notifications,
+    routing,  # noqa: F401
+    suppressions,
+    types,
+    users,
+    webhooks,
+)
 
 urlpatterns = [
     path("notifications", notifications.NotificationsView.as_view()),
@@ -13,6 +23,8 @@ urlpatterns = [
     path("users/<id:user_id>/notifications", notifications.HistoryView.as_view()),
     path("users/<id:user_id>", users.UserView.as_view()),
     path("changes", changes.ChangesView.as_view()),
+    path("suppressions", suppressions.SuppressionsView.as_view()),
+    path("suppressions/import", suppressions.SuppressionImportView.as_view()),
     path("types", types.TypesView.as_view()),
     path("types/<str:key>", types.TypeView.as_view()),
     path("types/<str:key>/preview", types.TypePreviewView.as_view()),

@@ -15,6 +15,7 @@ from notifier.admin.buttons import button
 from notifier.errors import Refusal
 from notifier.imports import uploads
 from notifier.imports.files import reports
+from notifier.imports.loading import people
 from notifier.models.uploads import Upload
 
 SHOWN_REFUSALS = 50
@@ -59,8 +60,18 @@ class UploadForm(theme.Form):
             name=file.name,
             target=target,
             encoding=self.cleaned_data["encoding"],
+            id_column=self.cleaned_data.get("idColumn", ""),
             author=action_log.actor(request),
         )
+
+
+class UsersForm(UploadForm):
+    idColumn = forms.CharField(
+        label="Id column",
+        required=False,
+        max_length=people.MAX_HEADING_LENGTH,
+        help_text="For a file without userId: the heading to use instead, such as Email Address.",
+    )
 
 
 def upload_page(
@@ -115,13 +126,13 @@ class UploadAdmin(base.ReadOnlyAdmin):
         explanation = (
             "Creates the users who are new, and updates the others. An empty cell changes nothing, "
             "and whoever has unsubscribed stays so. The columns are userId, email, emailVerified, "
-            "phone, phoneVerified, locale, timezone, quietHours, pushToken, pushPlatform and "
-            "pushApp. Any other becomes an attribute."
+            "phone, phoneVerified, locale, timezone, quietHours, pushToken, pushPlatform, "
+            "pushApp and optOut, such as marketing:email|*:sms. Any other becomes an attribute."
         )
         return upload_page(
             self,
             request,
-            UploadForm,
+            UsersForm,
             kind=uploads.USERS,
             title="Import users",
             explanation=explanation,
@@ -170,6 +181,8 @@ class UploadAdmin(base.ReadOnlyAdmin):
         text = upload.get_state_display()
         if upload.state == Upload.State.RUNNING:
             text += f", {upload.bytes_read / upload.size:.0%}"
+        if upload.warnings:
+            return display.badge(f"{text}, with a warning", "bad")
         return display.badge(text, _MOODS[upload.state])
 
     def result(self, upload: Upload) -> str:

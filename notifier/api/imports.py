@@ -1,12 +1,14 @@
-"""Importing users."""
+"""Importing users, and what all routes that take a file share."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from itertools import count
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.request import Request
@@ -16,13 +18,14 @@ from notifier.api import bodies
 from notifier.api.endpoint import Endpoint
 from notifier.api.users import UserView
 from notifier.errors import TooLarge
-from notifier.imports.files.rows import Refused
+from notifier.imports.files.rows import Columns, Refuse, Refused
 from notifier.imports.files.tables import Table
 from notifier.imports.loading import people, users
 from notifier.models import Scope
 from notifier.validation import fields
 
 MAX_ROWS = 100_000
+MAX_BYTES = 64 * bodies.MEGABYTE
 FILE_SCHEMAS = {
     "text/csv": {"type": "string"},
     "application/x-ndjson": {"type": "string"},
@@ -41,35 +44,63 @@ class RefusedRow(fields.Document):
     error = serializers.CharField()
 
 
-class ImportReport(fields.Document):
-    created = serializers.IntegerField()
-    updated = serializers.IntegerField()
-    duplicates = serializers.IntegerField()
+class FileReport(fields.Document):
+    warnings = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Read these before you send."
+    )
     refused = RefusedRow(many=True)
     notes = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="What was assumed about the file."
     )
 
+    def get_fields(self) -> dict[str, serializers.Field]:
+        # The warnings come first and the counts next, since the refused rows may fill screens.
+        declared = super().get_fields()
+        last = {name: declared.pop(name) for name in ("refused", "notes")}
+        return declared | last
+
+
+class ImportReport(FileReport):
+    created = serializers.IntegerField()
+    updated = serializers.IntegerField()
+    duplicates = serializers.IntegerField()
+
 
 class ImportView(Endpoint):
     scopes = (Scope.USERS,)
-    max_body_bytes = 64 * bodies.MEGABYTE
+    max_body_bytes = MAX_BYTES
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if request.method in ("GET", "PUT", "DELETE"):
             return UserView.as_view()(request, user_id="import")
         return super().dispatch(request, *args, **kwargs)
 
-    @extend_schema(request=FILE_SCHEMAS, responses=ImportReport)
+    @extend_schema(
+        parameters=[OpenApiParameter("idColumn", description="The column to use as the userId.")],
+        request=FILE_SCHEMAS,
+        responses=ImportReport,
+    )
     def post(self, request: Request) -> Response:
         """Create or update up to 100,000 users. Repeating it is safe."""
-        refused: list[Refused] = []
-        with spool_table(request, self.max_body_bytes) as body:
-            encoding = named_encoding(request)
-            _check_whole(body, encoding)
-            table = Table(body, people.COLUMNS, refused.append, encoding=encoding)
-            report = users.load(table, refused.append)
-        return Response(ImportReport.of(report, refused=sorted(refused), **notes(table)))
+        columns = people.columns(request.query_params.get("idColumn", ""))
+        load = partial(users.load, author=self.author)
+        return Response(ImportReport.of(**load_body(request, columns, load, "import-users")))
+
+
+def load_body(
+    request: Request, columns: Columns, load: Callable[[Table, Refuse], NamedTuple], command: str
+) -> dict[str, Any]:
+    """The fields of a `FileReport`. `command` is the one that takes longer files."""
+    refused: list[Refused] = []
+    with spool_table(request, MAX_BYTES) as body:
+        encoding = named_encoding(request)
+        _check_whole(body, columns, encoding, command)
+        table = Table(body, columns, refused.append, encoding=encoding)
+        counts = load(table, table.refuse)
+    report = counts._asdict() | {"refused": sorted(refused)} | notes(table)
+    if warnings := table.review.warnings():
+        report["warnings"] = warnings
+    return report
 
 
 def spool_table(request: Request, limit: int) -> IO[bytes]:
@@ -89,14 +120,14 @@ def notes(table: Table) -> dict[str, list[str]]:
     return {"notes": table.notes} if table.notes else {}
 
 
-def _check_whole(body: IO[bytes], encoding: str) -> None:
+def _check_whole(body: IO[bytes], columns: Columns, encoding: str, command: str) -> None:
     """Refuses a file that is too long or that breaks off, before any of it is saved."""
     counter = count(1)
 
     def count_row(_: object) -> None:
         if next(counter) > MAX_ROWS:
-            detail = f"Send {MAX_ROWS:,} rows at a time, or use `notifier import-users`."
+            detail = f"Send {MAX_ROWS:,} rows at a time, or use `notifier {command}`."
             raise TooLarge("too_many_rows", detail)
 
-    for row in Table(body, people.COLUMNS, count_row, encoding=encoding):
+    for row in Table(body, columns, count_row, encoding=encoding):
         count_row(row)

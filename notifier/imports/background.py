@@ -12,7 +12,7 @@ from django.db.models import F
 
 from notifier.errors import Refusal
 from notifier.imports import ordering, uploads
-from notifier.imports.files.rows import Refused, Row
+from notifier.imports.files.rows import Refused, Review, Row
 from notifier.imports.files.tables import Table
 from notifier.imports.loading.ids import BATCH_ROWS, IdSet
 from notifier.models.uploads import RefusedRows, Upload
@@ -78,6 +78,7 @@ class _Run:
         self._file = file
         self._refused: list[Refused] = []
         self._reporting = RLock()
+        self._review = Review()
         # A refusal stands when saving resumes, since it may have depended on what was stored then.
         self._refused_earlier = IdSet()
         self._refused_earlier.add(refused.row for refused in uploads.refused_rows(upload))
@@ -88,8 +89,9 @@ class _Run:
         self._record(state=Upload.State.RUNNING)
         uploads.copy_to(upload, self._file)
         try:
-            table = Table(self._file, importer.columns, self._refuse, encoding=upload.encoding)
-            importer.load(upload, self._track(table), self._refuse, self._checkpoint)
+            table = uploads.table_of(upload, self._file, self._refuse)
+            self._review = table.review
+            importer.load(upload, self._track(table), table.refuse, self._checkpoint)
         except Refusal as refusal:
             self._report()
             uploads.end(upload, Upload.State.FAILED, error=refusal.detail)
@@ -105,7 +107,9 @@ class _Run:
         for count, row in enumerate(table, 1):
             if count % BATCH_ROWS == 0:
                 self._report()
-            if row[0] not in self._refused_earlier:
+            if row[0] in self._refused_earlier:
+                self._review.refused(row[0])
+            else:
                 yield row
 
     def _refuse(self, refused: Refused) -> None:
@@ -119,6 +123,7 @@ class _Run:
     def _report(self, **fields: object) -> None:
         with self._reporting, transaction.atomic():
             refused = F("refused") + len(self._refused)
+            fields["warnings"] = self._review.warnings()
             self._record(bytes_read=self._file.tell(), refused=refused, **fields)
             if self._refused:
                 RefusedRows.objects.create(upload=self._upload, rows=sorted(self._refused))

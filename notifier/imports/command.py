@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Lock
-from typing import IO, Any, ClassVar
+from typing import IO, Any
 
 from django.core.management import BaseCommand, CommandError
 from django.db import OperationalError
@@ -25,7 +25,7 @@ SHOWN_REFUSALS = 20
 
 
 class ImportCommand(BaseCommand):
-    columns: ClassVar[Columns]
+    columns: Columns
     # They load the whole site, which takes as long as 20,000 rows.
     requires_system_checks = ()
 
@@ -48,6 +48,7 @@ class ImportCommand(BaseCommand):
         # PostgreSQL idles whenever the saving thread waits for the reading one to take turns.
         sys.setswitchinterval(0.0002)
         self._refused = 0
+        self._shown: list[Refused] = []
         self._refusing = Lock()
         self._report: IO[str] | None = None
         try:
@@ -57,7 +58,11 @@ class ImportCommand(BaseCommand):
                 if refused:
                     self._report = stack.enter_context(_open_report(refused, file))
                 self._progress = stack.enter_context(_progress_bar())
-                counts = self.load(self._track(table, source), self._refuse, **options)
+                try:
+                    counts = self.load(self._track(table, source), table.refuse, **options)
+                finally:
+                    self._progress.stop()
+                    self._list_faults(table.review.warnings())
         except OSError as error:
             raise CommandError(f"{error.filename or file}: {error.strerror}.") from None
         except Refusal as error:
@@ -82,8 +87,14 @@ class ImportCommand(BaseCommand):
             if self._report:
                 self._report.write(reports.csv_line(refused))
             if self._refused <= SHOWN_REFUSALS:
-                place = ", ".join(filter(None, [f"row {refused.row}", refused.field]))
-                self._say(f"Refused {place}: {refused.error}")
+                self._shown.append(refused)
+
+    def _list_faults(self, warnings: list[str]) -> None:
+        for warning in warnings:
+            self._say(f"WARNING: {warning}")
+        for refused in sorted(self._shown):
+            place = ", ".join(filter(None, [f"row {refused.row}", refused.field]))
+            self._say(f"Refused {place}: {refused.error}")
 
     def _summarise(self, notes: list[str], counts: Mapping[str, int], report: Path | None) -> None:
         for note in notes:

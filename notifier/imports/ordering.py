@@ -11,7 +11,6 @@ from django.db.models import Q
 
 from notifier.errors import Refusal
 from notifier.imports import uploads
-from notifier.imports.files.tables import Table
 from notifier.models.uploads import Upload
 
 logger = logging.getLogger(__name__)
@@ -53,10 +52,10 @@ def _overlap(one: Upload, other: Upload) -> bool:
     smaller, larger = sorted([one, other], key=lambda upload: upload.size)
     with closing(_keys(smaller)) as keys:
         held = set(islice(keys, MAX_COMPARED_KEYS))
-        if next(keys, None):
+        if next(keys, None) is not None or uploads.ANYONE in held:
             return True
     with closing(_keys(larger)) as keys:
-        return bool(held) and not held.isdisjoint(keys)
+        return bool(held) and not (held | {uploads.ANYONE}).isdisjoint(keys)
 
 
 def _keys(upload: Upload) -> Generator[str, None, None]:
@@ -64,5 +63,5 @@ def _keys(upload: Upload) -> Generator[str, None, None]:
     # Its own import reports a file's faults, and saves nothing beyond one.
     with TemporaryFile() as file, suppress(Refusal):
         uploads.copy_to(upload, file)
-        rows = Table(file, importer.columns, lambda refused: None, encoding=upload.encoding)
+        rows = uploads.table_of(upload, file, lambda refused: None)
         yield from importer.keys(rows)

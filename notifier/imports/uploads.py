@@ -13,7 +13,7 @@ from notifier.errors import Conflict
 from notifier.housekeeping import retention
 from notifier.imports.files.rows import Columns, Refuse, Refused, Row
 from notifier.imports.files.tables import Table
-from notifier.imports.loading import people, tombstones, users
+from notifier.imports.loading import people, suppressed, tombstones, users
 from notifier.models.uploads import RefusedRows, Upload, UploadPart
 from notifier.runtime import pools, waking
 from notifier.sql import Statements
@@ -22,6 +22,9 @@ from notifier.validation import storable
 SQL = Statements(__file__)
 
 USERS = "users"
+SUPPRESSIONS = "suppressions"
+# Among an importer's keys: a row that any file of users may concern.
+ANYONE = ""
 PART_BYTES = 1 << 20
 # Reports quote the file, and erasing a person does not reach into them.
 REPORTS_KEPT = timedelta(days=7)
@@ -44,35 +47,66 @@ def _load_users(upload: Upload, rows: Iterator[Row], refuse: Refuse, save: Check
     users.load(
         rows,
         refuse,
+        author=f"upload {upload.pk} by {upload.author}",
         since=upload.created_at,
         after=done,
         checkpoint=lambda report: save(report._asdict()),
     )
 
 
-IMPORTERS = {USERS: Importer(people.COLUMNS, _load_users)}
+def _load_suppressions(
+    upload: Upload, rows: Iterator[Row], refuse: Refuse, save: Checkpoint
+) -> None:
+    suppressed.load(
+        rows,
+        refuse,
+        cause=upload.target,
+        after=suppressed.SuppressionCounts(**upload.counts),
+        checkpoint=lambda report: save(report._asdict()),
+    )
+
+
+IMPORTERS = {
+    USERS: Importer(people.COLUMNS, _load_users),
+    SUPPRESSIONS: Importer(suppressed.COLUMNS, _load_suppressions, keys=lambda rows: ()),
+}
 
 
 def accept(
-    file: IO[bytes], *, kind: str, name: str, author: str, target: str = "", encoding: str = ""
+    file: IO[bytes],
+    *,
+    kind: str,
+    name: str,
+    author: str,
+    target: str = "",
+    encoding: str = "",
+    id_column: str = "",
 ) -> Upload:
     """Queues a file. One whose start cannot be read is refused at once."""
-    _read_first_row(file, IMPORTERS[kind].columns, encoding)
+    upload = Upload(
+        kind=kind,
+        target=target,
+        name=storable.mended(name)[:255],
+        encoding=encoding,
+        id_column=id_column,
+        author=author,
+        size=file.seek(0, 2),
+    )
+    _read_first_row(upload, file)
     with transaction.atomic():
-        upload = Upload.objects.create(
-            kind=kind,
-            target=target,
-            name=storable.mended(name)[:255],
-            encoding=encoding,
-            author=author,
-            size=file.seek(0, 2),
-        )
+        upload.save()
         file.seek(0)
         while part := file.read(PART_BYTES):
             UploadPart.objects.create(upload=upload, compressed=zlib.compress(part, 1))
         SQL.run("join_the_line", upload=upload.pk)
         _wake()
     return upload
+
+
+def table_of(upload: Upload, file: IO[bytes], refuse: Refuse) -> Table:
+    chosen = upload.id_column
+    columns = people.columns(chosen) if chosen else IMPORTERS[upload.kind].columns
+    return Table(file, columns, refuse, encoding=upload.encoding)
 
 
 def copy_to(upload: Upload, file: IO[bytes]) -> None:
@@ -135,12 +169,12 @@ class _FoundRow(Exception):
     pass
 
 
-def _read_first_row(file: IO[bytes], columns: Columns, encoding: str) -> None:
+def _read_first_row(upload: Upload, file: IO[bytes]) -> None:
     def found(_: object) -> None:
         raise _FoundRow
 
     try:
-        for row in Table(file, columns, found, encoding=encoding):
+        for row in table_of(upload, file, found):
             found(row)
     except _FoundRow:
         pass

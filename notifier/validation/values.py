@@ -1,6 +1,7 @@
 """Checks the values that people type, and gives each one spelling. Raises ValueError."""
 
 import re
+import unicodedata
 from functools import cache, lru_cache
 from zoneinfo import available_timezones
 
@@ -11,15 +12,18 @@ from email_validator.rfc_constants import CASE_INSENSITIVE_MAILBOX_NAMES
 
 MAX_ID_LENGTH = 200
 MAX_TOKEN_LENGTH = 1024
+APNS_TOKEN_LENGTH = 64
 PLATFORMS = ("fcm", "apns")
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _TOKEN = re.compile(r"[!-~]+")
+_HEX = re.compile(r"[0-9a-fA-F]+")
 _LOCALE = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,3}")
 _LOCALE_EXTRAS = re.compile(r"(\.[a-z0-9-]+)?(@.+)?$|-[a-z](-[a-z0-9]{1,8})+$")
 _PLAIN_MAILBOX = re.compile(r"([\w+-]+(?:\.[\w+-]+)*)@([\w.-]{1,180})", re.ASCII)
 _PLAIN_NUMBER = re.compile(r"\+[1-9][0-9 ().-]{4,28}[0-9]")
 _LETTERS_OR_SECOND_NUMBER = re.compile(r"[^\W\d_]|[,;#~]|\d.*\+")
+_OLD_MEXICAN_MOBILE = re.compile(r"\+521([2-9][0-9]{9})")
 _NOT_DIGIT = re.compile(r"[^0-9]")
 _SCIENTIFIC = re.compile(r"\+?\d([.,]\d+)?E\+?\d+", re.IGNORECASE)
 
@@ -93,8 +97,14 @@ def _numbering_plan(country: str) -> tuple[frozenset[int], re.Pattern[str]] | No
     return lengths, re.compile(f"0|{metadata.national_prefix_for_parsing or 0}")
 
 
+def current_number(number: str) -> str:
+    """Mexican mobiles lost the 1 after +52 in 2019, but people and carriers still give it."""
+    return f"+52{old[1]}" if (old := _OLD_MEXICAN_MOBILE.fullmatch(number)) else number
+
+
 def _any_phone(text: str) -> str:
-    text = text.strip()
+    # Copied text brings direction marks and other invisible characters with it.
+    text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf").strip()
     if _SCIENTIFIC.fullmatch(text):
         raise ValueError("A spreadsheet has rounded this number. Format the column as text.")
     if _LETTERS_OR_SECOND_NUMBER.search(text.removeprefix("tel:")):
@@ -104,6 +114,8 @@ def _any_phone(text: str) -> str:
         number = phonenumbers.parse(text, settings.NOTIFIER_PHONE_REGION or None)
     except phonenumbers.NumberParseException:
         raise ValueError("Write the number with its country code, as in +12025550143.") from None
+    if number.country_code == 52:
+        number.national_number = int(current_number(f"+52{number.national_number}")[3:])
     if (
         phonenumbers.is_possible_number_with_reason(number)
         != phonenumbers.ValidationResult.IS_POSSIBLE
@@ -117,6 +129,16 @@ def push_token(text: str) -> str:
     if len(text) > MAX_TOKEN_LENGTH or not _TOKEN.fullmatch(text):
         raise ValueError(f"Must be 1 to {MAX_TOKEN_LENGTH} ASCII characters, with no spaces.")
     return text
+
+
+def is_apns_token(token: str, platform: str | None) -> bool:
+    """Whether it is Apple's hexadecimal, in which case means nothing. FCM's tokens are not."""
+    likely = platform == "apns" if platform else len(token) >= APNS_TOKEN_LENGTH
+    return likely and bool(_HEX.fullmatch(token))
+
+
+def device_token(token: str, platform: str | None) -> str:
+    return token.lower() if is_apns_token(token, platform) else token
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
 """Suppressed addresses, also those that belong to nobody any more."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from django import forms
 from django.contrib import admin
@@ -11,6 +12,8 @@ from notifier.admin import groups, sidebar, theme
 from notifier.admin.base import LargeTableAdmin
 from notifier.admin.buttons import button
 from notifier.admin.support import search
+from notifier.admin.uploads import UploadForm, upload_page
+from notifier.imports import uploads
 from notifier.models import Suppression
 from notifier.people import suppressions
 
@@ -22,6 +25,19 @@ WARNING = (
 
 class LiftForm(theme.Form):
     why = forms.CharField(max_length=200, help_text="For the record, such as a ticket number.")
+
+
+class SuppressionsForm(UploadForm):
+    file = forms.FileField(
+        help_text="CSV or JSON Lines of any size, .xlsx or .ods, with an address, email or phone "
+        "column."
+    )
+    target = forms.ChoiceField(
+        label="Cause",
+        choices=[("", "As the cause column says"), *Suppression.Cause.choices],
+        required=False,
+        help_text="For rows that give none.",
+    )
 
 
 def what_it_stops(suppression: Suppression) -> str:
@@ -43,6 +59,23 @@ class SuppressionAdmin(LargeTableAdmin):
     fields = [*list_display, "digest"]
     search_fields = ["digest"]
     search_help_text = "A whole email address or phone number"
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("notifier.add_suppression")
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        explanation = (
+            "A dead_address gets nothing more, not even login codes. A complaint or a stop ends "
+            "all types that can be switched off. Suppressions are lifted one at a time."
+        )
+        return upload_page(
+            self,
+            request,
+            SuppressionsForm,
+            kind=uploads.SUPPRESSIONS,
+            title="Import suppressions",
+            explanation=explanation,
+        )
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Suppression], search_term: str

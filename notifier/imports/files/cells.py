@@ -1,13 +1,17 @@
 """Reads cells as values, undoing or naming what spreadsheets do to them. Raises ValueError."""
 
+import json
 import re
+from collections.abc import Collection
 
+from notifier.errors import Invalid
 from notifier.validation import values
+from notifier.validation.storable import check_storable
 
 _ROUNDED = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
 _DECIMAL = re.compile(r"\d+[.,]0{1,2}")
 _ERROR = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|ERROR!)")
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
+FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0"], False
 )
 
@@ -33,7 +37,7 @@ def text(cell: object) -> str:
 
 def flag(cell: object) -> bool:
     try:
-        return _FLAGS[str(cell).lower()]
+        return FLAGS[str(cell).lower()]
     except KeyError:
         raise ValueError("Must be true or false.") from None
 
@@ -51,3 +55,25 @@ def phone(cell: object) -> str:
     if number.endswith(".0") and number[:-2].lstrip("+").isdigit():
         number = number[:-2]
     return values.phone(number)
+
+
+def address(cell: object) -> str:
+    """A mailbox or a number."""
+    if "@" in str(cell):
+        return email(cell)
+    if not re.search(r"\d", str(cell)):
+        raise ValueError("Must be an email address or a phone number.")
+    return phone(cell)
+
+
+def objects_with(cell: object, keys: Collection[str]) -> list[object] | None:
+    """The cell as a list, if it is empty or holds an object with one of these keys."""
+    if isinstance(cell, str) and cell.startswith(("[", "{")):
+        try:
+            cell = json.loads(cell)
+            check_storable(cell)
+        except (ValueError, RecursionError, Invalid):
+            return None
+    items = cell if isinstance(cell, list) else [cell]
+    known = any(isinstance(item, dict) and not item.keys().isdisjoint(keys) for item in items)
+    return items if known or not items else None

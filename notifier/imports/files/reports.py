@@ -13,12 +13,12 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 def csv_line(cells: Iterable[object]) -> str:
     """One line of CSV. No string in it is taken for a formula, a number or a date."""
     line = io.StringIO()
-    guarded = (_as_text(cell) if isinstance(cell, str) else cell for cell in cells)
+    guarded = (as_text(cell) if isinstance(cell, str) else cell for cell in cells)
     csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(guarded)
     return line.getvalue()
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     start = cell.lstrip()[:1]
     risky = start in _FORMULA_STARTS or start.isdigit() or cell.startswith(("\t", "\r"))
     return f"'{cell}" if risky else cell

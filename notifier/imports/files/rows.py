@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from notifier.errors import Refusal
@@ -44,6 +44,22 @@ class Unreadable(Refusal):
         super().__init__(code, storable.mended(detail))
 
 
+class Review:
+    """Looks over one file's rows for what its sender must not miss. This one finds nothing."""
+
+    def read(self, row: Row) -> None:
+        pass
+
+    def unread(self, refused: Refused) -> None:
+        """A row that could not be told apart into cells."""
+
+    def refused(self, number: int) -> None:
+        """A row that was read, and will not be saved."""
+
+    def warnings(self) -> list[str]:
+        return []
+
+
 @dataclass(frozen=True)
 class Columns:
     """The columns that an import knows. Letter case, spaces and punctuation do not matter."""
@@ -55,15 +71,40 @@ class Columns:
     keep_others: bool = False
     # Columns of which any one will do in place of the first that is required.
     instead: tuple[str, ...] = ()
+    # The heading that the sender has chosen for the first that is required.
+    id_column: str = ""
+    # What to do about a header that lacks one that is required.
+    advice: str = "Add one, or rename the column."
+    review: Callable[[], Review] = Review
 
     def recognise(self, headings: list[str]) -> list[str | None]:
         """The known column that each heading names."""
-        squeezed = [_squeeze(heading) for heading in headings]
-        names = [self._names.get(heading) for heading in squeezed]
-        for alias, name in self.aliases.items():
-            if name not in names and _squeeze(alias) in squeezed:
-                names[squeezed.index(_squeeze(alias))] = name
+        names = self._ordinary_names(headings)
+        if not self.id_column:
+            return names
+        key, id_name = squeeze(self.id_column), self.required[0]
+        chosen = [
+            index
+            for index, heading in enumerate(headings)
+            if (squeeze(heading) == key if key else heading.strip('" \n') == self.id_column)
+        ]
+        # `email` also chooses `Email Address`.
+        chosen += [index for index, name in enumerate(names) if name == self._id_also]
+        names = [_snake_case(name) if name == id_name else name for name in names]
+        if chosen:
+            names[chosen[0]] = id_name
         return names
+
+    def share_id(self, cells: dict[str, Any]) -> None:
+        """Lets the column that was chosen as the id keep its own meaning too."""
+        id_name = self.required[0]
+        if id_name in cells and self._id_also:
+            cells.setdefault(self._id_also, cells[id_name])
+            cells[id_name] = first_value(cells[id_name])
+
+    def heading(self, name: str) -> str:
+        """What the sender calls a required column."""
+        return self.id_column if self.id_column and name == self.required[0] else name
 
     def missing(self, names: Container[str | None]) -> list[str]:
         """The required columns that a header or a row lacks."""
@@ -72,10 +113,43 @@ class Columns:
             return [name for name in absent if name != self.required[0]]
         return absent
 
+    def _ordinary_names(self, headings: list[str]) -> list[str | None]:
+        squeezed = [squeeze(heading) for heading in headings]
+        names = [self._names.get(heading) for heading in squeezed]
+        for alias, name in self.aliases.items():
+            if name not in names and squeeze(alias) in squeezed:
+                names[squeezed.index(squeeze(alias))] = name
+        return names
+
+    @cached_property
+    def _id_also(self) -> str:
+        return self._ordinary_names([self.id_column])[0] or variable_name(self.id_column)
+
     @cached_property
     def _names(self) -> dict[str, str]:
-        return {_squeeze(name): name for name in self.required + self.instead + self.optional}
+        return {squeeze(name): name for name in self.required + self.instead + self.optional}
 
 
-def _squeeze(heading: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading[:200])).casefold()
+def squeeze(text: str) -> str:
+    """Its letters and digits, in lower case."""
+    return _squeezed(text[:200])
+
+
+@lru_cache(maxsize=4096)
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text)).casefold()
+
+
+def variable_name(heading: str) -> str:
+    """`First Name` and `FIRST_NAME` become `first_name`. `firstName` is a name already."""
+    return heading if heading.isidentifier() and not heading[0].isupper() else _snake_case(heading)
+
+
+def _snake_case(heading: str) -> str:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower()
+    return re.sub(r"[\s!-/:-@\[-`{-~]+", "_", words).strip("_")
+
+
+def first_value(cell: object) -> object:
+    """Google Contacts puts several values in one cell."""
+    return cell.partition(" ::: ")[0] if isinstance(cell, str) else cell

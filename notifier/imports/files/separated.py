@@ -13,6 +13,7 @@ from notifier.imports.files.rows import (
     Refused,
     Row,
     Unreadable,
+    variable_name,
 )
 from notifier.validation.storable import is_storable
 
@@ -26,7 +27,8 @@ _RULE = re.compile(r"```\w*|[-=+|:,;\s]+")
 
 
 class Header(NamedTuple):
-    known: int
+    # How many known columns it names, and whether it needs none to stand in for another.
+    merit: tuple[int, bool]
     line: int
     separator: str
 
@@ -66,13 +68,13 @@ def find_header(lines: Lines, columns: Columns) -> Header:
     for index in range(HEADER_WITHIN_LINES):
         for separator in separators:
             names = columns.recognise(lines.peek(index).split(separator, 2000))
-            known = len(set(names) - {None})
+            merit = len(set(names) - {None}), columns.required[0] in names
             if columns.missing(names):
                 nearest = max(nearest, [name for name in names if name], key=len)
             elif _splits_cleanly(lines.peek(index), separator, names) and (
-                best is None or known > best.known
+                best is None or merit > best.merit
             ):
-                best = Header(known, index, separator)
+                best = Header(merit, index, separator)
     if best:
         return best
     top = (lines.peek(index).strip() for index in range(HEADER_WITHIN_LINES))
@@ -80,10 +82,10 @@ def find_header(lines: Lines, columns: Columns) -> Header:
         raise Unreadable("The file is empty.", "no_rows")
     if _CONTROL.search(first):
         raise Unreadable("This file is not text. Send CSV, JSON Lines, .xlsx or .ods.")
-    missing = " and ".join(columns.missing(nearest) or columns.required)
+    missing = " and ".join(map(columns.heading, columns.missing(nearest) or columns.required))
     raise Unreadable(
         f"No header row names {' or '.join([missing, *columns.instead])}. "
-        f"Add one, or rename the column. The file starts with: {first[:100]}",
+        f"{columns.advice} The file starts with: {first[:100]}",
         "missing_column",
     )
 
@@ -101,7 +103,7 @@ def _name_columns(headings: list[str], columns: Columns, notes: list[str]) -> li
         if not names[index] and columns.keep_others:
             if not is_storable(heading):
                 raise Unreadable(f"The heading of column {index + 1} is not readable text.")
-            names[index] = _variable_name(heading) or None
+            names[index] = variable_name(heading) or None
             if names[index] and names[index] != heading:
                 notes.append(f"The column “{heading}” was read as {names[index]}.")
     for name, count in Counter(filter(None, names)).items():
@@ -110,14 +112,6 @@ def _name_columns(headings: list[str], columns: Columns, notes: list[str]) -> li
     # Cells beyond the last heading mean that a row has slipped.
     width = max(index for index, heading in enumerate(headings) if heading) + 1
     return names[:width]
-
-
-def _variable_name(heading: str) -> str:
-    """`First Name` and `FIRST_NAME` become `first_name`. `firstName` is a name already."""
-    if heading.isidentifier() and not heading[0].isupper():
-        return heading
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower()
-    return re.sub(r"[\s!-/:-@\[-`{-~]+", "_", words).strip("_")
 
 
 def _is_rule(line: str) -> bool:

@@ -50,6 +50,7 @@ class Table:
         self._refused_any = False
         # What was assumed about the file, in sentences for whoever sent it.
         self.notes: list[str] = []
+        self.review = columns.review()
         file.seek(0)
         start = file.read(4096)
         for signature, what in _NOT_A_TABLE.items():
@@ -68,14 +69,22 @@ class Table:
         else:
             rows = self._read_text()
         for number, cells in rows:
+            if self._columns.id_column:
+                self._columns.share_id(cells)
+            self.review.read((number, cells))
             for name in required:
                 if name not in cells and name in self._columns.missing(cells):
-                    self._refuse(Refused(number, name, "Is missing."))
+                    self.refuse(Refused.of(number, self._columns.heading(name), "Is missing."))
                     break
             else:
                 yield number, cells
         if not number and not self._refused_any:
             raise Unreadable("The file has no rows of data.", "no_rows")
+
+    def refuse(self, refused: Refused) -> None:
+        """For a row that was given out, and cannot be saved."""
+        self.review.refused(refused.row)
+        self._refuse(refused)
 
     def _read_text(self) -> Iterator[Row]:
         text = _as_text(self._file, self._encoding)
@@ -97,6 +106,7 @@ class Table:
 
     def _refuse_row(self, refused: Refused) -> None:
         self._refused_any = True
+        self.review.unread(refused)
         self._refuse(refused)
 
 

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -10,20 +11,57 @@ from notifier.channels import ADDRESS_FIELDS
 from notifier.errors import Invalid
 from notifier.imports.files import cells
 from notifier.imports.files.rows import Columns, Refuse, Refused, Row
+from notifier.imports.loading import exports, opt_outs
+from notifier.imports.loading.consent import ConsentReview
+from notifier.models import NotificationType
 from notifier.people.quiet_hours import QuietHours
 from notifier.people.recipients import ATTRIBUTES_TOO_LARGE, MAX_ATTRIBUTES_BYTES, attributes_fit
 from notifier.validation import values
 from notifier.validation.storable import check_storable
 
 # Cleaned values by column, with the other columns under "attributes". "attributeBytes" has their
-# size, and "row" the row's number.
+# size, and "row" the row's number. "devices" and "optOut" gather all that the row gives of each.
 Person = dict[str, Any]
+
+MAX_HEADING_LENGTH = 200
+
+
+class Device(NamedTuple):
+    token: str
+    # None keeps what a known token has.
+    platform: str | None
+    app: str | None
 
 
 def _platform(cell: object) -> str:
     if (platform := cells.text(cell).lower()) not in values.PLATFORMS:
         raise ValueError(f"Must be {' or '.join(values.PLATFORMS)}: whichever issued the token.")
     return platform
+
+
+def _token(cell: object) -> str:
+    return values.push_token(cells.text(cell))
+
+
+def _device(token: str, platform: str | None, app: str | None) -> Device:
+    return Device(values.device_token(token, platform), platform, app)
+
+
+def _listed_device(item: object) -> Device:
+    if not isinstance(item, dict) or "token" not in item:
+        raise ValueError("Each must be an object with a token.")
+    if unknown := item.keys() - {"token", "platform", "app", "registeredAt"}:
+        raise ValueError(f"A device has a token, a platform and an app, and no {min(unknown):.40}.")
+    platform, app = item.get("platform"), item.get("app")
+    return _device(
+        _token(item["token"]),
+        None if platform is None else _platform(platform),
+        None if app is None else values.identifier(app),
+    )
+
+
+def _listed_devices(cell: object) -> list[object] | None:
+    return cells.objects_with(cell, ("token", "platform"))
 
 
 def _quiet_hours(cell: object) -> QuietHours:
@@ -56,18 +94,35 @@ _READERS: dict[str, Callable[[object], object]] = {
     "locale": lambda cell: values.locale(cells.text(cell)),
     "timezone": lambda cell: values.time_zone(cells.text(cell)),
     "quietHours": _quiet_hours,
-    "pushToken": lambda cell: values.push_token(cells.text(cell)),
+    "pushToken": _token,
     "pushPlatform": _platform,
     "pushApp": values.identifier,
+    "optOut": opt_outs.from_cell,
     "attributes": _attributes,
 }
+# In any shape but the API's, these are attributes.
+_LISTS = frozenset({"devices", "Devices", "preferences", "Preferences"})
 
 COLUMNS = Columns(
     required=("userId",),
     optional=tuple(_READERS)[1:],
     aliases={"email address": "email", "phone number": "phone", "mobile number": "phone"},
     keep_others=True,
+    advice="Add one, rename the column, or name another as the idColumn.",
+    review=ConsentReview,
 )
+
+
+def columns(id_column: str) -> Columns:
+    """For a file whose ids are under this heading, if one is given."""
+    if not (id_column := id_column.strip()):
+        return COLUMNS
+    if len(id_column) > MAX_HEADING_LENGTH or not id_column.isprintable():
+        raise Invalid("idColumn", f"Must be a heading of up to {MAX_HEADING_LENGTH} characters.")
+    # Such a file is another product's export, with numbers as people typed them. A bad one must
+    # not cost its row, so they are left to `exports`.
+    aliases = {alias: name for alias, name in COLUMNS.aliases.items() if name != "phone"}
+    return replace(COLUMNS, id_column=id_column, aliases=aliases, advice="Check the idColumn.")
 
 
 def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
@@ -78,18 +133,36 @@ def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
             for name, cell in row.items():
                 if reader := _READERS.get(name):
                     person[name] = reader(cell)
-                else:
+                elif name not in _LISTS:
+                    others[name] = cell
+            for name in () if _LISTS.isdisjoint(row) else _LISTS.intersection(row):
+                if not _read_list(name.lower(), cell := row[name], person):
                     others[name] = cell
         except ValueError as error:
             refuse(Refused.of(number, name, str(error), cell))
             continue
+        if "pushToken" in person:
+            device = _device(person["pushToken"], person.get("pushPlatform"), person.get("pushApp"))
+            person.setdefault("devices", []).append(device)
         if others:
+            for field, address in exports.addresses(others):
+                person.setdefault(field, address)
             person["attributes"] = person.get("attributes", {}) | others
         person["attributeBytes"] = len(dump(person["attributes"])) if "attributes" in person else 0
         if person["attributeBytes"] > MAX_ATTRIBUTES_BYTES:
             refuse(Refused(number, "attributes", ATTRIBUTES_TOO_LARGE))
         else:
             yield person
+
+
+def _read_list(name: str, cell: object, person: Person) -> bool:
+    """False if the cell is an attribute."""
+    if name == "devices":
+        if (items := _listed_devices(cell)) is not None:
+            person.setdefault("devices", []).extend(map(_listed_device, items))
+    elif (items := opt_outs.listed_preferences(cell)) is not None:
+        person.setdefault("optOut", []).extend(opt_outs.from_preferences(items))
+    return items is not None
 
 
 def keys(rows: Iterable[Row]) -> Iterator[str]:
@@ -101,6 +174,9 @@ def keys(rows: Iterable[Row]) -> Iterator[str]:
             continue
         if "pushToken" in row:
             yield str(row["pushToken"]).lower()
+        if listed := row.get("devices") or row.get("Devices"):
+            devices = (item for item in _listed_devices(listed) or () if isinstance(item, dict))
+            yield from (str(device.get("token")).lower() for device in devices)
 
 
 def that_fit(
@@ -115,6 +191,19 @@ def that_fit(
                 continue
             stored[row["userId"]] = merged
         yield row
+
+
+def that_can_opt_out(rows: Iterable[Person], refuse: Refuse) -> Iterator[Person]:
+    """Refuses each row that would switch off a type that is unknown or mandatory."""
+    is_mandatory = dict(NotificationType.objects.values_list("key", "mandatory"))
+    for row in rows:
+        try:
+            if "optOut" in row:
+                row["optOut"] = opt_outs.checked(row["optOut"], is_mandatory)
+        except ValueError as error:
+            refuse(Refused.of(row["row"], "optOut", str(error)))
+        else:
+            yield row
 
 
 def dump(attributes: dict[str, Any]) -> bytes:

@@ -8,7 +8,8 @@ from django.db import connection
 from notifier.channels import ADDRESS_FIELDS
 from notifier.codes import Channel
 from notifier.imports.loading import people
-from notifier.imports.loading.people import Person
+from notifier.imports.loading.people import Device, Person
+from notifier.validation import values
 
 # No cleaned value holds a control character, so one can stand for NULL until the text is escaped.
 _NULL = "\0"
@@ -20,20 +21,34 @@ class Batch(NamedTuple):
     rows: list[Person]
     people: bytes
     addresses: bytes
+    # Each person's user id, by place.
+    user_ids: list[str]
+    has_opt_outs: bool
+    has_apns_tokens: bool
 
 
 def stage(rows: list[Person]) -> Batch:
     """A person's place, from 1, is what ties their addresses to them until they have an id."""
     merged: dict[str, Person] = {}
-    last_with_token: dict[str, Person] = {}
+    last_with_token: dict[str, tuple[str, Device]] = {}
     for row in rows:
         user_id = row["userId"]
         merged[user_id] = people.combine(merged[user_id], row) if user_id in merged else row
-        if "pushToken" in row:
-            last_with_token[row["pushToken"]] = row
+        for device in row.get("devices", ()):
+            last_with_token[device.token] = user_id, device
     persons = merged.values()
     addresses = _addresses(persons, last_with_token.values())
-    return Batch(rows, _numbered(map(_person, persons)), _numbered(addresses))
+    return Batch(
+        rows,
+        _numbered(map(_person, persons)),
+        _numbered(addresses),
+        user_ids=list(merged),
+        has_opt_outs=any("optOut" in person for person in persons),
+        has_apns_tokens=any(
+            values.is_apns_token(device.token, device.platform)
+            for _, device in last_with_token.values()
+        ),
+    )
 
 
 def copy(batch: Batch) -> None:
@@ -53,15 +68,14 @@ def _person(person: Person) -> str:
     )
 
 
-def _addresses(persons: Collection[Person], devices: Iterable[Person]) -> Iterator[str]:
+def _addresses(persons: Collection[Person], devices: Iterable[tuple[str, Device]]) -> Iterator[str]:
     """Person by person, so that a fan-out finds their addresses together on disk."""
-    devices_of: dict[str, list[Person]] = {}
-    for device in devices:
-        devices_of.setdefault(device["userId"], []).append(device)
+    devices_of: dict[str, list[Device]] = {}
+    for user_id, device in devices:
+        devices_of.setdefault(user_id, []).append(device)
     for place, person in enumerate(persons, 1):
-        for device in devices_of.get(person["userId"], ()):
-            platform, app = device.get("pushPlatform", _NULL), device.get("pushApp", _NULL)
-            yield f"{place}\t{_PUSH}\t{device['pushToken']}\t{_NULL}\t{platform}\t{app}"
+        for token, platform, app in devices_of.get(person["userId"], ()):
+            yield f"{place}\t{_PUSH}\t{token}\t{_NULL}\t{platform or _NULL}\t{app or _NULL}"
         for name, flag, channel in _ADDRESSES:
             if name in person or flag in person:
                 value, verified = person.get(name, _NULL), person.get(flag, _NULL)

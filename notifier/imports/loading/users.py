@@ -13,10 +13,12 @@ from psycopg.errors import DeadlockDetected, LockNotAvailable, UniqueViolation
 from notifier.imports.files.rows import Refuse, Refused, Row
 from notifier.imports.loading import ids, people, staging
 from notifier.imports.loading.read_ahead import ReadAhead
+from notifier.people import preferences
 from notifier.people.recipients import MAX_ATTRIBUTES_BYTES, MAX_DEVICES, retire_oldest_devices
 from notifier.sql import Statements
+from notifier.validation import values
 
-SQL = Statements(__file__)
+SQL = Statements(__file__, apns_token_length=str(values.APNS_TOKEN_LENGTH))
 
 ANALYZE_FROM = 10_000
 ERASED = "This user was erased after the file was sent."
@@ -39,24 +41,27 @@ def load(
     rows: Iterable[Row],
     refuse: Refuse,
     *,
+    author: str = "",
     since: datetime | None = None,
     after: ImportCounts = _NOTHING,
     checkpoint: Callable[[ImportCounts], object] = lambda report: None,
 ) -> ImportCounts:
     """Saves the rows. `checkpoint` runs in each batch's transaction; pass its last report as
     `after`, with the same rows less those refused, to go on from there. Rows about anyone
-    who has been erased `since` the file was given, by default now, are refused.
+    who has been erased `since` the file was given, by default now, are refused. `author` goes into
+    the history of preferences.
 
     The rows are read in another thread, and both threads call `refuse`.
     """
     since = since or SQL.column("now")[0]
+    source = f"import ({author})" if author else "import"
     persons, seen, report = people.read(rows, refuse), ids.IdSet(), after
     for batch in ids.batches(islice(persons, sum(after))):
         seen.add(filter(None, ids.find([person["userId"] for person in batch])))
     with closing(ReadAhead(map(staging.stage, ids.batches(persons)))) as batches:
         for staged in batches:
             report = _save_patiently(
-                staged, since, batches.start_next, seen, report, refuse, checkpoint
+                staged, since, source, batches.start_next, seen, report, refuse, checkpoint
             )
     if report.created + report.updated >= ANALYZE_FROM:
         SQL.run("analyze")
@@ -66,6 +71,7 @@ def load(
 def _save_patiently(
     batch: staging.Batch,
     since: datetime,
+    source: str,
     meanwhile: Callable[[], None],
     seen: ids.IdSet,
     before: ImportCounts,
@@ -77,7 +83,7 @@ def _save_patiently(
     while True:
         try:
             with transaction.atomic():
-                created, recipients, refused = _save(batch, since, meanwhile)
+                created, recipients, refused = _save(batch, since, source, meanwhile)
                 # From here on nothing can conflict, so nothing is counted twice by a retry.
                 for row in refused:
                     refuse(row)
@@ -100,7 +106,7 @@ def _save_patiently(
 
 
 def _save(
-    batch: staging.Batch, since: datetime, meanwhile: Callable[[], None]
+    batch: staging.Batch, since: datetime, source: str, meanwhile: Callable[[], None]
 ) -> tuple[int, list[int], list[Refused]]:
     """Returns how many people are new, everyone's id, and the rows that were refused."""
     SQL.run("begin_batch")
@@ -113,19 +119,28 @@ def _save(
             Refused(row["row"], "userId", ERASED) for row in rows if row["userId"] in erased
         ]
         rows = [row for row in rows if row["userId"] not in erased]
+    if batch.has_opt_outs:
+        rows = list(people.that_can_opt_out(rows, refused.append))
     if nearly_full:
         rows = list(people.that_fit(rows, nearly_full, refused.append))
     if refused:
         SQL.run("unstage")
-        known, _ = _lock_people(staging.stage(rows))
+        batch = staging.stage(rows)
+        known, _ = _lock_people(batch)
     created = known.count(0)
     new_ids = iter(SQL.column("draw_ids", count=created)[0] or ())
     recipients = [recipient or next(new_ids) for recipient in known]
     # Any sooner, and the reader would compete with this thread for the interpreter.
     meanwhile()
+    if batch.has_apns_tokens:
+        SQL.run("spell_tokens_as_stored")
     SQL.run("merge", known=known, ids=recipients)
     if crowded := SQL.column("too_many_devices", known=known, limit=MAX_DEVICES):
         retire_oldest_devices([recipients[place - 1] for place in crowded])
+    if batch.has_opt_outs:
+        pks = dict(zip(batch.user_ids, recipients, strict=True))
+        choices = [(pks[row["userId"]], *off) for row in rows for off in row.get("optOut", ())]
+        preferences.switch_off(choices, source=source)
     return created, recipients, refused
 
 

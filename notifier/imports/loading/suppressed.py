@@ -1,0 +1,100 @@
+"""Reads rows as suppressions, and saves them in one short transaction for each batch."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from notifier.codes import Channel
+from notifier.errors import Invalid
+from notifier.imports.files import cells
+from notifier.imports.files.rows import Columns, Refuse, Refused, Row, squeeze
+from notifier.imports.loading import ids, people
+from notifier.models import Suppression
+from notifier.people import suppressions
+
+Cause = Suppression.Cause
+
+COLUMNS = Columns(
+    required=("address",),
+    instead=("email", "phone"),
+    optional=("cause",),
+    aliases=people.COLUMNS.aliases,
+)
+
+_CAUSES = {
+    **dict.fromkeys(["deadaddress", "bounce", "bounced", "hardbounce"], Cause.DEAD_ADDRESS),
+    **dict.fromkeys(["complaint", "complained", "spam", "spamreport"], Cause.COMPLAINT),
+    "stop": Cause.STOP,
+}
+
+
+class SuppressionCounts(NamedTuple):
+    created: int = 0
+    # Those that were suppressed for that cause already.
+    duplicates: int = 0
+
+
+class Entry(NamedTuple):
+    address: str
+    channel: Channel
+    cause: str
+    sender: str
+
+
+_NOTHING = SuppressionCounts()
+
+
+def entry(address: str, cause: str) -> Entry:
+    """For a cleaned address. A STOP from elsewhere names no sender, so it stops optional types."""
+    sender = Suppression.EVERY_SENDER if cause == Cause.DEAD_ADDRESS else ""
+    return Entry(address, Channel.EMAIL if "@" in address else Channel.SMS, cause, sender)
+
+
+def load(
+    rows: Iterable[Row],
+    refuse: Refuse,
+    *,
+    cause: str = "",
+    after: SuppressionCounts = _NOTHING,
+    checkpoint: Callable[[SuppressionCounts], object] = lambda report: None,
+) -> SuppressionCounts:
+    """`cause` is for rows that give none. `after` and `checkpoint` are as in `users.load`."""
+    report = after
+    for batch in ids.batches(islice(_read(rows, refuse, cause), sum(after), None)):
+        with transaction.atomic():
+            new = suppressions.add(batch)
+            report = SuppressionCounts(report.created + new, report.duplicates + len(batch) - new)
+            checkpoint(report)
+    return report
+
+
+def _read(rows: Iterable[Row], refuse: Refuse, default_cause: str) -> Iterator[Entry]:
+    for number, row in rows:
+        try:
+            cause = _cause(row.get("cause", default_cause))
+            yield entry(_address(row, cause), cause)
+        except Invalid as error:
+            field = error.field or ""
+            refuse(Refused.of(number, field, error.detail, row.get(field)))
+
+
+def _cause(cell: object) -> str:
+    if cause := _CAUSES.get(squeeze(str(cell))):
+        return cause
+    causes = ", ".join(Cause.values)
+    if cell == "":
+        raise Invalid("cause", f"Is missing. Give one of {causes}, here or for the whole file.")
+    raise Invalid("cause", f"Must be one of {causes}.")
+
+
+def _address(row: Mapping[str, Any], cause: str) -> str:
+    # Exports hold whole contacts. A bounce must not cost someone their number, and the `address`
+    # beside an `email` is a postal one.
+    order = ("phone", "address", "email") if cause == Cause.STOP else ("email", "address", "phone")
+    name = next(name for name in order if name in row)
+    try:
+        return cells.address(row[name])
+    except ValueError as error:
+        raise Invalid(name, str(error)) from None
