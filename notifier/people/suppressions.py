@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 from notifier.codes import Channel
 from notifier.models import Suppression
 from notifier.sql import Statements
+from notifier.validation import values
 
 # `digest` in SQL, for a row of the address table that is named `a`.
 ADDRESS_DIGEST = (
@@ -55,7 +56,9 @@ def note_stop(number: str, sender: str) -> None:
 
 def note_start(number: str, sender: str) -> None:
     """Lifts a STOP. It also lifts a dead number, since that number has just texted us."""
-    stopped = Q(cause=Suppression.Cause.STOP, sender=sender)
+    number = values.current_number(number)
+    # One that was imported names no sender.
+    stopped = Q(cause=Suppression.Cause.STOP, sender__in=[sender, ""])
     lift(covering([number]).filter(stopped | Q(cause=Suppression.Cause.DEAD_ADDRESS)), [number])
 
 
@@ -74,4 +77,4 @@ def lift(rows: QuerySet[Suppression], addresses: Iterable[str] = ()) -> None:
 
 
 def _add(address: str, channel: int, cause: str, sender: str) -> None:
-    add([(address, channel, cause, sender)])
+    add([(values.current_number(address), channel, cause, sender)])

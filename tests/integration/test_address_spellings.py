@@ -125,3 +125,12 @@ def test_the_upgrade_honours_a_stop_that_a_carrier_gave_in_the_old_spelling(api,
 
     sent = workers.finish(api, api.notify(user, api.define(["sms"])))
     assert outcomes(sent) == [("sms", "skipped", "suppressed")]
+
+
+def test_a_carriers_old_spelling_stops_and_starts_the_stored_number(api):
+    user = api.user(phone="+525555550143")
+    suppressions.note_stop("+5215555550143", "+12025550100")
+    assert len(api.get(f"/users/{user['userId']}")["suppressions"]) == 1
+
+    suppressions.note_start("+5215555550143", "+12025550100")
+    assert api.get(f"/users/{user['userId']}")["suppressions"] == []

@@ -74,7 +74,8 @@ def _clues(text: str) -> Iterator[tuple[int, str, int | None]]:
             kind = channels.of(channel).address_noun
             label = {AddressState.ACTIVE: "Their", AddressState.ONE_OFF: "A one-off"}
             yield pk, f"{label.get(state, 'A former')} {kind}", None
-    for pk in recipients.devices().filter(value=text).values_list("recipient", flat=True):
+    devices = recipients.devices().filter(value__in=recipients.token_spellings(text))
+    for pk in devices.values_list("recipient", flat=True):
         yield pk, "Device token", None
     # In the index's own order, since one key may have been used for millions of people.
     keyed = Notification.objects.filter(idempotency_key=text).order_by("recipient_id")
