@@ -1,4 +1,4 @@
-"""The tables behind the scenes, to read. Each is searched by person, which its indexes allow."""
+"""The tables behind the scenes, to read. They are searched by person, where an index allows."""
 
 from typing import Any
 
@@ -46,6 +46,16 @@ class PreferenceAdmin(ByPerson):
 @admin.register(models.PreferenceChange)
 class PreferenceChangeAdmin(ByPerson):
     list_display = [*PreferenceAdmin.list_display, "source"]
+
+
+@admin.register(models.Unsubscribe)
+class UnsubscribeAdmin(LargeTableAdmin):
+    list_display = ["__str__", "holds", "changed_at"]
+
+
+@admin.register(models.ConsentChange)
+class ConsentChangeAdmin(LargeTableAdmin):
+    list_display = ["at", "kind", "channel", "type_key", "enabled", "source", "cause"]
 
 
 @admin.register(models.Event)
@@ -114,6 +124,8 @@ for _model, _icon in {
     models.Address: "alternate_email",
     models.Preference: "toggle_on",
     models.PreferenceChange: "manage_history",
+    models.Unsubscribe: "unsubscribe",
+    models.ConsentChange: "rss_feed",
     models.Event: "receipt_long",
     models.ProviderMessage: "tag",
     models.Template: "article",

@@ -120,8 +120,9 @@ def test_a_list_survives_nonsense_in_its_address():
 
 def test_every_model_of_the_core_has_a_page():
     without = set(apps.get_app_config("notifier").get_models()) - set(PAGES)
-    # An upload's page stands for its pieces.
-    assert {model.__name__ for model in without} == {"UploadPart", "RefusedRows"}
+    shown_with_their_owner = {"UploadPart", "RefusedRows", "TypeOptions", "Attachment"}
+    short_lived = {"Erasure", "Tombstone", "LimitCounter", "StandbyBucket"}
+    assert {model.__name__ for model in without} == shown_with_their_owner | short_lived
 
 
 def test_migrating_again_keeps_what_an_operator_has_granted():
