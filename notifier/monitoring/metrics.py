@@ -19,6 +19,7 @@ from redis import RedisError
 from notifier import accounts
 from notifier.accounts import allowance
 from notifier.codes import Priority, Status
+from notifier.fanout import counts
 from notifier.models import DeadLetter
 from notifier.models.callbacks import Callback
 from notifier.monitoring import backlog, latency
@@ -63,6 +64,11 @@ def _from_database() -> Iterator[Metric]:
     )
     yield GaugeMetricFamily(
         "notifier_callbacks_owed", "Calls that callers are owed.", Callback.objects.count()
+    )
+    yield _gauge(
+        "audience_failed_share",
+        "Of the people tried by a reminder or alert that can still go out, those worth a retry.",
+        type=counts.failed_shares(),
     )
     live = accounts.current()
     yield _gauge("allowance_limit", "Units a second.", account={a.name: a.rate for a in live})

@@ -146,6 +146,8 @@ def test_a_broken_template_is_loud_and_can_be_retried_once_mended(api, workers, 
         assert text_of(client.get(url)).count("3 failed") == 2
     assert "Template error" in text_of(client.get(page(match)))
     assert counts.failed_shares() == {REMINDER: 1, ALERT: 1}
+    metrics = api.request("GET", "/metrics").text
+    assert 'notifier_audience_failed_share{type="lineup_reminder"} 1.0' in metrics
 
     word("{{ absent_count }} out")
     client.post(page(match, "retry-failed"))
