@@ -12,6 +12,7 @@ urlpatterns = [
     path("campaigns/<str:campaign_id>/retry-failed", views.RetryFailedView.as_view()),
     path("campaigns/<str:campaign_id>/preview", views.PreviewView.as_view()),
     path("campaigns/<str:campaign_id>/test", views.TestView.as_view()),
+    path("campaigns/<str:campaign_id>/deliveries", views.DeliveriesView.as_view()),
     path("types/<str:key>/pause", type_pauses.PauseTypeView.as_view()),
     path("types/<str:key>/resume", type_pauses.ResumeTypeView.as_view()),
     path("", include("campaigns.lists.urls")),

@@ -16,9 +16,12 @@ from campaigns.checking import estimates, previews
 from campaigns.managing import editing, lifecycle
 from campaigns.models import UNDER_WAY, Campaign, PauseReason, State
 from campaigns.sending import progress, retrying
+from campaigns.sending.exports import deliveries
 from notifier.admin import action_log, base, display, front_page, groups, sidebar
 from notifier.admin.buttons import button
+from notifier.api import exports
 from notifier.codes import Channel
+from notifier.exports.formats import SPREADSHEET
 from notifier.fanout.counts import Counts
 
 _RUN = "campaigns.run_campaign"
@@ -117,6 +120,14 @@ class CampaignAdmin(base.Admin):
     def test(self, request: HttpRequest, campaign: Campaign, **asked: Any) -> str:
         previews.send_test(campaign, author=action_log.actor(request), **asked)
         return "The test is on its way, unless they have unsubscribed or have no address."
+
+    @button(
+        "Download deliveries",
+        permission="campaigns.view_campaign",
+        when=lambda campaign: bool(campaign.notification_id),
+    )
+    def download(self, request: HttpRequest, campaign: Campaign) -> HttpResponseBase:
+        return exports.download(deliveries(campaign), f"campaign-{campaign.pk}", SPREADSHEET)
 
     @button(
         "Cancel campaign",

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -9,7 +10,8 @@ from campaigns.api import documents, requests
 from campaigns.checking import estimates, previews
 from campaigns.managing import editing, lifecycle
 from campaigns.models import Campaign
-from notifier.api import bodies, paging
+from campaigns.sending.exports import deliveries
+from notifier.api import bodies, exports, paging
 from notifier.api.endpoint import Endpoint
 from notifier.errors import NotFound
 from notifier.models import Scope
@@ -132,3 +134,11 @@ class TestView(_CampaignEndpoint):
         campaign, asked = _find(campaign_id), self.read(requests.CampaignTest)
         ids = previews.send_test(campaign, author=self.author, **asked)
         return Response(documents.CampaignTestSent.of(notificationIds=ids), status=202)
+
+
+class DeliveriesView(_CampaignEndpoint):
+    @exports.schema
+    def get(self, request: Request, campaign_id: str) -> HttpResponseBase:
+        """Every delivery, as JSON Lines or, by `Accept`, CSV."""
+        campaign = _find(campaign_id)
+        return exports.answer(request, deliveries(campaign), f"campaign-{campaign.pk}")

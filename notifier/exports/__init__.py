@@ -1,0 +1,1 @@
+"""Gets deliveries out as files, a page at a time."""

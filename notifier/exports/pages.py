@@ -1,0 +1,94 @@
+"""Reads deliveries by key, in pages. Each is one statement, so no snapshot outlasts a page."""
+
+from collections.abc import Collection, Iterator
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from django.db import connection
+
+from notifier.deliveries import partitions
+from notifier.errors import NotFound
+from notifier.imports.loading.ids import IdSet
+from notifier.models import Chunk, Notification
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+PAGE_SIZE = 1000
+
+
+class Line(NamedTuple):
+    recipient: int
+    notification: int
+    channel: int
+    address: int
+    status: int
+    reason: int
+    sent_at: datetime | None
+    # None once they have been erased.
+    user_id: str | None
+
+
+Pages = Iterator[list[Line]]
+
+
+class Gone(NotFound):
+    def __init__(self) -> None:
+        super().__init__("deliveries_gone", "These deliveries are older than the history kept.")
+
+
+def of_day(day: date) -> Pages:
+    """Raises at once if the day is not kept."""
+    if day not in partitions.days():
+        raise NotFound("unknown_day", f"No deliveries are kept for {day}.")
+    return _walk_day(day)
+
+
+def of_audiences(notification_ids: Collection[int]) -> Pages:
+    """Those of notifications that went to audiences. Raises at once if any is no longer kept."""
+    days = dict(Notification.objects.filter(pk__in=notification_ids).values_list("pk", "day"))
+    if days.keys() != set(notification_ids):
+        raise Gone
+    _check_kept(days.values())
+    return _walk_audiences(days)
+
+
+def _walk_day(day: date) -> Pages:
+    last = Line(0, 0, 0, 0, 0, 0, None, None)
+    while page := _read("after_key", day, **last._asdict(), limit=PAGE_SIZE):
+        yield page
+        last = page[-1]
+
+
+def _walk_audiences(days: dict[int, date]) -> Pages:
+    for notification, day in sorted(days.items()):
+        # Someone may be in a chunk of each of its fan-outs.
+        seen = IdSet()
+        for members in _members(notification):
+            new = [member for member in members if member not in seen]
+            seen.add(new)
+            yield _read("of_people", day, notification=notification, people=new) if new else []
+    # Retention takes the chunks too, which would pass for the end.
+    _check_kept(days.values())
+
+
+def _members(notification: int) -> Iterator[list[int]]:
+    """Chunk by chunk. One that is split meanwhile gives its people to a later one."""
+    ids = Chunk.objects.filter(fanout__notification=notification).order_by("pk")
+    last = 0
+    while some := list(ids.filter(pk__gt=last).values_list("pk", flat=True)[:PAGE_SIZE]):
+        for last in some:
+            yield Chunk.objects.filter(pk=last).values_list("members", flat=True).first() or []
+
+
+def _check_kept(days: Collection[date]) -> None:
+    if not set(days) <= set(partitions.days()):
+        raise Gone
+
+
+def _read(statement: str, day: date, **parameters: Any) -> list[Line]:
+    # Through the parent table, a day that retention has taken would read as an empty one.
+    deliveries = SQL.text[statement].replace("THE_DAY", partitions.table_name(day))
+    with connection.cursor() as cursor:
+        cursor.execute(SQL.text["lines"].replace("THE_PAGE", deliveries), parameters)
+        return list(map(Line._make, cursor.fetchall()))
