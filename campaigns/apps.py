@@ -11,7 +11,7 @@ class CampaignsConfig(AppConfig):
 
     def ready(self) -> None:
         """Where campaigns join the core."""
-        from campaigns.lists import membership
+        from campaigns.lists import membership, reading, rows
         from campaigns.managing import editing, pruning, running
         from campaigns.targeting import audiences
         from notifier import rounds
@@ -25,10 +25,11 @@ class CampaignsConfig(AppConfig):
         rounds.every_tick(running.advance_campaigns)
         rounds.every_tidy(pruning.prune_campaigns)
         IMPORTERS[membership.UPLOAD_KIND] = Importer(
-            membership.COLUMNS, membership.load_upload, membership.unknown_users
+            reading.COLUMNS, membership.load_upload, reading.unknown_users
         )
         list_ids = serializers.ListField(child=serializers.CharField())
         add_section("lists", list_ids, membership.keys_for)
+        add_section("listRows", serializers.DictField(child=serializers.DictField()), rows.by_list)
         layout_changes.add_users(editing.wordings_in_use)
         pre_delete.connect(shrink_lists, Recipient)
 

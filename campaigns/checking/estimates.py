@@ -5,12 +5,12 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.utils import timezone
 
 from campaigns.models import Campaign, Source
-from campaigns.targeting import entrants, local_times
+from campaigns.targeting import entrants, local_times, row_facts
 from campaigns.targeting.selection import Sample, Selection
 from notifier import accounts, channels
 from notifier.channels.content import Content
@@ -129,18 +129,24 @@ def allowance(campaign: Campaign) -> float:
 
 def composer(campaign: Campaign) -> Composer:
     """What the workers will render it with."""
-    notification = Notification(type=campaign.type, wording=campaign.wording, data={})
+    notification = Notification(
+        type=campaign.type, wording=campaign.wording, data={}, fact_names=row_facts.names(campaign)
+    )
     return Composer(notification, Channel(campaign.channel))
 
 
-def render(composer: Composer, person: Contact, locale: str | None = None) -> Content:
+def render(
+    composer: Composer, person: Contact, locale: str | None = None, facts: tuple[Any, ...] = ()
+) -> Content:
     reader = person if locale is None else person._replace(locale=locale)
-    return composer.compose(reader, (), False)[1]
+    return composer.compose(reader, facts, False)[1]
 
 
 def _segments(campaign: Campaign, examples: list[list[Contact]]) -> int:
     total, renderer = 0, composer(campaign)
-    for contacts in examples:
+    facts = row_facts.for_trial(campaign, [contacts[0].recipient for contacts in examples])
+    for person, *_ in examples:
         with suppress(TemplateFault):
-            total += channels.of(campaign.channel).segments(render(renderer, contacts[0])) or 0
+            content = render(renderer, person, facts=facts[person.recipient])
+            total += channels.of(campaign.channel).segments(content) or 0
     return total

@@ -1,5 +1,6 @@
 """Shows a campaign as real recipients will get it, on screen or as a test send."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from django.db import transaction
 
 from campaigns.checking import estimates
 from campaigns.models import Action, Campaign
+from campaigns.targeting import row_facts
 from notifier import channels
 from notifier.channels.content import Content
 from notifier.codes import Channel
@@ -25,6 +27,7 @@ MAX_TESTERS = 20
 
 # Of processor time, so that a busy machine checks as many people as an idle one.
 _CHECK_SECONDS = 0.2
+_ROW = re.compile(r"row\b\W*(\w*)")
 
 
 @dataclass(frozen=True)
@@ -81,11 +84,12 @@ def of_user(campaign: Campaign, user_id: str, locale: str | None = None) -> list
 def _render(campaign: Campaign, readers: dict[str, Contact]) -> list[Preview]:
     named = Recipient.objects.filter(pk__in=[person.recipient for person in readers.values()])
     user_ids, composer = dict(named.values_list("pk", "user_id")), estimates.composer(campaign)
+    facts = row_facts.for_trial(campaign, [person.recipient for person in readers.values()])
     previews = []
     for locale, person in readers.items():
         user_id = user_ids.get(person.recipient)
         try:
-            content = estimates.render(composer, person, locale)
+            content = estimates.render(composer, person, locale, facts[person.recipient])
         except TemplateFault as fault:
             previews.append(Preview(campaign.channel, locale, user_id, fault=fault))
         else:
@@ -95,10 +99,11 @@ def _render(campaign: Campaign, readers: dict[str, Contact]) -> list[Preview]:
 
 def check(campaign: Campaign, examples: list[list[Contact]]) -> None:
     """Refuses wording that fails for anyone in a sample of the audience."""
+    facts = row_facts.for_trial(campaign, [contacts[0].recipient for contacts in examples])
     composer, deadline = estimates.composer(campaign), time.thread_time() + _CHECK_SECONDS
     for contacts in examples:
         try:
-            estimates.render(composer, contacts[0])
+            estimates.render(composer, contacts[0], facts=facts[contacts[0].recipient])
         except TemplateFault:
             reader = {locale_for(campaign, contacts[0].locale): contacts[0]}
             raise _refusal(campaign, _render(campaign, reader)[0]) from None
@@ -107,7 +112,7 @@ def check(campaign: Campaign, examples: list[list[Contact]]) -> None:
     # A locale that nobody in the sample reads can still be wrong for whoever does.
     for preview in of_audience(campaign, examples):
         variable = preview.fault.variable if preview.fault else ""
-        if variable and not _is_attribute(variable):
+        if variable and not _is_personal(campaign, variable):
             raise _refusal(campaign, preview)
 
 
@@ -115,14 +120,25 @@ def _refusal(campaign: Campaign, preview: Preview) -> Refusal:
     fault = preview.fault or TemplateFault("It cannot be rendered.")
     whom = f" for user {preview.user_id}" if preview.user_id else ""
     detail = f"The {preview.locale} wording fails{whom}: {fault}"
-    if _is_attribute(fault.variable):
+    if _is_personal(campaign, fault.variable):
         detail += f' Give it a default, as in {{{{ {fault.variable} | default("…") }}}}.'
+    elif _ROW.match(fault.variable):
+        known = ", ".join(_columns(campaign))
+        detail += (
+            f" Its list's columns are: {known}." if known else " It needs a list with columns."
+        )
     path = ["templates", preview.locale, Channel(campaign.channel).code, fault.part]
     return Refusal("template_error", detail, field=".".join(filter(None, path)))
 
 
-def _is_attribute(variable: str) -> bool:
-    return variable.startswith(("user.", "user["))
+def _is_personal(campaign: Campaign, variable: str) -> bool:
+    """Whether some people may have it, and others not."""
+    cell = _ROW.match(variable)
+    return variable.startswith(("user.", "user[")) or bool(cell and cell[1] in _columns(campaign))
+
+
+def _columns(campaign: Campaign) -> list[str]:
+    return campaign.recipient_list.columns if campaign.recipient_list else []
 
 
 @transaction.atomic
@@ -136,16 +152,16 @@ def send_test(
             raise Refusal("unknown_user", f"No user has the id {user_id}.", field="userIds")
         if (preview := of_user(campaign, user_id, locale)[0]).fault:
             raise _refusal(campaign, preview)
-    wording = campaign.wording
-    if locale:
-        only = wordings.as_templates(wording)[locale_for(campaign, locale)]
-        wording = wordings.save({wordings.DEFAULT_LOCALE: only}, author=author)
+    names = row_facts.names(campaign)
+    facts = row_facts.for_trial(campaign, [tester.pk for tester in testers.values()])
     ids = intake.accept_test(
         campaign.type,
-        wording,
+        campaign.wording,
         Channel(campaign.channel),
         [testers[user_id] for user_id in user_ids],
         origin={"testOfCampaignId": campaign.public_id},
+        locale=locale or "",
+        data={key: dict(zip(names, own, strict=True)) for key, own in facts.items()},
     )
     campaign.note(
         Action.Kind.TESTED, author, "To 1 person." if len(ids) == 1 else f"To {len(ids)} people."

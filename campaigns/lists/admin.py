@@ -38,7 +38,14 @@ class ListForm(UploadForm):
 @admin.register(RecipientList)
 class ListAdmin(base.ReadOnlyAdmin):
     list_display = ["name", "people", "updated_at"]
-    fields = readonly_fields = ["name", "people", "updated_at", "last_upload", "new_members"]
+    fields = readonly_fields = [
+        "name",
+        "people",
+        "variables",
+        "updated_at",
+        "last_upload",
+        "new_members",
+    ]
     search_fields = ["key"]
     ordering = ["-updated_at"]
 
@@ -47,8 +54,9 @@ class ListAdmin(base.ReadOnlyAdmin):
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         explanation = (
-            "A list holds users whom Notifier knows already. It appears, or changes, all at once "
-            "when the whole file has been read."
+            "A list holds users whom Notifier knows already, named in a userId or email column. "
+            "Any other column, such as Amount, can go into a campaign as {{ row.amount }}. "
+            "The list appears, or changes, all at once when the whole file has been read."
         )
         return upload_page(
             self,
@@ -76,6 +84,10 @@ class ListAdmin(base.ReadOnlyAdmin):
     @admin.display(ordering="size")
     def people(self, saved: RecipientList) -> str:
         return f"{saved.size:,}"
+
+    @admin.display(description="For a campaign's wording")
+    def variables(self, saved: RecipientList) -> str:
+        return ", ".join(f"row.{name}" for name in saved.columns) or "It has no other columns"
 
     def last_upload(self, saved: RecipientList) -> str:
         upload = Upload.objects.filter(kind=membership.UPLOAD_KIND, target=saved.key).last()

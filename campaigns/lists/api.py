@@ -1,21 +1,26 @@
 """Lists of users."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
 
-from drf_spectacular.utils import extend_schema
+from django.http import HttpRequest, HttpResponseBase
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from campaigns.lists import membership
+from campaigns.lists import changing, membership, reading
 from notifier.api import bodies, imports
 from notifier.api.endpoint import Endpoint
-from notifier.errors import Refusal, TooLarge
-from notifier.imports.files.rows import Refused, Row
+from notifier.errors import Invalid, Refusal, TooLarge
+from notifier.imports.files.rows import Refuse, Refused, Row
 from notifier.imports.files.tables import Table
 from notifier.models import Scope
 from notifier.validation import fields, values
 
 MAX_ROWS = 1_000_000
+MAX_CHANGES = 10_000
 MAX_LISTED_REFUSALS = 10_000
 _QUOTED_REFUSALS = 20
 
@@ -27,13 +32,47 @@ class ListMembers(fields.Body):
 class UserList(fields.Document):
     listId = fields.Text(source="key")
     size = fields.Whole()
+    columns = serializers.ListField(
+        child=serializers.CharField(), help_text="What a campaign to it finds in `row`."
+    )
     updatedAt = fields.Moment(source="updated_at")
 
 
-class ListReport(UserList):
-    duplicates = fields.Whole()
+class _Report(UserList):
+    sharedMailboxes = fields.Whole(
+        source="shared_mailboxes",
+        help_text="Rows whose email several users have. All of them join.",
+    )
     refusedCount = fields.Whole(source="refused_count")
     refused = imports.RefusedRow(many=True, help_text=f"The first {MAX_LISTED_REFUSALS:,}.")
+
+
+class ListReport(_Report):
+    duplicates = fields.Whole()
+    notes = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="What was assumed about the file."
+    )
+
+
+@extend_schema_field(
+    {"type": "array", "items": {"oneOf": [{"type": "string"}, {"type": "object"}]}}
+)
+class _Members(fields.Identifiers):
+    pass
+
+
+class MemberChanges(fields.Body):
+    add = _Members(
+        MAX_CHANGES,
+        default=list,
+        help_text="User ids, or objects with `userId` or `email` and the fields of their row.",
+    )
+    remove = _Members(MAX_CHANGES, default=list)
+
+
+class ChangeReport(_Report):
+    added = fields.Whole()
+    removed = fields.Whole()
 
 
 class ListView(Endpoint):
@@ -50,10 +89,10 @@ class ListView(Endpoint):
         responses=ListReport,
     )
     def put(self, request: Request, list_id: str) -> Response:
-        """Create or replace a list, from `userIds` or a file with a `userId` column."""
+        """Create or replace a list, from `userIds` or a file with a `userId` or `email` column."""
         refusals = _Refusals()
         try:
-            report = self._replace(request, list_id, refusals)
+            report, notes = self._replace(request, list_id, refusals)
         except membership.NoMembers as error:
             raise Refusal(error.code, f"{error.detail} {refusals.in_words()}") from None
         return Response(
@@ -61,8 +100,9 @@ class ListView(Endpoint):
                 membership.get(list_id),
                 size=report.members,
                 duplicates=report.duplicates,
-                refused_count=refusals.count,
-                refused=sorted(refusals.first),
+                shared_mailboxes=report.shared_mailboxes,
+                **refusals.report(),
+                **notes,
             )
         )
 
@@ -74,17 +114,56 @@ class ListView(Endpoint):
 
     def _replace(
         self, request: Request, list_id: str, refusals: "_Refusals"
-    ) -> membership.ListCounts:
+    ) -> tuple[membership.ListCounts, dict[str, list[str]]]:
         if bodies.media_type(request) == "application/json":
             given = self.read(ListMembers, check_items=False)["userIds"]
             rows = enumerate(({"userId": user_id} for user_id in given), 1)
-            user_ids = membership.read(rows, refusals.add, values.identifier)
-            return membership.replace(list_id, user_ids, refusals.add, may_be_empty=not given)
+            entries = reading.read(rows, refusals.add, values.identifier)
+            return membership.replace(list_id, entries, refusals.add, may_be_empty=not given), {}
         with imports.spool_table(request, self.max_body_bytes) as body:
             encoding = imports.named_encoding(request)
-            table = Table(body, membership.COLUMNS, refusals.add, encoding=encoding)
-            user_ids = membership.read(_limited(table), refusals.add)
-            return membership.replace(list_id, user_ids, refusals.add)
+            table = Table(body, reading.COLUMNS, refusals.add, encoding=encoding)
+            entries = reading.read(_limited(table), refusals.add)
+            return membership.replace(list_id, entries, refusals.add), imports.notes(table)
+
+
+class MembersView(Endpoint):
+    scopes = ListView.scopes
+    max_body_bytes = ListView.max_body_bytes
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        # A list's own id may end as this route does.
+        if request.method in ("GET", "PUT", "DELETE"):
+            return ListView.as_view()(request, list_id=f"{kwargs['list_id']}/members")
+        return super().dispatch(request, *args, **kwargs)
+
+    @extend_schema(request=MemberChanges, responses=ChangeReport)
+    def post(self, request: Request, list_id: str) -> Response:
+        """Add and remove some members. Repeating it is safe."""
+        given, refusals = self.read(MemberChanges, check_items=False), _Refusals()
+        refuse_add, refuse_remove = (partial(refusals.add_in, side) for side in ("add", "remove"))
+        add, remove = _entries(given["add"], refuse_add), _entries(given["remove"], refuse_remove)
+        changed = changing.change(list_id, add, remove, refuse_add, refuse_remove)
+        return Response(
+            ChangeReport.of(membership.get(list_id), **changed._asdict(), **refusals.report())
+        )
+
+
+def _entries(items: list[Any], refuse: Refuse) -> list[reading.Entry]:
+    rows = []
+    for number, item in enumerate(items, 1):
+        try:
+            bodies.check_storable(item)
+        except Invalid as error:
+            refuse(Refused.of(number, error.field or "userId", error.detail))
+            continue
+        row = item if isinstance(item, dict) else {"userId": item}
+        row = {name: cell for name, cell in row.items() if cell not in (None, "")}
+        if "userId" in row or "email" in row:
+            rows.append((number, row))
+        else:
+            refuse(Refused(number, "userId", "Is missing."))
+    return list(reading.read(rows, refuse, values.identifier))
 
 
 class _Refusals:
@@ -96,6 +175,12 @@ class _Refusals:
         self.count += 1
         if self.count <= MAX_LISTED_REFUSALS:
             self.first.append(refused)
+
+    def add_in(self, side: str, refused: Refused) -> None:
+        self.add(refused._replace(field=f"{side}.{refused.field}"))
+
+    def report(self) -> dict[str, Any]:
+        return {"refused_count": self.count, "refused": sorted(self.first)}
 
     def in_words(self) -> str:
         shown = sorted(self.first)[:_QUOTED_REFUSALS]

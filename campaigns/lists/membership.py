@@ -1,17 +1,19 @@
 """Replaces a list's members all at once, so that no campaign ever reads half a list."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import IO, NamedTuple
 
+import orjson
 from django.db import transaction
 from django.db.models import F, ProtectedError
 
+from campaigns.lists import reading
 from campaigns.lists.models import RecipientList
 from notifier.errors import Conflict, NotFound, Refusal
 from notifier.fanout.planning import LAST_KEY
 from notifier.imports import uploads
-from notifier.imports.files import cells
-from notifier.imports.files.rows import Columns, Refuse, Refused, Row
+from notifier.imports.files.rows import Refuse, Row
 from notifier.imports.loading import ids
 from notifier.models import Recipient
 from notifier.models.uploads import Upload
@@ -20,16 +22,21 @@ from notifier.sql import Statements
 SQL = Statements(__file__)
 
 UPLOAD_KIND = "list"
-COLUMNS = Columns(required=("userId",))
 _ANALYZE_FROM = 10_000
-
-# A user id, after the number of its row.
-Numbered = tuple[int, str]
+_ROWS_IN_MEMORY_BYTES = 1 << 20
 
 
 class ListCounts(NamedTuple):
     members: int
     duplicates: int
+    shared_mailboxes: int = 0
+
+
+class _Rows(NamedTuple):
+    columns: list[str]
+    owners: ids.IdSet
+    # A line of `as_batch` for each part of the file.
+    batches: IO[bytes]
 
 
 class NoMembers(Refusal):
@@ -43,38 +50,44 @@ def get(key: str) -> RecipientList:
         raise NotFound("unknown_list", "No list has this id.", field="listId") from None
 
 
+def lock(key: str) -> RecipientList:
+    RecipientList.objects.select_for_update(no_key=True).filter(key=key).exists()
+    return get(key)
+
+
 def replace(
     key: str,
-    user_ids: Iterable[Numbered],
+    entries: Iterable[reading.Entry],
     refuse: Refuse,
     *,
     may_be_empty: bool = False,
     checkpoint: Callable[[ListCounts], object] = lambda report: None,
 ) -> ListCounts:
     """Creates or replaces a list. `checkpoint` runs in the transaction that does."""
-    members, duplicates, unknown = ids.IdSet(), 0, 0
-    for batch in ids.batches(user_ids):
-        found = ids.find([user_id for _, user_id in batch])
-        for (number, user_id), recipient in zip(batch, found, strict=True):
-            if recipient is None:
-                unknown += 1
-                refuse(Refused(number, "userId", "No user has this id.", user_id))
-        known = list(filter(None, found))
-        duplicates += len(known) - members.add(known)
-    if not members and not may_be_empty:
-        detail = "Every row was refused, so the list was not changed."
-        advice = " Import the users first." if unknown else ""
-        raise NoMembers("no_known_users", detail + advice)
-    report = ListCounts(len(members), duplicates)
-    with transaction.atomic():
-        saved = _save(key, members)
-        checkpoint(report)
+    reader, members, with_rows, named = reading.Reader(refuse), ids.IdSet(), ids.IdSet(), 0
+    # The rows wait on disk, so that the list is locked only once the whole file has been read.
+    with SpooledTemporaryFile(_ROWS_IN_MEMORY_BYTES) as waiting:
+        for batch in ids.batches(entries):
+            recipients, rows = reader.people(batch)
+            named += len(recipients)
+            members.add(recipients)
+            if rows:
+                with_rows.add(rows)
+                waiting.write(f"{as_batch(rows)}\n".encode())
+        if not members and not may_be_empty:
+            detail = "Every row was refused, so the list was not changed."
+            advice = " Import the users first." if reader.unknown else ""
+            raise NoMembers("no_known_users", detail + advice)
+        report = ListCounts(len(members), named - len(members), reader.shared_mailboxes)
+        with transaction.atomic():
+            saved = _save(key, members, _Rows(list(reader.columns), with_rows, waiting))
+            checkpoint(report)
     if report.members >= _ANALYZE_FROM:
         SQL.run("analyze")
     # An erasure does not see members that are not committed yet. Each of the two looks again after
     # its own commit, so the later one finds them, and no recipient has to be locked.
     if gone := SQL.run("remove_erased", list=saved.pk):
-        _recount(saved.pk)
+        recount(saved.pk)
     return report._replace(members=report.members - gone)
 
 
@@ -106,39 +119,34 @@ def count_out(recipient: Recipient) -> None:
             if not unchanged.update(size=F("size") - 1):
                 stale.add(pk)
         for pk in stale:
-            _recount(pk)
+            recount(pk)
 
     # Afterwards, or the erasure would hold its locks for as long as a replacement takes.
     transaction.on_commit(shrink, robust=True)
 
 
-def read(
-    rows: Iterable[Row], refuse: Refuse, clean: Callable[[object], str] = cells.identifier
-) -> Iterator[Numbered]:
-    for number, row in rows:
-        try:
-            yield number, clean(row["userId"])
-        except ValueError as error:
-            refuse(Refused.of(number, "userId", str(error), row["userId"]))
-
-
-def unknown_users(rows: Iterable[Row]) -> Iterator[str]:
-    """The only rows to which an import of users can make a difference."""
-    for batch in ids.batches(user_id for _, user_id in read(rows, lambda refused: None)):
-        found = ids.find(batch)
-        yield from (user_id for user_id, known in zip(batch, found, strict=True) if not known)
+def as_batch(rows: dict[int, str]) -> str:
+    """Recipients' cells as one line, for `put_rows`."""
+    return orjson.dumps(rows, option=orjson.OPT_NON_STR_KEYS).decode()
 
 
 def load_upload(
     upload: Upload, rows: Iterator[Row], refuse: Refuse, save: uploads.Checkpoint
 ) -> None:
-    user_ids = read(rows, refuse)
-    replace(upload.target, user_ids, refuse, checkpoint=lambda report: save(report._asdict()))
+    def checkpoint(report: ListCounts) -> None:
+        counts = {"members": report.members, "duplicates": report.duplicates}
+        shared = report.shared_mailboxes
+        save(counts | ({"shared mailboxes": shared} if shared else {}))
+
+    replace(upload.target, reading.read(rows, refuse), refuse, checkpoint=checkpoint)
 
 
-def _save(key: str, members: ids.IdSet) -> RecipientList:
+def _save(key: str, members: ids.IdSet, rows: _Rows) -> RecipientList:
     """Writes only what differs, a range of ids at a time."""
     saved, _ = RecipientList.objects.select_for_update(no_key=True).get_or_create(key=key)
+    rows.batches.seek(0)
+    for batch in rows.batches:
+        SQL.run("put_rows", list=saved.pk, rows=batch.decode())
     after = 0
     for run in members.runs():
         SQL.run("remove", list=saved.pk, after=after, upto=run[0] - 1)
@@ -147,15 +155,17 @@ def _save(key: str, members: ids.IdSet) -> RecipientList:
             SQL.run("remove_some", list=saved.pk, recipients=sorted(gone))
         if new := [recipient for recipient in run if recipient not in held]:
             SQL.run("add", list=saved.pk, recipients=new)
+        if saved.columns and (bare := [r for r in run if r in held and r not in rows.owners]):
+            SQL.run("clear_rows", list=saved.pk, recipients=bare)
         after = run[-1]
     SQL.run("remove", list=saved.pk, after=after, upto=LAST_KEY)
-    saved.size = len(members)
+    saved.size, saved.columns = len(members), rows.columns
     saved.save()
     return saved
 
 
 @transaction.atomic
-def _recount(list_id: int) -> None:
+def recount(list_id: int) -> None:
     for saved in RecipientList.objects.select_for_update(no_key=True).filter(pk=list_id):
         saved.size = saved.members.count()
         saved.save()

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from notifier.models import Recipient
@@ -7,6 +8,13 @@ class RecipientList(models.Model):
     id = models.AutoField(primary_key=True)
     key = models.CharField(max_length=200, unique=True, help_text="The caller's id for it.")
     size = models.IntegerField(default=0, editable=False)
+    columns = ArrayField(
+        models.TextField(),
+        default=list,
+        db_default=[],
+        blank=True,
+        help_text="The names in its members' rows.",
+    )
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:
@@ -23,6 +31,7 @@ class ListMember(models.Model):
         RecipientList, models.CASCADE, related_name="members", db_index=False, db_constraint=False
     )
     recipient = models.ForeignKey(Recipient, models.CASCADE, related_name="+", db_constraint=False)
+    cells = models.TextField(null=True, blank=True, help_text="Their row, as a JSON object.")
 
     def __str__(self) -> str:
         return f"Recipient {self.recipient_id} in list {self.list_id}"

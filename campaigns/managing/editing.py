@@ -13,7 +13,7 @@ from campaigns.checking import estimates, guards, previews
 from campaigns.managing import lifecycle
 from campaigns.models import Action, Campaign, Exclusion, RecipientList, Source, State
 from campaigns.sending import pacing, waves
-from campaigns.targeting import entrants
+from campaigns.targeting import entrants, row_facts
 from campaigns.targeting.conditions import Condition
 from campaigns.targeting.selection import Sample, Selection
 from notifier.codes import Channel, Priority
@@ -236,7 +236,9 @@ def _list(key: str, name: str) -> RecipientList:
 def _follow_in_mid_send(campaign: Campaign, changes: dict[str, Any]) -> None:
     if "templates" in changes:
         previews.check(campaign, estimates.reach_of(campaign).examples)
-        control.revise(campaign.send_id, wording=campaign.wording)
+        # Names are never taken away: earlier deliveries are read by them.
+        facts = {"fact_names": names} if (names := row_facts.names(campaign)) else {}
+        control.revise(campaign.send_id, wording=campaign.wording, **facts)
     if changes.keys() & {"rate", "window_seconds"}:
         pacing.repace(campaign, new_window="window_seconds" in changes)
     if campaign.state == State.PAUSED and changes.keys() & {"expires_at", "rate", "window_seconds"}:

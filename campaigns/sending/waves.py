@@ -5,7 +5,7 @@ from django.utils import timezone
 from campaigns.checking import estimates
 from campaigns.models import EMPTY_WAVE, Campaign, Reading, State
 from campaigns.sending import first_wave, pacing, surveys
-from campaigns.targeting import audiences
+from campaigns.targeting import audiences, row_facts
 from campaigns.targeting.selection import Sample, Selection
 from notifier.codes import Channel
 from notifier.fanout import control
@@ -52,6 +52,7 @@ def _launch(campaign: Campaign) -> Notification:
         Channel(campaign.channel),
         expires_at=pacing.deadline(campaign),
         origin={"campaignId": campaign.public_id},
+        fact_names=row_facts.names(campaign),
         wording=campaign.wording,
     )
     Reading.objects.create(campaign=campaign, at=now, sent=0, pending=campaign.expected_size)

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 
+from campaigns.lists import rows
 from campaigns.models import Campaign, RecipientList, Wave
 from campaigns.targeting import conditions, entrants
 from campaigns.targeting.selection import Selection, Test
@@ -51,6 +52,10 @@ class CampaignAudience(audiences.Audience):
         if recipients != self._just_found:
             # A retry: they may have been put on an excluded list since the first attempt.
             recipients = self._selection.among(recipients)
+        if self._selection.list_id and self.fanout.notification.fact_names:
+            return {
+                key: (row,) for key, row in rows.of(self._selection.list_id, recipients).items()
+            }
         return dict.fromkeys(recipients, ())
 
     def why_not(self, recipient: Recipient) -> str | None:

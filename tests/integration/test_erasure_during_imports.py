@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 
 from campaigns.lists import membership
 from campaigns.lists.models import ListMember
+from campaigns.lists.reading import Entry
 from notifier.imports import uploads
 from notifier.imports.loading import users
 from notifier.models import Address, Recipient
@@ -41,7 +42,7 @@ def queue(text):
 def test_a_list_keeps_nobody_who_is_erased_meanwhile(api, monkeypatch, moment, was_member):
     kept, erased = api.crowd(2)
     api.call("PUT", "/lists/a", {"userIds": [erased] if was_member else []})
-    rows, save, erasing = [(1, kept), (2, erased)], membership._save, []
+    rows, save, erasing = [Entry(1, kept), Entry(2, erased)], membership._save, []
 
     with ThreadPoolExecutor() as pool:
 

@@ -3,6 +3,7 @@ import pytest
 from campaigns.lists import api as lists_api
 from campaigns.lists import membership
 from campaigns.lists.models import ListMember
+from campaigns.lists.reading import Entry
 from notifier.imports.loading import ids
 from tests.harness.campaigns import Campaign
 
@@ -51,7 +52,8 @@ def test_a_bad_id_spoils_no_other(api):
     [
         ("userId\n", "no_rows"),
         ("userId\nstranger\n", "no_known_users"),
-        ("email\na@example.com\n", "missing_column"),
+        ("name\nAnn\n", "missing_column"),
+        ("email\na@example.com\n", "no_known_users"),
         ("userId\n{0}\n{0}\n{0}\n", "too_many_rows"),
     ],
 )
@@ -68,7 +70,7 @@ def test_a_replacement_that_fails_at_its_end_changes_nothing(api):
     a, b = api.crowd(2)
     api.call("PUT", "/lists/a", {"userIds": [a]})
     with pytest.raises(ZeroDivisionError):
-        membership.replace("a", [(1, b)], pytest.fail, checkpoint=lambda _: 1 / 0)
+        membership.replace("a", [Entry(1, b)], pytest.fail, checkpoint=lambda _: 1 / 0)
 
     assert members("a") == {a}
 

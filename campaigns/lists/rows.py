@@ -1,0 +1,65 @@
+"""The other columns of a list's file, which a campaign's wording sees as `row`."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from campaigns.lists.models import ListMember, RecipientList
+from notifier.models import Recipient
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+VARIABLE = "row"
+
+_NUMBER_OR_TIME = re.compile(r"[-+]?[0-9][-+0-9.,:/ TZ]*")
+
+
+class Row(dict[str, Any]):
+    """Hashable, as facts must be, so that people with equal rows share one rendering."""
+
+    def __init__(self, cells: str | None = None) -> None:
+        super().__init__(orjson.loads(cells) if cells else ())
+        self._hash = hash(cells)
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A template may run in another process, which has no models to import.
+        return dict, (dict(self),)
+
+
+def of(list_id: int, recipients: Sequence[int]) -> dict[int, Row]:
+    """The rows of those who are on the list."""
+    found = SQL.rows("of_members", list=list_id, recipients=list(recipients))
+    return {recipient: Row(cells) for recipient, cells in found}
+
+
+def stand_in(saved: RecipientList) -> Row:
+    """For a tester who is not on the list. It has the shape of a real row, and nobody's data."""
+    model = Row(next(iter(SQL.column("first", list=saved.pk)), None))
+    made_up = {name: _made_up(name, model.get(name, "")) for name in saved.columns}
+    return Row(orjson.dumps(made_up).decode())
+
+
+def by_list(recipient: Recipient) -> dict[str, Row]:
+    theirs = ListMember.objects.filter(recipient=recipient, cells__isnull=False)
+    return {key: Row(cells) for key, cells in theirs.values_list("list__key", "cells")}
+
+
+def _made_up(name: str, value: Any) -> Any:
+    match value:
+        case dict():
+            return {key: _made_up(key, inner) for key, inner in value.items()}
+        case list():
+            return [_made_up(name, inner) for inner in value[:1]]
+        case bool() | None:
+            return value
+        case int() | float():
+            return 1
+    if _NUMBER_OR_TIME.fullmatch(value):
+        return re.sub("[0-9]", "1", value)
+    return "https://example.com/" if value.startswith(("http://", "https://")) else f"[{name}]"

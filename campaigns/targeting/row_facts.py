@@ -1,0 +1,25 @@
+"""Whether a campaign's wording uses its list's rows, and the rows for a trial of it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from campaigns.lists import rows
+from campaigns.models import Campaign
+from notifier.wording import wordings
+
+
+def names(campaign: Campaign) -> list[str]:
+    """Its notification's `fact_names`. Without any, sending reads no rows and stores none."""
+    if not (campaign.recipient_list and campaign.recipient_list.columns):
+        return []
+    templates = wordings.on_channel(campaign.wording_id, campaign.channel, check_now=True).values()
+    return [rows.VARIABLE] if any(rows.VARIABLE in t.names for t in templates) else []
+
+
+def for_trial(campaign: Campaign, recipients: Sequence[int]) -> dict[int, tuple[Any, ...]]:
+    """Each person's facts in a preview or a test. One who is not on the list gets a stand-in."""
+    if not (campaign.recipient_list and names(campaign)):
+        return dict.fromkeys(recipients, ())
+    own = rows.of(campaign.recipient_list.pk, recipients)
+    other = rows.stand_in(campaign.recipient_list) if set(recipients) - own.keys() else None
+    return {recipient: (own.get(recipient, other),) for recipient in recipients}
