@@ -26,6 +26,6 @@ ON CONFLICT DO NOTHING
 
 
 class Migration(migrations.Migration):
-    dependencies = [("notifier", "0008_consent_and_metadata")]
+    dependencies = [("notifier", "0008_message_cost")]
 
     operations = [migrations.RunSQL(UNSUBSCRIBES, migrations.RunSQL.noop)]

@@ -25,7 +25,7 @@ ON CONFLICT DO NOTHING
 
 
 class Migration(migrations.Migration):
-    dependencies = [("notifier", "0010_upload_warnings")]
+    dependencies = [("notifier", "0010_upload_options")]
 
     operations = [
         migrations.RunSQL(TOKENS, migrations.RunSQL.noop),

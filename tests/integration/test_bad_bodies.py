@@ -4,7 +4,9 @@ import tracemalloc
 from unittest import mock
 
 import pytest
+from django.test import Client
 from rest_framework.exceptions import ValidationError
+from rest_framework.serializers import DictField, ListField, ListSerializer
 
 from notifier.errors import Invalid
 from notifier.validation import fields
@@ -48,6 +50,27 @@ def test_checking_stops_once_there_are_too_many_items(kind):
         kind(child=child, max_length=10).run_validation(given)
 
     assert len(checked) <= 11
+
+
+def test_every_list_and_map_of_every_request_stops_early():
+    def shapes(base):
+        return [s for direct in base.__subclasses__() for s in (direct, *shapes(direct))]
+
+    def stops_early(field):
+        if not isinstance(field, ListField | DictField | ListSerializer) or field.read_only:
+            return True
+        return isinstance(field, fields.List | fields.Map) and stops_early(field.child)
+
+    described = Client().get("/openapi.json").json()["components"]["schemas"]
+    bodies = [shape for shape in shapes(fields.Body) if f"{shape.__name__}Request" in described]
+
+    assert len(bodies) > 20
+    assert [
+        f"{shape.__name__}.{name}"
+        for shape in bodies
+        for name, field in shape().fields.items()
+        if not stops_early(field)
+    ] == []
 
 
 def test_a_repeat_is_neither_checked_nor_counted():

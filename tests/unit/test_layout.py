@@ -6,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
+from django.db.migrations.loader import MigrationLoader
 
 from notifier import channels, old_paths
 from notifier.codes import Channel
@@ -35,6 +36,18 @@ def test_the_architecture_page_maps_every_room():
 
     missing = {room.parent.name for room in rooms if f"`{room.parent.name}/`" not in page}
     assert missing <= {"management", "migrations"}
+
+
+def test_a_migration_alters_at_most_one_table_that_senders_write():
+    busy = {"notification", "pending", "chunk", "lease", "providermessage", "matchjob", "entry"}
+    released = {"0001_initial", "0002_delivery"}
+    altered = {
+        key: {op.model_name for op in migration.operations if hasattr(op, "model_name")} & busy
+        for key, migration in MigrationLoader(None).disk_migrations.items()
+        if key[1] not in released
+    }
+
+    assert max(map(len, altered.values())) == 1, altered
 
 
 def test_apps_do_not_write_the_cores_work():

@@ -5,41 +5,10 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("matches", "0001_initial"),
+        ("matches", "0003_player_names"),
     ]
 
     operations = [
-        migrations.AddField(
-            model_name="entry",
-            name="alert_version",
-            field=models.PositiveIntegerField(
-                blank=True,
-                help_text="The version of the alert that is to look at this edit.",
-                null=True,
-            ),
-        ),
-        migrations.AddField(
-            model_name="lineup",
-            name="names",
-            field=models.JSONField(blank=True, db_default={}, default=dict),
-        ),
-        migrations.AddField(
-            model_name="match",
-            name="data",
-            field=models.JSONField(
-                blank=True,
-                db_default={},
-                default=dict,
-                help_text="More variables for its templates.",
-            ),
-        ),
-        migrations.AddField(
-            model_name="match",
-            name="follow_changes",
-            field=models.BooleanField(
-                db_default=False, default=False, help_text="Tell people of late changes too."
-            ),
-        ),
         migrations.AddField(
             model_name="matchjob",
             name="edits_only",
@@ -58,15 +27,6 @@ class Migration(migrations.Migration):
                 db_default=[],
                 default=list,
                 help_text="Each reminder that it has sent, or the first, second and third alert.",
-                size=None,
-            ),
-        ),
-        migrations.AlterField(
-            model_name="lineup",
-            name="playing",
-            field=django.contrib.postgres.fields.ArrayField(
-                base_field=models.IntegerField(),
-                help_text="The numbers of those who play or are substitutes.",
                 size=None,
             ),
         ),

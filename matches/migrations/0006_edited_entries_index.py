@@ -6,7 +6,7 @@ class Migration(migrations.Migration):
     # The table is large, and entries go on arriving while this runs.
     atomic = False
 
-    dependencies = [("matches", "0002_late_changes")]
+    dependencies = [("matches", "0005_entry_edits")]
 
     operations = [
         AddIndexConcurrently(
