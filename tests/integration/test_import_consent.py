@@ -99,7 +99,7 @@ def test_json_brings_devices_and_switches_nothing_on(api):
     send(api, "userId,optOut\n1,marketing:push\n")
     devices = [{"token": "t1", "platform": "fcm"}, {"token": "t2", "platform": "apns", "app": "a"}]
     preferences = [choice("marketing", "push", True), choice("marketing", "email", False)]
-    row = {"userId": 1, "devices": devices, "preferences": preferences, "optOut": ["*:sms"]}
+    row = {"userId": 1, "devices": devices, "PREFERENCES": preferences, "optOut": ["*:sms"]}
     report = send_json(api, row | {"pushToken": "t3"})
     user = api.get("/users/1")
 
@@ -129,6 +129,7 @@ def test_devices_and_preferences_of_another_shape_stay_attributes(api):
         ({"optOut": "marketing:emial"}, "optOut", "The channels are push, email, sms"),
         ({"optOut": "marketing:email|login_code:sms"}, "optOut", "mandatory"),
         ({"optOut": {"marketing": True}}, "optOut", "Must be a string"),
+        ({"optOut": "*|" * 101}, "optOut", "May hold 100"),
         ({"optOut": "|"}, "optOut", "such as marketing:email"),
         ({"optOut": "*", "phone": "12"}, "phone", "country code"),
         ({"optOut": "*", "devices": [{"platform": "fcm"}]}, "devices", "with a token"),
@@ -189,6 +190,7 @@ def test_a_column_that_looks_like_consent_heads_the_report(api, heading, stays, 
     "more",
     [
         {"unsubscribed": True},
+        {"unsubscribed": True, "preferences": [choice("*", "sms", True) | {"mandatory": False}]},
         {"attributes": {"optOut": "marketing:email"}},
         {"preferences": {"marketing": {"email": False}}},
     ],

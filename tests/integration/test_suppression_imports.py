@@ -113,7 +113,10 @@ def test_the_command_takes_a_cause_for_rows_without_one(tmp_path):
 def test_an_upload_is_for_those_who_may_add_suppressions(workers):
     assert post(staff_client("Support"), UPLOAD, "email\na@example.com\n").status_code == 403
 
-    post(staff_client(), UPLOAD, "email\na@example.com\nnobody\n", target="complaint")
+    client = staff_client()
+    assert UPLOAD in client.get(UPLOAD.removesuffix("add/")).text
+    assert "As the cause column says" in client.get(UPLOAD).text
+    post(client, UPLOAD, "email\na@example.com\nnobody\n", target="complaint")
     workers.step()
 
     upload = Upload.objects.get()

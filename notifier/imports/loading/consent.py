@@ -160,4 +160,6 @@ def _is_no(cell: object) -> bool:
 
 
 def _has_a_no(cell: object) -> bool:
+    if listed := opt_outs.listed_preferences(cell):
+        cell = [item.get("enabled", False) if isinstance(item, dict) else item for item in listed]
     return bool(_SAYS_NO.search(str(cell)))

@@ -10,6 +10,8 @@ from notifier.models import Preference
 # A type's key, or `*`, and a channel.
 OptOut = tuple[str, Channel]
 
+MAX_ITEMS = 100
+
 _EVERY = Preference.EVERY_TYPE
 _CHANNELS = {channel.code: [channel] for channel in Channel} | {"*": list(Channel)}
 _ITEM = re.compile(r"[^\s|,;]+")
@@ -28,8 +30,11 @@ def from_cell(cell: object) -> list[OptOut]:
     if cells.FLAGS.get(str(cell).lower()):
         cell = _EVERY
     text = "|".join(map(cells.text, cell if isinstance(cell, list) else [cell]))
+    items = _ITEM.findall(":".join(map(str.strip, text.split(":"))))
+    if len(items) > MAX_ITEMS:
+        raise ValueError(f"May hold {MAX_ITEMS} opt-outs. Use more rows, or * for every type.")
     found = []
-    for item in _ITEM.findall(":".join(map(str.strip, text.split(":")))):
+    for item in items:
         # A key may hold colons too.
         key, _, channel = item.rpartition(":")
         if not key or channel.lower() not in _CHANNELS:
@@ -52,9 +57,9 @@ def from_preferences(preferences: Iterable[object]) -> list[OptOut]:
         if not isinstance(choice, dict) or not {"type", "channel", "enabled"} <= choice.keys():
             raise ValueError("Each must be an object with a type, a channel and enabled.")
         if not cells.flag(choice["enabled"]):
-            if (channels := _CHANNELS.get(cells.text(choice["channel"]).lower())) is None:
+            if (channels := _CHANNELS.get(cells.text(choice["channel"]).strip().lower())) is None:
                 raise ValueError(f"A channel is one of {_NAMES}.")
-            found += [(cells.text(choice["type"]), channel) for channel in channels]
+            found += [(cells.text(choice["type"]).strip(), channel) for channel in channels]
     return found
 
 

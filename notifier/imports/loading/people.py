@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -10,8 +12,8 @@ import orjson
 from notifier.channels import ADDRESS_FIELDS
 from notifier.errors import Invalid
 from notifier.imports.files import cells
-from notifier.imports.files.rows import Columns, Refuse, Refused, Row
-from notifier.imports.loading import exports, opt_outs
+from notifier.imports.files.rows import Columns, Refuse, Refused, Row, first_value
+from notifier.imports.loading import opt_outs, other_headings
 from notifier.imports.loading.consent import ConsentReview
 from notifier.models import NotificationType
 from notifier.people.quiet_hours import QuietHours
@@ -101,7 +103,7 @@ _READERS: dict[str, Callable[[object], object]] = {
     "attributes": _attributes,
 }
 # In any shape but the API's, these are attributes.
-_LISTS = frozenset({"devices", "Devices", "preferences", "Preferences"})
+_LISTS = frozenset({"devices", "preferences"})
 
 COLUMNS = Columns(
     required=("userId",),
@@ -120,12 +122,13 @@ def columns(id_column: str) -> Columns:
     if len(id_column) > MAX_HEADING_LENGTH or not id_column.isprintable():
         raise Invalid("idColumn", f"Must be a heading of up to {MAX_HEADING_LENGTH} characters.")
     # Such a file is another product's export, with numbers as people typed them. A bad one must
-    # not cost its row, so they are left to `exports`.
+    # not cost its row, so they are left to `other_headings`.
     aliases = {alias: name for alias, name in COLUMNS.aliases.items() if name != "phone"}
     return replace(COLUMNS, id_column=id_column, aliases=aliases, advice="Check the idColumn.")
 
 
 def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
+    address_columns = lru_cache(maxsize=256)(other_headings.address_columns)
     for number, row in rows:
         person: Person = {"row": number}
         others = {}
@@ -133,20 +136,21 @@ def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
             for name, cell in row.items():
                 if reader := _READERS.get(name):
                     person[name] = reader(cell)
-                elif name not in _LISTS:
-                    others[name] = cell
-            for name in () if _LISTS.isdisjoint(row) else _LISTS.intersection(row):
-                if not _read_list(name.lower(), cell := row[name], person):
+                elif name.lower() not in _LISTS or not _read_list(name.lower(), cell, person):
                     others[name] = cell
         except ValueError as error:
             refuse(Refused.of(number, name, str(error), cell))
             continue
+        if "preferences" in person:
+            person.setdefault("optOut", []).extend(person.pop("preferences"))
         if "pushToken" in person:
             device = _device(person["pushToken"], person.get("pushPlatform"), person.get("pushApp"))
             person.setdefault("devices", []).append(device)
         if others:
-            for field, address in exports.addresses(others):
-                person.setdefault(field, address)
+            for name, field in address_columns(tuple(others)):
+                if field not in person:
+                    with suppress(ValueError):
+                        person[field] = _READERS[field](first_value(others[name]))
             person["attributes"] = person.get("attributes", {}) | others
         person["attributeBytes"] = len(dump(person["attributes"])) if "attributes" in person else 0
         if person["attributeBytes"] > MAX_ATTRIBUTES_BYTES:
@@ -161,7 +165,7 @@ def _read_list(name: str, cell: object, person: Person) -> bool:
         if (items := _listed_devices(cell)) is not None:
             person.setdefault("devices", []).extend(map(_listed_device, items))
     elif (items := opt_outs.listed_preferences(cell)) is not None:
-        person.setdefault("optOut", []).extend(opt_outs.from_preferences(items))
+        person.setdefault("preferences", []).extend(opt_outs.from_preferences(items))
     return items is not None
 
 
@@ -174,9 +178,10 @@ def keys(rows: Iterable[Row]) -> Iterator[str]:
             continue
         if "pushToken" in row:
             yield str(row["pushToken"]).lower()
-        if listed := row.get("devices") or row.get("Devices"):
-            devices = (item for item in _listed_devices(listed) or () if isinstance(item, dict))
-            yield from (str(device.get("token")).lower() for device in devices)
+        for name, cell in row.items():
+            if name.lower() == "devices":
+                devices = (item for item in _listed_devices(cell) or () if isinstance(item, dict))
+                yield from (str(device.get("token")).lower() for device in devices)
 
 
 def that_fit(

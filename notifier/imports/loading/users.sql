@@ -49,7 +49,7 @@ FROM generate_series(1, %(count)s)
 UPDATE staged_addresses s SET value = upper(s.value)
 WHERE s.channel = {Channel.PUSH} AND s.value ~ '^[0-9a-f]+$'
     AND coalesce(s.platform = 'apns', length(s.value) >= {apns_token_length})
-    AND upper(s.value) NOT IN (SELECT value FROM staged_addresses WHERE channel = {Channel.PUSH})
+    AND upper(s.value) NOT IN (SELECT value FROM staged_addresses WHERE value ~ '^[0-9A-F]+$')
     AND (
         SELECT bool_and(value <> s.value) FROM unnest(ARRAY[s.value, upper(s.value)]) AS spelling
         CROSS JOIN LATERAL (
