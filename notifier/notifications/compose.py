@@ -13,6 +13,7 @@ from notifier.models import Notification
 from notifier.people import unsubscribe_links
 from notifier.people.contacts import Contact
 from notifier.wording import wordings
+from notifier.wording.engine.faults import Broken, Runaway
 from notifier.wording.rendering import CompiledTemplate, TemplateFault
 
 
@@ -100,6 +101,9 @@ class Composer:
             parts = self._shared_parts[template.id, group] if template.is_personal else None
             try:
                 content = template.render(values, locale, zone, parts)
+            except (Broken, Runaway):
+                # The older wording is only for data that does not fit the newer.
+                raise
             except TemplateFault as fault:
                 faults.append(fault)
                 continue

@@ -129,7 +129,7 @@ class CompiledTemplate:
             except ValueError as error:
                 raise TemplateFault(f"The {part.name} {error}.", part=part.name) from None
         if self._derives_text:
-            with self._breaker.guarding(len(fields["html"])):
+            with self._breaker.guarding(fields["html"]):
                 fields["text"] = _plain_text(fields["html"])
         content = Content(**fields)
         self._check_size(content)
@@ -140,9 +140,9 @@ class CompiledTemplate:
         reader = None
         if self.has_local_formats:
             reader = Reader(locales.for_formats(locale, self.locale), zone or settings.TIME_ZONE)
-        if (size := _size(values)) <= self._safe_data_size:
+        if _size(values) <= self._safe_data_size:
             return self._runner.run(values, reader, known)
-        with self._breaker.guarding(size):
+        with self._breaker.guarding((values, reader)):
             return containment.run(running.run, self.script, values, reader, known)
 
     def _check_size(self, content: Content) -> None:

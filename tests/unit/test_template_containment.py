@@ -104,3 +104,12 @@ def test_a_helper_that_was_killed_is_replaced():
     os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
 
     assert containment.run(os.getpid) not in (first, os.getpid())
+
+
+def test_runaway_data_does_not_fail_a_message_with_other_data():
+    template = sms("{{ name }} {{ [[1] * n] * n }}")
+    for _ in range(4):
+        with pytest.raises(Runaway):
+            template.render({"name": "A", "n": 10**5})
+
+    assert template.render({"name": "A longer name", "n": 1}).body == "A longer name [[1]]"

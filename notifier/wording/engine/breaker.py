@@ -1,7 +1,7 @@
-"""Stops sending work to the helper process for a template that keeps killing it."""
+"""Stops sending the helper process a job that keeps killing it."""
 
-import math
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,24 +12,22 @@ _REST_SECONDS = 10
 
 
 class Breaker:
-    """Without it, a batch of a thousand people would hold its worker for minutes."""
+    """Without it, a thousand people with the same data would hold their worker for minutes."""
 
     def __init__(self) -> None:
-        self._kills = 0
-        self._smallest_killer = math.inf
+        self._kills: Counter[int] = Counter()
         self._forgets_at = 0.0
 
     @contextmanager
-    def guarding(self, data_size: float) -> Iterator[None]:
-        """Smaller data than any that killed it is still tried, since that data may be at fault."""
+    def guarding(self, data: object) -> Iterator[None]:
+        """Any other data is still tried, so that no message fails for the fault of another."""
         if time.monotonic() > self._forgets_at:
-            self._kills, self._smallest_killer = 0, math.inf
-        if self._kills >= _KILLS_BEFORE_REST and data_size >= self._smallest_killer:
-            raise Runaway("It ran out of time or memory for the messages before this one.")
+            self._kills.clear()
+        if self._kills and self._kills[hash(repr(data))] >= _KILLS_BEFORE_REST:
+            raise Runaway("It has just run out of time or memory with this same data.")
         try:
             yield
         except Killed:
-            self._kills += 1
-            self._smallest_killer = min(self._smallest_killer, data_size)
+            self._kills[hash(repr(data))] += 1
             self._forgets_at = time.monotonic() + _REST_SECONDS
             raise
