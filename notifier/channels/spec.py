@@ -57,6 +57,8 @@ class Part:
     is_extra: bool = False
     # For pairs: raises ValueError for a name that cannot be used.
     check_name: Callable[[str], None] = lambda name: None
+    # Looks at its source when it is saved. A ValueError completes "The <name> …".
+    check: Callable[[Any], None] = lambda source: None
     # Turns what was rendered into the field's value. A ValueError completes "The <name> …".
     finish: Callable[[Any], Any] | None = None
     # The field of `Content` that it renders to, if that is not its name.

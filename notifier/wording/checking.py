@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from jinja2 import nodes
 
+from notifier import channels
 from notifier.wording.engine import containment, filter_calls, local_formats, outline, running
+from notifier.wording.engine.amendments import FUNCTIONS
 from notifier.wording.engine.faults import Broken, Runaway, TemplateFault
 from notifier.wording.engine.outline import Outline
 from notifier.wording.engine.running import Script, Source
@@ -51,7 +53,17 @@ def check(
     for name, source in everything.items():
         for variable in sorted(absent.keys() & source.variables.keys()):
             raise _located(f"Line {source.variables[variable]}: {absent[variable]}.", name, own)
+    _check_parts(template)
     _try_out(template, own, is_message=True)
+
+
+def _check_parts(template: CompiledTemplate) -> None:
+    for part in channels.of(template.channel).parts:
+        try:
+            if part.name in template.parts:
+                part.check(template.parts[part.name])
+        except ValueError as error:
+            raise Broken(f"The {part.name} {error}.", part=part.name) from None
 
 
 def check_layout(key: str, template: CompiledTemplate) -> None:
@@ -74,6 +86,37 @@ def needed_variables(outlines: Mapping[str, Outline]) -> set[str]:
             if node.name in _ASKS_IF_GIVEN and isinstance(node.node, nodes.Name):
                 optional.add(node.node.name)
     return {name for source in outlines.values() for name in source.variables} - optional
+
+
+def needed_user_fields(outlines: Mapping[str, Outline]) -> set[str]:
+    """The fields of `user` that they use without a default, and without asking about them."""
+    used, optional = set(), set()
+    for tree in filter(None, (source.tree for source in outlines.values())):
+        used |= {_user_field(node) for node in tree.find_all((nodes.Getattr, nodes.Getitem))}
+        optional |= {_user_field(node) for node in _asked_about(tree)}
+    return used - optional - {""}
+
+
+def _asked_about(tree: nodes.Template) -> Iterator[nodes.Node | None]:
+    for node in tree.find_all(nodes.Node):
+        if isinstance(node, nodes.Filter | nodes.Test) and node.name in _ASKS_IF_GIVEN:
+            yield node.node
+        elif isinstance(node, nodes.If | nodes.CondExpr):
+            yield node.test
+        elif isinstance(node, nodes.And | nodes.Or | nodes.Not):
+            yield from node.iter_child_nodes()
+        elif isinstance(node, nodes.Call):
+            # A method, as in `user.get("name")`.
+            yield node.node
+
+
+def _user_field(node: nodes.Node | None) -> str:
+    match node:
+        case nodes.Getattr(node=nodes.Name(name="user"), attr=field):
+            return field
+        case nodes.Getitem(node=nodes.Name(name="user"), arg=nodes.Const(value=field)):
+            return str(field)
+    return ""
 
 
 def _names_set(outlines: Mapping[str, Outline]) -> set[str]:
@@ -122,6 +165,7 @@ def _first_fault(source: Outline, name: str, others: Mapping[str, Outline]) -> s
         *_swallowed_text(source),
         *filter_calls.faults(source.tree),
         *_unknown_functions(source, others),
+        *_endless_macros(source.tree),
         *_bad_loads(source.tree, name, others),
         *_unshown_text(source.tree, others),
     ]
@@ -145,6 +189,14 @@ def _unknown_functions(source: Outline, others: Mapping[str, Outline]) -> Iterat
 def _macros(outlines: Mapping[str, Outline]) -> set[str]:
     trees = filter(None, (source.tree for source in outlines.values()))
     return {macro.name for tree in trees for macro in tree.find_all(nodes.Macro)}
+
+
+def _endless_macros(tree: nodes.Template) -> Iterator[Finding]:
+    for macro in tree.find_all(nodes.Macro):
+        outputs = (node for node in macro.body if isinstance(node, nodes.Output))
+        for piece in (piece for output in outputs for piece in output.nodes):
+            if isinstance(piece, nodes.Call) and piece.node == nodes.Name(macro.name, "load"):
+                yield piece.lineno, f"The macro `{macro.name}` calls itself without end"
 
 
 def _bad_loads(tree: nodes.Template, name: str, others: Mapping[str, Outline]) -> Iterator[Finding]:
@@ -201,7 +253,7 @@ def _try_out(template: CompiledTemplate, own: Mapping[str, Outline], *, is_messa
 
 def _tags_without_data(source: Outline) -> str:
     """A source that has only those `{{ }}`, each on its own line."""
-    names = source.names - (outline.FUNCTIONS - source.variables.keys())
+    names = source.names - (FUNCTIONS - source.variables.keys())
     text, line = "", 1
     for tag in outline.tags(source.tokens):
         inner = [token.text for token in tag[1:-1]]

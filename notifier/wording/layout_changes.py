@@ -123,13 +123,17 @@ def _what_breaks(before: CompiledTemplate, after: CompiledTemplate, is_mandatory
         return str(fault)
     new = _needed(after) - _needed(before) - RESERVED_VARIABLES
     if new:
-        return f'Its senders may not give `{min(new)}`. Write {min(new)} | default("…").'
+        name = min(new)
+        lack = "People may lack" if name.startswith("user.") else "Its senders may not give"
+        return f'{lack} `{name}`. Write {name} | default("…").'
     return ""
 
 
 def _needed(template: CompiledTemplate) -> set[str]:
     own, borrowed = template.outlines()
-    return checking.needed_variables(borrowed | own)
+    always_there = {"id", channels.of(template.channel).address_field}
+    fields = checking.needed_user_fields(borrowed | own) - always_there
+    return checking.needed_variables(borrowed | own) | {f"user.{field}" for field in fields}
 
 
 def _templates_using(key: str) -> Iterator[tuple[str, CompiledTemplate]]:

@@ -21,3 +21,11 @@ def test_a_layout_stays_until_its_campaign_is_over(api, sandbox):
     assert "campaign Spring sale" in api.request("DELETE", "/layouts/footer").json()["detail"]
     campaign.do("cancel")
     assert api.request("DELETE", "/layouts/footer").status_code == 204
+
+
+def test_a_layout_keeps_the_block_that_a_draft_fills(api, sandbox):
+    api.call("PUT", "/layouts/k1", {"source": "{% block c %}{% endblock %}"})
+    Campaign(api, api.crowd(1), "email", body='{% extends "k1" %}{% block c %}Hi{% endblock %}')
+
+    assert api.request("PUT", "/layouts/k1", {"source": "Bye"}).status_code == 422
+    assert api.request("DELETE", "/layouts/k1").status_code == 409

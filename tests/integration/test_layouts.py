@@ -57,6 +57,7 @@ def test_a_layout_escapes_values_only_in_html_and_can_be_personal(api, workers, 
         (BRAND + "{{ [[1] * 10**5] * 10**5 }}", "needs more than"),
         ("{% block main %}{% endblock %}", "type branded. Line 1: The layout brand has no block"),
         (BRAND + "{{ company }}", "may not give `company`"),
+        (BRAND + "{{ user.first_name }}", "People may lack `user.first_name`"),
     ],
 )
 def test_a_change_that_would_break_a_template_is_refused(api, branded, source, words):
@@ -125,3 +126,8 @@ def test_staff_add_edit_restore_and_delete_a_layout(api):
 
     assert "The layout brand is deleted." in said(staff.post(f"{page}remove/"))
     assert not Layout.objects.exists()
+
+
+def test_a_layout_may_gain_fields_of_a_person_that_it_can_do_without(api, branded):
+    optional = "{{ user.a | default('') }}{% if user.b %}{{ user.b }}{% endif %}{{ user.c or '' }}"
+    assert put(api, BRAND + optional + "{{ user.id }}{{ user.email }}")["version"] == 2

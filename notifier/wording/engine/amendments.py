@@ -3,6 +3,7 @@
 Each amendment only inserts text, and never a line break, so faults keep their line.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -11,6 +12,9 @@ from typing import NamedTuple
 # Globals and tests that amended sources rely on.
 NOTHING = "_nothing"
 IS_METHOD = "_method"
+IS_GIVEN = "_given"
+
+FUNCTIONS = frozenset({"cycler", "dict", "joiner", "namespace", "range"})
 
 # Given a missing value, these print a blank or fail without naming it.
 _CARELESS_FILTERS = {
@@ -89,6 +93,16 @@ def _filtered(tag: Sequence[Token]) -> Iterator[_Wrap]:
             yield _Wrap("([", operand, '|default("")]|reject("eq", "")|first)')
         elif name.text in _CARELESS_FILTERS:
             yield from _required(_operand(tag, at), otherwise="none")
+        elif name.text == "join":
+            yield from _without_gaps(_operand(tag, at))
+
+
+def _without_gaps(operand: Sequence[Token]) -> Iterator[_Wrap]:
+    """`join` would print a missing item as a blank, and a null one as `None`."""
+    # In `["a", "b" if c]`, the blank is meant.
+    if operand and all(token.text != "if" for token in operand):
+        name = json.dumps(_written(operand[:_LONGEST_REPEATED]), ensure_ascii=False)
+        yield _Wrap("", operand, f'|select("{IS_GIVEN}", {name})')
 
 
 def _sliced(tag: Sequence[Token]) -> Iterator[_Wrap]:
@@ -110,9 +124,13 @@ def _required(operand: Sequence[Token], *, otherwise: str) -> Iterator[_Wrap]:
     # It is worked out twice, so it must be short, and call nothing that keeps count.
     if not 0 < len(operand) <= _LONGEST_REPEATED:
         return
-    text = operand[0].text + "".join(" " * (a.end < b.start) + b.text for a, b in pairwise(operand))
+    text = _written(operand)
     if "\n" not in text and not _CALL.search(text):
         yield _Wrap("(", operand, f" if {text} != none else {otherwise})")
+
+
+def _written(tokens: Sequence[Token]) -> str:
+    return tokens[0].text + "".join(" " * (a.end < b.start) + b.text for a, b in pairwise(tokens))
 
 
 def _operand(tag: Sequence[Token], end: int) -> Sequence[Token]:

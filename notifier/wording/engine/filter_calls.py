@@ -7,7 +7,7 @@ from functools import lru_cache
 import minijinja
 from jinja2 import nodes
 
-from notifier.wording.engine import local_formats, running
+from notifier.wording.engine import date_patterns, local_formats, running
 from notifier.wording.engine.local_formats import Unformattable
 
 
@@ -49,14 +49,16 @@ def _fault_of_builtin(
         return f"There is no {kind} `{name}`"
     if arguments is None or name == "format":
         return ""
+    cure = ". Name them, as in truncate(length=10)" * (name == "truncate")
+    refusal = f"The {kind} `{name}` does not take these arguments{cure}"
     given = ", ".join(["1"] * arguments + [f"{keyword}=1" for keyword in keywords])
     try:
         environment.eval_expr(f"'1' {'is' if is_test else '|'} {name}({given})")
     except minijinja.TemplateError as error:
         if error.kind in ("TooManyArguments", "MissingArgument"):
-            return f"The {kind} `{name}` does not take these arguments"
+            return refusal
     except TypeError:
-        return f"The {kind} `{name}` does not take these arguments"
+        return refusal
     return ""
 
 
@@ -76,4 +78,6 @@ def _fault_of_format(call: nodes.Filter | nodes.Test) -> str:
             function(0, *(argument.value for argument in given))
     except Unformattable as error:
         return str(error)
+    if call.name in ("date", "time", "datetime") and given and isinstance(given[0], nodes.Const):
+        return date_patterns.slip(given[0].value)
     return ""

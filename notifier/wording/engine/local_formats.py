@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 from babel import Locale, UnknownLocaleError, dates, numbers
 
-_STYLES = ("short", "medium", "long", "full")
+STYLES = ("short", "medium", "long", "full")
 _LARGEST = Decimal("1e20")
 _MOST_DIGITS = 8
 _LONGEST_PATTERN = 100
@@ -52,20 +52,20 @@ def number(value: Any, digits: Any = None) -> str:
 
 
 def date(value: Any, format: Any = "medium") -> str:
-    if format not in _STYLES:
+    if format not in STYLES:
         return _by_pattern(value, format)
     return dates.format_date(_moment(value), format, locale=_locale())
 
 
 def time(value: Any, format: Any = "short") -> str:
-    if format not in _STYLES:
+    if format not in STYLES:
         return _by_pattern(value, format)
     return dates.format_time(_moment(value), format, locale=_locale())
 
 
 def datetime(value: Any, format: Any = "medium") -> str:
     """A style is that of the date. The time is always short, since nobody wants its seconds."""
-    if format not in _STYLES:
+    if format not in STYLES:
         return _by_pattern(value, format)
     joint = re.sub("'(.*?)'", r"\1", str(dates.get_datetime_format(format, locale=_locale())))
     return joint.format(time(value), date(value, format))
@@ -105,7 +105,7 @@ def _by_pattern(value: Any, pattern: Any) -> str:
         with suppress(KeyError, ValueError, NotImplementedError):
             if letters and letters <= dates.PATTERN_CHARS.keys():
                 return dates.format_datetime(moment, pattern, locale=_locale())
-    raise Unformattable(f'a format is one of {", ".join(_STYLES)}, or a pattern such as "d MMM"')
+    raise Unformattable(f'a format is one of {", ".join(STYLES)}, or a pattern such as "d MMM"')
 
 
 def _locale() -> Locale:

@@ -9,13 +9,12 @@ import jinja2
 from jinja2 import nodes
 
 from notifier.wording.engine import amendments, cost
-from notifier.wording.engine.amendments import Token
+from notifier.wording.engine.amendments import FUNCTIONS, Token
 from notifier.wording.engine.local_formats import FILTERS
 
 MAX_TOKENS = 20_000
 MAX_DEPTH = 150
 
-FUNCTIONS = frozenset({"cycler", "dict", "joiner", "namespace", "range"})
 _GIVEN_BY_THE_ENGINE = {"caller", "kwargs", "loop", "self", "super", "varargs"}
 _LOADS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
 _TOO_DEEP = "It nests too deeply. Shorten its longest chain of operators, filters or `elif`"

@@ -83,10 +83,13 @@ class Runner:
     def _environment(self, layouts_are_html: bool, undefined: str) -> minijinja.Environment:
         if found := self._environments.get((layouts_are_html, undefined)):
             return found
-        parts, layouts, _ = self._script
+        parts, layouts, variables = self._script
         escaped = {part.name for part in parts if part.is_html}
         escaped |= {layout.name for layout in layouts if layouts_are_html}
         environment = new_environment(undefined, escaped)
+        # Or `{{ range }}` would print the function, where the data lacks that key.
+        for name in amendments.FUNCTIONS & variables:
+            environment.remove_global(name)
         for source in (*parts, *layouts):
             try:
                 environment.add_template(source.name, source.text)
@@ -122,8 +125,15 @@ def new_environment(undefined: Any, escaped: Container[str] = ()) -> minijinja.E
     # Nulls arrive as missing values, which reach Python as None.
     environment.add_test("none", lambda value: value is None)
     environment.add_test(amendments.IS_METHOD, lambda value: type(value) is BuiltinMethodType)
+    environment.add_test(amendments.IS_GIVEN, _is_given)
     environment.add_global(amendments.NOTHING, sealed({}))
     return environment
+
+
+def _is_given(item: Any, joined: str) -> bool:
+    if item is None:
+        raise Blank(f"an item of `{joined}` is missing")
+    return True
 
 
 def _describe(error: minijinja.TemplateError, part: str, place: str) -> TemplateFault:
