@@ -14,7 +14,7 @@ from django.utils import timezone
 from matches import jobs, lineups, owed
 from matches.models import Lineup, Match, MatchJob
 from matches.players import NumberedTeams
-from matches.variables import FACTS, Cast, Facts
+from matches.variables import FACTS, Cast, Facts, Values
 from notifier.models import Fanout, Notification, Recipient
 from notifier.notifications import audiences
 from notifier.sql import Statements
@@ -24,6 +24,7 @@ SQL = Statements(__file__)
 ENTRANTS = "entrants"
 ENTRANTS_WITH_ABSENT_PLAYERS = "entrants_with_absent_players"
 NO_TEAM = "They have no team in this match."
+_REMINDED = "They had been reminded less than a day before, for an earlier start time."
 
 # How many people to judge at once, which bounds the memory that planning takes.
 _PAGE = 5000
@@ -50,6 +51,10 @@ class _MatchAudience(audiences.Audience):
     def _not_owed(self, recipients: Sequence[int]) -> Mapping[int, str]:
         """Those of these people who are not, each with support's sentence."""
 
+    @abstractmethod
+    def _add_history(self, facts: dict[int, Values], cast: Cast) -> None:
+        """Fits the facts to what `_not_owed` found that each person has been told before."""
+
     def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
         keys: list[int] = []
         page = limit or _PAGE
@@ -67,7 +72,9 @@ class _MatchAudience(audiences.Audience):
             recipients = [] if self.why_outdated() else self._owed(recipients)
         notification, entries = self.fanout.notification, self._entries(recipients)
         minutes = max(1, round((notification.expires_at - timezone.now()).total_seconds() / 60))
-        facts = Cast(self._lineup, _picked(entries)).facts(entries, minutes)
+        cast = Cast(self._lineup, _picked(entries))
+        facts = cast.facts(entries, minutes)
+        self._add_history(facts, cast)
         if (named := len(notification.fact_names)) < len(FACTS):
             # Version 1.0 began this send.
             return {recipient: values[:named] for recipient, values in facts.items()}
@@ -117,6 +124,10 @@ class _MatchAudience(audiences.Audience):
 class Entrants(_MatchAudience):
     """The reminder's audience: everyone who has a team in the match, and is owed a reminder."""
 
+    def __init__(self, fanout: Fanout) -> None:
+        super().__init__(fanout)
+        self._told_a_later_start: set[int] = set()
+
     def _candidates(self, after: int, through: int, limit: int) -> list[int]:
         bounds = {"after": after, "through": through, "limit": limit}
         return SQL.column("entrants", match=self._match_id, **bounds)[0]
@@ -126,16 +137,28 @@ class Entrants(_MatchAudience):
             return {}
         others = [run for run in self._reminder_runs if run.pk != self.fanout.pk]
         standing = owed.standing(others, self._match, self.fanout.starts_at)
-        sent = _sent(recipients, _days(run.notification_id for run in others if run.pk in standing))
-        return {
-            recipient: "They had been reminded less than a day before, for an earlier start time."
-            for recipient, messages in _messages(sent, None).items()
-            if owed.is_reminded(messages, standing)
-        }
+        too_late = {run.pk for run in others if owed.gave_too_late_a_start(run, self._match)}
+        days = _days(run.notification_id for run in others if run.pk in standing | too_late)
+        reasons = {}
+        for recipient, messages in _messages(_sent(recipients, days), None).items():
+            if owed.is_reminded(messages, standing):
+                reasons[recipient] = _REMINDED
+            elif owed.is_reminded(messages, too_late):
+                self._told_a_later_start.add(recipient)
+        return reasons
+
+    def _add_history(self, facts: dict[int, Values], cast: Cast) -> None:
+        if "starts_earlier" in self.fanout.notification.fact_names:
+            for recipient, values in facts.items():
+                facts[recipient] = (*values, recipient in self._told_a_later_start)
 
 
 class EntrantsWithAbsentPlayers(_MatchAudience):
     """The audience of the first, second or third alert: the entrants who are owed it."""
+
+    def __init__(self, fanout: Fanout) -> None:
+        super().__init__(fanout)
+        self._already_named: dict[int, frozenset[str]] = {}
 
     def _candidates(self, after: int, through: int, limit: int) -> list[int]:
         if self._lineup is None:
@@ -165,9 +188,17 @@ class EntrantsWithAbsentPlayers(_MatchAudience):
         for recipient in recipients:
             held = chain.from_iterable(entries.get(recipient, {}).values())
             absent = cast.ids(cast.absent.intersection(held))
-            if reason := owed.why_no_alert(absent, messages.get(recipient, ()), self._alert):
+            theirs = messages.get(recipient, ())
+            if reason := owed.why_no_alert(absent, theirs, self._alert):
                 reasons[recipient] = reason
+            elif told := owed.already_named(theirs, self._alert):
+                self._already_named[recipient] = told
         return reasons
+
+    def _add_history(self, facts: dict[int, Values], cast: Cast) -> None:
+        for recipient in facts.keys() & self._already_named.keys():
+            told = self._already_named[recipient]
+            facts[recipient] = cast.with_news_first(facts[recipient], told)
 
     @cached_property
     def _alert(self) -> owed.Alert:
@@ -200,7 +231,7 @@ def _sent(recipients: Collection[int], days: Mapping[int, date]) -> list[_Sent]:
     wanted = {"notifications": list(days), "days": list(set(days.values()))}
     (found,) = SQL.column("messages", recipients=list(recipients), **wanted) if days else ["[]"]
     return [
-        (recipient, notification, run, status, Facts(*facts) if facts else _NOTHING_SAID)
+        (recipient, notification, run, status, Facts(*(facts or _NOTHING_SAID)[: len(FACTS)]))
         for recipient, notification, run, status, facts in orjson.loads(found)
     ]
 

@@ -71,15 +71,15 @@ def window(match: Match, fired_at: datetime, kind: str = Kind.REMINDER) -> float
 
 def _start_reminder(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> None:
     earlier = list(jobs.runs(job).select_related("notification"))
-    is_earlier = any(owed.gave_too_late_a_start(run, match) for run in earlier)
-    data = variables.of_match(match, starts_earlier=is_earlier)
+    data = variables.of_match(match)
     job.notifications = job.notification_ids
     if job.fanout and not owed.needs_new_reminder(job.fanout.notification, earlier, match, now):
         notification = _revised(job.fanout.notification_id, starts_at, data)
     else:
         notification = _new_notification(job, starts_at, data, now)
     if earlier:
-        control.drop_dead_letters([notification.pk])
+        control.revise(notification.pk, fact_names=list(variables.LATER_REMINDER_FACTS))
+        control.write_off_failures(job.notifications)
     seconds_left = (starts_at - now).total_seconds()
     job.fanout = control.start(
         notification,
@@ -111,8 +111,8 @@ def _start_alert(job: MatchJob, match: Match, starts_at: datetime, now: datetime
             # It takes over from a run that is under way, and keeps to that run's finish.
             spent = (now - job.fanout.starts_at).total_seconds()
             seconds = max(0, min(seconds, (job.fanout.window_seconds or 0) - spent))
-        control.drop_dead_letters(job.notifications)
         jobs.stop(job)
+        control.write_off_failures(job.notifications)
     parameters = {
         "match": match.pk,
         "beside_reminder": bool(reminder),

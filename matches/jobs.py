@@ -61,6 +61,9 @@ def run_again(match: Match, kind: MatchJob.Kind, fire_at: datetime | None) -> No
     job.edits_only, job.follow_up_by = False, None
     _set(job, match, fire_at)
     stop(job)
+    if kind == Kind.REMINDER and job.status == Status.SCHEDULED:
+        # Its next run may be hours away, and until then there is nothing to mend.
+        control.write_off_failures(job.notification_ids)
 
 
 def render_again(match: Match) -> None:

@@ -60,6 +60,12 @@ def _check_plausible(match: Match, sides: list[Side], sheet: TeamSheet) -> None:
         if side["playing"] == []:
             detail = "This side has no players. Until it is announced, send `playing: null`."
             raise Refusal("side_missing", detail, field=f"sides[{index}].playing")
+    for index, side in enumerate(sides):
+        others = [other for other in sides if other is not side]
+        theirs = team_sheets.listed(others, "squad") | TeamSheet.of(others).present
+        if shared := team_sheets.listed([side], "squad") & theirs:
+            detail = f"{min(shared)} is in this side's squad, and is listed for the other side too."
+            raise Refusal("player_on_both_sides", detail, field=f"sides[{index}].squad")
     if not match.entrants or not (sheet.is_complete or sheet.left_out):
         return
     named = sheet.present

@@ -61,12 +61,9 @@ def why_no_alert(absent: set[str], messages: Sequence[Message], alert: Alert) ->
     """None if someone with these absent players is owed this alert, or else support's sentence."""
     if not absent:
         return "All their players are in the lineup."
-    # What this run has sent to one of their devices must still go to the others.
-    spent = [m for m in messages if m.status in _SPENT and m.run != alert.run]
-    reminders = [m for m in spent if m.run in alert.reminders and m.status != Status.UNKNOWN]
+    reminders, alerts = _heard(messages, alert)
     if _covers(reminders, absent, alert):
         return "Their reminder had already told them of their absent players."
-    alerts = [m for m in spent if m.notification in alert.alerts]
     if _covers(reminders + alerts, absent, alert):
         return "An alert had already told them of their absent players."
     had = {message.notification for message in alerts}
@@ -75,6 +72,19 @@ def why_no_alert(absent: set[str], messages: Sequence[Message], alert: Alert) ->
     if alert.beside_reminder and _awaits_reminder(messages, alert):
         return "Their reminder was still to come, and carries the same news."
     return None
+
+
+def already_named(messages: Sequence[Message], alert: Alert) -> frozenset[str]:
+    reminders, alerts = _heard(messages, alert)
+    return frozenset(player for message in reminders + alerts for player in message.absent)
+
+
+def _heard(messages: Sequence[Message], alert: Alert) -> tuple[list[Message], list[Message]]:
+    """The reminders, and the alerts, whose news of players counts."""
+    # What this run has sent to one of their devices must still go to the others.
+    spent = [m for m in messages if m.status in _SPENT and m.run != alert.run]
+    reminders = [m for m in spent if m.run in alert.reminders and m.status != Status.UNKNOWN]
+    return reminders, [m for m in spent if m.notification in alert.alerts]
 
 
 def _covers(messages: Sequence[Message], absent: set[str], alert: Alert) -> bool:
@@ -105,14 +115,24 @@ def standing(reminders: Iterable[Fanout], match: Match, now: datetime) -> set[in
 def gave_too_late_a_start(reminder: Fanout, match: Match) -> bool:
     if not (match.follow_changes and match.starts_at):
         return False
-    # Version 1.0 did not note the start on each run.
-    seconds = reminder.parameters.get("seconds_left")
-    given = (
-        reminder.starts_at + timedelta(seconds=seconds)
-        if seconds
-        else reminder.notification.expires_at
+    return _start_given(reminder) - match.starts_at > _NOTICEABLY_EARLIER
+
+
+def never_repeated(reminder: Fanout, reminders: Iterable[Fanout]) -> bool:
+    """Whether every later run has left this one's people alone."""
+    return all(
+        later.starts_at - reminder.starts_at < ONE_DAY
+        and _start_given(reminder) - _start_given(later) <= _NOTICEABLY_EARLIER
+        for later in reminders
+        if later.pk > reminder.pk
     )
-    return given - match.starts_at > _NOTICEABLY_EARLIER
+
+
+def _start_given(reminder: Fanout) -> datetime:
+    # Version 1.0 did not note the start on each run.
+    if seconds := reminder.parameters.get("seconds_left"):
+        return reminder.starts_at + timedelta(seconds=seconds)
+    return reminder.notification.expires_at
 
 
 def needs_new_reminder(

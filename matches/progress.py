@@ -71,13 +71,23 @@ def _status(job: MatchJob, runs: Sequence[Fanout], now: datetime) -> str:
 def _reminder_counts(job: MatchJob, runs: Sequence[Fanout], status: str, now: datetime) -> Counts:
     match, latest = job.match, job.fanout
     its_runs = [run for run in runs if latest and run.notification_id == latest.notification_id]
+    # A new reminder leaves out those whose old one still holds. They stay in the counts.
+    kept = [run for run in runs if run not in its_runs and owed.never_repeated(run, runs)]
     if status == "scheduled":
         # The run to come tries for everyone who is owed a reminder by then.
-        standing = owed.standing(runs, match, max(now, job.fire_at or now))
+        standing = owed.standing(its_runs + kept, match, max(now, job.fire_at or now))
         told = counts.of(standing) if standing else Counts()
         audience = max(match.entrants, told.sent + told.unknown)
         return Counts(audience, sent=told.sent, unknown=told.unknown)
     people = _tally(job, its_runs)
+    if kept:
+        told = counts.of(run.pk for run in kept)
+        people = replace(
+            people,
+            audience=people.audience + told.sent + told.unknown,
+            sent=people.sent + told.sent,
+            unknown=people.unknown + told.unknown,
+        )
     if latest and latest.planned:
         return people
     # Until its chunks are cut, a reminder is meant for everyone who has entered.

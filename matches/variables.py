@@ -1,6 +1,8 @@
 """What the templates of a reminder and an alert see."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -28,16 +30,18 @@ class Facts(NamedTuple):
 # Facts as a plain tuple, which is what a delivery can store.
 Values = tuple[Any, ...]
 FACTS = Facts._fields
-ALL = ("match", "match_id", "starts_at", "starts_earlier", *FACTS)
+# Only a reminder that follows another stores this one, so a first reminder does not pay for it.
+LATER_REMINDER_FACTS = (*FACTS, "starts_earlier")
+ALL = ("match", "match_id", "starts_at", *LATER_REMINDER_FACTS)
 
 
-def of_match(match: Match, *, starts_earlier: bool = False) -> dict[str, Any]:
+def of_match(match: Match) -> dict[str, Any]:
     return {
         **match.data,
         "match": match.name,
         "match_id": match.key,
         "starts_at": fields.moment(match.starts_at),
-        "starts_earlier": starts_earlier,
+        "starts_earlier": False,
     }
 
 
@@ -74,8 +78,16 @@ class Cast:
             facts[recipient] = shared[key]
         return facts
 
+    def with_news_first(self, values: Values, told: frozenset[str]) -> Values:
+        """Puts the absent of whom they have heard last, since wording names only the first few."""
+        facts = Facts(*values)
+        absent = self.ids(facts.absent_numbers)
+        names = self._named(absent - told) + self._named(absent & told)
+        return tuple(facts._replace(absent_players=names))
+
     def _facts(self, held: frozenset[int], teams_affected: int, minutes_left: int) -> Values:
-        absent, benched = self._named(held & self.absent), self._named(held & self._benched)
+        absent = self._named(self.ids(held & self.absent))
+        benched = self._named(self.ids(held & self._benched))
         facts = Facts(
             minutes_left,
             # After one side alone, wording must not say that all their players are in.
@@ -90,5 +102,11 @@ class Cast:
         )
         return tuple(facts)
 
-    def _named(self, numbers: Iterable[int]) -> tuple[str, ...]:
-        return tuple(sorted(self._names.get(key, key) for key in self.ids(numbers)))
+    def _named(self, ids: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted((self._names.get(key, key) for key in ids), key=_alphabetical))
+
+
+@lru_cache(maxsize=4096)
+def _alphabetical(name: str) -> tuple[str, str]:
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter)), name

@@ -15,6 +15,7 @@ from django.db.models.functions import Least, Now
 from django.utils import timezone
 
 from notifier.codes import Channel, ChunkState, FanoutState, Status
+from notifier.fanout import counts
 from notifier.fanout.counts import MENDABLE as MENDABLE
 from notifier.fanout.retrying import RetryPlace as RetryPlace
 from notifier.fanout.retrying import retry_failed as retry_failed
@@ -104,9 +105,13 @@ def revise(notification: int, **fields: Any) -> None:
     Notification.objects.filter(pk=notification).update(revision=F("revision") + 1, **fields)
 
 
-def drop_dead_letters(notifications: Iterable[int]) -> None:
-    """Call it before a fan-out that tries the failed again. One who fails again gets a new one."""
+def write_off_failures(notifications: Sequence[int]) -> None:
+    """Call it before a fan-out that tries again for whoever still needs the message.
+
+    The failures so far leave the dead letters and the counts. Whoever fails again comes back.
+    """
     DeadLetter.objects.filter(status=Status.FAILED, notification_id__in=notifications).delete()
+    counts.write_off(notifications)
 
 
 def set_deadline(notification: int, expires_at: datetime) -> None:

@@ -72,7 +72,13 @@ def failed_shares() -> dict[str, float]:
 
 def recount(chunk_id: int, notification: Notification) -> None:
     """Counts a chunk's people. Lock it first, or a change made meanwhile could go uncounted."""
-    SQL.run("recount", chunk=chunk_id, notification=notification.pk, day=notification.day)
+    of_notification = {"notification": notification.pk, "day": notification.day}
+    SQL.run("recount", chunk=chunk_id, mendable=MENDABLE, **of_notification)
+
+
+def write_off(notifications: Iterable[int]) -> None:
+    """Counts the mendable failures of their fan-outs so far as not reached."""
+    SQL.run("write_off", notifications=list(notifications))
 
 
 def recount_stale() -> None:

@@ -5,11 +5,19 @@ WITH best AS (
         WHEN status IN ({Status.SENT}, {Status.DELIVERED}) THEN 1
         WHEN status IN ({Status.PENDING}, {Status.SENDING}) THEN 2
         WHEN status = {Status.UNKNOWN} THEN 3
+        -- A failure that was written off is not reached. One with a dead letter came later.
+        WHEN status = {Status.FAILED} AND reason = ANY(%(mendable)s::int[]) AND chunk = ANY(ARRAY(
+            SELECT c.id FROM notifier_fanout f JOIN notifier_chunk c ON c.fanout_id = f.id
+            WHERE f.notification_id = %(notification)s AND f.parameters ? 'written_off'
+        )) AND NOT EXISTS (
+            SELECT FROM notifier_deadletter
+            WHERE recipient_id = d.recipient AND notification_id = d.notification OFFSET 0
+        ) THEN 6
         WHEN status = {Status.FAILED} THEN 4
         WHEN status = {Status.SKIPPED} THEN 5
         ELSE 6
     END AS rank
-    FROM notifier_delivery
+    FROM notifier_delivery d
     WHERE recipient = ANY(ARRAY(SELECT unnest(members) FROM notifier_chunk WHERE id = %(chunk)s))
         AND notification = %(notification)s AND day = %(day)s
     ORDER BY recipient, rank, chunk DESC, reason
@@ -38,6 +46,16 @@ SET stale = false, sent = t.sent, unknown = t.unknown, failed = t.failed, skippe
         ) AS by_reason
     ), '{}')
 FROM totals t WHERE c.id = %(chunk)s
+
+-- name: write_off
+WITH marked AS (
+    UPDATE notifier_fanout SET parameters = parameters || jsonb_build_object('written_off', true)
+    WHERE notification_id = ANY(%(notifications)s::bigint[]) RETURNING id
+)
+UPDATE notifier_chunk SET stale = true WHERE id = ANY(ARRAY(
+    SELECT id FROM notifier_chunk WHERE fanout_id IN (SELECT id FROM marked) AND failed > 0
+    ORDER BY id FOR NO KEY UPDATE
+))
 
 -- name: counts
 -- A fan-out that has stopped will not reach the people of its waiting chunks.

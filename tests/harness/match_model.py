@@ -15,6 +15,10 @@ class Try:
     outcome: str
     named: set
     start: float
+    # No reminder has begun since for a much earlier start.
+    holds: bool = True
+    # It failed, and at some moment since they were not owed it.
+    excused: bool = False
 
 
 class Model:
@@ -45,15 +49,25 @@ class Model:
     def move(self, start, cancelled):
         self.start, self.cancelled, self.has_moved = start, cancelled, True
 
+    def excuse_failures(self):
+        for fan, tries in self.tries.items():
+            for message, last in tries.items():
+                last.excused |= last.outcome == "failed" and self.owed(fan, message[0]) != message
+
     def retry(self):
+        self.excuse_failures()
         for fan, tries in self.tries.items():
             for (kind, _), last in tries.items():
-                if last.outcome == "failed" and self.picks[fan]:
+                if last.outcome == "failed" and not last.excused:
                     self.due[kind].add(fan)
 
     def tick(self):
         """A reminder that is due begins. After a much earlier start, it is a new round."""
+        self.excuse_failures()
         if self.has_moved and self.is_reminding:
+            for tries in self.tries.values():
+                for last in tries.values():
+                    last.holds &= last.start <= self.start + NOTICEABLE
             if self.follows and max(self.starts_given, default=0) > self.start + NOTICEABLE:
                 self.round, self.starts_given = self.round + 1, []
             self.starts_given.append(self.start)
@@ -85,13 +99,21 @@ class Model:
             if any(not self.follows or start <= self.start + NOTICEABLE for start in starts):
                 return None
             return (REMINDER, self.round) if self.is_reminding else None
-        # A reminder that may not have arrived is not trusted with an absence.
-        trusted = [t for (each, _), t in spent.items() if each == ALERT or t.outcome == "sent"]
-        told = set().union(*(last.named for last in trusted))
+        told = self.told(fan)
         if not self.absent(fan) - told or (told and not self.follows):
             return None
         places = range(MOST_ALERTS if self.follows else 1)
         return next(((ALERT, n) for n in places if (ALERT, n) not in spent), None)
+
+    def told(self, fan):
+        # A reminder that may not have arrived is not trusted with an absence.
+        trusted = {(ALERT, "sent"), (ALERT, "unknown"), (REMINDER, "sent")}
+        tries = self.tries[fan].items()
+        return set().union(*(t.named for (kind, _), t in tries if (kind, t.outcome) in trusted))
+
+    def was_reminded(self, fan):
+        tries = self.tries[fan].items()
+        return any(kind == REMINDER and last.outcome != "failed" for (kind, _), last in tries)
 
     def tried(self, fan, kind, outcome):
         message = self.owed(fan, kind)
@@ -107,11 +129,14 @@ class Model:
             self.due = {REMINDER: set(), ALERT: set()}
 
     def counts(self, kind):
+        """Whoever needed no new reminder counts by their old one."""
+        self.excuse_failures()
         return Counter(
-            last.outcome
+            "excused" if last.excused else last.outcome
             for tries in self.tries.values()
             for (each, number), last in tries.items()
-            if each == kind and (kind == ALERT or number == self.round)
+            if each == kind
+            if kind == ALERT or number == self.round or (last.holds and last.outcome != "failed")
         )
 
     def _absentees(self):

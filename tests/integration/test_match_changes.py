@@ -124,7 +124,7 @@ def test_data_that_could_not_be_used_is_refused(api, data):
 
 
 @pytest.mark.parametrize(
-    ("follows", "expected"), [(True, ["f", "e", "e, z"]), (False, ["f"])], ids=["follows", "once"]
+    ("follows", "expected"), [(True, ["f", "e", "z, e"]), (False, ["f"])], ids=["follows", "once"]
 )
 def test_each_new_absence_is_told_once_and_at_most_three(
     api, workers, sandbox, fan, follows, expected
@@ -215,6 +215,59 @@ def test_a_start_over_five_minutes_earlier_than_they_were_told_is_told_once(
 
     assert [int(message["title"].split()[-2]) for message in sandbox.messages()] == told
     assert ["brought forward" in b for b in bodies(sandbox, fan)] == [n < 30 for n in told]
+
+
+@pytest.mark.parametrize(
+    "starts", [[900, 1700, 950], [1700, 1300, 1700, 1200], [1700, 900, 7200]], ids=str
+)
+def test_each_person_counts_once_however_the_start_moves(api, workers, sandbox, starts):
+    match = Match(api, alike(api.crowd(2), "a"))
+    for seconds in starts:
+        match.start_in(seconds, followChanges=True)
+        settle(workers, match)
+        assert match.counts() == {"audience": 2, "sent": 2}
+
+
+def test_only_those_told_a_later_start_hear_that_it_is_brought_forward(api, workers, sandbox):
+    early, late = api.crowd(2)
+    match = Match(api, {early: ["a"]})
+    match.start_in(7200, followChanges=True, remindBeforeSeconds=7300)
+    settle(workers, match)
+    match.enter({late: ["a"]})
+    match.start_in(1500, followChanges=True)
+    settle(workers, match)
+
+    assert ["brought forward" in body for body in bodies(sandbox, early)] == [False, True]
+    assert ["brought forward" in body for body in bodies(sandbox, late)] == [False]
+
+
+def test_a_later_alert_names_the_newly_absent_first(api, workers, sandbox, fan):
+    match = Match(api, {fan: ["bcdef"]})
+    match.start_in(2 * HOUR, followChanges=True)
+    for playing in ("af", "a"):
+        match.publish(playing, force=True)
+        settle(workers, match)
+
+    assert absences(sandbox, fan) == ["b, c, d and 1 more", "f, b, c and 2 more"]
+
+
+def test_names_are_in_order_whatever_their_case_and_accents(api, workers, sandbox, fan):
+    match = Match(api, {fan: ["abcd"]})
+    match.start_in(2 * HOUR)
+    match.publish("a", names={"b": "Zed Two", "c": "Émile", "d": "de Kock"})
+    settle(workers, match)
+
+    assert absences(sandbox, fan) == ["de Kock, Émile, Zed Two"]
+
+
+@pytest.mark.parametrize("south", [{"playing": None, "squad": ["s1"]}, {"playing": ["s1"]}])
+def test_a_player_on_both_sides_is_refused(api, south):
+    north = {"name": "North", "playing": ["n1"], "squad": ["n1", "n2", "s1"]}
+    sides = [north, {"name": "South"} | south]
+    answer = api.request("PUT", f"{Match(api).path}/lineup", {"sides": sides})
+
+    assert (answer.status_code, answer.json()["code"]) == (422, "player_on_both_sides")
+    assert answer.json()["field"] == "sides[0].squad"
 
 
 def test_a_first_reminder_reads_no_history_and_asks_nothing_per_person(api, workers, monkeypatch):

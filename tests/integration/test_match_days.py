@@ -59,6 +59,11 @@ class Day(Workers):
         self.model.move(start, cancelled)
         print("  start in", seconds, "cancelled" * cancelled)
 
+    def move_later_and_back(self):
+        for seconds in (950, 1790, self.random.choice([950, 1370])):
+            self.move(starts=[seconds])
+            self.send_all()
+
     def cancel(self):
         self.move(cancelled=True)
 
@@ -80,10 +85,12 @@ class Day(Workers):
             if job["status"] == "finished":
                 counts, expected = job["counts"], self.model.counts(job["kind"])
                 missed = counts["failed"] + counts["skipped"]
-                assert (counts["sent"], counts["unknown"], missed, counts["audience"]) == (
-                    *(expected[outcome] for outcome in ("sent", "unknown", "failed")),
-                    expected.total(),
+                assert (counts["sent"], counts["unknown"], counts["audience"] - missed) == (
+                    expected["sent"],
+                    expected["unknown"],
+                    expected["sent"] + expected["unknown"],
                 ), job
+                assert 0 <= missed - expected["failed"] <= expected["excused"], job
 
     def retry(self):
         self.send_all()
@@ -117,6 +124,7 @@ class Day(Workers):
         super().tick()
 
     def run_one(self, queue):
+        self.model.excuse_failures()
         if not super().run_one(queue):
             return False
         outcomes = {}
@@ -127,7 +135,7 @@ class Day(Workers):
         for message in self.sandbox.messages()[self.messages_seen :]:
             self.messages_seen += 1
             fan, kind = message["to"], ALERT if "The lineup for" in message["title"] else REMINDER
-            self._check_text(fan, f"{message['title']} {message['body']}")
+            self._check_text(fan, kind, f"{message['title']} {message['body']}")
             if (fan, kind) not in outcomes:
                 self.model.tried(fan, kind, "sent")
         for (fan, kind), letter in outcomes.items():
@@ -138,11 +146,13 @@ class Day(Workers):
     def _new_letters(self):
         return DeadLetter.objects.exclude(pk__in=self.letters)
 
-    def _check_text(self, fan, text):
+    def _check_text(self, fan, kind, text):
         print("  ", fan, text)
+        assert ("brought forward" in text) == (kind == REMINDER and self.model.was_reminded(fan))
+        old_news = self.model.told(fan) & self.model.absent(fan) if kind == ALERT else set()
         for label, players in [("Out", self.model.absent), ("bench", self.model.benched)]:
             found = re.search(rf"{label}: ([^.]*)\.", text)
-            names = sorted(players(fan))
+            names = sorted(players(fan), key=lambda player: (player in old_news, player))
             more = f" and {len(names) - 3} more" if names[3:] else ""
             assert (found[1] if found else "") == ", ".join(names[:3]) + more
         minutes = int(re.search(r"(\d+) minutes", text)[1])
@@ -161,6 +171,7 @@ def test_a_random_day(api, sandbox, monkeypatch, seed):
         day.edit: 5,
         day.announce: 5,
         day.move: 3,
+        day.move_later_and_back: 1,
         day.cancel: 0.5,
         day.fail: 3,
         day.send_a_little: 6,
@@ -179,4 +190,5 @@ def test_a_random_day(api, sandbox, monkeypatch, seed):
     sandbox.switch("fcm", fault="none")
     day.move(starts=STARTS_IN[:1])
     day.retry()
+    assert not any(job["counts"]["failed"] for job in api.get(day.match.path)["jobs"])
     assert all(day.model.tries[fan] for fan in day.fans if day.model.picks.get(fan))

@@ -53,10 +53,12 @@ CHANGES = pytest.mark.parametrize(
 
 @CHANGES
 def test_a_replay_for_an_old_start_is_refused(dead_lettered, change, cause):
+    key = DeadLetter.objects.get().key
     change(dead_lettered)
 
-    with pytest.raises(Conflict, match=cause):
-        dead_letters.replay(DeadLetter.objects.get().key, author="On-call")
+    # A new start takes the letter off the list.
+    with pytest.raises(Conflict, match=cause if DeadLetter.objects.exists() else "already"):
+        dead_letters.replay(key, author="On-call")
 
 
 @CHANGES
@@ -156,6 +158,40 @@ def test_a_broken_template_is_loud_and_can_be_retried_once_mended(api, workers, 
     assert [message["body"] for message in sandbox.messages()] == ["1 out"] * 3
     assert match.counts() == {"audience": 3, "sent": 3}
     assert counts.failed_shares()[REMINDER] == 0
+
+
+@pytest.mark.parametrize("is_restored", [False, True])
+def test_a_failed_alert_that_nobody_is_owed_is_no_longer_a_failure(
+    api, workers, sandbox, is_restored
+):
+    NotificationType.objects.update(max_attempts=1)
+    sandbox.switch("fcm", fault="error")
+    match = Match(api, alike(api.crowd(1), "ax"))
+    match.start_in(1500, followChanges=True)
+    match.publish("a")
+    settle_counts(workers, match)
+    assert match.counts() == match.counts(ALERT) == {"audience": 1, "failed": 1}
+
+    sandbox.switch("fcm", fault="none")
+    if is_restored:
+        match.publish("ax")
+        settle_counts(workers, match)
+    api.call("POST", f"{match.path}/retry-failed")
+    settle_counts(workers, match)
+
+    assert (match.counts(), match.counts(ALERT)) == ({"audience": 1, "sent": 1}, {})
+    assert (len(sandbox.messages()), counts.failed_shares()) == (1, {REMINDER: 0})
+    assert not DeadLetter.objects.exists()
+
+
+@pytest.mark.parametrize("seconds", [900, 9000])
+def test_a_new_start_clears_the_failures_of_the_old(dead_lettered, workers, seconds):
+    dead_lettered.start_in(seconds, followChanges=True)
+    settle_counts(workers, dead_lettered)
+
+    assert not DeadLetter.objects.exists()
+    assert counts.failed_shares() == {REMINDER: 0}
+    assert not Chunk.objects.exclude(reasons={}).exists()
 
 
 def test_a_match_put_off_for_days_shows_everyone_as_pending(api, workers, sandbox):
