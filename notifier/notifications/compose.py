@@ -37,11 +37,14 @@ def variables(
     facts: Mapping[str, Any],
     is_resend: bool = False,
     with_link: bool = True,
+    address: str = "",
 ) -> dict[str, Any]:
     is_resend = is_resend or "resendOf" in (notification.origin or {})
     ours: dict[str, Any] = {"user": attributes, "is_resend": is_resend}
     if with_link and not notification.type.mandatory:
-        ours["unsubscribe_url"] = unsubscribe_links.link(recipient, notification.type_id, channel)
+        ours["unsubscribe_url"] = unsubscribe_links.link(
+            recipient, notification.type_id, channel, address
+        )
     return {**(notification.data or {}), **facts, **ours}
 
 
@@ -71,6 +74,7 @@ class Composer:
         templates = [template for wording in self._wordings for template in wording.values()]
         self.needs_attributes = any("user" in template.names for template in templates)
         self.needs_profile = any(template.user_fields for template in templates)
+        self.is_costly = any(template.is_costly for template in templates)
         self._needs_link = any("unsubscribe_url" in template.names for template in templates)
         self._needs_zone = any(template.has_local_formats for template in templates)
 
@@ -95,6 +99,7 @@ class Composer:
             facts=dict(zip(self._notification.fact_names, facts, strict=True)),
             is_resend=is_resend,
             with_link=self._needs_link,
+            address=person.value,
         )
         faults = []
         for template in templates:

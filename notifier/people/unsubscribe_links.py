@@ -7,16 +7,22 @@ from django.conf import settings
 from django.core.signing import BadSignature, Signer
 
 from notifier.codes import Channel
+from notifier.people import suppressions, unsubscribes
 
 
 class Subscription(NamedTuple):
     recipient: int
     type_id: int
     channel: Channel
+    # The hash of the mailbox that got the link, which may since have left the person.
+    mailbox: str = ""
 
 
-def link(recipient: int, type_id: int, channel: int) -> str:
-    token = _signer(settings.SECRET_KEY).sign(f"{recipient}-{type_id}-{channel:d}")
+def link(recipient: int, type_id: int, channel: int, address: str = "") -> str:
+    subject = f"{recipient}-{type_id}-{channel:d}"
+    if address and channel == unsubscribes.CHANNEL:
+        subject += f"-{suppressions.digest(address)}"
+    token = _signer(settings.SECRET_KEY).sign(subject)
     return f"{settings.NOTIFIER_PUBLIC_URL}/unsubscribe/{token}"
 
 
@@ -24,10 +30,10 @@ def read(token: str) -> Subscription | None:
     """What a link names, if the secret key or one of the old ones signed it."""
     signer = _signer(settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
     try:
-        recipient, type_id, channel = map(int, signer.unsign(token).split("-"))
+        recipient, type_id, channel, *mailbox = signer.unsign(token).split("-")
     except BadSignature:
         return None
-    return Subscription(recipient, type_id, Channel(channel))
+    return Subscription(int(recipient), int(type_id), Channel(int(channel)), *mailbox)
 
 
 @cache

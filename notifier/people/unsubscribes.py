@@ -1,6 +1,6 @@
 """What each mailbox has unsubscribed from. That holds under any user id, and after an erasure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import orjson
 from django.db.models import QuerySet
@@ -18,7 +18,12 @@ CHANNEL = Channel.EMAIL
 def note(choices: Sequence[tuple[int, str]]) -> None:
     """Unsubscribes these people's mailboxes. Each choice is a recipient and a type's key."""
     digests = _mailboxes([recipient for recipient, _ in choices])
-    if rows := sorted({(digests[person], key) for person, key in choices if person in digests}):
+    note_mailboxes((digests[person], key) for person, key in choices if person in digests)
+
+
+def note_mailboxes(choices: Iterable[tuple[str, str]]) -> None:
+    """Each choice is a mailbox's hash and a type's key."""
+    if rows := sorted(set(choices)):
         SQL.run("note", rows=orjson.dumps(rows).decode())
 
 
@@ -30,8 +35,9 @@ def lift(recipient: Recipient, type_key: str) -> bool:
     by_key = {row.type_key: row for row in rows}
     was_held = holds({key: row.holds for key, row in by_key.items()}, type_key)
     if everything := by_key.get(Preference.EVERY_TYPE):
-        exemption = {"digest": everything.digest, "type_key": type_key}
-        Unsubscribe.objects.update_or_create(**exemption, defaults={"holds": False})
+        Unsubscribe.objects.update_or_create(
+            digest=everything.digest, type_key=type_key, defaults={"holds": False}
+        )
     else:
         rows.filter(type_key=type_key).delete()
     return was_held
@@ -40,6 +46,14 @@ def lift(recipient: Recipient, type_key: str) -> bool:
 def of(recipient: Recipient) -> dict[str, bool]:
     """The rows of this person's mailbox, for `holds`."""
     return dict(_rows(recipient).values_list("type_key", "holds"))
+
+
+def of_mailbox(digest: str) -> dict[str, bool]:
+    return dict(Unsubscribe.objects.filter(digest=digest).values_list("type_key", "holds"))
+
+
+def mailbox_of(recipient: Recipient) -> str | None:
+    return _mailboxes([recipient.pk]).get(recipient.pk)
 
 
 def holds(rows: dict[str, bool], type_key: str) -> bool:

@@ -131,10 +131,18 @@ def drain(queue: str) -> int:
         ]
         if targets:
             _load_facts(targets)
-            preparation = Preparation(targets)
-            attempts = [attempt for target in targets for attempt in preparation.attempts(target)]
-            Dispatch(batch, started + SLICE_SECONDS).run(targets, attempts)
+            _send(batch, targets, started)
     return len(rows)
+
+
+def _send(batch: Batch, targets: list[Target], started: float) -> None:
+    """Costly templates go last, in a slice of their own, so that no plain code waits for one."""
+    preparation = Preparation(targets)
+    for is_costly in (False, True):
+        if group := [target for target in targets if preparation.is_costly(target) == is_costly]:
+            attempts = [attempt for target in group for attempt in preparation.attempts(target)]
+            Dispatch(batch, started + SLICE_SECONDS).run(group, attempts)
+            started = time.monotonic()
 
 
 def wake_due_queues() -> None:

@@ -99,6 +99,10 @@ class Preparation:
         """The chunks that have made deliveries to these people before."""
         return {delivery.chunk for made in self._earlier.values() for delivery in made}
 
+    def is_costly(self, target: Target) -> bool:
+        notice = self._notices.get(target.notification.id)
+        return notice is not None and notice.composer.is_costly
+
     def attempts(self, target: Target) -> list[Attempt]:
         """The attempts to make for this person now. With none, the target may be put off."""
         if target.crashes >= poison.CRASHES_TO_FAIL:
@@ -275,6 +279,7 @@ class Preparation:
         if notice.has_files:
             attempt.attachments = self._files.load(target.notification)
         if notice.one_click:
-            link = unsubscribe_links.link(target.recipient, notice.type.pk, self._channel)
-            attempt.unsubscribe_url = link
+            attempt.unsubscribe_url = unsubscribe_links.link(
+                target.recipient, notice.type.pk, self._channel, contact.value
+            )
         return attempt

@@ -8,7 +8,8 @@ from django.db import transaction
 from notifier import channels
 from notifier.codes import Channel
 from notifier.models import NotificationType, Recipient
-from notifier.people import preferences
+from notifier.people import preferences, unsubscribes
+from notifier.people.unsubscribe_links import Subscription
 from notifier.wording import locales
 
 
@@ -47,19 +48,43 @@ def switches(recipient: Recipient, first: Channel, locale: str = "") -> list[Swi
     )
 
 
-@transaction.atomic
-def save(
-    recipient: Recipient, *, were_on: Collection[str], are_on: Collection[str], source: str
-) -> None:
-    """Changes only what the person changed, so that a stale page undoes no other choice."""
-    for switch in switches(recipient, Channel.EMAIL):
-        enabled = switch.id in are_on
-        if enabled != (switch.id in were_on):
+class Visitor(NamedTuple):
+    """Whom a link speaks for."""
+
+    # None once they have been erased.
+    recipient: Recipient | None
+    # The hash of the mailbox that got the link, if that is not the person's own today.
+    other_mailbox: str
+
+    @classmethod
+    def of(cls, link: Subscription) -> "Visitor":
+        recipient = Recipient.objects.filter(pk=link.recipient).first()
+        is_own = recipient and unsubscribes.mailbox_of(recipient) == link.mailbox
+        return cls(recipient, "" if is_own else link.mailbox)
+
+    def gets(self, type: NotificationType, channel: Channel) -> bool:
+        if self.other_mailbox:
+            return not unsubscribes.holds(unsubscribes.of_mailbox(self.other_mailbox), type.key)
+        return self.recipient is not None and preferences.is_wanted(self.recipient, type, channel)
+
+    @transaction.atomic
+    def choose(self, type_key: str, channel: Channel, enabled: bool, source: str) -> None:
+        if self.recipient:
             preferences.choose(
-                recipient,
-                switch.type.key,
-                switch.channel,
+                self.recipient,
+                type_key,
+                channel,
                 enabled,
                 source=source,
-                unsubscribing=True,
+                unsubscribing=not self.other_mailbox,
             )
+        if self.other_mailbox and channel == unsubscribes.CHANNEL and not enabled:
+            unsubscribes.note_mailboxes([(self.other_mailbox, type_key)])
+
+    @transaction.atomic
+    def save(self, *, were_on: Collection[str], are_on: Collection[str], source: str) -> None:
+        """Changes only what the person changed, so that a stale page undoes no other choice."""
+        for switch in switches(self.recipient, Channel.EMAIL) if self.recipient else ():
+            enabled = switch.id in are_on
+            if enabled != (switch.id in were_on):
+                self.choose(switch.type.key, switch.channel, enabled, source)

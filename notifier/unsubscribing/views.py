@@ -16,8 +16,8 @@ from django.views.decorators.http import require_http_methods
 from notifier import channels
 from notifier.codes import Channel
 from notifier.errors import NotFound
-from notifier.models import NotificationType, Preference, Recipient
-from notifier.people import preferences, unsubscribe_links
+from notifier.models import NotificationType, Preference
+from notifier.people import unsubscribe_links
 from notifier.unsubscribing import choices, languages
 
 _PAGE = "Unsubscribe page"
@@ -45,16 +45,18 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def _answer(request: HttpRequest, subscription: unsubscribe_links.Subscription) -> HttpResponse:
-    recipient = Recipient.objects.filter(pk=subscription.recipient).first()
-    if recipient is None:
-        return _respond(request, {"view": "erased"})
-    locale = next(iter(languages.wanted(request, recipient.locale)), "")
-    channel = subscription.channel
+    visitor, channel = choices.Visitor.of(subscription), subscription.channel
     type = NotificationType.objects.filter(pk=subscription.type_id, mandatory=False).first()
     try:
-        done = _act(_form(request), recipient, type, channel) if request.method == "POST" else ""
+        done = _act(_form(request), visitor, type, channel) if request.method == "POST" else ""
     except NotFound:
+        # They have been erased this moment, and their mailbox remains.
+        return _answer(request, subscription)
+    recipient, subscribed = visitor.recipient, type and visitor.gets(type, channel)
+    if not (recipient or subscribed):
         return _respond(request, {"view": "erased"})
+    own_locale = recipient.locale if recipient else ""
+    locale = next(iter(languages.wanted(request, own_locale)), "")
     return _respond(
         request,
         {
@@ -62,10 +64,10 @@ def _answer(request: HttpRequest, subscription: unsubscribe_links.Subscription) 
             "done": done,
             "title": type and choices.title(type, locale),
             "channel": channels.of(channel).public_name,
-            "subscribed": type and preferences.is_wanted(recipient, type, channel),
-            "switches": choices.switches(recipient, channel, locale),
+            "subscribed": subscribed,
+            "switches": recipient and choices.switches(recipient, channel, locale),
         },
-        locale=recipient.locale,
+        locale=own_locale,
     )
 
 
@@ -77,21 +79,18 @@ def _form(request: HttpRequest) -> QueryDict:
 
 
 def _act(
-    form: QueryDict, recipient: Recipient, type: NotificationType | None, channel: Channel
+    form: QueryDict, visitor: choices.Visitor, type: NotificationType | None, channel: Channel
 ) -> str:
     action = form.get("action")
     if action == "save":
         were_on, are_on = form.get("were_on", "").split(), form.getlist("on")
-        choices.save(recipient, were_on=were_on, are_on=are_on, source=_PAGE)
+        visitor.save(were_on=were_on, are_on=are_on, source=_PAGE)
         return "saved"
     if action == "all":
-        preferences.choose(
-            recipient, Preference.EVERY_TYPE, channel, False, source=_PAGE, unsubscribing=True
-        )
+        visitor.choose(Preference.EVERY_TYPE, channel, False, _PAGE)
         return "all"
     if type:
-        source = _PAGE if action else _ONE_CLICK
-        preferences.choose(recipient, type.key, channel, False, source=source, unsubscribing=True)
+        visitor.choose(type.key, channel, False, _PAGE if action else _ONE_CLICK)
     return ""
 
 

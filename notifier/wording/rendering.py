@@ -84,6 +84,11 @@ class CompiledTemplate:
         self._safe_data_size = min((o.safe_data_size for o in outlines), default=0) // sharing
         self._breaker = Breaker()
 
+    @property
+    def is_costly(self) -> bool:
+        """Whether it always renders in the helper process, where it may take long."""
+        return not self._safe_data_size
+
     def outlines(
         self, layouts: LayoutSource | None = None
     ) -> tuple[dict[str, outline.Outline], dict[str, outline.Outline]]:

@@ -1,5 +1,7 @@
 """An unsubscribe belongs to the mailbox too."""
 
+import re
+
 import pytest
 from django.test import Client
 
@@ -100,3 +102,27 @@ def test_switching_many_off_records_each_once(api):
 
     assert [change["type"] for change in api.get("/changes")["changes"]] == ["*", "*"]
     assert Unsubscribe.objects.count() == 2
+
+
+def click_the_link_in(mail):
+    path = re.search(r"/unsubscribe/[^>]+", mail["headers"]["List-Unsubscribe"])[0]
+    assert "Stop getting" in Client().get(path).text
+    assert "You are unsubscribed" in Client().post(path).text
+
+
+def test_a_link_speaks_for_the_mailbox_that_got_it(api, sandbox, mail):
+    user = api.user(email="own@example.com")
+    assert mail(user, to={"email": MAILBOX}) == SENT
+    click_the_link_in(sandbox.messages()[-1])
+
+    assert mail(api.user(email=MAILBOX)) == SKIPPED
+    assert mail(api.user(email="own@example.com")) == SENT
+
+
+def test_a_link_works_for_its_mailbox_after_an_erasure(api, sandbox, mail):
+    user = api.user(email=MAILBOX)
+    assert mail(user) == SENT
+    api.call("DELETE", f"/users/{user['userId']}")
+    click_the_link_in(sandbox.messages()[-1])
+
+    assert mail(api.user(email=MAILBOX)) == SKIPPED

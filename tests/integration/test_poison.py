@@ -253,3 +253,16 @@ def test_outcomes_wait_out_a_session_that_has_turned_read_only(api, workers, san
 
     assert outcomes(workers.finish(api, api.notify(api.user(), api.define()))) == SENT
     assert (demotions, len(sandbox.messages())) == ([], 1)
+
+
+def test_a_plain_message_is_claimed_before_a_costly_one_ahead_of_it_is_rendered(
+    api, workers, sandbox
+):
+    costly = api.define(priority="critical", body="{{ ([1] * (user.n|default(1)))|length }}")
+    ids = [api.notify(api.user(), type) for type in (costly, api.define(priority="critical"))]
+    assert [outcomes(workers.finish(api, id)) for id in ids] == [SENT, SENT]
+
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT claimed_at FROM notifier_delivery ORDER BY notification")
+        [(costly_at,), (plain_at,)] = cursor.fetchall()
+    assert plain_at < costly_at
