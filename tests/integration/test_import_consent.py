@@ -264,3 +264,13 @@ def test_opt_outs_cost_no_query_for_each_person_and_none_without_them(api):
 
     assert not [sql for sql in queries(3, "") if "preference" in sql or "notificationtype" in sql]
     assert len(queries(2, "*:email")) == len(queries(200, "*:email"))
+
+
+@pytest.mark.parametrize(
+    ("opt_out", "warned"), [("*:sms", True), ("marketing:push", True), ("marketing:email", False)]
+)
+def test_an_opt_out_on_another_channel_does_not_silence_the_warning(api, opt_out, warned):
+    text = f"userId,email,status,optOut\nann,ann@example.com,unsubscribed,{opt_out}\n"
+    report = api.call("POST", "/users/import", raw=text, content_type="text/csv")
+
+    assert ("warnings" in report) == warned

@@ -90,6 +90,7 @@ def test_a_file_counts_repeats_and_refuses_row_by_row(api, monkeypatch):
     assert (report["created"], report["duplicates"]) == (2, 1)
     assert (repeat["created"], repeat["duplicates"]) == (0, 3)
     assert faults(report) == [(5, "cause"), (6, "cause"), (7, "address"), (8, "address")]
+    assert "refused in 4 rows (5, 6, 7, 8)" in report["warnings"][0]
     assert causes("a@example.com") == ["complaint", "dead_address"]
 
 

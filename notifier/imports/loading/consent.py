@@ -1,7 +1,7 @@
 """Warns when a file of people says to leave someone alone, and the import will not."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any
@@ -36,6 +36,7 @@ _ASKS_IF_WANTED = re.compile(
 )
 _MAY_HOLD_A_STATUS = re.compile(r"status|state$|subscription|^(tags?|labels?|segment|list)$")
 _LIKE_AN_OPT_OUT = re.compile(r"(?i)opt.?out|enabled|\*|: ?(e?mail|sms|push)|\b(true|yes)\b")
+_CHANNEL = re.compile("mail|sms|push")
 _SAYS_NO = re.compile(r"(?i)\b(false|no|off|0|unsub\w*)\b")
 
 
@@ -68,11 +69,12 @@ class ConsentReview(Review):
     def read(self, row: Row) -> None:
         number, cells = row
         said = self._refusals(cells)
-        if said and any(_is_honoured(name, cell) for name, cell in said):
-            self._with_opt_outs.add([number])
-            return
+        honoured = [cell for name, cell in said if _is_honoured(name, cell)]
         if isinstance(nested := cells.get("attributes"), dict):
             said += self._refusals(nested)
+        if honoured:
+            self._with_opt_outs.add([number])
+            said = [(name, cell) for name, cell in said if not _is_covered(name, cell, honoured)]
         for name, cell in said:
             with self._lock:
                 if name not in self._ignored and len(self._ignored) < _MAX_WARNINGS:
@@ -131,10 +133,38 @@ class ConsentReview(Review):
                 self._suspects[name] = test
 
 
+class SuppressionReview(Review):
+    """In a file of suppressions, every row that is refused is someone who will still be sent to."""
+
+    def __init__(self) -> None:
+        self._lost = _Rows()
+
+    def unread(self, refused: Refused) -> None:
+        self._lost.add(refused.row)
+
+    def refused(self, number: int) -> None:
+        self._lost.add(number)
+
+    def warnings(self) -> list[str]:
+        warning = (
+            f"A suppression was refused in {self._lost}, so messages may still go there. "
+            "Mend the file and import it again before you send."
+        )
+        return [warning] if self._lost.count else []
+
+
 def _is_honoured(name: str, cell: object) -> bool:
     return name == "optOut" or (
         name.lower() == "preferences" and opt_outs.listed_preferences(cell) is not None
     )
+
+
+def _is_covered(name: str, cell: object, honoured: Sequence[object]) -> bool:
+    """Whether the row's opt-outs are for this column's channel. A bare status is about mail."""
+    heading = name.lower()
+    channel = "sms" if "text" in heading else next(iter(_CHANNEL.findall(heading)), "mail")
+    named = _CHANNEL.findall(str(honoured).lower())
+    return _is_honoured(name, cell) or not named or channel in named
 
 
 def _test_for(name: str) -> Callable[[object], bool] | None:

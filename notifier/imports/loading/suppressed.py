@@ -10,7 +10,7 @@ from notifier.codes import Channel
 from notifier.errors import Invalid
 from notifier.imports.files import cells
 from notifier.imports.files.rows import Columns, Refuse, Refused, Row, squeeze
-from notifier.imports.loading import ids, people
+from notifier.imports.loading import consent, ids, people
 from notifier.models import Suppression
 from notifier.people import suppressions
 
@@ -21,6 +21,7 @@ COLUMNS = Columns(
     instead=("email", "phone"),
     optional=("cause",),
     aliases=people.COLUMNS.aliases,
+    review=consent.SuppressionReview,
 )
 
 _CAUSES = {
