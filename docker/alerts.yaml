@@ -79,6 +79,13 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.account }} fail."
 
+      - alert: NotifierRemindersFail
+        expr: max by (type) (notifier_audience_failed_share) > 0.1
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of a {{ $labels.type }} has failed."
+
       - alert: NotifierAllowanceIsFull
         expr: max by (account) (notifier_allowance_used / notifier_allowance_limit) > 0.85
         for: 2h

@@ -1,7 +1,7 @@
 """The shape of `templates`, which types and campaigns share."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiSerializerExtension
@@ -18,8 +18,8 @@ MAX_LOCALES = 200
 
 
 class _Pairs(fields.Map):
-    def __init__(self, part: Part, **options: Any) -> None:
-        self._part = part
+    def __init__(self, check_name: Callable[[str], None], **options: Any) -> None:
+        self._check_name = check_name
         super().__init__(**options)
 
     def to_internal_value(self, data: Any) -> dict[str, str]:
@@ -28,7 +28,7 @@ class _Pairs(fields.Map):
         pairs = super().to_internal_value(data)
         for name in pairs:
             try:
-                self._part.check_name(name)
+                self._check_name(name)
             except ValueError as error:
                 raise ValidationError({name: [str(error)]}) from None
         return pairs
@@ -65,9 +65,10 @@ def _field(part: Part) -> serializers.Field:
         options["help_text"] = f"Required without `{part.unless}`."
     match part.format:
         case Format.PAIRS:
-            return _Pairs(part, child=fields.Text(**text), **options)
+            return _Pairs(part.check_name, child=fields.Text(**text), **options)
         case Format.GROUPS:
-            return _Pairs(part, child=_Pairs(part, child=fields.Text(**text)), **options)
+            pairs = _Pairs(lambda name: None, child=fields.Text(**text))
+            return _Pairs(part.check_name, child=pairs, **options)
         case Format.JSON:
             return _Json(part.max_length, **options)
         case Format.WHOLE:

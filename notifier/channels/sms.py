@@ -7,6 +7,14 @@ from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit, extra
 from notifier.codes import Channel
 
 MAX_CHARACTERS = 1600
+_KINDS_WITH_OPTIONS = ("twilio", "vonage")
+
+
+def _check_kind(name: str) -> None:
+    if name not in _KINDS_WITH_OPTIONS and not name.startswith("custom_"):
+        kinds = ", ".join(_KINDS_WITH_OPTIONS)
+        raise ValueError(f"Must be {kinds}, or custom_… for an adapter of your own.")
+
 
 SPEC = ChannelSpec(
     channel=Channel.SMS,
@@ -17,6 +25,7 @@ SPEC = ChannelSpec(
             "A provider's own fields: kind.name = value, one a line, such as vonage.content-id = 7",
             rows=2,
             format=Format.GROUPS,
+            check_name=_check_kind,
         ),
     ),
     size_limit=SizeLimit(MAX_CHARACTERS, "characters", lambda content: len(content.body)),

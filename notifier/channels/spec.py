@@ -55,7 +55,7 @@ class Part:
     blank_word: str = ""
     # Most messages do without it, so the editor folds it away and previews leave it out.
     is_extra: bool = False
-    # For pairs: raises ValueError for a name that cannot be used.
+    # For pairs and groups: raises ValueError for an outer name that cannot be used.
     check_name: Callable[[str], None] = lambda name: None
     # Looks at its source when it is saved. A ValueError completes "The <name> …".
     check: Callable[[Any], None] = lambda source: None

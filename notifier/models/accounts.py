@@ -40,4 +40,4 @@ class StandbyBucket(models.Model):
     failures = models.IntegerField()
 
     def __str__(self) -> str:
-        return f"Standby bucket of account {self.account_id}"
+        return f"Standby bucket of account {self.pk}"

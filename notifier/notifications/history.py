@@ -139,8 +139,11 @@ def account_name(account_id: int) -> str:
 def _taken(recipient: Recipient, made: list[Delivery]) -> _Taken:
     ids = {d.notification for d in made if channels.of(d.channel).indexes_message_ids}
     messages = ProviderMessage.objects.filter(recipient_id=recipient.pk, notification_id__in=ids)
+    has_id = {delivery.key for delivery in made if delivery.message_id}
     return {
-        m.key: (m.sender, m.segments) for m in messages.order_by("id") if m.sender or m.segments
+        m.key: (m.sender, m.segments)
+        for m in messages.order_by("id")
+        if (m.sender or m.segments) and m.key in has_id
     }
 
 

@@ -77,6 +77,8 @@ def _account(options: Options) -> AccountSettings:
 
 def _countries(options: Options) -> frozenset[str]:
     countries = frozenset(word.upper() for word in options.words("countries", []))
+    if not countries and options.words("countries", ["any"]) == []:
+        options.refuse("countries", "is empty. Leave it out for an account that carries all")
     for unknown in sorted(countries - phonenumbers.SUPPORTED_REGIONS):
         options.refuse("countries", f"has {unknown}, which is not a country's code, as IN or GB is")
     return countries

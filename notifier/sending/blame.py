@@ -1,8 +1,8 @@
 """Whose fault it is when a provider declines a message, and its answer does not say.
 
 It is first held against the message, which tries the next account. The account is stopped when it
-declines several people with no acceptance between. The message fails only when every account has
-declined it, none is stopped, and one has gone on accepting others. Otherwise it waits.
+declines several destinations with no acceptance between. The message fails only when every account
+has declined it, none is stopped, and one has gone on accepting others. Otherwise it waits.
 
 A `local` answer is known to be about the destination. It never stops the account, and needs no
 proof that the account is well.
@@ -14,7 +14,9 @@ from datetime import datetime
 
 from django.db.models import Min
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
+from notifier import channels
 from notifier.accounts import allowance
 from notifier.codes import Reason, Status
 from notifier.delivery_keys import DeliveryKey
@@ -48,15 +50,22 @@ def refusals(keys: Iterable[DeliveryKey]) -> dict[DeliveryKey, dict[str, datetim
     return dict(found)
 
 
-def declined_since_acceptance(answers: Sequence[tuple[Attempt, Outcome]]) -> set[int]:
-    """The people whom one account's answers decline after the last that they accept."""
-    people = set()
+def declined_since_acceptance(answers: Sequence[tuple[Attempt, Outcome]]) -> set[str]:
+    """The destinations that one account's answers decline after the last that they accept."""
+    destinations = set()
     for attempt, outcome in reversed(answers):
         if outcome.result is Result.ACCEPTED:
             break
         if outcome.result is Result.DECLINED and not outcome.local:
-            people.add(attempt.key.recipient)
-    return people
+            destinations.add(_destination(attempt))
+    return destinations
+
+
+def _destination(attempt: Attempt) -> str:
+    """A person's devices count as one, and so does a number that signs up under many user ids."""
+    if channels.of(attempt.key.channel).has_devices:
+        return str(attempt.key.recipient)
+    return salted_hmac("declined", attempt.address.lower(), algorithm="sha256").hexdigest()[:16]
 
 
 def rule(attempt: Attempt, outcome: Outcome, refused_by: RefusedBy) -> Ruling:

@@ -50,12 +50,14 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
         groups[group].append((attempt, outcome, ruling))
     for (channel, day, _), ruled in groups.items():
         overtaken = _update(channel, day, ruled)
+        # A receipt may have come first, and it does not tell the sender or the cost.
+        unanswered = [ruled[at - 1] for at in overtaken if not ruled[at - 1][1].message_id]
         for position in sorted(overtaken, reverse=True):
             attempt, outcome, ruling = ruled[position - 1]
             if ruling is not SENT or not _accept_late(attempt, outcome):
                 del ruled[position - 1]
         if channels.of(channel).indexes_message_ids:
-            _index_message_ids(ruled, channels.of(channel))
+            _index_message_ids(ruled + unanswered, channels.of(channel))
         troubled = [
             (attempt, outcome, ruling)
             for attempt, outcome, ruling in ruled
@@ -142,9 +144,10 @@ def _accept_late(attempt: Attempt, outcome: Outcome) -> bool:
 
 def _index_message_ids(ruled: list[_Ruled], spec: ChannelSpec) -> None:
     rows = [
-        (*a.key, a.number, _message_id(outcome), _sender(a), spec.segments(a.content))
+        (*a.key, a.number, _message_id(outcome) or "", _sender(a), spec.segments(a.content))
         for a, outcome, _ in ruled
-        if outcome.message_id
+        # Without an id too, as a receipt may yet show that it was taken.
+        if outcome.message_id or outcome.maybe_taken or outcome.result is Result.UNKNOWN
     ]
     if rows:
         SQL.run("add_provider_messages", rows=orjson.dumps(rows).decode())

@@ -62,7 +62,7 @@ def _locate(receipt: Receipt, channel: Channel) -> tuple[DeliveryKey, int] | Non
     located = read_reference(receipt.reference)
     if located and located[0].channel == channel:
         return located
-    known = ProviderMessage.objects.filter(channel=channel)
+    known = ProviderMessage.objects.filter(channel=channel).exclude(message_id="")
     message = known.filter(message_id=clean(receipt.message_id, 255)).last()
     return (message.key, message.attempt) if message else None
 

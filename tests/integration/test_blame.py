@@ -8,9 +8,12 @@ from django.db.models import F
 from notifier import accounts
 from notifier.accounts import allowance
 from notifier.models import Account, DeadLetter, Event, Pending, Suppression
+from notifier.monitoring.doctor import setup
+from notifier.providers.base import Outcome, Result
 from notifier.runtime import redis_client
 from tests.harness.api import outcomes
 from tests.harness.providers import use_providers
+from tests.harness.waiting import wait_until
 
 BY_TWILIO, BY_BOTH = "+15005550020", "+15005550010"
 CHARGE = {"amount": "$5", "reference": "R1"}
@@ -61,6 +64,8 @@ def test_an_account_that_declines_everyone_stops_and_loses_nothing(api, workers,
     ids.append(api.notify(users[2], type))
     workers.run_until(lambda: is_stopped("mail"))
     assert "Relay access denied" in Account.objects.get(name="mail").fault
+    [finding] = wait_until(lambda: [f for f in setup.provider_accounts() if "Relay" in f.fault])
+    assert "resumes by itself" in finding.remedy
     sandbox.switch("smtp", fault="none")
     redis_client.client().hset("allowance:mail", "open_until", 0)
     workers.run_until(lambda: workers.skip_waits() or not Pending.objects.exists())
@@ -79,6 +84,27 @@ def test_the_same_people_cannot_stop_it_twice(sandbox):
 
     allowance.report(account, [], [4])
     assert is_stopped("mail")
+
+
+def test_the_retries_of_a_few_bad_destinations_do_not_stop_a_working_account(sandbox):
+    account = accounts.named("mail")
+    allowance.report(account, [], ["a", "b", "c"])
+    assert allowance.standing(account).declines_everyone
+
+    allowance.report(account, [Outcome(Result.ACCEPTED)])
+    allowance.report(account, [], ["a", "b", "c"])
+    allowance.report(account, [], ["d"])
+    assert not is_stopped("mail")
+    assert not allowance.standing(account).declines_everyone
+
+
+def test_one_number_under_many_user_ids_stops_no_account(api, workers, sandbox):
+    type = api.define(["sms"], priority="critical", retrySeconds=600)
+    for _ in range(4):
+        api.notify(api.user(phone=BY_BOTH), type)
+    workers.run_until(lambda: Event.objects.count() == 8)
+
+    assert [is_stopped("sms-main"), is_stopped("sms-backup")] == [False, False]
 
 
 def test_a_destination_that_no_account_serves_fails_at_once(api, workers, sandbox):

@@ -53,6 +53,25 @@ def test_segments_and_the_sender_show_on_the_delivery_and_in_the_metrics(api, wo
     assert metric in api.request("GET", "/metrics").text
 
 
+def test_a_text_that_only_its_receipt_confirms_shows_its_segments(api, workers, sandbox, site_port):
+    sandbox.switch("twilio", fault="take_and_502", receipts="delivered")
+    id = api.notify(api.user(), api.define(["sms"], onUnknown="hold", body="x" * 200))
+    with serving_site(site_port):
+        workers.run_until(lambda: api.notification(id)["status"] == "delivered")
+
+    assert api.notification(id)["deliveries"][0]["segments"] == 2
+
+
+@pytest.mark.parametrize("kind", ["twillio", "Vonage", "sms-main"])
+def test_options_for_no_kind_of_provider_are_refused(api, kind):
+    sms = {"body": "Hi", "options": {kind: {"content-id": "7"}}}
+    type = {"priority": "transactional", "channels": ["sms"], "templates": {"en": {"sms": sms}}}
+    answer = api.request("PUT", "/types/with_options", type)
+
+    assert answer.status_code == 422
+    assert "Must be twilio, vonage" in answer.text
+
+
 def test_an_undelivered_code_tries_the_next_account_beside_its_fallback(api, workers, sandbox):
     id = api.notify(api.user(), "login_code", CODE)
     workers.step()

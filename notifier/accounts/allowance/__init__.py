@@ -6,7 +6,7 @@ from contextlib import suppress
 from enum import IntEnum
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from redis import RedisError
 from redis.commands.core import Script
@@ -20,7 +20,7 @@ from notifier.runtime import redis_client
 FAILURES_TO_OPEN = 5
 OPEN_SECONDS = 5
 MISCONFIGURED_SECONDS = 15
-# So many people declined with no acceptance between, and the fault is the account's.
+# So many destinations declined with no acceptance between, and the fault is the account's.
 DECLINES_TO_STOP = 3
 DEFAULT_PAUSE_SECONDS = 1.0
 
@@ -52,7 +52,7 @@ class Grant(NamedTuple):
 class Standing(NamedTuple):
     """What an account's latest answers say of the account itself."""
 
-    # It has declined several people, and accepted nothing since.
+    # It has declined several destinations, and accepted nothing since.
     declines_everyone: bool = False
     # When it last accepted a message, in seconds since 1970.
     accepted_at: float = 0
@@ -110,8 +110,8 @@ def refund(account: LiveAccount, units: int) -> None:
         redis_client.client().hincrbyfloat(f"allowance:{account.name}", "tokens", units)
 
 
-def report(account: LiveAccount, outcomes: Sequence[Outcome], declined: Iterable[int] = ()) -> None:
-    """Takes in the latest calls. `declined` has the people declined since the last acceptance."""
+def report(account: LiveAccount, outcomes: Sequence[Outcome], declined: Iterable[str] = ()) -> None:
+    """Takes in the latest calls. `declined`: the destinations declined since the last success."""
     results = Counter(outcome.result for outcome in outcomes)
     telling = [o for o in outcomes if o.result not in _ANSWERS and not o.local]
     failed = sum(o.result in (Result.RETRY, Result.UNKNOWN) for o in telling)
@@ -123,9 +123,10 @@ def report(account: LiveAccount, outcomes: Sequence[Outcome], declined: Iterable
     answered, pause = sum(results[result] for result in _ANSWERS), max(pauses, default=-1)
     stop = MISCONFIGURED_SECONDS if results[Result.MISCONFIGURED] else -1
     arguments = [answered, failed, pause, stop, FAILURES_TO_OPEN, OPEN_SECONDS]
-    arguments += [results[Result.ACCEPTED], DECLINES_TO_STOP, MISCONFIGURED_SECONDS, *declined]
+    arguments += [results[Result.ACCEPTED], DECLINES_TO_STOP, MISCONFIGURED_SECONDS]
     try:
-        _script("report")([f"allowance:{account.name}", _declined_key(account)], arguments)
+        keys = [f"allowance:{account.name}", _declined_key(account)]
+        _script("report")(keys, [*arguments, *declined])
         for result, count in results.items():
             redis_client.client().hincrby(f"outcomes:{account.name}", result, count)
     except RedisError:
@@ -141,13 +142,12 @@ def report(account: LiveAccount, outcomes: Sequence[Outcome], declined: Iterable
 
 def standing(account: LiveAccount) -> Standing:
     try:
-        pipeline = redis_client.client().pipeline()
-        pipeline.scard(_declined_key(account))
-        pipeline.hget(f"allowance:{account.name}", "accepted_at")
-        declined, accepted_at = pipeline.execute()
+        redis = redis_client.client()
+        accepted_at = cast(str, redis.hget(f"allowance:{account.name}", "accepted_at") or "0")
+        declined = redis.zcount(_declined_key(account), accepted_at, "+inf")
     except RedisError:
         return Standing()
-    return Standing(declined >= DECLINES_TO_STOP, float(accepted_at or 0))
+    return Standing(declined >= DECLINES_TO_STOP, float(accepted_at))
 
 
 def _declined_key(account: LiveAccount) -> str:

@@ -3,7 +3,7 @@ local bucket, declined = KEYS[1], KEYS[2]
 local answered, failed = tonumber(ARGV[1]), tonumber(ARGV[2])
 local pause, stop = tonumber(ARGV[3]), tonumber(ARGV[4]) -- Seconds, or -1 for none.
 local threshold, rest = tonumber(ARGV[5]), tonumber(ARGV[6])
--- The people whom it has declined follow these.
+-- The destinations that it has declined follow these.
 local accepted, most_declined, declined_stop = tonumber(ARGV[7]), tonumber(ARGV[8]), tonumber(ARGV[9])
 
 local clock = redis.call('TIME')
@@ -11,14 +11,19 @@ local now = clock[1] + clock[2] / 1e6
 
 if accepted > 0 then
   redis.call('HSET', bucket, 'accepted_at', now)
-  redis.call('DEL', declined)
 end
-for index = 10, #ARGV do
-  -- Only someone new stops it, or a few messages that it will never take would stop it for ever.
-  if redis.call('SADD', declined, ARGV[index]) == 1 and redis.call('SCARD', declined) >= most_declined then
-    stop = math.max(stop, declined_stop)
+if #ARGV >= 10 then
+  -- Each counts once an hour, or a few messages that it will never take would stop it at each retry.
+  redis.call('ZREMRANGEBYSCORE', declined, '-inf', now - 3600)
+  local new = 0
+  for index = 10, #ARGV do
+    new = new + redis.call('ZADD', declined, 'NX', now, ARGV[index])
   end
   redis.call('EXPIRE', declined, 3600)
+  local since = redis.call('HGET', bucket, 'accepted_at') or 0
+  if new > 0 and redis.call('ZCOUNT', declined, since, '+inf') >= most_declined then
+    stop = math.max(stop, declined_stop)
+  end
 end
 
 if stop >= 0 then

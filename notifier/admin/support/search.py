@@ -82,7 +82,7 @@ def _clues(text: str) -> Iterator[tuple[int, str, int | None]]:
     for pk, notification in keyed.values_list("recipient", "pk")[:LIMIT]:
         yield pk, "Idempotency key", notification
     bare = text.strip("<>")
-    messages = ProviderMessage.objects.filter(message_id__in=[bare, f"<{bare}>"])
+    messages = ProviderMessage.objects.filter(message_id__in=[bare or text, f"<{bare}>"])
     for pk, notification in messages.order_by("message_id").values_list(
         "recipient_id", "notification_id"
     )[:LIMIT]:

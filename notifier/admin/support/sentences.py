@@ -77,6 +77,8 @@ def of_event(event: Event) -> str:
     cause = _cause(Reason(event.reason), Channel(event.channel), provider)
     if event.kind == Event.Kind.STAFF:
         return "By staff"
+    if event.kind == Event.Kind.RECEIPT and event.status == Status.PENDING and event.reason:
+        return f"Receipt: {cause}, so it is tried again"
     if event.kind == Event.Kind.RECEIPT:
         return f"Receipt from {provider}: {Status(event.status).code}"
     if event.reason == Reason.RETRIES_EXHAUSTED:

@@ -62,6 +62,11 @@ def provider_accounts() -> Iterator[Finding]:
     for account in accounts.current():
         if account.disabled:
             yield Finding(f"{account.name} is switched off.", "Enable it in the admin.", minor=True)
+        elif account.fault and allowance.standing(account).declines_everyone:
+            yield Finding(
+                f"The provider declines every message of {account.name}: {account.fault}",
+                "Check its sender and what the provider lets it send. Sending resumes by itself.",
+            )
         elif account.fault:
             yield Finding(
                 f"The provider refuses {account.name}: {account.fault}",

@@ -22,6 +22,8 @@ def test_countries_are_read_from_a_list_or_a_text(account):
     assert account("sms-main", countries=["in", "GB"]).countries == {"IN", "GB"}
     assert account("sms-backup", countries="IN, GB").countries == {"IN", "GB"}
     assert account("sms-main").countries == set()
+    with pytest.raises(ImproperlyConfigured, match="is empty"):
+        account("sms-main", countries=[])
 
 
 def test_only_an_sms_account_has_countries(account):
