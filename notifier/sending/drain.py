@@ -140,9 +140,20 @@ def _send(batch: Batch, targets: list[Target], started: float) -> None:
     preparation = Preparation(targets)
     for is_costly in (False, True):
         if group := [target for target in targets if preparation.is_costly(target) == is_costly]:
-            attempts = [attempt for target in group for attempt in preparation.attempts(target)]
+            attempts = _prepare_for_a_slice(preparation, group)
             Dispatch(batch, started + SLICE_SECONDS).run(group, attempts)
             started = time.monotonic()
+
+
+def _prepare_for_a_slice(preparation: Preparation, targets: list[Target]) -> list[Attempt]:
+    """Gives back the rows that it has no time for, or runaway templates could hold every worker."""
+    attempts, deadline = [], time.monotonic() + SLICE_SECONDS
+    for position, target in enumerate(targets):
+        if position and time.monotonic() > deadline:
+            target.put_off(timezone.now())
+        else:
+            attempts += preparation.attempts(target)
+    return attempts
 
 
 def wake_due_queues() -> None:

@@ -12,8 +12,8 @@ from notifier.models import Chunk, Event, Lease, Recipient
 from notifier.notifications.compose import Composer
 from notifier.providers.base import Outcome, Result
 from notifier.runtime.pools import CONTROL
+from notifier.sending import drain, recorder, recovery, watchdog
 from notifier.sending import outcomes as storing
-from notifier.sending import recovery, watchdog
 from notifier.sending.prepare import Preparation
 from tests.harness.api import outcomes
 from tests.harness.campaigns import Campaign, once_each, people, received
@@ -266,3 +266,19 @@ def test_a_plain_message_is_claimed_before_a_costly_one_ahead_of_it_is_rendered(
         cursor.execute("SELECT claimed_at FROM notifier_delivery ORDER BY notification")
         [(costly_at,), (plain_at,)] = cursor.fetchall()
     assert plain_at < costly_at
+
+
+def test_runaways_give_their_worker_back_after_a_slice(api, workers, sandbox, monkeypatch):
+    monkeypatch.setattr(drain, "SLICE_SECONDS", 0.1)
+    body = "{% set n = user.n|default(1) %}{{ ([[1] * n] * n)|string|length }}"
+    type = api.define(priority="critical", body=body)
+    users = [api.user() for _ in range(3)]
+    ids = [api.notify(user, type) for user in users]
+    for n, user in enumerate(users, 100_000):
+        api.call("PUT", f"/users/{user['userId']}", {"attributes": {"n": n}})
+
+    drain.drain("critical.push")
+    assert recorder.get().flush(10)
+    assert [api.notification(id)["final"] for id in ids] == [True, False, False]
+    failed = [("push", "failed", "template_error")]
+    assert [outcomes(workers.finish(api, id)) for id in ids] == [failed] * 3
