@@ -3,6 +3,7 @@
 import re
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
 import pytest
@@ -83,14 +84,25 @@ def as_far_as(old, new):
     return new
 
 
+def migrate_under_traffic(folder, old):
+    """Neither the migration nor a request may be the loser of a deadlock."""
+    user, ids = old.api.user(), []
+    with ThreadPoolExecutor() as threads:
+        migration = threads.submit(Stack(folder).command, "migrate")
+        while not wait([migration], timeout=0.05).done:
+            ids.append(old.api.notify(user, "security_alert", {"event": "B"}))
+    assert migration.result().returncode == 0, migration.result().stderr
+    assert all(old.api.final(id)["status"] in ("sent", "delivered") for id in ids)
+    assert "deadlock" not in old.logs().lower()
+
+
 @pytest.fixture(scope="module")
 def upgraded(release, tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("data"), free_port()
     with Stack(folder, port=port, program=[sys.executable, release / "manage.py"]) as old:
         made = fill(old)
         made.documents, made.columns = read(old, made), set(old.sql(_COLUMNS))
-        migration = Stack(folder).command("migrate")
-        assert migration.returncode == 0, migration.stderr
+        migrate_under_traffic(folder, old)
         visitor = old.api.user()
         ids = [old.api.notify(visitor, "security_alert", {"event": "A"}) for _ in range(5)]
         made.meanwhile = [outcomes(old.api.final(id)) for id in ids]
