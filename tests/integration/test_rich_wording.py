@@ -194,12 +194,17 @@ def test_the_editor_keeps_every_part_and_reads_what_is_typed(api):
     assert api.get(f"/types/{key}") == before
 
     assert "as JSON" in text_of(staff.post(page, form | {"templates-0-push-fcm": "{"}))
-    typed = {"push-badge": "2", "push-silent": "yes", "push-sound": "", "sms-options": "a.b.c = d"}
+    typed = {
+        "push-badge": "2",
+        "push-silent": "yes",
+        "push-sound": "",
+        "sms-options": "vonage.b.c = d",
+    }
     staff.post(page, form | {f"templates-0-{name}": text for name, text in typed.items()})
     after = api.get(f"/types/{key}")["templates"]["en"]
     expected = PUSH | {"badge": 2, "silent": True}
     assert after["push"] == {name: part for name, part in expected.items() if name != "sound"}
-    assert after["sms"]["options"] == {"a": {"b.c": "d"}}
+    assert after["sms"]["options"] == {"vonage": {"b.c": "d"}}
 
 
 def test_only_editors_preview_their_own_text_and_a_runaway_is_refused():
