@@ -116,9 +116,9 @@ def records(recipient: Recipient, ids: Sequence[int]) -> list[Record]:
         Notification.objects.filter(pk__in=ids).select_related("type").order_by("-id")
     )
     waiting = defaultdict(list)
-    for row in Pending.objects.filter(notification_id__in=ids, recipient_id=recipient.pk).order_by(
-        "id"
-    ):
+    rows = Pending.objects.filter(notification_id__in=ids, recipient_id=recipient.pk)
+    # Sorted here, or the planner may walk the whole table in key order.
+    for row in sorted(rows, key=lambda row: row.pk):
         waiting[row.notification_id].append(row)
     made = defaultdict(list)
     for delivery in deliveries.of_recipient(recipient.pk, notifications):

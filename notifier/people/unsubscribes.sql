@@ -1,16 +1,16 @@
 -- name: mailboxes
 -- The hash of each person's own mailbox. Without one, a mailbox that was given for single messages
--- counts, unless there were several: a link does not say which of them it went to.
+-- counts, unless there were several: nothing says which of them is theirs.
 SELECT person.id, own.digest FROM unnest(%(recipients)s::bigint[]) AS person (id)
 CROSS JOIN LATERAL (
-    SELECT min({address_digest}) AS digest, count(DISTINCT lower(a.value)) AS mailboxes
+    SELECT min({address_digest}) AS digest, min(lower(a.value)) = max(lower(a.value)) AS is_one
     FROM (
         SELECT channel, state, value FROM notifier_address WHERE recipient_id = person.id OFFSET 0
     ) AS a
     WHERE channel = {Channel.EMAIL} AND state IN ({AddressState.ACTIVE}, {AddressState.ONE_OFF})
     GROUP BY state ORDER BY state LIMIT 1
 ) AS own
-WHERE own.mailboxes = 1
+WHERE own.is_one
 
 -- name: note
 WITH given AS (
