@@ -136,8 +136,8 @@ def test_a_file_reports_its_bad_rows_and_an_empty_cell_withdraws_nobody(api, run
 
     assert run_import(match.id, "\n".join(rows)) == [
         "Refused row 4, players: Is missing.",
-        "Refused row 6, players: A spreadsheet has rounded this id. Format the column as text.",
         "Refused row 5, userId: No user has this id.",
+        "Refused row 6, players: A spreadsheet has rounded this id. Format the column as text.",
         "1 entries, 1 teams, 0 withdrawn, 1 duplicates, 3 refused",
     ]
     assert players_by_team(match, "ann") == {"1": ["b"]}
