@@ -56,3 +56,10 @@ def serving_site(port):
             yield
         finally:
             server.shutdown()
+            # The sandbox keeps its connections open, and would reach later tests through them.
+            server.set_app(_closed_site)
+
+
+def _closed_site(environ, start_response):
+    start_response("404 Not Found", [("Connection", "close")])
+    return []

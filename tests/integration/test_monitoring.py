@@ -124,6 +124,8 @@ def test_metrics_say_when_redis_is_away(api, sandbox, redis_away):
 
 def test_every_alert_uses_real_metrics_and_has_a_runbook_entry(api, sandbox):
     names = {name for name, *_ in scrape(api)}
+    # A gauge has no samples while there is nothing to measure.
+    names |= set(re.findall(r"# TYPE (\w+) gauge", api.request("GET", "/metrics").text))
     runbook = (django_settings.BASE_DIR / "docs/on-call.md").read_text()
     [group] = yaml.safe_load((django_settings.BASE_DIR / "docker/alerts.yaml").read_text())[
         "groups"
