@@ -104,6 +104,7 @@ def test_loading_people_reads_only_their_own_addresses_on_a_fresh_table(api):
         "channel": Channel.PUSH.value,
         "named": [],
         "attributes": False,
+        "profile": True,
     }
     with connection.cursor() as cursor:
         cursor.execute("DELETE FROM pg_statistic WHERE starelid = 'notifier_address'::regclass")
