@@ -22,7 +22,9 @@ class Bucket:
     def __init__(self, rate):
         redis_client.client().flushall()
         settings = SimpleNamespace(reserve=0.25)
-        self.account = SimpleNamespace(name="a", rate=rate, disabled=False, settings=settings)
+        self.account = SimpleNamespace(
+            on_standby=False, name="a", rate=rate, disabled=False, settings=settings
+        )
         self.now = 1_800_000_000_000
 
     def draw(self, after, rank, wanted):
