@@ -15,7 +15,7 @@ def test_staff_correct_a_file_watch_its_import_and_download_the_refusals(workers
 
     refused = "".join(f"{number},{'W' * 300}\n" for number in range(60))
     upload(page, f"userId,email\ngood,a@example.com\n{refused}")
-    expect(page.get_by_text("Files are imported one at a time")).to_be_visible()
+    expect(page.get_by_text("You can leave this page")).to_be_visible()
     workers.step()
 
     expect(page.get_by_text("Finished")).to_be_visible()
