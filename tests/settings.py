@@ -21,3 +21,6 @@ with mock.patch.dict(os.environ, _PLACEHOLDERS):
     from config.settings import *  # noqa: F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+# Each test client loads the middleware anew, and would otherwise list every static file.
+WHITENOISE_AUTOREFRESH = True
