@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import orjson
-from django.db.models import QuerySet
 
 from notifier.codes import Channel
 from notifier.models import Preference, Recipient, Unsubscribe
@@ -29,23 +28,23 @@ def note_mailboxes(choices: Iterable[tuple[str, str]]) -> None:
 
 def lift(recipient: Recipient, type_key: str) -> bool:
     """Lets a type go to this person's mailbox again. True if it could not before."""
-    rows = _rows(recipient)
+    if not (mailbox := mailbox_of(recipient)):
+        return False
+    rows = Unsubscribe.objects.filter(digest=mailbox)
     if type_key == Preference.EVERY_TYPE:
         return bool(rows.delete()[0])
-    by_key = {row.type_key: row for row in rows}
-    was_held = holds({key: row.holds for key, row in by_key.items()}, type_key)
-    if everything := by_key.get(Preference.EVERY_TYPE):
-        Unsubscribe.objects.update_or_create(
-            digest=everything.digest, type_key=type_key, defaults={"holds": False}
-        )
+    by_key = of_mailbox(mailbox)
+    if Preference.EVERY_TYPE in by_key:
+        rows.update_or_create(digest=mailbox, type_key=type_key, defaults={"holds": False})
     else:
         rows.filter(type_key=type_key).delete()
-    return was_held
+    return holds(by_key, type_key)
 
 
 def of(recipient: Recipient) -> dict[str, bool]:
     """The rows of this person's mailbox, for `holds`."""
-    return dict(_rows(recipient).values_list("type_key", "holds"))
+    mailbox = mailbox_of(recipient)
+    return of_mailbox(mailbox) if mailbox else {}
 
 
 def of_mailbox(digest: str) -> dict[str, bool]:
@@ -58,10 +57,6 @@ def mailbox_of(recipient: Recipient) -> str | None:
 
 def holds(rows: dict[str, bool], type_key: str) -> bool:
     return rows.get(type_key, rows.get(Preference.EVERY_TYPE, False))
-
-
-def _rows(recipient: Recipient) -> QuerySet[Unsubscribe]:
-    return Unsubscribe.objects.filter(digest__in=_mailboxes([recipient.pk]).values())
 
 
 def _mailboxes(recipients: list[int]) -> dict[int, str]:
