@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -8,6 +9,7 @@ from django.db.models.functions import Now
 
 from campaigns.lists.models import ListMember, RecipientList
 from notifier.codes import Channel
+from notifier.errors import Refusal
 from notifier.models import Fanout, Notification, NotificationType, Recipient, Wording
 
 __all__ = ["ListMember", "RecipientList"]
@@ -44,7 +46,17 @@ class Campaign(models.Model):
     name = models.CharField(max_length=200)
     type = models.ForeignKey(NotificationType, models.PROTECT, related_name="+")
     channel = models.SmallIntegerField(choices=Channel)
+    # With variants, the first one's.
     wording = models.ForeignKey(Wording, models.PROTECT, related_name="+")
+    holdout_percent = models.FloatField(null=True, blank=True)
+    rest_wording = models.ForeignKey(
+        Wording,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="A copy of the variant that was chosen after the first wave.",
+    )
 
     source = models.CharField(max_length=10, choices=Source)
     conditions = models.JSONField(default=list, blank=True)
@@ -81,6 +93,7 @@ class Campaign(models.Model):
         Notification, models.DO_NOTHING, null=True, blank=True, db_constraint=False
     )
     totals = models.JSONField(null=True, blank=True)
+    group_totals = models.JSONField(null=True, blank=True, help_text="[people, sent] by group.")
 
     created_by = models.CharField(max_length=200)
     idempotency_key = models.CharField(max_length=200, null=True, blank=True)
@@ -128,8 +141,42 @@ class Campaign(models.Model):
     def awaits_approval(self) -> bool:
         return self.first_wave is not None and not self.approved
 
+    @cached_property
+    def variant_list(self) -> list["Variant"]:
+        return list(self.variants.select_related("wording"))
+
+    @property
+    def wordings(self) -> list[Wording]:
+        """Each variant's, or else its own."""
+        return [variant.wording for variant in self.variant_list] or [self.wording]
+
+    @property
+    def chosen_variant(self) -> str | None:
+        return self.rest_wording.variant if self.rest_wording else None
+
+    def wording_named(self, variant: str) -> Wording:
+        by_name = {each.wording.variant: each.wording for each in self.variant_list}
+        if variant not in by_name:
+            detail = f"Must be one of {', '.join(by_name)}." if by_name else "It has no variants."
+            raise Refusal("unknown_variant", detail, field="variant")
+        return by_name[variant]
+
     def note(self, kind: "Action.Kind", author: str, detail: str = "") -> None:
         self.actions.create(kind=kind, author=author, detail=detail)
+
+
+class Variant(models.Model):
+    """One of the wordings that a campaign's people are divided among. The wording has its name."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="variants")
+    wording = models.ForeignKey(Wording, models.PROTECT, related_name="+")
+    weight = models.FloatField()
+
+    class Meta:
+        ordering = ["wording__group"]
+
+    def __str__(self) -> str:
+        return self.wording.variant
 
 
 class Member(models.Model):

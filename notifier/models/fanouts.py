@@ -73,6 +73,9 @@ class Chunk(models.Model):
     skipped = models.IntegerField(default=0)
     not_reached = models.IntegerField(default=0)
     reasons = models.JSONField(default=dict, help_text="People skipped or failed, by reason.")
+    groups = models.JSONField(
+        null=True, blank=True, help_text="In an experiment, [people, sent] by group."
+    )
 
     class Meta:
         indexes = [

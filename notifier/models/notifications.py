@@ -54,6 +54,9 @@ class Notification(models.Model):
     origin = models.JSONField(
         null=True, blank=True, help_text="The ids that history shows, such as matchId."
     )
+    split = models.JSONField(
+        null=True, blank=True, help_text="How its audience divides among variants and a holdout."
+    )
     revision = models.IntegerField(
         db_default=0, help_text="Raised to stop messages that were rendered before a change."
     )

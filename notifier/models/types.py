@@ -19,6 +19,12 @@ class Wording(models.Model):
     version = models.PositiveIntegerField()
     author = models.CharField(max_length=200)
     created_at = models.DateTimeField(auto_now_add=True)
+    variant = models.CharField(
+        max_length=50, blank=True, default="", db_default="", help_text="Its name, if it is one."
+    )
+    group = models.SmallIntegerField(
+        null=True, blank=True, help_text="For a variant, the group that its deliveries count in."
+    )
 
     def __str__(self) -> str:
         return f"Version {self.version}"

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -61,17 +61,22 @@ def user_of(person: Contact, templates: Iterable[CompiledTemplate]) -> dict[str,
 class Composer:
     """Renders one notification on one channel, and only once for people who get the same text."""
 
-    def __init__(self, notification: Notification, channel: Channel) -> None:
+    def __init__(
+        self, notification: Notification, channel: Channel, variants: Sequence[int] = ()
+    ) -> None:
+        """`variants` are wordings to use instead of its own, of which each person gets one."""
         self._notification = notification
         self._channel = channel
-        self._wordings = [
-            dict(wordings.on_channel(wording, channel, check_now=True))
-            for wording in wording_ids(notification)
-        ]
-        self._by_locale: dict[str, list[CompiledTemplate]] = {}
+        self._wordings = {
+            wording: dict(wordings.on_channel(wording, channel, check_now=True))
+            for wording in variants or wording_ids(notification)
+        }
+        self._picked: dict[tuple[str, int], list[CompiledTemplate]] = {}
         self._shared: dict[tuple[Any, ...], tuple[int, Content, str | None]] = {}
         self._shared_parts: dict[tuple[Any, ...], dict[str, str]] = defaultdict(dict)
-        templates = [template for wording in self._wordings for template in wording.values()]
+        templates = [
+            template for wording in self._wordings.values() for template in wording.values()
+        ]
         self.needs_attributes = any("user" in template.names for template in templates)
         self.needs_profile = any(template.user_fields for template in templates)
         self.is_costly = any(template.is_costly for template in templates)
@@ -83,14 +88,15 @@ class Composer:
         person: Contact,
         facts: tuple[Any, ...],
         is_resend: bool,
+        variant: int = 0,
     ) -> tuple[int, Content, str | None]:
         """The template's id, the content, and the facts as a delivery stores them."""
         locale = self._notification.locale or person.locale
         zone = person.timezone if self._needs_zone else ""
-        group = locale, zone, facts, is_resend
+        group = locale, zone, facts, is_resend, variant
         if shared := self._shared.get(group):
             return shared
-        templates = self._by_locale.get(locale) or self._pick(locale)
+        templates = self._picked.get((locale, variant)) or self._pick(locale, variant)
         values = variables(
             self._notification,
             person.recipient,
@@ -118,7 +124,8 @@ class Composer:
             return composed
         raise faults[0] if faults else TemplateFault(f"There is no {self._channel.code} template.")
 
-    def _pick(self, locale: str) -> list[CompiledTemplate]:
-        picked = (wordings.nearest(wording, locale) for wording in self._wordings)
-        self._by_locale[locale] = [template for template in picked if template]
-        return self._by_locale[locale]
+    def _pick(self, locale: str, variant: int) -> list[CompiledTemplate]:
+        wanted = [variant] if variant else self._wordings
+        picked = (wordings.nearest(self._wordings[wording], locale) for wording in wanted)
+        self._picked[locale, variant] = [template for template in picked if template]
+        return self._picked[locale, variant]

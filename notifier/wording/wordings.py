@@ -65,12 +65,16 @@ def save(
     author: str,
     previous: Wording | None = None,
     type: NotificationType | None = None,
+    variant: str = "",
+    group: int | None = None,
 ) -> Wording:
     """The version after `previous`, or `previous` itself if nothing has changed."""
-    if previous and as_templates(previous) == templates:
+    if previous and previous.variant == variant and as_templates(previous) == templates:
         return previous
     version = previous.version + 1 if previous else 1
-    wording = Wording.objects.create(type=type, version=version, author=author)
+    wording = Wording.objects.create(
+        type=type, version=version, author=author, variant=variant, group=group
+    )
     Template.objects.bulk_create(
         Template(wording=wording, locale=locale, channel=Channel.parse(code), parts=parts)
         for locale, by_channel in templates.items()
