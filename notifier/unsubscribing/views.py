@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.core.exceptions import BadRequest, SuspiciousOperation
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
@@ -78,13 +78,16 @@ def _form(request: HttpRequest) -> QueryDict:
     return QueryDict()
 
 
+@transaction.atomic
 def _act(
     form: QueryDict, visitor: choices.Visitor, type: NotificationType | None, channel: Channel
 ) -> str:
     action = form.get("action")
-    if action == "save":
+    # Every button of the page sends its boxes. They go first, so that the button has the last word.
+    if action:
         were_on, are_on = form.get("were_on", "").split(), form.getlist("on")
         visitor.save(were_on=were_on, are_on=are_on, source=_PAGE)
+    if action == "save":
         return "saved"
     if action == "all":
         visitor.choose(Preference.EVERY_TYPE, channel, False, _PAGE)

@@ -20,6 +20,11 @@ def test_a_person_unsubscribes_and_changes_their_mind_on_a_phone(api, browser, s
         page.goto(unsubscribe_links.link(person.pk, digest.pk, Channel.EMAIL))
         assert page.evaluate("document.documentElement.scrollWidth") == 320
 
+        page.get_by_label("Weekly digest").press("Enter")
+        expect(page.get_by_role("heading", name="Your choices are saved")).to_be_visible()
+        assert choices() == {}
+
+        page.goto(page.url)
         page.get_by_role("button", name="Unsubscribe").click()
         expect(page.get_by_role("heading", name="You are unsubscribed")).to_be_visible()
         assert choices() == {"weekly_digest": False}

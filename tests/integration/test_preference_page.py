@@ -11,10 +11,10 @@ from django.utils import translation
 
 from notifier import channels
 from notifier.codes import Channel
-from notifier.models import NotificationType, Recipient
+from notifier.models import NotificationType, Preference, Recipient
 from notifier.people import unsubscribe_links
 from notifier.unsubscribing.languages import CATALOGUES
-from tests.harness.staff import text_of
+from tests.harness.staff import form_data, text_of
 
 LABELS = {"en": "Offers <new>", "es": "Ofertas", "sw": "Matoleo"}
 
@@ -68,3 +68,19 @@ def test_each_catalogue_is_whole_and_compiled(language):
     compiled = gettext.translation("django", CATALOGUES, [language])
 
     assert {text: compiled.gettext(text) for text in texts} == written
+
+
+@pytest.mark.parametrize(("button", "pressed"), [("unsubscribe", "weekly_digest"), ("all", "*")])
+def test_unticked_boxes_are_saved_with_either_button(api, button, pressed):
+    url = link(api, "weekly_digest")
+    page = Client().get(url)
+    form = form_data(page)
+    form["on"].remove("push:order_shipped")
+
+    Client().post(url, form | {"action": button})
+
+    assert page.text.count("<form") == 1
+    assert set(Preference.objects.values_list("type_key", "channel", "enabled")) == {
+        ("order_shipped", Channel.PUSH, False),
+        (pressed, Channel.EMAIL, False),
+    }
