@@ -20,7 +20,14 @@ SQL = Statements(__file__)
 
 LIMIT = 25
 
-_PHONE = re.compile(r"(?:tel:)?[\d\s+()./\u2010-\u2015-]{6,30}")
+# As a ticket quotes it: perhaps after a label, and before an extension or punctuation.
+_PHONE = re.compile(
+    r"(?:[^\W\d]+[\s:.#]+){0,3}[\"'“<]?"
+    r"(?P<number>[\d+(][\d\s+()./\u2010-\u2015\u2212-]{5,29})"
+    r"(?:,? ?(?:x|ext\.?) ?\d+|\([^\W\d]+\))?\W*",
+    re.IGNORECASE,
+)
+_AROUND_MAILBOX = re.compile(r"^.*[<:\s]|^[\"“(\[]+|\W+$")
 
 
 class Hit(NamedTuple):
@@ -31,8 +38,7 @@ class Hit(NamedTuple):
 
 def find(typed: str) -> list[Hit]:
     """At most one hit for each person."""
-    # Pasted text brings invisible marks with it.
-    text = "".join(c for c in typed if unicodedata.category(c) not in ("Cc", "Cf", "Cs")).strip()
+    text = _visible(typed)
     if not text or len(text) > values.MAX_TOKEN_LENGTH:
         return []
     clues: dict[int, tuple[str, int | None]] = {}
@@ -44,24 +50,35 @@ def find(typed: str) -> list[Hit]:
 
 def spellings(text: str) -> set[str]:
     """The stored addresses, in lower case, that a typed mailbox or number may mean."""
+    text = _visible(text)[: values.MAX_TOKEN_LENGTH]
     if "@" in text:
-        mailbox = re.sub(r"^.*<|>$|^mailto:", "", text).strip()
+        mailbox = _AROUND_MAILBOX.sub("", text.rstrip("> "))
         with suppress(ValueError):
             mailbox = values.email(mailbox)
         return {mailbox.lower()}
-    if not _PHONE.fullmatch(text):
-        return set()
-    text = text.replace("(0)", "")
+    phone = _PHONE.fullmatch(unicodedata.normalize("NFKC", text))
+    return _numbers(phone["number"].replace("(0)", "")) if phone else set()
+
+
+def _visible(typed: str) -> str:
+    """Pasted text brings invisible marks with it."""
+    return "".join(c for c in typed if unicodedata.category(c) not in ("Cc", "Cf", "Cs")).strip()
+
+
+def _numbers(text: str) -> set[str]:
     digits = phonenumbers.normalize_digits_only(text)
-    numbers = {f"+{digits}", "+" + re.sub(r"^(00|011)", "", digits)}
-    with suppress(ValueError):
-        numbers.add(values.phone(text))
+    numbers = {f"+{digits}"}
+    readings: list[tuple[str, str | None]] = [(f"+{digits}", None)]
     if "+" not in text:
-        # People leave out their own country's code, and it may be any country.
-        local = {digits, digits.removeprefix("0")}
-        codes = phonenumbers.COUNTRY_CODE_TO_REGION_CODE
-        numbers |= {f"+{code}{number}" for code in codes for number in local}
-    return numbers
+        # It is written as it is dialled at home, and home may be any country.
+        for code, regions in phonenumbers.COUNTRY_CODE_TO_REGION_CODE.items():
+            numbers |= {f"+{code}{digits}", f"+{code}{digits.removeprefix('0')}"}
+            readings.append((digits, regions[0]))
+    for number, region in readings:
+        with suppress(phonenumbers.NumberParseException):
+            parsed = phonenumbers.parse(number, region)
+            numbers.add(phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.E164))
+    return numbers | set(map(values.current_number, numbers))
 
 
 def _clues(text: str) -> Iterator[tuple[int, str, int | None]]:
