@@ -10,12 +10,27 @@ class NotifierConfig(AppConfig):
     def ready(self) -> None:
         post_migrate.connect(prepare_database, sender=self)
         pre_delete.connect(leave_tombstone, self.get_model("Recipient"))
+        pre_delete.connect(erase_mentions, self.get_model("Recipient"))
 
 
 def leave_tombstone(instance: Any, **_: Any) -> None:
     from notifier.imports.loading import tombstones
 
     tombstones.note(instance)
+
+
+def erase_mentions(instance: Any, **_: Any) -> None:
+    """Takes a person out of the free text that no key ties to them."""
+    from notifier.admin import action_log
+    from notifier.imports import redaction
+    from notifier.models import Account
+    from notifier.people import mentions
+
+    names = mentions.Names(instance)
+    redaction.forget(names)
+    action_log.forget(instance, names)
+    # A provider's refusal may quote the address of the message that met it.
+    names.blot_out(Account.objects.all(), "fault")
 
 
 def prepare_database(**_: Any) -> None:

@@ -1,13 +1,16 @@
 """Records who did what, in the log where Django admin already keeps its edits."""
 
+from collections.abc import Iterable
 from typing import cast
 
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.contenttypes.models import ContentType
-from django.db.models import Model, QuerySet
+from django.db.models import F, Func, Model, Q, QuerySet, Value
 from django.http import HttpRequest
 
-from notifier.models import Recipient
+from notifier.models import Recipient, Suppression
+from notifier.models.uploads import Upload
+from notifier.people import mentions, suppressions
 
 
 def actor(request: HttpRequest) -> str:
@@ -21,7 +24,7 @@ def record(request: HttpRequest, subject: Model, what: str) -> None:
     LogEntry.objects.create(
         user_id=cast(int, request.user.pk),
         content_type=ContentType.objects.get_for_model(subject),
-        object_id=str(subject.pk),
+        object_id=_key(subject),
         object_repr=name[:200],
         action_flag=CHANGE,
         change_message=what,
@@ -30,6 +33,39 @@ def record(request: HttpRequest, subject: Model, what: str) -> None:
 
 def about(subject: Model) -> QuerySet[LogEntry]:
     """What staff have done to something, newest first."""
-    return LogEntry.objects.filter(
-        content_type=ContentType.objects.get_for_model(subject), object_id=str(subject.pk)
-    ).select_related("user")
+    entries = LogEntry.objects.filter(_is_about(type(subject), [_key(subject)]))
+    return entries.select_related("user")
+
+
+def about_person(recipient: int, addresses: Iterable[str] = ()) -> QuerySet[LogEntry]:
+    """What staff have done to a person, and to the suppressions of these addresses."""
+    own = _is_about(Recipient, [str(recipient)])
+    lifted = _is_about(Suppression, map(suppressions.digest, addresses))
+    return LogEntry.objects.filter(own | lifted).select_related("user")
+
+
+def forget(recipient: Recipient, names: mentions.Names) -> None:
+    """Keeps who pressed which button for a person, and when, but nothing that was said or typed."""
+    kinds = ContentType.objects.get_for_models(Recipient, Suppression, Upload)
+    # Version 1.0 named a suppression only by the start of its hash.
+    earlier = [
+        str(Suppression(digest=suppressions.digest(address), cause=cause))
+        for address in names.addresses
+        for cause in Suppression.Cause
+    ]
+    theirs = about_person(recipient.pk, names.addresses) | LogEntry.objects.filter(
+        content_type=kinds[Suppression], object_repr__in=earlier
+    )
+    label = Func(F("change_message"), Value(":"), Value(1), function="split_part")
+    theirs.update(change_message=label)
+    names.blot_out(LogEntry.objects.filter(content_type__in=kinds.values()), "change_message")
+    names.blot_out(LogEntry.objects.filter(content_type=kinds[Upload]), "object_repr")
+
+
+def _key(subject: Model) -> str:
+    """A lifted suppression is gone, so it goes by its address's hash, which its owner can give."""
+    return subject.digest if isinstance(subject, Suppression) else str(subject.pk)
+
+
+def _is_about(model: type[Model], keys: Iterable[str]) -> Q:
+    return Q(content_type=ContentType.objects.get_for_model(model), object_id__in=list(keys))

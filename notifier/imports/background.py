@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
 
 from notifier.errors import Refusal
-from notifier.imports import ordering, uploads
+from notifier.imports import ordering, redaction, uploads
 from notifier.imports.files.rows import Refused, Review, Row
 from notifier.imports.files.tables import Table
 from notifier.imports.loading.ids import BATCH_ROWS, IdSet
@@ -77,6 +77,9 @@ class _Run:
         self._upload = upload
         self._file = file
         self._refused: list[Refused] = []
+        # A refusal quotes one cell, so the report is told whose row that was, for an erasure.
+        self._owners: dict[int, str] = {}
+        self._in_hand: tuple[int, object] = (0, None)
         self._reporting = RLock()
         self._review = Review()
         # A refusal stands when saving resumes, since it may have depended on what was stored then.
@@ -110,12 +113,16 @@ class _Run:
             if row[0] in self._refused_earlier:
                 self._review.refused(row[0])
             else:
+                self._in_hand = row[0], row[1].get("userId")
                 yield row
 
     def _refuse(self, refused: Refused) -> None:
         with self._reporting:
             if refused.row not in self._refused_earlier:
                 self._refused.append(refused)
+                number, user_id = self._in_hand
+                if number == refused.row and user_id is not None:
+                    self._owners[number] = str(user_id)
             # A transaction leaves it to its checkpoint, or the two threads could deadlock.
             if len(self._refused) >= _REFUSALS_PER_STRETCH and not connection.in_atomic_block:
                 self._report()
@@ -126,8 +133,11 @@ class _Run:
             fields["warnings"] = self._review.warnings()
             self._record(bytes_read=self._file.tell(), refused=refused, **fields)
             if self._refused:
-                RefusedRows.objects.create(upload=self._upload, rows=sorted(self._refused))
-                self._refused = []
+                marks = redaction.index(self._refused, self._owners)
+                RefusedRows.objects.create(
+                    upload=self._upload, rows=sorted(self._refused), marks=marks
+                )
+                self._refused, self._owners = [], {}
 
     def _checkpoint(self, counts: Mapping[str, int]) -> None:
         self._report(counts=counts)

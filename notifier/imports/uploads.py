@@ -11,6 +11,7 @@ from django.db.models.functions import Now
 
 from notifier.errors import Conflict
 from notifier.housekeeping import retention
+from notifier.imports import redaction
 from notifier.imports.files.rows import Columns, Refuse, Refused, Row
 from notifier.imports.files.tables import Table
 from notifier.imports.loading import people, suppressed, tombstones, users
@@ -26,7 +27,7 @@ SUPPRESSIONS = "suppressions"
 # Among an importer's keys: a row that any file of users may concern.
 ANYONE = ""
 PART_BYTES = 1 << 20
-# Reports quote the file, and erasing a person does not reach into them.
+# Reports quote the file, which may name people who were never imported, and so cannot be erased.
 REPORTS_KEPT = timedelta(days=7)
 _WAKE_EVERY = timedelta(seconds=5)
 
@@ -136,6 +137,7 @@ def end(upload: Upload, state: Upload.State, **fields: object) -> bool:
     """False if it had ended already."""
     ended = unfinished().filter(pk=upload.pk).update(state=state, ended_at=Now(), **fields)
     upload.parts.all().delete()
+    redaction.catch_up(upload)
     return bool(ended)
 
 
@@ -158,6 +160,9 @@ def prune_uploads() -> None:
     while RefusedRows.objects.filter(pk__in=expired.values("pk")[:200]).delete()[0]:
         pass
     Upload.objects.filter(ended_at__lt=retention.horizon()).delete()
+    # An erasure that committed while its import was ending has been seen by neither.
+    for upload in Upload.objects.filter(refused__gt=0, ended_at__gt=Now() - tombstones.KEPT):
+        redaction.catch_up(upload)
     tombstones.prune()
 
 

@@ -41,6 +41,7 @@ class Event(DeliveryNote):
         RECEIPT = "receipt"
         FALLBACK = "fallback"
         STAFF = "staff"
+        OUTAGE = "outage"
 
     kind = models.CharField(max_length=10, choices=Kind)
     status = models.SmallIntegerField(choices=Status, help_text="The delivery's, afterwards.")

@@ -1,3 +1,5 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models.functions import Now
 
@@ -63,9 +65,18 @@ class RefusedRows(models.Model):
 
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="refused_rows")
     rows = models.JSONField(help_text="Each is [row, field, error, value].")
+    marks = models.JSONField(
+        null=True, help_text="The rows under the hash of each user id or address that they concern."
+    )
 
     class Meta:
         verbose_name_plural = "refused rows"
+        indexes = [
+            GinIndex(fields=["marks"], name="refusedrows_marks"),
+            models.Index(
+                fields=["id"], condition=models.Q(marks__isnull=True), name="refusedrows_unmarked"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Refused rows of upload {self.upload_id}"
@@ -75,6 +86,12 @@ class Tombstone(models.Model):
     """Keeps an import that is under way from bringing back someone who has just been erased."""
 
     user_id_hash = models.BinaryField()
+    marks = ArrayField(
+        models.CharField(max_length=16),
+        default=list,
+        db_default=[],
+        help_text="Hashes of their id and addresses, to take them out of that import's report.",
+    )
     erased_at = models.DateTimeField(db_default=Now(), db_index=True)
 
     def __str__(self) -> str:

@@ -50,7 +50,9 @@ def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
         "asked": asked,
         "answers": missed.explain(recipient, asked) if asked else [],
         "recent_sends": list(missed.recent().items()),
-        "actions": action_log.about(recipient)[:_LATEST_SHOWN],
+        "actions": action_log.about_person(recipient.pk, (a.value for a in addresses))[
+            :_LATEST_SHOWN
+        ],
     }
 
 

@@ -57,7 +57,7 @@ def read(lines: Lines, columns: Columns, refuse: Refuse, notes: list[str]) -> It
         if is_storable("".join(row.values())):
             yield number, row
         else:
-            refuse(_unstorable(number, row))
+            refuse(_unstorable(number, row, line.strip()))
 
 
 def find_header(lines: Lines, columns: Columns) -> Header:
@@ -130,10 +130,11 @@ def _check_shape(cells: list[str], width: int, lines: Lines) -> None:
         raise BadRow("This looks like a row of totals.")
 
 
-def _unstorable(number: int, row: dict[str, str]) -> Refused:
+def _unstorable(number: int, row: dict[str, str], line: str) -> Refused:
+    """It quotes the whole line, since the cell alone would not say whose it is."""
     name, cell = next(item for item in row.items() if not is_storable(item[1]))
     if "\0" not in cell:
         return Refused.of(
-            number, name, "Is not in the same encoding as the rest of the file.", cell
+            number, name, "Is not in the same encoding as the rest of the file.", line
         )
-    return Refused.of(number, name, "Must not contain a NUL character.", cell)
+    return Refused.of(number, name, "Must not contain a NUL character.", line)

@@ -8,13 +8,17 @@ from django.db.models.functions import Now
 
 from notifier.models import Recipient
 from notifier.models.uploads import Tombstone, Upload
+from notifier.people import mentions
 
 # Longer than a request or a command takes. Uploads can wait longer, and are looked at one by one.
 KEPT = timedelta(days=1)
 
 
 def note(recipient: Recipient) -> None:
-    Tombstone.objects.create(user_id_hash=sha256(recipient.user_id.encode()).digest())
+    Tombstone.objects.create(
+        user_id_hash=sha256(recipient.user_id.encode()).digest(),
+        marks=mentions.Names(recipient).marks,
+    )
 
 
 def prune() -> None:

@@ -1,0 +1,54 @@
+"""Takes an erased person out of uploads' reports, which quote the rows that were refused."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from notifier.imports.files.rows import Refused
+from notifier.models.uploads import RefusedRows, Tombstone, Upload
+from notifier.people import mentions
+
+
+def index(rows: Iterable[Refused], owners: Mapping[int, str]) -> dict[str, list[int]]:
+    """The rows under each mark. `owners` has the user id of each row that could be read."""
+    found = defaultdict(list)
+    for refused in rows:
+        if refused.value:
+            owner = {mentions.mark(owners[refused.row])} if refused.row in owners else set()
+            for mark in mentions.marks_in(refused.value) | owner:
+                found[mark].append(refused.row)
+    return dict(found)
+
+
+def forget(names: mentions.Names) -> None:
+    _redact(RefusedRows.objects.filter(marks__has_any_keys=names.marks), names.marks)
+    # Version 1.0 did not note whose rows they are, so any of them may be this person's.
+    _redact(RefusedRows.objects.filter(marks__isnull=True), ())
+    names.blot_out(Upload.objects.all(), "name")
+
+
+def catch_up(upload: Upload) -> None:
+    """For people who were erased after the file was sent, but before their row was reported."""
+    since = Tombstone.objects.filter(erased_at__gte=upload.created_at)
+    if marks := {mark for own in since.values_list("marks", flat=True) for mark in own}:
+        _redact(upload.refused_rows.filter(marks__has_any_keys=list(marks)), marks)
+
+
+@transaction.atomic
+def _redact(stretches: QuerySet[RefusedRows], marks: Collection[str]) -> None:
+    """Each row keeps its number and its error, so the report still adds up."""
+    for pk in sorted(stretches.values_list("pk", flat=True)):
+        for stretch in RefusedRows.objects.select_for_update().filter(pk=pk):
+            rows, under = [Refused(*row) for row in stretch.rows], stretch.marks or {}
+            theirs = {row for mark in marks for row in under.get(mark, ())}
+            if stretch.marks is None:
+                theirs = {refused.row for refused in rows}
+            stretch.rows = [
+                r._replace(value=mentions.ERASED) if r.value and r.row in theirs else r
+                for r in rows
+            ]
+            left = {mark: [row for row in own if row not in theirs] for mark, own in under.items()}
+            stretch.marks = {mark: own for mark, own in left.items() if own}
+            stretch.save(update_fields=["rows", "marks"])
