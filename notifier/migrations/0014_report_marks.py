@@ -7,7 +7,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("notifier", "0011_earlier_spellings"),
+        ("notifier", "0013_chunk_groups"),
     ]
 
     operations = [
