@@ -308,6 +308,10 @@ def test_searches_and_a_persons_page_reach_large_tables_only_by_index(api, worke
 
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET LOCAL enable_seqscan = off")
+        # Once autovacuum has found a table nearly empty, any plan is as cheap as another.
+        forget = "SELECT oid FROM pg_class WHERE relname LIKE 'notifier%'"
+        cursor.execute(f"DELETE FROM pg_statistic WHERE starelid IN ({forget})")
+        cursor.execute(f"UPDATE pg_class SET reltuples = -1, relpages = 0 WHERE oid IN ({forget})")
         for sql in {query["sql"] for query in queries}:
             cursor.execute(f"EXPLAIN (FORMAT JSON) {sql}")
             for scan in scans(cursor.fetchone()[0][0]["Plan"]):
