@@ -6,12 +6,14 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef
 from django.db.models.functions import Now
 
-from notifier.models import Account, StandbyBucket
+from notifier.models import Account
 from notifier.providers import file
 from notifier.providers.file import AccountSettings
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
 
 # How soon a worker follows an operator's change.
 REFRESH_SECONDS = 0.5
@@ -85,14 +87,14 @@ def _read(path: str, public_url: str) -> list[AccountSettings]:
 
 @lru_cache(maxsize=1)
 def _current(_period: float) -> list[LiveAccount]:
-    in_use = StandbyBucket.objects.filter(account=OuterRef("pk"), used_until__gt=Now())
-    rows = {row.name: row for row in Account.objects.annotate(on_standby=Exists(in_use))}
+    rows = {row[1]: row for row in SQL.rows("accounts")}
+    if new := [Account(name=each.name) for each in configured() if each.name not in rows]:
+        Account.objects.bulk_create(new, ignore_conflicts=True)
+        rows = {row[1]: row for row in SQL.rows("accounts")}
     live = []
     for account in configured():
-        row = rows.get(account.name) or Account.objects.get_or_create(name=account.name)[0]
-        rate = row.rate or account.rate
-        on_standby = getattr(row, "on_standby", False)
+        pk, name, rate, disabled, fault, on_standby = rows[account.name]
         live.append(
-            LiveAccount(row.pk, row.name, account, rate, row.disabled, row.fault, on_standby)
+            LiveAccount(pk, name, account, rate or account.rate, disabled, fault, on_standby)
         )
     return live

@@ -15,7 +15,7 @@ from notifier.codes import Channel, ChunkState
 from notifier.fanout import counts, pacing, release
 from notifier.fanout.planning import CHUNK_SIZE
 from notifier.models import Chunk, Fanout
-from notifier.notifications import audiences
+from notifier.notifications import audiences, loading
 from notifier.sending.dispatch import Dispatch, holding
 from notifier.sending.prepare import Preparation
 from notifier.sending.work import Attempt, Batch, Target
@@ -85,8 +85,8 @@ def _send_one(chunk_id: int, deadline: float) -> str | None:
     if not rows:
         return None
     lease, fanout_id, after, through, untouched, lapses, crashed_on = rows[0]
-    related = ("notification__type__options", "notification__wording")
-    fanout = Fanout.objects.select_related(*related).get(pk=fanout_id)
+    fanout = Fanout.objects.get(pk=fanout_id)
+    [fanout.notification] = loading.load([fanout.notification_id]).values()
     batch = ChunkBatch(
         lease, Channel(fanout.channel), started + seconds, chunk=chunk_id, fanout=fanout
     )

@@ -70,9 +70,8 @@ def size(files: Iterable[File]) -> int:
 
 
 def store(notification: int, files: Iterable[File]) -> None:
-    models.Attachment.objects.bulk_create(
-        models.Attachment(notification_id=notification, **file._asdict()) for file in files
-    )
+    if rows := [models.Attachment(notification_id=notification, **f._asdict()) for f in files]:
+        models.Attachment.objects.bulk_create(rows)
 
 
 def of(notification: models.Notification) -> tuple[File, ...]:

@@ -99,10 +99,11 @@ class _Connection:
 
 def json_object(response: Response) -> dict[str, Any]:
     """The body, or nothing if it is not a JSON object: gateways answer in HTML."""
-    with suppress(orjson.JSONDecodeError):
-        if isinstance(body := orjson.loads(response.content), dict):
-            return body
-    return {}
+    try:
+        body = orjson.loads(response.content)
+    except orjson.JSONDecodeError:
+        return {}
+    return body if isinstance(body, dict) else {}
 
 
 def retry_after(response: Response | Head) -> float | None:

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from notifier.codes import Priority
 from notifier.models import Fanout, Notification
-from notifier.notifications import audiences, work_list
+from notifier.notifications import audiences, loading, work_list
 from notifier.runtime import waking
 from notifier.runtime.pools import SENDING_QUEUES
 from notifier.sending import poison, recorder, streams
@@ -119,7 +119,7 @@ def drain(queue: str) -> int:
         waking.wake([queue])
     batch = RowBatch(rows[0].lease, SENDING_QUEUES[queue].channel, held_until=started + seconds)
     with holding(batch):
-        notifications = load_notifications(row.notification for row in rows)
+        notifications = loading.load(row.notification for row in rows)
         parked = _park(batch, notifications.values())
         # An erasure takes the notification away.
         erased = [row.id for row in rows if row.notification not in notifications]
@@ -175,10 +175,6 @@ def _take(queue: str, lease_seconds: float) -> list[_Row]:
         seconds=lease_seconds,
     )
     return [_Row(*row) for row in rows]
-
-
-def load_notifications(ids: Iterable[int]) -> dict[int, Notification]:
-    return Notification.objects.select_related("type__options", "wording").in_bulk(set(ids))
 
 
 def _park(batch: Batch, notifications: Iterable[Notification]) -> list[int]:

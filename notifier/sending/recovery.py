@@ -12,11 +12,11 @@ from django.db.models.functions import Now
 from notifier import accounts, deliveries
 from notifier.codes import Channel, Reason, Status
 from notifier.models import Chunk, Lease, Pending
-from notifier.notifications import settling
+from notifier.notifications import loading, settling
 from notifier.providers.base import Outcome, Result
 from notifier.runtime import waking
 from notifier.sending import outcomes
-from notifier.sending.drain import RowBatch, load_notifications
+from notifier.sending.drain import RowBatch
 from notifier.sending.work import Attempt, Target
 from notifier.sql import Statements
 
@@ -86,7 +86,7 @@ def _in_doubt(
     lease: int, fanouts: dict[tuple[int, int], int], rows: Iterable[Pending]
 ) -> list[Attempt]:
     """The attempts that were claimed under this lease, and have no outcome."""
-    notifications = load_notifications(notification for _, notification in fanouts)
+    notifications = loading.load(notification for _, notification in fanouts)
     found = deliveries.find((r, n, notifications[n].day) for r, n in fanouts if n in notifications)
     earlier = {(r.recipient_id, r.notification_id, r.address_id): r.earlier_attempts for r in rows}
     by_id = {account.id: account for account in accounts.current()}
