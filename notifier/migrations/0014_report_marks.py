@@ -11,14 +11,7 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
-        migrations.AddField(
-            model_name="refusedrows",
-            name="marks",
-            field=models.JSONField(
-                help_text="The rows under the hash of each user id or address that they concern.",
-                null=True,
-            ),
-        ),
+        # In the order in which a running import takes the two tables, so that neither deadlocks.
         migrations.AddField(
             model_name="tombstone",
             name="marks",
@@ -28,6 +21,14 @@ class Migration(migrations.Migration):
                 default=list,
                 help_text="Hashes of their id and addresses, to take them out of that import's report.",
                 size=None,
+            ),
+        ),
+        migrations.AddField(
+            model_name="refusedrows",
+            name="marks",
+            field=models.JSONField(
+                help_text="The rows under the hash of each user id or address that they concern.",
+                null=True,
             ),
         ),
         migrations.AlterField(
