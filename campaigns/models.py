@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -41,6 +42,13 @@ class Source(models.TextChoices):
     MATCH = "match", "A match's entrants"
 
 
+class Goal(NamedTuple):
+    """A person converts if this event happens within so many seconds of their send."""
+
+    event: str
+    seconds: int
+
+
 class Campaign(models.Model):
     id = models.AutoField(primary_key=True)
     name = models.CharField(max_length=200)
@@ -76,6 +84,10 @@ class Campaign(models.Model):
     expires_at = models.DateTimeField(null=True, blank=True)
     first_wave = models.PositiveIntegerField(null=True, blank=True)
     max_failure_percent = models.PositiveSmallIntegerField(default=25)
+
+    track = models.BooleanField(default=False, db_default=False)
+    goal_event = models.CharField(max_length=200, blank=True, default="", db_default="")
+    goal_seconds = models.PositiveIntegerField(default=0, db_default=0)
 
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     pause_reason = models.CharField(max_length=20, choices=PauseReason, blank=True)
@@ -160,6 +172,14 @@ class Campaign(models.Model):
             detail = f"Must be one of {', '.join(by_name)}." if by_name else "It has no variants."
             raise Refusal("unknown_variant", detail, field="variant")
         return by_name[variant]
+
+    @property
+    def goal(self) -> Goal | None:
+        return Goal(self.goal_event, self.goal_seconds) if self.goal_event else None
+
+    @goal.setter
+    def goal(self, goal: Goal | None) -> None:
+        self.goal_event, self.goal_seconds = goal or ("", 0)
 
     def note(self, kind: "Action.Kind", author: str, detail: str = "") -> None:
         self.actions.create(kind=kind, author=author, detail=detail)
@@ -270,6 +290,22 @@ class Reading(models.Model):
 
     def __str__(self) -> str:
         return f"{self.sent} sent"
+
+
+class Tally(models.Model):
+    """How many people of one group of a campaign have opened, clicked and converted."""
+
+    pk = models.CompositePrimaryKey("campaign", "group")
+    campaign = models.ForeignKey(
+        Campaign, models.CASCADE, related_name="tallies", db_index=False, db_constraint=False
+    )
+    group = models.SmallIntegerField()
+    opened = models.IntegerField(default=0)
+    clicked = models.IntegerField(default=0)
+    converted = models.IntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"Group {self.group} of campaign {self.campaign_id}"
 
 
 class BulkType(NotificationType):
