@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiCallback, extend_schema
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
@@ -13,7 +12,7 @@ from notifier.api import bodies, paging, problems
 from notifier.api.endpoint import Endpoint
 from notifier.channels import ADDRESS_FIELDS
 from notifier.codes import Channel
-from notifier.errors import Forbidden, LimitReached, Refusal, TooLarge
+from notifier.errors import Forbidden, Refusal, TooLarge
 from notifier.models import Scope
 from notifier.notifications import attachments, documents, history, intake, stopping
 from notifier.notifications.attachments import Attachment
@@ -111,12 +110,9 @@ class NotificationsView(Endpoint):
     max_body_bytes = 16 * bodies.MEGABYTE
 
     @extend_schema(request=NewNotification, responses={202: Accepted}, callbacks=[_CALLBACK])
-    def post(self, request: Request) -> HttpResponseBase:
+    def post(self, request: Request) -> Response:
         """Tell a user something. Repeating a call with its `idempotencyKey` is safe."""
         [result] = intake.accept(self.key.caller, [_request(self._read())])
-        if isinstance(result, LimitReached):
-            wait = {"Retry-After": str(result.retry_after)}
-            return problems.respond(problems.describe(result), wait)
         if isinstance(result, Refusal):
             raise result
         return Response(Accepted.of(notificationId=result), status=202)

@@ -13,7 +13,7 @@ from django.http import HttpRequest, JsonResponse
 from psycopg.errors import ReadOnlySqlTransaction
 from rest_framework import exceptions
 
-from notifier.errors import Refusal
+from notifier.errors import LimitReached, Refusal
 from notifier.validation import fields
 
 logger = logging.getLogger(__name__)
@@ -59,6 +59,8 @@ def respond(body: dict[str, Any], headers: dict[str, str] | None = None) -> Json
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> JsonResponse | None:
+    if isinstance(error, LimitReached):
+        return respond(describe(error), {"Retry-After": str(error.retry_after)})
     if isinstance(error, Refusal | exceptions.ValidationError):
         return respond(describe(error))
     if isinstance(error, exceptions.Throttled):

@@ -23,7 +23,11 @@ def link(recipient: int, type_id: int, channel: int, address: str = "") -> str:
     if address and channel == unsubscribes.CHANNEL:
         subject += f"-{suppressions.digest(address)}"
     token = _signer(settings.SECRET_KEY).sign(subject)
-    return f"{settings.NOTIFIER_PUBLIC_URL}/unsubscribe/{token}"
+    return prefix() + token
+
+
+def prefix() -> str:
+    return f"{settings.NOTIFIER_PUBLIC_URL}/unsubscribe/"
 
 
 def read(token: str) -> Subscription | None:
