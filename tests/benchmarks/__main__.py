@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from tests.benchmarks import (
     admin_pages,
+    beside_release,
     chart,
     isolation,
     late_changes,
@@ -20,6 +21,7 @@ from tests.benchmarks.world import running_world
 # In this order, since each may add people but none removes any.
 QUICK = [
     throughput.reminders,
+    beside_release.against_release,
     throughput.email,
     latency.steady,
     reads.lineup,

@@ -71,16 +71,25 @@ def without_redis(world):
     )
 
 
+def minute_p99(world):
+    return percentile(traffic(world, 60, codes=115, orders=25), 99)
+
+
 def snapshot(world):
-    """Codes and orders at their peak rates, while a backup keeps PostgreSQL from removing rows."""
+    """Codes at their peak rate, while a backup keeps PostgreSQL from removing rows.
+
+    Orders are few, so that a slow hour of the machine is not taken for the snapshot's doing.
+    """
     world.populate(WITH_NUMBERS)
     world.sql("UPDATE notifier_account SET rate = 1000 WHERE name LIKE 'sms-%'")
+    traffic(world, 3, codes=20, orders=20)
+    yield Figure("Login code p99 in the minute before", minute_p99(world), "s")
     minutes = []
     with psycopg.connect(world.stack.status["databaseUrl"]) as backup:
         backup.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         backup.execute("SELECT FROM notifier_account")
         for minute in range(1, SNAPSHOT_MINUTES + 1):
-            minutes.append(percentile(traffic(world, 60, codes=115, orders=165), 99))
+            minutes.append(minute_p99(world))
             yield Figure(f"Login code p99 in minute {minute} of a held snapshot", minutes[-1], "s")
     world.sql("UPDATE notifier_account SET rate = NULL")
     world.wait_idle()

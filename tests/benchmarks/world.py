@@ -69,7 +69,7 @@ _TEMPLATES = {
 
 
 @contextmanager
-def running_world(folder):
+def running_world(folder, program=None):
     with ExitStack() as running:
         receiver = running.enter_context(running_receiver(folder / "receiver"))
         # One that also took the pushes would time the texts late, and in bunches.
@@ -86,9 +86,8 @@ def running_world(folder):
                 smtp_port=sink.slow_port,
             )
         )
-        stack = Stack(
-            folder / "stack", providers=providers, environment={"NOTIFIER_LEASE_SECONDS": "10"}
-        )
+        leases = {"NOTIFIER_LEASE_SECONDS": "10"}
+        stack = Stack(folder / "stack", providers=providers, environment=leases, program=program)
         yield World(folder, running.enter_context(stack), receiver, carrier, sink)
 
 
