@@ -107,7 +107,9 @@ def answer_wake(queue: str) -> None:
         taken = drain(queue) if waking.answer(queue) else 0
     if 0 < taken < BATCH_SIZE:
         urgent = SENDING_QUEUES[queue].priority == Priority.CRITICAL
-        _gather_until[queue] = time.monotonic() + (0.15 if urgent else 0.4)
+        # Codes that come one at a time do not wait at all.
+        seconds = min(0.03 * (taken - 1), 0.15) if urgent else 0.4
+        _gather_until[queue] = time.monotonic() + seconds
 
 
 def drain(queue: str) -> int:
