@@ -14,7 +14,7 @@ from notifier.channels import ADDRESS_FIELDS
 from notifier.codes import Channel
 from notifier.errors import Forbidden, Refusal, TooLarge
 from notifier.models import Scope
-from notifier.notifications import attachments, documents, history, intake, stopping
+from notifier.notifications import attachments, documents, history, intake, stopping, together
 from notifier.notifications.attachments import Attachment
 from notifier.people import recipients
 from notifier.providers.base import Attachment as File
@@ -112,7 +112,7 @@ class NotificationsView(Endpoint):
     @extend_schema(request=NewNotification, responses={202: Accepted}, callbacks=[_CALLBACK])
     def post(self, request: Request) -> Response:
         """Tell a user something. Repeating a call with its `idempotencyKey` is safe."""
-        [result] = intake.accept(self.key.caller, [_request(self._read())])
+        result = together.accept(self.key.caller, _request(self._read()))
         if isinstance(result, Refusal):
             raise result
         return Response(Accepted.of(notificationId=result), status=202)
