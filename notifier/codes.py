@@ -21,6 +21,7 @@ class Channel(Code):
     PUSH = 1
     EMAIL = 2
     SMS = 3, "SMS"
+    INBOX = 4
 
 
 class Priority(Code):
@@ -55,6 +56,7 @@ class Reason(Code):
     ADDRESS_REMOVED = 6
     LEFT_AUDIENCE = 7
     NOT_ALLOWED = 8
+    HOLDOUT = 9
     EXPIRED = 10
     CANCELLED = 11
     SUPERSEDED = 12

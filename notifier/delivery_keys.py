@@ -15,12 +15,29 @@ _REFERENCE_WIDTHS = (6, 6, 1, 6, 2, 1)
 
 def public_id(notification: int, recipient: int) -> str:
     """The `notificationId` of one person's notification."""
-    return f"ntf_{(notification << 48 | recipient) * _SCRAMBLE % _ID_SPACE:024x}"
+    return _scrambled("ntf", notification, recipient)
 
 
 def read_public_id(text: str) -> tuple[int, int] | None:
     """The notification and the recipient that a `notificationId` names."""
-    if not re.fullmatch(r"ntf_[0-9a-f]{24}", text):
+    return _unscrambled("ntf", text)
+
+
+def public_item_id(item: int, recipient: int) -> str:
+    """The `itemId` of an item in one person's inbox."""
+    return _scrambled("itm", item, recipient)
+
+
+def read_public_item_id(text: str) -> tuple[int, int] | None:
+    return _unscrambled("itm", text)
+
+
+def _scrambled(prefix: str, number: int, recipient: int) -> str:
+    return f"{prefix}_{(number << 48 | recipient) * _SCRAMBLE % _ID_SPACE:024x}"
+
+
+def _unscrambled(prefix: str, text: str) -> tuple[int, int] | None:
+    if not re.fullmatch(prefix + "_[0-9a-f]{24}", text):
         return None
     return divmod(int(text[4:], 16) * _UNSCRAMBLE % _ID_SPACE, 1 << 48)
 

@@ -21,6 +21,7 @@ urlpatterns = [
     path("users/<id:user_id>/devices/<id:token>", users.DeviceView.as_view()),
     path("users/<id:user_id>/preferences", users.PreferencesView.as_view()),
     path("users/<id:user_id>/notifications", notifications.HistoryView.as_view()),
+    path("", include("notifier.api.inbox")),
     path("users/<id:user_id>", users.UserView.as_view()),
     path("changes", changes.ChangesView.as_view()),
     path("suppressions", suppressions.SuppressionsView.as_view()),

@@ -23,6 +23,8 @@ from notifier.people.contacts import load as load_contacts
 from notifier.wording.rendering import TemplateFault
 
 SAMPLE_SIZE = 2000
+# No provider limits the inbox. A small machine writes at least this many.
+_ITEMS_PER_SECOND = 10_000
 
 
 class Reach(NamedTuple):
@@ -124,6 +126,8 @@ def carriers(campaign: Campaign) -> list[accounts.LiveAccount]:
 
 def allowance(campaign: Campaign) -> float:
     """Messages a second, or SMS segments, if nothing else is being sent."""
+    if channels.of(campaign.channel).is_stored:
+        return _ITEMS_PER_SECOND
     return sum(account.rate for account in carriers(campaign) if not account.disabled)
 
 

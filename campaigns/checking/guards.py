@@ -13,6 +13,7 @@ from notifier.codes import Channel, Reason
 from notifier.errors import Invalid, Refusal
 from notifier.fanout.counts import Counts
 from notifier.notifications.intake import MAX_DAYS_AHEAD
+from notifier.wording import notification_types
 
 # Fewer failures than this say nothing about the send as a whole.
 FEWEST_FAILURES = 50
@@ -51,7 +52,8 @@ def check_start(campaign: Campaign) -> Sample:
     """Returns the sample of the audience that it looked at."""
     check_times(campaign)
     channel = Channel(campaign.channel)
-    if not estimates.carriers(campaign):
+    notification_types.check_secrecy(campaign.type.secret, [channel], "channel")
+    if channel in channels.WITH_PROVIDER and not estimates.carriers(campaign):
         detail = f"No account in the providers file carries bulk {channel.code} messages."
         raise Refusal("no_provider", detail, field="channel")
     sample = estimates.sample(campaign)

@@ -15,7 +15,7 @@ class Content:
     text: str = ""
     html: str = ""
 
-    # Push.
+    # Push. An inbox item has the first two as well.
     image: str = ""
     url: str = ""
     # None leaves it to the type: the default sound, unless it is bulk. Empty means no sound.

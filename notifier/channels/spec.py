@@ -93,6 +93,9 @@ class ChannelSpec:
     count_segments: Callable[[Content], int] | None = None
     # Whether providers take calls in bunches, as long as the rate holds over a second.
     takes_bursts: bool = False
+    # Notifier keeps the message until the person looks. It needs no provider and no address,
+    # disturbs nobody in their quiet hours, and cannot be a secret.
+    is_stored: bool = False
 
     # The field of a user that holds their one address.
     address_field: str = ""

@@ -1,4 +1,4 @@
-"""One partition of the delivery table for each day."""
+"""One partition of the delivery table for each day, and one of the inbox's items."""
 
 from datetime import date, timedelta
 
@@ -9,9 +9,14 @@ DAYS_AHEAD = 7
 # A backup reads the table for hours; the drop is then left to a later round.
 DROP_PATIENCE_SECONDS = 30.0
 
+_DELIVERIES = "notifier_delivery"
+# The free space lets an outcome or a reading be written beside its row, and not in the index.
+# Deliveries come last: a day is known by their partition, also where a drop was cut short.
+_FILL_FACTORS = {"notifier_inboxitem": 90, _DELIVERIES: 40}
 
-def table_name(day: date) -> str:
-    return f"notifier_delivery_{day:%Y%m%d}"
+
+def table_name(day: date, parent: str = _DELIVERIES) -> str:
+    return f"{parent}_{day:%Y%m%d}"
 
 
 def create_ahead() -> None:
@@ -21,7 +26,12 @@ def create_ahead() -> None:
 
 
 def create(day: date) -> None:
-    table = table_name(day)
+    for parent in _FILL_FACTORS:
+        _create(day, parent)
+
+
+def _create(day: date, parent: str) -> None:
+    table = table_name(day, parent)
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [table])
         cursor.execute(
@@ -29,13 +39,13 @@ def create(day: date) -> None:
         )
         if cursor.rowcount:
             return
-        # The free space lets a row's outcome be written beside it, without touching the index.
         cursor.execute(
-            f"CREATE TABLE {table} (LIKE notifier_delivery INCLUDING ALL) WITH (fillfactor = 40)"
+            f"CREATE TABLE {table} (LIKE {parent} INCLUDING ALL)"
+            f" WITH (fillfactor = {_FILL_FACTORS[parent]})"
         )
         # Unlike CREATE TABLE ... PARTITION OF, attaching does not block sends on other days.
         cursor.execute(
-            f"ALTER TABLE notifier_delivery ATTACH PARTITION {table} FOR VALUES FROM (%s) TO (%s)",
+            f"ALTER TABLE {parent} ATTACH PARTITION {table} FOR VALUES FROM (%s) TO (%s)",
             [day.isoformat(), (day + timedelta(1)).isoformat()],
         )
 
@@ -52,20 +62,25 @@ def days() -> list[date]:
 
 def drop(day: date) -> None:
     """Drops a day without blocking sends. It cannot run inside a transaction."""
-    table = table_name(day)
+    for parent in _FILL_FACTORS:
+        _drop(day, parent)
+
+
+def _drop(day: date, parent: str) -> None:
+    table = table_name(day, parent)
     with connection.cursor() as cursor:
         cursor.execute(f"SET lock_timeout = {DROP_PATIENCE_SECONDS * 1000:.0f}")
         try:
             # Only one detach may be pending at a time, whichever day it is for.
             cursor.execute(
                 "SELECT inhrelid::regclass::text, inhdetachpending FROM pg_inherits"
-                " WHERE inhparent = 'notifier_delivery'::regclass"
-                " AND (inhdetachpending OR inhrelid = %s::regclass) ORDER BY 2 DESC",
-                [table],
+                " WHERE inhparent = %s::regclass"
+                " AND (inhdetachpending OR inhrelid = to_regclass(%s)) ORDER BY 2 DESC",
+                [parent, table],
             )
             for name, pending in cursor.fetchall():
                 how = "FINALIZE" if pending else "CONCURRENTLY"
-                cursor.execute(f"ALTER TABLE notifier_delivery DETACH PARTITION {name} {how}")
-            cursor.execute(f"DROP TABLE {table}")
+                cursor.execute(f"ALTER TABLE {parent} DETACH PARTITION {name} {how}")
+            cursor.execute(f"DROP TABLE IF EXISTS {table}")
         finally:
             cursor.execute("RESET lock_timeout")

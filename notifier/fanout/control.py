@@ -30,7 +30,7 @@ from notifier.models import (
 )
 from notifier.notifications import work_list
 from notifier.runtime import waking
-from notifier.runtime.pools import CONTROL, queue_for
+from notifier.runtime.pools import CONTROL, pool_for
 
 _IN_FLIGHT = [ChunkState.QUEUED, ChunkState.RUNNING, ChunkState.CLOSING]
 
@@ -79,7 +79,7 @@ def start(
         audience=audience,
         parameters=dict(parameters),
         channel=channel,
-        queue=queue_for(notification.type.priority, channel),
+        queue=pool_for(notification.type.priority, channel),
         starts_at=starts_at,
         paced_until=starts_at,
         window_seconds=window_seconds,

@@ -70,6 +70,7 @@ def _remove() -> Iterator[object]:
                 yield batch.update(data=None, metadata=None)
         partitions.drop(day)
         logger.info("Dropped the deliveries of %s", day)
+    SQL.run("inbox_texts", before=oldest.date(), kept=partitions.days())
 
     while changes.remove_older(oldest):
         yield None

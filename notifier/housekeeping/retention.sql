@@ -16,3 +16,6 @@ WHERE (day < %(before)s OR day = ANY(%(days)s::date[])) AND id IN (
     UNION ALL
     SELECT notification_id FROM notifier_fanout WHERE closed_at IS NULL
 )
+
+-- name: inbox_texts
+DELETE FROM notifier_inboxtext WHERE day < %(before)s AND day <> ALL(%(kept)s::date[])

@@ -34,13 +34,14 @@ class Backlog:
 
 
 def by_queue() -> list[Backlog]:
+    """A line for each pool. The inbox's work counts with the pool that does it."""
     fanouts = {queue: rest for queue, *rest in SQL.rows("fanouts")}
     backlogs = []
-    for queue in SENDING_QUEUES:
-        rows, rows_age = _rows(queue)
-        running, people, fanouts_age = fanouts.get(queue, (0, 0, None))
-        oldest = max(0.0, rows_age or 0.0, fanouts_age or 0.0)
-        backlogs.append(Backlog(queue, rows, running, people, oldest))
+    for pool in dict.fromkeys(lane.pool for lane in SENDING_QUEUES.values()):
+        own = [_rows(queue) for queue, lane in SENDING_QUEUES.items() if lane.pool == pool]
+        running, people, fanouts_age = fanouts.get(pool, (0, 0, None))
+        oldest = max(0.0, fanouts_age or 0.0, *(age or 0.0 for _, age in own))
+        backlogs.append(Backlog(pool, sum(rows for rows, _ in own), running, people, oldest))
     return backlogs
 
 

@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from datetime import time
 from typing import NamedTuple
 
+from notifier import channels
 from notifier.codes import Channel
 from notifier.people import suppressions
 from notifier.sql import Statements
 
 SQL = Statements(__file__, address_digest=suppressions.ADDRESS_DIGEST)
+
+# Stands for the person's inbox, which everyone has and which is no row of the address table.
+OWN_INBOX = -1
 
 
 class Contact(NamedTuple):
@@ -66,4 +70,9 @@ def load(
     contacts = defaultdict(list)
     for row in rows:
         contacts[row[0]].append(Contact._make(row))
+    if channels.of(channel).is_stored:
+        return {
+            recipient: [person._replace(address=OWN_INBOX, value="", verified=True)]
+            for recipient, [person] in contacts.items()
+        }
     return dict(contacts)

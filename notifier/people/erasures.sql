@@ -8,6 +8,7 @@ WHERE notification_id IN (SELECT id FROM notifier_notification WHERE recipient_i
 DELETE FROM notifier_capcounter WHERE recipient = ANY(%(recipients)s::bigint[]);
 UPDATE notifier_delivery SET message_id = NULL, facts = NULL
 WHERE recipient = ANY(%(recipients)s::bigint[]);
+DELETE FROM notifier_inboxitem WHERE recipient = ANY(%(recipients)s::bigint[]);
 DELETE FROM notifier_event WHERE recipient_id = ANY(%(recipients)s::bigint[]);
 DELETE FROM notifier_providermessage WHERE recipient_id = ANY(%(recipients)s::bigint[]);
 DELETE FROM notifier_deadletter WHERE recipient_id = ANY(%(recipients)s::bigint[]);

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from notifier import channels
 from notifier.codes import Channel, Priority
 
 CONTROL = "control"
@@ -19,6 +20,7 @@ class Pool:
 class Lane(NamedTuple):
     priority: Priority
     channel: Channel
+    pool: str
 
 
 POOLS = {
@@ -38,11 +40,20 @@ POOLS = {
 
 
 def queue_for(priority: int, channel: int) -> str:
+    """The queue of pending rows. Critical workers are kept for what goes to a provider."""
+    if priority == Priority.CRITICAL and channel in channels.STORED:
+        priority = Priority.TRANSACTIONAL
     return f"{Priority(priority).code}.{Channel(channel).code}"
 
 
+def pool_for(priority: int, channel: int) -> str:
+    """The workers. The inbox borrows those of push, and takes turns with it."""
+    return queue_for(priority, channel).replace(Channel.INBOX.code, Channel.PUSH.code)
+
+
 SENDING_QUEUES = {
-    queue_for(priority, channel): Lane(priority, channel)
+    queue_for(priority, channel): Lane(priority, channel, pool_for(priority, channel))
     for priority in Priority
     for channel in Channel
+    if priority != Priority.CRITICAL or channel not in channels.STORED
 }

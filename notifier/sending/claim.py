@@ -1,17 +1,18 @@
 """The last check before a call: one statement decides whether to send, and writes the delivery."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db import DataError, IntegrityError
+from django.db import DataError, IntegrityError, transaction
 from psycopg.errors import CheckViolation
 
+from notifier import channels
 from notifier.accounts import LiveAccount
 from notifier.codes import Reason, Status
 from notifier.deliveries import partitions
 from notifier.models import Event
 from notifier.people import suppressions
-from notifier.sending import poison
+from notifier.sending import filing, poison
 from notifier.sending.outcomes import clean
 from notifier.sending.work import Attempt, Batch
 from notifier.sql import Statements
@@ -24,12 +25,12 @@ class Claimed(NamedTuple):
     to_send: list[Attempt]
     # Nothing was written for these: they were paused, or prepared from data that has changed.
     held: list[Attempt]
-    # Refused with a reason, or already dealt with.
+    # Refused with a reason, already dealt with, or put into an inbox.
     ended: list[Attempt]
 
 
 def claim(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None) -> Claimed:
-    """Claims attempts for an account. With no account, it only records their verdicts."""
+    """Claims attempts for an account. With none, it records verdicts and files inbox items."""
     claimed = Claimed([], [], [])
     for group in batch.claim_groups(attempts):
         try:
@@ -105,13 +106,22 @@ def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None)
         "verdicts": [a.verdict for a in attempts],
     }
     try:
-        return dict(SQL.rows("claim", **parameters))
+        return _write(attempts, parameters)
     except IntegrityError as error:
         # This is how PostgreSQL says that the day has no partition.
         if not isinstance(error.__cause__, CheckViolation):
             raise
     partitions.create(day)
-    return dict(SQL.rows("claim", **parameters))
+    return _write(attempts, parameters)
+
+
+def _write(attempts: Sequence[Attempt], parameters: dict[str, Any]) -> dict[int, int]:
+    if not channels.of(parameters["channel"]).is_stored:
+        return dict(SQL.rows("claim", **parameters))
+    with transaction.atomic():
+        stopped = dict(SQL.rows("claim", **parameters))
+        filing.file([a for position, a in enumerate(attempts, 1) if position not in stopped])
+    return dict.fromkeys(range(1, len(attempts) + 1), Reason.NONE.value) | stopped
 
 
 def _explain(attempts: list[Attempt]) -> None:

@@ -30,7 +30,8 @@ WITH lease AS (
         CASE
             WHEN run.stop IS NOT NULL THEN CASE WHEN %(records_stops)s THEN run.stop ELSE -1 END
             WHEN given.verdict <> 0 THEN given.verdict
-            WHEN coalesce(a.state, 0) NOT IN ({AddressState.ACTIVE}, {AddressState.ONE_OFF}) THEN -1
+            WHEN %(channel)s NOT IN ({channels.STORED})
+                AND coalesce(a.state, 0) NOT IN ({AddressState.ACTIVE}, {AddressState.ONE_OFF}) THEN -1
             WHEN NOT run.mandatory AND NOT coalesce((
                 SELECT enabled FROM notifier_preference
                 WHERE recipient_id = given.recipient AND channel = %(channel)s

@@ -49,17 +49,17 @@ class Dispatch:
     def run(self, targets: Sequence[Target], attempts: Sequence[Attempt]) -> None:
         # A line is the attempts that have the same rank and the same accounts to try.
         lines: defaultdict[tuple[Rank, Route], list[Attempt]] = defaultdict(list)
-        verdicts = []
+        without_call = []
         for attempt in attempts:
-            if attempt.verdict:
-                verdicts.append(attempt)
+            if attempt.verdict or self._spec.is_stored:
+                without_call.append(attempt)
             else:
                 lines[_rank(attempt.priority, attempt.target.fanout > 0), attempt.route].append(
                     attempt
                 )
         self._batch.begin(targets, attempts)
-        if verdicts:
-            self._claim(verdicts, None)
+        if without_call:
+            self._claim(without_call, None)
         while lines:
             wait = min(self._advance(line, *key) for key, line in lines.items())
             lines = defaultdict(list, {key: line for key, line in lines.items() if line})

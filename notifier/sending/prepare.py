@@ -37,8 +37,12 @@ class _Notice:
         self.composer = Composer(notification, channel)
         self.priority = Priority(self.type.priority)
         is_bulk = self.priority == Priority.BULK
+        self.has_provider = not channels.of(channel).is_stored
         self.keeps_quiet_hours = (
-            is_bulk and not notification.is_test and self.type.options_or_defaults.quiet_hours
+            is_bulk
+            and self.has_provider
+            and not notification.is_test
+            and self.type.options_or_defaults.quiet_hours
         )
         self.one_click = (
             is_bulk and channels.of(channel).has_unsubscribe_header and not self.type.mandatory
@@ -260,7 +264,7 @@ class Preparation:
                 attempt.verdict = Reason.SUPPRESSED
                 return attempt
             route = unsuppressed
-        if not route:
+        if not route and notice.has_provider:
             attempt.verdict = Reason.NO_PROVIDER
             attempt.detail = self._router.why_none(contact)
             return attempt

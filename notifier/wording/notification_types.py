@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.forms import model_to_dict
 
+from notifier.channels import STORED
 from notifier.codes import Channel, Priority
 from notifier.errors import Invalid
 from notifier.models import NotificationType, TypeOptions, Wording
@@ -101,6 +102,8 @@ def check(key: str, templates: wordings.Templates, policy: Mapping[str, Any]) ->
         raise Invalid("fallback.channel", "Must differ from the type's channels.")
     if fallback and policy["fallback_after_seconds"] >= policy["ttl_seconds"]:
         raise Invalid("fallback.afterSeconds", "Must be less than ttlSeconds.")
+    check_secrecy(policy["secret"], channels, "channels")
+    check_secrecy(policy["secret"], [fallback], "fallback.channel")
     before = NotificationType.objects.filter(key=key).first()
     if fixed := _FIXED_CHANNELS.get(key):
         _check_channels(fixed, policy, before)
@@ -115,6 +118,11 @@ def check(key: str, templates: wordings.Templates, policy: Mapping[str, Any]) ->
             is_mandatory=policy["mandatory"],
             stored=wordings.as_templates(kept),
         )
+
+
+def check_secrecy(is_secret: bool, channels: Iterable[int], field: str) -> None:
+    if is_secret and any(channel in STORED for channel in channels):
+        raise Invalid(field, "A secret type cannot use the inbox, which would keep its text.")
 
 
 def _check_channels(

@@ -1,7 +1,7 @@
 """Renders the templates of one channel and locale into a message."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -88,6 +88,17 @@ class CompiledTemplate:
     def is_costly(self) -> bool:
         """Whether it always renders in the helper process, where it may take long."""
         return not self._safe_data_size
+
+    def parts_for_everyone(self, fact_names: Iterable[str]) -> frozenset[str]:
+        """The parts that use nothing of the person: no attribute, no link and no fact."""
+        personal, (own, _) = _PERSONAL.union(fact_names), self.outlines()
+        # What a layout uses is not traced to the part that loads it.
+        names = {n: self.names if _may_load_another(o) else o.names for n, o in own.items()}
+        return frozenset(
+            part.name
+            for part, given in self._given
+            if all(personal.isdisjoint(names[name]) for name, _ in sources(part.name, given))
+        )
 
     def outlines(
         self, layouts: LayoutSource | None = None

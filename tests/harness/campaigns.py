@@ -14,6 +14,7 @@ def wording(channel, body):
         "push": {"title": "Sale", "body": body},
         "email": {"subject": "Sale", "text": body},
         "sms": {"body": body},
+        "inbox": {"title": "Sale", "body": body},
     }
     return {channel: parts[channel]}
 

@@ -60,6 +60,8 @@ def of_line(record: Record, line: Line, changes: Sequence[PreferenceChange]) -> 
             return f"Taken by {provider}, which sends no receipts"
         case Status.SENT:
             return f"Taken by {provider}, no receipt yet"
+        case Status.DELIVERED if line.channel in channels.STORED:
+            return "Put in their inbox"
         case Status.DELIVERED:
             return f"Delivered through {provider}"
         case Status.UNKNOWN if line.reason in (Reason.NO_ANSWER, Reason.WORKER_LOST):
@@ -120,6 +122,8 @@ def _waiting(record: Record, line: Line, cause: str) -> str:
         return f"To be tried again{f' on {when(later)}' if later else ''}: {cause}"
     if notification.send_at > now:
         return f"Scheduled for {when(notification.send_at)}"
+    if line.channel in channels.STORED:
+        return "Waiting to be put in their inbox"
     if later and notification.type.priority == Priority.BULK:
         return f"Waiting until {when(later)}, for quiet hours to end or a provider to have room"
     return "Waiting for its turn at a provider"

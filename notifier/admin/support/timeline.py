@@ -116,7 +116,11 @@ class Timeline:
                 Step(e.created_at, sentences.of_event(e), e.detail) for e in events[-_STEPS:]
             ]
             attempted = (Event.Kind.ATTEMPT, Event.Kind.FALLBACK)
-            if line.sent_at and not any(event.kind in attempted for event in events):
+            if (
+                line.sent_at
+                and line.provider
+                and not any(event.kind in attempted for event in events)
+            ):
                 # A first attempt that goes well writes no event.
                 row.steps.insert(0, Step(line.sent_at, f"Attempt: taken by {line.provider}"))
             if delivery.attempts and (template := self._templates.get(delivery.template)):

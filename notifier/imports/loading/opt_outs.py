@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from notifier.channels import WITH_PROVIDER
 from notifier.codes import Channel
 from notifier.imports.files import cells
 from notifier.models import Preference
@@ -13,7 +14,8 @@ OptOut = tuple[str, Channel]
 MAX_ITEMS = 100
 
 _EVERY = Preference.EVERY_TYPE
-_CHANNELS = {channel.code: [channel] for channel in Channel} | {"*": list(Channel)}
+# Someone who wants no more messages has not asked for an empty inbox, so that must be named.
+_CHANNELS = {channel.code: [channel] for channel in Channel} | {"*": WITH_PROVIDER}
 _ITEM = re.compile(r"[^\s|,;]+")
 _NOTHING = {"none", "-", "[]"} | {word for word, is_on in cells.FLAGS.items() if not is_on}
 _NAMES = ", ".join(channel.code for channel in Channel)

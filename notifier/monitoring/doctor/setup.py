@@ -10,6 +10,7 @@ from django.http.request import validate_host
 
 from notifier import accounts
 from notifier.accounts import allowance
+from notifier.channels import WITH_PROVIDER
 from notifier.codes import Channel, Priority
 from notifier.models import NotificationType
 from notifier.monitoring.doctor.findings import Finding
@@ -46,7 +47,7 @@ def provider_accounts() -> Iterator[Finding]:
         yield Finding("There are none.", "Set NOTIFIER_PROVIDERS: see docs/providers.md.")
         return
     carried = {(p, a.provider.channel) for a in configured for p in a.priorities}
-    if idle := [queue_for(p, c) for c in Channel for p in Priority if (p, c) not in carried]:
+    if idle := [queue_for(p, c) for c in WITH_PROVIDER for p in Priority if (p, c) not in carried]:
         yield Finding(
             f"No account carries {', '.join(idle)}, so such messages fail.",
             "If you use them, add an account or widen its `priorities`.",

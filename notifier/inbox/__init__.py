@@ -1,0 +1,1 @@
+"""Each person's in-app inbox: its tables, and its items as JSON."""

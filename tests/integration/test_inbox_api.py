@@ -1,0 +1,103 @@
+"""What an app's backend does with an inbox."""
+
+import pytest
+from requests.utils import parse_header_links
+
+from notifier.api import api_keys
+from notifier.models import Scope
+from tests.factories import CallerFactory
+from tests.harness.api import Api, in_seconds
+from tests.harness.inbox import bodies, inbox_type, items
+
+
+@pytest.fixture
+def send(api, workers):
+    type = inbox_type(api, {"title": "", "body": "{{ text }}"})
+
+    def send(user_id, texts, **more):
+        api.call("PUT", f"/users/{user_id}", {})
+        for text in texts:
+            api.notify({"userId": user_id}, type, {"text": text}, **more)
+        workers.run_until(lambda: more or set(texts) <= set(bodies(api, user_id)))
+
+    return send
+
+
+def test_pages_stay_whole_while_items_arrive(api, send):
+    send("a/b", "12345")
+    path, pages = "/users/a%2Fb/inbox?limit=2", []
+    while path:
+        response = api.request("GET", path)
+        pages.append([item["body"] for item in response.json()])
+        links = parse_header_links(response.headers.get("Link", ""))
+        path = links and "/users/" + links[0]["url"].partition("/users/")[2]
+        send("a/b", [f"new {len(pages)}"])
+
+    assert pages == [["5", "4"], ["3", "2"], ["1"]]
+
+
+def test_a_scheduled_item_is_the_newest_when_it_comes(api, workers, send):
+    send("asha", ["later"], sendAt=in_seconds(600))
+    send("asha", ["now"])
+    workers.skip_waits()
+
+    workers.run_until(lambda: len(bodies(api, "asha")) == 2)
+
+    assert bodies(api, "asha") == ["later", "now"]
+
+
+def test_reading_and_archiving_change_one_persons_items_once(api, send):
+    send("asha", "123")
+    send("ben", "4")
+    [third, second, _], [bens] = items(api, "asha"), items(api, "ben")
+
+    def mark(how, *chosen):
+        body = {"itemIds": [item["itemId"] for item in chosen]} if chosen else {"all": True}
+        return api.call("POST", f"/users/asha/inbox/{how}", body)["count"]
+
+    assert api.call("POST", "/users/asha/inbox/read", {"itemIds": []}) == {"count": 3}
+    assert mark("read", third, bens) == 2
+    read_at = items(api, "asha")[0]["readAt"]
+    assert bodies(api, "asha", "?unread=true") == ["2", "1"]
+    assert mark("archive", second) == mark("archive", second) == 1
+    assert [bodies(api, "asha"), bodies(api, "asha", "?archived=true")] == [["3", "1"], ["2"]]
+    assert mark("read") == 0
+    assert items(api, "asha")[0]["readAt"] == read_at is not None
+    mark("archive")
+    assert [items(api, "asha"), items(api, "ben")] == [[], [bens]]
+
+
+@pytest.mark.parametrize("path", ["/users/asha/inbox", "/users/asha/inbox/unread"])
+def test_the_etag_holds_until_the_answer_changes(api, send, path):
+    def status_with(earlier):
+        return api.request("GET", path, headers={"If-None-Match": earlier["ETag"]}).status_code
+
+    send("asha", "1")
+    first = api.request("GET", path)
+    send("ben", "2")
+    assert (status_with(first), first["Cache-Control"]) == (304, "private, no-cache")
+    send("asha", "3")
+    second = api.request("GET", path)
+    assert status_with(first) == 200
+    api.call("POST", "/users/asha/inbox/read", {"all": True})
+    assert status_with(second) == 200
+
+
+def test_bad_requests_are_refused_by_name(api, send):
+    send("asha", "1")
+    item = items(api, "asha")[0]
+
+    def refusal(method, path, body=None):
+        response = api.request(method, path, body)
+        return response.status_code, response.json()["field"]
+
+    for body in [{}, {"all": False}, {"all": True, "itemIds": []}, {"itemIds": item["itemId"]}]:
+        assert refusal("POST", "/users/asha/inbox/read", body) == (422, "itemIds")
+    too_many, wrong = [item["itemId"]] * 1001, [item["notificationId"]]
+    assert refusal("POST", "/users/asha/inbox/read", {"itemIds": too_many}) == (422, "itemIds")
+    assert refusal("POST", "/users/asha/inbox/archive", {"itemIds": wrong}) == (422, "itemIds[0]")
+    assert refusal("GET", "/users/asha/inbox?unread=maybe") == (422, "unread")
+    assert refusal("GET", "/users/nobody/inbox") == (404, "userId")
+    assert items(api, "asha") == [item]
+    sender = Api(api_keys.issue(CallerFactory(), [Scope.SEND])[1])
+    assert sender.request("GET", "/users/asha/inbox").status_code == 403
