@@ -15,7 +15,9 @@ from urllib.parse import unquote
 from django.http import HttpRequest
 
 from config.site import admission, answers, receiving
+from config.site.middleware import is_for_admin
 from config.site.threads import Threads
+from notifier.admin import error_pages
 from notifier.api import problems
 
 logger = logging.getLogger(__name__)
@@ -53,7 +55,12 @@ class Gateway:
         except Exception as error:
             if not (problem := problems.handle_exception(error, {})):
                 logger.exception("A request could not be answered")
-            answer = answers.of(problem or problems.server_error(HttpRequest()))
+            request = HttpRequest()
+            request.path_info = environ["PATH_INFO"]
+            response = problem or problems.server_error(request)
+            if is_for_admin(request):
+                error_pages.rewrite(request, response)
+            answer = answers.of(response)
         await answer.send(receive, send, self._threads)
 
 

@@ -8,6 +8,8 @@ from django.contrib.sessions.middleware import SessionMiddleware
 from django.http import HttpRequest
 from django.utils.deprecation import MiddlewareMixin
 
+from notifier.admin.error_pages import ErrorPages
+
 
 def is_for_admin(request: HttpRequest) -> bool:
     return request.path_info.startswith("/admin/")
@@ -16,6 +18,11 @@ def is_for_admin(request: HttpRequest) -> bool:
 class _AdminOnly(MiddlewareMixin):
     def __call__(self, request: HttpRequest) -> Any:
         return super().__call__(request) if is_for_admin(request) else self.get_response(request)
+
+
+class AdminErrors(_AdminOnly, ErrorPages):
+    def process_exception(self, request: HttpRequest, error: Exception) -> Any:
+        return super().process_exception(request, error) if is_for_admin(request) else None
 
 
 class AdminSessions(_AdminOnly, SessionMiddleware):

@@ -1,37 +1,36 @@
 """The classes that every admin page builds on."""
 
-from collections import Counter
 from functools import cached_property, partial
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
-from django.db.models import Model, QuerySet
+from django.core.exceptions import ObjectDoesNotExist, PermissionDenied
+from django.db.models import Model
 from django.http import (
     Http404,
     HttpRequest,
     HttpResponseBase,
-    HttpResponseNotAllowed,
     HttpResponseRedirect,
 )
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html, format_html_join
-from django.utils.http import url_has_allowed_host_and_scheme, urlencode
+from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 
-from notifier.admin import action_log, theme
+from notifier.admin import action_log, pressing, theme, versions
 from notifier.admin.buttons import Button
-from notifier.errors import Refusal
 
-# How many rows one list action takes, so that its request ends within seconds.
-BULK_LIMIT = 1000
+
+class _Unchanged(Exception):
+    """Leaves Django's view before it saves, and says that it has."""
 
 
 class Admin(theme.ModelAdmin):
     """A model's pages, with the buttons that its methods declare."""
 
     change_form_template: Any = "admin/with_buttons.html"
+    change_form_before_template = "admin/version.html"
     list_per_page = 50
 
     @cached_property
@@ -66,7 +65,7 @@ class Admin(theme.ModelAdmin):
         return [
             path(
                 f"<int:pk>/{name.replace('_', '-')}/",
-                self.admin_site.admin_view(partial(self._button_view, button=button)),
+                self.admin_site.admin_view(partial(pressing.press_one, self, button=button)),
                 name=self._url_name(name),
             )
             for name, button in self.buttons.items()
@@ -86,8 +85,37 @@ class Admin(theme.ModelAdmin):
         actions = super().get_actions(request)
         for name, button in self.buttons.items():
             if button.in_bulk and request.user.has_perm(button.permission):
-                actions[name] = partial(type(self)._press_each, button=button), name, button.label
+                actions[name] = partial(pressing.press_each, button=button), name, button.label
         return actions
+
+    def get_form(
+        self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any
+    ) -> Any:
+        form_class: Any = super().get_form(request, obj, change, **kwargs)
+        if not change:
+            return form_class
+        if request.method == "POST":
+            # Django's view has opened the transaction, and fills the form from this object next.
+            self.lock(obj)
+
+        class Guarded(form_class):
+            def __init__(self, *args: Any, **kwargs: Any) -> None:
+                super().__init__(*args, **kwargs)
+                versions.guard(self)
+
+        return Guarded
+
+    def save_form(self, request: HttpRequest, form: Any, change: bool) -> Any:
+        if change and not form.has_changed():
+            raise _Unchanged
+        return super().save_form(request, form, change)
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except _Unchanged:
+            messages.info(request, "Nothing was changed, so there was nothing to save.")
+            return HttpResponseRedirect(request.get_full_path())
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
@@ -118,86 +146,24 @@ class Admin(theme.ModelAdmin):
             html = '<button class="n-button n-{}" form="button-form" formaction="{}">{}</button>'
         return format_html(html, button.tone, url, button.label)
 
-    def _button_view(self, request: HttpRequest, pk: int, button: Button) -> HttpResponseBase:
-        if not request.user.has_perm(button.permission):
-            raise PermissionDenied
-        posted = request.method == "POST"
-        if not posted and not button.asks_first:
-            return HttpResponseNotAllowed(["POST"])
-        subject = self.get_object(request, str(pk))
-        if subject is None:
-            messages.warning(request, f"That {self.opts.verbose_name} is no longer there.")
-            return HttpResponseRedirect(self.url("changelist"))
-        form = None
-        if button.form:
-            given = (request.POST, request.FILES) if posted else ()
-            form = button.form(*given, initial=button.initial(subject) if button.initial else None)
-        if posted and (form is None or form.is_valid()):
-            try:
-                result = self._press(request, subject, button, form.cleaned_data if form else {})
-            except Refusal as refusal:
-                if form is None:
-                    messages.error(request, refusal.detail)
-                    return HttpResponseRedirect(self._way_back(request, pk))
-                field = refusal.field if refusal.field in form.fields else None
-                form.add_error(field, refusal.detail)
-            else:
-                if not isinstance(result, str):
-                    return result
-                messages.success(request, result)
-                return HttpResponseRedirect(self._way_back(request, pk))
-        try:
-            question = button.question(subject)
-        except Refusal as refusal:
-            messages.error(request, refusal.detail)
-            return HttpResponseRedirect(self._way_back(request, pk))
-        return self.page(
-            request,
-            "admin/ask_first.html",
-            title=f"{button.label}: {subject}",
-            original=subject,
-            button=button,
-            question=question,
-            form=form,
-            way_back=self._way_back(request, pk),
-        )
-
-    def _press(
-        self, request: HttpRequest, subject: Model, button: Button, answers: dict[str, Any]
-    ) -> str | HttpResponseBase:
-        pk = subject.pk
-        result = getattr(self, button.name)(request, subject, **answers)
-        # Deleting a model clears its key.
-        subject.pk = pk
-        said = f"{button.label}: {result}" if isinstance(result, str) else button.label
-        self.record(request, subject, said)
-        return result
-
     def record(self, request: HttpRequest, subject: Model, what: str) -> None:
         action_log.record(request, subject, what)
 
-    def _press_each(self, request: HttpRequest, chosen: QuerySet[Model], button: Button) -> None:
-        if not request.user.has_perm(button.permission):
-            raise PermissionDenied
-        said: Counter[tuple[int, str]] = Counter()
-        subjects = list(chosen[: BULK_LIMIT + 1])
-        if len(subjects) > BULK_LIMIT:
-            messages.warning(request, f"Only the first {BULK_LIMIT:,} were taken. Repeat for more.")
-        for subject in subjects[:BULK_LIMIT]:
-            try:
-                said[messages.SUCCESS, str(self._press(request, subject, button, {}))] += 1
-            except Refusal as refusal:
-                said[messages.ERROR, refusal.detail] += 1
-        for (level, sentence), times in said.items():
-            messages.add_message(request, level, f"{times} × {sentence}" if times > 1 else sentence)
+    def name_of(self, subject: Any) -> str:
+        """Tells it from the others in a question about several."""
+        return str(subject)
 
-    def _way_back(self, request: HttpRequest, pk: int) -> str:
-        wanted = request.POST.get("next") or request.GET.get("next", "")
-        own_page = self.url("change", pk)
-        if not url_has_allowed_host_and_scheme(wanted, allowed_hosts=None):
-            wanted = own_page
-        gone = wanted.startswith(own_page) and self.get_object(request, str(pk)) is None
-        return self.url("changelist") if gone else wanted
+    def lock(self, subject: Any) -> Any:
+        """Reads it afresh, and holds its row until the transaction ends.
+
+        Override it where the order of locks wants another row first.
+        """
+        rows = self.model._default_manager.select_for_update(no_key=True)
+        try:
+            subject.refresh_from_db(from_queryset=rows)
+        except ObjectDoesNotExist:
+            raise Http404 from None
+        return subject
 
     def subject(self, request: HttpRequest, pk: int | str) -> Any:
         """For a view of one's own: the object, if the user may view it."""

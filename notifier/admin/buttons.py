@@ -2,12 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from django import forms
+from django.utils.html import strip_tags
+
+from notifier.admin.versions import Facts
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Tone = Literal["plain", "primary", "danger"]
+
+
+class Question(NamedTuple):
+    """It is asked again if its facts change before the answer. Its text may vary meanwhile."""
+
+    text: str
+    facts: Facts
+
+
+class Caveat(str):
+    """A button's sentence that is shown as a warning: it was done, but something is in the way."""
+
+
+Confirm = str | Callable[[Any], str | Question]
 
 
 @dataclass(frozen=True)
@@ -16,7 +33,7 @@ class Button:
     label: str
     permission: str
     when: Callable[[Any], object] | None
-    confirm: str | Callable[[Any], str]
+    confirm: Confirm
     form: Callable[..., forms.BaseForm] | None
     initial: Callable[[Any], dict[str, Any]] | None
     tone: Tone
@@ -31,8 +48,13 @@ class Button:
     def suits(self, subject: Any) -> bool:
         return self.when is None or bool(self.when(subject))
 
-    def question(self, subject: Any) -> str:
-        return self.confirm(subject) if callable(self.confirm) else self.confirm
+    def question(self, subject: Any) -> Question:
+        if not callable(self.confirm):
+            return Question(self.confirm, {})
+        asked = self.confirm(subject)
+        if isinstance(asked, Question):
+            return asked
+        return Question(asked, {"The question": " ".join(strip_tags(asked).split())})
 
 
 def button(
@@ -40,7 +62,7 @@ def button(
     *,
     permission: str,
     when: Callable[[Any], object] | None = None,
-    confirm: str | Callable[[Any], str] = "",
+    confirm: Confirm = "",
     form: Callable[..., forms.BaseForm] | None = None,
     initial: Callable[[Any], dict[str, Any]] | None = None,
     tone: Tone = "plain",
@@ -53,8 +75,9 @@ def button(
     The method runs only on a POST by someone who has `permission`. It returns a sentence, which
     is shown and recorded, or a response of its own, and may raise a `Refusal`. `when` only hides
     the button: the page may be stale, so the method must refuse for itself. `confirm` and `form`
-    put a page before it. `in_rows` repeats it in each row of the list, and `in_bulk` adds it to
-    the list's actions, which ask nothing first.
+    put a page before it. The method then runs with the subject locked, and only if the question
+    and the form's `initial` are still as they were shown. `in_rows` repeats the button in each row
+    of the list, and `in_bulk` adds it to the list's actions.
     """
 
     def declare(method: Method) -> Method:

@@ -53,7 +53,7 @@ def _kind(live: LiveAccount | None) -> str:
 class AccountAdmin(Admin):
     list_display = ["name", "kind", "state", "use", "fault"]
     readonly_fields = ["name", "kind", "state", "use", "rate_in_file", "fault", "fault_since"]
-    fields = ["name", "kind", "state", "use", "disabled", "rate", *readonly_fields[4:]]
+    fields = ["name", "kind", "state", "use", "rate", *readonly_fields[4:]]
     ordering = ["name"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Account]:
@@ -66,10 +66,6 @@ class AccountAdmin(Admin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
-
-    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        # Saving a rate from a stale page must not undo a colleague's "Disable".
-        return super().formfield_for_dbfield(db_field, request, show_hidden_initial=True, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Account, form: Any, change: bool) -> None:
         obj.save(update_fields=form.changed_data)

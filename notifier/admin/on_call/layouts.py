@@ -37,6 +37,9 @@ class LayoutForm(theme.ModelForm):
         typed, stored = self.cleaned_data["source"], self.instance.source
         return stored if typed.splitlines() == stored.splitlines() else typed.replace("\r\n", "\n")
 
+    def has_changed(self) -> bool:
+        return self.cleaned_data["source"] != self.initial.get("source")
+
     def clean(self) -> dict[str, Any]:
         super().clean()
         if not self.errors:

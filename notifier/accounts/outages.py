@@ -1,0 +1,50 @@
+"""Which accounts hold messages up, because they take nothing and no other can stand in."""
+
+import time
+
+from redis import RedisError
+
+from notifier import accounts
+from notifier.accounts import LiveAccount, allowance
+
+# No account lists it, so only those that carry any country take it.
+_ANY_OTHER_COUNTRY = "ZZ"
+
+
+def serving(channel: int, priority: int) -> list[LiveAccount]:
+    return [
+        account
+        for account in accounts.current()
+        if account.settings.provider.channel == channel and priority in account.settings.priorities
+    ]
+
+
+def holding_up(channel: int, priority: int) -> list[LiveAccount]:
+    shut = {one.name: one for one in serving(channel, priority) if _is_shut(one)}
+    return [
+        account
+        for account in shut.values()
+        if all(other.name in shut for other in _route(account, priority))
+    ]
+
+
+def seconds(channel: int, priority: int) -> float:
+    """How long ago an account that now holds messages up last took one. 0 if there is none."""
+    now = time.time()
+    shut = holding_up(channel, priority)
+    return max((now - allowance.standing(account).accepted_at for account in shut), default=0)
+
+
+def _is_shut(account: LiveAccount) -> bool:
+    try:
+        return bool(account.disabled or account.fault or allowance.health(account).breaker_open)
+    except RedisError:
+        return False
+
+
+def _route(account: LiveAccount, priority: int) -> list[LiveAccount]:
+    own = account.settings
+    country = min(own.countries or [_ANY_OTHER_COUNTRY])
+    return accounts.carrying(
+        own.provider.channel, priority, own.provider.platform, own.app, country
+    )
