@@ -10,7 +10,7 @@ run: .venv/runtime
 	$(BIN)/notifier up --demo $(ARGS)
 
 test: .venv/development
-	$(BIN)/pytest --numprocesses $(TEST_PROCESSES) --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses $(TEST_PROCESSES) --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 install: .venv/development
 

@@ -1,14 +1,32 @@
+import gc
+
 import dj_database_url
 import pytest
 from celery import current_app
 from django.conf import settings
 from django.core.management import call_command
+from django.db import connection
 
 from config.stack import services
 from config.stack.folder import DataFolder
 from config.stack.ports import free_port
 from config.stack.supervisor import Supervisor
+from tests.harness import lanes
 from tests.harness.sandbox import running_sandbox
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    """Marks before xdist reads the marks, and sorts after pytest-django has sorted."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(lanes.of(item)))
+    yield
+    items.sort(key=lanes.rank)
+
+
+def pytest_collection_finish():
+    # All that the tests import is here to stay, and the collector need not walk it again and again.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -36,6 +54,10 @@ def django_db_setup(tmp_path_factory, django_db_blocker):
             settings.REDIS_URL = settings.CACHES["default"]["LOCATION"] = url
             current_app.conf.broker_url = url
             with django_db_blocker.unblock():
+                with connection.cursor() as cursor:
+                    # This database is thrown away, so no commit need wait for the disk.
+                    cursor.execute("ALTER SYSTEM SET fsync = off")
+                    cursor.execute("SELECT pg_reload_conf()")
                 call_command("migrate", verbosity=0)
             yield
         finally:

@@ -5,8 +5,9 @@ import pytest
 from tests.harness.stack import Stack
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def shared_stack(tmp_path_factory):
+    """Stopped with this package, since even an idle stack takes the processor from others."""
     with Stack(tmp_path_factory.mktemp("stack")) as stack:
         yield stack
 
