@@ -8,11 +8,13 @@ from itertools import islice
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import F
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from notifier import deliveries
 from notifier.codes import Channel, ChunkState
-from notifier.fanout import counts, pacing, release
+from notifier.fanout import counts, pacing, release, sampling
 from notifier.fanout.planning import CHUNK_SIZE
 from notifier.models import Chunk, Fanout
 from notifier.notifications import audiences, loading
@@ -63,7 +65,9 @@ class ChunkBatch(Batch):
         if self.again_at and self.again_at > timezone.now():
             chunk.update(state=state, lease_id=None, lapses=0, not_before=self.again_at)
         else:
-            chunk.update(state=state, lease_id=None, lapses=0)
+            # While a sample is being drawn, it goes to the back of the line.
+            place = F("not_before") if self.fanout.budget is None else Now()
+            chunk.update(state=state, lease_id=None, lapses=0, not_before=place)
             if self.again_at:
                 transaction.on_commit(lambda: release.release(self.fanout.queue), robust=True)
         counts.recount(self.chunk, self.fanout.notification)
@@ -126,9 +130,10 @@ def _take_care(targets: list[Target], crashed_on: list[int]) -> None:
 def _send_to(targets: list[Target], batch: ChunkBatch, untouched: bool, deadline: float) -> None:
     preparation, fanout = Preparation(targets, untouched=untouched), batch.fanout
     batch.overtaken = preparation.earlier_chunks - {batch.chunk}
+    wanted = len(targets) if fanout.budget is None else sampling.draw(fanout, targets)
     ready = ((target, made) for target in targets if (made := preparation.attempts(target)))
     dispatch = Dispatch(batch, deadline)
-    share = pacing.take(fanout, len(targets))
+    share = pacing.take(fanout, wanted)
     unused = share.people
     # Those whose account is shut give their places up, or they would fill the share every time.
     while taken := list(islice(ready, unused)):

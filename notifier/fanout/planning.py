@@ -5,7 +5,7 @@ import time
 from django.db import transaction
 from django.db.models import F, Max
 
-from notifier.fanout import release
+from notifier.fanout import release, sampling
 from notifier.models import Chunk, Fanout, Recipient
 from notifier.notifications import audiences
 from notifier.runtime import waking
@@ -31,6 +31,8 @@ def plan(fanout_id: int) -> None:
     if fanout is None:
         return
     chunks = _cut(fanout)
+    if fanout.budget is not None:
+        sampling.shuffle(fanout, chunks)
     Chunk.objects.bulk_create(chunks)
     planned = chunks[-1].through == LAST_KEY
     Fanout.objects.filter(pk=fanout_id).update(

@@ -5,7 +5,7 @@ SELECT pg_advisory_xact_lock(hashtext('release'), hashtext(%(queue)s))
 -- The fan-out with the fewest chunks under way goes first, then the one that has waited longest.
 -- Returns the chunk, and whether it took the last place.
 WITH open AS MATERIALIZED (
-    SELECT id, notification_id, state, starts_at, paced_until, budget, released_at, (
+    SELECT id, notification_id, state, starts_at, paced_until, budget, planned, released_at, (
         SELECT count(*) FROM notifier_chunk
         WHERE fanout_id = f.id AND state IN ({ChunkState.QUEUED}, {ChunkState.RUNNING})
     ) AS under_way
@@ -16,7 +16,7 @@ WITH open AS MATERIALIZED (
     JOIN notifier_notification n ON n.id = f.notification_id
     JOIN notifier_notificationtype t ON t.id = n.type_id
     CROSS JOIN LATERAL (
-        SELECT id FROM notifier_chunk
+        SELECT id, worked_at FROM notifier_chunk
         WHERE fanout_id = f.id AND state = {ChunkState.WAITING}
             AND not_before <= statement_timestamp()
         ORDER BY not_before, id LIMIT 1
@@ -25,7 +25,10 @@ WITH open AS MATERIALIZED (
         AND f.state = {FanoutState.RUNNING} AND NOT n.paused AND NOT t.paused
         AND f.starts_at <= statement_timestamp() AND n.expires_at > statement_timestamp()
         AND f.paced_until <= statement_timestamp() + %(ahead)s * interval '1 second'
-        AND coalesce(f.budget, 1) > 0
+        -- A budget is spent on a sample of all the chunks, so it waits until all are planned,
+        -- and no chunk has a second turn while another may still be waiting for a worker.
+        AND (f.budget IS NULL
+            OR f.budget > 0 AND f.planned AND (c.worked_at IS NULL OR f.under_way = 0))
         -- A stopped run must have let go of its people before its successor looks at them.
         AND NOT EXISTS (
             SELECT FROM notifier_fanout

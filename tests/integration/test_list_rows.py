@@ -131,10 +131,12 @@ def test_the_start_is_refused_for_a_cell_that_is_not_there(api, sandbox, audienc
 
 
 def test_in_mid_send_the_rest_follow_the_list_and_wording_as_they_are_now(api, workers, sandbox):
-    first, changed, removed, added = people(api, 4)
-    upload(api, {first: 1, changed: 2, removed: 3})
+    *listed, added = people(api, 4)
+    upload(api, dict.fromkeys(listed, 1))
     campaign = Campaign(api, WINNERS, body="Soon", firstWave=1).start()
     campaign.reaches("paused", workers)
+    [first] = bodies(sandbox)
+    changed, _removed = set(listed) - {first}
 
     upload(api, {first: 10, changed: 20, added: 40})
     campaign.edit(templates={"en": wording("push", "{{ row.amount }}")})

@@ -1,0 +1,27 @@
+from collections import Counter
+
+from notifier.fanout import planning
+from tests.harness.campaigns import Campaign, people, received
+
+
+def test_a_first_wave_is_drawn_from_the_whole_audience(api, sandbox, workers, monkeypatch):
+    monkeypatch.setattr(planning, "CHUNK_SIZE", 100)
+    shoppers = people(api, 500)
+
+    Campaign(api, shoppers, firstWave=100).start().reaches("paused", workers)
+
+    ages = [shoppers.index(user) for user in received(sandbox)]
+    assert Counter(age // 100 for age in ages) == dict.fromkeys(range(5), 20)
+    assert 20 < sum(age % 100 < 50 for age in ages) < 80
+
+
+def test_a_first_wave_smaller_than_the_number_of_chunks_favours_none(
+    api, sandbox, workers, monkeypatch
+):
+    monkeypatch.setattr(planning, "CHUNK_SIZE", 1)
+    shoppers = people(api, 200)
+
+    Campaign(api, shoppers, firstWave=8).start().reaches("paused", workers)
+
+    assert len(received(sandbox)) == 8
+    assert max(map(shoppers.index, received(sandbox))) > 20
