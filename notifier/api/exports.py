@@ -19,6 +19,9 @@ class ExportedDelivery(fields.Document):
     status = fields.Coded(Status)
     reason = fields.Text(allow_null=True)
     sentAt = fields.Moment(allow_null=True)
+    variant = fields.Text(
+        allow_null=True, required=False, help_text="Only in a campaign with variants."
+    )
 
 
 schema = extend_schema(

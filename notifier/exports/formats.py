@@ -15,6 +15,7 @@ from notifier.imports.files import reports
 from notifier.validation import fields
 
 COLUMNS = ("userId", "notificationId", "channel", "status", "reason", "sentAt")
+_WITH_VARIANT = (*COLUMNS, "variant")
 # It is not JSON, and its quote is never closed, so a program that reads either format stops here.
 BROKEN_OFF = b'"INCOMPLETE: this export broke off. Ask for it again.\n'
 
@@ -30,15 +31,17 @@ Cells = Sequence[str | None]
 class Format(NamedTuple):
     media_type: str
     extension: str
-    head: bytes
+    # What comes before the first line, given the columns.
+    head: Callable[[Sequence[str]], bytes]
     encode: Callable[[Iterable[Cells]], bytes]
 
     def write(self, pages: Pages) -> Iterator[bytes]:
         """A piece for each page. After a fault, the last piece says so, and the fault is raised."""
-        yield self.head
+        columns = _WITH_VARIANT if pages.has_variants else COLUMNS
+        yield self.head(columns)
         try:
             for page in pages:
-                yield self.encode(map(_cells, page))
+                yield self.encode(_cells(line)[: len(columns)] for line in page)
         except Exception:
             yield BROKEN_OFF
             raise
@@ -52,18 +55,24 @@ def _cells(line: Line) -> Cells:
         _STATUSES[line.status],
         _REASONS[line.reason] if line.reason else None,
         fields.moment(line.sent_at),
+        line.variant,
     )
 
 
 def _json_lines(rows: Iterable[Cells]) -> bytes:
-    return b"".join(orjson.dumps(dict(zip(COLUMNS, row, strict=True))) + b"\n" for row in rows)
+    return b"".join(
+        orjson.dumps(dict(zip(_WITH_VARIANT, row, strict=False))) + b"\n" for row in rows
+    )
 
 
 def _csv(rows: Iterable[Cells]) -> bytes:
     text = io.StringIO()
     # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside an id.
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerows((_as_text(user_id or ""), *ours) for user_id, *ours in rows)
+    for user_id, *cells in rows:
+        ours, variant = cells[: len(COLUMNS) - 1], cells[len(COLUMNS) - 1 :]
+        names = (name and reports.as_text(name) for name in variant)
+        writer.writerow((_as_text(user_id or ""), *ours, *names))
     return text.getvalue().encode()
 
 
@@ -71,7 +80,7 @@ def _as_text(user_id: str) -> str:
     return user_id if _UNHARMED.fullmatch(user_id) else reports.as_text(user_id)
 
 
-JSON_LINES = Format("application/x-ndjson", "jsonl", b"", _json_lines)
-CSV = Format("text/csv", "csv", ",".join(COLUMNS).encode() + b"\r\n", _csv)
+JSON_LINES = Format("application/x-ndjson", "jsonl", lambda columns: b"", _json_lines)
+CSV = Format("text/csv", "csv", lambda columns: ",".join(columns).encode() + b"\r\n", _csv)
 # The mark makes Excel read the file as UTF-8.
-SPREADSHEET = CSV._replace(head="\ufeff".encode() + CSV.head)
+SPREADSHEET = CSV._replace(head=lambda columns: "\ufeff".encode() + CSV.head(columns))

@@ -1,13 +1,18 @@
 -- name: lines
 SELECT recipient, notification, channel, address, status, reason,
     CASE WHEN status IN ({Status.SENT}, {Status.DELIVERED}) OR message_id <> '' THEN claimed_at END,
-    (SELECT user_id FROM notifier_recipient WHERE id = d.recipient)
+    (SELECT user_id FROM notifier_recipient WHERE id = d.recipient),
+    CASE WHEN %(has_variants)s AND chunk <> 0 AND status <> {Status.SKIPPED} THEN (
+        SELECT nullif(w.variant, '') FROM notifier_template t
+        JOIN notifier_wording w ON w.id = t.wording_id WHERE t.id = d.template
+    ) END
 FROM (THE_PAGE) AS d
 ORDER BY recipient, notification, channel, address
 
 -- name: after_key
 -- With a test of `day` too, a table without statistics would look small enough to sort whole.
-SELECT recipient, notification, channel, address, status, reason, claimed_at, message_id
+SELECT recipient, notification, channel, address, status, reason, claimed_at, message_id,
+    chunk, template
 FROM THE_DAY
 WHERE (recipient, notification, channel, address)
     > (%(recipient)s, %(notification)s, %(channel)s, %(address)s)
@@ -17,7 +22,8 @@ ORDER BY recipient, notification, channel, address LIMIT %(limit)s
 -- OFFSET 0 keeps this one index probe per person, whatever the statistics say.
 SELECT own.* FROM unnest(%(people)s::bigint[]) AS person (id)
 CROSS JOIN LATERAL (
-    SELECT recipient, notification, channel, address, status, reason, claimed_at, message_id
+    SELECT recipient, notification, channel, address, status, reason, claimed_at, message_id,
+        chunk, template
     FROM THE_DAY WHERE recipient = person.id AND notification = %(notification)s
     OFFSET 0
 ) AS own
