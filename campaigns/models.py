@@ -166,6 +166,10 @@ class Campaign(models.Model):
     def chosen_variant(self) -> str | None:
         return self.rest_wording.variant if self.rest_wording else None
 
+    @property
+    def has_results(self) -> bool:
+        return bool(self.holdout_percent or self.track or self.goal or self.variant_list)
+
     def wording_named(self, variant: str) -> Wording:
         by_name = {each.wording.variant: each.wording for each in self.variant_list}
         if variant not in by_name:

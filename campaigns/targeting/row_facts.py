@@ -12,7 +12,11 @@ def names(campaign: Campaign) -> list[str]:
     """Its notification's `fact_names`. Without any, sending reads no rows and stores none."""
     if not (campaign.recipient_list and campaign.recipient_list.columns):
         return []
-    templates = wordings.on_channel(campaign.wording_id, campaign.channel, check_now=True).values()
+    templates = (
+        template
+        for wording in campaign.wordings
+        for template in wordings.on_channel(wording.pk, campaign.channel, check_now=True).values()
+    )
     return [rows.VARIABLE] if any(rows.VARIABLE in t.names for t in templates) else []
 
 
