@@ -1,30 +1,45 @@
 """A form field that edits a filter as rows of field, test and value."""
 
-import re
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import forms
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from campaigns.targeting import conditions
+from campaigns.targeting import attributes, conditions, namesakes
 from notifier.errors import Invalid
+from notifier.validation.storable import check_storable
 
 _NOT_SET = "missing"
 _TESTS = conditions.OPERATORS | {_NOT_SET: "is not set"}
+_OWN_FIELDS = {
+    "locale": "Language, such as pt-BR",
+    "timezone": "Time zone, such as Asia/Kolkata",
+    "email": "Email address",
+    "phone": "Phone number",
+    conditions.CREATED_AT: "Sign-up date, such as 2027-03-14",
+}
 
-# A field, a test and a value, as typed.
-Row = tuple[str, str, str]
+
+class Row(NamedTuple):
+    """One line, as typed."""
+
+    field: str = ""
+    op: str = "eq"
+    value: str = ""
+    # Whether it is joined to the line above by "or".
+    is_alternative: bool = False
 
 
 def as_rows(stored: list[conditions.Condition]) -> list[Row]:
     rows = []
     for condition in stored:
-        op, value = condition["op"], conditions.value_as_text(condition["value"])
-        if op == "exists":
-            op, value = op if condition["value"] else _NOT_SET, ""
-        rows.append((conditions.name(condition), op, value))
+        for place, plain in enumerate(conditions.alternatives(condition)):
+            op, value = plain["op"], conditions.as_text(plain)
+            if op == "exists":
+                op, value = op if plain["value"] else _NOT_SET, ""
+            rows.append(Row(conditions.name(plain), op, value, place > 0))
     return rows
 
 
@@ -33,40 +48,59 @@ class ConditionsWidget(forms.Widget):
         return ""
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[Row]:
-        columns = (data.getlist(f"{name}-{part}") for part in ("field", "op", "value"))
-        rows = zip_longest(*columns, fillvalue="")
-        return [(f.strip(), op, value.strip()) for f, op, value in rows if (f + value).strip()]
+        columns = (data.getlist(f"{name}-{part}") for part in ("field", "op", "value", "join"))
+        rows: list[Row] = []
+        in_same_group = False
+        for field, op, value, join in zip_longest(*columns, fillvalue=""):
+            # An empty line is dropped, but its "and" still parts the lines around it.
+            in_same_group &= join == "or"
+            if (field + value).strip():
+                rows.append(Row(field.strip(), op, value.strip(), in_same_group))
+                in_same_group = True
+        return rows
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
-        context = {"name": name, "rows": value or [("", "eq", "")], "tests": _TESTS}
+        in_use = [conditions.name({"field": conditions.ATTRIBUTE + n}) for n in attributes.names()]
+        offered = dict.fromkeys(in_use, "Attribute") | _OWN_FIELDS
+        context = {"name": name, "rows": value or [Row()], "tests": _TESTS}
+        context["offered"] = offered.items()
         return SafeString(render_to_string("admin/campaigns/conditions.html", context))
 
 
 class ConditionsField(forms.Field):
-    """Its value stays as rows. `read` checks them, for when a filter is what was chosen."""
+    """Its value stays as rows. `read` checks them, for when the audience takes a filter."""
 
     widget = ConditionsWidget
 
 
 def read(rows: list[Row]) -> tuple[conditions.Condition, ...]:
-    if not 0 < len(rows) <= conditions.MAX_CONDITIONS:
-        raise forms.ValidationError(f"Give 1 to {conditions.MAX_CONDITIONS} conditions.")
-    return tuple(_read_row(*row) for row in rows)
+    if len(rows) > conditions.MAX_CONDITIONS:
+        raise forms.ValidationError(f"Give at most {conditions.MAX_CONDITIONS} conditions.")
+    groups: list[list[conditions.Condition]] = []
+    for row in rows:
+        if not row.is_alternative:
+            groups.append([])
+        groups[-1].append(_read_row(row))
+    # `any` also makes sure that the API would take `email` for the address, as the form does.
+    return tuple(
+        {"any": group} if group[1:] or namesakes.is_ambiguous(group[0]) else group[0]
+        for group in groups
+    )
 
 
-def _read_row(field: str, op: str, text: str) -> conditions.Condition:
-    if op not in _TESTS or "\0" in field + text:
-        raise forms.ValidationError("A condition holds something that cannot be stored.")
-    value: Any = text
-    if op in ("exists", _NOT_SET):
-        op, value = "exists", op == "exists"
-    elif not text:
-        raise forms.ValidationError(f"Give a value for {field}.")
-    elif op in ("in", "notIn"):
-        value = [item.strip() for item in text.split(",") if item.strip()]
-    elif op in ("gt", "gte", "lt", "lte") and re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]+)?", text):
-        value = float(text) if "." in text else int(text)
+def _read_row(row: Row) -> conditions.Condition:
+    field, op, text, _ = row
+    if op not in _TESTS:
+        raise forms.ValidationError("Choose a test for each condition.")
     try:
-        return conditions.clean(field, op, value)
+        check_storable([field, text])
+        if op in ("exists", _NOT_SET):
+            return conditions.clean(field, "exists", op == "exists")
+        if not text:
+            raise Invalid("value", "Give a value.")
+        condition = conditions.from_text(field, op, text)
+        # Between quotes, an escape can spell any character.
+        check_storable(condition)
     except Invalid as error:
         raise forms.ValidationError(f"{field}: {error.detail}" if field else error.detail) from None
+    return condition

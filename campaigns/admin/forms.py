@@ -1,6 +1,5 @@
-"""The campaign form. It only parses: `campaigns.editing` has the rules, as for the API."""
+"""The campaign form. It only parses: `managing.editing` has the rules, as for the API."""
 
-import re
 from datetime import datetime
 from typing import Any
 from uuid import uuid4
@@ -8,37 +7,24 @@ from uuid import uuid4
 from django import forms
 from django.utils import timezone
 
-from campaigns.admin import conditions_field
-from campaigns.checking import previews
+from campaigns.admin import audience_form, conditions_field
+from campaigns.admin.audience_form import AudienceForm
 from campaigns.managing import editing
-from campaigns.models import Campaign, RecipientList, Source
-from campaigns.targeting import entrants, local_times
-from notifier.admin import theme
+from campaigns.models import Campaign
+from campaigns.targeting import local_times
 from notifier.admin.template_editor import TemplatesField
-from notifier.codes import Channel, Priority
 from notifier.errors import Refusal
-from notifier.models import NotificationType
-from notifier.validation import values
 from notifier.wording import wordings
 
 MOST_IDS_SHOWN = 5000
 
 # The fields that make up each of `editing.NAMES`, where they are not simply its namesake.
 _FIELDS_OF = {
-    "audience": ["source", "conditions", "recipient_list", "match", "user_ids", "excluded_lists"],
+    "audience": audience_form.FIELDS,
     "send_at": ["send_at", "when"],
     "local_time": ["local_time", "when"],
     "window_seconds": ["window_minutes"],
 }
-
-
-def _split_ids(text: str) -> tuple[str, ...]:
-    # An id may hold a comma, so commas only separate the ids of a single line.
-    pieces = text.splitlines() if "\n" in text.strip() else re.split(r"[,;\t]", text)
-    try:
-        return tuple(dict.fromkeys(values.identifier(p.strip()) for p in pieces if p.strip()))
-    except ValueError as error:
-        raise forms.ValidationError(f"A user id is not valid. {error}") from None
 
 
 class _MomentField(forms.DateTimeField):
@@ -59,91 +45,6 @@ class _WallClockField(forms.CharField):
             return local_times.parse(value) if value else None
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
-
-
-class _ListLabels:
-    def label_from_instance(self, recipient_list: Any) -> str:
-        return f"{recipient_list} ({recipient_list.size:,})"
-
-
-class _ListField(_ListLabels, forms.ModelChoiceField):
-    pass
-
-
-class _ListsField(_ListLabels, forms.ModelMultipleChoiceField):
-    widget = forms.CheckboxSelectMultiple
-
-
-class AudienceForm(theme.Form):
-    """As much of the form as the reachable count needs."""
-
-    channel = forms.TypedChoiceField(
-        choices=Channel.choices, coerce=int, initial=Channel.PUSH.value
-    )
-    type = forms.ModelChoiceField(
-        NotificationType.objects.filter(priority=Priority.BULK).order_by("key"),
-        to_field_name="key",
-        empty_label=None,
-        initial=editing.DEFAULT_TYPE,
-        help_text="People unsubscribe by type, and the frequency cap counts by type.",
-    )
-    source = forms.ChoiceField(
-        label="Send to", choices=Source.choices, initial=Source.ALL.value, widget=forms.RadioSelect
-    )
-    conditions = conditions_field.ConditionsField(
-        label="All of these must hold",
-        required=False,
-        help_text="Name locale, timezone or any attribute. Separate several values with commas.",
-    )
-    recipient_list = _ListField(RecipientList.objects.order_by("key"), label="List", required=False)
-    match = forms.CharField(required=False, max_length=200, strip=False, widget=forms.Select)
-    user_ids = forms.CharField(
-        required=False, widget=forms.Textarea({"rows": 4}), help_text="One a line."
-    )
-    excluded_lists = _ListsField(
-        RecipientList.objects.order_by("key"), label="Leave out these lists", required=False
-    )
-
-    keeps_user_ids = False
-
-    def clean(self) -> dict[str, Any]:
-        given = self.cleaned_data
-        if not self.errors and not self.fields["source"].disabled:
-            source = Source(given["source"])
-            excluded = tuple(each.key for each in given["excluded_lists"])
-            try:
-                given["audience"] = editing.Audience(
-                    source, excluded_keys=excluded, **self._people(source)
-                )
-            except forms.ValidationError as error:
-                field = {
-                    Source.FILTER: "conditions",
-                    Source.LIST: "recipient_list",
-                    Source.MATCH: "match",
-                }
-                self.add_error(field.get(source, "user_ids"), error)
-        return given
-
-    def _people(self, source: Source) -> dict[str, Any]:
-        given = self.cleaned_data
-        if source == Source.FILTER:
-            return {"conditions": conditions_field.read(given["conditions"])}
-        if source == Source.LIST:
-            if not given["recipient_list"]:
-                raise forms.ValidationError("Choose a list.")
-            return {"list_key": given["recipient_list"].key}
-        if source == Source.MATCH:
-            if not entrants.find(given["match"]):
-                raise forms.ValidationError("Choose a match.")
-            return {"match_key": given["match"]}
-        if source == Source.USER_IDS:
-            user_ids = _split_ids(given["user_ids"])
-            if len(user_ids) > editing.MAX_USER_IDS:
-                raise forms.ValidationError("That is too many. Upload them as a list.")
-            if not user_ids and not self.keeps_user_ids:
-                raise forms.ValidationError("Give at least one user id.")
-            return {"user_ids": user_ids}
-        return {}
 
 
 class CampaignForm(AudienceForm):
@@ -207,7 +108,7 @@ class CampaignForm(AudienceForm):
         """`model` is a campaign to copy."""
         super().__init__(data, initial=_initial(campaign or model))
         self.campaign = campaign
-        self.fields["match"].widget.choices = _match_choices(self.initial.get("match"))
+        self.fields["match"].widget.choices = audience_form.match_choices(self.initial.get("match"))
         for name in ("send_at", "expires_at"):
             self.fields[
                 name
@@ -264,12 +165,6 @@ class CampaignForm(AudienceForm):
         self.add_error(field if field and not self.fields[field].disabled else None, refusal.detail)
 
 
-def _match_choices(chosen: str | None) -> list[tuple[str, str]]:
-    matches = filter(None, [entrants.find(chosen) if chosen else None, *entrants.suggest()])
-    labels = {match.key: f"{match.name}, {match.key} ({match.size:,})" for match in matches}
-    return [("", "---------"), *labels.items()]
-
-
 def _initial(campaign: Campaign | None) -> dict[str, Any]:
     if campaign is None:
         return {}
@@ -300,27 +195,3 @@ def _initial(campaign: Campaign | None) -> dict[str, Any]:
 
 def _to_the_minute(moment: datetime | None) -> datetime | None:
     return moment and moment.replace(second=0, microsecond=0)
-
-
-class TestForm(theme.Form):
-    user_ids = forms.CharField(
-        label="User ids",
-        help_text="Up to 20, with commas between. They will still get the real one.",
-    )
-    locale = forms.CharField(
-        label="Language", required=False, help_text="Empty for each person's own."
-    )
-
-    def clean_user_ids(self) -> tuple[str, ...]:
-        user_ids = _split_ids(self.cleaned_data["user_ids"])
-        if not 0 < len(user_ids) <= previews.MAX_TESTERS:
-            raise forms.ValidationError(f"Give 1 to {previews.MAX_TESTERS} user ids.")
-        return user_ids
-
-    def clean_locale(self) -> str | None:
-        try:
-            return (
-                values.locale(self.cleaned_data["locale"]) if self.cleaned_data["locale"] else None
-            )
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None

@@ -1,5 +1,6 @@
 """What the campaign pages say."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -7,7 +8,7 @@ from django.utils import timezone
 from django.utils.safestring import SafeString
 
 from campaigns.admin import chart
-from campaigns.checking import estimates, guards, previews
+from campaigns.checking import estimates, guards, previews, tallies
 from campaigns.managing import editing
 from campaigns.models import Campaign, PauseReason, Reading, Source, State
 from campaigns.sending import progress
@@ -65,6 +66,11 @@ def bar(people: Counts) -> SafeString:
     )
 
 
+def sent_so_far(campaign: Campaign, people: Counts) -> str:
+    context = {"campaign": campaign, "counts": people, "bar": bar(people)}
+    return render_to_string("admin/campaigns/sent.html", context)
+
+
 def reasons(by_code: dict[str, int]) -> list[tuple[str, int]]:
     return [(_REASONS.get(code, code.replace("_", " ")), n) for code, n in by_code.items()]
 
@@ -73,13 +79,16 @@ def audience(campaign: Campaign) -> str:
     chosen = editing.audience_of(campaign)
     text = "Everyone"
     if chosen.source == Source.FILTER:
-        text = f"People whose {' and '.join(map(conditions.describe, chosen.conditions))}"
+        text = "People"
     elif chosen.source == Source.LIST:
         text = f"The list “{chosen.list_key}”" if chosen.list_key else "A list"
     elif chosen.source == Source.USER_IDS:
         text = "People named by user id"
     elif chosen.source == Source.MATCH:
         text = f"The entrants of the match “{chosen.match_key}”"
+    if chosen.conditions:
+        whose = " whose " if chosen.source == Source.FILTER else ", if their "
+        text += whose + conditions.describe_all(chosen.conditions)
     if chosen.excluded_keys:
         text += ", except " + " and ".join(f"“{key}”" for key in chosen.excluded_keys)
     return text
@@ -162,6 +171,13 @@ def _estimate(estimate: estimates.Estimate) -> dict[str, Any]:
 
 def reach(found: estimates.Reach) -> dict[str, Any]:
     return {"reach": found, "unreachable": reasons(found.unreachable)}
+
+
+def condition_tallies(chosen: editing.Audience) -> dict[str, Any]:
+    if not chosen.conditions:
+        return {}
+    candidates = editing.sample_of(replace(chosen, conditions=(), excluded_keys=()))
+    return {"tallies": tallies.of(chosen.conditions, candidates)}
 
 
 def start_question(campaign: Campaign) -> SafeString:

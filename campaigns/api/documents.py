@@ -127,6 +127,7 @@ def _audience(campaign: Campaign) -> dict[str, Any]:
         Source.USER_IDS: {"userCount": campaign.members.count()},
         Source.LIST: {"listId": audience.list_key},
         Source.MATCH: {"matchId": audience.match_key},
-        Source.FILTER: {"filter": audience.conditions},
+        Source.FILTER: {},
     }
-    return by_source[audience.source] | {"excludeListIds": audience.excluded_keys}
+    filter = {"filter": audience.conditions} if audience.conditions else {}
+    return by_source[audience.source] | filter | {"excludeListIds": audience.excluded_keys}

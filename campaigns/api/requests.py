@@ -2,27 +2,18 @@
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema_field
-from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 
+from campaigns.api.audiences import CampaignAudience
 from campaigns.checking import previews
 from campaigns.managing import editing
-from campaigns.models import Source, State
-from campaigns.targeting import conditions, local_times
+from campaigns.models import State
+from campaigns.targeting import local_times
 from notifier.api import paging
 from notifier.api.templates import Templates
 from notifier.codes import Channel
-from notifier.errors import Invalid
 from notifier.validation import fields, values
 
-_SOURCES = {
-    "all": Source.ALL,
-    "userIds": Source.USER_IDS,
-    "listId": Source.LIST,
-    "matchId": Source.MATCH,
-    "filter": Source.FILTER,
-}
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 
 
@@ -30,59 +21,6 @@ def _name(text: str) -> str:
     if not text.strip():
         raise ValueError("Must not be blank.")
     return text.strip()
-
-
-@extend_schema_field(
-    {"description": "A string, a number or a boolean; a list for `in` and `notIn`."}
-)
-class _Operand(serializers.Field):
-    def to_internal_value(self, data: Any) -> Any:
-        return data
-
-
-class Condition(fields.Body):
-    field = fields.Text(max_length=200, help_text="`locale`, `timezone` or `attributes.<name>`.")
-    op = fields.Choice(list(conditions.OPERATORS))
-    value = _Operand(**_OPTIONAL)
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        try:
-            return conditions.clean(attrs["field"], attrs["op"], attrs.get("value"))
-        except Invalid as error:
-            raise ValidationError({str(error.field): [error.detail]}) from None
-
-
-class CampaignAudience(fields.Body):
-    """Exactly one of `all`, `userIds`, `listId`, `matchId` and `filter`."""
-
-    all = fields.Flag(required=False)
-    userIds = fields.Distinct(
-        child=fields.Identifier(),
-        allow_empty=False,
-        max_length=editing.MAX_USER_IDS,
-        required=False,
-    )
-    listId = fields.Identifier(required=False)
-    matchId = fields.Identifier(required=False, help_text="Everyone with a team in this match.")
-    filter = fields.List(
-        child=Condition(), allow_empty=False, max_length=conditions.MAX_CONDITIONS, required=False
-    )
-    excludeListIds = fields.Distinct(child=fields.Identifier(), max_length=50, required=False)
-
-    def validate(self, attrs: dict[str, Any]) -> editing.Audience:
-        given = [source for name, source in _SOURCES.items() if attrs.get(name)]
-        if len(given) != 1:
-            raise ValidationError(
-                "Give exactly one of `all: true`, `userIds`, `listId`, `matchId` and `filter`."
-            )
-        return editing.Audience(
-            given[0],
-            tuple(attrs.get("userIds", ())),
-            attrs.get("listId"),
-            tuple(attrs.get("filter", ())),
-            tuple(attrs.get("excludeListIds", ())),
-            attrs.get("matchId"),
-        )
 
 
 class CampaignChanges(fields.Body):

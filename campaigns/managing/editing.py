@@ -13,7 +13,7 @@ from campaigns.checking import estimates, guards, previews
 from campaigns.managing import lifecycle
 from campaigns.models import Action, Campaign, Exclusion, RecipientList, Source, State
 from campaigns.sending import pacing, waves
-from campaigns.targeting import entrants, row_facts
+from campaigns.targeting import entrants, namesakes, row_facts
 from campaigns.targeting.conditions import Condition
 from campaigns.targeting.selection import Sample, Selection
 from notifier.codes import Channel, Priority
@@ -29,6 +29,8 @@ DEFAULT_TYPE = "marketing"
 MAX_USER_IDS = 100_000
 LOWEST_RATE, HIGHEST_RATE = 0.01, 1_000_000
 LONGEST_WINDOW_SECONDS = 30 * 86_400
+# The audiences that take conditions.
+FILTERED = (Source.FILTER, Source.LIST, Source.MATCH)
 
 # What can change, as the API spells it.
 NAMES = {
@@ -60,8 +62,9 @@ class Audience:
     match_key: str | None = None
 
     def __repr__(self) -> str:
-        """Stored fingerprints are made from this, so a newer field shows only when it is set."""
-        shown = (f"{n}={v!r}" for n, v in vars(self).items() if v or n != "match_key")
+        """Stored fingerprints are made from this, so it stays as version 1.0 wrote it."""
+        parts = vars(self) | {"conditions": tuple(map(namesakes.as_attribute, self.conditions))}
+        shown = (f"{n}={v!r}" for n, v in parts.items() if v or n != "match_key")
         return f"Audience({', '.join(shown)})"
 
 

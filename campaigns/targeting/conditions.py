@@ -1,14 +1,16 @@
-"""A filter's conditions on locale, time zone and attributes. Their values only ever bind."""
+"""A filter's conditions: the one parser for the API and the form, and how a condition reads."""
 
-import json
 import math
-from collections.abc import Callable, Mapping
-from decimal import Decimal
+import re
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, date, datetime
 from typing import Any
 
+from campaigns.targeting import typed_values
 from notifier.errors import Invalid
-from notifier.validation import values
+from notifier.validation import fields, values
 
+# `{field, op, value}`, or `{any: [...]}` with several of those.
 Condition = Mapping[str, Any]
 
 OPERATORS = {
@@ -24,21 +26,53 @@ OPERATORS = {
     "contains": "contains",
     "exists": "is set",
 }
+COMPARISONS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 MAX_CONDITIONS = 20
 MAX_VALUES = 1000
 
-_COLUMNS: dict[str, Callable[[str], str]] = {"locale": values.locale, "timezone": values.time_zone}
-_COMPARISONS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
-_PREFIX = "attributes."
-_NUMBER = r"^-?[0-9]{1,30}(\.[0-9]{1,30})?$"
+ATTRIBUTE = "attributes."
+CREATED_AT = "createdAt"
+
+_OPERATORS_OF_TIME = {
+    "eq": "is on",
+    "ne": "is not on",
+    "gt": "is after",
+    "gte": "is on or after",
+    "lt": "is before",
+    "lte": "is on or before",
+}
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+def _day_or_moment(text: str) -> str:
+    try:
+        if is_day(text):
+            return date.fromisoformat(text).isoformat()
+        if (moment := datetime.fromisoformat(text.upper())).tzinfo:
+            return str(fields.moment(moment.astimezone(UTC)))
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError("Must be a date, such as 2027-03-14, or a time with its offset.")
+
+
+# What everyone has apart from their attributes, each with the check of a whole value.
+OWN_FIELDS: dict[str, Callable[[str], str]] = {
+    "locale": values.locale,
+    "timezone": values.time_zone,
+    "email": values.email,
+    "phone": values.phone,
+    CREATED_AT: _day_or_moment,
+}
 
 
 def clean(field: str, op: str, value: Any) -> dict[str, Any]:
-    """A condition in its stored form. Any name but `locale` and `timezone` is an attribute."""
-    if field not in _COLUMNS:
-        field = _PREFIX + field.removeprefix(_PREFIX)
-    if field == _PREFIX:
+    """A condition in its stored form. Any name but those of `OWN_FIELDS` is an attribute."""
+    if field not in OWN_FIELDS:
+        field = ATTRIBUTE + field.removeprefix(ATTRIBUTE)
+    if field == ATTRIBUTE:
         raise Invalid("field", "Name the attribute.")
+    if field == CREATED_AT and op not in _OPERATORS_OF_TIME:
+        raise Invalid("op", "The sign-up date can only be compared with one date or time.")
     if op == "exists":
         if not isinstance(value, bool | None):
             raise Invalid("value", "Must be true or false.")
@@ -55,76 +89,102 @@ def clean(field: str, op: str, value: Any) -> dict[str, Any]:
 def _clean_value(field: str, op: str, value: Any) -> Any:
     if not isinstance(value, str | int | float):
         raise Invalid("value", "Must be a string, a number, true or false.")
-    if _is_number(value) and not (abs(value) < 1e30 and math.isfinite(value)):  # type: ignore[arg-type]
+    if is_number(value) and not (abs(value) < 1e30 and math.isfinite(value)):  # type: ignore[arg-type]
         raise Invalid("value", "This number is too large.")
-    if op in _COMPARISONS and (field in _COLUMNS or isinstance(value, bool)):
+    has_size = field == CREATED_AT or not (field in OWN_FIELDS or isinstance(value, bool))
+    if op in COMPARISONS and not has_size:
         raise Invalid("op", "Only an attribute's number or text can be compared by size.")
-    if field in _COLUMNS and op not in ("startsWith", "contains"):
+    if field in OWN_FIELDS and op not in ("startsWith", "contains"):
         try:
-            return _COLUMNS[field](str(value))
+            return OWN_FIELDS[field](str(value))
         except ValueError as error:
             raise Invalid("value", str(error)) from None
     return value
 
 
-def as_sql(condition: Condition) -> tuple[str, list[Any]]:
-    """A test of the recipient `r` that is never null, with its parameters."""
+def from_text(field: str, op: str, text: str) -> dict[str, Any]:
+    """As `clean`, for a value that somebody has typed."""
+    try:
+        if op in ("in", "notIn"):
+            value = [_read(field, op, item) for item in typed_values.items(text)]
+        else:
+            value = _read(field, op, text)
+    except ValueError as error:
+        raise Invalid("value", str(error)) from None
+    return clean(field, op, value)
+
+
+def _read(field: str, op: str, text: str) -> Any:
+    if field in OWN_FIELDS or op == "startsWith":
+        return typed_values.read_text(text)
+    value = typed_values.read(text)
+    if op == "contains" and not isinstance(value, str) and typed_values.write(value) != text:
+        # As a part of a text, TRUE is not true, nor 1,000 the same as 1000.
+        return text
+    is_bare_text = isinstance(value, str) and not typed_values.is_quoted(text)
+    if op in COMPARISONS and is_bare_text and not _DAY.match(text):
+        # As text, "200" is more than "1 000" and than "$1000".
+        raise ValueError(
+            "Write a number such as 1,000.5, or a date such as 2027-03-14. "
+            "To compare text letter by letter, put it in quotes."
+        )
+    return value
+
+
+def as_text(condition: Condition) -> str:
+    """Its value, as `from_text` takes it."""
     field, op, value = condition["field"], condition["op"], condition["value"]
-    if field in _COLUMNS:
-        subject, parameters = f"SELECT nullif(r.{field}, '') AS text, NULL::jsonb AS json", []
-    else:
-        subject = "SELECT r.attributes ->> %s AS text, r.attributes -> %s AS json"
-        parameters = [field.removeprefix(_PREFIX)] * 2
-    test, operands = _test(op, value)
-    negate = op in ("ne", "notIn") or (op == "exists" and not value)
-    sql = f"(SELECT ({test}) IS {'NOT ' * negate}TRUE FROM ({subject}) AS subject)"
-    return sql, [*operands, *parameters]
+    text = value_as_text(value)
+    is_sized_text = op in COMPARISONS and isinstance(value, str) and field not in OWN_FIELDS
+    return typed_values.quote(value) if is_sized_text and not _DAY.match(text) else text
 
 
-def _test(op: str, value: Any) -> tuple[str, list[Any]]:
-    # An import from CSV stores every attribute as text, so 5 must match "5", and true "TRUE".
-    number = f"CASE WHEN text ~ '{_NUMBER}' THEN text::numeric END"
-    if op == "exists":
-        return "text <> ''", []
-    if op == "startsWith":
-        return "starts_with(text, %s)", [_text(value)]
-    if op == "contains":
-        either = "jsonb_typeof(json) = 'array' THEN json @> %s::jsonb ELSE strpos(text, %s) > 0"
-        return f"CASE WHEN {either} END", [json.dumps([value]), _text(value)]
-    if op in _COMPARISONS:
-        if _is_number(value):
-            return f"{number} {_COMPARISONS[op]} %s", [Decimal(str(value))]
-        return f'text COLLATE "C" {_COMPARISONS[op]} %s', [value]
-    given = value if isinstance(value, list) else [value]
-    by_kind = {
-        "text = ANY(%s)": [item for item in given if isinstance(item, str)],
-        "lower(text) = ANY(%s)": [_text(item) for item in given if isinstance(item, bool)],
-        f"{number} = ANY(%s)": [Decimal(str(item)) for item in given if _is_number(item)],
-    }
-    used = {test: items for test, items in by_kind.items() if items}
-    return " OR ".join(used), list(used.values())
+def value_as_text(value: Any) -> str:
+    return ", ".join(map(typed_values.write, value if isinstance(value, list) else [value]))
+
+
+def alternatives(condition: Condition) -> list[Condition]:
+    """The plain conditions of which one must hold."""
+    return list(condition.get("any", [condition]))
+
+
+def flattened(filter: Iterable[Condition]) -> list[Condition]:
+    return [plain for condition in filter for plain in alternatives(condition)]
+
+
+def is_negative(condition: Condition) -> bool:
+    """Whether a plain condition holds for those who lack its field."""
+    op = condition["op"]
+    return op in ("ne", "notIn") or (op == "exists" and not condition["value"])
 
 
 def describe(condition: Condition) -> str:
-    subject, op, value = name(condition), condition["op"], condition["value"]
+    return " or ".join(map(_describe_plain, alternatives(condition)))
+
+
+def describe_all(filter: Iterable[Condition]) -> str:
+    texts = [(describe(condition), len(alternatives(condition)) > 1) for condition in filter]
+    return " and ".join(f"({text})" if has_or and texts[1:] else text for text, has_or in texts)
+
+
+def _describe_plain(condition: Condition) -> str:
+    subject, op = name(condition), condition["op"]
     if op == "exists":
-        return f"{subject} is set" if value else f"{subject} is not set"
-    return f"{subject} {OPERATORS[op]} {value_as_text(value)}"
+        return f"{subject} is set" if condition["value"] else f"{subject} is not set"
+    if subject == CREATED_AT:
+        return f"sign-up {_OPERATORS_OF_TIME[op]} {as_text(condition)}"
+    return f"{subject} {OPERATORS[op]} {as_text(condition)}"
 
 
 def name(condition: Condition) -> str:
     """The field's shortest spelling that still means the same."""
-    short = condition["field"].removeprefix(_PREFIX)
-    return condition["field"] if short in _COLUMNS or short.startswith(_PREFIX) else short
+    short = condition["field"].removeprefix(ATTRIBUTE)
+    return condition["field"] if short in OWN_FIELDS or short.startswith(ATTRIBUTE) else short
 
 
-def value_as_text(value: Any) -> str:
-    return ", ".join(map(_text, value)) if isinstance(value, list) else _text(value)
+def is_day(text: str) -> bool:
+    return bool(_DAY.fullmatch(text))
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from decimal import ROUND_UP, Context
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from django.db import connection
 
 from campaigns.models import Campaign, Source
-from campaigns.targeting import conditions, entrants
-
-# SQL about the recipient `r`, with its parameters.
-Test = tuple[str, list[Any]]
+from campaigns.targeting import condition_sql, conditions, entrants
+from campaigns.targeting.condition_sql import Test as Test
 
 # With this many candidates or fewer, everyone is looked at. Members lie all over the table of
 # recipients, so each costs a page.
@@ -22,8 +21,9 @@ _IDS_PER_PROBE = 100
 _MEMBERS_PER_PROBE = 25
 
 # OFFSET 0 keeps these index probes, whatever the statistics say.
-_RECIPIENT = """CROSS JOIN LATERAL (
-    SELECT id, locale, timezone, attributes FROM notifier_recipient WHERE id = m.id OFFSET 0
+RECIPIENT = """CROSS JOIN LATERAL (
+    SELECT id, locale, timezone, attributes, created_at FROM notifier_recipient
+    WHERE id = m.id OFFSET 0
 ) AS r"""
 _NOBODY = "SELECT id FROM notifier_recipient WHERE false"
 _NOT_EXCLUDED = """NOT EXISTS (
@@ -80,6 +80,11 @@ class Selection:
         query = f"SELECT r.timezone, count(*) FROM {self._people} WHERE {where} GROUP BY 1"
         return dict(_rows(query, parameters))
 
+    def has_anyone(self, also: Test) -> bool:
+        """This reads the whole audience, if it has nobody who passes the test."""
+        where, parameters = self._where([also])
+        return bool(_rows(f"SELECT FROM {self._people} WHERE {where} LIMIT 1", parameters))
+
     def sample(self, members: int | None) -> Sample:
         """A bounded look at evenly spread keys. `members` is the size of its list, if any."""
         lowest, highest = _rows(f"SELECT min(id), max(id) FROM ({self._candidates}) AS m", [])[0]
@@ -89,7 +94,9 @@ class Selection:
         is_small = span <= EXACT_UP_TO if members is None else members <= EXACT_MEMBERS_UP_TO
         if is_small:
             return Sample(self.keys(lowest - 1, highest), 1, exact=True)
-        starts = [lowest + span * probe // _PROBES for probe in range(_PROBES)]
+        # Rounded, so that each sign-up does not move every probe, and the estimate with them.
+        step = int(Context(prec=2, rounding=ROUND_UP).divide(span, _PROBES))
+        starts = list(range(lowest, highest + 1, step))
         if members is None:
             where, parameters = self._where(
                 [("m.id >= start AND m.id < start + %s", [_IDS_PER_PROBE])]
@@ -99,7 +106,8 @@ class Selection:
                 CROSS JOIN LATERAL (SELECT m.id FROM {self._people} WHERE {where} OFFSET 0) AS found
             """
             keys = _column(query, [starts, *parameters])
-            return Sample(keys, span / (_PROBES * _IDS_PER_PROBE), exact=False)
+            probed = sum(min(_IDS_PER_PROBE, highest + 1 - start) for start in starts)
+            return Sample(keys, span / probed, exact=False)
         query = f"""
             SELECT DISTINCT found.id FROM unnest(%s::bigint[]) AS start CROSS JOIN LATERAL (
                 SELECT id FROM ({self._candidates}) AS m WHERE id >= start ORDER BY id LIMIT %s
@@ -125,11 +133,11 @@ class Selection:
     def _people(self) -> str:
         """`m` has the key to walk, and `r` the recipient."""
         if self.list_id or self.members_of or self.match_key:
-            return f"({self._candidates}) AS m {_RECIPIENT}"
+            return f"({self._candidates}) AS m {RECIPIENT}"
         return "notifier_recipient r CROSS JOIN LATERAL (SELECT r.id) AS m"
 
     def _where(self, first: Sequence[Test]) -> Test:
-        tests = [*first, *map(conditions.as_sql, self.filter)]
+        tests = [*first, *map(condition_sql.of, self.filter)]
         if self.excluded_lists:
             tests.append((_NOT_EXCLUDED, [self.excluded_lists]))
         where = " AND ".join(sql for sql, _ in tests) or "true"

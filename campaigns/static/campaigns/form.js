@@ -9,8 +9,8 @@ let latestCount;
 
 function showChosenFields() {
   for (const part of campaignForm.querySelectorAll("[data-if]")) {
-    const [name, value] = part.dataset.if.split("=");
-    part.hidden = campaignForm.elements[name].value !== value;
+    const [name, values] = part.dataset.if.split("=");
+    part.hidden = !values.split("|").includes(campaignForm.elements[name].value);
   }
 }
 
@@ -46,7 +46,7 @@ campaignForm.addEventListener("click", ({ target }) => {
   if (target.matches("[data-add-condition]")) {
     const row = rows[0].cloneNode(true);
     clear(row);
-    row.querySelector("select").selectedIndex = 0;
+    row.querySelectorAll("select").forEach((select) => (select.selectedIndex = 0));
     rows[rows.length - 1].after(row);
     row.querySelector("input").focus();
   } else if (target.matches("[data-remove-condition]")) {

@@ -1,0 +1,54 @@
+"""How many people meet each of a filter's conditions, and which of them look like a slip."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from campaigns.targeting import attributes, conditions
+from campaigns.targeting.conditions import ATTRIBUTE, Condition
+from campaigns.targeting.selection import Sample
+
+
+class Tally(NamedTuple):
+    condition: str
+    people: int
+    exact: bool
+    warning: str
+
+
+def of(filter: Sequence[Condition], candidates: Sample) -> list[Tally]:
+    """One for each plain condition. `candidates` is the audience without its filter."""
+    if not (plain := conditions.flattened(filter)):
+        return []
+    counts = attributes.count_meeting(plain, candidates.keys)
+    tallies = []
+    for condition, count in zip(plain, counts, strict=True):
+        with_the_value = (
+            len(candidates.keys) - count if conditions.is_negative(condition) else count
+        )
+        warning = _warning(condition, candidates) if candidates.keys and not with_the_value else ""
+        people = round(count * candidates.weight)
+        tallies.append(Tally(conditions.describe(condition), people, candidates.exact, warning))
+    return tallies
+
+
+def _warning(condition: Condition, candidates: Sample) -> str:
+    text = conditions.describe(condition)
+    among = "" if candidates.exact else f" in a sample of {len(candidates.keys):,}"
+    if conditions.is_negative(condition):
+        return f"“{text}” leaves out nobody{among}.{_cause(condition, candidates)}"
+    return f"Nobody{among} meets “{text}”.{_cause(condition, candidates)}"
+
+
+def _cause(condition: Condition, candidates: Sample) -> str:
+    if not (field := condition["field"]).startswith(ATTRIBUTE):
+        return ""
+    name = field.removeprefix(ATTRIBUTE)
+    if values := attributes.common_values(name, candidates.keys):
+        return f" Its commonest values are {', '.join(f'“{value}”' for value in values)}."
+    if attributes.count_meeting([conditions.clean(field, "exists", True)], candidates.keys)[0]:
+        return ""
+    known = {other.casefold(): other for other in attributes.names() if other != name}
+    alike = get_close_matches(name.casefold(), known, n=1)
+    hint = f" Did you mean “{known[alike[0]]}”?" if alike else ""
+    return f" None of them has an attribute called “{name}”.{hint}"

@@ -1,0 +1,92 @@
+"""Conditions as SQL about the recipient `r`. Their values only ever bind."""
+
+import json
+from decimal import Decimal
+from typing import Any
+
+from django.conf import settings
+
+from campaigns.targeting import conditions
+from campaigns.targeting.conditions import Condition
+from notifier.codes import AddressState, Channel
+
+# SQL about the recipient `r`, with its parameters.
+Test = tuple[str, list[Any]]
+
+# An import from CSV stores every attribute as text, so 5 must match "5", and true "TRUE".
+_NUMBER = r"CASE WHEN text ~ '^-?[0-9]{1,30}(\.[0-9]{1,30})?$' THEN text::numeric END"
+
+
+def _address(channel: Channel) -> str:
+    # OFFSET 0 keeps this an index probe, whatever the statistics say.
+    return f"""(
+        SELECT lower(value) FROM (
+            SELECT channel, state, value FROM notifier_address WHERE recipient_id = r.id OFFSET 0
+        ) AS own WHERE channel = {channel:d} AND state = {AddressState.ACTIVE:d}
+    )"""
+
+
+_TEXTS = {
+    "locale": "nullif(r.locale, '')",
+    "timezone": "nullif(r.timezone, '')",
+    "email": _address(Channel.EMAIL),
+    "phone": _address(Channel.SMS),
+}
+
+
+def of(condition: Condition) -> Test:
+    """A test that is never null."""
+    tests = [_plain(each) for each in conditions.alternatives(condition)]
+    either = " OR ".join(sql for sql, _ in tests)
+    return f"({either})", [parameter for _, parameters in tests for parameter in parameters]
+
+
+def _plain(condition: Condition) -> Test:
+    field, op, value = condition["field"], condition["op"], condition["value"]
+    if field == conditions.CREATED_AT:
+        return _signed_up(op, value)
+    if field == "email":
+        value = (
+            [item.lower() for item in value] if isinstance(value, list) else _text(value).lower()
+        )
+    if field in _TEXTS:
+        subject, parameters = f"SELECT {_TEXTS[field]} AS text, NULL::jsonb AS json", []
+    else:
+        subject = "SELECT r.attributes ->> %s AS text, r.attributes -> %s AS json"
+        parameters = [field.removeprefix(conditions.ATTRIBUTE)] * 2
+    test, operands = _test(op, value)
+    truth = "NOT TRUE" if conditions.is_negative(condition) else "TRUE"
+    return f"(SELECT ({test}) IS {truth} FROM ({subject}) AS subject)", [*operands, *parameters]
+
+
+def _signed_up(op: str, value: str) -> Test:
+    sign = (conditions.COMPARISONS | {"eq": "=", "ne": "<>"})[op]
+    if conditions.is_day(value):
+        return f"(r.created_at AT TIME ZONE %s)::date {sign} %s::date", [settings.TIME_ZONE, value]
+    return f"r.created_at {sign} %s::timestamptz", [value]
+
+
+def _test(op: str, value: Any) -> Test:
+    if op == "exists":
+        return "text <> ''", []
+    if op == "startsWith":
+        return "starts_with(text, %s)", [_text(value)]
+    if op == "contains":
+        either = "jsonb_typeof(json) = 'array' THEN json @> %s::jsonb ELSE strpos(text, %s) > 0"
+        return f"CASE WHEN {either} END", [json.dumps([value]), _text(value)]
+    if sign := conditions.COMPARISONS.get(op):
+        if conditions.is_number(value):
+            return f"{_NUMBER} {sign} %s", [Decimal(str(value))]
+        return f'text COLLATE "C" {sign} %s', [value]
+    given = value if isinstance(value, list) else [value]
+    by_kind = {
+        "text = ANY(%s)": [item for item in given if isinstance(item, str)],
+        "lower(text) = ANY(%s)": [_text(item) for item in given if isinstance(item, bool)],
+        f"{_NUMBER} = ANY(%s)": [Decimal(str(n)) for n in given if conditions.is_number(n)],
+    }
+    used = {test: items for test, items in by_kind.items() if items}
+    return " OR ".join(used), list(used.values())
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
