@@ -1,0 +1,1 @@
+"""Whether a campaign worked: what each group of its people did, and what follows from it."""

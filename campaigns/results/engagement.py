@@ -1,0 +1,17 @@
+"""How many people of each group opened, clicked and converted."""
+
+from typing import NamedTuple
+
+from campaigns.models import Campaign
+
+
+class Engagement(NamedTuple):
+    opened: int = 0
+    clicked: int = 0
+    converted: int = 0
+
+
+def by_group(campaign: Campaign) -> dict[int, Engagement]:
+    """Each person counts once. A group in which nobody has done anything is left out."""
+    rows = campaign.tallies.values_list("group", *Engagement._fields)
+    return {group: Engagement(*people) for group, *people in rows}
