@@ -12,7 +12,6 @@ class MatchesConfig(AppConfig):
         from matches import audiences, documents, entries, firing, groups, pruning, variables
         from matches.models import MatchJob
         from notifier import rounds
-        from notifier.codes import Channel
         from notifier.models import Recipient
         from notifier.notifications.audiences import GROUPS, KINDS
         from notifier.people.documents import add_section
@@ -23,7 +22,7 @@ class MatchesConfig(AppConfig):
         GROUPS["matchId"] = groups.EntrantGroups()
         for kind in MatchJob.Kind.values:
             notification_types.declare_variables(kind, variables.ALL, with_data=True)
-            notification_types.declare_channels(kind, [Channel.PUSH])
+            notification_types.declare_channels(kind, firing.CHANNELS)
         rounds.every_tick(firing.claim_due_jobs)
         rounds.every_tidy(pruning.prune_old_matches)
         add_section("entries", documents.MatchEntry(many=True), entries.of_recipient)

@@ -118,7 +118,10 @@ class _MatchAudience(audiences.Audience):
 
     @cached_property
     def _reminder_runs(self) -> list[Fanout]:
-        return list(jobs.runs(self._reminder)) if self._reminder else []
+        """On this run's channel: what a person is owed is judged for each channel apart."""
+        if self._reminder is None:
+            return []
+        return list(jobs.runs(self._reminder).filter(channel=self.fanout.channel))
 
 
 class Entrants(_MatchAudience):
@@ -140,7 +143,9 @@ class Entrants(_MatchAudience):
         too_late = {run.pk for run in others if owed.gave_too_late_a_start(run, self._match)}
         days = _days(run.notification_id for run in others if run.pk in standing | too_late)
         reasons = {}
-        for recipient, messages in _messages(_sent(recipients, days), None).items():
+        for recipient, messages in _messages(
+            _sent(recipients, days, self.fanout.channel), None
+        ).items():
             if owed.is_reminded(messages, standing):
                 reasons[recipient] = _REMINDED
             elif owed.is_reminded(messages, too_late):
@@ -181,7 +186,7 @@ class EntrantsWithAbsentPlayers(_MatchAudience):
     def _not_owed(self, recipients: Sequence[int]) -> Mapping[int, str]:
         entries = self._entries(recipients)
         reminders = (run.notification_id for run in self._reminder_runs)
-        sent = _sent(recipients, _days(chain(reminders, self._alert.alerts)))
+        sent = _sent(recipients, _days(chain(reminders, self._alert.alerts)), self.fanout.channel)
         named = chain.from_iterable(facts.absent_numbers for *_, facts in sent)
         cast = Cast(self._lineup, chain(_picked(entries), named))
         messages, reasons = _messages(sent, cast), {}
@@ -206,6 +211,7 @@ class EntrantsWithAbsentPlayers(_MatchAudience):
         job, reminder = jobs.find(match, MatchJob.Kind.ALERT), self._reminder
         own = self.fanout.notification_id
         has_fired = reminder is not None and reminder.status == MatchJob.Status.FIRED
+        since = reminder.fanout_id if reminder and has_fired else None
         return owed.Alert(
             run=self.fanout.pk,
             notification=own,
@@ -214,7 +220,7 @@ class EntrantsWithAbsentPlayers(_MatchAudience):
             reminders={run.pk for run in runs if owed.still_counts(run.starts_at, match, began)},
             standing_reminders=owed.standing(runs, match, began),
             beside_reminder=self.fanout.parameters["beside_reminder"],
-            reminding=reminder.fanout_id if reminder and has_fired else None,
+            reminding=min((run.pk for run in runs if since and run.pk >= since), default=None),
         )
 
 
@@ -226,9 +232,9 @@ def _days(notifications: Iterable[int]) -> dict[int, date]:
     return dict(Notification.objects.filter(pk__in=set(notifications)).values_list("pk", "day"))
 
 
-def _sent(recipients: Collection[int], days: Mapping[int, date]) -> list[_Sent]:
+def _sent(recipients: Collection[int], days: Mapping[int, date], channel: int) -> list[_Sent]:
     """These people's deliveries of the notifications whose days are given."""
-    wanted = {"notifications": list(days), "days": list(set(days.values()))}
+    wanted = {"notifications": list(days), "days": list(set(days.values())), "channel": channel}
     (found,) = SQL.column("messages", recipients=list(recipients), **wanted) if days else ["[]"]
     return [
         (recipient, notification, run, status, Facts(*(facts or _NOTHING_SAID)[: len(FACTS)]))

@@ -34,6 +34,6 @@ FROM unnest(%(recipients)s::bigint[]) AS given (id)
 CROSS JOIN LATERAL (
     SELECT notification, chunk, status, facts FROM notifier_delivery
     WHERE recipient = given.id AND notification = ANY(%(notifications)s::bigint[])
-        AND day = ANY(%(days)s::date[])
+        AND day = ANY(%(days)s::date[]) AND channel = %(channel)s
     OFFSET 0
 ) AS d

@@ -11,10 +11,12 @@ from matches import audiences, jobs, owed, schedule, variables
 from matches.models import Match, MatchJob
 from notifier.codes import Channel, FanoutState
 from notifier.fanout import control
-from notifier.models import Notification, NotificationType
+from notifier.models import Fanout, Notification, NotificationType
 from notifier.runtime import waking
 from notifier.runtime.pools import CONTROL
 
+# A job's counts are those of the first of these that its type has.
+CHANNELS = (Channel.PUSH, Channel.INBOX)
 LEASE = timedelta(seconds=3)
 # The share of the time left that an alert waits, at most, before it runs again.
 FOLLOW_UP_AFTER = 0.75
@@ -81,12 +83,12 @@ def _start_reminder(job: MatchJob, match: Match, starts_at: datetime, now: datet
         control.revise(notification.pk, fact_names=list(variables.LATER_REMINDER_FACTS))
         control.write_off_failures(job.notifications)
     seconds_left = (starts_at - now).total_seconds()
-    job.fanout = control.start(
+    job.fanout = _start_runs(
         notification,
         audiences.ENTRANTS,
         {"match": match.pk, "is_first": not earlier, "seconds_left": seconds_left},
-        starts_at=now,
-        window_seconds=window(match, now),
+        now,
+        window(match, now),
     )
 
 
@@ -119,17 +121,32 @@ def _start_alert(job: MatchJob, match: Match, starts_at: datetime, now: datetime
         "edited_for": job.version if edits_only else None,
     }
     runs = [
-        control.start(
-            notification,
-            audiences.ENTRANTS_WITH_ABSENT_PLAYERS,
-            parameters,
-            starts_at=now,
-            window_seconds=seconds,
-        )
+        _start_runs(notification, audiences.ENTRANTS_WITH_ABSENT_PLAYERS, parameters, now, seconds)
         for notification in notifications
     ]
     if not edits_only or not job.fanout:
         job.fanout = runs[0]
+
+
+def _start_runs(
+    notification: Notification,
+    audience: str,
+    parameters: dict[str, Any],
+    now: datetime,
+    window_seconds: float,
+) -> Fanout:
+    """One on each channel, so that none waits for another. Returns the first."""
+    pace: dict[str, Any] = {"starts_at": now, "window_seconds": window_seconds}
+    first, *_ = (
+        control.start(notification, audience, parameters, channel=channel, **pace)
+        for channel in notification.channels
+    )
+    return first
+
+
+def channels_of(type: NotificationType) -> list[Channel]:
+    # Version 1.0 stored any channel, and always sent pushes.
+    return [channel for channel in CHANNELS if channel in type.channels] or [Channel.PUSH]
 
 
 def _alerts(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> list[Notification]:
@@ -152,9 +169,12 @@ def _revised(notification: int, starts_at: datetime, data: dict[str, Any]) -> No
 def _new_notification(
     job: MatchJob, starts_at: datetime, data: dict[str, Any], now: datetime
 ) -> Notification:
+    type = NotificationType.objects.get(key=job.kind)
+    channel, *more_channels = channels_of(type)
     notification = control.create_notification(
-        NotificationType.objects.get(key=job.kind),
-        Channel.PUSH,
+        type,
+        channel,
+        more_channels=more_channels,
         send_at=now,
         expires_at=starts_at,
         origin={"matchId": job.match.key},

@@ -7,10 +7,10 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from matches import forecast, owed
+from matches import firing, forecast, owed
 from matches.forecast import Forecast
 from matches.models import Match, MatchJob
-from notifier.codes import FanoutState
+from notifier.codes import Channel, FanoutState
 from notifier.fanout import counts
 from notifier.fanout.counts import Counts
 from notifier.models import Fanout, NotificationType
@@ -32,7 +32,7 @@ def of(matches: Iterable[Match]) -> dict[int, list[Progress]]:
     """Each match's jobs, the reminder first, by the match's id."""
     by_id = {match.pk: match for match in matches}
     quotas, now = forecast.Quotas(by_id), timezone.now()
-    paused = set(NotificationType.objects.filter(paused=True).values_list("key", flat=True))
+    types = NotificationType.objects.in_bulk(MatchJob.Kind.values, field_name="key")
     jobs = MatchJob.objects.filter(match__in=by_id).select_related("fanout").order_by("id")
     notifications = [pk for job in jobs for pk in job.notification_ids]
     all_runs = Fanout.objects.filter(notification__in=notifications)
@@ -41,13 +41,15 @@ def of(matches: Iterable[Match]) -> dict[int, list[Progress]]:
         job.match = by_id[job.match_id]
         runs = [run for run in all_runs if run.notification_id in job.notification_ids]
         status = _status(job, runs, now)
+        runs = [run for run in runs if job.fanout and run.channel == job.fanout.channel]
         is_reminder = job.kind == MatchJob.Kind.REMINDER
         people = _reminder_counts(job, runs, status, now) if is_reminder else _tally(job, runs)
         outlook = Forecast()
-        if status in ("scheduled", "running") and job.kind in paused:
+        if status in ("scheduled", "running") and types[job.kind].paused:
             outlook = forecast.PAUSED
         elif status in ("scheduled", "running"):
-            rate = quotas.people_per_second(job.match_id)
+            by_push = Channel.PUSH in firing.channels_of(types[job.kind])
+            rate = quotas.people_per_second(job.match_id) if by_push else None
             outlook = forecast.of(job, status == "running", people, rate, now)
         found[job.match_id].append(Progress(job, status, people, *outlook))
     return found

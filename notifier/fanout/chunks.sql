@@ -1,7 +1,7 @@
 -- name: start_chunk
 WITH chunk AS (
     SELECT id, worked_at IS NULL AND NOT EXISTS (
-        SELECT FROM notifier_fanout own JOIN notifier_fanout other USING (notification_id)
+        SELECT FROM notifier_fanout own JOIN notifier_fanout other USING (notification_id, channel)
         WHERE own.id = fanout_id AND other.id <> own.id
     ) AS untouched
     FROM notifier_chunk WHERE id = %(chunk)s AND state = {ChunkState.QUEUED}

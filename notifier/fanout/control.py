@@ -45,13 +45,14 @@ def create_notification(
     data: Mapping[str, Any] | None = None,
     fact_names: Sequence[str] = (),
     wording: Wording | None = None,
+    more_channels: Sequence[Channel] = (),
 ) -> Notification:
-    """A notification for an audience. However many fan-outs it has, a person gets it once."""
+    """A notification for an audience. However many fan-outs it has, each channel gets it once."""
     send_at = send_at or timezone.now()
     return Notification.objects.create(
         type=type,
         wording_id=wording.pk if wording else type.wording_id,
-        channels=[channel],
+        channels=[channel, *more_channels],
         data=dict(data or {}),
         fact_names=list(fact_names),
         origin=dict(origin),
@@ -70,10 +71,14 @@ def start(
     window_seconds: float | None = None,
     rate: float | None = None,
     budget: int | None = None,
+    channel: int | None = None,
 ) -> Fanout:
-    """Starts a fan-out. With a `budget`, it waits once it has sent to so many people."""
+    """Starts a fan-out on one channel, by default the notification's first.
+
+    With a `budget`, it waits once it has sent to so many people.
+    """
     starts_at = starts_at or timezone.now()
-    channel = notification.channels[0]
+    channel = channel or notification.channels[0]
     fanout = Fanout.objects.create(
         notification=notification,
         audience=audience,

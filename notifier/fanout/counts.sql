@@ -1,5 +1,5 @@
 -- name: recount
--- A person counts by their best delivery, and only in the fan-out that made it.
+-- A person counts by their best delivery on its channel, and only in the fan-out that made it.
 WITH best AS (
     SELECT DISTINCT ON (recipient) chunk, reason, CASE
         WHEN status IN ({Status.SENT}, {Status.DELIVERED}) THEN 1
@@ -19,7 +19,10 @@ WITH best AS (
     END AS rank
     FROM notifier_delivery d
     WHERE recipient = ANY(ARRAY(SELECT unnest(members) FROM notifier_chunk WHERE id = %(chunk)s))
-        AND notification = %(notification)s AND day = %(day)s
+        AND notification = %(notification)s AND day = %(day)s AND channel = (
+            SELECT f.channel FROM notifier_chunk c JOIN notifier_fanout f ON f.id = c.fanout_id
+            WHERE c.id = %(chunk)s
+        )
     ORDER BY recipient, rank, chunk DESC, reason
 ), by_chunk AS MATERIALIZED (
     SELECT chunk, rank, reason, count(*) AS people FROM best GROUP BY chunk, rank, reason

@@ -129,9 +129,12 @@ def _check_channels(
     fixed: list[Channel], policy: Mapping[str, Any], before: NotificationType | None
 ) -> None:
     """What an earlier version stored may stay, so that it stops no other change."""
-    always = f"Always goes by {' and '.join(channel.code for channel in fixed)}."
-    if list(policy["channels"]) not in (fixed, before and before.channels):
+    always = f"Goes by {' or '.join(channel.code for channel in fixed)}, with no fallback."
+    chosen = list(policy["channels"])
+    if not set(chosen) <= set(fixed) and chosen != (before and before.channels):
         raise Invalid("channels", always)
+    if set(chosen) >= set(fixed) and policy["channel_mode"] != NotificationType.ChannelMode.ALL:
+        raise Invalid("channelMode", "Goes by every one of its channels.")
     if policy["fallback_channel"] not in (None, before and before.fallback_channel):
         raise Invalid("fallback", always)
 
