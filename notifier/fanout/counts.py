@@ -11,6 +11,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from notifier.codes import ChunkState, Reason
+from notifier.fanout import group_counts
 from notifier.models import Chunk, Notification
 from notifier.sql import Statements
 
@@ -74,6 +75,8 @@ def recount(chunk_id: int, notification: Notification) -> None:
     """Counts a chunk's people. Lock it first, or a change made meanwhile could go uncounted."""
     of_notification = {"notification": notification.pk, "day": notification.day}
     SQL.run("recount", chunk=chunk_id, mendable=MENDABLE, **of_notification)
+    if notification.split:
+        group_counts.recount(chunk_id, notification)
 
 
 def write_off(notifications: Iterable[int]) -> None:

@@ -29,7 +29,7 @@ WITH lease AS (
         run.cap_count IS NOT NULL AND NOT given.retry AS capped,
         CASE
             WHEN run.stop IS NOT NULL THEN CASE WHEN %(records_stops)s THEN run.stop ELSE -1 END
-            WHEN given.verdict <> 0 THEN given.verdict
+            WHEN given.verdict NOT IN (0, {Reason.HOLDOUT}) THEN given.verdict
             WHEN %(channel)s NOT IN ({channels.STORED})
                 AND coalesce(a.state, 0) NOT IN ({AddressState.ACTIVE}, {AddressState.ONE_OFF}) THEN -1
             WHEN NOT run.mandatory AND NOT coalesce((
@@ -49,7 +49,15 @@ WITH lease AS (
                     AND (NOT run.mandatory OR sender IN ('*', %(sender)s))
                 OFFSET 0
             ) THEN {Reason.SUPPRESSED}
-            ELSE 0
+            -- The holdout must pass every test that the others do, and uses none of its cap.
+            WHEN given.verdict = {Reason.HOLDOUT} AND NOT given.retry AND EXISTS (
+                SELECT FROM notifier_capcounter
+                WHERE recipient = given.recipient AND type = run.type
+                    AND resets_at > statement_timestamp()
+                    AND cardinality(notifications) >= run.cap_count
+                OFFSET 0
+            ) THEN {Reason.FREQUENCY_CAP}
+            ELSE given.verdict
         END AS reason
     FROM unnest(
         %(runs)s::int[], %(recipients)s::bigint[], %(addresses)s::bigint[], %(templates)s::int[],

@@ -17,6 +17,7 @@ from notifier.delivery_keys import DeliveryKey
 from notifier.models import NotificationType, Recipient, Suppression
 from notifier.notifications import attachments
 from notifier.notifications.compose import Composer
+from notifier.notifications.splits import Split
 from notifier.people import preferences, unsubscribe_links
 from notifier.people.allowed import AllowedRecipients
 from notifier.people.contacts import Contact
@@ -34,7 +35,8 @@ class _Notice:
     def __init__(self, target: Target, channel: Channel, now: datetime) -> None:
         notification = target.notification
         self.id, self.type = notification.pk, notification.type
-        self.composer = Composer(notification, channel)
+        self.split = Split.of(notification)
+        self.composer = Composer(notification, channel, self.split.variants if self.split else ())
         self.priority = Priority(self.type.priority)
         is_bulk = self.priority == Priority.BULK
         self.has_provider = not channels.of(channel).is_stored
@@ -270,14 +272,23 @@ class Preparation:
             return attempt
         if previous:
             route = for_retry(route, previous, self._refusals.get(attempt.key, {}))
+        variant, is_held_out = 0, False
+        if notice.split:
+            earlier = self._earlier.get((target.recipient, notice.id), ())
+            variant, is_held_out = notice.split.place(target.recipient, earlier)
         try:
             attempt.template, attempt.content, attempt.facts = notice.composer.compose(
                 contact,
                 target.facts or (),
                 attempt.is_resend,
+                variant,
             )
         except TemplateFault as fault:
             attempt.verdict, attempt.detail = Reason.TEMPLATE_ERROR, str(fault)
+            return attempt
+        if is_held_out:
+            # Last, so that the holdout has only people who would have been sent to.
+            attempt.verdict = Reason.HOLDOUT
             return attempt
         attempt.address, attempt.priority, attempt.route = contact.value, notice.priority, route
         if notice.has_files:
