@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from django.utils import timezone
@@ -15,7 +16,7 @@ from campaigns.targeting.selection import Sample, Selection
 from notifier import accounts, channels
 from notifier.channels.content import Content
 from notifier.codes import Channel, Reason
-from notifier.models import Notification, NotificationType
+from notifier.models import Notification, NotificationType, Wording
 from notifier.notifications.compose import Composer
 from notifier.people import preferences
 from notifier.people.contacts import Contact
@@ -96,7 +97,8 @@ def _obstacle(type: NotificationType, contacts: list[Contact]) -> Reason:
 
 def of(campaign: Campaign, taken: Sample | None = None) -> Estimate:
     found = reach(taken or sample(campaign), campaign.type, Channel(campaign.channel))
-    weight = found.reachable / max(1, len(found.examples))
+    sent_to = found.reachable * (1 - (campaign.holdout_percent or 0) / 100)
+    weight = sent_to / max(1, len(found.examples))
     messages = round(sum(map(len, found.examples)) * weight)
     segments = None
     if channels.of(campaign.channel).count_segments:
@@ -131,10 +133,10 @@ def allowance(campaign: Campaign) -> float:
     return sum(account.rate for account in carriers(campaign) if not account.disabled)
 
 
-def composer(campaign: Campaign) -> Composer:
+def composer(campaign: Campaign, wording: Wording) -> Composer:
     """What the workers will render it with."""
     notification = Notification(
-        type=campaign.type, wording=campaign.wording, data={}, fact_names=row_facts.names(campaign)
+        type=campaign.type, wording=wording, data={}, fact_names=row_facts.names(campaign)
     )
     return Composer(notification, Channel(campaign.channel))
 
@@ -146,8 +148,14 @@ def render(
     return composer.compose(reader, facts, False)[1]
 
 
-def _segments(campaign: Campaign, examples: list[list[Contact]]) -> int:
-    total, renderer = 0, composer(campaign)
+def _segments(campaign: Campaign, examples: list[list[Contact]]) -> float:
+    """For all the examples, as an average over its variants."""
+    totals = [_segments_in(campaign, wording, examples) for wording in campaign.wordings]
+    return fmean(totals, [variant.weight for variant in campaign.variant_list] or None)
+
+
+def _segments_in(campaign: Campaign, wording: Wording, examples: list[list[Contact]]) -> int:
+    total, renderer = 0, composer(campaign, wording)
     facts = row_facts.for_trial(campaign, [contacts[0].recipient for contacts in examples])
     for person, *_ in examples:
         with suppress(TemplateFault):

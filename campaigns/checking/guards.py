@@ -27,6 +27,7 @@ _SKIPS = (
     Reason.ADDRESS_REMOVED,
     Reason.LEFT_AUDIENCE,
     Reason.NOT_ALLOWED,
+    Reason.HOLDOUT,
 )
 
 

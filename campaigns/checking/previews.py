@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
@@ -15,7 +15,7 @@ from notifier import channels
 from notifier.channels.content import Content
 from notifier.codes import Channel
 from notifier.errors import Refusal
-from notifier.models import Recipient
+from notifier.models import Recipient, Wording
 from notifier.notifications import intake
 from notifier.people import recipients
 from notifier.people.contacts import NOBODY, Contact
@@ -35,6 +35,7 @@ class Preview:
     channel: int
     locale: str
     user_id: str | None
+    variant: str
     content: Content | None = None
     fault: TemplateFault | None = None
 
@@ -47,68 +48,79 @@ class Preview:
         return channels.of(self.channel).parts_of(self.content) if self.content else None
 
 
-def locales(campaign: Campaign) -> dict[int, str]:
-    """The locales that it is written in, by the id of their template."""
-    written = wordings.on_channel(campaign.wording_id, campaign.channel)
-    return {template.id: locale for locale, template in written.items()}
-
-
-def locale_for(campaign: Campaign, locale: str) -> str:
-    """The locale of the template that someone with this locale gets."""
-    template = wordings.pick(campaign.wording_id, campaign.channel, locale)
-    return template.locale if template else wordings.DEFAULT_LOCALE
-
-
 def warnings(campaign: Campaign) -> list[str]:
-    return merge_tags.warnings(wordings.as_templates(campaign.wording))
+    return [
+        f"In “{wording.variant}”: {warning}" if wording.variant else warning
+        for wording in campaign.wordings
+        for warning in merge_tags.warnings(wordings.as_templates(wording))
+    ]
 
 
 def of_audience(
     campaign: Campaign, examples: list[list[Contact]], locale: str | None = None
 ) -> list[Preview]:
-    """One for each locale, as someone who will get that locale if there is anyone."""
-    by_locale = {contacts[0].locale: contacts[0] for contacts in reversed(examples)}
-    readers = {locale_for(campaign, own): person for own, person in by_locale.items()}
-    anyone = examples[0][0] if examples else NOBODY
-    wanted = [locale_for(campaign, locale)] if locale else locales(campaign).values()
-    return _render(campaign, {locale: readers.get(locale, anyone) for locale in wanted})
+    """One for each variant and locale, as someone who will get that locale if there is anyone."""
+    return [
+        preview
+        for wording in campaign.wordings
+        for preview in _of_wording(campaign, wording, examples, locale)
+    ]
 
 
 def of_user(campaign: Campaign, user_id: str, locale: str | None = None) -> list[Preview]:
-    """What this person would get, in their own locale unless another is given."""
+    """Each variant as this person would get it, in their own locale unless another is given."""
     key = recipients.get(user_id).pk
     person = load_contacts([key], Channel(campaign.channel), attributes=True)[key][0]
-    return _render(campaign, {locale_for(campaign, locale or person.locale): person})
+    return of_audience(campaign, [[person]], locale or person.locale or wordings.DEFAULT_LOCALE)
 
 
-def _render(campaign: Campaign, readers: dict[str, Contact]) -> list[Preview]:
-    named = Recipient.objects.filter(pk__in=[person.recipient for person in readers.values()])
-    user_ids, composer = dict(named.values_list("pk", "user_id")), estimates.composer(campaign)
-    facts = row_facts.for_trial(campaign, [person.recipient for person in readers.values()])
+def _of_wording(
+    campaign: Campaign, wording: Wording, examples: list[list[Contact]], locale: str | None = None
+) -> list[Preview]:
+    written = wordings.on_channel(wording.pk, campaign.channel)
+
+    def nearest(locale: str) -> str:
+        template = wordings.nearest(written, locale)
+        return template.locale if template else wordings.DEFAULT_LOCALE
+
+    by_locale = {contacts[0].locale: contacts[0] for contacts in reversed(examples)}
+    readers = {nearest(own): person for own, person in by_locale.items()}
+    anyone = examples[0][0] if examples else NOBODY
+    wanted = [nearest(locale)] if locale else list(written)
+    return _render(campaign, wording, {locale: readers.get(locale, anyone) for locale in wanted})
+
+
+def _render(campaign: Campaign, wording: Wording, readers: dict[str, Contact]) -> list[Preview]:
+    keys = [person.recipient for person in readers.values()]
+    user_ids = dict(Recipient.objects.filter(pk__in=keys).values_list("pk", "user_id"))
+    composer, facts = estimates.composer(campaign, wording), row_facts.for_trial(campaign, keys)
     previews = []
     for locale, person in readers.items():
-        user_id = user_ids.get(person.recipient)
+        preview = Preview(campaign.channel, locale, user_ids.get(person.recipient), wording.variant)
         try:
             content = estimates.render(composer, person, locale, facts[person.recipient])
         except TemplateFault as fault:
-            previews.append(Preview(campaign.channel, locale, user_id, fault=fault))
+            previews.append(replace(preview, fault=fault))
         else:
-            previews.append(Preview(campaign.channel, locale, user_id, content))
+            previews.append(replace(preview, content=content))
     return previews
 
 
 def check(campaign: Campaign, examples: list[list[Contact]]) -> None:
-    """Refuses wording that fails for anyone in a sample of the audience."""
+    """Refuses wording that fails, in any variant, for anyone in a sample of the audience."""
     facts = row_facts.for_trial(campaign, [contacts[0].recipient for contacts in examples])
-    composer, deadline = estimates.composer(campaign), time.thread_time() + _CHECK_SECONDS
-    for contacts in examples:
-        try:
-            estimates.render(composer, contacts[0], facts=facts[contacts[0].recipient])
-        except TemplateFault:
-            reader = {locale_for(campaign, contacts[0].locale): contacts[0]}
-            raise _refusal(campaign, _render(campaign, reader)[0]) from None
-        if time.thread_time() > deadline:
-            break
+    for wording in campaign.wordings:
+        composer = estimates.composer(campaign, wording)
+        deadline = time.thread_time() + _CHECK_SECONDS
+        for person, *_ in examples:
+            try:
+                estimates.render(composer, person, facts=facts[person.recipient])
+            except TemplateFault:
+                locale = person.locale or wordings.DEFAULT_LOCALE
+                [preview] = _of_wording(campaign, wording, [[person]], locale)
+                raise _refusal(campaign, preview) from None
+            if time.thread_time() > deadline:
+                break
     # A locale that nobody in the sample reads can still be wrong for whoever does.
     for preview in of_audience(campaign, examples):
         variable = preview.fault.variable if preview.fault else ""
@@ -119,7 +131,8 @@ def check(campaign: Campaign, examples: list[list[Contact]]) -> None:
 def _refusal(campaign: Campaign, preview: Preview) -> Refusal:
     fault = preview.fault or TemplateFault("It cannot be rendered.")
     whom = f" for user {preview.user_id}" if preview.user_id else ""
-    detail = f"The {preview.locale} wording fails{whom}: {fault}"
+    which = f" of “{preview.variant}”" if preview.variant else ""
+    detail = f"The {preview.locale} wording{which} fails{whom}: {fault}"
     if _is_personal(campaign, fault.variable):
         detail += f' Give it a default, as in {{{{ {fault.variable} | default("…") }}}}.'
     elif _ROW.match(fault.variable):
@@ -128,6 +141,9 @@ def _refusal(campaign: Campaign, preview: Preview) -> Refusal:
             f" Its list's columns are: {known}." if known else " It needs a list with columns."
         )
     path = ["templates", preview.locale, Channel(campaign.channel).code, fault.part]
+    if preview.variant:
+        place = campaign.wordings.index(campaign.wording_named(preview.variant))
+        path = [f"variants[{place}]", *path]
     return Refusal("template_error", detail, field=".".join(filter(None, path)))
 
 
@@ -143,27 +159,35 @@ def _columns(campaign: Campaign) -> list[str]:
 
 @transaction.atomic
 def send_test(
-    campaign: Campaign, user_ids: Sequence[str], *, author: str, locale: str | None = None
+    campaign: Campaign,
+    user_ids: Sequence[str],
+    *,
+    author: str,
+    locale: str | None = None,
+    variant: str | None = None,
 ) -> list[str]:
-    """Sends it to these people as single notifications, which its counts leave out."""
+    """Sends each variant, or one, as single notifications, which its counts leave out."""
+    wanted = [campaign.wording_named(variant)] if variant else campaign.wordings
     testers = {tester.user_id: tester for tester in Recipient.objects.filter(user_id__in=user_ids)}
     for user_id in user_ids:
         if user_id not in testers:
             raise Refusal("unknown_user", f"No user has the id {user_id}.", field="userIds")
-        if (preview := of_user(campaign, user_id, locale)[0]).fault:
-            raise _refusal(campaign, preview)
+        for preview in of_user(campaign, user_id, locale):
+            if preview.fault and (not variant or preview.variant == variant):
+                raise _refusal(campaign, preview)
     names = row_facts.names(campaign)
     facts = row_facts.for_trial(campaign, [tester.pk for tester in testers.values()])
-    ids = intake.accept_test(
-        campaign.type,
-        campaign.wording,
-        Channel(campaign.channel),
-        [testers[user_id] for user_id in user_ids],
-        origin={"testOfCampaignId": campaign.public_id},
-        locale=locale or "",
-        data={key: dict(zip(names, own, strict=True)) for key, own in facts.items()},
-    )
-    campaign.note(
-        Action.Kind.TESTED, author, "To 1 person." if len(ids) == 1 else f"To {len(ids)} people."
-    )
+    ids = []
+    for wording in wanted:
+        ids += intake.accept_test(
+            campaign.type,
+            wording,
+            Channel(campaign.channel),
+            [testers[user_id] for user_id in user_ids],
+            origin={"testOfCampaignId": campaign.public_id},
+            locale=locale or "",
+            data={key: dict(zip(names, own, strict=True)) for key, own in facts.items()},
+        )
+    whom = "1 person" if len(testers) == 1 else f"{len(testers)} people"
+    campaign.note(Action.Kind.TESTED, author, f"To {whom}.")
     return ids

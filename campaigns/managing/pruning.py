@@ -10,7 +10,7 @@ from django.utils import timezone
 from campaigns.models import Campaign
 from campaigns.sending import progress
 from notifier.deliveries import partitions
-from notifier.fanout import control
+from notifier.fanout import control, group_counts
 from notifier.housekeeping import retention
 
 # Bounces and other receipts can move the counts for some days after the end.
@@ -37,9 +37,10 @@ def prune_campaigns() -> None:
 
 @transaction.atomic
 def _let_go(campaign_id: int) -> None:
-    """Its name, wording, totals, chart and log stay. Its lists can now be deleted."""
+    """Its name, wording, totals, results, chart and log stay. Its lists can now be deleted."""
     campaign = Campaign.objects.select_for_update(no_key=True).get(pk=campaign_id)
     campaign.totals, notification = asdict(progress.counts(campaign)), campaign.notification
+    campaign.group_totals = group_counts.of(campaign.send_id) or campaign.group_totals
     campaign.members.all().delete()
     campaign.exclusions.all().delete()
     campaign.waves.all().delete()

@@ -46,9 +46,10 @@ class Campaign:
         draft = {
             "name": "Spring sale",
             "channel": channel,
-            "templates": {"en": wording(channel, body)},
             "audience": {"userIds": audience} if isinstance(audience, list) else audience,
         }
+        if "variants" not in more:
+            draft["templates"] = {"en": wording(channel, body)}
         self.created = api.call("POST", "/campaigns", draft | more)
         self.id = self.created["campaignId"]
         self.path = f"/campaigns/{self.id}"
