@@ -1,5 +1,7 @@
 """The settings of Django admin."""
 
+from config.login_settings import read_logins
+
 _BLUES = {
     "50": "#eff6ff",
     "100": "#dbeafe",
@@ -25,6 +27,7 @@ UNFOLD = {
 }
 
 FORMAT_MODULE_PATH = "notifier.admin.formats"
+NOTIFIER_OIDC, NOTIFIER_PASSWORD_LOGIN, AUTHENTICATION_BACKENDS = read_logins()
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 SESSION_COOKIE_AGE = 12 * 3600

@@ -7,6 +7,7 @@ urlpatterns = [
     path("", include("notifier.urls")),
     path("", include("matches.urls")),
     path("", include("campaigns.urls")),
+    path("admin/", include("notifier.admin.sign_on")),
     path("admin/", admin.site.urls),
     path("openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs", SpectacularSwaggerView.as_view(url_name="schema")),

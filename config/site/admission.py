@@ -43,4 +43,4 @@ def admit(environ: dict[str, Any]) -> Admission:
 def _is_staff(request: WSGIRequest) -> bool:
     session = SessionStore(request.COOKIES.get(settings.SESSION_COOKIE_NAME))
     # Only a look: `auth.get_user` may change the session, whose new cookie would be lost here.
-    return auth.SESSION_KEY in session
+    return session.get(auth.BACKEND_SESSION_KEY) in settings.AUTHENTICATION_BACKENDS

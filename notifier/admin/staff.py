@@ -2,17 +2,20 @@
 
 from typing import Any
 
-from django.contrib import admin
+from django.conf import settings
+from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from notifier.admin import sidebar, theme
 from notifier.admin.base import Admin, LargeTableAdmin, ReadOnlyAdmin
-from notifier.models.staff import LoginAttempt
+from notifier.models.staff import LoginAttempt, StaffIdentity
 
 admin.site.unregister([User, Group])
+
+_FROM_THE_PROVIDER = ["identity", "groups", "is_superuser"]
 
 
 class NewStaffForm(theme.UserCreationForm):
@@ -34,6 +37,31 @@ class StaffAdmin(auth_admin.UserAdmin, Admin):
 
     def member_of(self, user: User) -> str:
         return ", ".join(group.name for group in user.groups.all())
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        if not hasattr(obj, "identity"):
+            return super().get_fieldsets(request, obj)
+        note = "The identity provider decides these, each time that this person logs in."
+        return [
+            (None, {"fields": ["username", "is_active", "user_permissions", "last_login"]}),
+            ("Single sign-on", {"fields": _FROM_THE_PROVIDER, "description": note}),
+        ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return ["last_login", *_FROM_THE_PROVIDER] if hasattr(obj, "identity") else []
+
+    def user_change_password(
+        self, request: HttpRequest, id: str, form_url: str = ""
+    ) -> HttpResponse:
+        user = self.subject(request, id)
+        if settings.NOTIFIER_PASSWORD_LOGIN and not hasattr(user, "identity"):
+            return super().user_change_password(request, id, form_url)
+        messages.error(request, f"{user} can log in only by single sign-on, so has no password.")
+        return HttpResponseRedirect(self.url("change", user.pk))
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        # Without passwords, a person's first login makes their account.
+        return settings.NOTIFIER_PASSWORD_LOGIN and super().has_add_permission(request)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         # The record of their actions would go with them. Make them inactive instead.
@@ -66,7 +94,13 @@ class LoginAttemptAdmin(ReadOnlyAdmin):
     list_display = ["username", "address", "made_at"]
 
 
+@admin.register(StaffIdentity)
+class StaffIdentityAdmin(ReadOnlyAdmin):
+    list_display = ["user", "subject", "issuer"]
+
+
 sidebar.add(sidebar.SETUP, User, icon="badge", title="Staff", order=70)
 sidebar.add(sidebar.SETUP, Group, icon="group", order=71)
 sidebar.add(sidebar.SETUP, LogEntry, icon="history", title="Staff actions", order=72)
 sidebar.add(sidebar.RECORDS, LoginAttempt, icon="lock", order=90)
+sidebar.add(sidebar.RECORDS, StaffIdentity, icon="fingerprint", order=91)

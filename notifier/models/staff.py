@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import models
 from django.db.models.functions import Now
 
@@ -14,3 +15,22 @@ class LoginAttempt(models.Model):
 
     def __str__(self) -> str:
         return f"{self.username} from {self.address}"
+
+
+class StaffIdentity(models.Model):
+    """Who a member of staff is at the identity provider, which then decides their groups."""
+
+    user = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="identity"
+    )
+    issuer = models.TextField()
+    subject = models.TextField()
+
+    class Meta:
+        verbose_name_plural = "staff identities"
+        constraints = [
+            models.UniqueConstraint(fields=["issuer", "subject"], name="staff_identity_key")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.subject} at {self.issuer}"

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
+from django.conf import settings
 from django.db import Error
 from redis import RedisError
 
-from notifier.monitoring.doctor import services, setup, work
+from notifier.monitoring.doctor import logins, services, setup, work
 from notifier.monitoring.doctor.findings import Finding
 
 Check = Callable[[], Iterator[Finding]]
@@ -21,6 +22,8 @@ def examine() -> dict[str, list[Finding] | None]:
         "Workers": work.workers,
         "Queues": work.queues,
     }
+    if settings.NOTIFIER_OIDC:
+        areas["Single sign-on"] = logins.sign_on
     return {area: _run(check) for area, check in areas.items()}
 
 

@@ -1,0 +1,18 @@
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.backends import ModelBackend
+from django.contrib.auth.models import User
+
+PATH = f"{__name__}.SignOnBackend"
+
+
+class SignOnBackend(ModelBackend):
+    """Carries the sessions that single sign-on began, with Django's usual permissions."""
+
+    def authenticate(self, *args: Any, **credentials: Any) -> None:
+        """No password opens this way in."""
+
+    def get_user(self, user_id: int) -> User | None:
+        issuer = settings.NOTIFIER_OIDC.issuer
+        return User.objects.filter(pk=user_id, is_active=True, identity__issuer=issuer).first()

@@ -1,0 +1,2 @@
+class SignOnFailed(Exception):
+    """Its text tells the person why they are not logged in."""

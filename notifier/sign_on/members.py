@@ -1,0 +1,91 @@
+"""Keeps a member of staff's account in step with what the provider says about them."""
+
+import re
+from itertools import chain, count
+from typing import Any
+
+from django.conf import settings
+from django.contrib.admin.models import CHANGE, LogEntry
+from django.contrib.auth.models import Group, User
+from django.db import transaction
+
+from notifier.models.staff import StaffIdentity
+from notifier.sign_on.errors import SignOnFailed
+from notifier.sign_on.options import SUPERUSER
+
+
+def admit(claims: dict[str, Any]) -> User:
+    """The account to log in to. Someone who is refused still loses what the claim has lost."""
+    options = settings.NOTIFIER_OIDC
+    claimed = claims.get(options.groups_claim)
+    theirs = claimed if isinstance(claimed, list) else [claimed]
+    granted = {ours for ours, group in options.grants if group in theirs}
+    groups = list(Group.objects.filter(name__in=granted - {SUPERUSER}))
+    is_welcome = bool(groups) or SUPERUSER in granted
+
+    # Never by name or mailbox: people change those, and some providers let them choose any.
+    key = {"issuer": options.issuer, "subject": claims["sub"]}
+    if is_welcome:
+        StaffIdentity.objects.get_or_create(**key, defaults={"user": lambda: _new_user(claims)})
+    identity = StaffIdentity.objects.filter(**key).first()
+    if identity:
+        _give_only(identity.user_id, groups, is_superuser=SUPERUSER in granted)
+    if not identity or not is_welcome:
+        raise SignOnFailed(f"{_name(claims)} has no access to Notifier. {_why(claimed, granted)}")
+    if not identity.user.is_active:
+        raise SignOnFailed(
+            f"The account {identity.user} has been made inactive in Notifier. "
+            "A superuser can make it active again, under Staff."
+        )
+    return identity.user
+
+
+def _name(claims: dict[str, Any]) -> str:
+    name = claims.get("preferred_username") or claims.get("email") or claims["sub"]
+    # What Django allows in a username, with room for a number.
+    return User.normalize_username(re.sub(r"[^\w.@+-]", "-", str(name)))[:140]
+
+
+def _new_user(claims: dict[str, Any]) -> User:
+    wanted = _name(claims)
+    names = chain([wanted], (f"{wanted}-{number}" for number in count(2)))
+    free = next(name for name in names if not User.objects.filter(username__iexact=name).exists())
+    return User.objects.create_user(free)
+
+
+@transaction.atomic
+def _give_only(user_id: int, groups: list[Group], *, is_superuser: bool) -> None:
+    user = User.objects.select_for_update(no_key=True).get(pk=user_id)
+    before = _access(user)
+    user.groups.set(groups)
+    user.is_superuser, user.is_staff = is_superuser, is_superuser or bool(groups)
+    # One set from the command line would outlast their removal at the provider.
+    if user.has_usable_password():
+        user.set_unusable_password()
+    user.save()
+    if (after := _access(user)) != before:
+        what = f"Single sign-on changed their access from {before} to {after}."
+        LogEntry.objects.log_actions(user.pk, [user], CHANGE, what)
+
+
+def _access(user: User) -> str:
+    names = sorted(group.name for group in user.groups.all())
+    return ", ".join([*names, SUPERUSER] if user.is_superuser else names) or "none"
+
+
+def _why(claimed: object, granted: set[str]) -> str:
+    if granted:
+        return (
+            f"NOTIFIER_OIDC_GROUPS gives you {', '.join(sorted(granted))}, but Notifier has no "
+            "such group. Tell whoever runs Notifier."
+        )
+    if claimed is None:
+        return (
+            f"The identity provider sent no “{settings.NOTIFIER_OIDC.groups_claim}” claim, so "
+            "your groups are unknown. Ask whoever manages it to check that you are in a group, "
+            "and that it sends Notifier that claim."
+        )
+    return (
+        "None of your groups at the identity provider gives it. "
+        "Ask whoever manages them to add you to one that does."
+    )
