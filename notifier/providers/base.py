@@ -173,3 +173,7 @@ class BaseProvider(ABC):
 
     def read_webhook(self, webhook: Webhook) -> Sequence[Receipt | Reply]:
         raise ForgedWebhook
+
+    def explain(self, detail: str) -> str:
+        """For support, what one of its own failures says about the address, if it is known."""
+        return ""

@@ -70,6 +70,14 @@ _FAILURE_REPORTS = {
     **dict.fromkeys(_TOO_FAST, Report.THROTTLED),
     **dict.fromkeys(_ACCOUNT_FAULTS + _DECLINES, Report.DECLINED),
 }
+_MEANINGS = {
+    "21211": "this is not a valid phone number",
+    "21614": "this is not a mobile number, so it may be a landline",
+    "30003": "the phone is switched off or out of reach",
+    "30005": "the carrier does not know this number, or the phone is off",
+    "30006": "this is a landline, or its carrier cannot be reached",
+    "30007": "the text was filtered out as spam",
+}
 
 
 class Provider(BaseProvider):
@@ -137,6 +145,11 @@ class Provider(BaseProvider):
             report = _FAILURE_REPORTS.get(code, report)
         detail = f"{status} {code}".strip()
         return [Receipt(report, detail, form.get("d", ""), form.get("MessageSid", ""))]
+
+    def explain(self, detail: str) -> str:
+        # An answer's detail and a receipt's both have the code as their second word.
+        code = detail.partition(" ")[2].partition(":")[0]
+        return _MEANINGS.get(code, "")
 
     def _verify(self, webhook: Webhook) -> None:
         key, algorithm = self._auth_token, "sha1"

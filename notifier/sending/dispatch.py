@@ -13,7 +13,7 @@ from notifier import channels
 from notifier.accounts import LiveAccount, allowance
 from notifier.accounts.allowance import Grant, Rank
 from notifier.codes import Priority
-from notifier.sending import courier, recorder
+from notifier.sending import courier, outages, recorder
 from notifier.sending.claim import claim
 from notifier.sending.work import Attempt, Batch, Route, Target
 
@@ -97,6 +97,8 @@ class Dispatch:
         wait = min(grant.wait for grant in grants)
         if all(grant.shut for grant in grants):
             self.met_shut_account = True
+            if rank in (Rank.CRITICAL, Rank.SINGLE):
+                outages.note(line, route)
             self._put_off(line, wait)
             return 0
         return wait

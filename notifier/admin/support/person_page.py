@@ -12,7 +12,6 @@ from notifier.admin import action_log
 from notifier.admin.support import missed, resending, suppressed, timeline
 from notifier.codes import AddressState, Channel
 from notifier.models import Address, Notification, Recipient
-from notifier.notifications import history
 from notifier.people import preferences, suppressions
 
 PAGE_SIZE = 20
@@ -24,7 +23,7 @@ def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
     addresses = list(recipient.addresses.order_by("state", "-channel", "-id"))
     changes = list(recipient.preference_changes.order_by("id"))
     only, before = _number(request, "notification"), _number(request, "before")
-    ids = [only] if only else history.latest_ids(recipient, limit=PAGE_SIZE + 1, before=before)
+    ids = [only] if only else timeline.newest_ids(recipient, limit=PAGE_SIZE + 1, before=before)
     entries = timeline.Timeline(recipient, ids[:PAGE_SIZE], addresses, changes).entries()
     notifications: Any = admin.site.get_model_admin(Notification)
     for entry in entries:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from notifier import channels
+from notifier import accounts, channels
 from notifier.admin.display import when
 from notifier.codes import Channel, Priority, Reason, Status
 from notifier.deliveries import Delivery
@@ -15,19 +15,20 @@ from notifier.people import unsubscribes
 
 CAUSES = {
     Reason.OPTED_OUT: "they had turned it off",
-    Reason.SUPPRESSED: "this {address} was suppressed after a bounce, a complaint or a STOP",
+    Reason.SUPPRESSED: "this {address} was suppressed after a failure, a complaint or a STOP",
     Reason.NO_ADDRESS: "they had no {address}",
     Reason.UNVERIFIED: "a fallback needs a verified {address}, and theirs was not",
     Reason.FREQUENCY_CAP: "they had already had as many of these as the cap allows",
     Reason.ADDRESS_REMOVED: "this {address} was removed first",
     Reason.LEFT_AUDIENCE: "they had left the audience",
     Reason.NOT_ALLOWED: "this deployment sends only to its allowed recipients",
+    Reason.HOLDOUT: "they are in the campaign's holdout, which is sent nothing for comparison",
     Reason.EXPIRED: "it expired first",
     Reason.CANCELLED: "it was cancelled",
     Reason.SUPERSEDED: "its schedule was changed or cancelled first",
     Reason.TEMPLATE_ERROR: "its template could not be filled in for them",
     Reason.NO_PROVIDER: "no provider account is set up to carry it",
-    Reason.DEAD_ADDRESS: "{provider} says that this {address} is no longer in use",
+    Reason.DEAD_ADDRESS: "{provider} says that this {address} cannot be reached",
     Reason.REJECTED: "{provider} refused it",
     Reason.RETRIES_EXHAUSTED: "{provider} failed at every attempt",
     Reason.UNDELIVERED: "{provider} could not deliver it",
@@ -43,17 +44,21 @@ CAUSES = {
 }
 
 
-def of_line(record: Record, line: Line, changes: Sequence[PreferenceChange]) -> str:
-    """`changes` are the person's, oldest first."""
+def of_line(
+    record: Record, line: Line, changes: Sequence[PreferenceChange], events: Sequence[Event] = ()
+) -> str:
+    """`changes` are the person's and `events` the line's, both oldest first."""
     delivery, provider = line.delivery, line.provider or "the provider"
     cause = _cause(line.reason, line.channel, provider)
     if line.reason == Reason.OPTED_OUT and delivery:
         cause = _opt_out(record, delivery, changes)
     if line.reason == Reason.EXPIRED:
-        cause = f"it expired on {when(record.notification.expires_at)}"
+        cause = _expiry(record, line, events)
+    if line.reason in (Reason.DEAD_ADDRESS, Reason.UNDELIVERED, Reason.REJECTED):
+        cause = _in_plain_words(line, events) or cause
     match line.status:
         case Status.PENDING:
-            return _waiting(record, line, cause)
+            return _waiting(record, line, cause, events)
         case Status.SENDING:
             return f"Being handed to {provider} now"
         case Status.SENT if delivery and delivery.confirmed:
@@ -79,6 +84,8 @@ def of_event(event: Event) -> str:
     cause = _cause(Reason(event.reason), Channel(event.channel), provider)
     if event.kind == Event.Kind.STAFF:
         return "By staff"
+    if event.kind == Event.Kind.OUTAGE:
+        return "Held up: no provider account could take it"
     if event.kind == Event.Kind.RECEIPT and event.status == Status.PENDING and event.reason:
         return f"Receipt: {cause}, so it is tried again"
     if event.kind == Event.Kind.RECEIPT:
@@ -92,6 +99,36 @@ def of_event(event: Event) -> str:
 def _cause(reason: Reason, channel: Channel, provider: str) -> str:
     template = CAUSES.get(reason, reason.code.replace("_", " "))
     return template.format(address=channels.of(channel).address_noun, provider=provider)
+
+
+def _expiry(record: Record, line: Line, events: Sequence[Event]) -> str:
+    """That its time ran out is the result. The cause is whatever had kept it waiting."""
+    expired = f"it expired on {when(record.notification.expires_at)}"
+    if outage := _outage(events):
+        return f"{outage}, and {expired}"
+    if last := next((e for e in reversed(events) if e.reason and e.account), None):
+        reason = Reason(last.reason)
+        return f"{_cause(reason, line.channel, last.account)}, and {expired} before another attempt"
+    if line.attempts:
+        return expired
+    return (
+        f"{expired} before any provider was tried. Why is not on record: "
+        "there may have been a pause, a long queue or an outage"
+    )
+
+
+def _outage(events: Sequence[Event]) -> str:
+    """Which accounts were shut, if that is the last that is known of it."""
+    return events[-1].detail if events and events[-1].kind == Event.Kind.OUTAGE else ""
+
+
+def _in_plain_words(line: Line, events: Sequence[Event]) -> str:
+    """What the provider's own code for this failure means, if its adapter knows."""
+    if event := next((e for e in reversed(events) if e.reason == line.reason), None):
+        for account in accounts.configured():
+            if account.name == event.account and (words := account.provider.explain(event.detail)):
+                return f"{account.name} says that {words}"
+    return ""
 
 
 def _opt_out(record: Record, delivery: Delivery, changes: Sequence[PreferenceChange]) -> str:
@@ -112,10 +149,12 @@ def _opt_out(record: Record, delivery: Delivery, changes: Sequence[PreferenceCha
     return CAUSES[Reason.OPTED_OUT]
 
 
-def _waiting(record: Record, line: Line, cause: str) -> str:
+def _waiting(record: Record, line: Line, cause: str, events: Sequence[Event]) -> str:
     notification, now = record.notification, timezone.now()
     if notification.paused or notification.type.paused:
         return f"Waiting: {'it' if notification.paused else 'this type'} is paused"
+    if outage := _outage(events):
+        return f"Waiting since {when(events[-1].created_at)}, when {outage}"
     due_at = _due_at(record.waiting, line.channel)
     later = due_at if due_at and due_at > now else None
     if line.reason:

@@ -10,10 +10,12 @@ from notifier import channels
 from notifier.admin import display, origins
 from notifier.admin.support import as_sent, sentences
 from notifier.codes import Channel, Status
-from notifier.delivery_keys import DeliveryKey
 from notifier.models import Address, Event, PreferenceChange, Recipient, Template
 from notifier.notifications import attachments, history
 from notifier.notifications.history import Line, Record
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
 
 MOODS: dict[int, display.Mood] = {
     Status.PENDING: "busy",
@@ -59,6 +61,11 @@ class Entry:
     buttons: str = ""
 
 
+def newest_ids(recipient: Recipient, *, limit: int, before: int | None) -> list[int]:
+    """In the order of the times that the timeline shows, from below the notification `before`."""
+    return SQL.column("newest", recipient=recipient.pk, limit=limit, before=before)
+
+
 def status_badge(status: int) -> str:
     return display.badge(Status(status).label, MOODS.get(status, "quiet"))
 
@@ -76,17 +83,18 @@ class Timeline:
         addresses: Sequence[Address],
         changes: Sequence[PreferenceChange],
     ) -> None:
-        self._records = history.records(recipient, ids)
+        records = history.records(recipient, ids)
+        self._records = sorted(records, key=lambda record: ids.index(record.notification.pk))
         self._addresses = {address.pk: shorten(address) for address in addresses}
         self._changes = changes
         self._most = _ROWS_ON_A_PAGE // max(1, len(self._records))
         self._attachments = attachments.names(
             record.notification for record in self._records if not record.is_secret
         )
-        self._events: defaultdict[DeliveryKey, list[Event]] = defaultdict(list)
+        self._events: defaultdict[tuple[int, int], list[Event]] = defaultdict(list)
         events = Event.objects.filter(recipient_id=recipient.pk, notification_id__in=ids)
         for event in sorted(events, key=lambda event: event.pk):
-            self._events[event.key].append(event)
+            self._events[event.notification_id, event.channel].append(event)
         made = [line.delivery for r in self._records for line in r.lines if line.delivery]
         self._templates = Template.objects.select_related("wording").in_bulk(
             {delivery.template for delivery in made}
@@ -108,13 +116,12 @@ class Timeline:
         ]
 
     def _row(self, record: Record, line: Line) -> Row:
-        row = Row(line, status_badge(line.status), sentences.of_line(record, line, self._changes))
+        events = self._events_of(record, line)
+        sentence = sentences.of_line(record, line, self._changes, events)
+        row = Row(line, status_badge(line.status), sentence)
+        row.steps = [Step(e.created_at, sentences.of_event(e), e.detail) for e in events[-_STEPS:]]
         if delivery := line.delivery:
             row.address = self._addresses.get(delivery.address, "")
-            events = self._events[delivery.key]
-            row.steps = [
-                Step(e.created_at, sentences.of_event(e), e.detail) for e in events[-_STEPS:]
-            ]
             attempted = (Event.Kind.ATTEMPT, Event.Kind.FALLBACK)
             if (
                 line.sent_at
@@ -122,10 +129,20 @@ class Timeline:
                 and not any(event.kind in attempted for event in events)
             ):
                 # A first attempt that goes well writes no event.
-                row.steps.insert(0, Step(line.sent_at, f"Attempt: taken by {line.provider}"))
+                held = sum(event.kind == Event.Kind.OUTAGE for event in events)
+                row.steps.insert(held, Step(line.sent_at, f"Attempt: taken by {line.provider}"))
             if delivery.attempts and (template := self._templates.get(delivery.template)):
                 row.preview, row.remark = as_sent.preview(record, delivery, template)
         return row
+
+    def _events_of(self, record: Record, line: Line) -> list[Event]:
+        address = line.delivery.address if line.delivery else 0
+        return [
+            event
+            for event in self._events[record.notification.pk, line.channel]
+            # A line that an outage kept from its first attempt has no address yet.
+            if event.address_id == address or (not address and event.kind == Event.Kind.OUTAGE)
+        ]
 
 
 def _most_telling(lines: list[Line], most: int) -> list[Line]:
