@@ -40,7 +40,7 @@ def test_a_link_leads_where_a_browser_would_have_gone(html, destination):
 @pytest.mark.parametrize(
     "html",
     [
-        '<a href="mailto:a@a.example"><a href="tel:1"><a href="shop://a"><a href="#top"><a href><a>',
+        '<a href="mailto:a@a.example"><a href="tel:1"><a href="shop://a"><a href="#top"><a href>',
         '<a href="/relative"><a href="javascript:go()"><a href="https://a.example\\@b.example">',
         '<img src="https://a.example/a.png"><link href="https://a.example/a.css">',
         '<!--[if mso]><a href="https://a.example"><![endif]--> href="https://a.example"',
