@@ -25,7 +25,7 @@ class NewStaffForm(theme.UserCreationForm):
 
 
 @admin.register(User)
-class StaffAdmin(auth_admin.UserAdmin, Admin):
+class StaffAdmin(auth_admin.UserAdmin, Admin):  # type: ignore[misc]
     form = theme.UserChangeForm
     add_form = NewStaffForm
     change_password_form = theme.AdminPasswordChangeForm

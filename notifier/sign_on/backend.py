@@ -1,8 +1,9 @@
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.backends import ModelBackend
 from django.contrib.auth.models import User
+
+from notifier.sign_on import options
 
 PATH = f"{__name__}.SignOnBackend"
 
@@ -14,5 +15,5 @@ class SignOnBackend(ModelBackend):
         """No password opens this way in."""
 
     def get_user(self, user_id: int) -> User | None:
-        issuer = settings.NOTIFIER_OIDC.issuer
+        issuer = options.current().issuer
         return User.objects.filter(pk=user_id, is_active=True, identity__issuer=issuer).first()

@@ -4,29 +4,30 @@ import re
 from itertools import chain, count
 from typing import Any
 
-from django.conf import settings
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.auth.models import Group, User
 from django.db import transaction
 
 from notifier.models.staff import StaffIdentity
+from notifier.sign_on import options
 from notifier.sign_on.errors import SignOnFailed
 from notifier.sign_on.options import SUPERUSER
 
 
 def admit(claims: dict[str, Any]) -> User:
     """The account to log in to. Someone who is refused still loses what the claim has lost."""
-    options = settings.NOTIFIER_OIDC
-    claimed = claims.get(options.groups_claim)
+    given = options.current()
+    claimed = claims.get(given.groups_claim)
     theirs = claimed if isinstance(claimed, list) else [claimed]
-    granted = {ours for ours, group in options.grants if group in theirs}
+    granted = {ours for ours, group in given.grants if group in theirs}
     groups = list(Group.objects.filter(name__in=granted - {SUPERUSER}))
     is_welcome = bool(groups) or SUPERUSER in granted
 
     # Never by name or mailbox: people change those, and some providers let them choose any.
-    key = {"issuer": options.issuer, "subject": claims["sub"]}
+    key = {"issuer": given.issuer, "subject": claims["sub"]}
     if is_welcome:
-        StaffIdentity.objects.get_or_create(**key, defaults={"user": lambda: _new_user(claims)})
+        only_if_new: dict[str, Any] = {"user": lambda: _new_user(claims)}
+        StaffIdentity.objects.get_or_create(**key, defaults=only_if_new)
     identity = StaffIdentity.objects.filter(**key).first()
     if identity:
         _give_only(identity.user_id, groups, is_superuser=SUPERUSER in granted)
@@ -81,7 +82,7 @@ def _why(claimed: object, granted: set[str]) -> str:
         )
     if claimed is None:
         return (
-            f"The identity provider sent no “{settings.NOTIFIER_OIDC.groups_claim}” claim, so "
+            f"The identity provider sent no “{options.current().groups_claim}” claim, so "
             "your groups are unknown. Ask whoever manages it to check that you are in a group, "
             "and that it sends Notifier that claim."
         )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from django.conf import settings
+
 # Stands where a group's name would, for those who may do everything.
 SUPERUSER = "superuser"
 
@@ -20,6 +22,11 @@ class SignOnOptions:
     @property
     def granted_groups(self) -> set[str]:
         return {ours for ours, _ in self.grants}
+
+
+def current() -> SignOnOptions:
+    assert settings.NOTIFIER_OIDC, "Single sign-on is not set up."
+    return settings.NOTIFIER_OIDC
 
 
 def parse_grants(text: str) -> list[tuple[str, str]]:

@@ -11,10 +11,10 @@ from typing import Any
 import requests
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.django_client import DjangoIntegration, OAuth
-from django.conf import settings
 from django.http import HttpRequest
 from joserfc.errors import JoseError
 
+from notifier.sign_on import options
 from notifier.sign_on.errors import SignOnFailed
 
 TIMEOUT_SECONDS = 5
@@ -39,18 +39,18 @@ def destination(request: HttpRequest) -> str | None:
 
 def finish(request: HttpRequest) -> dict[str, Any]:
     """Trades a callback's code for what the provider says about the person."""
-    options = settings.NOTIFIER_OIDC
+    given = options.current()
     with _client() as client:
         expected = {
             "iss": {"essential": True, "value": client.server_metadata["issuer"]},
-            "aud": {"essential": True, "value": options.client_id},
+            "aud": {"essential": True, "value": given.client_id},
         }
         token = client.authorize_access_token(request, claims_options=expected)
         if "id_token" not in token:
             raise ValueError("it holds no ID token")
         claims = dict(token["userinfo"])
         # Some providers keep the ID token small, and give the rest only when asked.
-        if options.groups_claim in claims or "userinfo_endpoint" not in client.server_metadata:
+        if given.groups_claim in claims or "userinfo_endpoint" not in client.server_metadata:
             return claims
         more = client.userinfo(token=token)
         if more.get("sub") != claims["sub"]:
@@ -67,15 +67,15 @@ def check() -> None:
 @contextmanager
 def _client() -> Iterator[Any]:
     """A client that knows the provider's endpoints. Whatever fails inside gets a plain cause."""
-    options = settings.NOTIFIER_OIDC
-    who = f"The identity provider at {options.issuer}"
+    given = options.current()
+    who = f"The identity provider at {given.issuer}"
     client = OAuth().register(
         _NAME,
-        client_id=options.client_id,
-        client_secret=options.client_secret,
-        server_metadata_url=f"{options.issuer}/.well-known/openid-configuration",
+        client_id=given.client_id,
+        client_secret=given.client_secret,
+        server_metadata_url=f"{given.issuer}/.well-known/openid-configuration",
         client_kwargs={
-            "scope": options.scopes,
+            "scope": given.scopes,
             "code_challenge_method": "S256",
             "default_timeout": TIMEOUT_SECONDS,
         },
@@ -83,7 +83,7 @@ def _client() -> Iterator[Any]:
     if not _places.acquire(blocking=False):
         raise SignOnFailed(f"{who} is still busy with other logins. Try again in a moment.")
     try:
-        _check_metadata(client.load_server_metadata(), options.issuer)
+        _check_metadata(client.load_server_metadata(), given.issuer)
         yield client
     except requests.Timeout as error:
         raise SignOnFailed(f"{who} did not answer within {TIMEOUT_SECONDS} seconds.") from error

@@ -137,6 +137,16 @@ def test_someone_with_no_known_group_is_told_why_and_gets_no_account(idp, client
     assert not User.objects.exists()
 
 
+def test_groups_that_the_id_token_leaves_out_come_from_the_user_info(idp, client, monkeypatch):
+    in_id_token = "oidc_provider_mock._app.OpenIDCode.generate_user_info"
+    monkeypatch.setattr(in_id_token, lambda _, user, scope: {"sub": user.sub})
+    idp.log_in(client, groups=["helpdesk"])
+    assert client.get(PEOPLE).status_code == 200
+
+    monkeypatch.setattr(in_id_token, lambda _, user, scope: {"sub": "someone-else"})
+    assert "about someone else" in text_of(idp.log_in(Client(), groups=["helpdesk"]))
+
+
 def test_a_group_that_notifier_lacks_is_named_to_the_person_and_by_the_doctor(idp, configure):
     assert list(doctor.sign_on()) == []
     configure(NOTIFIER_OIDC_GROUPS="Suport=helpdesk", NOTIFIER_OIDC_GROUPS_CLAIM="roles")
