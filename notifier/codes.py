@@ -84,6 +84,13 @@ class AddressState(Code):
     DEAD = 4
 
 
+class DigestRole(Code):
+    NONE = 0
+    EVENT = 1
+    OPEN = 2, "An open digest"
+    CLOSED = 3, "A closed digest"
+
+
 class FanoutState(Code):
     RUNNING = 1
     FINISHED = 2

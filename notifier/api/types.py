@@ -15,6 +15,7 @@ from notifier.codes import Channel, Priority
 from notifier.errors import NotFound
 from notifier.models import NotificationType, Scope
 from notifier.notifications import type_previews
+from notifier.notifications.digests.rules import DigestRule
 from notifier.validation import fields, values
 from notifier.wording import notification_types
 
@@ -86,6 +87,12 @@ class Type(fields.Body):
         source="options_or_defaults.quiet_hours",
         required=False,
         help_text="False lets a bulk type go out in people's quiet hours.",
+    )
+    digest = DigestRule(
+        source="options_or_defaults.digest",
+        required=False,
+        allow_null=True,
+        help_text="Gathers a person's events into one notification, with `items` and `count`.",
     )
     # A type that was read can be sent back as it is; these are then ignored.
     key = serializers.CharField(read_only=True)

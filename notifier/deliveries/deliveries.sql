@@ -28,10 +28,14 @@ WHERE (recipient, notification, channel, address, day)
     = (%(recipient)s, %(notification)s, %(channel)s, %(address)s, %(day)s)
 
 -- name: tell_of_update
--- Until a notification has finished, its first callback is still to come.
+-- Until a notification has finished, its first callback is still to come. A digest's news is
+-- for the callers of its events.
 INSERT INTO notifier_callback (caller_id, notification_id, recipient_id, kind)
 SELECT caller_id, id, recipient_id, 'notification.updated' FROM notifier_notification
-WHERE id = %(notification)s AND finished_at IS NOT NULL
+WHERE id = ANY(%(notification)s::bigint || ARRAY(
+        SELECT notification_id FROM notifier_digestevent
+        WHERE digest_id = %(notification)s AND left_out = {Reason.NONE}
+    )) AND finished_at IS NOT NULL
     AND (SELECT callback_url <> '' FROM notifier_caller WHERE id = caller_id)
 
 -- name: mark_stale

@@ -4,6 +4,7 @@ from notifier.models import callbacks, staff, uploads  # noqa: F401
 from notifier.models.accounts import Account, StandbyBucket
 from notifier.models.callers import ApiKey, Caller, Scope
 from notifier.models.consent import ConsentChange, Unsubscribe
+from notifier.models.digests import Digest, DigestEvent
 from notifier.models.fanouts import Chunk, Fanout
 from notifier.models.history import DeadLetter, Event, ProviderMessage
 from notifier.models.notifications import Attachment, Lease, LimitCounter, Notification, Pending
@@ -33,6 +34,8 @@ __all__ = [
     "Chunk",
     "ConsentChange",
     "DeadLetter",
+    "Digest",
+    "DigestEvent",
     "Erasure",
     "Event",
     "Fanout",

@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from notifier.codes import Channel
+from notifier.codes import Channel, DigestRole
 from notifier.models.callers import Caller
 from notifier.models.recipients import Recipient
 from notifier.models.types import NotificationType, Wording
@@ -59,6 +59,9 @@ class Notification(models.Model):
     )
     revision = models.IntegerField(
         db_default=0, help_text="Raised to stop messages that were rendered before a change."
+    )
+    digest_role = models.SmallIntegerField(
+        choices=DigestRole, default=DigestRole.NONE, db_default=DigestRole.NONE
     )
     paused = models.BooleanField(db_default=False)
     day = models.DateField(help_text="The partition that holds its deliveries.")

@@ -135,6 +135,9 @@ class TypeOptions(models.Model):
     hidden = models.BooleanField(
         default=False, db_default=False, help_text="Left off the preference page."
     )
+    digest = models.JSONField(
+        null=True, blank=True, help_text="How it gathers events, as the API gives it."
+    )
 
     class Meta:
         verbose_name_plural = "type options"

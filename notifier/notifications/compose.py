@@ -8,8 +8,9 @@ from typing import Any
 import orjson
 
 from notifier.channels.content import Content
-from notifier.codes import Channel
+from notifier.codes import Channel, DigestRole
 from notifier.models import Notification
+from notifier.notifications.digests import texts
 from notifier.people import unsubscribe_links
 from notifier.people.contacts import Contact
 from notifier.wording import wordings
@@ -67,6 +68,7 @@ class Composer:
         """`variants` are wordings to use instead of its own, of which each person gets one."""
         self._notification = notification
         self._channel = channel
+        self._is_digest = notification.digest_role == DigestRole.CLOSED
         self._wordings = {
             wording: dict(wordings.on_channel(wording, channel, check_now=True))
             for wording in variants or wording_ids(notification)
@@ -111,7 +113,10 @@ class Composer:
         for template in templates:
             parts = self._shared_parts[template.id, group] if template.is_personal else None
             try:
-                content = template.render(values, locale, zone, parts)
+                if self._is_digest:
+                    content = texts.render(template, values, locale, zone)
+                else:
+                    content = template.render(values, locale, zone, parts)
             except (Broken, Runaway):
                 # The older wording is only for data that does not fit the newer.
                 raise

@@ -1,14 +1,15 @@
 """Checks at intake that a request's data can fill its type's wording."""
 
 import json
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from notifier.codes import Channel
 from notifier.errors import Invalid, Refusal
 from notifier.models import NotificationType
 from notifier.wording import wordings
-from notifier.wording.engine.faults import Broken, Runaway
-from notifier.wording.rendering import EXAMPLE_USER, RESERVED_VARIABLES, TemplateFault
+from notifier.wording.engine.faults import Broken, Runaway, TemplateFault
+from notifier.wording.rendering import EXAMPLE_USER, RESERVED_VARIABLES, CompiledTemplate
 
 MAX_DATA_BYTES = 65_536
 
@@ -34,24 +35,58 @@ def check(
     """
     for name in RESERVED_VARIABLES & data.keys():
         raise Invalid(f"data.{name}", "Templates reserve this name.")
+    check_size(data)
+    template = pick(type.wording_id, channel, person, locale, culprit)
+    if fault := find_fault(template, data, person):
+        is_of_data = _root(fault) in template.variables
+        raise refusal(fault, f"data.{fault.variable}" if is_of_data else "data")
+
+
+def check_size(data: dict[str, Any]) -> None:
     if len(json.dumps(data, ensure_ascii=False).encode()) > MAX_DATA_BYTES:
         raise Invalid("data", f"May take {MAX_DATA_BYTES:,} bytes.")
-    template = wordings.pick(type.wording_id, channel, locale or (person.locale if person else ""))
+
+
+def pick(
+    wording: int | None, channel: Channel, person: Person | None, locale: str, culprit: str
+) -> CompiledTemplate:
+    template = wordings.pick(wording, channel, locale or (person.locale if person else ""))
     if template is None:
         raise Refusal("no_template", f"This type has no {channel.code} template.", field=culprit)
+    return template
+
+
+def find_fault(
+    template: CompiledTemplate,
+    data: dict[str, Any],
+    person: Person | None,
+    render: Callable[[CompiledTemplate, dict[str, Any]], object] = CompiledTemplate.render,
+) -> TemplateFault | None:
+    """What keeps the template from rendering, if the data is to blame."""
     # Intake does not load their own fields, and a missing one would hide every fault after it.
     user = {name: EXAMPLE_USER[name] for name in template.user_fields}
     user |= json.loads(person.attributes) if person else {}
     ours = {"user": user, "is_resend": False, "unsubscribe_url": "?"}
     try:
-        template.render(data | ours)
+        render(template, data | ours)
     except Broken:
         # No fault of the caller's. It fails this channel's delivery, and the others still go.
-        return
+        return None
     except TemplateFault as fault:
-        root = fault.variable.replace("[", ".").partition(".")[0]
-        if root and root != "user":
-            field = f"data.{fault.variable}" if root in template.variables else "data"
-            raise Refusal("missing_variable", str(fault), field=field) from None
-        if isinstance(fault, Runaway) or "user" not in template.names:
-            raise Refusal("template_error", str(fault), field="data") from None
+        if _lacks_data(fault) or isinstance(fault, Runaway) or "user" not in template.names:
+            return fault
+    return None
+
+
+def refusal(fault: TemplateFault, missing_field: str) -> Refusal:
+    if _lacks_data(fault):
+        return Refusal("missing_variable", str(fault), field=missing_field)
+    return Refusal("template_error", str(fault), field="data")
+
+
+def _lacks_data(fault: TemplateFault) -> bool:
+    return _root(fault) not in ("", "user")
+
+
+def _root(fault: TemplateFault) -> str:
+    return fault.variable.replace("[", ".").partition(".")[0]

@@ -38,9 +38,12 @@ class _Named(fields.Document):
     campaignId = fields.Text(required=False)
     testOfCampaignId = fields.Text(required=False)
     resendOf = fields.Text(required=False, help_text="What support sent again.")
+    digestId = fields.Text(required=False, help_text="Of an event: the digest that it joined.")
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        return super().to_representation(instance) | (instance.record.notification.origin or {})
+        record: Record = instance.record
+        digest = {"digestId": record.digest.public_id} if record.digest else {}
+        return super().to_representation(instance) | (record.notification.origin or {}) | digest
 
 
 class Notification(_Named):

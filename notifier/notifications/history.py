@@ -7,11 +7,11 @@ from datetime import datetime
 from functools import lru_cache
 
 from notifier import channels, deliveries
-from notifier.codes import REACHED, Channel, Reason, Status
+from notifier.codes import REACHED, Channel, DigestRole, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.delivery_keys import DeliveryKey, public_id, read_public_id
 from notifier.errors import NotFound
-from notifier.models import Account, Notification, Pending, ProviderMessage, Recipient
+from notifier.models import Account, DigestEvent, Notification, Pending, ProviderMessage, Recipient
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -74,6 +74,8 @@ class Record:
     lines: list[Line]
     waiting: list[Pending]
     final: bool
+    # The digest that it joined, if it is an event.
+    digest: "Record | None" = None
 
     @property
     def is_secret(self) -> bool:
@@ -104,10 +106,17 @@ def get(notification_id: str) -> Record:
 
 
 def latest_ids(
-    recipient: Recipient, *, limit: int, before: int | None = None, since: datetime | None = None
+    recipient: Recipient,
+    *,
+    limit: int,
+    before: int | None = None,
+    since: datetime | None = None,
+    events: bool = True,
 ) -> list[int]:
-    """The ids of a person's notifications, newest first."""
-    return SQL.column("latest", recipient=recipient.pk, limit=limit, before=before, since=since)
+    """The ids of a person's notifications, newest first. `events` are those within digests."""
+    return SQL.column(
+        "latest", recipient=recipient.pk, limit=limit, before=before, since=since, events=events
+    )
 
 
 def records(recipient: Recipient, ids: Sequence[int]) -> list[Record]:
@@ -124,8 +133,10 @@ def records(recipient: Recipient, ids: Sequence[int]) -> list[Record]:
     for delivery in deliveries.of_recipient(recipient.pk, notifications):
         made[delivery.notification].append(delivery)
     taken = _taken(recipient, [d for own in made.values() for d in own])
+    events = _of_events(recipient, notifications)
     return [
-        _record(notification, recipient, made[notification.pk], waiting[notification.pk], taken)
+        events.get(notification.pk)
+        or _record(notification, recipient, made[notification.pk], waiting[notification.pk], taken)
         for notification in notifications
         if notification.recipient_id == recipient.pk or made[notification.pk]
     ]
@@ -134,6 +145,25 @@ def records(recipient: Recipient, ids: Sequence[int]) -> list[Record]:
 @lru_cache(maxsize=256)
 def account_name(account_id: int) -> str:
     return Account.objects.get(pk=account_id).name
+
+
+def _of_events(recipient: Recipient, notifications: list[Notification]) -> dict[int, Record]:
+    """An event shows its digest's deliveries, or else why it was left out."""
+    events = {n.pk: n for n in notifications if n.digest_role == DigestRole.EVENT}
+    if not events:
+        return {}
+    links = list(DigestEvent.objects.filter(notification__in=events))
+    digests = {r.notification.pk: r for r in records(recipient, [link.digest_id for link in links])}
+    found = {}
+    # Retention may have removed a digest a moment before its events.
+    for link in (link for link in links if link.digest_id in digests):
+        event, digest = events[link.notification_id], digests[link.digest_id]
+        lines, final = digest.lines, event.finished_at is not None
+        if reason := Reason(link.left_out):
+            status = Status.EXPIRED if reason == Reason.EXPIRED else Status.CANCELLED
+            lines, final = [Line(Channel(c), status, reason) for c in event.channels], True
+        found[event.pk] = Record(event, recipient, lines, digest.waiting, final, digest)
+    return found
 
 
 def _taken(recipient: Recipient, made: list[Delivery]) -> _Taken:

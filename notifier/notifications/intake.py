@@ -1,9 +1,9 @@
-"""Accepts notifications: checks them, stores them with their pending rows, and wakes workers."""
+"""Accepts notifications: checks each request, has it stored, and answers it."""
 
 import json
 from collections.abc import Sequence
 from contextlib import nullcontext
-from datetime import UTC, timedelta
+from datetime import timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -12,16 +12,18 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from notifier.codes import AddressState, Channel
+from notifier.codes import Channel
 from notifier.delivery_keys import public_id
 from notifier.errors import LimitReached, Refusal
-from notifier.models import Address, Caller, NotificationType, Pending, Recipient, Wording
-from notifier.notifications import attachments, limits, work_list
+from notifier.models import Caller, NotificationType, Recipient, Wording
+from notifier.notifications import limits, storing
 from notifier.notifications.data_check import Person
+from notifier.notifications.digests import joining
+from notifier.notifications.digests.rules import Rule
 from notifier.notifications.plans import MAX_DAYS_AHEAD as MAX_DAYS_AHEAD
-from notifier.notifications.plans import Plan, pending_rows, plan_for
+from notifier.notifications.plans import Plan, plan_for
 from notifier.notifications.plans import Request as Request
-from notifier.runtime import waking
+from notifier.notifications.storing import Key
 from notifier.sql import Statements
 
 _TYPE_COLUMNS = ", ".join(str(field.column) for field in NotificationType._meta.fields)
@@ -33,10 +35,14 @@ _TEST_LIFETIME = timedelta(hours=1)
 _Limits = dict[str, list[dict[str, Any]]]
 
 
-class _Key(NamedTuple):
-    idempotency_key: str
-    recipient: int
-    type: int
+class _Known(NamedTuple):
+    """What is stored of the types and the people that requests name."""
+
+    types: dict[str, NotificationType]
+    people: dict[str, Person]
+    limited: _Limits
+    # The rules of the types that gather digests, by their keys.
+    gathering: dict[str, Rule]
 
 
 def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
@@ -44,16 +50,12 @@ def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
     if not requests:
         return []
     type_keys = {request.type for request in requests}
-    types, people, limited = _load(type_keys, {request.user_id for request in requests})
-    plans: list[Plan | Refusal] = []
-    for request in requests:
-        try:
-            plans.append(plan_for(request, types.get(request.type), people.get(request.user_id)))
-        except Refusal as refusal:
-            plans.append(refusal)
+    known = _load(type_keys, {request.user_id for request in requests})
+    types, people, limited, gathering = known
+    plans = [_plan(request, known) for request in requests]
 
     # The usual request is one statement, and needs no transaction.
-    is_usual = not limited and not any(request.to or request.attachments for request in requests)
+    is_usual = not (limited or gathering or any(r.to or r.attachments for r in requests))
     with nullcontext() if is_usual else transaction.atomic():
         if limited:
             plans = _within_limits(caller, plans, limited, people)
@@ -61,20 +63,20 @@ def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
         if newcomers:
             rows = [Recipient(user_id=user_id) for user_id in sorted(newcomers)]
             Recipient.objects.bulk_create(rows, ignore_conflicts=True)
-            people |= _load(set(), newcomers)[1]
+            people |= _load(set(), newcomers).people
         keys = [
-            _Key(request.idempotency_key, people[request.user_id].id, types[request.type].id)
+            Key(request.idempotency_key, people[request.user_id].id, types[request.type].id)
             if request.user_id in people and request.type in types
             else None
             for request in requests
         ]
-        first_plans: dict[_Key, Plan] = {}
+        first_plans: dict[Key, Plan] = {}
         for key, plan in zip(keys, plans, strict=True):
             if key and isinstance(plan, Plan):
                 first_plans.setdefault(key, plan)
-        stored = _store(caller, first_plans)
+        stored = joining.store(caller, first_plans)
     # Refused requests are looked up too: a repeat stays accepted after its `expiresAt` has passed.
-    stored |= _find(caller, {key for key in keys if key} - stored.keys())
+    stored |= storing.find(caller, {key for key in keys if key} - stored.keys())
     return [
         _answer(request, key, *stored[key]) if key in stored else _refusal(plan)
         for request, key, plan in zip(requests, keys, plans, strict=True)
@@ -100,21 +102,32 @@ def accept_test(
         own = data[tester.pk] if data else {}
         request = Request(tester.user_id, type.key, uuid4().hex, own, locale=locale, origin=origin)
         plan = Plan(request, type, [channel], None, now, now + _TEST_LIFETIME, wording.pk)
-        plans[_Key(request.idempotency_key, tester.pk, type.pk)] = plan
-    stored = _store(None, plans)
+        plans[Key(request.idempotency_key, tester.pk, type.pk)] = plan
+    stored = storing.store(None, plans)
     return [public_id(stored[key][0], key.recipient) for key in plans if key in stored]
 
 
-def _load(
-    keys: set[str], user_ids: set[str]
-) -> tuple[dict[str, NotificationType], dict[str, Person], _Limits]:
-    [(types, people, limited)] = SQL.rows(
+def _plan(request: Request, known: _Known) -> Plan | Refusal:
+    type, person = known.types.get(request.type), known.people.get(request.user_id)
+    # What support sends again is a whole digest, and no event.
+    rule = None if "resendOf" in (request.origin or {}) else known.gathering.get(request.type)
+    try:
+        if type and rule:
+            return joining.plan_event(request, type, person, rule)
+        return plan_for(request, type, person)
+    except Refusal as refusal:
+        return refusal
+
+
+def _load(keys: set[str], user_ids: set[str]) -> _Known:
+    [(types, people, options)] = SQL.rows(
         "types_and_people", keys=list(keys), user_ids=list(user_ids)
     )
-    return (
+    return _Known(
         {type.key: type for type in map(_type, types)},
         {user_id: Person(*person) for user_id, person in (people or {}).items()},
-        limited or {},
+        {key: limits for key, (limits, _) in (options or {}).items() if limits},
+        {key: Rule.of(digest) for key, (_, digest) in (options or {}).items() if digest},
     )
 
 
@@ -143,13 +156,15 @@ def _within_limits(
         uses[place] = limits.uses(plan.type.pk, limited[plan.type.key], reachable)
     counters = limits.Counters([use for own_uses in uses.values() for use in own_uses])
     # Read again under the counters' locks: a twin of a request may just have been stored.
-    people |= _load(set(), {plan.request.user_id for plan in counted.values()} - people.keys())[1]
+    people |= _load(
+        set(), {plan.request.user_id for plan in counted.values()} - people.keys()
+    ).people
     keys = {
-        place: _Key(plan.request.idempotency_key, people[plan.request.user_id].id, plan.type.pk)
+        place: Key(plan.request.idempotency_key, people[plan.request.user_id].id, plan.type.pk)
         for place, plan in counted.items()
         if plan.request.user_id in people
     }
-    stored, seen, judged = _find(caller, set(keys.values())), set(), list(plans)
+    stored, seen, judged = storing.find(caller, set(keys.values())), set(), list(plans)
     for place, plan in counted.items():
         name = (plan.request.idempotency_key, plan.request.user_id, plan.type.pk)
         if keys.get(place) not in stored and name not in seen:
@@ -162,64 +177,7 @@ def _within_limits(
     return judged
 
 
-def _store(caller: Caller | None, plans: dict[_Key, Plan]) -> dict[_Key, tuple[int, str]]:
-    """Inserts the notifications that are new. The unique index decides any race."""
-    if not plans:
-        return {}
-    work = {key: pending_rows(plan) for key, plan in plans.items()}
-    rows = [
-        key._asdict()
-        | {
-            "work": work[key],
-            "stream": work_list.stream_of(caller.pk if caller else None, key.type),
-            "metadata": plan.request.metadata,
-            "locale": plan.request.locale,
-            "attachment_bytes": attachments.size(plan.request.attachments),
-            "fingerprint": plan.request.fingerprint,
-            "wording": plan.test_wording or plan.type.wording_id,
-            "is_test": plan.test_wording is not None,
-            "origin": plan.request.origin,
-            "secret": plan.type.secret,
-            "channels": plan.channels,
-            "data": plan.request.data,
-            "day": plan.send_at.astimezone(UTC).date(),
-            "send_at": plan.send_at,
-            "expires_at": plan.expires_at,
-        }
-        # In key order, so that two overlapping batches cannot deadlock.
-        for key, plan in sorted(plans.items())
-    ]
-    text = json.dumps(rows, default=str)
-    inserted = _by_key(SQL.rows("insert", caller=caller.pk if caller else None, rows=text))
-    for key, (notification, _) in inserted.items():
-        _use_one_off_addresses(plans[key].request, notification, key.recipient)
-        attachments.store(notification, plans[key].request.attachments)
-    now = timezone.now()
-    waking.wake(row["queue"] for key in inserted for row in work[key] if row["due_at"] <= now)
-    return inserted
-
-
-def _use_one_off_addresses(request: Request, notification: int, recipient: int) -> None:
-    for channel, value in request.to.items():
-        address = Address.objects.create(
-            recipient_id=recipient, channel=channel, value=value, state=AddressState.ONE_OFF
-        )
-        waiting = Pending.objects.filter(notification_id=notification, channel=channel)
-        waiting.update(address_id=address.pk)
-
-
-def _find(caller: Caller, keys: set[_Key]) -> dict[_Key, tuple[int, str]]:
-    if not keys:
-        return {}
-    rows = json.dumps([key._asdict() for key in keys])
-    return _by_key(SQL.rows("find", caller=caller.pk, rows=rows))
-
-
-def _by_key(rows: list[tuple[Any, ...]]) -> dict[_Key, tuple[int, str]]:
-    return {_Key(*key): (notification, fingerprint) for notification, fingerprint, *key in rows}
-
-
-def _answer(request: Request, key: _Key, notification: int, fingerprint: str) -> str | Refusal:
+def _answer(request: Request, key: Key, notification: int, fingerprint: str) -> str | Refusal:
     under_old_keys = map(request.fingerprint_under, settings.SECRET_KEY_FALLBACKS)
     if fingerprint == request.fingerprint or fingerprint in under_old_keys:
         return public_id(notification, key.recipient)

@@ -1,6 +1,7 @@
 """What a request asks for, and the channels and times that follow from its type."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -13,7 +14,7 @@ from django.utils.crypto import salted_hmac
 
 from notifier import accounts
 from notifier.channels import ADDRESS_FIELDS
-from notifier.codes import Channel, Priority
+from notifier.codes import Channel, DigestRole, Priority
 from notifier.errors import Invalid, Refusal
 from notifier.models import NotificationType
 from notifier.notifications import attachments, data_check
@@ -72,9 +73,15 @@ class Plan:
     expires_at: datetime
     # A test brings its own wording, and is exempt from caps and quiet hours.
     test_wording: int | None = None
+    digest_role: DigestRole = DigestRole.NONE
 
 
-def plan_for(request: Request, type: NotificationType | None, person: Person | None) -> Plan:
+def plan_for(
+    request: Request,
+    type: NotificationType | None,
+    person: Person | None,
+    check_data: Callable[..., None] = data_check.check,
+) -> Plan:
     """Raises a `Refusal` for a request that cannot be sent."""
     if type is None:
         raise Refusal("unknown_type", "No type has this key.", field="type")
@@ -101,13 +108,15 @@ def plan_for(request: Request, type: NotificationType | None, person: Person | N
         raise Invalid("attachments", "Only mail can carry them, and this does not go by email.")
     culprit = "channels" if request.channels else "to" if request.to else "type"
     for channel in [*channels, fallback] if fallback else channels:
-        data_check.check(
+        check_data(
             type, Channel(channel), request.data, person, locale=request.locale, culprit=culprit
         )
     return Plan(request, type, channels, fallback, send_at, expires_at)
 
 
 def pending_rows(plan: Plan) -> list[dict[str, Any]]:
+    if plan.digest_role == DigestRole.EVENT:
+        return []
     only_first = plan.type.channel_mode == NotificationType.ChannelMode.FIRST
     due = dict.fromkeys(plan.channels[:1] if only_first else plan.channels, plan.send_at)
     rows = [(channel, due_at, False) for channel, due_at in due.items()]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from notifier import deliveries
-from notifier.codes import NOT_REACHED, Reason, Status
+from notifier.codes import NOT_REACHED, DigestRole, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.models import Pending
 from notifier.notifications import work_list
@@ -40,6 +40,7 @@ class Single(NamedTuple):
     finished: bool
     caller: int | None
     type: int
+    digest_role: int
 
 
 class _Row(NamedTuple):
@@ -70,18 +71,31 @@ def settle(singles: Sequence[Single]) -> None:
         row for pk in made if any(delivery.confirmed for delivery in made[pk]) for row in rows[pk]
     )
     finished = [
-        single.id
+        single
         for single in unfinished
         if not _goes_on(
             single, made[single.id], [r for r in rows[single.id] if r.id not in dropped]
         )
     ]
-    if finished:
-        SQL.run("finish", ids=finished)
+    finish(_with_events(finished))
+
+
+def finish(ids: list[int]) -> None:
+    """Makes these notifications final, and owes their callers the news."""
+    if ids:
+        SQL.run("finish", ids=ids)
 
 
 def reopen(singles: Sequence[Single]) -> None:
-    SQL.run("reopen", ids=[single.id for single in singles])
+    SQL.run("reopen", ids=_with_events(singles))
+
+
+def _with_events(singles: Sequence[Single]) -> list[int]:
+    """Their ids and, for digests, those of the events that they carry."""
+    ids = [single.id for single in singles]
+    if digests := [single.id for single in singles if single.digest_role == DigestRole.CLOSED]:
+        ids += SQL.column("carried_events", digests=digests)
+    return ids
 
 
 def _drop_fallbacks(rows: Iterable[_Row]) -> set[int]:

@@ -2,7 +2,7 @@
 -- With IS NOT NULL, statistics from a time of only fan-outs would have it read every single one.
 SELECT id, recipient_id, day, channels,
     (SELECT priority FROM notifier_notificationtype WHERE id = type_id), finished_at IS NOT NULL,
-    caller_id, type_id
+    caller_id, type_id, digest_role
 FROM notifier_notification
 WHERE id = ANY(%(ids)s::bigint[]) AND coalesce(recipient_id, 0) > 0
 ORDER BY id FOR NO KEY UPDATE
@@ -14,6 +14,12 @@ FROM notifier_pending WHERE notification_id = ANY(%(ids)s::bigint[])
 -- name: drop_unleased
 DELETE FROM notifier_pending WHERE id = ANY(%(ids)s::bigint[]) AND lease_id IS NULL
 RETURNING id
+
+-- name: carried_events
+SELECT notification_id FROM unnest(%(digests)s::bigint[]) AS digest (id) CROSS JOIN LATERAL (
+    SELECT notification_id FROM notifier_digestevent
+    WHERE digest_id = digest.id AND left_out = {Reason.NONE} OFFSET 0
+) AS event
 
 -- name: finish, prepared
 WITH finished AS (

@@ -5,9 +5,10 @@ import logging
 from django.db import transaction
 from django.db.models.functions import Now
 
-from notifier.codes import FanoutState
+from notifier.codes import DigestRole, FanoutState
 from notifier.models import Notification, NotificationType, Pending
 from notifier.notifications import work_list
+from notifier.notifications.digests import contents
 
 logger = logging.getLogger(__name__)
 
@@ -15,6 +16,9 @@ logger = logging.getLogger(__name__)
 @transaction.atomic
 def cancel(notification: Notification) -> None:
     """Cancels whatever has not gone out."""
+    if notification.digest_role == DigestRole.EVENT:
+        contents.cancel_event(notification)
+        return
     unfinished = Notification.objects.filter(
         pk=notification.pk, cancelled_at=None, finished_at=None
     )

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -11,9 +12,10 @@ from notifier.channels import segments
 from notifier.codes import Channel
 from notifier.models import NotificationType
 from notifier.notifications import compose, data_check
+from notifier.notifications.digests import texts
 from notifier.people import contacts, recipients
 from notifier.wording import wordings
-from notifier.wording.rendering import EXAMPLE_USER, TemplateFault
+from notifier.wording.rendering import EXAMPLE_USER, CompiledTemplate, TemplateFault
 
 
 class Preview(NamedTuple):
@@ -42,16 +44,22 @@ def of(
     ours: dict[str, Any] = {"is_resend": False}
     if not type.mandatory:
         ours["unsubscribe_url"] = example_link()
+    check, render, to_check = data_check.check, CompiledTemplate.render, [data]
+    if digest := type.options_or_defaults.digest:
+        check, render = partial(texts.check_event, max_items=digest["maxItems"]), texts.render
+        data = texts.preview_variables(data, digest["maxItems"])
+        to_check = data["items"]
     for channel in Channel:
         by_locale = wordings.on_channel(type.wording_id, channel, check_now=True)
         if not (template := wordings.nearest(by_locale, locale)):
             continue
         if channel in (*type.channels, type.fallback_channel):
             asked_about = data_check.Person(person.recipient, locale, person.attributes or "{}")
-            data_check.check(type, channel, data, asked_about, locale=locale, culprit="key")
+            for given in to_check:
+                check(type, channel, given, asked_about, locale=locale, culprit="key")
         variables = data | ours | {"user": compose.user_of(person, [template])}
         try:
-            content = template.render(variables, locale, person.timezone)
+            content = render(template, variables, locale, person.timezone)
         except TemplateFault as fault:
             yield Preview(channel, template.locale, error=str(fault))
             continue

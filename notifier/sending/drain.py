@@ -14,6 +14,7 @@ from django.utils import timezone
 from notifier.codes import Priority
 from notifier.models import Fanout, Notification
 from notifier.notifications import audiences, loading, work_list
+from notifier.notifications.digests import contents
 from notifier.runtime import waking
 from notifier.runtime.pools import SENDING_QUEUES
 from notifier.sending import poison, recorder, streams
@@ -122,6 +123,7 @@ def drain(queue: str) -> int:
     batch = RowBatch(rows[0].lease, SENDING_QUEUES[queue].channel, held_until=started + seconds)
     with holding(batch):
         notifications = loading.load(row.notification for row in rows)
+        contents.make_ready(notifications.values())
         parked = _park(batch, notifications.values())
         # An erasure takes the notification away.
         erased = [row.id for row in rows if row.notification not in notifications]

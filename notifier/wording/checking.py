@@ -31,6 +31,8 @@ class Variables(NamedTuple):
     names: frozenset[str]
     # Callers may add keys of their own, or may not.
     with_data: bool
+    # What to do about a name that is not among them, if `with_data`.
+    cure: str = 'A key of its data needs a default: {} | default("…")'
 
 
 def check_length(parts: Mapping[str, Any]) -> None:
@@ -145,7 +147,7 @@ def _absent_variables(
 
 def _unknown(variable: str, known: Variables) -> str:
     names = ", ".join(sorted(known.names | RESERVED_VARIABLES))
-    cure = f'. A key of its data needs a default: {variable} | default("…")' * known.with_data
+    cure = f". {known.cure.format(variable)}" * known.with_data
     return f"This type has no variable `{variable}`. It has {names}{cure}"
 
 

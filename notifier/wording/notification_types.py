@@ -27,7 +27,7 @@ RANGES = {
 }
 
 # The parts of a policy that are kept in `TypeOptions`.
-OPTIONS = ("labels", "hidden", "limits", "quiet_hours")
+OPTIONS = ("labels", "hidden", "limits", "quiet_hours", "digest")
 
 _DEFAULTS: dict[str, Any] = {
     "channel_mode": NotificationType.ChannelMode.ALL,
@@ -43,6 +43,7 @@ _DEFAULTS: dict[str, Any] = {
     "hidden": False,
     "limits": [],
     "quiet_hours": True,
+    "digest": None,
 }
 DEFAULTS_BY_PRIORITY = {
     Priority.CRITICAL: {"ttl_seconds": 3600, "max_attempts": 8, "retry_seconds": 1},
@@ -50,6 +51,9 @@ DEFAULTS_BY_PRIORITY = {
     Priority.BULK: {"ttl_seconds": 3 * 86_400, "max_attempts": 8, "retry_seconds": 5},
 }
 
+_OF_A_DIGEST = checking.Variables(
+    frozenset({"items", "count"}), True, "An event's data is in a digest's items: items[0].{}"
+)
 _DECLARED: dict[str, checking.Variables] = {}
 _FIXED_CHANNELS: dict[str, list[Channel]] = {}
 
@@ -72,7 +76,7 @@ def save(
 def reword(type: NotificationType, templates: wordings.Templates, *, author: str) -> Wording:
     """Replaces a type's templates, and leaves its policy as it is."""
     type = NotificationType.objects.select_for_update(no_key=True).get(pk=type.pk)
-    check(type.key, templates, model_to_dict(type))
+    check(type.key, templates, model_to_dict(type) | {"digest": type.options_or_defaults.digest})
     return _use(type, templates, author)
 
 
@@ -107,14 +111,18 @@ def check(key: str, templates: wordings.Templates, policy: Mapping[str, Any]) ->
     before = NotificationType.objects.filter(key=key).first()
     if fixed := _FIXED_CHANNELS.get(key):
         _check_channels(fixed, policy, before)
-    # Becoming mandatory takes a variable away, so even unchanged templates are checked then.
+    if gathers := bool(policy.get("digest")):
+        _check_can_gather(key, policy)
+    # Becoming mandatory or a digest takes variables away, so unchanged templates are checked then.
     kept = before.wording if before and before.mandatory >= policy["mandatory"] else None
+    if gathers and before and not before.options_or_defaults.digest:
+        kept = None
     # A type with no templates at all lends its policy to campaigns, which bring their own.
     if templates or policy["priority"] != Priority.BULK:
         wordings.check(
             templates,
             [*channels, fallback] if fallback else channels,
-            known=declared_variables(key),
+            known=_OF_A_DIGEST if gathers else declared_variables(key),
             is_mandatory=policy["mandatory"],
             stored=wordings.as_templates(kept),
         )
@@ -123,6 +131,15 @@ def check(key: str, templates: wordings.Templates, policy: Mapping[str, Any]) ->
 def check_secrecy(is_secret: bool, channels: Iterable[int], field: str) -> None:
     if is_secret and any(channel in STORED for channel in channels):
         raise Invalid(field, "A secret type cannot use the inbox, which would keep its text.")
+
+
+def _check_can_gather(key: str, policy: Mapping[str, Any]) -> None:
+    if policy["priority"] == Priority.CRITICAL:
+        raise Invalid("digest", "A critical type must go at once, so it cannot gather digests.")
+    if policy["secret"]:
+        raise Invalid("digest", "A digest keeps its events' data, so its type cannot be secret.")
+    if key in _DECLARED:
+        raise Invalid("digest", "An app sends this type to whole audiences, so it has no events.")
 
 
 def _check_channels(

@@ -15,7 +15,7 @@ from notifier.codes import Channel
 from notifier.wording import locales
 from notifier.wording.engine import containment, outline, plain_text, running
 from notifier.wording.engine.breaker import Breaker
-from notifier.wording.engine.faults import TemplateFault
+from notifier.wording.engine.faults import TemplateFault, TooLong
 from notifier.wording.engine.local_formats import Reader
 from notifier.wording.engine.running import Runner, Script, Source, Texts
 
@@ -164,9 +164,7 @@ class CompiledTemplate:
     def _check_size(self, content: Content) -> None:
         limit = self._spec.size_limit
         if (size := limit.measure(content)) > limit.most:
-            raise TemplateFault(
-                f"The message has {size:,} {limit.unit}; the limit is {limit.most:,}."
-            )
+            raise TooLong(f"The message has {size:,} {limit.unit}; the limit is {limit.most:,}.")
         texts = (content.title, content.body, content.text, content.html)
         if not (content.silent or any(map(str.strip, texts))):
             raise TemplateFault("The message is empty.")

@@ -14,6 +14,10 @@ class Broken(TemplateFault):
     """No data could make it render."""
 
 
+class TooLong(TemplateFault):
+    """The message is more than its channel carries."""
+
+
 class Runaway(TemplateFault):
     """It needs more work, time or memory than a message may take."""
 

@@ -1,0 +1,41 @@
+from django.db import models
+
+from notifier.codes import Reason
+from notifier.models.notifications import Notification
+
+
+class Digest(models.Model):
+    """What a notification that gathers events has besides its own row."""
+
+    notification = models.OneToOneField(
+        Notification, models.CASCADE, primary_key=True, related_name="+", db_constraint=False
+    )
+    group = models.UUIDField(help_text="A hash of all that its events must have in common.")
+    closes_at = models.DateTimeField()
+    max_items = models.SmallIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["group", "closes_at"], name="digest_group")]
+
+    def __str__(self) -> str:
+        return f"Digest {self.pk}"
+
+
+class DigestEvent(models.Model):
+    """Puts a notification in a digest. These rows' ids are the order of the digest's items."""
+
+    notification = models.OneToOneField(
+        Notification, models.CASCADE, related_name="+", db_constraint=False
+    )
+    digest = models.ForeignKey(
+        Notification, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
+    )
+    left_out = models.SmallIntegerField(
+        choices=Reason, db_default=Reason.NONE, help_text="Why the digest goes without it."
+    )
+
+    class Meta:
+        indexes = [models.Index(fields=["digest", "id"], name="digest_event_order")]
+
+    def __str__(self) -> str:
+        return f"Event {self.notification_id} of digest {self.digest_id}"

@@ -1,0 +1,88 @@
+"""Closes digests, and keeps cancelled and expired events out of them.
+
+A digest's contents can change until one of its messages may have arrived. It expires with the
+first of its events, so the claim lets nothing out late.
+"""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from notifier import deliveries
+from notifier.codes import NOT_REACHED, DigestRole, Reason, Status
+from notifier.deliveries import Delivery
+from notifier.models import DigestEvent, Notification, Pending
+from notifier.notifications import settling, work_list
+from notifier.notifications.settling import Single
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+# Past this only the count grows, so that a batch of digests fits a worker's memory.
+MAX_ITEMS_BYTES = 256 << 10
+# An event that expired between a worker's look and its claim would take the others with it.
+_EXPIRY_MARGIN = timedelta(seconds=5)
+
+
+def make_ready(notifications: Iterable[Notification]) -> None:
+    """Brings the digests among a batch's notifications up to date, as stored and as loaded."""
+    soon = timezone.now() + _EXPIRY_MARGIN
+    stale = {
+        n.pk: n
+        for n in notifications
+        if n.digest_role == DigestRole.OPEN
+        or (n.digest_role == DigestRole.CLOSED and n.expires_at <= soon)
+    }
+    if not stale:
+        return
+    with transaction.atomic():
+        # The worker of another channel may have come first.
+        digests = _changeable(settling.lock(stale))
+        expired = SQL.rows("leave_out_expired", digests=[d.id for d in digests], soon=soon)
+        settling.finish([event for event, _ in expired])
+        closing = {digest.id for digest in digests if digest.digest_role == DigestRole.OPEN}
+        _fill(closing | {digest for _, digest in expired})
+    changing = ("digest_role", "data", "revision", "expires_at", "cancelled_at")
+    for row in Notification.objects.filter(pk__in=stale).values("id", *changing):
+        vars(stale[row["id"]]).update(row)
+
+
+@transaction.atomic
+def cancel_event(event: Notification) -> None:
+    """Takes an event out of its digest, unless that is on its way. The last one cancels it."""
+    link = DigestEvent.objects.filter(notification=event, left_out=Reason.NONE)
+    for digest in _changeable(settling.lock(link.values_list("digest", flat=True))):
+        rows = Pending.objects.filter(notification_id=digest.id)
+        is_closed = digest.digest_role == DigestRole.CLOSED
+        # A worker that holds a row has read the items. Once the rows are locked, none can take one.
+        if is_closed and any(list(rows.select_for_update().values_list("lease_id", flat=True))):
+            return
+        # Another request may have cancelled it while this one waited for the lock.
+        if not link.update(left_out=Reason.CANCELLED):
+            return
+        Notification.objects.filter(pk=event.pk).update(cancelled_at=Now())
+        settling.finish([event.pk])
+        is_empty = not DigestEvent.objects.filter(digest=digest.id, left_out=Reason.NONE).exists()
+        if is_closed or is_empty:
+            _fill([digest.id])
+        if is_empty:
+            work_list.hurry(rows)
+
+
+def _changeable(digests: list[Single]) -> list[Single]:
+    unfinished = [digest for digest in digests if not digest.finished]
+    closed = [digest for digest in unfinished if digest.digest_role == DigestRole.CLOSED]
+    made = deliveries.find((digest.recipient, digest.id, digest.day) for digest in closed)
+    return [d for d in unfinished if not any(map(_may_have_arrived, made[d.recipient, d.id]))]
+
+
+def _may_have_arrived(delivery: Delivery) -> bool:
+    return delivery.resend or delivery.status not in (Status.PENDING, *NOT_REACHED)
+
+
+def _fill(digests: Iterable[int]) -> None:
+    if ids := sorted(digests):
+        SQL.run("fill", digests=ids, most_bytes=MAX_ITEMS_BYTES)

@@ -1,0 +1,152 @@
+"""Intake for a type that gathers: puts each event in an open digest, or opens one for it."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+from hashlib import sha256
+from uuid import UUID, uuid4
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+
+from notifier.codes import Channel, DigestRole
+from notifier.errors import Invalid, Refusal
+from notifier.models import Caller, Digest, DigestEvent, NotificationType
+from notifier.notifications import storing
+from notifier.notifications.data_check import Person
+from notifier.notifications.digests import texts
+from notifier.notifications.digests.rules import Rule
+from notifier.notifications.plans import Plan, Request, plan_for
+from notifier.notifications.storing import Key, Stored
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+# Groups share this many advisory locks, so that no load can fill PostgreSQL's table of locks.
+_LOCKS = 1024
+
+
+@dataclass(kw_only=True)
+class EventPlan(Plan):
+    rule: Rule
+    person: Person
+    group: UUID
+
+
+@dataclass(eq=False)
+class _Open:
+    """A digest that can be joined. It has no id until it is stored."""
+
+    closes_at: datetime
+    wording: int | None
+    channels: list[int]
+    max_items: int
+    id: int = 0
+
+
+def plan_event(
+    request: Request, type: NotificationType, person: Person | None, rule: Rule
+) -> EventPlan:
+    """Raises a `Refusal` for a request that cannot be an event."""
+    if request.to:
+        raise Invalid("to", "This type gathers digests, which go to the user's own addresses.")
+    if request.attachments:
+        raise Invalid("attachments", "This type gathers digests, which carry no files.")
+    plan = plan_for(request, type, person, partial(texts.check_event, max_items=rule.max_items))
+    assert person is not None
+    shared = [person.id, type.pk, rule.key, rule.key_in(request.data)]
+    shared += [request.channels, request.locale]
+    group = UUID(bytes=sha256(json.dumps(shared).encode()).digest()[:16])
+    plan.digest_role = DigestRole.EVENT
+    return EventPlan(**vars(plan), rule=rule, person=person, group=group)
+
+
+def store(caller: Caller, plans: dict[Key, Plan]) -> Stored:
+    """As `storing.store`, for plans among which there may be events. Those need a transaction."""
+    events = {key: plan for key, plan in plans.items() if isinstance(plan, EventPlan)}
+    if not events:
+        return storing.store(caller, plans)
+    SQL.run("take_turns", locks=sorted({event.group.int % _LOCKS for event in events.values()}))
+    [(now, zones)] = SQL.rows("hold_people", recipients=sorted({key.recipient for key in plans}))
+    # Neither a repeat nor someone who has just been erased may open a digest.
+    repeats = storing.find(caller, set(events))
+    new = {k: e for k, e in events.items() if k not in repeats and str(k.recipient) in zones}
+    digests = _place(new, now, zones)
+    others = {key: plan for key, plan in plans.items() if key not in events}
+    stored = storing.store(caller, others | {k: _due_with(digests[k], e) for k, e in new.items()})
+    DigestEvent.objects.bulk_create(
+        DigestEvent(notification_id=stored[key][0], digest_id=digests[key].id)
+        for key in new
+        if key in stored
+    )
+    return stored | repeats
+
+
+def _place(events: dict[Key, EventPlan], now: datetime, zones: dict[str, str]) -> dict[Key, _Open]:
+    """Each event's digest, locked or new: the first to close, of those that would not delay it."""
+    by_group: defaultdict[UUID, list[_Open]] = defaultdict(list)
+    groups = list({event.group for event in events.values()})
+    for group, *digest in SQL.rows("lock_open", groups=groups, now=now):
+        by_group[group].append(_Open(*digest))
+    placed, opened = {}, {}
+    for key, event in events.items():
+        since = max(now, event.request.send_at or now)
+        zone = ZoneInfo(zones[str(key.recipient)] or settings.TIME_ZONE)
+        latest = event.rule.closing_after(since, zone)
+        in_time = [digest for digest in by_group[event.group] if since < digest.closes_at <= latest]
+        in_time.sort(key=lambda digest: digest.closes_at)
+        digest = next((digest for digest in in_time if _suits(digest, event)), None)
+        if digest is None:
+            digest = _Open(latest, event.type.wording_id, event.channels, event.rule.max_items)
+            by_group[event.group].append(digest)
+            opened[key._replace(idempotency_key=f"digest-{uuid4().hex}")] = digest, event
+        placed[key] = digest
+    _open(opened)
+    return placed
+
+
+def _suits(digest: _Open, event: EventPlan) -> bool:
+    """Every event fits the wording that its digest opened with, so that one can always go."""
+    if (digest.wording, digest.channels) == (event.type.wording_id, event.channels):
+        return True
+    try:
+        for channel in filter(None, [*digest.channels, event.fallback]):
+            texts.check_event(
+                event.type,
+                Channel(channel),
+                event.request.data,
+                event.person,
+                locale=event.request.locale,
+                culprit="type",
+                max_items=digest.max_items,
+                wording=digest.wording,
+            )
+    except Refusal:
+        return False
+    return True
+
+
+def _open(opened: dict[Key, tuple[_Open, EventPlan]]) -> None:
+    """Stores new digests. They have no caller, since any caller's events may join them."""
+    plans = {}
+    for key, (digest, first) in opened.items():
+        asked = first.request
+        request = Request(asked.user_id, asked.type, key.idempotency_key, locale=asked.locale)
+        plan = replace(first, request=request, digest_role=DigestRole.OPEN)
+        plans[key] = _due_with(digest, plan)
+    for key, (notification, _) in storing.store(None, plans).items():
+        opened[key][0].id = notification
+    Digest.objects.bulk_create(
+        Digest(digest.id, first.group, digest.closes_at, digest.max_items)
+        for digest, first in opened.values()
+    )
+
+
+def _due_with(digest: _Open, plan: Plan) -> Plan:
+    """The type's lifetime starts at the closing, or a weekly digest's events would not last."""
+    usual_expiry = digest.closes_at + timedelta(seconds=plan.type.ttl_seconds)
+    return replace(
+        plan, send_at=digest.closes_at, expires_at=plan.request.expires_at or usual_expiry
+    )

@@ -1,0 +1,96 @@
+"""A type's `digest` option: which events belong together, and until when they are gathered."""
+
+from datetime import UTC, datetime, time, timedelta, tzinfo
+from typing import Any, NamedTuple, Self
+
+from rest_framework.exceptions import ValidationError
+
+from notifier.errors import Invalid, Refusal
+from notifier.validation import fields, values
+
+DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+MAX_WINDOW_SECONDS = 31 * 86_400
+USUAL_ITEMS = 100
+MAX_ITEMS = 1000
+
+
+class DigestRule(fields.Body):
+    windowSeconds = fields.Whole(
+        min_value=1,
+        max_value=MAX_WINDOW_SECONDS,
+        required=False,
+        help_text="Gathers for this long after the first event.",
+    )
+    at = fields.Clock(required=False, help_text="Or until this time, in the person's zone.")
+    days = fields.Distinct(
+        child=fields.Choice(DAYS),
+        allow_empty=False,
+        required=False,
+        help_text="The days of `at`. Without them, every day.",
+    )
+    key = fields.Text(
+        values.identifier,
+        required=False,
+        help_text="A field of `data`. Each of its values gets digests of its own.",
+    )
+    maxItems = fields.Whole(min_value=1, max_value=MAX_ITEMS, default=USUAL_ITEMS)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if ("windowSeconds" in attrs) == ("at" in attrs):
+            raise ValidationError("Give either windowSeconds or at.")
+        if "days" in attrs and "at" not in attrs:
+            raise ValidationError({"days": "Only a digest with `at` has days."})
+        return super().to_representation(attrs)
+
+    def to_representation(self, instance: dict[str, Any]) -> dict[str, Any]:
+        # It is stored as JSON already, but PostgreSQL keeps no order.
+        return {name: instance[name] for name in self.fields if name in instance}
+
+
+class Rule(NamedTuple):
+    window_seconds: int | None
+    at: time | None
+    days: tuple[str, ...]
+    key: str | None
+    max_items: int
+
+    @classmethod
+    def of(cls, option: dict[str, Any]) -> Self:
+        return cls(
+            option.get("windowSeconds"),
+            time.fromisoformat(option["at"]) if "at" in option else None,
+            tuple(option.get("days", DAYS)),
+            option.get("key"),
+            option["maxItems"],
+        )
+
+    def closing_after(self, moment: datetime, zone: tzinfo) -> datetime:
+        """When a digest closes that opens at this moment.
+
+        A time that a clock change repeats counts the first time. One that it skips comes as much
+        later as the clocks have jumped.
+        """
+        if self.at is None:
+            return moment + timedelta(seconds=self.window_seconds or 0)
+        today = moment.astimezone(zone).date()
+        # From yesterday, whose time a jump at midnight may have moved into today.
+        dates = (today + timedelta(ahead) for ahead in range(-1, len(DAYS) + 1))
+        closings = (
+            datetime.combine(date, self.at, zone).astimezone(UTC)
+            for date in dates
+            if DAYS[date.weekday()] in self.days
+        )
+        return next(closing for closing in closings if closing > moment)
+
+    def key_in(self, data: dict[str, Any]) -> str | None:
+        """Raises a `Refusal` if an event's data does not say where it belongs."""
+        if self.key is None:
+            return None
+        field = f"data.{self.key}"
+        if data.get(self.key) is None:
+            detail = f"`{self.key}` is missing, and this type's digests are gathered by it."
+            raise Refusal("missing_variable", detail, field=field)
+        try:
+            return values.identifier(data[self.key])
+        except ValueError as error:
+            raise Invalid(field, f"This type's digests are gathered by it. {error}") from None

@@ -1,0 +1,61 @@
+"""Renders a digest's wording, and checks an event against it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from notifier.channels.content import Content
+from notifier.codes import Channel
+from notifier.models import NotificationType
+from notifier.notifications import data_check
+from notifier.notifications.data_check import Person
+from notifier.wording.engine.faults import TemplateFault, TooLong
+from notifier.wording.rendering import CompiledTemplate
+
+# Wording often has a branch for one event, for two, and for more.
+_COUNTS_TO_TRY = (1, 2, 3)
+
+
+def render(
+    template: CompiledTemplate, variables: Mapping[str, Any], locale: str = "", zone: str = ""
+) -> Content:
+    """A message that is too long for its channel gets fewer items, and keeps its count."""
+    try:
+        return template.render(variables, locale, zone)
+    except TooLong:
+        items = variables["items"]
+        while items := items[: len(items) * 3 // 4]:
+            with suppress(TemplateFault):
+                return template.render({**variables, "items": items}, locale, zone)
+        raise
+
+
+def check_event(
+    type: NotificationType,
+    channel: Channel,
+    data: dict[str, Any],
+    person: Person | None,
+    *,
+    locale: str,
+    culprit: str,
+    max_items: int,
+    wording: int | None = None,
+) -> None:
+    """As `data_check.check`, for one event. `wording` stands in for the type's current one."""
+    data_check.check_size(data)
+    template = data_check.pick(wording or type.wording_id, channel, person, locale, culprit)
+    for count in _COUNTS_TO_TRY:
+        variables = {"items": [data] * min(count, max_items), "count": count}
+        if fault := data_check.find_fault(template, variables, person, render):
+            # The template says `items[0].name` or `item.name` for the event's `name`.
+            name = fault.variable.partition(".")[2]
+            raise data_check.refusal(fault, f"data.{name}" if name else "data")
+
+
+def preview_variables(data: dict[str, Any], max_items: int) -> dict[str, Any]:
+    """A preview's data is one event's, unless it is just a digest's own `items` and `count`."""
+    items = data.get("items")
+    is_digest = data.keys() <= {"items", "count"} and isinstance(items, list)
+    if not (is_digest and items and all(isinstance(item, dict) for item in items)):
+        return {"items": [data], "count": 1}
+    return {"items": items[:max_items], "count": data.get("count", len(items))}

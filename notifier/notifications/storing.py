@@ -1,0 +1,84 @@
+"""Stores planned notifications with their pending rows, and wakes workers."""
+
+import json
+from datetime import UTC
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from notifier.codes import AddressState
+from notifier.models import Address, Caller, Pending
+from notifier.notifications import attachments, work_list
+from notifier.notifications.plans import Plan, Request, pending_rows
+from notifier.runtime import waking
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+
+class Key(NamedTuple):
+    idempotency_key: str
+    recipient: int
+    type: int
+
+
+# Each notification's id and fingerprint.
+Stored = dict[Key, tuple[int, str]]
+
+
+def store(caller: Caller | None, plans: dict[Key, Plan]) -> Stored:
+    """Inserts the notifications that are new. The unique index decides any race."""
+    if not plans:
+        return {}
+    work = {key: pending_rows(plan) for key, plan in plans.items()}
+    rows = [
+        key._asdict()
+        | {
+            "work": work[key],
+            "stream": work_list.stream_of(caller.pk if caller else None, key.type),
+            "metadata": plan.request.metadata,
+            "locale": plan.request.locale,
+            "attachment_bytes": attachments.size(plan.request.attachments),
+            "fingerprint": plan.request.fingerprint,
+            "wording": plan.test_wording or plan.type.wording_id,
+            "is_test": plan.test_wording is not None,
+            "origin": plan.request.origin,
+            "digest_role": plan.digest_role,
+            "secret": plan.type.secret,
+            "channels": plan.channels,
+            "data": plan.request.data,
+            "day": plan.send_at.astimezone(UTC).date(),
+            "send_at": plan.send_at,
+            "expires_at": plan.expires_at,
+        }
+        # In key order, so that two overlapping batches cannot deadlock.
+        for key, plan in sorted(plans.items())
+    ]
+    text = json.dumps(rows, default=str)
+    inserted = _by_key(SQL.rows("insert", caller=caller.pk if caller else None, rows=text))
+    for key, (notification, _) in inserted.items():
+        _use_one_off_addresses(plans[key].request, notification, key.recipient)
+        attachments.store(notification, plans[key].request.attachments)
+    now = timezone.now()
+    waking.wake(row["queue"] for key in inserted for row in work[key] if row["due_at"] <= now)
+    return inserted
+
+
+def _use_one_off_addresses(request: Request, notification: int, recipient: int) -> None:
+    for channel, value in request.to.items():
+        address = Address.objects.create(
+            recipient_id=recipient, channel=channel, value=value, state=AddressState.ONE_OFF
+        )
+        waiting = Pending.objects.filter(notification_id=notification, channel=channel)
+        waiting.update(address_id=address.pk)
+
+
+def find(caller: Caller, keys: set[Key]) -> Stored:
+    if not keys:
+        return {}
+    rows = json.dumps([key._asdict() for key in keys])
+    return _by_key(SQL.rows("find", caller=caller.pk, rows=rows))
+
+
+def _by_key(rows: list[tuple[Any, ...]]) -> Stored:
+    return {Key(*key): (notification, fingerprint) for notification, fingerprint, *key in rows}

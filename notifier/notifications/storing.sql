@@ -1,0 +1,43 @@
+-- name: insert, prepared
+-- One statement, so that the usual request needs no transaction around it.
+WITH given AS (
+    SELECT * FROM jsonb_to_recordset(%(rows)s::jsonb) AS n (
+        idempotency_key text, recipient bigint, type smallint, fingerprint text, wording int,
+        secret bool, channels smallint[], data jsonb, day date, send_at timestamptz,
+        expires_at timestamptz, is_test bool, origin jsonb, locale text, attachment_bytes int,
+        metadata jsonb, digest_role smallint, stream bigint, work jsonb
+    )
+), inserted AS (
+    INSERT INTO notifier_notification (
+        caller_id, idempotency_key, recipient_id, type_id, fingerprint, wording_id, secret,
+        channels, data, day, send_at, expires_at, is_test, origin, locale, attachment_bytes, metadata,
+        digest_role
+    )
+    SELECT %(caller)s, idempotency_key, recipient, type, fingerprint, wording, secret, channels,
+        data, day, send_at, expires_at, is_test, origin, locale, attachment_bytes, metadata, digest_role
+    FROM given
+    -- Waits out an erasure in progress, which would otherwise fail the whole batch at commit.
+    CROSS JOIN LATERAL (SELECT FROM notifier_recipient WHERE id = recipient FOR KEY SHARE) AS alive
+    ON CONFLICT (idempotency_key, recipient_id, type_id, caller_id) DO NOTHING
+    RETURNING id, fingerprint, idempotency_key, recipient_id AS recipient, type_id AS type
+), queued AS (
+    INSERT INTO notifier_pending (
+        notification_id, recipient_id, stream, channel, queue, due_at, fallback
+    )
+    SELECT id, recipient, stream, work.*
+    FROM inserted JOIN given USING (idempotency_key, recipient, type),
+        jsonb_to_recordset(given.work) AS work (
+            channel smallint, queue text, due_at timestamptz, fallback bool
+        )
+)
+TABLE inserted
+
+-- name: find
+SELECT n.id, n.fingerprint, k.*
+FROM json_to_recordset(%(rows)s::json) AS k (idempotency_key text, recipient bigint, type smallint)
+CROSS JOIN LATERAL (
+    SELECT id, fingerprint FROM notifier_notification
+    WHERE (idempotency_key, recipient_id, type_id, caller_id)
+        = (k.idempotency_key, k.recipient, k.type, %(caller)s)
+    LIMIT 1
+) AS n
