@@ -16,6 +16,7 @@ from notifier.models.recipients import (
     Recipient,
     Suppression,
 )
+from notifier.models.tracking import Engagement, UserEvent
 from notifier.models.types import (
     Layout,
     LayoutVersion,
@@ -36,6 +37,7 @@ __all__ = [
     "DeadLetter",
     "Digest",
     "DigestEvent",
+    "Engagement",
     "Erasure",
     "Event",
     "Fanout",
@@ -56,5 +58,6 @@ __all__ = [
     "Template",
     "TypeOptions",
     "Unsubscribe",
+    "UserEvent",
     "Wording",
 ]

@@ -44,6 +44,9 @@ class Notification(models.Model):
     attachment_bytes = models.IntegerField(default=0, db_default=0)
     secret = models.BooleanField(db_default=False)
     is_test = models.BooleanField(db_default=False, help_text="Exempt from caps and quiet hours.")
+    tracked = models.BooleanField(
+        default=False, db_default=False, help_text="Its messages let opens and clicks be counted."
+    )
     fact_names = ArrayField(
         models.CharField(max_length=100),
         default=list,

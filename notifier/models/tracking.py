@@ -1,0 +1,54 @@
+"""What people did. These tables have no foreign keys, and `people/erasures.sql` clears them."""
+
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+
+class Engagement(models.Model):
+    """The first time that a person opened a notification, clicked in it, or met its goal."""
+
+    class Kind(models.TextChoices):
+        OPENED = "opened"
+        CLICKED = "clicked"
+        CONVERTED = "converted"
+
+    recipient_id = models.BigIntegerField()
+    notification_id = models.BigIntegerField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    at = models.DateTimeField()
+    day = models.DateField(help_text="The notification's. It is kept as long as its deliveries.")
+    counted = models.BooleanField(db_default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["recipient_id", "notification_id", "kind"], name="engagement_once"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["id"], condition=Q(counted=False), name="engagement_uncounted"),
+            models.Index(fields=["day"], name="engagement_day"),
+        ]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()
+
+
+class UserEvent(models.Model):
+    """Something that a caller says a person did, such as a purchase."""
+
+    recipient_id = models.BigIntegerField()
+    name = models.CharField(max_length=200)
+    at = models.DateTimeField()
+    created_at = models.DateTimeField(db_default=Now())
+    compared = models.BooleanField(db_default=False, help_text="With the goals of campaigns.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["recipient_id", "name", "at"], name="userevent_once")
+        ]
+        indexes = [models.Index(fields=["id"], condition=Q(compared=False), name="userevent_new")]
+
+    def __str__(self) -> str:
+        return self.name
