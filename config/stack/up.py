@@ -117,11 +117,14 @@ class LocalStack:
         def run() -> None:
             from notifier.sandbox.server import serve
 
-            serve(home, port, smtp_port, self._url, public_url)
+            serve(home, port, smtp_port, self._url, public_url, self._api_key)
 
         self._supervisor.start(Child("sandbox", run, signal.SIGKILL))
         self._status["sandboxUrl"] = f"http://127.0.0.1:{port}"
         return providers
+
+    def _api_key(self) -> str:
+        return self._folder.read("secrets").get("api_key", "")
 
     def _watch(self, demo: bool) -> None:
         from config.stack import readiness

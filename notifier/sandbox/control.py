@@ -7,15 +7,19 @@ from itertools import islice
 from typing import Any
 from urllib.parse import parse_qs
 
+from notifier.sandbox import app_backend
+from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.switches import Fault, Receipts
 from notifier.sandbox.wire import Request, Response, json_response
 
 
-async def answer(request: Request, standins: Mapping[str, StandIn]) -> Response:
+async def answer(request: Request, standins: Mapping[str, StandIn], site: Site) -> Response:
     # A form on another site cannot send this type without asking first.
     if request.method != "GET" and "json" not in request.headers.get("content-type", ""):
         return json_response(415, {"error": "Send JSON, with Content-Type: application/json."})
+    if app_backend.handles(request):
+        return await app_backend.answer(request, site)
     try:
         return await _route(request, standins)
     except (ValueError, TypeError) as error:
@@ -25,8 +29,9 @@ async def answer(request: Request, standins: Mapping[str, StandIn]) -> Response:
 async def _route(request: Request, standins: Mapping[str, StandIn]) -> Response:
     match request.method, request.path.strip("/").split("/"):
         case "GET", [""]:
-            page = (files(__package__) / "page.html").read_bytes()
-            return Response(200, page, [("content-type", "text/html; charset=utf-8")])
+            return _file("page.html", "text/html")
+        case "GET", ["notification_centre.js" as name]:
+            return _file(name, "text/javascript")
         case "GET", ["api", "messages"]:
             return json_response(200, _messages(standins, parse_qs(request.query)))
         case "GET", ["api", "stats"]:
@@ -48,6 +53,11 @@ async def _route(request: Request, standins: Mapping[str, StandIn]) -> Response:
                 standin.reset()
             return json_response(200, {})
     return json_response(404, {"error": "The sandbox has no such route."})
+
+
+def _file(name: str, media_type: str) -> Response:
+    content = (files(__package__) / name).read_bytes()
+    return Response(200, content, [("content-type", f"{media_type}; charset=utf-8")])
 
 
 def _messages(standins: Mapping[str, StandIn], query: dict[str, list[str]]) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Serves every stand-in from one process: HTTP/1.1 and HTTP/2 on one port, SMTP on another."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from notifier.sandbox.wire import Request, Response
 class Sandbox:
     def __init__(self, credentials: Credentials, site: Site) -> None:
         self.smtp = Smtp()
+        self._site = site
         standins: list[StandIn] = [
             Fcm(credentials),
             Apns(credentials),
@@ -49,14 +51,21 @@ class Sandbox:
         for standin in self._standins.values():
             if standin.handles(request):
                 return await standin.answer(request)
-        return await control.answer(request, self._standins)
+        return await control.answer(request, self._standins, self._site)
 
 
-def serve(folder: Path, port: int, smtp_port: int, site_url: str, public_url: str) -> None:
-    """Runs on loopback until the process is ended."""
+def serve(
+    folder: Path,
+    port: int,
+    smtp_port: int,
+    site_url: str,
+    public_url: str,
+    api_key: Callable[[], str] = str,
+) -> None:
+    """Runs on loopback until the process is ended. The site's key may be issued after it starts."""
 
     async def run() -> None:
-        sandbox = Sandbox(Credentials.load(folder), Site(site_url, public_url))
+        sandbox = Sandbox(Credentials.load(folder), Site(site_url, public_url, api_key))
         loop = asyncio.get_running_loop()
         await loop.create_server(sandbox.smtp.protocol, "127.0.0.1", smtp_port, backlog=1024)
         server = Server(

@@ -1,4 +1,4 @@
-"""Calls the local site, as a provider calls a webhook."""
+"""Calls the local site, as a provider calls a webhook, or an app's backend the API."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -10,13 +10,16 @@ import pyqwest
 
 from notifier.sandbox.switches import Receipts, Switches
 
+_NO_ANSWER = (OSError, pyqwest.ReadError, pyqwest.WriteError, pyqwest.RemoteProtocolError)
+
 
 class Site:
     """Whatever host a webhook's URL names, the call goes to the local site, as a proxy's would."""
 
-    def __init__(self, url: str, public_url: str) -> None:
+    def __init__(self, url: str, public_url: str, api_key: Callable[[], str]) -> None:
         self.public_url = public_url
         self._url = url
+        self._api_key = api_key
         self._client = pyqwest.Client(pyqwest.HTTPTransport(timeout=5, enable_otel=False))
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -29,13 +32,19 @@ class Site:
         status = 0
         for wait in (0, 1, 2, 4):
             await asyncio.sleep(wait)
-            with suppress(
-                OSError, pyqwest.ReadError, pyqwest.WriteError, pyqwest.RemoteProtocolError
-            ):
+            with suppress(*_NO_ANSWER):
                 response = await self._client.post(target, headers, urlencode(form).encode())
                 if (status := response.status) < 500:
                     break
         return status
+
+    async def call_api(
+        self, method: str, path: str, headers: Mapping[str, str], body: bytes
+    ) -> pyqwest.FullResponse | None:
+        headers = {**headers, "authorization": f"Bearer {self._api_key()}"}
+        with suppress(*_NO_ANSWER):
+            return await self._client.execute(method, self._url + path, headers, body or None)
+        return None
 
     async def report(self, switches: Switches, post: Callable[[Receipts], Awaitable[None]]) -> None:
         """Has a receipt posted when the switches say. `post` is told what to report."""

@@ -11,8 +11,8 @@ from tests.harness.waiting import wait_until
 _SERVE = """
 import sys, pathlib
 from notifier.sandbox.server import serve
-folder, port, smtp_port, site_url, public_url = sys.argv[1:]
-serve(pathlib.Path(folder), int(port), int(smtp_port), site_url, public_url)
+folder, port, smtp_port, site_url, public_url, api_key = sys.argv[1:]
+serve(pathlib.Path(folder), int(port), int(smtp_port), site_url, public_url, lambda: api_key)
 """
 
 
@@ -52,11 +52,11 @@ class SandboxClient:
 
 
 @contextmanager
-def running_sandbox(folder, *, site_url, public_url):
+def running_sandbox(folder, *, site_url, public_url, api_key=""):
     """A sandbox of its own, for tests that have no stack or write their own providers file."""
     port, smtp_port = free_port(), free_port()
     write_providers_file(folder, port, smtp_port)
-    arguments = map(str, [folder, port, smtp_port, site_url, public_url])
+    arguments = map(str, [folder, port, smtp_port, site_url, public_url, api_key])
     with subprocess.Popen([sys.executable, "-c", _SERVE, *arguments]) as process:
         try:
             sandbox = SandboxClient(f"http://127.0.0.1:{port}", folder)
