@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tests.drills import faults
 from tests.drills.audit import Audit
+from tests.drills.inboxes import Inboxes
 from tests.drills.nuisances import Nuisances
 from tests.drills.traffic import CALLERS, Traffic
 from tests.harness.failover import ManagedRedis
@@ -58,10 +59,13 @@ def run(stack, seed, seconds):
     for provider in ("fcm", "twilio", "smtp"):
         stack.sandbox.switch(provider, latency=0.2)
     traffic, nuisances = Traffic(stack.api, seed), Nuisances(stack, seed)
+    inboxes = Inboxes(stack, traffic.crowd)
     began = time.time()
     with _quick_retries(stack):
         traffic.start_fanouts(seconds)
-        made = _send_and_break(stack, traffic, nuisances, seed, until=time.time() + seconds)
+        inboxes.start_campaign(seconds)
+        acts = (traffic.opt_out, traffic.pause_campaign, nuisances.run, inboxes.send_singles)
+        made = _send_and_break(stack, traffic, acts, seed, until=time.time() + seconds)
         calm_at = time.time()
         broken = list(_recover(stack, traffic, began))
         recovery_seconds = time.time() - calm_at
@@ -69,7 +73,7 @@ def run(stack, seed, seconds):
     waits = [call.ended - call.began for call in audit.calls_while_away("redis")]
     return Report(
         faults=made,
-        broken=[*broken, *audit.breaches(), *nuisances.breaches()],
+        broken=[*broken, *audit.breaches(), *nuisances.breaches(), *inboxes.breaches()],
         accepted=len(traffic.singles),
         arrived=len(audit.arrivals),
         copies=audit.copies,
@@ -81,10 +85,9 @@ def run(stack, seed, seconds):
     )
 
 
-def _send_and_break(stack, traffic, nuisances, seed, until):
-    with ThreadPoolExecutor(CALLERS + len(faults.LANES) + 3) as threads:
+def _send_and_break(stack, traffic, acts, seed, until):
+    with ThreadPoolExecutor(CALLERS + len(faults.LANES) + len(acts)) as threads:
         callers = [threads.submit(traffic.send_singles, n, until) for n in range(CALLERS)]
-        acts = (traffic.opt_out, traffic.pause_campaign, nuisances.run)
         callers += [threads.submit(act, until) for act in acts]
         lanes = [threads.submit(faults.run_lane, stack, lane, seed, until) for lane in faults.LANES]
     for caller in callers:
