@@ -90,6 +90,7 @@ MOVED = {
     "notifier.wordings": "notifier.wording.wordings",
     "campaigns.admin.campaigns:latest_campaigns": "campaigns.admin.panel:latest_campaigns",
     "campaigns.admin.forms:TestForm": "campaigns.admin.testers_form:TestForm",
+    "campaigns.admin.shown:start_question": "campaigns.admin.questions:start",
     "campaigns.api.requests:Condition": "campaigns.api.audiences:Condition",
     "campaigns.conditions:as_sql": "campaigns.targeting.condition_sql:of",
     "campaigns.lists.membership:COLUMNS": "campaigns.lists.reading:COLUMNS",

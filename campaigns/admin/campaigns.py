@@ -6,16 +6,15 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponseBase
 from django.template.loader import render_to_string
 
-from campaigns.admin import shown
+from campaigns.admin import questions, shown, testers_form
 from campaigns.admin.form_pages import FormPages
-from campaigns.admin.testers_form import TestForm
 from campaigns.checking import previews
 from campaigns.managing import editing, lifecycle
 from campaigns.models import Campaign, PauseReason, State
 from campaigns.sending import progress, retrying
 from campaigns.sending.exports import deliveries
 from notifier.admin import action_log, groups, sidebar
-from notifier.admin.buttons import button
+from notifier.admin.buttons import Caveat, button
 from notifier.api import exports
 from notifier.exports.formats import SPREADSHEET
 
@@ -32,18 +31,24 @@ def _has_failures_to_retry(campaign: Campaign) -> bool:
     return at_rest and bool(campaign.notification_id and retrying.worth_it(campaign))
 
 
-def _rest_question(campaign: Campaign) -> str:
-    return f"It will go to the remaining {progress.counts(campaign).pending:,} people."
-
-
 def _now(campaign: Campaign) -> str:
+    is_on = campaign.state in (State.SCHEDULED, State.RUNNING)
+    if is_on and (stalls := shown.stalls_of(campaign)):
+        return Caveat(f"The campaign is {campaign.state}, but held up. {' '.join(stalls)}")
     return f"The campaign is {campaign.state}."
+
+
+def _can_be_reworded(campaign: Campaign) -> bool:
+    if campaign.state == State.FINISHED:
+        return _has_failures_to_retry(campaign)
+    return "templates" in editing.changeable(campaign)
 
 
 @admin.register(Campaign)
 class CampaignAdmin(FormPages):
     list_display = ["name", "standing", "channel", "sent", "created"]
     list_filter = ["state", "channel"]
+    list_select_related = ["type"]
     list_per_page = 25
     search_fields = ["name"]
     ordering = ["-pk"]
@@ -52,7 +57,7 @@ class CampaignAdmin(FormPages):
         "Start",
         permission=_RUN,
         when=lambda campaign: campaign.state == State.DRAFT,
-        confirm=shown.start_question,
+        confirm=questions.start,
         tone="primary",
     )
     def start(self, request: HttpRequest, campaign: Campaign) -> str:
@@ -85,7 +90,7 @@ class CampaignAdmin(FormPages):
         "Approve the rest",
         permission=_RUN,
         when=_needs_approval,
-        confirm=_rest_question,
+        confirm=questions.approve,
         tone="primary",
         in_rows=True,
     )
@@ -96,10 +101,7 @@ class CampaignAdmin(FormPages):
         "Retry the failed",
         permission=_RUN,
         when=_has_failures_to_retry,
-        confirm=lambda campaign: (
-            f"It will be tried again for {retrying.worth_it(campaign):,} "
-            "people. Addresses that are dead or have bounced are left alone."
-        ),
+        confirm=questions.retry,
     )
     def retry_failed(self, request: HttpRequest, campaign: Campaign) -> str:
         return _now(lifecycle.retry_failed(campaign.pk, author=action_log.actor(request)))
@@ -108,11 +110,11 @@ class CampaignAdmin(FormPages):
         "Send a test",
         permission=_RUN,
         when=lambda campaign: not campaign.ended_at,
-        form=TestForm,
+        form=testers_form.TestForm,
     )
     def test(self, request: HttpRequest, campaign: Campaign, **asked: Any) -> str:
         previews.send_test(campaign, author=action_log.actor(request), **asked)
-        return "The test is on its way, unless they have unsubscribed or have no address."
+        return testers_form.outcome(campaign, asked["user_ids"])
 
     @button(
         "Download deliveries",
@@ -166,7 +168,7 @@ class CampaignAdmin(FormPages):
             title=campaign.name,
             original=campaign,
             buttons=self.render_buttons(request, campaign),
-            can_edit=request.user.has_perm(_CHANGE) and "templates" in editing.changeable(campaign),
+            can_edit=request.user.has_perm(_CHANGE) and _can_be_reworded(campaign),
             can_copy=self.has_add_permission(request),
             **context,
         )

@@ -1,6 +1,7 @@
 """The campaign form. It only parses: `managing.editing` has the rules, as for the API."""
 
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
@@ -10,8 +11,9 @@ from django.utils import timezone
 from campaigns.admin import audience_form, conditions_field
 from campaigns.admin.audience_form import AudienceForm
 from campaigns.managing import editing
-from campaigns.models import Campaign
-from campaigns.targeting import local_times
+from campaigns.models import Campaign, State
+from campaigns.targeting import conditions, local_times
+from notifier.admin import versions
 from notifier.admin.template_editor import TemplatesField
 from notifier.errors import Refusal
 from notifier.wording import wordings
@@ -25,6 +27,10 @@ _FIELDS_OF = {
     "local_time": ["local_time", "when"],
     "window_seconds": ["window_minutes"],
 }
+
+
+def _fields_of(name: str) -> list[str]:
+    return _FIELDS_OF.get(name, [name])
 
 
 class _MomentField(forms.DateTimeField):
@@ -120,9 +126,12 @@ class CampaignForm(AudienceForm):
             help_text = f"Leave this empty to keep its {campaign.member_count:,} user ids."
             self.fields["user_ids"].help_text = help_text
         # A browser does not send the channel when it is disabled, and the wording needs it.
-        for name in editing.NAMES.keys() - editing.changeable(campaign) - {"channel"}:
-            for field in _FIELDS_OF.get(name, [name]):
-                self.fields[field].disabled = True
+        for name in editing.NAMES.keys() - editing.changeable(campaign) - {"channel", "templates"}:
+            # A page from before the campaign went on keeps what was typed, and `clean` refuses it.
+            if not any(field in self.data for field in _fields_of(name)):
+                for field in _fields_of(name):
+                    self.fields[field].disabled = True
+        versions.guard(self, _facts(campaign))
 
     def clean(self) -> dict[str, Any]:
         given = super().clean()
@@ -131,7 +140,24 @@ class CampaignForm(AudienceForm):
                 given[name] = None
             elif not given.get(name) and name not in self.errors:
                 self.add_error(name, "Give a date and a time.")
+        if self.campaign:
+            self._refuse_what_is_fixed(self.campaign)
         return given
+
+    @cached_property
+    def changed_settings(self) -> set[str]:
+        """Those of `editing.NAMES` whose fields differ from what is stored."""
+        return {name for name in editing.NAMES if {*_fields_of(name)} & {*self.changed_data}}
+
+    def _refuse_what_is_fixed(self, campaign: Campaign) -> None:
+        detail = f"The campaign is {campaign.state} now, so this cannot change. Put it back."
+        if campaign.state == State.PAUSED:
+            detail = "The campaign has begun to send, so this cannot change. Put it back."
+        elif campaign.state == State.RUNNING:
+            detail = "This cannot change while the campaign is running."
+        for name in self.changed_settings - editing.changeable(campaign):
+            for field in {*_fields_of(name)} & {*self.changed_data} - self.errors.keys():
+                self.add_error(field, detail)
 
     def save(self, author: str) -> editing.Saved | None:
         """None if it was refused; the form then has the error."""
@@ -145,8 +171,7 @@ class CampaignForm(AudienceForm):
             if self.campaign is None:
                 return editing.create(author=author, idempotency_key=given["token"], **settings)
             # What was left alone keeps the precision that the API gave it.
-            changed = set(self.changed_data)
-            changes = {n: v for n, v in settings.items() if changed & {*_FIELDS_OF.get(n, [n])}}
+            changes = {name: settings[name] for name in settings if name in self.changed_settings}
             return editing.edit(self.campaign.pk, author=author, **changes)
         except Refusal as refusal:
             self._show(refusal)
@@ -161,8 +186,18 @@ class CampaignForm(AudienceForm):
             return
         spelled = (refusal.field or "").partition(".")[0]
         name = next((name for name, other in editing.NAMES.items() if other == spelled), None)
-        field = _FIELDS_OF.get(name, [name])[0] if name else None
+        field = _fields_of(name)[0] if name else None
         self.add_error(field if field and not self.fields[field].disabled else None, refusal.detail)
+
+
+def _facts(campaign: Campaign) -> versions.Facts:
+    """What an edit rests on, where the fields' initial values do not say it, or say it badly."""
+    stage = "a draft" if campaign.state == State.DRAFT else "started"
+    return {
+        "The campaign": "begun to send" if campaign.launched_at else stage,
+        "Conditions": conditions.describe_all(campaign.conditions),
+        "Number of user ids": campaign.member_count or None,
+    }
 
 
 def _initial(campaign: Campaign | None) -> dict[str, Any]:

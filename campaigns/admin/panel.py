@@ -21,7 +21,7 @@ _ON_FRONT_PAGE = 10
     wide=True,
 )
 def latest_campaigns(request: HttpRequest) -> dict[str, Any]:
-    newest = Campaign.objects.order_by("-pk")
+    newest = Campaign.objects.select_related("type").order_by("-pk")
     campaigns = list(newest.filter(state__in=UNDER_WAY)[: 5 * _ON_FRONT_PAGE])
     campaigns += newest.exclude(state__in=UNDER_WAY)[: max(0, _ON_FRONT_PAGE - len(campaigns))]
     counts = progress.at_a_glance(campaigns)

@@ -7,13 +7,13 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
-from campaigns.admin import chart
-from campaigns.checking import estimates, guards, previews, tallies
+from campaigns.admin import chart, pitfalls
+from campaigns.checking import estimates, previews, tallies
 from campaigns.managing import editing
 from campaigns.models import Campaign, PauseReason, Reading, Source, State
 from campaigns.sending import progress
 from campaigns.targeting import conditions
-from notifier.admin import display
+from notifier.admin import display, stalls
 from notifier.admin import previews as frames
 from notifier.errors import Refusal
 from notifier.fanout.counts import Counts
@@ -49,6 +49,8 @@ def state_badge(campaign: Campaign) -> SafeString:
         return display.badge("Awaits approval", "warn")
     if campaign.pause_reason == PauseReason.FAILURES:
         return display.badge("Paused by failures", "bad")
+    if campaign.state == State.RUNNING and stalls_of(campaign):
+        return display.badge("Running, but held up", "bad")
     return _badge(campaign.state)
 
 
@@ -121,6 +123,7 @@ def standing(campaign: Campaign) -> dict[str, Any]:
     done = people.audience - people.pending - people.not_reached
     return {
         "badge": state_badge(campaign),
+        "stalls": [] if campaign.ended_at else stalls_of(campaign),
         "counts": people,
         "bar": bar(people),
         "percent": 100 * done // people.audience if people.audience else 0,
@@ -143,7 +146,8 @@ def standing(campaign: Campaign) -> dict[str, Any]:
 
 def outlook(campaign: Campaign, user_id: str = "") -> dict[str, Any]:
     """The previews and, until it has sent anything, the estimate."""
-    estimate = estimates.of(campaign)
+    sample = estimates.sample(campaign)
+    expected = estimates.of(campaign, sample)
     shown: dict[str, Any] = {"as_user": user_id}
     rendered = []
     if user_id:
@@ -153,9 +157,11 @@ def outlook(campaign: Campaign, user_id: str = "") -> dict[str, Any]:
             shown["as_user_fault"] = refusal.detail
     shown["previews"] = [
         vars(preview) | {"html": _frame(campaign, preview)}
-        for preview in rendered or previews.of_audience(campaign, estimate.reach.examples)
+        for preview in rendered or previews.of_audience(campaign, expected.reach.examples)
     ]
-    return shown | ({} if campaign.launched_at or campaign.ended_at else _estimate(estimate))
+    if campaign.launched_at or campaign.ended_at:
+        return shown
+    return shown | estimate(expected) | {"warnings": pitfalls.of_timing(campaign, sample)}
 
 
 def _frame(campaign: Campaign, preview: previews.Preview) -> SafeString:
@@ -164,9 +170,9 @@ def _frame(campaign: Campaign, preview: previews.Preview) -> SafeString:
     return frames.of_content(campaign.channel, preview.content)
 
 
-def _estimate(estimate: estimates.Estimate) -> dict[str, Any]:
-    takes = None if estimate.seconds is None else display.duration(max(1, estimate.seconds))
-    return reach(estimate.reach) | {"estimate": estimate, "takes": takes}
+def estimate(found: estimates.Estimate) -> dict[str, Any]:
+    takes = None if found.seconds is None else display.duration(max(1, found.seconds))
+    return reach(found.reach) | {"estimate": found, "takes": takes}
 
 
 def reach(found: estimates.Reach) -> dict[str, Any]:
@@ -180,11 +186,5 @@ def condition_tallies(chosen: editing.Audience) -> dict[str, Any]:
     return {"tallies": tallies.of(chosen.conditions, candidates)}
 
 
-def start_question(campaign: Campaign) -> SafeString:
-    """Raises the refusal that the start itself would."""
-    if campaign.state != State.DRAFT:
-        raise Refusal("wrong_state", f"This campaign is already {campaign.state}.")
-    sample = guards.check_start(campaign)
-    context = plan(campaign) | _estimate(estimates.of(campaign, sample))
-    context["warnings"] = previews.warnings(campaign)
-    return SafeString(render_to_string("admin/campaigns/start.html", context))
+def stalls_of(campaign: Campaign) -> list[str]:
+    return stalls.causes(campaign.type, [campaign.channel])

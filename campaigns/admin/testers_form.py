@@ -1,10 +1,18 @@
-"""Asks who is to get a test of a campaign."""
+"""Asks who is to get a test of a campaign, and says what became of it."""
+
+from collections.abc import Sequence
 
 from django import forms
 
+from campaigns.admin import shown
 from campaigns.admin.audience_form import split_ids
-from campaigns.checking import previews
+from campaigns.checking import estimates, previews
+from campaigns.models import Campaign
+from campaigns.targeting.selection import Sample
 from notifier.admin import theme
+from notifier.admin.buttons import Caveat
+from notifier.codes import Channel
+from notifier.models import Recipient
 from notifier.validation import values
 
 
@@ -30,3 +38,20 @@ class TestForm(theme.Form):
             )
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
+
+
+def outcome(campaign: Campaign, user_ids: Sequence[str]) -> str:
+    """What can be said of a test that has just been queued."""
+    missed = []
+    for tester in Recipient.objects.filter(user_id__in=user_ids).order_by("user_id"):
+        alone = Sample([tester.pk], 1, exact=True)
+        obstacles = estimates.reach(alone, campaign.type, Channel(campaign.channel)).unreachable
+        missed += [reason for reason, _ in shown.reasons(obstacles)]
+    # This is recorded and outlives an erasure, so it names nobody.
+    reasons = "; ".join(dict.fromkeys(missed))
+    if len(missed) == len(user_ids):
+        return Caveat(f"Nobody will get the test: {reasons}.")
+    notes = [f"{len(missed)} of the {len(user_ids)} will not get it: {reasons}."] if missed else []
+    if stalls := shown.stalls_of(campaign):
+        return Caveat(" ".join(["The test is waiting.", *stalls, *notes]))
+    return Caveat(f"The test is on its way. {notes[0]}") if notes else "The test is on its way."

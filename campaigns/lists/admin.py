@@ -5,23 +5,47 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.http import urlencode
 
-from campaigns.lists import membership
+from campaigns.lists import membership, uses
 from campaigns.lists.models import RecipientList
 from notifier.admin import base, display, groups, sidebar
 from notifier.admin.buttons import button
 from notifier.admin.uploads import UploadForm, upload_page
+from notifier.errors import Conflict
 from notifier.models.uploads import Upload
 from notifier.validation import values
+from notifier.validation.storable import is_storable
+
+
+def _effect_of_replacing(key: str) -> str:
+    saved = RecipientList.objects.filter(key=key).first() if is_storable(key) else None
+    if not (saved and (sentences := uses.describe(saved))):
+        return ""
+    return f"Replacing the list changes whom campaigns go to. {' '.join(sentences)}"
+
+
+def _delete_question(saved: RecipientList) -> str:
+    if sentences := uses.describe(saved, with_ended=True):
+        raise Conflict("list_in_use", f"The list cannot be deleted. {' '.join(sentences)}")
+    return f"The list of {saved.size:,} goes for good. The users on it stay."
 
 
 class ListForm(UploadForm):
     target = forms.CharField(label="Name", help_text="Such as spring-winners.")
     replace = forms.BooleanField(label="Replace the list of this name", required=False)
 
+    # What the page has said about the campaigns that use the list.
+    told = forms.CharField(required=False, widget=forms.HiddenInput, label="")
+
     field_order = ["target", "replace"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not self.is_bound and (effect := _effect_of_replacing(self.initial.get("target", ""))):
+            self.initial["told"] = effect
+            self.fields["replace"].help_text = escape(effect)
 
     def clean_target(self) -> str:
         try:
@@ -33,6 +57,14 @@ class ListForm(UploadForm):
         taken = RecipientList.objects.filter(key=self.cleaned_data.get("target")).exists()
         if taken and not self.cleaned_data["replace"]:
             self.add_error("target", "A list has this name. Choose another, or replace that one.")
+        elif taken and (effect := _effect_of_replacing(self.cleaned_data["target"])) not in (
+            "",
+            self.cleaned_data.get("told"),
+        ):
+            self.data = {**self.data.dict(), "told": effect}  # type: ignore[attr-defined]
+            self.add_error(
+                None, f"Nothing was replaced yet. {effect} To go on, choose the file again."
+            )
 
 
 @admin.register(RecipientList)
@@ -44,6 +76,7 @@ class ListAdmin(base.ReadOnlyAdmin):
         "variables",
         "updated_at",
         "last_upload",
+        "used_by",
         "new_members",
     ]
     search_fields = ["key"]
@@ -70,7 +103,7 @@ class ListAdmin(base.ReadOnlyAdmin):
     @button(
         "Delete",
         permission="campaigns.delete_recipientlist",
-        confirm="The list goes for good. The users on it stay.",
+        confirm=_delete_question,
         tone="danger",
     )
     def remove(self, request: HttpRequest, saved: RecipientList) -> str:
@@ -88,6 +121,9 @@ class ListAdmin(base.ReadOnlyAdmin):
     @admin.display(description="For a campaign's wording")
     def variables(self, saved: RecipientList) -> str:
         return ", ".join(f"row.{name}" for name in saved.columns) or "It has no other columns"
+
+    def used_by(self, saved: RecipientList) -> str:
+        return " ".join(uses.describe(saved, with_ended=True)) or "No campaign"
 
     def last_upload(self, saved: RecipientList) -> str:
         upload = Upload.objects.filter(kind=membership.UPLOAD_KIND, target=saved.key).last()

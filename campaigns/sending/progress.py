@@ -33,8 +33,13 @@ def counts(campaign: Campaign) -> Counts:
     if campaign.totals and campaign.ended_at and not waves:
         return Counts(**campaign.totals)
     people = fanout_counts.of(fanouts) if fanouts else Counts()
-    uncounted = sum(_uncounted(wave, fanouts.get(wave.fanout_id or 0)) for wave in waves)
-    uncounted = uncounted if waves else campaign.expected_size
+    uncounted = sum(wave.expected_size for wave in waves if wave.fanout_id not in fanouts)
+    if not waves:
+        uncounted = campaign.expected_size
+    elif not all(fanout.planned for fanout in fanouts.values()):
+        counted = _by_fanout(fanouts)
+        everyone = sum(_audience(wave, fanouts, counted) for wave in waves)
+        uncounted = max(0, everyone - people.audience)
     ended = campaign.state in (State.FINISHED, State.CANCELLED)
     return replace(
         people,
@@ -55,9 +60,8 @@ def of_waves(campaign: Campaign) -> list[WaveProgress]:
     lines = []
     for wave in waves:
         fanout = fanouts.get(wave.fanout_id or 0)
-        people = counted[wave.fanout_id]
-        audience = people["audience"] + _uncounted(wave, fanout)
-        lines.append(WaveProgress(wave, _state(campaign, fanout), audience, people["sent"]))
+        audience, sent = _audience(wave, fanouts, counted), counted[wave.fanout_id]["sent"]
+        lines.append(WaveProgress(wave, _state(campaign, fanout), audience, sent))
     return lines
 
 
@@ -68,8 +72,8 @@ def at_a_glance(campaigns: Sequence[Campaign]) -> dict[int, Counts]:
     fanouts = _fanouts(waves)
     counted, sums = _by_fanout(fanouts), defaultdict[int, Counter[str]](Counter)
     for wave in waves:
-        sums[wave.campaign_id].update(counted[wave.fanout_id])
-        sums[wave.campaign_id]["audience"] += _uncounted(wave, fanouts.get(wave.fanout_id or 0))
+        audience = _audience(wave, fanouts, counted)
+        sums[wave.campaign_id].update({**counted[wave.fanout_id], "audience": audience})
     for campaign in campaigns:
         people: dict[str, Any] = dict(sums[campaign.pk]) or {"audience": campaign.expected_size}
         found.setdefault(campaign.pk, Counts(**people))
@@ -95,10 +99,12 @@ def _fanouts(waves: list[Wave]) -> dict[int, Fanout]:
     return Fanout.objects.defer("parameters").in_bulk(launched)
 
 
-def _uncounted(wave: Wave, fanout: Fanout | None) -> int:
-    if fanout is None:
-        return wave.expected_size
-    return 0 if fanout.planned else max(0, wave.expected_size - fanout.planned_size)
+def _audience(
+    wave: Wave, fanouts: dict[int, Fanout], counted: defaultdict[int | None, Counter[str]]
+) -> int:
+    """Never a sum of the estimate and the count: planning may end between the two reads."""
+    fanout, in_chunks = fanouts.get(wave.fanout_id or 0), counted[wave.fanout_id]["audience"]
+    return in_chunks if fanout and fanout.planned else max(in_chunks, wave.expected_size)
 
 
 def _state(campaign: Campaign, fanout: Fanout | None) -> str:

@@ -1,4 +1,4 @@
-"""What a sample of people shows: the attributes in use, and how many meet each condition."""
+"""What a sample of people shows: the attributes and zones in use, and who meets a condition."""
 
 from collections.abc import Sequence
 
@@ -32,6 +32,10 @@ def common_values(name: str, keys: list[int]) -> list[str]:
     return SQL.column(
         "values", name=name, recipients=keys, fewest=_FEWEST_SHARING, limit=_MOST_VALUES
     )
+
+
+def zones(keys: list[int]) -> list[str]:
+    return SQL.column("zones", recipients=keys)
 
 
 def count_meeting(each: Sequence[Condition], keys: list[int]) -> list[int]:

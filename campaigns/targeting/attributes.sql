@@ -13,3 +13,8 @@ CROSS JOIN LATERAL (
 ) AS r
 WHERE value <> '' GROUP BY value HAVING count(*) >= %(fewest)s
 ORDER BY count(*) DESC, value LIMIT %(limit)s
+
+-- name: zones
+SELECT timezone FROM unnest(%(recipients)s::bigint[]) AS wanted (id)
+CROSS JOIN LATERAL (SELECT timezone FROM notifier_recipient WHERE id = wanted.id OFFSET 0) AS r
+GROUP BY timezone ORDER BY timezone

@@ -1,11 +1,12 @@
-// Shows only the fields that the choices call for, and keeps the reachable count up to date.
+// Shows only the fields that the choices call for, and keeps the counts and the lists up to date.
 const COUNT_AFTER_MS = 300;
+const LISTS_EVERY_MS = 2000;
 const AUDIENCE_FIELDS =
   /^(csrf|channel|type|source|conditions|recipient_list|match|user_ids|excluded)/;
 
 const campaignForm = document.querySelector(".c-form");
 const reach = campaignForm.querySelector("[data-reach-url]");
-let latestCount;
+let latestCount, listWatch, isUnsaved;
 
 function showChosenFields() {
   for (const part of campaignForm.querySelectorAll("[data-if]")) {
@@ -36,7 +37,28 @@ function countSoon() {
   latestCount = setTimeout(count, COUNT_AFTER_MS);
 }
 
+async function refreshLists(url) {
+  const response = await fetch(url, { redirect: "error" }).catch(() => null);
+  if (!response?.ok) return;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const words = (part) => part.textContent.replace(/\s+/g, "");
+  for (const fresh of page.querySelectorAll("#list-choices, #excluded-choices")) {
+    const shown = document.getElementById(fresh.id);
+    if (words(fresh) === words(shown)) continue;
+    const chosen = [...shown.querySelectorAll(":checked")].map((choice) => choice.value);
+    for (const choice of fresh.querySelectorAll("option, input")) {
+      choice.toggleAttribute(choice.matches("option") ? "selected" : "checked", chosen.includes(choice.value));
+    }
+    shown.replaceWith(fresh);
+    countSoon();
+  }
+}
+
+// A browser's Back button would not bring back added languages or conditions.
+addEventListener("beforeunload", (event) => isUnsaved && event.preventDefault());
+campaignForm.addEventListener("submit", () => (isUnsaved = false));
 campaignForm.addEventListener("input", ({ target }) => {
+  isUnsaved = true;
   showChosenFields();
   if (AUDIENCE_FIELDS.test(target.name)) countSoon();
 });
@@ -53,6 +75,8 @@ campaignForm.addEventListener("click", ({ target }) => {
     const row = target.closest(".c-condition");
     rows.length > 1 ? row.remove() : clear(row);
     countSoon();
+  } else if (target.dataset.listsUrl) {
+    listWatch ??= setInterval(refreshLists, LISTS_EVERY_MS, target.dataset.listsUrl);
   }
 });
 showChosenFields();

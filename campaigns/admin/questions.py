@@ -1,0 +1,91 @@
+"""What staff are asked before a campaign goes to people, and the facts that they agree to."""
+
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from campaigns.admin import pitfalls, shown
+from campaigns.checking import estimates, guards, previews
+from campaigns.managing import editing
+from campaigns.models import Action, Campaign, PauseReason, Source, State
+from campaigns.sending import remaining, retrying
+from campaigns.targeting.selection import Sample
+from notifier.admin.buttons import Question
+from notifier.errors import Conflict
+from notifier.wording import wordings
+
+_ROUNDED_FROM = 1000
+
+
+def start(campaign: Campaign) -> Question:
+    """Raises the refusal that the start itself would."""
+    if campaign.state != State.DRAFT:
+        raise Conflict("wrong_state", f"This campaign is already {campaign.state}.")
+    people = guards.check_start(campaign)
+    warnings = previews.warnings(campaign) + pitfalls.of_timing(campaign, people)
+    if campaign.first_wave and campaign.first_wave >= estimates.size(people) > 0:
+        warnings.append("Its first wave takes in everyone, so nothing will wait for approval.")
+    tallies = shown.condition_tallies(editing.audience_of(campaign))
+    return _about(campaign, people, warnings, tallies)
+
+
+def approve(campaign: Campaign) -> Question:
+    if campaign.pause_reason != PauseReason.FIRST_WAVE:
+        raise Conflict("wrong_state", f"Nothing awaits approval: the campaign is {campaign.state}.")
+    people = remaining.sample(campaign)
+    number = f"{'' if people.exact else '≈'}{estimates.size(people):,}"
+    lead = f"It will go to the remaining {number} people."
+    return _about(campaign, people, pitfalls.of_timing(campaign, people), {"lead": lead})
+
+
+def retry(campaign: Campaign) -> Question:
+    if not (people := retrying.worth_it(campaign)):
+        raise Conflict("wrong_state", "Nobody is left to try again for.")
+    text = (
+        f"It will be tried again for {people:,} people, with its present wording. "
+        "Addresses that are dead or have bounced are left alone."
+    )
+    return Question(text, {"People": people} | _content(campaign))
+
+
+def after_edit(campaign: Campaign, changed: set[str]) -> list[str]:
+    """What to agree to before an edit of a started campaign is kept, since no Start follows."""
+    if campaign.state not in (State.SCHEDULED, State.PAUSED):
+        return []
+    people, warnings = remaining.sample(campaign), []
+    if "audience" in changed:
+        warnings.append(f"It will now go to {_headcount(campaign, people)} people.")
+    if changed & {"audience", "send_at", "local_time", "expires_at", "rate", "window_seconds"}:
+        warnings += pitfalls.of_timing(campaign, people)
+    if changed & {"send_at", "local_time"} and not (campaign.send_at or campaign.local_time):
+        when = "it is resumed" if campaign.state == State.PAUSED else "you save"
+        warnings.append(f"It has been started, so it goes out at once when {when}.")
+    return warnings
+
+
+def _about(
+    campaign: Campaign, people: Sample, warnings: list[str], more: dict[str, Any]
+) -> Question:
+    context = shown.plan(campaign) | shown.estimate(estimates.of(campaign, people)) | more
+    context |= {"warnings": warnings, "stalls": shown.stalls_of(campaign)}
+    facts = {"People": _headcount(campaign, people), "Warnings": warnings} | _content(campaign)
+    return Question(SafeString(render_to_string("admin/campaigns/start.html", context)), facts)
+
+
+def _content(campaign: Campaign) -> dict[str, Any]:
+    edit = campaign.actions.filter(kind=Action.Kind.EDITED).first()
+    return {
+        "To": shown.audience(campaign),
+        "Wording": {each.variant: wordings.as_templates(each) for each in campaign.wordings},
+        "Last edit": edit and [edit.at, f"by {edit.author}. {edit.detail}"],
+    }
+
+
+def _headcount(campaign: Campaign, people: Sample) -> str:
+    """A large audience that moves by itself is rounded, or nobody could ever confirm it."""
+    number = estimates.size(people)
+    is_named = campaign.source in (Source.LIST, Source.USER_IDS) and not campaign.conditions
+    if number < _ROUNDED_FROM or is_named:
+        return f"{number:,}"
+    return f"about {float(f'{number:.2g}'):,.0f}"

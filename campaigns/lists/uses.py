@@ -1,0 +1,21 @@
+"""Which campaigns a change to a list would affect."""
+
+from campaigns.lists.models import RecipientList
+
+_MOST_NAMED = 20
+
+
+def describe(saved: RecipientList, *, with_ended: bool = False) -> list[str]:
+    """A sentence for each campaign that sends to the list, or leaves it out."""
+    campaigns = saved.campaigns.model.objects.order_by("-pk")
+    if not with_ended:
+        campaigns = campaigns.filter(ended_at=None)
+    sentences = []
+    for verb, users in [
+        ("sends to it", campaigns.filter(recipient_list=saved)),
+        ("leaves it out", campaigns.filter(exclusions__recipient_list=saved)),
+    ]:
+        sentences += [f"“{each}” ({each.state}) {verb}." for each in users[:_MOST_NAMED]]
+        if (more := users.count() - _MOST_NAMED) > 0:
+            sentences.append(f"So do {more:,} more.")
+    return sentences
