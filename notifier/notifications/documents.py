@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from notifier.codes import Channel, Status
+from notifier.inbox import documents as inbox
 from notifier.models import Recipient
 from notifier.notifications import attachments, history
 from notifier.notifications.attachments import Attachment
@@ -75,7 +76,7 @@ def export(recipient: Recipient) -> dict[str, Any]:
             notification(record) | _content(record) for record in history.records(recipient, ids)
         ]
         before = ids[-1]
-    return user(recipient) | {"notifications": notifications}
+    return user(recipient) | {"notifications": notifications} | inbox.export(recipient.pk)
 
 
 def _content(record: Record) -> dict[str, Any]:

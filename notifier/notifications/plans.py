@@ -22,6 +22,7 @@ from notifier.notifications.data_check import Person
 from notifier.providers.base import Attachment
 from notifier.runtime.pools import queue_for
 from notifier.validation.countries import country_of
+from notifier.wording import notification_types
 
 MAX_DAYS_AHEAD = 366
 _SMS = ADDRESS_FIELDS["phone"]
@@ -107,6 +108,7 @@ def plan_for(
     if request.attachments and attachments.CHANNEL not in (*channels, fallback):
         raise Invalid("attachments", "Only mail can carry them, and this does not go by email.")
     culprit = "channels" if request.channels else "to" if request.to else "type"
+    notification_types.check_secrecy(type.secret, channels, culprit)
     for channel in [*channels, fallback] if fallback else channels:
         check_data(
             type, Channel(channel), request.data, person, locale=request.locale, culprit=culprit
