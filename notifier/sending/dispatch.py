@@ -13,7 +13,7 @@ from notifier import channels
 from notifier.accounts import LiveAccount, allowance
 from notifier.accounts.allowance import Grant, Rank
 from notifier.codes import Priority
-from notifier.sending import courier, outages, recorder
+from notifier.sending import courier, holdups, recorder
 from notifier.sending.claim import claim
 from notifier.sending.work import Attempt, Batch, Route, Target
 
@@ -98,7 +98,7 @@ class Dispatch:
         if all(grant.shut for grant in grants):
             self.met_shut_account = True
             if rank in (Rank.CRITICAL, Rank.SINGLE):
-                outages.note(line, route)
+                holdups.note(line, route)
             self._put_off(line, wait)
             return 0
         return wait
