@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from django.db.models.functions import Abs, Coalesce, Extract, Now
 from django.utils import timezone
 
 from matches import jobs
@@ -19,13 +20,19 @@ class Matches(origins.Origin):
     def find(self, ids: Collection[str]) -> Mapping[str, Match]:
         return Match.objects.in_bulk(ids, field_name="key")
 
+    def search(self, words: str, limit: int) -> Mapping[str, Match]:
+        # The same sides meet again and again. A delayed match counts from its last change.
+        distance = Abs(Extract(Coalesce("starts_at", "changed_at") - Now(), "epoch"))
+        found = Match.objects.filter(name__icontains=words).order_by(distance, "-id")
+        return {match.key: match for match in found[:limit]}
+
     def why_not_started(self, subject: Any, recipient: Recipient) -> str | None:
         match: Match = subject
         reminder = jobs.find(match, MatchJob.Kind.REMINDER)
         if reminder is None or reminder.status == MatchJob.Status.FIRED:
             return None
         if not match.entries.filter(recipient=recipient).exists():
-            return None if reminder.fanout else NO_TEAM
+            return None if reminder.fanout else origins.AsOfNow(NO_TEAM)
         if match.cancelled:
             return "The match is cancelled."
         if match.starts_at is None:

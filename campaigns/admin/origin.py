@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.conf import settings
+from django.db.models import BooleanField, ExpressionWrapper, F, Q
 
 from campaigns.models import Campaign, State
 from campaigns.targeting import audiences
@@ -18,6 +19,14 @@ class Campaigns(origins.Origin):
 
     def find(self, ids: Collection[str]) -> Mapping[str, Campaign]:
         return {campaign.public_id: campaign for campaign in Campaign.with_public_ids(ids)}
+
+    def search(self, words: str, limit: int) -> Mapping[str, Campaign]:
+        found = Campaign.objects.filter(name__icontains=words).order_by(
+            ExpressionWrapper(Q(state=State.DRAFT), BooleanField()),
+            F("ended_at").desc(nulls_first=True),
+            "-id",
+        )
+        return {campaign.public_id: campaign for campaign in found[:limit]}
 
     def why_not_started(self, subject: Any, recipient: Recipient) -> str | None:
         campaign: Campaign = subject
@@ -36,7 +45,7 @@ class Campaigns(origins.Origin):
             return None
         if reason := audiences.why_not_selected(Selection.of(campaign), recipient):
             # Once there is a fan-out, it says the same.
-            return None if campaign.launched_at else reason
+            return None if campaign.launched_at else origins.AsOfNow(reason)
         if campaign.ended_at:
             return f"It ended on {display.when(campaign.ended_at)}, before their zone's wave."
         due = f"It is due for them on {display.when(wave.starts_at)}" if wave else "It is scheduled"

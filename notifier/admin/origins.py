@@ -10,6 +10,10 @@ from django.db.models import Model
 from notifier.models import Notification, Recipient
 
 
+class AsOfNow(str):
+    """A sentence that rests on the person's data as it is now, and is shown as such."""
+
+
 class Origin(ABC):
     """One kind of thing that sends to audiences."""
 
@@ -19,6 +23,10 @@ class Origin(ABC):
     @abstractmethod
     def find(self, ids: Collection[str]) -> Mapping[str, Model]:
         """Those that exist, in one query. The ids may be anything that support has typed."""
+
+    def search(self, words: str, limit: int) -> Mapping[str, Model]:
+        """By id, those whose name holds these words. Those nearest to the present come first."""
+        return {}
 
     def why_not_started(self, subject: Model, recipient: Recipient) -> str | None:
         """A sentence for support if it has a send that has not begun, or never will."""
@@ -39,6 +47,15 @@ def named(typed: str) -> list[tuple[Origin, Model]]:
     return [(o, subject) for o in _registry.values() for subject in o.find([typed]).values()]
 
 
+def search(words: str, limit: int) -> list[tuple[Origin, str, Model]]:
+    """Up to `limit` of each kind, with their ids. Without words, the most current."""
+    return [(o, *found) for o in _registry.values() for found in o.search(words, limit).items()]
+
+
+def title(key: str, name: object) -> str:
+    return f"{key.removesuffix('Id').capitalize()}: {name}"
+
+
 def titles(notifications: Iterable[Notification]) -> dict[int, str]:
     """By notification id, such as `Match: North v South`. Others are left out."""
     sources = {
@@ -52,6 +69,5 @@ def titles(notifications: Iterable[Notification]) -> dict[int, str]:
         ids[key].add(value)
     found = {key: _registry[key].find(ids[key]) for key in ids.keys() & _registry.keys()}
     return {
-        pk: f"{key.removesuffix('Id').capitalize()}: {found.get(key, {}).get(value, value)}"
-        for pk, (key, value) in sources.items()
+        pk: title(key, found.get(key, {}).get(value, value)) for pk, (key, value) in sources.items()
     }

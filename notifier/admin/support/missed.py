@@ -4,84 +4,113 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from django.conf import settings
+from django.db.models import Model
 from django.utils import timezone
 
 from notifier import deliveries
-from notifier.admin import origins
+from notifier.admin import origins, stalls
 from notifier.admin.display import when
 from notifier.codes import ChunkState, FanoutState
-from notifier.models import Fanout, Notification, Recipient
+from notifier.models import Chunk, Fanout, Notification, Recipient
 from notifier.notifications import audiences
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
 
 _SENDS_EXPLAINED = 10
-_FANOUTS_SUGGESTED = 60
+# Of each kind.
+_FOUND_BY_NAME = 5
+_SUGGESTED = 30
 
 
 class Explanation(NamedTuple):
     about: str
+    # What is on record.
     sentence: str
     # Set when there is a delivery after all.
     notification: int | None = None
+    # Audiences are not stored, so this is judged from the person's data as it is now.
+    as_of_now: str = ""
 
 
 def recent() -> dict[str, str]:
-    """The titles of the latest matches and campaigns that have sent, by their ids."""
-    fanouts = Fanout.objects.order_by("-id").values_list("notification", flat=True)
-    sends = list(Notification.objects.filter(pk__in=list(fanouts[:_FANOUTS_SUGGESTED])))
-    titles = origins.titles(sends)
-    return {
-        str(value): titles[send.pk]
-        for send in sorted(sends, key=lambda send: -send.pk)
-        if send.pk in titles
-        for value in (send.origin or {}).values()
-    }
+    """The titles of the matches and campaigns that have just sent or are about to, by their ids."""
+    return {id: origins.title(o.key, subject) for o, id, subject in origins.search("", _SUGGESTED)}
 
 
 def explain(recipient: Recipient, typed: str) -> list[Explanation]:
-    """One answer for each send of the match or campaign with this id."""
+    """One answer for each send of whatever has this id, or else these words in its name."""
     answers = [
-        Explanation(str(subject), sentence)
+        answer
         for origin, subject in origins.named(typed)
-        if (sentence := origin.why_not_started(subject, recipient))
+        for answer in _of_subject(recipient, origin, typed, subject)
     ]
-    ids = SQL.column("sends_from", origin=typed, limit=_SENDS_EXPLAINED)
+    # Sends outlive what they came from, and an app need not register an origin.
+    if answers := answers or _of_sends(recipient, None, typed):
+        return answers
+    by_name = origins.search(" ".join(typed.split()), _FOUND_BY_NAME)
+    answers = [answer for found in by_name for answer in _of_subject(recipient, *found)]
+    if len(by_name) >= _FOUND_BY_NAME:
+        answers.append(Explanation(typed, "Others may have this name too. Ask by id for those."))
+    return answers or [Explanation(typed, "No match or campaign with this id or name was found.")]
+
+
+def _of_subject(
+    recipient: Recipient, origin: origins.Origin, id: str, subject: Model
+) -> list[Explanation]:
+    about, answers = f"{origins.title(origin.key, subject)} (id {id})", []
+    if sentence := origin.why_not_started(subject, recipient):
+        is_judged = isinstance(sentence, origins.AsOfNow)
+        answers = [
+            Explanation(about, "", as_of_now=sentence)
+            if is_judged
+            else Explanation(about, sentence)
+        ]
+    answers += _of_sends(recipient, origin.key, id)
+    return answers or [Explanation(about, "No send of it is on record.")]
+
+
+def _of_sends(recipient: Recipient, key: str | None, id: str) -> list[Explanation]:
+    ids = SQL.column("sends_from", key=key, origin=id, limit=_SENDS_EXPLAINED)
     sends = list(Notification.objects.filter(pk__in=ids).select_related("type").order_by("-id"))
-    titles = origins.titles(sends)
+    titles, answers = origins.titles(sends), []
     made = {delivery.notification for delivery in deliveries.of_recipient(recipient.pk, sends)}
     for send in sends:
-        about = f"{titles.get(send.pk, typed)} ({send.type.key}, {when(send.send_at)})"
+        about = f"{titles.get(send.pk, id)} ({send.type.key}, {when(send.send_at)})"
         if send.pk in made:
             answers.append(Explanation(about, "It has a delivery for them.", send.pk))
         else:
-            answers.append(Explanation(about, _why_none(recipient, send)))
-    return answers or [Explanation(typed, "No match or campaign with this id has sent anything.")]
+            known, judged = _why_none(recipient, send)
+            answers.append(Explanation(about, known, as_of_now=judged))
+    return answers
 
 
-def _why_none(recipient: Recipient, send: Notification) -> str:
-    kept_since = timezone.now() - timedelta(settings.NOTIFIER_RETENTION_DAYS)
-    if send.send_at < kept_since:
-        return f"History is kept for {settings.NOTIFIER_RETENTION_DAYS} days, and this is older."
+def _why_none(recipient: Recipient, send: Notification) -> tuple[str, str]:
+    """What is on record, and what is judged as of now."""
+    days = settings.NOTIFIER_RETENTION_DAYS
+    if send.send_at < timezone.now() - timedelta(days):
+        return f"History is kept for {days} days, and this is older.", ""
     fanouts = sorted(send.fanouts.all(), key=lambda fanout: (fanout.starts_at, fanout.pk))
     # One that a move has cancelled says nothing about its successor.
     fanouts = [f for f in fanouts if f.state != FanoutState.CANCELLED] or fanouts
-    outside = []
     for fanout in fanouts:
-        if reason := audiences.of(fanout).why_not(recipient):
-            outside.append(reason)
-        else:
-            return _why_not_reached(recipient, send, fanout)
-    return outside[-1]
-
-
-def _why_not_reached(recipient: Recipient, send: Notification, fanout: Fanout) -> str:
-    now = timezone.now()
+        if not (outside := audiences.of(fanout).why_not(recipient)):
+            break
     chunks = fanout.chunks.filter(after__lt=recipient.pk, through__gte=recipient.pk)
     chunk = next(iter(chunks.defer("members")), None)
-    if fanout.state == FanoutState.FINISHED or (chunk and chunk.state == ChunkState.DONE):
-        return "They are in its audience now, but were not when their turn came."
+    if fanout.state != FanoutState.FINISHED and not (chunk and chunk.state == ChunkState.DONE):
+        return _why_not_reached(send, fanout, chunk), outside or "They are in its audience."
+    judged = outside or "They are in its audience now, but were not when their turn came."
+    if fanout.closed_at and recipient.created_at > fanout.closed_at:
+        return f"They were added on {when(recipient.created_at)}, after it had gone out.", judged
+    return (
+        "It went out without them. The reason was not recorded, and their data may have changed.",
+        judged,
+    )
+
+
+def _why_not_reached(send: Notification, fanout: Fanout, chunk: Chunk | None) -> str:
+    now = timezone.now()
     if send.cancelled_at:
         return f"It was cancelled on {when(send.cancelled_at)}, before their turn came."
     if fanout.state == FanoutState.CANCELLED:
@@ -96,4 +125,6 @@ def _why_not_reached(recipient: Recipient, send: Notification, fanout: Fanout) -
         return "Its first wave has gone out, and the rest wait to be released."
     if chunk and chunk.worked_at and chunk.not_before > now:
         return f"They are held back, as by quiet hours, until {when(chunk.not_before)} or later."
+    if causes := stalls.causes(send.type, [fanout.channel]):
+        return " ".join(["Their turn has not come.", *causes])
     return "It is still going out, and their turn has not come."
