@@ -85,6 +85,7 @@ def of_form(form: forms.BaseForm) -> dict[str, Any]:
         str(field.label or pretty_name(name)): _as_shown(field, form.initial[name])
         for name, field in form.fields.items()
         if name in form.initial
+        and not field.widget.is_hidden
         and not callable(form.initial[name])
         and not isinstance(field, ReadOnlyPasswordHashField)
     }

@@ -40,3 +40,19 @@ def test_support_turns_emails_back_on_and_resends(api, workers, sandbox, page_as
     expect(page.get_by_text("Resent by support")).to_be_visible()
     workers.run_until(lambda: not Notification.objects.filter(finished_at=None).exists())
     assert len(sandbox.messages(user["email"])) == 1
+
+
+def test_a_persons_page_is_readable_on_a_phone_and_a_laptop(api, workers, sandbox, page_as):
+    user = failed_code(api, workers, sandbox, phone="+12025550177", code="731905")
+    attributes = {"a_long_name_" * 5: "https://example.com/" + "a" * 80}
+    api.call("PUT", f"/users/{user['userId']}", {"attributes": attributes})
+    page = page_as("Support")
+    search(page, user["userId"])
+    page.locator("summary", has_text="failed at every attempt").click()
+
+    for width in (360, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        reason = page.get_by_text("a fallback needs a verified email address")
+        assert reason.bounding_box()["width"] > 220, width
+        cut_off = "parts => parts.filter(part => part.scrollWidth > part.clientWidth).length"
+        assert page.locator("html, .n-card").evaluate_all(cut_off) == 0, width

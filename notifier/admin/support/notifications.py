@@ -6,36 +6,71 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.html import format_html
 
-from notifier.admin import action_log, display, groups, sidebar, theme
+from notifier.admin import action_log, display, groups, sidebar, stalls, theme
 from notifier.admin.base import LargeTableAdmin
-from notifier.admin.buttons import button
-from notifier.admin.support import resending, search
+from notifier.admin.buttons import Caveat, Question, button
+from notifier.admin.support import resending, search, suppressed
 from notifier.codes import Channel
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict
 from notifier.models import Notification, Recipient
+from notifier.people import recipients
 
 
 class ResendForm(theme.Form):
     seen = forms.IntegerField(min_value=0, max_value=10_000, widget=forms.HiddenInput)
+    to = forms.CharField(
+        label="Send it to another address instead",
+        max_length=320,
+        required=False,
+        help_text="Only this copy goes there, and their own address stays as it is. "
+        "Make sure first that it is theirs.",
+    )
+    why = forms.CharField(
+        max_length=200,
+        required=False,
+        help_text="For the record, such as a ticket number. Another address needs one.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if "to" not in self.initial:
+            self.fields["to"].widget = forms.HiddenInput()
+            self.fields["why"].help_text = suppressed.FOR_THE_RECORD
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("to") and self.cleaned_data.get("why") == "":
+            self.add_error("why", "Say why it goes to another address.")
 
 
-def _question(notification: Notification) -> str:
-    if reason := resending.obstacle(resending.record_of(notification)):
+def _initial(notification: Notification) -> dict[str, Any]:
+    # A hidden field is no part of the page's version, so a double click is not asked again.
+    seen = {"seen": resending.times_resent(notification)}
+    return seen | ({"to": ""} if resending.redirectable(notification) else {})
+
+
+def _question(notification: Notification) -> Question:
+    record = resending.record_of(notification)
+    if reason := resending.obstacle(record):
         raise Conflict("not_resendable", reason)
-    parts = [
-        f"Send {notification.type.key} to {notification.recipient} again, marked as a copy? "
-        "Their preferences and suppressions still hold."
-    ]
+    planned = resending.destinations_of(record)
+    warnings = [str(destination) for destination in planned if destination.obstacle]
     if times := resending.times_resent(notification):
-        parts.append(f"It has been resent {'once' if times == 1 else f'{times} times'} already.")
+        warnings.append(f"It has been resent {'once' if times == 1 else f'{times} times'} already.")
     if notification.expires_at <= timezone.now():
         expired = display.when(notification.expires_at)
-        parts.append(f"The original expired on {expired}: check that it is still true.")
-    return " ".join(parts)
+        warnings.append(f"It expired on {expired}: check that it is still true.")
+    context = {
+        "notification": notification,
+        "going": [str(destination) for destination in planned if not destination.obstacle],
+        "warnings": warnings,
+    }
+    facts = {f"Its {d.channel.code}": "does not go" if d.obstacle else d.name for d in planned}
+    return Question(render_to_string("admin/support/resend.html", context), facts=facts)
 
 
 @admin.register(Notification)
@@ -86,13 +121,26 @@ class NotificationAdmin(LargeTableAdmin):
         permission="notifier.add_notification",
         confirm=_question,
         form=ResendForm,
-        initial=lambda notification: {"seen": resending.times_resent(notification)},
+        initial=_initial,
         on_page=False,
     )
-    def resend(self, request: HttpRequest, notification: Notification, seen: int) -> str:
-        if not resending.resend(notification, seen=seen):
+    def resend(
+        self, request: HttpRequest, notification: Notification, seen: int, to: str, why: str
+    ) -> str:
+        if not resending.resend(notification, seen=seen, other=to):
             return "That copy had been made already, so no other was."
-        return f"A copy of {notification.type.key} is on its way."
+        planned = resending.destinations_of(resending.record_of(notification), to)
+        going = [d.channel for d in planned if not d.obstacle]
+        delays = stalls.causes(notification.type, going)
+        parts = [f"A copy of {notification.type.key} is queued.", *map(str, planned), *delays]
+        sentence = " ".join([*parts, f"Reason: {why}"] if why else parts)
+        return Caveat(sentence) if delays or len(going) < len(planned) else sentence
+
+    def lock(self, subject: Any) -> Any:
+        # The person's lock comes first, and is all that a resend needs.
+        if subject.recipient:
+            recipients.hold(subject.recipient)
+        return subject
 
     def record(self, request: HttpRequest, subject: Any, what: str) -> None:
         action_log.record(request, subject.recipient, what)

@@ -1,19 +1,20 @@
 """The search box, a person's page, and what support can do there."""
 
+import re
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponseBase, HttpResponseRedirect, JsonResponse
 
 from notifier import channels
 from notifier.admin import action_log, front_page, groups, sidebar, theme
 from notifier.admin.base import LargeTableAdmin
-from notifier.admin.buttons import button
-from notifier.admin.support import person_page, search, suppressed
-from notifier.codes import Channel
-from notifier.errors import Conflict
+from notifier.admin.buttons import Caveat, button
+from notifier.admin.support import destinations, person_page, search, suppressed
+from notifier.codes import AddressState, Channel
+from notifier.errors import Conflict, Invalid
 from notifier.models import Preference, Recipient
 from notifier.notifications import documents
 from notifier.people import preferences, recipients, suppressions
@@ -29,6 +30,23 @@ class PreferenceForm(theme.Form):
 
 class LiftForm(suppressed.LiftForm):
     suppression = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class AddressForm(theme.Form):
+    address = forms.CharField(label="New email address or phone number", max_length=320)
+    why = forms.CharField(max_length=200, help_text=suppressed.FOR_THE_RECORD)
+
+
+def _address_question(recipient: Recipient) -> str:
+    own = recipient.addresses.filter(
+        state=AddressState.ACTIVE, channel__in=channels.WITH_ONE_ADDRESS
+    )
+    now = " and ".join(address.value for address in own.order_by("channel")) or "none"
+    return (
+        f"They have {now}. Login codes will go to the new address, so whoever holds it can sign "
+        "in as them: make sure that it is theirs. It starts unverified. Change it in the service "
+        "that keeps your users too, or its next update will put the old one back."
+    )
 
 
 @admin.register(Recipient)
@@ -57,13 +75,17 @@ class RecipientAdmin(LargeTableAdmin):
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
     ) -> HttpResponseBase:
-        recipient = self.subject(request, object_id)
+        try:
+            recipient = self.subject(request, object_id)
+        except Http404:
+            return self._nobody(request, object_id)
         return self.page(
             request,
             "admin/support/person.html",
             title=recipient.user_id,
             original=recipient,
             buttons=self.render_buttons(request, recipient),
+            address_button=self.render_buttons(request, recipient, "change_address"),
             **person_page.context(request, recipient),
         )
 
@@ -100,12 +122,53 @@ class RecipientAdmin(LargeTableAdmin):
         what = "all optional" if type == Preference.EVERY_TYPE else type
         return f"Turned {'on' if enabled else 'off'} {what} {channels.of(channel).plural_noun}."
 
+    @button(
+        "Change an address",
+        permission=person_page.CHANGE_ADDRESS,
+        confirm=_address_question,
+        form=AddressForm,
+        on_page=False,
+    )
+    def change_address(
+        self, request: HttpRequest, recipient: Recipient, address: str, why: str
+    ) -> str:
+        channel, address = destinations.read_address(address, "address")
+        spec = channels.of(channel)
+        old = recipient.addresses.filter(channel=channel, state=AddressState.ACTIVE).first()
+        if old and old.value.lower() == address.lower():
+            raise Invalid("address", f"That is their {spec.address_noun} already.")
+        recipients.save(recipient.user_id, {spec.address_field: address})
+        changed = f"Their {spec.address_noun} was {old or 'missing'}, and is now {address}."
+        if suppressions.covering([address]).exists():
+            return Caveat(f"{changed} It is suppressed. Reason: {why}")
+        return f"{changed} Reason: {why}"
+
     @button("Lift", permission="notifier.delete_suppression", form=LiftForm, on_page=False)
     def lift(self, request: HttpRequest, recipient: Recipient, suppression: int, why: str) -> str:
         addresses = list(recipient.addresses.values_list("value", flat=True))
         if found := suppressions.covering(addresses).filter(pk=suppression).first():
             return suppressed.lift(found, why, addresses)
         raise Conflict("not_suppressed", "That suppression has been lifted already.")
+
+    def lock(self, subject: Any) -> Any:
+        # An erasure needs the strongest lock, and raising a weaker one could deadlock.
+        Recipient.objects.select_for_update().filter(pk=subject.pk).exists()
+        return super().lock(subject)
+
+    def _nobody(self, request: HttpRequest, object_id: str) -> HttpResponseBase:
+        done = (
+            action_log.about_person(int(object_id))
+            if re.fullmatch(r"[0-9]{1,18}", object_id)
+            else []
+        )
+        page = self.page(
+            request,
+            "admin/support/erased.html",
+            title="This person is not here",
+            actions=done[: person_page.LATEST_SHOWN],
+        )
+        page.status_code = 404
+        return page
 
     def _page_of(self, hit: search.Hit) -> str:
         only = f"?notification={hit.notification}" if hit.notification else ""

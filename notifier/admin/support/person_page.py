@@ -1,10 +1,15 @@
 """Gathers what a person's page shows."""
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
+import phonenumbers
 from django.contrib import admin
+from django.contrib.auth.backends import ModelBackend
 from django.http import HttpRequest
 
 from notifier import channels
@@ -15,7 +20,10 @@ from notifier.models import Address, Notification, Recipient
 from notifier.people import preferences, suppressions
 
 PAGE_SIZE = 20
-_LATEST_SHOWN = 20
+LATEST_SHOWN = 20
+# It redirects a person's login codes, so no ready group has it.
+CHANGE_ADDRESS = "notifier.change_address"
+_COLLEAGUES_NAMED = 5
 _ADDRESSES_SHOWN = 120
 
 
@@ -32,16 +40,19 @@ def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
                 request, entry.record.notification, "resend"
             )
     shown = _addresses(addresses)
-    asked = request.GET.get("why", "").replace("\0", "").strip()
+    done = action_log.about_person(recipient.pk, (address.value for address in addresses))
+    asked = request.GET.get("why", "").replace("\0", "").strip()[:200]
     return {
         "person": recipient,
-        "attributes": sorted(recipient.attributes.items()),
+        "attributes": [_attribute(*item) for item in sorted(recipient.attributes.items())],
         "addresses": shown[:_ADDRESSES_SHOWN],
         "more_addresses": max(0, len(shown) - _ADDRESSES_SHOWN),
+        "whom_to_ask": [] if request.user.has_perm(CHANGE_ADDRESS) else _address_changers(),
         "lift_warning": suppressed.WARNING,
         "channels": list(Channel),
         "preferences": _preferences(recipient),
-        "changes": changes[::-1],
+        "changes": changes[::-1][:LATEST_SHOWN],
+        "more_changes": max(0, len(changes) - LATEST_SHOWN),
         "entries": entries,
         "is_narrowed": bool(only or before),
         "only": only,
@@ -49,15 +60,36 @@ def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
         "asked": asked,
         "answers": missed.explain(recipient, asked) if asked else [],
         "recent_sends": list(missed.recent().items()),
-        "actions": action_log.about_person(recipient.pk, (a.value for a in addresses))[
-            :_LATEST_SHOWN
-        ],
+        "actions": done[:LATEST_SHOWN],
     }
 
 
 def _number(request: HttpRequest, name: str) -> int | None:
     text = request.GET.get(name, "")
     return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else None
+
+
+def _attribute(name: str, value: object) -> tuple[str, str, bool]:
+    """Its name, its value, and whether that is written as JSON because it is not plain text."""
+    if isinstance(value, str) and value.strip():
+        return name, value, False
+    return name, json.dumps(value, ensure_ascii=False), True
+
+
+def _address_changers() -> list[str]:
+    """Those who were given the permission come before superusers, who have it anyway."""
+    able = ModelBackend().with_perm(CHANGE_ADDRESS).filter(is_staff=True)
+    names = able.order_by("is_superuser", "username").values_list("username", flat=True)
+    return list(names[:_COLLEAGUES_NAMED])
+
+
+def _is_landline(address: Address) -> bool:
+    """Where the country's numbering plan tells them from mobiles."""
+    with suppress(phonenumbers.NumberParseException):
+        if address.channel == Channel.SMS:
+            kind = phonenumbers.number_type(phonenumbers.parse(address.value))
+            return kind == phonenumbers.PhoneNumberType.FIXED_LINE
+    return False
 
 
 def _addresses(addresses: Sequence[Address]) -> list[dict[str, Any]]:
@@ -71,6 +103,7 @@ def _addresses(addresses: Sequence[Address]) -> list[dict[str, Any]]:
             "address": address,
             "text": timeline.shorten(address),
             "is_active": address.state == AddressState.ACTIVE,
+            "is_landline": _is_landline(address),
             "is_device": channels.of(address.channel).has_devices,
             "suppressions": [
                 (s, suppressed.what_it_stops(s)) for s in covering if s.digest == digest
@@ -81,8 +114,6 @@ def _addresses(addresses: Sequence[Address]) -> list[dict[str, Any]]:
 
 
 def _preferences(recipient: Recipient) -> list[tuple[Any, list[Any]]]:
-    """A row for each type, with its value on each channel, or None where it has none."""
-    by_type: dict[Any, dict[Channel, Any]] = {}
-    for value in preferences.in_effect(recipient):
-        by_type.setdefault(value.type, dict.fromkeys(Channel))[value.channel] = value
-    return [(type, list(values.values())) for type, values in by_type.items()]
+    """Each type, with its value on each channel that it has."""
+    by_type = groupby(preferences.in_effect(recipient), key=lambda value: value.type)
+    return [(type, list(values)) for type, values in by_type]

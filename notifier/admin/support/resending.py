@@ -1,10 +1,15 @@
 """Sends one person's notification again, as a new notification that is marked as a copy."""
 
+from hashlib import sha256
+
 from django.db import transaction
 
+from notifier import channels
+from notifier.admin.support import destinations
+from notifier.admin.support.destinations import Destination
 from notifier.codes import AddressState, Channel
 from notifier.delivery_keys import public_id
-from notifier.errors import Conflict, Refusal
+from notifier.errors import Conflict, Invalid, Refusal
 from notifier.models import Caller, Notification
 from notifier.notifications import attachments, history, intake
 from notifier.notifications.history import Record
@@ -38,14 +43,25 @@ def record_of(notification: Notification) -> Record:
 
 
 def times_resent(notification: Notification) -> int:
-    original = public_id(notification.pk, notification.recipient_id or 0)
-    own = Notification.objects.filter(recipient=notification.recipient_id or 0)
-    return own.filter(origin__resendOf=original).count()
+    """All the copies of its original, whichever of them each was made from."""
+    copied = _copied_from(notification)
+    original = _original(notification, copied)
+    return sum(_first(copy, copied) == original for copy in copied)
+
+
+def redirectable(notification: Notification) -> list[Channel]:
+    """The channels on which a copy can be given another address."""
+    used = (*notification.channels, notification.type.fallback_channel)
+    return [channel for channel in channels.WITH_ONE_ADDRESS if channel in used]
+
+
+def destinations_of(record: Record, other: str = "") -> list[Destination]:
+    return destinations.of(record.recipient, record.notification.type, *_route(record, other))
 
 
 @transaction.atomic
-def resend(notification: Notification, *, seen: int) -> bool:
-    """False if that copy exists already.
+def resend(notification: Notification, *, seen: int, other: str = "") -> bool:
+    """False if that copy exists already. With `other`, it goes to that address alone.
 
     `seen` is `times_resent` as the page showed it. It makes the idempotency key, so a double
     click sends one copy, and so do two people who work on the same ticket.
@@ -53,23 +69,61 @@ def resend(notification: Notification, *, seen: int) -> bool:
     record = record_of(notification)
     if reason := obstacle(record):
         raise Conflict("not_resendable", reason)
-    used = [line.delivery.address for line in record.lines if line.delivery]
-    one_off = record.recipient.addresses.filter(pk__in=used, state=AddressState.ONE_OFF)
+    # Held, so that of two clicks at once only one is told that it sent the copy.
+    recipients.hold(record.recipient)
+    planned = destinations_of(record, other)
+    if all(destination.obstacle for destination in planned):
+        raise Conflict("not_resendable", f"No copy was sent. {' '.join(map(str, planned))}")
+    by, to = _route(record, other)
+    original = _original(notification, _copied_from(notification))
+    # A copy to another address is no duplicate.
+    where = f"-{sha256(repr((by, to)).encode()).hexdigest()[:8]}" if to else ""
     request = intake.Request(
         user_id=record.recipient.user_id,
         type=notification.type.key,
-        idempotency_key=f"resend-{seen + 1}-of-{record.public_id}",
+        idempotency_key=f"resend-{seen + 1}-of-{original}{where}",
         data=notification.data or {},
-        channels=[Channel(channel) for channel in notification.channels],
-        to={Channel(address.channel): address.value for address in one_off},
+        channels=by,
+        to=to,
         locale=notification.locale,
-        attachments=attachments.of(notification),
-        origin={"resendOf": record.public_id},
+        attachments=() if other and attachments.CHANNEL not in by else attachments.of(notification),
+        origin={"resendOf": original},
     )
-    # Held, so that of two clicks at once only one is told that it sent the copy.
-    recipients.hold(record.recipient)
     before = times_resent(notification)
     [answer] = intake.accept(Caller.objects.get_or_create(name=CALLER)[0], [request])
     if isinstance(answer, Refusal):
         raise answer
     return times_resent(notification) > before
+
+
+def _route(record: Record, other: str) -> tuple[list[Channel], dict[Channel, str]]:
+    """A copy's channels, and the addresses that stand in for the person's own."""
+    if other:
+        channel, address = destinations.read_address(other, "to")
+        if channel not in redirectable(record.notification):
+            raise Invalid("to", f"This message does not go by {channels.of(channel).public_name}.")
+        return [channel], {channel: address}
+    used = [line.delivery.address for line in record.lines if line.delivery]
+    one_off = record.recipient.addresses.filter(pk__in=used, state=AddressState.ONE_OFF)
+    return (
+        [Channel(channel) for channel in record.notification.channels],
+        {Channel(address.channel): address.value for address in one_off.order_by("channel")},
+    )
+
+
+def _copied_from(notification: Notification) -> dict[str, str]:
+    """For each copy that its person has had, the id of what was copied."""
+    person = notification.recipient_id or 0
+    copies = Notification.objects.filter(recipient=person, origin__has_key="resendOf")
+    return {public_id(pk, person): of for pk, of in copies.values_list("pk", "origin__resendOf")}
+
+
+def _original(notification: Notification, copied: dict[str, str]) -> str:
+    return _first(public_id(notification.pk, notification.recipient_id or 0), copied)
+
+
+def _first(notification_id: str, copied: dict[str, str]) -> str:
+    # Version 1.0 let a copy name another copy.
+    while notification_id in copied:
+        notification_id = copied[notification_id]
+    return notification_id

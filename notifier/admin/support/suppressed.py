@@ -21,10 +21,11 @@ WARNING = (
     "Lift it only if the address works again, or its owner has asked you to. "
     "After a STOP, the carrier goes on blocking texts until they reply START."
 )
+FOR_THE_RECORD = "For the record, such as a ticket number."
 
 
 class LiftForm(theme.Form):
-    why = forms.CharField(max_length=200, help_text="For the record, such as a ticket number.")
+    why = forms.CharField(max_length=200, help_text=FOR_THE_RECORD)
 
 
 class SuppressionsForm(UploadForm):
@@ -82,7 +83,7 @@ class SuppressionAdmin(LargeTableAdmin):
     ) -> tuple[QuerySet[Suppression], bool]:
         if not search_term:
             return queryset, False
-        covering = suppressions.covering(search.spellings(search_term.strip()))
+        covering = suppressions.covering(search.spellings(search_term))
         return queryset.filter(pk__in=list(covering.values_list("pk", flat=True))), False
 
     @admin.display(description="Address (kept as a hash)")

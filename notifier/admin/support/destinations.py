@@ -1,0 +1,96 @@
+"""Where a copy of a notification would go now, and what would stop it there.
+
+This only forecasts, so that support is not told of a copy that cannot go. The claim decides.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from notifier import accounts, channels
+from notifier.admin.display import when
+from notifier.codes import AddressState, Channel
+from notifier.errors import Invalid
+from notifier.models import NotificationType, Recipient, Suppression
+from notifier.people import preferences, suppressions, unsubscribes
+from notifier.validation import values
+from notifier.validation.countries import country_of
+
+
+class Destination(NamedTuple):
+    channel: Channel
+    # An address, or words such as "their 2 devices".
+    name: str
+    obstacle: str = ""
+    # A fallback, which goes only if the others are not confirmed in time.
+    waits: bool = False
+
+    def __str__(self) -> str:
+        if self.obstacle:
+            return f"{self.channel.label} will not go: {self.obstacle}."
+        unless = ", unless the first is confirmed in time" if self.waits else ""
+        return f"{self.channel.label} goes to {self.name}{unless}."
+
+
+def read_address(typed: str, field: str) -> tuple[Channel, str]:
+    """A mailbox or a number, in the form in which it is stored."""
+    try:
+        if "@" in typed:
+            return Channel.EMAIL, values.email(typed)
+        if any(character.isdigit() for character in typed):
+            return Channel.SMS, values.phone(typed)
+    except ValueError as error:
+        raise Invalid(field, str(error)) from None
+    raise Invalid(field, "Must be an email address or a phone number.")
+
+
+def of(
+    recipient: Recipient, type: NotificationType, by: Sequence[Channel], to: Mapping[Channel, str]
+) -> list[Destination]:
+    """`to` has the addresses that stand in for the person's own."""
+    found = []
+    for channel in by:
+        found.append(_on(channel, recipient, type, to.get(channel)))
+        if type.channel_mode == NotificationType.ChannelMode.FIRST and not found[-1].obstacle:
+            break
+    if type.fallback_channel and type.fallback_channel not in by and not to:
+        fallback = _on(Channel(type.fallback_channel), recipient, type, is_fallback=True)
+        found.append(fallback._replace(waits=not all(first.obstacle for first in found)))
+    return found
+
+
+def _on(
+    channel: Channel,
+    recipient: Recipient,
+    type: NotificationType,
+    given: str | None = None,
+    *,
+    is_fallback: bool = False,
+) -> Destination:
+    spec = channels.of(channel)
+    own = list(recipient.addresses.filter(channel=channel, state=AddressState.ACTIVE))
+    name, obstacle = f"their {spec.address_noun}", ""
+    if not preferences.is_wanted(recipient, type, channel):
+        obstacle = f"they have turned these {spec.plural_noun} off"
+    elif (spec.has_devices or spec.address_field) and not (given or own):
+        obstacle = f"they have no {spec.address_noun}"
+    elif spec.has_devices and len(own) > 1:
+        name = f"their {len(own)} {spec.address_noun}s"
+    elif spec.address_field:
+        name = given or own[0].value
+        obstacle = _why_barred(name, channel, type)
+        if is_fallback and not obstacle and not own[0].verified:
+            obstacle = f"it is the fallback, and {name} is not verified"
+    return Destination(channel, name, obstacle)
+
+
+def _why_barred(address: str, channel: Channel, type: NotificationType) -> str:
+    country = country_of(address) if channel == Channel.SMS else ""
+    route = accounts.carrying(channel, type.priority, country=country)
+    senders = [Suppression.EVERY_SENDER, *(a.settings.provider.sender for a in route[:1])]
+    for row in suppressions.covering([address]):
+        if not type.mandatory or row.sender in senders:
+            return f"{address} was suppressed on {when(row.created_at)} ({row.get_cause_display()})"
+    mailbox = unsubscribes.of_mailbox(suppressions.digest(address))
+    if not type.mandatory and unsubscribes.holds(mailbox, type.key):
+        return f"{address} has unsubscribed from these"
+    return ""

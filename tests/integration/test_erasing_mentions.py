@@ -1,0 +1,128 @@
+"""An erasure reaches the text that names a person without a key: reports and staff's notes."""
+
+import io
+
+import pytest
+from django.contrib.admin.models import LogEntry
+from django.db import connection
+
+from notifier.imports import background, uploads
+from notifier.models import Account, Notification, Suppression
+from notifier.models.uploads import RefusedRows
+from notifier.people import recipients, suppressions
+from tests.harness.staff import staff_client, text_of
+
+ID, EMAIL, PHONE = "member-4471", "sam.lee@example.com", "+447911123456"
+TRACES = (ID, EMAIL, "123456", "Sam Lee", "Lee, Sam", "sam@work.example")
+FILE = (
+    "userId,phone,name\n"
+    f"{ID},+44 7911 123456 or at home,Sam Lee\n"
+    f"{ID},{PHONE},Lee, Sam\n"
+    f"{ID},,Sam Lee\0\n"
+    "typo,07911 123456,Lee, Sam\n"
+    "other,+44 12,Al\n"
+    "fine,,Jo\n"
+)
+
+
+@pytest.fixture
+def person(api):
+    api.call("PUT", f"/users/{ID}", {"email": EMAIL, "phone": PHONE})
+    return recipients.get(ID)
+
+
+def traces():
+    """Each table that still holds one, with what it holds."""
+    with connection.cursor() as cursor:
+        found = set()
+        for table in connection.introspection.table_names():
+            cursor.execute(f"SELECT to_jsonb(t)::text FROM {table} t")
+            text = str(cursor.fetchall())
+            # Six digits also turn up in hashes and times.
+            found |= {(table, t) for t in TRACES if (f" {t}" if t.isdigit() else t) in text}
+            found |= {(table, PHONE)} if PHONE in text else set()
+    return found
+
+
+def upload(text=FILE, kind=uploads.USERS, **more):
+    file = io.BytesIO(text.encode())
+    return uploads.accept(file, kind=kind, name=f"fix for {EMAIL}", author="a", **more)
+
+
+def report(upload):
+    return {row.row: row.value for row in uploads.refused_rows(upload) if row.value}
+
+
+@pytest.mark.parametrize("erased", ["after the import", "while the file waits"])
+def test_their_refused_rows_are_blanked_and_others_stay(api, person, erased):
+    queued = upload()
+    if erased == "after the import":
+        background.import_all()
+        assert ("notifier_refusedrows", "Lee, Sam") in traces()
+    api.call("DELETE", f"/users/{ID}")
+    background.import_all()
+
+    assert report(queued) == dict.fromkeys([2, 3, 4, 5], "[erased]") | {6: "+44 12"}
+    assert traces() == set()
+
+
+def test_a_list_that_names_their_mailbox_after_they_are_gone(api, person):
+    api.user(email="jo@example.com")
+    queued = upload(f"email\n{EMAIL}\nal@example.com\njo@example.com\n", kind="list", target="vip")
+    api.call("DELETE", f"/users/{ID}")
+    background.import_all()
+
+    assert report(queued) == {2: "[erased]", 3: "al@example.com"}
+
+
+def test_a_report_that_does_not_say_whose_rows_they_are_is_blanked_whole(api, person):
+    queued = upload()
+    background.import_all()
+    RefusedRows.objects.update(marks=None)
+
+    api.call("DELETE", f"/users/{ID}")
+
+    assert set(report(queued).values()) == {"[erased]"}
+
+
+def test_staffs_notes_go_and_the_record_of_who_did_what_stays(api, workers, person):
+    root, other = staff_client(), recipients.get(api.user()["userId"])
+    page, why = f"/admin/notifier/recipient/{person.pk}/", {"why": "Sam Lee rang from 07911 123456"}
+    workers.finish(api, api.notify({"userId": ID}, api.define(["email"])))
+    resend = f"/admin/notifier/notification/{Notification.objects.get().pk}/resend/"
+    root.post(resend, {"seen": 0, "to": "sam@work.example"} | why)
+    suppressions.note_complaint(EMAIL)
+    root.post(f"{page}lift/", {"suppression": Suppression.objects.get().pk} | why)
+    suppressions.note_stop(PHONE, "")
+    root.post(f"/admin/notifier/suppression/{Suppression.objects.get().pk}/lift/", why)
+    assert text_of(root.get(f"{page}change/")).count(f"Reason: {why['why']} {root.user}") == 3
+    root.post(f"{page}change-address/", {"address": "sam@home.example"} | why)
+    about_another = {"why": f"Ticket 12: swapped with {ID}, 07911 123456 ({EMAIL.upper()})."}
+    root.post(
+        f"/admin/notifier/recipient/{other.pk}/change-address/",
+        {"address": "jo@example.com"} | about_another,
+    )
+    Account.objects.update(fault=f"554 <{EMAIL}>: Relay access denied")
+
+    root.post(f"{page}erase/")
+
+    assert traces() == set()
+    *theirs, anothers, _ = LogEntry.objects.order_by("id").values_list("change_message", flat=True)
+    assert theirs == ["Resend", "Lift", "Lift", "Change an address"]
+    assert anothers.endswith("Reason: Ticket 12: swapped with [erased], [erased] ([erased]).")
+    gone = root.get(f"{page}change/")
+    assert gone.status_code == 404
+    assert "They have been erased" in text_of(gone)
+    assert f"Erase: The person has been erased. {root.user}" in text_of(gone)
+
+
+def test_a_lift_that_the_release_recorded_is_reached_too(api, person):
+    root = staff_client()
+    suppressions.note_complaint(EMAIL)
+    pk = Suppression.objects.get().pk
+    root.post(f"/admin/notifier/suppression/{pk}/lift/", {"why": "Sam Lee asked"})
+    LogEntry.objects.update(object_id=pk)
+
+    api.call("DELETE", f"/users/{ID}")
+
+    assert LogEntry.objects.get().change_message == "Lift"
