@@ -13,6 +13,7 @@ class CampaignsConfig(AppConfig):
         """Where campaigns join the core."""
         from campaigns.lists import membership, reading, rows
         from campaigns.managing import editing, pruning, running
+        from campaigns.results import counting
         from campaigns.targeting import audiences
         from notifier import rounds
         from notifier.imports.uploads import IMPORTERS, Importer
@@ -23,6 +24,7 @@ class CampaignsConfig(AppConfig):
 
         KINDS[audiences.NAME] = audiences.CampaignAudience
         rounds.every_tick(running.advance_campaigns)
+        rounds.every_tick(counting.count_engagement)
         rounds.every_tidy(pruning.prune_campaigns)
         IMPORTERS[membership.UPLOAD_KIND] = Importer(
             reading.COLUMNS, membership.load_upload, reading.unknown_users

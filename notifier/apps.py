@@ -8,6 +8,9 @@ class NotifierConfig(AppConfig):
     name = "notifier"
 
     def ready(self) -> None:
+        from notifier.tracking import documents
+
+        documents.add_sections()
         post_migrate.connect(prepare_database, sender=self)
         pre_delete.connect(leave_tombstone, self.get_model("Recipient"))
         pre_delete.connect(erase_mentions, self.get_model("Recipient"))

@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from notifier.api import (
     changes,
+    events,
     imports,
     layouts,
     notifications,
@@ -11,15 +12,18 @@ from notifier.api import (
     users,
     webhooks,
 )
+from notifier.tracking.views import click
 
 urlpatterns = [
     path("notifications", notifications.NotificationsView.as_view()),
     path("notifications/batch", notifications.BatchView.as_view()),
     path("notifications/<str:notification_id>", notifications.NotificationView.as_view()),
+    path("notifications/<str:notification_id>/events", events.NotificationEventsView.as_view()),
     path("users/import", imports.ImportView.as_view()),
     path("users/<id:user_id>/devices", users.DevicesView.as_view()),
     path("users/<id:user_id>/devices/<id:token>", users.DeviceView.as_view()),
     path("users/<id:user_id>/preferences", users.PreferencesView.as_view()),
+    path("users/<id:user_id>/events", events.UserEventsView.as_view()),
     path("users/<id:user_id>/notifications", notifications.HistoryView.as_view()),
     path("", include("notifier.api.inbox")),
     path("users/<id:user_id>", users.UserView.as_view()),
@@ -31,6 +35,7 @@ urlpatterns = [
     path("types/<str:key>/preview", types.TypePreviewView.as_view()),
     path("layouts", layouts.LayoutsView.as_view()),
     path("layouts/<str:key>", layouts.LayoutView.as_view()),
+    path("click/<str:token>", click),
     path("webhooks/<str:name>", webhooks.webhook),
     path("", include("notifier.api.dead_letters")),
     path("", include("notifier.unsubscribing.urls")),

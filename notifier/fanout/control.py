@@ -46,6 +46,7 @@ def create_notification(
     fact_names: Sequence[str] = (),
     wording: Wording | None = None,
     more_channels: Sequence[Channel] = (),
+    tracked: bool = False,
 ) -> Notification:
     """A notification for an audience. However many fan-outs it has, each channel gets it once."""
     send_at = send_at or timezone.now()
@@ -56,6 +57,7 @@ def create_notification(
         data=dict(data or {}),
         fact_names=list(fact_names),
         origin=dict(origin),
+        tracked=tracked,
         day=send_at.astimezone(UTC).date(),
         send_at=send_at,
         expires_at=expires_at,

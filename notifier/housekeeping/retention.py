@@ -15,9 +15,18 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from notifier.deliveries import partitions
-from notifier.models import Chunk, DeadLetter, Event, Notification, ProviderMessage
+from notifier.models import (
+    Chunk,
+    DeadLetter,
+    Engagement,
+    Event,
+    Notification,
+    ProviderMessage,
+    UserEvent,
+)
 from notifier.people import changes
 from notifier.sql import Statements
+from notifier.tracking import user_events
 
 logger = logging.getLogger(__name__)
 SQL = Statements(__file__)
@@ -74,7 +83,11 @@ def _remove() -> Iterator[object]:
 
     while changes.remove_older(oldest):
         yield None
+    reported_since = max(oldest, horizon(user_events.KEPT_DAYS))
+    for batch in _oldest_first(UserEvent.objects.all(), reported_since):
+        yield batch.filter(created_at__lt=reported_since).delete()
     for batch in chain(
+        _batches(Engagement.objects.filter(ended)),
         _batches(DeadLetter.objects.filter(ended)),
         _oldest_first(Event.objects.all(), oldest),
         _oldest_first(ProviderMessage.objects.all(), oldest),

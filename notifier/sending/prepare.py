@@ -26,6 +26,7 @@ from notifier.people.quiet_hours import QuietHours
 from notifier.sending import blame, poison, watchdog
 from notifier.sending.routes import Router, for_retry
 from notifier.sending.work import Attempt, Target
+from notifier.tracking import marking
 from notifier.wording.rendering import TemplateFault
 
 
@@ -291,6 +292,10 @@ class Preparation:
             attempt.verdict = Reason.HOLDOUT
             return attempt
         attempt.address, attempt.priority, attempt.route = contact.value, notice.priority, route
+        if target.notification.tracked:
+            attempt.content = marking.mark(
+                attempt.content, self._channel, notice.id, target.recipient
+            )
         if notice.has_files:
             attempt.attachments = self._files.load(target.notification)
         if notice.one_click:

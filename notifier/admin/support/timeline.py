@@ -14,6 +14,7 @@ from notifier.models import Address, Event, PreferenceChange, Recipient, Templat
 from notifier.notifications import attachments, history
 from notifier.notifications.history import Line, Record
 from notifier.sql import Statements
+from notifier.tracking import engagements
 
 SQL = Statements(__file__)
 
@@ -95,6 +96,7 @@ class Timeline:
         events = Event.objects.filter(recipient_id=recipient.pk, notification_id__in=ids)
         for event in sorted(events, key=lambda event: event.pk):
             self._events[event.notification_id, event.channel].append(event)
+        self._engagements = engagements.by_notification(recipient.pk, ids)
         made = [line.delivery for r in self._records for line in r.lines if line.delivery]
         self._templates = Template.objects.select_related("wording").in_bulk(
             {delivery.template for delivery in made}
@@ -131,6 +133,11 @@ class Timeline:
                 # A first attempt that goes well writes no event.
                 held = sum(event.kind == Event.Kind.OUTAGE for event in events)
                 row.steps.insert(held, Step(line.sent_at, f"Attempt: taken by {line.provider}"))
+            # They belong to the person, and not to one address, so each line shows them.
+            row.steps += [
+                Step(done.at, done.get_kind_display())
+                for done in self._engagements.get(delivery.notification, ())
+            ]
             if delivery.attempts and (template := self._templates.get(delivery.template)):
                 row.preview, row.remark = as_sent.preview(record, delivery, template)
         return row

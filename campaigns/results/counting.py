@@ -1,0 +1,89 @@
+"""The step of the tick that finds conversions, and adds what people did to the tallies.
+
+Only this step writes a tally, a batch at a time, so a burst of clicks waits on no shared row.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F
+
+from campaigns.models import Campaign, Tally
+from notifier import deliveries
+from notifier.deliveries import Delivery, groups
+from notifier.models import Engagement
+from notifier.sql import Statements
+from notifier.tracking import engagements, user_events
+from notifier.tracking.engagements import Act, Uncounted
+from notifier.tracking.user_events import Reported
+
+SQL = Statements(__file__)
+
+BATCH_SIZE = 1000
+# What is left after this long waits for the next tick.
+_SLICE_SECONDS = 0.4
+
+
+def count_engagement() -> None:
+    deadline = time.monotonic() + _SLICE_SECONDS
+    while _count_batch() and time.monotonic() < deadline:
+        pass
+
+
+@transaction.atomic
+def _count_batch() -> bool:
+    """True if more may be waiting."""
+    if not SQL.column("try_lock")[0]:
+        return False
+    if events := user_events.take_new(BATCH_SIZE):
+        engagements.convert(list(_conversions(events)))
+    if uncounted := engagements.take_uncounted(BATCH_SIZE):
+        _add_to_tallies(uncounted)
+    return BATCH_SIZE in (len(events), len(uncounted))
+
+
+def _conversions(events: Sequence[Reported]) -> Iterator[Act]:
+    """The window starts at a person's claim, so it needs no word from the provider."""
+    with_goal = Campaign.objects.filter(
+        goal_event__in={event.name for event in events}, notification__isnull=False
+    )
+    for name, seconds, ended_at, notification, day in with_goal.values_list(
+        "goal_event", "goal_seconds", "ended_at", "notification", "notification__day"
+    ):
+        window = timedelta(seconds=seconds)
+        # Spares a look at the deliveries of every campaign whose last window has closed.
+        near = [e for e in events if e.name == name and not (ended_at and e.at > ended_at + window)]
+        made = deliveries.find((event.recipient, notification, day) for event in near)
+        for event in near:
+            first = _first_in_group(made[event.recipient, notification])
+            if first and first.claimed_at <= event.at <= first.claimed_at + window:
+                yield Act(event.recipient, notification, event.at)
+
+
+def _add_to_tallies(uncounted: Sequence[Uncounted]) -> None:
+    sent_as = Campaign.objects.filter(notification__in={new.notification for new in uncounted})
+    campaigns = {campaign.send_id: campaign for campaign in sent_as.only("notification", "track")}
+    wanted = [
+        new
+        for new in uncounted
+        if (campaign := campaigns.get(new.notification))
+        and (campaign.track or new.kind == Engagement.Kind.CONVERTED)
+    ]
+    made = deliveries.find((new.recipient, new.notification, new.day) for new in wanted)
+    gains = Counter(
+        (campaigns[new.notification].pk, groups.of(first), new.kind)
+        for new in wanted
+        if (first := _first_in_group(made[new.recipient, new.notification]))
+    )
+    for (campaign_id, group, kind), people in gains.items():
+        tally, _ = Tally.objects.get_or_create(campaign_id=campaign_id, group=group)
+        Tally.objects.filter(pk=tally.pk).update(**{kind: F(kind) + people})
+
+
+def _first_in_group(made: Sequence[Delivery]) -> Delivery | None:
+    """The earliest of a person's deliveries that was tried or held out."""
+    in_group = (delivery for delivery in made if groups.of(delivery) is not None)
+    return min(in_group, key=lambda delivery: delivery.claimed_at, default=None)

@@ -1,0 +1,65 @@
+"""Stores clicks from a thread of their own, so that no redirect waits for PostgreSQL."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+from queue import Empty, Full, Queue
+
+from django.db import Error, close_old_connections
+from django.utils import timezone
+
+from notifier.models import Engagement
+from notifier.tracking import engagements
+from notifier.tracking.engagements import Act
+from notifier.tracking.links import Link
+
+logger = logging.getLogger(__name__)
+
+# So many wait in each process while the database is away. Later ones are not counted.
+MOST_WAITING = 50_000
+_AT_A_TIME = 1000
+_RETRY_SECONDS = 0.5
+
+_waiting: Queue[Act] = Queue(MOST_WAITING)
+# Taken for good by the click that starts the thread.
+_started = threading.Lock()
+
+
+def note(link: Link) -> None:
+    if _started.acquire(blocking=False):
+        threading.Thread(target=_run, name="clicks", daemon=True).start()
+    try:
+        _waiting.put_nowait(Act(link.recipient, link.notification, timezone.now()))
+    except Full:
+        logger.warning("Clicks are not being counted: too many are waiting to be stored")
+
+
+def flush(timeout: float) -> bool:
+    """Waits until every click has been stored. False if one has not."""
+    with _waiting.all_tasks_done:
+        return _waiting.all_tasks_done.wait_for(lambda: not _waiting.unfinished_tasks, timeout)
+
+
+def _run() -> None:
+    while True:
+        batch = [_waiting.get()]
+        with suppress(Empty):
+            while len(batch) < _AT_A_TIME:
+                batch.append(_waiting.get_nowait())
+        try:
+            _store(batch)
+        except Exception:
+            logger.exception("Could not store %d clicks", len(batch))
+        for _ in batch:
+            _waiting.task_done()
+
+
+def _store(batch: list[Act]) -> None:
+    while True:
+        try:
+            close_old_connections()
+            return engagements.report(Engagement.Kind.CLICKED, batch)
+        except Error as error:
+            logger.warning("Clicks are waiting for the database: %s", error)
+            time.sleep(_RETRY_SECONDS)

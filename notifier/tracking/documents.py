@@ -1,0 +1,36 @@
+"""What a person did, as JSON, for their document and their export."""
+
+from typing import Any
+
+from notifier.delivery_keys import public_id
+from notifier.models import Engagement, Recipient, UserEvent
+from notifier.people.documents import add_section
+from notifier.validation import fields
+
+
+class ReportedEvent(fields.Document):
+    name = fields.Text()
+    at = fields.Moment()
+
+
+class UserEngagement(fields.Document):
+    notificationId = fields.Text()
+    kind = fields.Choice(Engagement.Kind.values)
+    at = fields.Moment()
+
+
+def add_sections() -> None:
+    add_section("events", ReportedEvent(many=True), _events)
+    add_section("engagements", UserEngagement(many=True), _engagements)
+
+
+def _events(recipient: Recipient) -> list[dict[str, Any]]:
+    own = UserEvent.objects.filter(recipient_id=recipient.pk)
+    return [dict(event) for event in own.order_by("-at").values("name", "at")]
+
+
+def _engagements(recipient: Recipient) -> list[dict[str, Any]]:
+    return [
+        {"notificationId": public_id(e.notification_id, recipient.pk), "kind": e.kind, "at": e.at}
+        for e in Engagement.objects.filter(recipient_id=recipient.pk).order_by("-at")
+    ]

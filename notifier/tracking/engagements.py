@@ -1,0 +1,56 @@
+"""Keeps the first open, click and conversion of each person's notification.
+
+Storing one touches no counter. The tick takes the new ones later, and counts them together.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from notifier.models import Engagement
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+
+class Act(NamedTuple):
+    recipient: int
+    notification: int
+    at: datetime
+
+
+class Uncounted(NamedTuple):
+    recipient: int
+    notification: int
+    day: date
+    kind: str
+
+
+def report(kind: Engagement.Kind, acts: Sequence[Act]) -> None:
+    """Stores opens or clicks, except of a test, or of a message that cannot have arrived."""
+    SQL.run("report", kind=kind.value, **_columns(acts))
+
+
+def convert(acts: Sequence[Act]) -> None:
+    """Call it in the transaction that took their events, which holds an erasure off."""
+    if acts:
+        SQL.run("convert", kind=Engagement.Kind.CONVERTED.value, **_columns(acts))
+
+
+def take_uncounted(limit: int) -> list[Uncounted]:
+    """Call it in the transaction that counts them. Each is handed out once."""
+    return [Uncounted(*row) for row in SQL.rows("take_uncounted", limit=limit)]
+
+
+def by_notification(recipient: int, notifications: Sequence[int]) -> dict[int, list[Engagement]]:
+    found = defaultdict(list)
+    own = Engagement.objects.filter(recipient_id=recipient, notification_id__in=notifications)
+    for engagement in own.order_by("at"):
+        found[engagement.notification_id].append(engagement)
+    return found
+
+
+def _columns(acts: Sequence[Act]) -> dict[str, Any]:
+    recipients, notifications, times = map(list, zip(*acts, strict=True))
+    return {"recipients": recipients, "notifications": notifications, "times": times}

@@ -1,0 +1,41 @@
+-- name: report
+-- In key order, so that two batches cannot deadlock. Holding the recipient keeps an erasure from
+-- passing over the new row.
+INSERT INTO notifier_engagement (recipient_id, notification_id, kind, at, day)
+SELECT act.recipient, act.notification, %(kind)s, act.at, n.day
+FROM (
+    SELECT recipient, notification, min(at) AS at
+    FROM unnest(%(recipients)s::bigint[], %(notifications)s::bigint[], %(times)s::timestamptz[])
+        AS given (recipient, notification, at)
+    GROUP BY 1, 2 ORDER BY 1, 2
+) AS act
+CROSS JOIN LATERAL (
+    SELECT day FROM notifier_notification WHERE id = act.notification AND NOT is_test OFFSET 0
+) AS n
+CROSS JOIN LATERAL (
+    SELECT FROM notifier_recipient WHERE id = act.recipient OFFSET 0 FOR KEY SHARE
+) AS r
+WHERE EXISTS (
+    SELECT FROM notifier_delivery
+    WHERE recipient = act.recipient AND notification = act.notification AND day = n.day
+        AND attempts > 0
+        AND status NOT IN ({Status.FAILED}, {Status.SKIPPED}, {Status.EXPIRED}, {Status.CANCELLED})
+    OFFSET 0
+)
+ON CONFLICT DO NOTHING
+
+-- name: convert
+INSERT INTO notifier_engagement (recipient_id, notification_id, kind, at, day)
+SELECT recipient, notification, %(kind)s, min(at),
+    (SELECT day FROM notifier_notification WHERE id = notification)
+FROM unnest(%(recipients)s::bigint[], %(notifications)s::bigint[], %(times)s::timestamptz[])
+    AS given (recipient, notification, at)
+GROUP BY 1, 2
+ON CONFLICT DO NOTHING
+
+-- name: take_uncounted
+UPDATE notifier_engagement SET counted = true WHERE id = ANY(ARRAY(
+    SELECT id FROM notifier_engagement WHERE NOT counted
+    ORDER BY id LIMIT %(limit)s FOR UPDATE SKIP LOCKED
+))
+RETURNING recipient_id, notification_id, day, kind
