@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponseBase
 from django.template.loader import render_to_string
 
-from campaigns.admin import questions, shown, testers_form
+from campaigns.admin import approval_form, questions, shown, testers_form
 from campaigns.admin.form_pages import FormPages
 from campaigns.checking import previews
 from campaigns.managing import editing, lifecycle
@@ -91,11 +91,13 @@ class CampaignAdmin(FormPages):
         permission=_RUN,
         when=_needs_approval,
         confirm=questions.approve,
+        form=approval_form.ApprovalForm,
+        initial=approval_form.initial,
         tone="primary",
         in_rows=True,
     )
-    def approve(self, request: HttpRequest, campaign: Campaign) -> str:
-        return _now(lifecycle.resume(campaign.pk, author=action_log.actor(request)))
+    def approve(self, request: HttpRequest, campaign: Campaign, **asked: Any) -> str:
+        return _now(lifecycle.resume(campaign.pk, author=action_log.actor(request), **asked))
 
     @button(
         "Retry the failed",

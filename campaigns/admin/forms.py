@@ -10,11 +10,11 @@ from django.utils import timezone
 
 from campaigns.admin import audience_form, conditions_field
 from campaigns.admin.audience_form import AudienceForm
+from campaigns.admin.variant_form import WORDING_FIELDS, VariantForm
 from campaigns.managing import editing
 from campaigns.models import Campaign, State
 from campaigns.targeting import conditions, local_times
 from notifier.admin import versions
-from notifier.admin.template_editor import TemplatesField
 from notifier.errors import Refusal
 from notifier.wording import wordings
 
@@ -23,6 +23,8 @@ MOST_IDS_SHOWN = 5000
 # The fields that make up each of `editing.NAMES`, where they are not simply its namesake.
 _FIELDS_OF = {
     "audience": audience_form.FIELDS,
+    "templates": WORDING_FIELDS,
+    "variants": [],
     "send_at": ["send_at", "when"],
     "local_time": ["local_time", "when"],
     "window_seconds": ["window_minutes"],
@@ -53,16 +55,9 @@ class _WallClockField(forms.CharField):
             raise forms.ValidationError(str(error)) from None
 
 
-class CampaignForm(AudienceForm):
+class CampaignForm(AudienceForm, VariantForm):
     token = forms.CharField(widget=forms.HiddenInput, max_length=32, initial=lambda: uuid4().hex)
     name = forms.CharField(max_length=200, help_text="For your own use: recipients do not see it.")
-    templates = TemplatesField(
-        label="",
-        channels_from=["channel"],
-        examples="user.first_name = Sam",
-        help_text='Address people with {{ user.first_name | default("there") }}. '
-        "{{ unsubscribe_url }} is their link to opt out.",
-    )
     when = forms.ChoiceField(
         label="Send",
         choices={
@@ -112,7 +107,7 @@ class CampaignForm(AudienceForm):
         self, data: Any, *, campaign: Campaign | None = None, model: Campaign | None = None
     ) -> None:
         """`model` is a campaign to copy."""
-        super().__init__(data, initial=_initial(campaign or model))
+        super().__init__(data, stored=campaign or model, initial=_initial(campaign or model))
         self.campaign = campaign
         self.fields["match"].widget.choices = audience_form.match_choices(self.initial.get("match"))
         for name in ("send_at", "expires_at"):
@@ -167,12 +162,14 @@ class CampaignForm(AudienceForm):
             "type": given["type"].key,
             "window_seconds": round(minutes * 60) if minutes else None,
         }
+        del settings["templates"]
         try:
             if self.campaign is None:
+                settings |= self.wording()
                 return editing.create(author=author, idempotency_key=given["token"], **settings)
             # What was left alone keeps the precision that the API gave it.
             changes = {name: settings[name] for name in settings if name in self.changed_settings}
-            return editing.edit(self.campaign.pk, author=author, **changes)
+            return editing.edit(self.campaign.pk, author=author, **changes, **self.wording())
         except Refusal as refusal:
             self._show(refusal)
             return None
@@ -186,7 +183,7 @@ class CampaignForm(AudienceForm):
             return
         spelled = (refusal.field or "").partition(".")[0]
         name = next((name for name, other in editing.NAMES.items() if other == spelled), None)
-        field = _fields_of(name)[0] if name else None
+        field = next(iter(_fields_of(name)), None) if name else None
         self.add_error(field if field and not self.fields[field].disabled else None, refusal.detail)
 
 
@@ -196,6 +193,8 @@ def _facts(campaign: Campaign) -> versions.Facts:
     return {
         "The campaign": "begun to send" if campaign.launched_at else stage,
         "Conditions": conditions.describe_all(campaign.conditions),
+        "Templates": {each.variant: wordings.as_templates(each) for each in campaign.wordings},
+        "Weight of": {str(variant): variant.weight for variant in campaign.variant_list},
         "Number of user ids": campaign.member_count or None,
     }
 
@@ -211,6 +210,7 @@ def _initial(campaign: Campaign | None) -> dict[str, Any]:
         "channel": campaign.channel,
         "type": campaign.type.key,
         "templates": wordings.as_templates(campaign.wording),
+        "holdout_percent": campaign.holdout_percent,
         "source": campaign.source,
         "conditions": conditions_field.as_rows(campaign.conditions),
         "recipient_list": campaign.recipient_list_id,

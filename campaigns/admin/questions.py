@@ -9,6 +9,7 @@ from campaigns.admin import pitfalls, shown
 from campaigns.checking import estimates, guards, previews
 from campaigns.managing import editing
 from campaigns.models import Action, Campaign, PauseReason, Source, State
+from campaigns.results import tables
 from campaigns.sending import remaining, retrying
 from campaigns.targeting.selection import Sample
 from notifier.admin.buttons import Question
@@ -36,6 +37,8 @@ def approve(campaign: Campaign) -> Question:
     people = remaining.sample(campaign)
     number = f"{'' if people.exact else '≈'}{estimates.size(people):,}"
     lead = f"It will go to the remaining {number} people."
+    if results := tables.of(campaign):
+        lead += f" {results.summary}"
     return _about(campaign, people, pitfalls.of_timing(campaign, people), {"lead": lead})
 
 

@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
-from campaigns.admin import chart, pitfalls
+from campaigns.admin import chart, pitfalls, results
 from campaigns.checking import estimates, previews, tallies
 from campaigns.managing import editing
 from campaigns.models import Campaign, PauseReason, Reading, Source, State
@@ -29,6 +29,7 @@ _MOODS: dict[str, display.Mood] = {
 _REASONS = {
     "opted_out": "Unsubscribed",
     "suppressed": "Bounced before, complained or replied STOP",
+    "holdout": "Held out, for comparison",
     "no_address": "No address on this channel",
     "frequency_cap": "Had enough of this type for now",
     "address_removed": "Address removed meanwhile",
@@ -103,11 +104,17 @@ def pace(campaign: Campaign) -> str:
     return ", ".join(limits).capitalize() or "As fast as the provider allows"
 
 
+def _variants(campaign: Campaign) -> str:
+    whole = sum(variant.weight for variant in campaign.variant_list)
+    return ", ".join(f"{each} ({100 * each.weight / whole:.3g}%)" for each in campaign.variant_list)
+
+
 def plan(campaign: Campaign) -> dict[str, Any]:
     notification = campaign.notification
     return {
         "campaign": campaign,
         "audience": audience(campaign),
+        "variants": _variants(campaign),
         "pace": pace(campaign),
         "local_time": (campaign.local_time or "").replace("T", " "),
         "deadline": notification.expires_at if notification else campaign.expires_at,
@@ -124,6 +131,7 @@ def standing(campaign: Campaign) -> dict[str, Any]:
     return {
         "badge": state_badge(campaign),
         "stalls": [] if campaign.ended_at else stalls_of(campaign),
+        "results": results.shown(campaign),
         "counts": people,
         "bar": bar(people),
         "percent": 100 * done // people.audience if people.audience else 0,

@@ -5,8 +5,10 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from campaigns.api.results import CampaignResults
 from campaigns.managing import editing
 from campaigns.models import Campaign, PauseReason, Source, State
+from campaigns.results import tables
 from campaigns.sending import progress
 from notifier.api.counts import Counts
 from notifier.api.templates import Templates
@@ -52,8 +54,20 @@ class CampaignAction(fields.Document):
     detail = fields.Text(allow_null=True)
 
 
-class CampaignDocument(CampaignSummary):
+class StoredVariant(fields.Document):
+    name = fields.Text(source="wording.variant")
+    weight = fields.Number()
     templates = Templates()
+
+
+class CampaignDocument(CampaignSummary):
+    templates = Templates(help_text="With variants, the first one's.")
+    variants = StoredVariant(many=True, source="variant_list")
+    holdoutPercent = fields.Number(source="holdout_percent", allow_null=True)
+    chosenVariant = fields.Text(source="chosen_variant", allow_null=True)
+    results = CampaignResults(
+        allow_null=True, help_text="Null without variants, a holdout, `track` or a goal."
+    )
     audience = serializers.DictField(help_text="As given, with `userCount` in place of `userIds`.")
     sendAt = fields.Moment(source="send_at", allow_null=True)
     localTime = fields.Text(source="local_time", allow_null=True)
@@ -86,6 +100,7 @@ class CampaignEstimate(fields.Document):
 
 class RenderedPreview(fields.Document):
     locale = fields.Text()
+    variant = fields.Text(allow_null=True)
     userId = fields.Text(source="user_id", allow_null=True)
     content = serializers.DictField(
         source="parts", allow_null=True, help_text="The channel's parts, rendered."
@@ -113,6 +128,7 @@ def full(campaign: Campaign, **more: Any) -> dict[str, Any]:
     return CampaignDocument.of(
         campaign,
         counts=progress.counts(campaign),
+        results=tables.of(campaign),
         audience=_audience(campaign),
         waves=progress.of_waves(campaign),
         actions=campaign.actions.all()[:_MOST_ACTIONS],

@@ -7,11 +7,19 @@ from rest_framework.exceptions import ValidationError
 from campaigns.api.audiences import CampaignAudience
 from campaigns.checking import previews
 from campaigns.managing import editing
+from campaigns.managing.variants import (
+    HIGHEST_WEIGHT,
+    LONGEST_NAME,
+    LOWEST_WEIGHT,
+    MOST_HELD_OUT_PERCENT,
+    Draft,
+)
 from campaigns.models import State
 from campaigns.targeting import local_times
 from notifier.api import paging
 from notifier.api.templates import Templates
 from notifier.codes import Channel
+from notifier.deliveries.groups import MAX_VARIANTS
 from notifier.validation import fields, values
 
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
@@ -23,12 +31,39 @@ def _name(text: str) -> str:
     return text.strip()
 
 
+class CampaignVariant(fields.Body):
+    name = fields.Text(_name, max_length=LONGEST_NAME)
+    weight = fields.Number(
+        min_value=LOWEST_WEIGHT,
+        max_value=HIGHEST_WEIGHT,
+        default=1,
+        help_text="Its share of the people is its share of the weights.",
+    )
+    templates = Templates()
+
+    def validate(self, attrs: dict[str, Any]) -> Draft:
+        return Draft(**attrs)
+
+
 class CampaignChanges(fields.Body):
     """`null` clears a setting."""
 
     name = fields.Text(_name, max_length=200, required=False)
     channel = fields.Coded(Channel, required=False)
     templates = Templates(required=False)
+    variants = fields.List(
+        child=CampaignVariant(),
+        max_length=MAX_VARIANTS,
+        help_text="In place of `templates`.",
+        **_OPTIONAL,
+    )
+    holdoutPercent = fields.Number(
+        min_value=0,
+        max_value=MOST_HELD_OUT_PERCENT,
+        source="holdout_percent",
+        help_text="So many of those who would be sent to get nothing, for comparison.",
+        **_OPTIONAL,
+    )
     audience = CampaignAudience(required=False)
     type = fields.Text(
         max_length=100, required=False, help_text="A bulk type; `marketing` if unset."
@@ -54,9 +89,12 @@ class CampaignChanges(fields.Body):
 class NewCampaign(CampaignChanges):
     name = fields.Text(_name, max_length=200)
     channel = fields.Coded(Channel)
-    templates = Templates()
     audience = CampaignAudience()
     idempotencyKey = fields.Identifier(source="idempotency_key", **_OPTIONAL)
+
+
+class CampaignResume(fields.Body):
+    variant = fields.Text(help_text="After a first wave, the rest get this one.", **_OPTIONAL)
 
 
 class CampaignPreview(fields.Body):
@@ -70,12 +108,14 @@ class CampaignTest(fields.Body):
         child=fields.Identifier(), max_length=previews.MAX_TESTERS, required=False
     )
     locale = fields.Text(values.locale, help_text="Instead of each person's own.", **_OPTIONAL)
+    variant = fields.Text(help_text="Only this one, instead of each.", **_OPTIONAL)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         user_ids = [*attrs.get("userIds", ()), *filter(None, [attrs.get("userId")])]
         if not user_ids:
             raise ValidationError({"userIds": ["Name the users who are to get the test."]})
-        return {"user_ids": list(dict.fromkeys(user_ids)), "locale": attrs.get("locale")}
+        options = {name: attrs.get(name) for name in ("locale", "variant")}
+        return {"user_ids": list(dict.fromkeys(user_ids)), **options}
 
 
 class CampaignQuery(paging.PageQuery):

@@ -73,17 +73,18 @@ class CampaignView(_CampaignEndpoint):
 
 class _CommandView(_CampaignEndpoint):
     command: ClassVar[Callable[..., Campaign]]
+    options_shape: ClassVar[type[fields.Body]] = fields.Body
 
     def post(self, request: Request, campaign_id: str) -> Response:
-        campaign = _find(campaign_id)
-        self.read(fields.Body)
-        return Response(documents.full(type(self).command(campaign.pk, author=self.author)))
+        campaign, asked = _find(campaign_id), self.read(self.options_shape)
+        campaign = type(self).command(campaign.pk, author=self.author, **asked)
+        return Response(documents.full(campaign))
 
 
-def _described(description: str) -> Callable[[Any], Any]:
+def _described(description: str, request: type[fields.Body] | None = None) -> Callable[[Any], Any]:
     description += "\n\nScope: `campaigns`."
     post = extend_schema(
-        description=description, request=None, responses=documents.CampaignDocument
+        description=description, request=request, responses=documents.CampaignDocument
     )
     return extend_schema_view(post=post)
 
@@ -98,9 +99,10 @@ class PauseView(_CommandView):
     command = lifecycle.pause
 
 
-@_described("Go on after a pause, or approve the rest after a first wave.")
+@_described("Go on after a pause, or approve the rest after a first wave.", requests.CampaignResume)
 class ResumeView(_CommandView):
     command = lifecycle.resume
+    options_shape = requests.CampaignResume
 
 
 @_described("Stop for good.")

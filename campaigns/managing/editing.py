@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models.functions import Coalesce
 
 from campaigns.checking import estimates, guards, previews
-from campaigns.managing import lifecycle
+from campaigns.managing import lifecycle, variants
 from campaigns.models import Action, Campaign, Exclusion, RecipientList, Source, State
-from campaigns.sending import pacing, waves
+from campaigns.sending import pacing, splitting, waves
 from campaigns.targeting import entrants, namesakes, row_facts
 from campaigns.targeting.conditions import Condition
 from campaigns.targeting.selection import Sample, Selection
-from notifier.codes import Channel, Priority
+from notifier.codes import Priority
 from notifier.errors import Conflict, Invalid, Refusal
 from notifier.fanout import control
 from notifier.models import NotificationType, Recipient
@@ -38,6 +39,8 @@ NAMES = {
     "type": "type",
     "channel": "channel",
     "templates": "templates",
+    "variants": "variants",
+    "holdout_percent": "holdoutPercent",
     "audience": "audience",
     "send_at": "sendAt",
     "local_time": "localTime",
@@ -47,7 +50,7 @@ NAMES = {
     "first_wave": "firstWave",
     "max_failure_percent": "maxFailurePercent",
 }
-_FOR_A_RETRY = frozenset({"name", "templates", "rate", "max_failure_percent"})
+_FOR_A_RETRY = frozenset({"name", "templates", "variants", "rate", "max_failure_percent"})
 _IN_MID_SEND = _FOR_A_RETRY | {"window_seconds", "expires_at"}
 
 
@@ -129,7 +132,8 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
 def wordings_in_use() -> list[tuple[str, int]]:
     """Those of the campaigns that are not over, which a change to a layout must not break."""
     to_come = Campaign.objects.exclude(state__in=[State.FINISHED, State.CANCELLED])
-    return [(f"campaign {name}", pk) for name, pk in to_come.values_list("name", "wording")]
+    in_use = to_come.values_list("name", Coalesce("variants__wording", "wording"))
+    return [(f"campaign {name}", pk) for name, pk in in_use]
 
 
 def _hold_people(audience: Audience | None) -> None:
@@ -140,7 +144,9 @@ def _hold_people(audience: Audience | None) -> None:
 
 def _differs(campaign: Campaign, name: str, value: Any) -> bool:
     if name == "templates":
-        return bool(value != wordings.as_templates(campaign.wording))
+        return bool(campaign.variant_list or value != wordings.as_templates(campaign.wording))
+    if name == "variants":
+        return list(value or ()) != variants.drafts_of(campaign)
     if name == "audience":
         return bool(value != audience_of(campaign))
     return bool(value != (campaign.type.key if name == "type" else getattr(campaign, name)))
@@ -176,16 +182,15 @@ def sample_of(audience: Audience) -> Sample:
 
 
 def _apply(campaign: Campaign, changes: dict[str, Any], author: str) -> list[str]:
-    for name in changes.keys() - {"type", "templates", "audience"}:
+    for name in changes.keys() - {"type", "templates", "variants", "audience"}:
         setattr(campaign, name, changes[name])
     if "type" in changes:
         campaign.type = _bulk_type(changes["type"])
-    if changes.keys() & {"templates", "channel"}:
-        previous = campaign.wording if campaign.pk else None
-        templates = changes.get("templates", wordings.as_templates(previous))
-        wordings.check(templates, [campaign.channel])
-        _check_each_locale_has(Channel(campaign.channel), templates)
-        campaign.wording = wordings.save(templates, author=author, previous=previous)
+    if changes.keys() & {"templates", "variants"}:
+        variants.write(campaign, changes.get("templates"), changes.get("variants") or (), author)
+    elif "channel" in changes:
+        templates = wordings.as_templates(campaign.wording)
+        variants.write(campaign, templates, variants.drafts_of(campaign), author)
     if changes.keys() & {"send_at", "local_time", "expires_at"}:
         guards.check_times(campaign)
     if "audience" in changes:
@@ -201,13 +206,6 @@ def _bulk_type(key: str) -> NotificationType:
     if type.priority != Priority.BULK:
         raise Invalid("type", "Must have bulk priority, so that it holds up nothing urgent.")
     return type
-
-
-def _check_each_locale_has(channel: Channel, templates: wordings.Templates) -> None:
-    for locale, by_channel in templates.items():
-        if channel.code not in by_channel:
-            detail = f"The campaign goes by {channel.code}, and this locale has no wording for it."
-            raise Invalid(f"templates.{locale}.{channel.code}", detail)
 
 
 def _set_audience(campaign: Campaign, audience: Audience) -> list[str]:
@@ -237,11 +235,12 @@ def _list(key: str, name: str) -> RecipientList:
 
 
 def _follow_in_mid_send(campaign: Campaign, changes: dict[str, Any]) -> None:
-    if "templates" in changes:
+    if changes.keys() & {"templates", "variants"}:
         previews.check(campaign, estimates.reach_of(campaign).examples)
         # Names are never taken away: earlier deliveries are read by them.
         facts = {"fact_names": names} if (names := row_facts.names(campaign)) else {}
         control.revise(campaign.send_id, wording=campaign.wording, **facts)
+        splitting.announce(campaign)
     if changes.keys() & {"rate", "window_seconds"}:
         pacing.repace(campaign, new_window="window_seconds" in changes)
     if campaign.state == State.PAUSED and changes.keys() & {"expires_at", "rate", "window_seconds"}:

@@ -6,8 +6,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from campaigns.checking import guards
+from campaigns.managing import variants
 from campaigns.models import UNDER_WAY, Action, Campaign, PauseReason, State
-from campaigns.sending import pacing, progress, retrying, waves
+from campaigns.sending import pacing, progress, retrying, splitting, waves
 from notifier.errors import Conflict
 from notifier.fanout import control
 from notifier.notifications import stopping
@@ -50,13 +51,17 @@ def hold(campaign: Campaign, reason: PauseReason, detail: str, author: str) -> N
 
 
 @transaction.atomic
-def resume(campaign_id: int, *, author: str, may_approve: bool = True) -> Campaign:
-    """After a first wave, this is the approval of the rest."""
+def resume(
+    campaign_id: int, *, author: str, may_approve: bool = True, variant: str | None = None
+) -> Campaign:
+    """After a first wave, this is the approval of the rest, who all get `variant` if given."""
     campaign = lock(campaign_id)
     _refuse_if(campaign, "resumed", State.DRAFT, State.CANCELLED)
+    approves = campaign.pause_reason == PauseReason.FIRST_WAVE
+    if variant and variant != campaign.chosen_variant:
+        _choose(campaign, variant, author)
     if campaign.state != State.PAUSED:
         return campaign
-    approves = campaign.pause_reason == PauseReason.FIRST_WAVE
     if approves and not may_approve:
         raise Conflict("needs_approval", "Its first wave is out. Approve the rest on its page.")
     if approves:
@@ -69,8 +74,18 @@ def resume(campaign_id: int, *, author: str, may_approve: bool = True) -> Campai
         progress.take_reading(campaign, people, always=True)
         stopping.set_paused(campaign.notification, False)
     _move(campaign, State.RUNNING if campaign.launched_at else State.SCHEDULED)
-    campaign.note(Action.Kind.APPROVED if approves else Action.Kind.RESUMED, author)
+    detail = f"The rest get “{variant}”." if approves and variant else ""
+    campaign.note(Action.Kind.APPROVED if approves else Action.Kind.RESUMED, author, detail)
     return campaign
+
+
+def _choose(campaign: Campaign, variant: str, author: str) -> None:
+    campaign.wording_named(variant)
+    if campaign.pause_reason != PauseReason.FIRST_WAVE:
+        detail = "A variant can be chosen only while a first wave waits for approval."
+        raise Conflict("wrong_state", detail, field="variant")
+    variants.choose(campaign, variant, author)
+    splitting.announce(campaign)
 
 
 @transaction.atomic

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from campaigns.checking import estimates
 from campaigns.models import EMPTY_WAVE, Campaign, Reading, State
-from campaigns.sending import first_wave, pacing, surveys
+from campaigns.sending import first_wave, pacing, splitting, surveys
 from campaigns.targeting import audiences, row_facts
 from campaigns.targeting.selection import Sample, Selection
 from notifier.codes import Channel
@@ -55,5 +55,6 @@ def _launch(campaign: Campaign) -> Notification:
         fact_names=row_facts.names(campaign),
         wording=campaign.wording,
     )
+    splitting.announce(campaign)
     Reading.objects.create(campaign=campaign, at=now, sent=0, pending=campaign.expected_size)
     return notification

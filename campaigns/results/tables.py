@@ -1,0 +1,132 @@
+"""A campaign's results, by variant. They come from counters, and never from a delivery."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from campaigns.models import Campaign
+from campaigns.results import engagement, statistics, verdicts
+from campaigns.results.statistics import Estimate, Share
+from notifier.codes import Channel
+from notifier.deliveries import groups
+from notifier.fanout import group_counts
+from notifier.fanout.group_counts import GroupCount
+
+# Without a goal's window to go by, a campaign's results are over this long after its end.
+_CLICKS_COME_FOR = timedelta(days=3)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A variant, or the holdout. Every rate is a share of `people`."""
+
+    name: str
+    # Those of `opened`, `clicked` and `converted` that are counted for it.
+    measures: Sequence[str]
+    # Its own holdout's conversions, if it can fairly be compared with one.
+    baseline: Share | None = None
+    people: int = 0
+    sent: int = 0
+    opened: int = 0
+    clicked: int = 0
+    converted: int = 0
+
+    def share(self, measure: str) -> Share:
+        return Share(getattr(self, measure), self.people)
+
+    @property
+    def rates(self) -> dict[str, Estimate | None]:
+        return {measure: statistics.rate(self.share(measure)) for measure in self.measures}
+
+    @property
+    def lift(self) -> Estimate | None:
+        return self.baseline and statistics.difference(self.share("converted"), self.baseline)
+
+
+class Table(NamedTuple):
+    variants: list[Row]
+    holdout: Row
+
+
+class Results(NamedTuple):
+    # Everyone, by what they got.
+    variants: list[Row]
+    holdout: Row
+    # The same people in two parts, once a variant has been chosen for the rest.
+    first_wave: Table | None
+    rest: Table | None
+    measure: str | None
+    winner: str | None
+    summary: str
+
+
+def of(campaign: Campaign) -> Results | None:
+    if not campaign.has_results:
+        return None
+    counts, names = _counts(campaign), [wording.variant for wording in campaign.wordings]
+    by_name = {name: counts[group] for group, name in enumerate(names, groups.FIRST)}
+    compared = _table(campaign, by_name, counts[groups.HOLDOUT])
+    findings = _findings(campaign, compared)
+    if not (chosen := campaign.chosen_variant):
+        return Results(*compared, None, None, *findings)
+    rest = _table(campaign, {chosen: counts[groups.REST]}, counts[groups.REST_HOLDOUT])
+    by_name[chosen] = by_name[chosen] + counts[groups.REST]
+    held_out = counts[groups.HOLDOUT] + counts[groups.REST_HOLDOUT]
+    everyone = _table(campaign, by_name, held_out, is_fair=False)
+    return Results(*everyone, compared, rest, *findings)
+
+
+def people_by_group(campaign: Campaign) -> dict[int, GroupCount]:
+    if kept := campaign.group_totals:
+        return {int(group): GroupCount(*count) for group, count in kept.items()}
+    return group_counts.of(campaign.send_id)
+
+
+def measures(campaign: Campaign) -> list[str]:
+    """What is counted for it."""
+    return ["opened", "clicked"] * campaign.track + ["converted"] * bool(campaign.goal)
+
+
+def _counts(campaign: Campaign) -> Mapping[int, Counter[str]]:
+    counts = defaultdict[int, Counter[str]](Counter)
+    for group, count in (
+        *engagement.by_group(campaign).items(),
+        *people_by_group(campaign).items(),
+    ):
+        counts[group].update(count._asdict())
+    return counts
+
+
+def _table(
+    campaign: Campaign,
+    by_name: Mapping[str, Counter[str]],
+    held_out: Counter[str],
+    *,
+    is_fair: bool = True,
+) -> Table:
+    holdout = Row("", ["converted"] * bool(campaign.goal), None, **held_out)
+    baseline = holdout.share("converted") if is_fair and campaign.goal else None
+    rows = [Row(name, measures(campaign), baseline, **count) for name, count in by_name.items()]
+    return Table(rows, holdout)
+
+
+def _findings(campaign: Campaign, table: Table) -> tuple[str | None, str | None, str]:
+    """What the variants are compared by, the winner, and the summary."""
+    if campaign.goal:
+        measure, lasts = "converted", timedelta(seconds=campaign.goal.seconds)
+    elif campaign.track:
+        measure = "clicked" if campaign.channel == Channel.EMAIL else "opened"
+        lasts = _CLICKS_COME_FOR
+    else:
+        return None, None, verdicts.NOTHING_MEASURED
+    is_over = campaign.ended_at is not None and campaign.ended_at + lasts < timezone.now()
+    shares = {row.name: row.share(measure) for row in table.variants}
+    sentences = [verdicts.on_variants(shares, measure, is_over=is_over)] if len(shares) > 1 else []
+    if campaign.goal and campaign.holdout_percent:
+        sent, holdout = statistics.pooled(shares.values()), table.holdout.share(measure)
+        sentences.append(verdicts.on_lift(sent, holdout, is_over=is_over))
+    return measure, statistics.winner(shares), " ".join(sentences)

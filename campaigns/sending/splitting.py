@@ -1,0 +1,23 @@
+"""Tells the sending path how to divide a campaign's people."""
+
+from dataclasses import asdict
+
+from campaigns.models import Campaign
+from notifier.fanout import control
+from notifier.notifications.splits import Split
+
+
+def announce(campaign: Campaign) -> None:
+    """Without results to show it has no split, and sending does no work for them."""
+    if campaign.has_results:
+        control.revise(campaign.send_id, split=asdict(of(campaign)))
+
+
+def of(campaign: Campaign) -> Split:
+    return Split(
+        seed=campaign.pk,
+        wordings=[wording.pk for wording in campaign.wordings],
+        weights=[variant.weight for variant in campaign.variant_list] or [1],
+        holdout_percent=campaign.holdout_percent or 0,
+        rest_wording=campaign.rest_wording_id,
+    )
