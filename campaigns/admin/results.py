@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from campaigns.models import Campaign
 from campaigns.results import tables
+from campaigns.results.sentences import percent
 from campaigns.results.statistics import Estimate
 from campaigns.results.tables import Row, Table
-from campaigns.results.verdicts import percent
 
 _HOLDOUT = "Holdout"
 

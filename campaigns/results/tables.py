@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from campaigns.models import Campaign
-from campaigns.results import engagement, statistics, verdicts
+from campaigns.results import engagement, sentences, statistics
 from campaigns.results.statistics import Estimate, Share
 from notifier.codes import Channel
 from notifier.deliveries import groups
@@ -122,11 +122,11 @@ def _findings(campaign: Campaign, table: Table) -> tuple[str | None, str | None,
         measure = "clicked" if campaign.channel == Channel.EMAIL else "opened"
         lasts = _CLICKS_COME_FOR
     else:
-        return None, None, verdicts.NOTHING_MEASURED
+        return None, None, sentences.NOTHING_MEASURED
     is_over = campaign.ended_at is not None and campaign.ended_at + lasts < timezone.now()
     shares = {row.name: row.share(measure) for row in table.variants}
-    sentences = [verdicts.on_variants(shares, measure, is_over=is_over)] if len(shares) > 1 else []
+    said = [sentences.on_variants(shares, measure, is_over=is_over)] if len(shares) > 1 else []
     if campaign.goal and campaign.holdout_percent:
         sent, holdout = statistics.pooled(shares.values()), table.holdout.share(measure)
-        sentences.append(verdicts.on_lift(sent, holdout, is_over=is_over))
-    return measure, statistics.winner(shares), " ".join(sentences)
+        said.append(sentences.on_lift(sent, holdout, is_over=is_over))
+    return measure, statistics.winner(shares), " ".join(said)

@@ -1,5 +1,6 @@
 """What every scene of the demo uses."""
 
+import json
 import secrets
 import time
 from collections.abc import Callable
@@ -27,6 +28,16 @@ class Stage:
         self._session.headers["Authorization"] = f"Bearer {api_key}"
 
     def call(self, method: str, path: str, body: Any = None, *, csv: str = "") -> Any:
+        response = self._request(method, path, body, csv)
+        return response.json() if response.content else None
+
+    def lines(self, path: str) -> list[Any]:
+        """An answer in JSON Lines."""
+        return list(map(json.loads, self._request("GET", path).iter_lines()))
+
+    def _request(
+        self, method: str, path: str, body: Any = None, csv: str = ""
+    ) -> requests.Response:
         sent: dict[str, Any] = (
             {"data": csv.encode(), "headers": {"Content-Type": "text/csv"}}
             if csv
@@ -37,7 +48,7 @@ class Stage:
         )
         if not response.ok:
             raise RuntimeError(f"{method} {path} answered {response.status_code}: {response.text}")
-        return response.json()
+        return response
 
     def notify(
         self, user_id: str, type: str, attachments: Any = None, **data: Any

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from campaigns.results import statistics, verdicts
+from campaigns.results import sentences, statistics
 from campaigns.results.statistics import Share
 
 RUNS = 1000
@@ -18,7 +18,7 @@ def draw(chance, people, rate):
 
 
 def says_winner(variants):
-    return "winner" in verdicts.on_variants(dict(enumerate(variants, 1)), "clicked", is_over=False)
+    return "winner" in sentences.on_variants(dict(enumerate(variants, 1)), "clicked", is_over=False)
 
 
 @pytest.mark.parametrize(
@@ -81,13 +81,13 @@ def test_the_sentences():
     few, many = Share(5, 1000), Share(50, 1000)
 
     assert [
-        verdicts.on_variants(close, "clicked", is_over=False),
-        verdicts.on_variants(close, "clicked", is_over=True),
-        verdicts.on_variants(clear, "clicked", is_over=False),
-        verdicts.on_lift(many, few, is_over=False),
-        verdicts.on_lift(few, many, is_over=False),
-        verdicts.on_lift(many, many, is_over=False),
-        verdicts.on_lift(many, many, is_over=True),
+        sentences.on_variants(close, "clicked", is_over=False),
+        sentences.on_variants(close, "clicked", is_over=True),
+        sentences.on_variants(clear, "clicked", is_over=False),
+        sentences.on_lift(many, few, is_over=False),
+        sentences.on_lift(few, many, is_over=False),
+        sentences.on_lift(many, many, is_over=False),
+        sentences.on_lift(many, many, is_over=True),
     ] == [
         "It is too early to tell which variant is best.",
         "No variant did clearly better than all the others.",
