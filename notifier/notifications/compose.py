@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -49,6 +49,11 @@ def variables(
     return {**(notification.data or {}), **facts, **ours}
 
 
+def renderer(notification: Notification) -> Callable[..., Content]:
+    is_digest = notification.digest_role == DigestRole.CLOSED
+    return texts.render if is_digest else CompiledTemplate.render
+
+
 def user_of(person: Contact, templates: Iterable[CompiledTemplate]) -> dict[str, Any]:
     """What templates see as `user`: the attributes, and those of the person's fields they name."""
     attributes = json.loads(person.attributes or "{}")
@@ -68,7 +73,7 @@ class Composer:
         """`variants` are wordings to use instead of its own, of which each person gets one."""
         self._notification = notification
         self._channel = channel
-        self._is_digest = notification.digest_role == DigestRole.CLOSED
+        self._render = renderer(notification)
         self._wordings = {
             wording: dict(wordings.on_channel(wording, channel, check_now=True))
             for wording in variants or wording_ids(notification)
@@ -113,10 +118,7 @@ class Composer:
         for template in templates:
             parts = self._shared_parts[template.id, group] if template.is_personal else None
             try:
-                if self._is_digest:
-                    content = texts.render(template, values, locale, zone)
-                else:
-                    content = template.render(values, locale, zone, parts)
+                content = self._render(template, values, locale, zone, parts)
             except (Broken, Runaway):
                 # The older wording is only for data that does not fit the newer.
                 raise

@@ -106,17 +106,10 @@ def get(notification_id: str) -> Record:
 
 
 def latest_ids(
-    recipient: Recipient,
-    *,
-    limit: int,
-    before: int | None = None,
-    since: datetime | None = None,
-    events: bool = True,
+    recipient: Recipient, *, limit: int, before: int | None = None, since: datetime | None = None
 ) -> list[int]:
-    """The ids of a person's notifications, newest first. `events` are those within digests."""
-    return SQL.column(
-        "latest", recipient=recipient.pk, limit=limit, before=before, since=since, events=events
-    )
+    """The ids of a person's notifications, newest first."""
+    return SQL.column("latest", recipient=recipient.pk, limit=limit, before=before, since=since)
 
 
 def records(recipient: Recipient, ids: Sequence[int]) -> list[Record]:

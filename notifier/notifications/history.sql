@@ -1,7 +1,6 @@
 -- name: latest
 SELECT id FROM (
-    SELECT id FROM notifier_notification
-    WHERE recipient_id = %(recipient)s AND (%(events)s OR digest_role <> {DigestRole.EVENT})
+    SELECT id FROM notifier_notification WHERE recipient_id = %(recipient)s
     UNION
     SELECT notification FROM notifier_delivery WHERE recipient = %(recipient)s
 ) AS own

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tests.drills import faults
 from tests.drills.audit import Audit
+from tests.drills.digests import Digests
 from tests.drills.inboxes import Inboxes
 from tests.drills.nuisances import Nuisances
 from tests.drills.traffic import CALLERS, Traffic
@@ -59,12 +60,13 @@ def run(stack, seed, seconds):
     for provider in ("fcm", "twilio", "smtp"):
         stack.sandbox.switch(provider, latency=0.2)
     traffic, nuisances = Traffic(stack.api, seed), Nuisances(stack, seed)
-    inboxes = Inboxes(stack, traffic.crowd)
+    inboxes, digests = Inboxes(stack, traffic.crowd), Digests(stack, seed)
     began = time.time()
     with _quick_retries(stack):
         traffic.start_fanouts(seconds)
         inboxes.start_campaign(seconds)
-        acts = (traffic.opt_out, traffic.pause_campaign, nuisances.run, inboxes.send_singles)
+        acts = (traffic.opt_out, traffic.pause_campaign, nuisances.run)
+        acts += (inboxes.send_singles, digests.send_events)
         made = _send_and_break(stack, traffic, acts, seed, until=time.time() + seconds)
         calm_at = time.time()
         broken = list(_recover(stack, traffic, began))
@@ -73,7 +75,8 @@ def run(stack, seed, seconds):
     waits = [call.ended - call.began for call in audit.calls_while_away("redis")]
     return Report(
         faults=made,
-        broken=[*broken, *audit.breaches(), *nuisances.breaches(), *inboxes.breaches()],
+        broken=broken
+        + [b for part in (audit, nuisances, inboxes, digests) for b in part.breaches()],
         accepted=len(traffic.singles),
         arrived=len(audit.arrivals),
         copies=audit.copies,

@@ -23,7 +23,8 @@ from notifier.models import (
 from notifier.sending import dead_letters
 from tests.factories import CallerFactory
 from tests.harness.api import Api, in_seconds, outcomes
-from tests.harness.digests import closes_at, digest_of, gathering, let_expire, stored
+from tests.harness.digests import BODY, closes_at, digest_of, gathering, let_expire, stored
+from tests.harness.inbox import inbox_type, items
 from tests.harness.providers import twilio_calls
 from tests.harness.receiver import running_receiver
 
@@ -339,3 +340,13 @@ def test_other_types_never_touch_the_digests_tables(api, user, workers):
         workers.finish(api, api.notify(user, type))
 
     assert [query["sql"] for query in queries if "notifier_digest" in query["sql"]] == []
+
+
+def test_a_digest_goes_by_the_inbox_as_one_item(api, user, tell, close):
+    parts = {"title": "New", "body": BODY}
+    events = tell(inbox_type(api, parts, digest={"windowSeconds": 60}), "a", "b")
+    close()
+
+    [item] = items(api, user["userId"])
+    assert (item["notificationId"], item["body"]) == (digest_of(api, events[0]), "2: a b ")
+    assert statuses(api, events) == [("delivered", True)] * 2

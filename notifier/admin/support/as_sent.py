@@ -36,7 +36,9 @@ def preview(record: Record, delivery: Delivery, template: Template) -> tuple[Saf
         remarks.append("It is shown with its layout as it is now.")
     try:
         locale = record.notification.locale or person.locale
-        content = compiled.render(variables, locale, person.timezone)
+        content = compose.renderer(record.notification)(
+            compiled, variables, locale, person.timezone
+        )
         html = previews.of_content(channel, content, measure=not record.is_secret)
     except TemplateFault:
         html = previews.of_source(template.parts)

@@ -7,7 +7,7 @@ from django.db import transaction
 from notifier import channels
 from notifier.admin.support import destinations
 from notifier.admin.support.destinations import Destination
-from notifier.codes import AddressState, Channel
+from notifier.codes import AddressState, Channel, DigestRole
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict, Invalid, Refusal
 from notifier.models import Caller, Notification
@@ -25,6 +25,8 @@ def obstacle(record: Record) -> str | None:
         return "A reminder or a campaign cannot be sent again to one person."
     if "testOfCampaignId" in (notification.origin or {}):
         return "A campaign's test is sent from the campaign's page."
+    if notification.digest_role == DigestRole.EVENT:
+        return "An event is sent again with its whole digest."
     if record.is_secret:
         return "A secret is not kept. They need to ask for a new one."
     if notification.data is None:

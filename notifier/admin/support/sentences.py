@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
+from django.conf import settings
 from django.utils import timezone
 
 from notifier import accounts, channels
 from notifier.admin.display import when
-from notifier.codes import Channel, Priority, Reason, Status
+from notifier.codes import Channel, DigestRole, Priority, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.models import Event, Pending, Preference, PreferenceChange
 from notifier.notifications.history import Line, Record
@@ -159,6 +161,8 @@ def _waiting(record: Record, line: Line, cause: str, events: Sequence[Event]) ->
     later = due_at if due_at and due_at > now else None
     if line.reason:
         return f"To be tried again{f' on {when(later)}' if later else ''}: {cause}"
+    if notification.digest_role == DigestRole.OPEN and notification.send_at > now:
+        return f"Gathering events, and waiting for {_by_their_clock(record)}"
     if notification.send_at > now:
         return f"Scheduled for {when(notification.send_at)}"
     if line.channel in channels.STORED:
@@ -166,6 +170,13 @@ def _waiting(record: Record, line: Line, cause: str, events: Sequence[Event]) ->
     if later and notification.type.priority == Priority.BULK:
         return f"Waiting until {when(later)}, for quiet hours to end or a provider to have room"
     return "Waiting for its turn at a provider"
+
+
+def _by_their_clock(record: Record) -> str:
+    """A digest's closing, as in `Monday 09:00 (3 May, Asia/Kolkata)`."""
+    zone = ZoneInfo(record.recipient.timezone or settings.TIME_ZONE)
+    closing = record.notification.send_at.astimezone(zone)
+    return f"{closing:%A %H:%M} ({closing.day} {closing:%B}, {zone})"
 
 
 def _due_at(waiting: Sequence[Pending], channel: Channel) -> datetime | None:

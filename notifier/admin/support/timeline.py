@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from notifier import channels
 from notifier.admin import display, origins
-from notifier.admin.support import as_sent, sentences
+from notifier.admin.support import as_sent, digests, sentences
 from notifier.codes import Channel, Status
 from notifier.models import Address, Event, PreferenceChange, Recipient, Template
 from notifier.notifications import attachments, history
@@ -59,6 +59,7 @@ class Entry:
     attachments: list[str]
     # The channel that will be tried if the first is not confirmed in time.
     fallback: str
+    digest: digests.Events | None
     buttons: str = ""
 
 
@@ -85,7 +86,11 @@ class Timeline:
         changes: Sequence[PreferenceChange],
     ) -> None:
         records = history.records(recipient, ids)
-        self._records = sorted(records, key=lambda record: ids.index(record.notification.pk))
+        records.sort(key=lambda record: ids.index(record.notification.pk))
+        # An event that was searched for is shown within its digest.
+        self._records = [record.digest or record for record in records]
+        self._digests = digests.events_of(self._records, sought=ids)
+        ids = [record.notification.pk for record in self._records]
         self._addresses = {address.pk: shorten(address) for address in addresses}
         self._changes = changes
         self._most = _ROWS_ON_A_PAGE // max(1, len(self._records))
@@ -113,6 +118,7 @@ class Timeline:
                 more_rows=max(0, len(record.lines) - self._most),
                 attachments=self._attachments[record.notification.pk],
                 fallback=_fallback(record),
+                digest=self._digests.get(record.notification.pk),
             )
             for record in self._records
         ]

@@ -17,9 +17,16 @@ _COUNTS_TO_TRY = (1, 2, 3)
 
 
 def render(
-    template: CompiledTemplate, variables: Mapping[str, Any], locale: str = "", zone: str = ""
+    template: CompiledTemplate,
+    variables: Mapping[str, Any],
+    locale: str = "",
+    zone: str = "",
+    shared: object = None,
 ) -> Content:
-    """A message that is too long for its channel gets fewer items, and keeps its count."""
+    """As the template's own, but a message that is too long gets fewer items, and keeps its count.
+
+    `shared` is not used, since a digest is for one person.
+    """
     try:
         return template.render(variables, locale, zone)
     except TooLong:
