@@ -46,7 +46,7 @@ def about_person(recipient: int, addresses: Iterable[str] = ()) -> QuerySet[LogE
 
 def forget(recipient: Recipient, names: mentions.Names) -> None:
     """Keeps who pressed which button for a person, and when, but nothing that was said or typed."""
-    kinds = ContentType.objects.get_for_models(Recipient, Suppression, Upload)
+    kinds = ContentType.objects.get_for_models(Suppression, Upload)
     # Version 1.0 named a suppression only by the start of its hash.
     earlier = [
         str(Suppression(digest=suppressions.digest(address), cause=cause))
@@ -58,7 +58,7 @@ def forget(recipient: Recipient, names: mentions.Names) -> None:
     )
     label = Func(F("change_message"), Value(":"), Value(1), function="split_part")
     theirs.update(change_message=label)
-    names.blot_out(LogEntry.objects.filter(content_type__in=kinds.values()), "change_message")
+    names.blot_out(LogEntry.objects.all(), "change_message")
     names.blot_out(LogEntry.objects.filter(content_type=kinds[Upload]), "object_repr")
 
 

@@ -54,11 +54,13 @@ class Names:
 
     def blot_out(self, rows: QuerySet[Any], field: str) -> None:
         """Replaces their names in a text column, and leaves the words around them."""
-        if pattern := self._pattern():
+        if names := self._pattern():
+            whole = rf"(?<![\w@.+-])(?! )(?:{names})(?![\w@-])"
             blotted = Func(
-                F(field), Value(pattern), Value(ERASED), Value("gi"), function="regexp_replace"
+                F(field), Value(whole), Value(ERASED), Value("gi"), function="regexp_replace"
             )
-            rows.filter(**{f"{field}__iregex": pattern}).update(**{field: blotted})
+            # Rows are found without the lookarounds, which are slow in PostgreSQL.
+            rows.filter(**{f"{field}__iregex": names}).update(**{field: blotted})
 
     def _pattern(self) -> str:
         names = [
@@ -70,4 +72,4 @@ class Names:
         # An id such as `12` or `admin` is more likely to be a ticket's number or an ordinary word.
         if len(self._user_id) >= 6 and not self._user_id.isalpha():
             names.append(re.escape(self._user_id))
-        return "|".join(rf"(?<![\w@.+-])(?! ){name}(?![\w@-])" for name in names)
+        return "|".join(names)

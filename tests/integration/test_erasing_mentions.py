@@ -6,7 +6,7 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.db import connection
 
-from notifier.imports import background, uploads
+from notifier.imports import background, redaction, uploads
 from notifier.models import Account, Notification, Suppression
 from notifier.models.uploads import RefusedRows
 from notifier.people import recipients, suppressions
@@ -64,6 +64,17 @@ def test_their_refused_rows_are_blanked_and_others_stay(api, person, erased):
 
     assert report(queued) == dict.fromkeys([2, 3, 4, 5], "[erased]") | {6: "+44 12"}
     assert traces() == set()
+
+
+def test_the_tidy_blanks_rows_that_an_erasure_could_not_yet_see(api, person, monkeypatch):
+    queued = upload()
+    background.import_all()
+    monkeypatch.setattr(redaction, "forget", lambda names: None)
+    api.call("DELETE", f"/users/{ID}")
+
+    uploads.prune_uploads()
+
+    assert set(report(queued).values()) == {"[erased]", "+44 12"}
 
 
 def test_a_list_that_names_their_mailbox_after_they_are_gone(api, person):

@@ -51,7 +51,7 @@ def test_addresses_are_found_as_people_type_them(api):
         "+525555550143": ["+52 1 55 5555 0143"],
         "+5491123456789": ["011 15-2345-6789"],
         "o'neil@example.com": [
-            "Email: O'Neil@example.com,",
+            "Email: O'Neil@example.com, thanks",
             '"o\'neil@example.com"',
             "Al <o'neil@example.com>;",
         ],

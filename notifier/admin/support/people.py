@@ -156,16 +156,12 @@ class RecipientAdmin(LargeTableAdmin):
         return super().lock(subject)
 
     def _nobody(self, request: HttpRequest, object_id: str) -> HttpResponseBase:
-        done = (
-            action_log.about_person(int(object_id))
-            if re.fullmatch(r"[0-9]{1,18}", object_id)
-            else []
-        )
+        pk = int(object_id) if re.fullmatch(r"[0-9]{1,18}", object_id) else 0
         page = self.page(
             request,
             "admin/support/erased.html",
             title="This person is not here",
-            actions=done[: person_page.LATEST_SHOWN],
+            actions=action_log.about_person(pk)[: person_page.LATEST_SHOWN],
         )
         page.status_code = 404
         return page

@@ -27,7 +27,7 @@ _PHONE = re.compile(
     r"(?:,? ?(?:x|ext\.?) ?\d+|\([^\W\d]+\))?\W*",
     re.IGNORECASE,
 )
-_AROUND_MAILBOX = re.compile(r"^.*[<:\s]|^[\"“(\[]+|\W+$")
+_MAILBOX = re.compile(r"""[^\s<>:;,"“”()\[\]]+@[\w.-]*\w""")
 
 
 class Hit(NamedTuple):
@@ -51,8 +51,8 @@ def find(typed: str) -> list[Hit]:
 def spellings(text: str) -> set[str]:
     """The stored addresses, in lower case, that a typed mailbox or number may mean."""
     text = _visible(text)[: values.MAX_TOKEN_LENGTH]
-    if "@" in text:
-        mailbox = _AROUND_MAILBOX.sub("", text.rstrip("> "))
+    if found := _MAILBOX.findall(text):
+        mailbox = found[-1]
         with suppress(ValueError):
             mailbox = values.email(mailbox)
         return {mailbox.lower()}
