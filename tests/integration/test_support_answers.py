@@ -14,6 +14,7 @@ from notifier.people import recipients
 from tests.harness.api import in_seconds
 from tests.harness.campaigns import Campaign
 from tests.harness.staff import staff_client, text_of
+from tests.harness.trouble import failed_code
 
 
 @pytest.fixture
@@ -89,6 +90,12 @@ def test_a_code_that_expired_between_attempts_names_the_failure(api, workers, sa
     expire(api, workers, code)
 
     assert sentence(support, user).startswith("Not sent: sms-main had an error, and it expired on")
+
+
+def test_every_account_that_failed_a_code_is_named(api, workers, sandbox, support):
+    user = failed_code(api, workers, sandbox, phone="+12025550177", code="731905")
+
+    assert "sms-main and sms-backup failed at every attempt" in text_of(page(support, user))
 
 
 def test_an_expiry_with_no_cause_on_record_says_so(api, workers, support):

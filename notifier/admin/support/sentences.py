@@ -51,6 +51,8 @@ def of_line(
 ) -> str:
     """`changes` are the person's and `events` the line's, both oldest first."""
     delivery, provider = line.delivery, line.provider or "the provider"
+    if line.reason == Reason.RETRIES_EXHAUSTED:
+        provider = " and ".join(dict.fromkeys(e.account for e in events if e.account)) or provider
     cause = _cause(line.reason, line.channel, provider)
     if line.reason == Reason.OPTED_OUT and delivery:
         cause = _opt_out(record, delivery, changes)
