@@ -8,8 +8,9 @@ from uuid import uuid4
 from django import forms
 from django.utils import timezone
 
-from campaigns.admin import audience_form, conditions_field
+from campaigns.admin import audience_form, conditions_field, tracking_form
 from campaigns.admin.audience_form import AudienceForm
+from campaigns.admin.tracking_form import TrackingForm
 from campaigns.admin.variant_form import WORDING_FIELDS, VariantForm
 from campaigns.managing import editing
 from campaigns.models import Campaign, State
@@ -28,6 +29,7 @@ _FIELDS_OF = {
     "send_at": ["send_at", "when"],
     "local_time": ["local_time", "when"],
     "window_seconds": ["window_minutes"],
+    "goal": tracking_form.GOAL_FIELDS,
 }
 
 
@@ -55,7 +57,7 @@ class _WallClockField(forms.CharField):
             raise forms.ValidationError(str(error)) from None
 
 
-class CampaignForm(AudienceForm, VariantForm):
+class CampaignForm(TrackingForm, AudienceForm, VariantForm):
     token = forms.CharField(widget=forms.HiddenInput, max_length=32, initial=lambda: uuid4().hex)
     name = forms.CharField(max_length=200, help_text="For your own use: recipients do not see it.")
     when = forms.ChoiceField(
@@ -225,6 +227,7 @@ def _initial(campaign: Campaign | None) -> dict[str, Any]:
         "window_minutes": round(window / 60, 2) if window else None,
         "first_wave": campaign.first_wave,
         "max_failure_percent": campaign.max_failure_percent,
+        **tracking_form.initial(campaign),
     }
 
 

@@ -116,6 +116,7 @@ def plan(campaign: Campaign) -> dict[str, Any]:
         "audience": audience(campaign),
         "variants": _variants(campaign),
         "pace": pace(campaign),
+        "goal_window": campaign.goal and display.duration(campaign.goal_seconds),
         "local_time": (campaign.local_time or "").replace("T", " "),
         "deadline": notification.expires_at if notification else campaign.expires_at,
     }

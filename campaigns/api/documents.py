@@ -5,6 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from campaigns.api.requests import CampaignGoal
 from campaigns.api.results import CampaignResults
 from campaigns.managing import editing
 from campaigns.models import Campaign, PauseReason, Source, State
@@ -76,6 +77,8 @@ class CampaignDocument(CampaignSummary):
     firstWave = fields.Whole(source="first_wave", allow_null=True)
     expiresAt = fields.Moment(source="expires_at", allow_null=True)
     maxFailurePercent = fields.Whole(source="max_failure_percent")
+    track = fields.Flag()
+    goal = CampaignGoal(allow_null=True)
     typePaused = fields.Flag(source="type.paused")
     waves = CampaignWave(many=True)
     actions = CampaignAction(many=True)

@@ -14,7 +14,7 @@ from campaigns.managing.variants import (
     MOST_HELD_OUT_PERCENT,
     Draft,
 )
-from campaigns.models import State
+from campaigns.models import Goal, State
 from campaigns.targeting import local_times
 from notifier.api import paging
 from notifier.api.templates import Templates
@@ -43,6 +43,19 @@ class CampaignVariant(fields.Body):
 
     def validate(self, attrs: dict[str, Any]) -> Draft:
         return Draft(**attrs)
+
+
+class CampaignGoal(fields.Body):
+    event = fields.Text(values.identifier, help_text="A `name` of `POST /users/{id}/events`.")
+    withinSeconds = fields.Whole(
+        source="seconds",
+        min_value=1,
+        max_value=editing.LONGEST_GOAL_SECONDS,
+        help_text="From each person's own send.",
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> Goal:
+        return Goal(**attrs)
 
 
 class CampaignChanges(fields.Body):
@@ -84,6 +97,8 @@ class CampaignChanges(fields.Body):
     maxFailurePercent = fields.Whole(
         min_value=0, max_value=100, source="max_failure_percent", required=False
     )
+    track = fields.Flag(required=False, help_text="Count clicks in mail, and opens of pushes.")
+    goal = CampaignGoal(**_OPTIONAL)
 
 
 class NewCampaign(CampaignChanges):

@@ -30,6 +30,7 @@ DEFAULT_TYPE = "marketing"
 MAX_USER_IDS = 100_000
 LOWEST_RATE, HIGHEST_RATE = 0.01, 1_000_000
 LONGEST_WINDOW_SECONDS = 30 * 86_400
+LONGEST_GOAL_SECONDS = 90 * 86_400
 # The audiences that take conditions.
 FILTERED = (Source.FILTER, Source.LIST, Source.MATCH)
 
@@ -49,6 +50,8 @@ NAMES = {
     "expires_at": "expiresAt",
     "first_wave": "firstWave",
     "max_failure_percent": "maxFailurePercent",
+    "track": "track",
+    "goal": "goal",
 }
 _FOR_A_RETRY = frozenset({"name", "templates", "variants", "rate", "max_failure_percent"})
 _IN_MID_SEND = _FOR_A_RETRY | {"window_seconds", "expires_at"}

@@ -52,6 +52,7 @@ def _launch(campaign: Campaign) -> Notification:
         Channel(campaign.channel),
         expires_at=pacing.deadline(campaign),
         origin={"campaignId": campaign.public_id},
+        tracked=campaign.track,
         fact_names=row_facts.names(campaign),
         wording=campaign.wording,
     )

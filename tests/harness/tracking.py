@@ -1,6 +1,7 @@
 """Following tracked links and reporting events, as people and their apps do."""
 
 import re
+from html import unescape
 
 from django.conf import settings
 from django.test import Client
@@ -11,7 +12,7 @@ from notifier.tracking import clicks
 
 
 def links_in(mail):
-    return re.findall(r'href="([^"]*)"', mail["html"])
+    return list(map(unescape, re.findall(r'href="([^"]*)"', mail["html"])))
 
 
 def follow(link, method="GET", **headers):
