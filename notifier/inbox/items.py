@@ -25,6 +25,11 @@ class Item(NamedTuple):
     parts: dict[str, Any]
 
 
+class Marks(NamedTuple):
+    read_at: datetime | None
+    archived_at: datetime | None
+
+
 def latest(
     recipient: int,
     *,
@@ -41,6 +46,14 @@ def latest(
         Item._make([recipient, *columns, orjson.loads(shared or "{}") | orjson.loads(own or "{}")])
         for *columns, shared, own in rows
     ]
+
+
+def marks(recipient: int, notifications: Sequence[int]) -> dict[int, Marks]:
+    """What they have done with the items of these notifications."""
+    if not notifications:
+        return {}
+    rows = SQL.rows("marks", recipient=recipient, notifications=list(notifications))
+    return {notification: Marks(*times) for notification, *times in rows}
 
 
 def count_unread(recipient: int) -> int:

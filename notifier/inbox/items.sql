@@ -15,6 +15,10 @@ FROM (
 ) AS i
 ORDER BY id DESC
 
+-- name: marks
+SELECT notification, read_at, archived_at FROM notifier_inboxitem
+WHERE recipient = %(recipient)s AND notification = ANY(%(notifications)s::bigint[])
+
 -- name: count_unread, prepared
 SELECT count(*) FROM notifier_inboxitem
 WHERE recipient = %(recipient)s AND read_at IS NULL AND archived_at IS NULL AND {not_secret}

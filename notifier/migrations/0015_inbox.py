@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import migrations, models
 
@@ -34,7 +36,7 @@ WITH_A_CHANNEL = [
 ]
 
 
-def channel(**options):
+def channel(**options: Any) -> models.Field:
     return models.SmallIntegerField(choices=CHANNELS, **options)
 
 

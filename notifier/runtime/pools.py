@@ -40,20 +40,26 @@ POOLS = {
 
 
 def queue_for(priority: int, channel: int) -> str:
-    """The queue of pending rows. Critical workers are kept for what goes to a provider."""
-    if priority == Priority.CRITICAL and channel in channels.STORED:
-        priority = Priority.TRANSACTIONAL
-    return f"{Priority(priority).code}.{Channel(channel).code}"
+    """The queue of its pending rows."""
+    return f"{_served_as(priority, channel).code}.{Channel(channel).code}"
 
 
 def pool_for(priority: int, channel: int) -> str:
     """The workers. The inbox borrows those of push, and takes turns with it."""
-    return queue_for(priority, channel).replace(Channel.INBOX.code, Channel.PUSH.code)
+    served_by = Channel.PUSH if channel in channels.STORED else channel
+    return queue_for(_served_as(priority, channel), served_by)
+
+
+def _served_as(priority: int, channel: int) -> Priority:
+    """Critical workers are kept for what goes to a provider."""
+    if priority == Priority.CRITICAL and channel in channels.STORED:
+        return Priority.TRANSACTIONAL
+    return Priority(priority)
 
 
 SENDING_QUEUES = {
     queue_for(priority, channel): Lane(priority, channel, pool_for(priority, channel))
     for priority in Priority
     for channel in Channel
-    if priority != Priority.CRITICAL or channel not in channels.STORED
+    if _served_as(priority, channel) == priority
 }

@@ -4,9 +4,9 @@ It runs in the claim's transaction. A delivery's key forbids a second delivery, 
 exactly once, whichever worker dies.
 """
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Sequence
+from functools import cache
 from hashlib import blake2b
-from typing import Any
 
 import orjson
 
@@ -22,67 +22,48 @@ SQL = Statements(__file__)
 _PARTS = [part.name for part in inbox.SPEC.parts]
 
 
-class _SharedTexts:
-    """The parts that an audience has in common. Nothing in them is about one person."""
-
-    def __init__(self) -> None:
-        self._names: dict[tuple[int, int], frozenset[str]] = {}
-        self._digests: dict[tuple[int, str], int] = {}
-
-    def split(self, attempt: Attempt) -> tuple[int | None, str | None]:
-        """The digest of the text that it shares, and the parts that are its own."""
-        notification = attempt.target.notification
-        if notification.recipient_id:
-            return None, _as_json(_parts(attempt.content), _PARTS)
-        key = notification.pk, attempt.template
-        if key not in self._names:
-            self._names[key] = _common_parts(notification, attempt.template)
-        parts, common = _parts(attempt.content), self._names[key]
-        shared = _as_json(parts, common)
-        digest = self._digest(notification.pk, shared) if shared else None
-        return digest, _as_json(parts, parts.keys() - common)
-
-    def _digest(self, notification: int, text: str) -> int:
-        if (notification, text) not in self._digests:
-            digest = int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
-            self._digests[notification, text] = digest
-        return self._digests[notification, text]
-
-    def as_json(self) -> str:
-        rows = [(pk, digest, text) for (pk, text), digest in self._digests.items()]
-        return orjson.dumps(rows).decode()
-
-
 def file(attempts: Sequence[Attempt]) -> None:
     """Writes an item for each of one day's attempts, and records them as delivered."""
     if not attempts:
         return
-    texts = _SharedTexts()
-    digests, own_parts = zip(*map(texts.split, attempts), strict=True)
-    key = attempts[0].key
+    # Only for this batch, since a layout may change.
+    divide, digest_of = cache(_divide), cache(_digest)
+    texts, digests, own_parts = set(), [], []
+    for attempt in attempts:
+        common, own = divide(attempt.target.notification, attempt.template)
+        digest = None
+        if text := _as_json(attempt.content, common):
+            digest = digest_of(text)
+            texts.add((attempt.key.notification, digest, text))
+        digests.append(digest)
+        own_parts.append(_as_json(attempt.content, own))
     SQL.run(
         "file",
-        day=key.day,
-        address=key.address,
+        day=attempts[0].key.day,
+        address=attempts[0].key.address,
         recipients=[attempt.key.recipient for attempt in attempts],
         notifications=[attempt.key.notification for attempt in attempts],
         types=[attempt.target.notification.type_id for attempt in attempts],
         digests=orjson.dumps(digests).decode(),
         own_parts=orjson.dumps(own_parts).decode(),
-        texts=texts.as_json(),
+        texts=orjson.dumps(list(texts)).decode(),
     )
 
 
-def _common_parts(notification: Notification, template_id: int) -> frozenset[str]:
+def _divide(notification: Notification, template_id: int) -> tuple[list[str], list[str]]:
+    """The parts that its audience has in common, and those that must be erased with a person."""
+    if notification.recipient_id:
+        return [], _PARTS
     row = Template.objects.get(pk=template_id)
     template = wordings.with_layouts(inbox.SPEC.channel, row.parts, row.pk, row.locale)
-    return template.parts_for_everyone(notification.fact_names)
+    common = template.parts_for_everyone(notification.fact_names)
+    return sorted(common), [name for name in _PARTS if name not in common]
 
 
-def _parts(content: Content) -> dict[str, Any]:
-    return {name: value for name in _PARTS if (value := getattr(content, name))}
+def _as_json(content: Content, names: Collection[str]) -> str | None:
+    parts = {name: value for name in names if (value := getattr(content, name))}
+    return orjson.dumps(parts).decode() if parts else None
 
 
-def _as_json(parts: Mapping[str, Any], names: Container[str]) -> str | None:
-    chosen = {name: value for name, value in parts.items() if name in names}
-    return orjson.dumps(chosen).decode() if chosen else None
+def _digest(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)

@@ -1,5 +1,6 @@
 """The inbox as a channel: what reaches it, once, and what does not."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -324,11 +325,15 @@ def test_previews_and_support_show_an_item(api, workers, user):
     assert preview["content"] == {"title": "Won", "body": "<i>Tea</i>", "data": {}}
     workers.finish(api, api.notify(user, type, {"prize": "Tea"}))
 
-    person = Recipient.objects.get()
-    page = staff_client("Support").get(f"/admin/notifier/recipient/{person.pk}/change/")
+    support = staff_client("Support")
+    path = f"/admin/notifier/recipient/{Recipient.objects.get().pk}/change/"
 
-    assert "Put in their inbox" in text_of(page)
+    page = support.get(path)
+    assert "Put in their inbox, and not read" in text_of(page)
     assert "&lt;i&gt;Tea&lt;/i&gt;" in page.content.decode()
+    for mark in ("read", "archive"):
+        api.call("POST", f"/users/{user['userId']}/inbox/{mark}", {"all": True})
+    assert re.search(r"inbox, and read on [^.]+\. Archived on", text_of(support.get(path)))
 
 
 def test_each_variant_is_stored_once_and_the_holdout_gets_nothing(api, workers):

@@ -10,6 +10,7 @@ from notifier import channels
 from notifier.admin import display, origins
 from notifier.admin.support import as_sent, digests, sentences
 from notifier.codes import Channel, Status
+from notifier.inbox import items
 from notifier.models import Address, Event, PreferenceChange, Recipient, Template
 from notifier.notifications import attachments, history
 from notifier.notifications.history import Line, Record
@@ -103,6 +104,8 @@ class Timeline:
             self._events[event.notification_id, event.channel].append(event)
         self._engagements = engagements.by_notification(recipient.pk, ids)
         made = [line.delivery for r in self._records for line in r.lines if line.delivery]
+        filed = [delivery.notification for delivery in made if delivery.channel == Channel.INBOX]
+        self._marks = items.marks(recipient.pk, filed)
         self._templates = Template.objects.select_related("wording").in_bulk(
             {delivery.template for delivery in made}
         )
@@ -139,6 +142,8 @@ class Timeline:
                 # A first attempt that goes well writes no event.
                 held = sum(event.kind == Event.Kind.OUTAGE for event in events)
                 row.steps.insert(held, Step(line.sent_at, f"Attempt: taken by {line.provider}"))
+            if line.channel == Channel.INBOX and (marks := self._marks.get(delivery.notification)):
+                row.sentence += _what_they_did(marks)
             # They belong to the person, and not to one address, so each line shows them.
             row.steps += [
                 Step(done.at, done.get_kind_display())
@@ -156,6 +161,11 @@ class Timeline:
             # A line that an outage kept from its first attempt has no address yet.
             if event.address_id == address or (not address and event.kind == Event.Kind.OUTAGE)
         ]
+
+
+def _what_they_did(marks: items.Marks) -> str:
+    read = f", and read on {display.when(marks.read_at)}" if marks.read_at else ", and not read"
+    return f"{read}. Archived on {display.when(marks.archived_at)}" if marks.archived_at else read
 
 
 def _most_telling(lines: list[Line], most: int) -> list[Line]:
