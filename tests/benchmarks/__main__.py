@@ -8,6 +8,7 @@ from tests.benchmarks import (
     admin_pages,
     beside_release,
     chart,
+    inbox,
     isolation,
     late_changes,
     latency,
@@ -35,6 +36,7 @@ QUICK = [
 FULL = [
     isolation.snapshot,
     isolation.flood,
+    inbox.inbox,
     scale.tenths,
     late_changes.match_day,
     scale.five_million,
