@@ -6,14 +6,15 @@ added here.
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import orjson
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from notifier.models import Pending
+from notifier.delivery_keys import DeliveryKey
+from notifier.models import Notification, Pending
 from notifier.runtime import waking
 from notifier.runtime.pools import queue_for
 from notifier.sql import Statements
@@ -33,6 +34,19 @@ class Work(NamedTuple):
     fanout: int = 0
     chunk: int = 0
     earlier_attempts: int = 0
+
+    @classmethod
+    def again(cls, notification: Notification, key: DeliveryKey, due_at: datetime) -> Self:
+        """Another try at a delivery. It is due by its expiry, when it can at least be ended."""
+        return cls(
+            key.notification,
+            key.recipient,
+            key.channel,
+            notification.type.priority,
+            stream_of(notification.caller_id, notification.type_id),
+            min(due_at, notification.expires_at),
+            key.address,
+        )
 
 
 class PutBack(NamedTuple):

@@ -182,18 +182,13 @@ def _schedule_retries(ruled: list[_Ruled]) -> None:
 
 
 def _retry(attempt: Attempt, due_at: datetime) -> Work:
-    key, target, type = attempt.key, attempt.target, attempt.target.notification.type
-    return Work(
-        key.notification,
-        key.recipient,
-        key.channel,
-        type.priority,
-        work_list.stream_of(target.notification.caller_id, type.pk),
-        min(due_at, target.notification.expires_at),
-        key.address,
-        target.fanout,
-        target.chunk,
-        policy.attempts_before_round(type, attempt.number, target.earlier_attempts),
+    target, type = attempt.target, attempt.target.notification.type
+    return Work.again(target.notification, attempt.key, due_at)._replace(
+        fanout=target.fanout,
+        chunk=target.chunk,
+        earlier_attempts=policy.attempts_before_round(
+            type, attempt.number, target.earlier_attempts
+        ),
     )
 
 

@@ -61,18 +61,10 @@ def begin(delivery: Delivery, retry: Retry, singles: Sequence[settling.Single]) 
     )
     settling.reopen(singles)
     fanout = Chunk.objects.filter(pk=delivery.chunk).values_list("fanout", flat=True).first()
-    due_at = min(timezone.now() + timedelta(seconds=retry.wait), notification.expires_at)
-    work = Work(
-        key.notification,
-        key.recipient,
-        key.channel,
-        notification.type.priority,
-        work_list.stream_of(notification.caller_id, notification.type_id),
-        due_at,
-        key.address,
-        fanout or 0,
-        delivery.chunk,
-        policy.attempts_before_round(notification.type, delivery.attempts, None),
+    work = Work.again(notification, key, timezone.now() + timedelta(seconds=retry.wait))._replace(
+        fanout=fanout or 0,
+        chunk=delivery.chunk,
+        earlier_attempts=policy.attempts_before_round(notification.type, delivery.attempts, None),
     )
     work_list.add([work])
     if retry.reason == Reason.UNDELIVERED:
