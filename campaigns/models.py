@@ -203,6 +203,20 @@ class Variant(models.Model):
         return self.wording.variant
 
 
+class PastWording(models.Model):
+    """Wording that went out, and was then replaced by an edit."""
+
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="past_wordings")
+    wording = models.ForeignKey(Wording, models.PROTECT, related_name="+")
+    replaced_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.wording} of campaign {self.campaign_id}"
+
+
 class Member(models.Model):
     """Someone whom a campaign names by user id."""
 

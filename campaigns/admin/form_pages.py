@@ -63,8 +63,8 @@ class FormPages(base.Admin):
         campaign, warnings = form.campaign, []
         with transaction.atomic():
             if form.is_valid() and (saved := form.save(action_log.actor(request))):
-                warnings = questions.after_edit(saved.campaign, form.changed_settings)
-                if not campaign or set(warnings) <= set(request.POST.getlist("warned")):
+                warnings = questions.after_edit(saved.campaign, saved.changed)
+                if set(warnings) <= set(request.POST.getlist("warned")):
                     return self._report(request, form, saved)
                 # The edit was only tried, to see what it would do.
                 transaction.set_rollback(True)
@@ -81,7 +81,7 @@ class FormPages(base.Admin):
     def _report(
         self, request: HttpRequest, form: CampaignForm, saved: editing.Saved
     ) -> HttpResponseBase:
-        if form.campaign and not form.changed_settings:
+        if form.campaign and not saved.changed:
             messages.info(request, "Nothing was changed.")
         else:
             self.record(request, saved.campaign, "Edited" if form.campaign else "Created")

@@ -52,9 +52,9 @@ def retry(campaign: Campaign) -> Question:
     return Question(text, {"People": people} | _content(campaign))
 
 
-def after_edit(campaign: Campaign, changed: set[str]) -> list[str]:
+def after_edit(campaign: Campaign, changed: frozenset[str]) -> list[str]:
     """What to agree to before an edit of a started campaign is kept, since no Start follows."""
-    if campaign.state not in (State.SCHEDULED, State.PAUSED):
+    if not changed or campaign.state not in (State.SCHEDULED, State.PAUSED):
         return []
     people, warnings = remaining.sample(campaign), []
     if "audience" in changed:

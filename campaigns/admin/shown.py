@@ -7,15 +7,13 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
-from campaigns.admin import chart, pitfalls, results
-from campaigns.checking import estimates, previews, tallies
+from campaigns.admin import chart, message, pitfalls, results
+from campaigns.checking import estimates, tallies
 from campaigns.managing import editing
 from campaigns.models import Campaign, PauseReason, Reading, Source, State
 from campaigns.sending import progress
 from campaigns.targeting import conditions
 from notifier.admin import display, stalls
-from notifier.admin import previews as frames
-from notifier.errors import Refusal
 from notifier.fanout.counts import Counts
 
 _MOODS: dict[str, display.Mood] = {
@@ -90,7 +88,7 @@ def audience(campaign: Campaign) -> str:
     elif chosen.source == Source.MATCH:
         text = f"The entrants of the match “{chosen.match_key}”"
     if chosen.conditions:
-        whose = " whose " if chosen.source == Source.FILTER else ", if their "
+        whose = " whose " if chosen.source == Source.FILTER else ", where "
         text += whose + conditions.describe_all(chosen.conditions)
     if chosen.excluded_keys:
         text += ", except " + " and ".join(f"“{key}”" for key in chosen.excluded_keys)
@@ -157,26 +155,10 @@ def outlook(campaign: Campaign, user_id: str = "") -> dict[str, Any]:
     """The previews and, until it has sent anything, the estimate."""
     sample = estimates.sample(campaign)
     expected = estimates.of(campaign, sample)
-    shown: dict[str, Any] = {"as_user": user_id}
-    rendered = []
-    if user_id:
-        try:
-            rendered = previews.of_user(campaign, user_id)
-        except Refusal as refusal:
-            shown["as_user_fault"] = refusal.detail
-    shown["previews"] = [
-        vars(preview) | {"html": _frame(campaign, preview)}
-        for preview in rendered or previews.of_audience(campaign, expected.reach.examples)
-    ]
+    shown = message.card(campaign, expected.reach.examples, user_id)
     if campaign.launched_at or campaign.ended_at:
         return shown
     return shown | estimate(expected) | {"warnings": pitfalls.of_timing(campaign, sample)}
-
-
-def _frame(campaign: Campaign, preview: previews.Preview) -> SafeString:
-    if preview.content is None:
-        return frames.of_fault(str(preview.fault))
-    return frames.of_content(campaign.channel, preview.content)
 
 
 def estimate(found: estimates.Estimate) -> dict[str, Any]:

@@ -63,18 +63,25 @@ def of_audience(
     return [
         preview
         for wording in campaign.wordings
-        for preview in _of_wording(campaign, wording, examples, locale)
+        for preview in of_wording(campaign, wording, examples, locale)
     ]
 
 
 def of_user(campaign: Campaign, user_id: str, locale: str | None = None) -> list[Preview]:
     """Each variant as this person would get it, in their own locale unless another is given."""
+    return of_audience(campaign, *as_example(campaign, user_id, locale))
+
+
+def as_example(
+    campaign: Campaign, user_id: str, locale: str | None = None
+) -> tuple[list[list[Contact]], str]:
+    """The examples and the locale with which to preview as this person."""
     key = recipients.get(user_id).pk
     person = load_contacts([key], Channel(campaign.channel), attributes=True)[key][0]
-    return of_audience(campaign, [[person]], locale or person.locale or wordings.DEFAULT_LOCALE)
+    return [[person]], locale or person.locale or wordings.DEFAULT_LOCALE
 
 
-def _of_wording(
+def of_wording(
     campaign: Campaign, wording: Wording, examples: list[list[Contact]], locale: str | None = None
 ) -> list[Preview]:
     written = wordings.on_channel(wording.pk, campaign.channel)
@@ -117,7 +124,7 @@ def check(campaign: Campaign, examples: list[list[Contact]]) -> None:
                 estimates.render(composer, person, facts=facts[person.recipient])
             except TemplateFault:
                 locale = person.locale or wordings.DEFAULT_LOCALE
-                [preview] = _of_wording(campaign, wording, [[person]], locale)
+                [preview] = of_wording(campaign, wording, [[person]], locale)
                 raise _refusal(campaign, preview) from None
             if time.thread_time() > deadline:
                 break

@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce
 from campaigns.checking import estimates, guards, previews
 from campaigns.managing import lifecycle, variants
 from campaigns.models import Action, Campaign, Exclusion, RecipientList, Source, State
-from campaigns.sending import pacing, splitting, waves
+from campaigns.sending import pacing, past_wordings, splitting, waves
 from campaigns.targeting import entrants, namesakes, row_facts
 from campaigns.targeting.conditions import Condition
 from campaigns.targeting.selection import Sample, Selection
@@ -78,6 +78,8 @@ class Saved(NamedTuple):
     campaign: Campaign
     # User ids of its audience that name nobody, and so are left out.
     unknown_user_ids: list[str]
+    # What an edit has changed, of `NAMES`.
+    changed: frozenset[str] = frozenset()
 
 
 def changeable(campaign: Campaign) -> frozenset[str]:
@@ -121,15 +123,17 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
         detail = f"This can no longer change: the campaign is {campaign.state}"
         detail += " in mid send." if campaign.state == State.PAUSED else "."
         raise Conflict("too_late", detail, field=NAMES[name])
+    wordings_before = campaign.wordings
     unknown = _apply(campaign, changes, author)
     if campaign.launched_at:
+        past_wordings.keep(campaign, wordings_before)
         _follow_in_mid_send(campaign, changes)
     elif campaign.state in (State.SCHEDULED, State.PAUSED):
         waves.plan(campaign, guards.check_start(campaign))
     campaign.note(
         Action.Kind.EDITED, author, f"Changed {', '.join(map(NAMES.__getitem__, changes))}."
     )
-    return Saved(campaign, unknown)
+    return Saved(campaign, unknown, frozenset(changes))
 
 
 def wordings_in_use() -> list[tuple[str, int]]:

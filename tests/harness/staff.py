@@ -48,6 +48,8 @@ class _Inputs(HTMLParser):
             self._open = tag, name
         elif tag == "option" and "selected" in attrs:
             self.values[self._open[1]] = attrs["value"]
+        elif tag == "input" and attrs.get("type") == "radio":
+            self.values |= {name: attrs["value"]} if "checked" in attrs else {}
         elif tag == "input" and attrs.get("type") != "checkbox":
             self.values[name] = attrs.get("value", "")
         elif tag == "input" and "checked" in attrs:
