@@ -1,5 +1,7 @@
 """The matches' pages, and their panel on the front page."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,8 +14,9 @@ from django.utils import timezone
 
 from matches import forecast, lineups, origin, progress, retrying, schedule  # noqa: F401
 from matches.models import Match, MatchJob
-from notifier.admin import base, display, front_page, groups, sidebar, theme
-from notifier.admin.buttons import button
+from notifier.admin import base, display, front_page, groups, sidebar, stalls, theme
+from notifier.admin.buttons import Question, button
+from notifier.codes import Channel, Priority
 from notifier.fanout.counts import MENDABLE
 
 _MOVE = "matches.move_match"
@@ -62,6 +65,10 @@ def _what_a_move_does(match: Match) -> str:
         f"The others are reminded again {again}. "
         "The next update from your own schedule will replace this one."
     )
+
+
+def _about_its_start(text: str) -> Callable[[Match], Question]:
+    return lambda match: Question(text, {"Start": match.starts_at, "Cancelled": match.cancelled})
 
 
 def _failed(match: Match) -> int:
@@ -128,7 +135,9 @@ class MatchAdmin(base.ReadOnlyAdmin):
         "Cancel match",
         permission=_MOVE,
         when=lambda match: not match.cancelled,
-        confirm="No more reminders or alerts go out for this match. You can undo this.",
+        confirm=_about_its_start(
+            "No more reminders or alerts go out for this match. You can undo this."
+        ),
         tone="danger",
     )
     def cancel(self, request: HttpRequest, match: Match) -> str:
@@ -139,7 +148,7 @@ class MatchAdmin(base.ReadOnlyAdmin):
         "Undo cancelling",
         permission=_MOVE,
         when=lambda match: match.cancelled,
-        confirm="A reminder or alert that is due goes out at once.",
+        confirm=_about_its_start("A reminder or alert that is due goes out at once."),
     )
     def restore(self, request: HttpRequest, match: Match) -> str:
         schedule.save(match.key, cancelled=False)
@@ -224,6 +233,9 @@ def _summary(jobs: list[progress.Progress], kind: MatchJob.Kind) -> str:
 
 def _shown(job: progress.Progress) -> dict[str, Any]:
     people = job.counts
+    if job.status == "running" and not job.trouble:
+        causes = stalls.of_queue(Priority.TRANSACTIONAL, Channel.PUSH)
+        job = replace(job, trouble="Held up", warning=" ".join(causes)) if causes else job
     mood = "warn" if people.mendable or job.trouble else _MOODS.get(job.status, "quiet")
     is_held = job.status == "running" and job.trouble == forecast.PAUSED.trouble
     return vars(job) | {

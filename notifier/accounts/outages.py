@@ -20,12 +20,18 @@ def serving(channel: int, priority: int) -> list[LiveAccount]:
 
 
 def holding_up(channel: int, priority: int) -> list[LiveAccount]:
-    shut = {one.name: one for one in serving(channel, priority) if _is_shut(one)}
-    return [
-        account
-        for account in shut.values()
-        if all(other.name in shut for other in _route(account, priority))
-    ]
+    shut = filter(_is_shut, serving(channel, priority))
+    return [account for account in shut if not stand_ins(account, priority)]
+
+
+def stand_ins(account: LiveAccount, priority: int) -> list[LiveAccount]:
+    """The other accounts that would take its messages now."""
+    own = account.settings
+    country = min(own.countries or [_ANY_OTHER_COUNTRY])
+    route = accounts.carrying(
+        own.provider.channel, priority, own.provider.platform, own.app, country
+    )
+    return [other for other in route if other.id != account.id and not _is_shut(other)]
 
 
 def seconds(channel: int, priority: int) -> float:
@@ -40,11 +46,3 @@ def _is_shut(account: LiveAccount) -> bool:
         return bool(account.disabled or account.fault or allowance.health(account).breaker_open)
     except RedisError:
         return False
-
-
-def _route(account: LiveAccount, priority: int) -> list[LiveAccount]:
-    own = account.settings
-    country = min(own.countries or [_ANY_OTHER_COUNTRY])
-    return accounts.carrying(
-        own.provider.channel, priority, own.provider.platform, own.app, country
-    )

@@ -1,12 +1,13 @@
 """Small pieces of HTML for lists and pages. admin.css styles them."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
 
 from django.db.models import Model
 from django.urls import reverse
 from django.utils import dateformat, timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 Mood = Literal["good", "busy", "warn", "bad", "quiet"]
@@ -30,11 +31,11 @@ def gauge(used: float, limit: float, caption: str) -> SafeString:
     return format_html('{}<span class="n-muted">{}</span>', filled, caption)
 
 
-def when(moment: datetime) -> str:
+def when(moment: datetime, *, seconds: bool = False) -> str:
     """For a sentence, in the site's zone: `3 May at 14:02`, with the year if it is another."""
     local = timezone.localtime(moment)
     year = "" if local.year == timezone.localdate().year else " Y"
-    return dateformat.format(local, rf"j F{year} \a\t H:i")
+    return dateformat.format(local, rf"j F{year} \a\t H:i{':s' if seconds else ''}")
 
 
 def page_of(model: type[Model], pk: object) -> str:
@@ -44,6 +45,15 @@ def page_of(model: type[Model], pk: object) -> str:
 def link(subject: Model, text: object = None) -> SafeString:
     url = page_of(type(subject), subject.pk)
     return format_html('<a class="n-link" href="{}">{}</a>', url, text or subject)
+
+
+def two_lines(text: object, remark: object) -> SafeString:
+    return format_html('<div>{}<div class="n-muted">{}</div></div>', text, remark)
+
+
+def facts(values: Mapping[str, object]) -> SafeString:
+    cells = format_html_join("", '<dt>{}</dt><dd class="n-code">{}</dd>', values.items())
+    return format_html('<dl class="n-facts">{}</dl>', cells)
 
 
 def duration(seconds: float) -> str:

@@ -15,12 +15,23 @@ from notifier.runtime.pools import pool_for
 def causes(type: NotificationType, channels: Iterable[int]) -> list[str]:
     """A sentence for each thing that is known to be in its way."""
     found = [f"The type {type.key} is paused."] if type.paused else []
-    wanted = [Channel(channel) for channel in channels]
-    for channel in (channel for channel in wanted if channel in WITH_PROVIDER):
-        if not outages.serving(channel, type.priority):
-            found.append(f"No account in the providers file carries this {channel.code} message.")
-        found += map(_of_account, outages.holding_up(channel, type.priority))
-    return found + _of_workers(type.priority, wanted)
+    for channel in channels:
+        found += of_queue(type.priority, channel)
+    return list(dict.fromkeys(found))
+
+
+def of_queue(priority: int, channel: int) -> list[str]:
+    found = [_of_account(account) for account in outages.holding_up(channel, priority)]
+    if channel in WITH_PROVIDER and not outages.serving(channel, priority):
+        found.append(
+            f"No account in the providers file carries this {Channel(channel).code} message."
+        )
+    try:
+        if not presence.workers(pool := pool_for(priority, channel)):
+            found.append(f"No worker is running for {pool}.")
+    except RedisError:
+        found.append("Redis does not answer.")
+    return found
 
 
 def _of_account(account: LiveAccount) -> str:
@@ -29,14 +40,3 @@ def _of_account(account: LiveAccount) -> str:
     if account.fault:
         return f"The provider refuses the account {account.name}."
     return f"Calls to the account {account.name} keep failing."
-
-
-def _of_workers(priority: int, channels: list[Channel]) -> list[str]:
-    try:
-        return [
-            f"No worker is running for {queue}."
-            for queue in dict.fromkeys(pool_for(priority, channel) for channel in channels)
-            if not presence.workers(queue)
-        ]
-    except RedisError:
-        return ["Redis does not answer."]

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from django.db import transaction
+
+from notifier.accounts import outages
+from notifier.codes import Priority
 from notifier.runtime.pools import SENDING_QUEUES
 from notifier.sending import streams
 from notifier.sql import Statements
@@ -33,28 +37,37 @@ class Backlog:
         return self.rows >= COUNT_LIMIT
 
 
+@transaction.atomic(durable=True)
 def by_queue() -> list[Backlog]:
     """A line for each pool. The inbox's work counts with the pool that does it."""
-    fanouts = {queue: rest for queue, *rest in SQL.rows("fanouts")}
+    SQL.run("take_snapshot")
+    held = SQL.column("held_queues")
+    fanouts = {queue: rest for queue, *rest in SQL.rows("fanouts", setback=_SETBACK_SECONDS)}
     backlogs = []
     for pool in dict.fromkeys(lane.pool for lane in SENDING_QUEUES.values()):
-        own = [_rows(queue) for queue, lane in SENDING_QUEUES.items() if lane.pool == pool]
-        running, people, fanouts_age = fanouts.get(pool, (0, 0, None))
-        oldest = max(0.0, fanouts_age or 0.0, *(age or 0.0 for _, age in own))
+        outage = outages.seconds(SENDING_QUEUES[pool].channel, SENDING_QUEUES[pool].priority)
+        queues = [queue for queue, lane in SENDING_QUEUES.items() if lane.pool == pool]
+        own = [_rows(queue, queue in held, outage) for queue in queues]
+        running, people, since_due, since_start = fanouts.get(pool, (0, 0, 0.0, 0.0))
+        oldest = max(0.0, since_due, min(since_start, outage), *(age for _, age in own))
         backlogs.append(Backlog(pool, sum(rows for rows, _ in own), running, people, oldest))
     return backlogs
 
 
-def _rows(queue: str) -> tuple[int, float | None]:
+def _rows(queue: str, is_held: bool, outage_seconds: float) -> tuple[int, float]:
     """How many pending rows wait, and for how many seconds the oldest has."""
-    if not (heads := streams.due(queue, _SETBACK_SECONDS)):
-        return 0, None
-    [(rows, seconds)] = SQL.rows(
+    heads = streams.due(queue, _SETBACK_SECONDS)
+    if not heads and not is_held:
+        return 0, 0
+    [(rows, since_due, since_asked)] = SQL.rows(
         "rows",
         queue=queue,
         streams=[head.stream for head in heads],
-        since=min(head.due_at for head in heads),
+        since=min((head.due_at for head in heads), default=None),
         limit=COUNT_LIMIT,
         setback=_SETBACK_SECONDS,
     )
-    return rows, seconds
+    if SENDING_QUEUES[queue].priority == Priority.BULK:
+        # Bulk messages sit out quiet hours on purpose, so only an outage counts as waiting.
+        since_asked = min(since_asked, outage_seconds)
+    return rows, max(since_due, since_asked)

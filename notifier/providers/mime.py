@@ -65,11 +65,11 @@ def media_type(attachment: Attachment) -> str:
 
 def message_id(message: Message, sender: Mailbox) -> str:
     """The same for every attempt, so that a mailbox can tell a copy."""
-    return _message_id(message.key, sender.address)
+    return message_id_of(message.key, sender.address)
 
 
 @lru_cache(maxsize=256)
-def _message_id(key: DeliveryKey, sender: str) -> str:
+def message_id_of(key: DeliveryKey, sender: str) -> str:
     return f"<{key.reference(0)}@{sender.rpartition('@')[2]}>"
 
 

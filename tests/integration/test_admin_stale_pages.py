@@ -1,5 +1,6 @@
 """A form or a question acts only on the version that it showed."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -121,3 +122,47 @@ def test_a_staff_form_has_a_version_that_holds_no_password():
 
     assert root.user.username in given["version"]
     assert root.user.password[-20:] not in given["version"]
+
+
+@pytest.mark.parametrize("view", ["issue-key", "replace-secret"])
+def test_reloading_the_page_with_a_new_secret_makes_no_other(on_call, view):
+    caller = Caller.objects.create(name="shop")
+    url = f"/admin/notifier/caller/{caller.pk}/{view}/"
+    answer = form_data(on_call.get(url)) | {"scopes": ["send"]}
+    secret = on_call.post(url, answer).context["secret"]
+    before = Caller.objects.values_list("callback_secret", "keys").get(pk=caller.pk)
+
+    reloaded = on_call.post(url, answer)
+
+    assert "Nothing was done" in text_of(reloaded)
+    assert secret not in reloaded.content.decode()
+    assert Caller.objects.values_list("callback_secret", "keys").get(pk=caller.pk) == before
+
+
+def test_restoring_asks_again_if_there_is_a_newer_version_to_replace(api, on_call):
+    def reword(text):
+        url = type_url("login_code")
+        on_call.post(url, form_data(on_call.get(url)) | {"templates-0-sms-body": text})
+
+    url = f"/admin/notifier/wording/{NotificationType.objects.get(key='login_code').wording_id}/"
+    reword("Second {{ code }}")
+    answer = form_data(on_call.get(f"{url}restore/"))
+    reword("Third {{ code }}")
+
+    assert "Version in use: was 2 , now 3" in text_of(on_call.post(f"{url}restore/", answer))
+    assert api.get("/types/login_code")["version"] == 3
+
+
+@pytest.mark.parametrize("changes", [{}, {"max_attempts": "3"}])
+def test_what_typing_cannot_express_survives_a_save(api, on_call, changes):
+    push = {"title": "T", "body": "\nB\r\n", "data": {"note": " a\nb = c ", "pad": "  "}}
+    key = api.define(templates={"en": {"push": push}}, labels={"en": "One = two\nes = Dos"})
+    before = api.get(f"/types/{key}")
+    given = form_data(on_call.get(type_url(key))) | changes
+    as_browsers_send = {
+        name: re.sub(r"\r?\n", "\r\n", value) if isinstance(value, str) else value
+        for name, value in given.items()
+    }
+
+    assert on_call.post(type_url(key), as_browsers_send).status_code == 302
+    assert api.get(f"/types/{key}") == before | ({"maxAttempts": 3} if changes else {})

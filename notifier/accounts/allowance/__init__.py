@@ -1,5 +1,6 @@
 """What each provider account may send now: one token bucket and one breaker, shared in Redis."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -23,6 +24,7 @@ MISCONFIGURED_SECONDS = 15
 # So many destinations declined with no acceptance between, and the fault is the account's.
 DECLINES_TO_STOP = 3
 DEFAULT_PAUSE_SECONDS = 1.0
+RECENT_MINUTES = 5
 
 _ANSWERS = {Result.ACCEPTED, Result.REJECTED, Result.DEAD_ADDRESS, Result.OPTED_OUT}
 
@@ -64,6 +66,13 @@ class Health(NamedTuple):
     # Units drawn a second, over the last ten.
     usage: float
     outcomes: dict[str, int]
+    # Those that ended in the last RECENT_MINUTES, and those of them that were the account's fault.
+    calls: int
+    failed: int
+
+    @property
+    def failed_share(self) -> float:
+        return self.failed / self.calls if self.calls else 0
 
 
 @cache
@@ -127,8 +136,7 @@ def report(account: LiveAccount, outcomes: Sequence[Outcome], declined: Iterable
     try:
         keys = [f"allowance:{account.name}", _declined_key(account)]
         _script("report")(keys, [*arguments, *declined])
-        for result, count in results.items():
-            redis_client.client().hincrby(f"outcomes:{account.name}", result, count)
+        _count(account, results, sum(map(_is_failure, outcomes)))
     except RedisError:
         standby.report(
             account,
@@ -138,6 +146,29 @@ def report(account: LiveAccount, outcomes: Sequence[Outcome], declined: Iterable
             threshold=FAILURES_TO_OPEN,
             rest=OPEN_SECONDS,
         )
+
+
+def _is_failure(outcome: Outcome) -> bool:
+    if outcome.result in _ANSWERS or outcome.result is Result.THROTTLED:
+        return False
+    # A call that hangs until it is cut off is `local`, but no sign of health.
+    return outcome.result is Result.UNKNOWN or not outcome.local
+
+
+def _count(account: LiveAccount, results: Counter[Result], failed: int) -> None:
+    pipeline = redis_client.client().pipeline(transaction=False)
+    for result, count in results.items():
+        pipeline.hincrby(f"outcomes:{account.name}", result, count)
+    this_minute = _recent_keys(account)[0]
+    pipeline.hincrby(this_minute, "calls", results.total())
+    pipeline.hincrby(this_minute, "failed", failed)
+    pipeline.expire(this_minute, 60 * RECENT_MINUTES)
+    pipeline.execute()
+
+
+def _recent_keys(account: LiveAccount) -> list[str]:
+    minute = int(time.time()) // 60
+    return [f"calls:{account.name}:{minute - ago}" for ago in range(RECENT_MINUTES)]
 
 
 def standing(account: LiveAccount) -> Standing:
@@ -161,12 +192,16 @@ def health(account: LiveAccount) -> Health:
     pipeline.hmget(f"allowance:{account.name}", ["open_until", "paused_until"])
     pipeline.mget(f"usage:{account.name}:{second}" for second in range(now - 10, now))
     pipeline.hgetall(f"outcomes:{account.name}")
-    (open_until, paused_until), seconds, outcomes = pipeline.execute()
+    for key in _recent_keys(account):
+        pipeline.hgetall(key)
+    (open_until, paused_until), seconds, outcomes, *minutes = pipeline.execute()
     return Health(
         breaker_open=open_until is not None,
         throttled=float(paused_until or 0) > now,
         usage=sum(int(units or 0) for units in seconds) / 10,
         outcomes={result: int(count) for result, count in outcomes.items()},
+        calls=sum(int(minute.get("calls", 0)) for minute in minutes),
+        failed=sum(int(minute.get("failed", 0)) for minute in minutes),
     )
 
 

@@ -1,59 +1,49 @@
 """Provider accounts: their state, and the two things that can change without a restart."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from redis import RedisError
+from django.utils.text import Truncator, get_text_list
 
 from notifier import accounts
-from notifier.accounts import LiveAccount, allowance
-from notifier.admin import display, front_page, groups, sidebar
+from notifier.accounts import LiveAccount, outages
+from notifier.admin import front_page, groups, sidebar
 from notifier.admin.base import Admin
-from notifier.admin.buttons import button
-from notifier.codes import Channel
+from notifier.admin.buttons import Question, button
+from notifier.admin.on_call.account_health import last_errors, standing
+from notifier.codes import Channel, Priority
 from notifier.models import Account
-
-
-class Standing(NamedTuple):
-    state: str
-    use: str
-
-
-def standing(row: Account) -> Standing:
-    """It follows the row, which workers take up to half a second to read."""
-    live = accounts.named(row.name)
-    if live is None:
-        return Standing(display.badge("Not in the providers file"), "")
-    try:
-        health = allowance.health(live)
-    except RedisError:
-        return Standing(display.badge("Waiting for Redis", "bad"), "")
-    rate = row.rate or live.settings.rate
-    use = display.gauge(health.usage, rate, f"{health.usage:,g} of {rate:,g} a second")
-    return Standing(display.badge(*_state(row, health)), use)
-
-
-def _state(row: Account, health: allowance.Health) -> tuple[str, display.Mood]:
-    if row.disabled:
-        return "Disabled", "warn"
-    if row.fault:
-        return "Refused", "bad"
-    if health.breaker_open:
-        return "Failing", "bad"
-    return ("Throttled", "warn") if health.throttled else ("Working", "good")
 
 
 def _kind(live: LiveAccount | None) -> str:
     return f"{Channel(live.settings.provider.channel).label}, {live.settings.kind}" if live else ""
 
 
+def _what_disabling_does(row: Account) -> Question:
+    live = accounts.named(row.name)
+    priorities = live.settings.priorities if live else ()
+    alone = [
+        Priority(p).code for p in sorted(priorities) if live and not outages.stand_ins(live, p)
+    ]
+    text = "Its messages go to the next account that can carry them."
+    if alone:
+        text = (
+            f"No other working account can carry its {get_text_list(alone, 'and')} messages. "
+            "They wait until you enable it, or until they expire."
+        )
+    return Question(text, {"Left with no account": alone})
+
+
 @admin.register(Account)
 class AccountAdmin(Admin):
-    list_display = ["name", "kind", "state", "use", "fault"]
-    readonly_fields = ["name", "kind", "state", "use", "rate_in_file", "fault", "fault_since"]
-    fields = ["name", "kind", "state", "use", "rate", *readonly_fields[4:]]
+    list_display = ["name", "kind", "state", "calls", "use", "error_in_short"]
+    fields = [
+        *["name", "kind", "state", "calls", "last_error", "use", "rate", "rate_in_file"],
+        *["fault", "fault_since"],
+    ]
+    readonly_fields = [name for name in fields if name != "rate"]
     ordering = ["name"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Account]:
@@ -74,11 +64,27 @@ class AccountAdmin(Admin):
         changes = [f"{name} to {form.cleaned_data[name]}" for name in form.changed_data]
         return f"Set {' and '.join(changes)}." if changes else "Changed nothing."
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        page, errors = super().get_changelist_instance(request), last_errors()
+        for row in page.result_list:
+            row.error = errors.get(row.name)
+        return page
+
     def kind(self, row: Account) -> str:
         return _kind(accounts.named(row.name))
 
     def state(self, row: Account) -> str:
         return standing(row).state
+
+    def calls(self, row: Account) -> str:
+        return standing(row).calls
+
+    @admin.display(description="Last error")
+    def error_in_short(self, row: Any) -> str:
+        return Truncator(row.fault or row.error or "-").chars(120)
+
+    def last_error(self, row: Account) -> str:
+        return last_errors().get(row.name, "None lately")
 
     @admin.display(description="Use of its allowance")
     def use(self, row: Account) -> str:
@@ -93,8 +99,7 @@ class AccountAdmin(Admin):
         "Disable",
         permission="notifier.change_account",
         when=lambda row: not row.disabled,
-        confirm="Its messages go to the next account that can carry them. If there is none, they "
-        "wait until you enable it, or until they expire.",
+        confirm=_what_disabling_does,
         tone="danger",
         in_rows=True,
     )
@@ -117,7 +122,8 @@ def _accounts(request: HttpRequest) -> dict[str, Any]:
     live = accounts.current()
     rows = Account.objects.in_bulk([account.id for account in live])
     shown = [(rows[account.id], _kind(account)) for account in live if account.id in rows]
-    return {"accounts": [(row, kind, standing(row)) for row, kind in shown]}
+    errors = last_errors()
+    return {"accounts": [(row, kind, standing(row), errors.get(row.name)) for row, kind in shown]}
 
 
 groups.grant(groups.ON_CALL, "notifier.view_account", "notifier.change_account")

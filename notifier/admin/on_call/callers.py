@@ -5,10 +5,11 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponseBase
+from django.utils.crypto import salted_hmac
 
 from notifier.admin import display, groups, sidebar, theme
 from notifier.admin.base import Admin, ReadOnlyAdmin
-from notifier.admin.buttons import button
+from notifier.admin.buttons import Question, button
 from notifier.api import api_keys
 from notifier.models import ApiKey, Caller, Scope
 from notifier.models.callers import new_callback_secret
@@ -22,6 +23,22 @@ class KeyForm(theme.Form):
         max_value=10**9,
         help_text="Leave empty for the site's default.",
     )
+
+
+# These two answer with the secret itself, which is thus kept in no session. A reload posts the
+# version from before, and so repeats nothing.
+def _key_question(caller: Caller) -> Question:
+    text = "The key is shown once. If one was lost before it was copied, revoke it."
+    return Question(text, {"Keys issued": caller.keys.count()})
+
+
+def _secret_question(caller: Caller) -> Question:
+    text = (
+        "The next callback is signed with the new secret. Those that the receiver refuses "
+        "meanwhile are tried again."
+    )
+    fingerprint = salted_hmac("callback secret", caller.callback_secret, algorithm="sha256")
+    return Question(text, {"The secret's fingerprint": fingerprint.hexdigest()[:8]})
 
 
 @admin.register(Caller)
@@ -49,7 +66,12 @@ class CallerAdmin(Admin):
         return super().render_change_form(request, context, *args, **kwargs)
 
     @button(
-        "Issue a key", permission="notifier.add_apikey", form=KeyForm, tone="primary", in_rows=True
+        "Issue a key",
+        permission="notifier.add_apikey",
+        confirm=_key_question,
+        form=KeyForm,
+        tone="primary",
+        in_rows=True,
     )
     def issue_key(self, request: HttpRequest, caller: Caller, **limits: Any) -> HttpResponseBase:
         _, secret = api_keys.issue(caller, **limits)
@@ -65,8 +87,7 @@ class CallerAdmin(Admin):
     @button(
         "Replace the callback secret",
         permission="notifier.change_caller",
-        confirm="The next callback is signed with the new secret. Those that the receiver refuses "
-        "meanwhile are tried again.",
+        confirm=_secret_question,
         tone="danger",
     )
     def replace_secret(self, request: HttpRequest, caller: Caller) -> HttpResponseBase:

@@ -1,5 +1,6 @@
 """Deliveries that wait for a person: those out of attempts, and those whose fate is unknown."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django import forms
@@ -7,31 +8,21 @@ from django.contrib import admin
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 from django.utils import timezone
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
+from django.utils.text import Truncator
 
-from notifier.admin import action_log, display, groups, sidebar, theme
+from notifier.admin import action_log, display, groups, origins, sidebar, stalls, theme
 from notifier.admin.base import LargeTableAdmin
-from notifier.admin.buttons import button
+from notifier.admin.buttons import Caveat, Question, button
+from notifier.admin.on_call import clues, dead_letter_search
 from notifier.admin.support import sentences, timeline
 from notifier.codes import Status
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict
-from notifier.models import DeadLetter, Event, Notification, Recipient
+from notifier.models import Address, DeadLetter, Event, Notification, NotificationType, Recipient
 from notifier.sending import dead_letters
 
 _PERMISSION = "notifier.change_deadletter"
-
-
-class OutcomeFilter(admin.SimpleListFilter):
-    title = "outcome"
-    parameter_name = "outcome"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return [(status.code, status.label) for status in (Status.FAILED, Status.UNKNOWN)]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        status = {"failed": Status.FAILED, "unknown": Status.UNKNOWN}.get(self.value() or "")
-        return queryset.filter(status=status) if status else queryset
 
 
 class SettleForm(theme.Form):
@@ -47,11 +38,25 @@ def _is_alive(letter: Any) -> bool:
     return bool(letter.expires_at and letter.expires_at > timezone.now())
 
 
+def _can_go_again(letter: Any) -> bool:
+    return _is_alive(letter) and not letter.is_secret and not letter.cancelled_at
+
+
+def _with_clues(advice: str) -> Callable[[DeadLetter], Question]:
+    def question(letter: DeadLetter) -> Question:
+        facts = display.facts(clues.of(letter.key))
+        return Question(format_html('<p class="n-question">{}</p>{}', advice, facts), {})
+
+    return question
+
+
 @admin.register(DeadLetter)
 class DeadLetterAdmin(LargeTableAdmin):
-    list_display = ["since", "outcome", "type", "channel", "user", "why", "expires"]
-    fields = [*list_display[:5], "notification", "expires", "attempts"]
-    list_filter = [OutcomeFilter]
+    list_display = ["since", "outcome", "message", "to", "why", "expires"]
+    fields = ["since", "outcome", "message", "user", "expires", "look_it_up_by", "attempts"]
+    list_filter = [dead_letter_search.OutcomeFilter, "channel", dead_letter_search.TypeFilter]
+    search_fields = ["recipient_id"]
+    search_help_text = dead_letter_search.HELP
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[DeadLetter]:
         notification = Notification.objects.filter(pk=OuterRef("notification_id"))
@@ -62,21 +67,54 @@ class DeadLetterAdmin(LargeTableAdmin):
             .annotate(
                 type_key=Subquery(notification.values("type__key")),
                 expires_at=Subquery(notification.values("expires_at")),
+                is_secret=Subquery(notification.values("secret")),
+                cancelled_at=Subquery(notification.values("cancelled_at")),
+                address=Subquery(Address.objects.filter(pk=OuterRef("address_id")).values("value")),
                 user_id=Subquery(person.values("user_id")),
             )
         )
 
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        if search_term.strip():
+            queryset = queryset.filter(dead_letter_search.matching(search_term))
+        return queryset, False
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        page = super().get_changelist_instance(request)
+        _name_origins(page.result_list)
+        return page
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        if letter := super().get_object(request, object_id, from_field):
+            _name_origins([letter])
+        return letter
+
+    def lock(self, letter: DeadLetter) -> DeadLetter:
+        # A letter never changes, and each action locks its delivery, which comes first.
+        return letter
+
+    def name_of(self, letter: Any) -> str:
+        return f"{letter}: {letter.type_key} for {letter.user_id}"
+
     def record(self, request: HttpRequest, subject: Any, what: str) -> None:
-        super().record(request, subject, f"{what} ({self.notification(subject)})")
+        notification = public_id(subject.notification_id, subject.recipient_id)
+        super().record(request, subject, f"{what} ({notification})")
 
     def since(self, letter: DeadLetter) -> str:
-        return display.when(letter.created_at)
+        return display.when(letter.created_at, seconds=True)
 
     def outcome(self, letter: DeadLetter) -> str:
         return timeline.status_badge(letter.status)
 
-    def type(self, letter: Any) -> str:
-        return letter.type_key
+    def message(self, letter: Any) -> str:
+        return display.two_lines(
+            f"{letter.type_key}, {letter.get_channel_display()}", letter.origin
+        )
+
+    def to(self, letter: Any) -> str:
+        return display.two_lines(letter.user_id, Truncator(letter.address or "").chars(40))
 
     def user(self, letter: Any) -> str:
         return letter.user_id
@@ -84,23 +122,28 @@ class DeadLetterAdmin(LargeTableAdmin):
     def why(self, letter: DeadLetter) -> str:
         return letter.detail[:100]
 
-    def notification(self, letter: DeadLetter) -> str:
-        return public_id(letter.notification_id, letter.recipient_id)
+    def look_it_up_by(self, letter: DeadLetter) -> str:
+        return display.facts(clues.of(letter.key))
 
     def expires(self, letter: Any) -> str:
         if not _is_alive(letter):
             return "Expired"
+        if not _can_go_again(letter):
+            return "Secret, so it cannot go again" if letter.is_secret else "Cancelled"
         return f"In {display.duration((letter.expires_at - timezone.now()).total_seconds())}"
 
     def attempts(self, letter: DeadLetter) -> str:
         events = sorted(Event.objects.filter(**Event.columns(letter.key)), key=lambda e: e.pk)
-        steps = [(display.when(e.created_at), sentences.of_event(e), e.detail) for e in events]
+        steps = [
+            (display.when(e.created_at, seconds=True), sentences.of_event(e), e.detail)
+            for e in events
+        ]
         return format_html_join("", '<p>{}. {} <span class="n-muted">{}</span></p>', steps)
 
     @button(
         "Replay",
         permission=_PERMISSION,
-        when=lambda letter: letter.status == Status.FAILED and _is_alive(letter),
+        when=lambda letter: letter.status == Status.FAILED and _can_go_again(letter),
         in_rows=True,
         in_bulk=True,
     )
@@ -108,15 +151,16 @@ class DeadLetterAdmin(LargeTableAdmin):
         if letter.status == Status.UNKNOWN:
             # Or a sweep of the list could double a charge notice.
             raise Conflict("unknown", "It may have arrived. Settle it, or send a copy, by itself.")
-        dead_letters.replay(letter.key, author=action_log.actor(request))
-        return "It is being sent again."
+        return _send_again(request, letter, "It is being sent again.")
 
     @button(
         "Settle",
         permission=_PERMISSION,
         when=lambda letter: letter.status == Status.UNKNOWN,
-        confirm="The provider may have taken this message. Look for it in the provider's own log. "
-        "If it did not arrive, it stays on the list as failed, and can be replayed.",
+        confirm=_with_clues(
+            "The provider may have taken this message. Look for it in the provider's own log. "
+            "If it did not arrive, it stays on the list as failed, and can be replayed."
+        ),
         form=SettleForm,
         in_rows=True,
     )
@@ -127,18 +171,38 @@ class DeadLetterAdmin(LargeTableAdmin):
     @button(
         "Send a copy",
         permission=_PERMISSION,
-        when=lambda letter: letter.status == Status.UNKNOWN and _is_alive(letter),
+        when=lambda letter: letter.status == Status.UNKNOWN and _can_go_again(letter),
         confirm="The first message may have arrived, so they may get it twice. The second is "
         "marked as a copy.",
     )
     def send_copy(self, request: HttpRequest, letter: DeadLetter) -> str:
-        dead_letters.replay(letter.key, author=action_log.actor(request))
-        return "A copy is being sent."
+        return _send_again(request, letter, "A copy is being sent.")
 
-    @button("Discard", permission=_PERMISSION, tone="danger", in_rows=True, in_bulk=True)
+    @button(
+        "Discard",
+        permission=_PERMISSION,
+        confirm="What is discarded leaves the list for good. It can no longer be replayed.",
+        tone="danger",
+        in_rows=True,
+        in_bulk=True,
+    )
     def discard(self, request: HttpRequest, letter: DeadLetter) -> str:
         dead_letters.discard(letter.key, author=action_log.actor(request))
         return "It is off the list, and will not be sent."
+
+
+def _name_origins(letters: Sequence[Any]) -> None:
+    ids = {letter.notification_id for letter in letters}
+    titles = origins.titles(Notification.objects.filter(pk__in=ids).only("recipient_id", "origin"))
+    for letter in letters:
+        letter.origin = titles.get(letter.notification_id, "")
+
+
+def _send_again(request: HttpRequest, letter: Any, sentence: str) -> str:
+    dead_letters.replay(letter.key, author=action_log.actor(request))
+    if causes := stalls.causes(NotificationType.objects.get(key=letter.type_key), [letter.channel]):
+        return Caveat(" ".join(["It is queued again, but may have to wait.", *causes]))
+    return sentence
 
 
 groups.grant(groups.ON_CALL, "notifier.view_deadletter", _PERMISSION)

@@ -6,8 +6,9 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.http import HttpRequest
+from django.utils import timezone
 
-from notifier.admin import display, front_page, groups, origins, sidebar
+from notifier.admin import display, front_page, groups, origins, sidebar, stalls
 from notifier.admin.base import LargeTableAdmin
 from notifier.codes import FanoutState
 from notifier.fanout import counts
@@ -25,6 +26,13 @@ def _badge(fanout: Fanout) -> str:
     notification = fanout.notification
     if fanout.state == FanoutState.RUNNING and (notification.paused or notification.type.paused):
         return display.badge("Paused", "warn")
+    is_due = fanout.state == FanoutState.RUNNING and fanout.starts_at <= timezone.now()
+    if fanout.state == FanoutState.RUNNING and not is_due:
+        return display.badge("Scheduled")
+    if is_due and fanout.budget == 0:
+        return display.badge("Waiting for approval", "warn")
+    if is_due and (causes := stalls.causes(notification.type, [fanout.channel])):
+        return display.two_lines(display.badge("Held up", "warn"), " ".join(causes))
     return display.badge(fanout.get_state_display(), _MOODS.get(fanout.state, "quiet"))
 
 

@@ -5,11 +5,12 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
 from django.utils.safestring import SafeString
 
 from notifier.admin import action_log, groups, live_preview, previews, sidebar, theme
 from notifier.admin.base import Admin, LargeTableAdmin
-from notifier.admin.buttons import button
+from notifier.admin.buttons import Question, button
 from notifier.errors import Refusal
 from notifier.models.types import Layout, LayoutVersion
 from notifier.wording import layout_changes, layouts
@@ -90,6 +91,11 @@ class LayoutAdmin(Admin):
         return f"The layout {layout} is deleted."
 
 
+def restore_question(in_use: int) -> Question:
+    text = f"It replaces version {in_use}, as a new version that is used from the next send."
+    return Question(text, {"Version in use": in_use})
+
+
 def _preview(key: str) -> SafeString:
     mail = layout_changes.alone(key, layouts.stored)
     variables = {name: f"<{name}>" for name in mail.variables} | live_preview.example_variables("")
@@ -116,11 +122,16 @@ class LayoutVersionAdmin(LargeTableAdmin):
             buttons=self.render_buttons(request, version),
         )
 
+    def lock(self, version: LayoutVersion) -> LayoutVersion:
+        # A version never changes. Which one is in use does.
+        version.layout = get_object_or_404(Layout.objects.select_for_update(), pk=version.layout_id)
+        return version
+
     @button(
         "Restore this version",
         permission=_PERMISSION,
         when=lambda version: version.version != version.layout.version,
-        confirm="It is saved as a new version, and used from the next send.",
+        confirm=lambda version: restore_question(version.layout.version),
     )
     def restore(self, request: HttpRequest, version: LayoutVersion) -> str:
         author = action_log.actor(request)

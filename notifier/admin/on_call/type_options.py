@@ -18,6 +18,7 @@ class _Lines(forms.CharField):
     """Takes and gives what the API's field of a type does, and checks it by the same rules."""
 
     api_field: str
+    _stored: Any = None
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(required=False, widget=forms.Textarea({"rows": 4}), **kwargs)
@@ -31,7 +32,17 @@ class _Lines(forms.CharField):
     def prepare_value(self, value: Any) -> str:
         return value if isinstance(value, str) else "\n".join(self.write(value) if value else ())
 
+    def get_bound_field(self, form: forms.BaseForm, field_name: str) -> forms.BoundField:
+        self._stored = form.get_initial_for_field(self, field_name)
+        return super().get_bound_field(form, field_name)
+
     def to_python(self, value: Any) -> Any:
+        # Untouched, it stays as stored, even where typing could not express that.
+        if (
+            self._stored
+            and (value or "").splitlines() == self.prepare_value(self._stored).splitlines()
+        ):
+            return self._stored
         api_field = fields.shared(Type).fields[self.api_field]
         try:
             return api_field.run_validation(self.read(value or ""))

@@ -7,9 +7,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.text import get_text_list
 
-from notifier.admin import action_log, display, groups, previews, sidebar
+from notifier.admin import action_log, display, groups, previews, sidebar, stalls
 from notifier.admin.base import Admin, LargeTableAdmin
-from notifier.admin.buttons import button
+from notifier.admin.buttons import Caveat, button
+from notifier.admin.on_call.layouts import restore_question
 from notifier.admin.on_call.type_form import TypeForm
 from notifier.admin.on_call.type_options import LabelsField, LimitsField
 from notifier.codes import Channel, Priority
@@ -133,6 +134,9 @@ class TypeAdmin(Admin):
     @button("Resume", permission=_PERMISSION, when=lambda type: type.paused, in_rows=True)
     def resume(self, request: HttpRequest, type: NotificationType) -> str:
         stopping.set_type_paused(type, False, author=action_log.actor(request))
+        type.paused = False
+        if causes := stalls.causes(type, type.channels):
+            return Caveat(" ".join([f"{type} is resumed, but may have to wait.", *causes]))
         return f"{type} is going out again."
 
 
@@ -161,11 +165,18 @@ class WordingAdmin(LargeTableAdmin):
             ],
         )
 
+    def lock(self, wording: Any) -> Any:
+        # A version never changes. Which one is in use does.
+        wording.type = NotificationType.objects.select_for_update(no_key=True).get(
+            pk=wording.type_id
+        )
+        return wording
+
     @button(
         "Restore this version",
         permission=_PERMISSION,
         when=lambda wording: wording.type.wording_id != wording.pk,
-        confirm="It is saved as a new version, and used from the next send.",
+        confirm=lambda wording: restore_question(wording.type.wording.version),
     )
     def restore(self, request: HttpRequest, wording: Any) -> str:
         templates, author = wordings.as_templates(wording), action_log.actor(request)

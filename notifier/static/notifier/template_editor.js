@@ -32,8 +32,12 @@ for (const editor of document.querySelectorAll(".n-editor")) {
     if (latest.get(block) !== turn) return;
     const otherwise = previews ? "Type to see a preview." : "The preview cannot be loaded.";
     for (const part of block.querySelectorAll("[data-channel]")) {
-      part.querySelector("[data-preview]").innerHTML =
-        previews?.[part.dataset.channel] ?? `<p class="n-muted">${otherwise}</p>`;
+      const shown = part.querySelector("[data-preview]");
+      const pressed = [...shown.querySelectorAll("[aria-pressed=true]")];
+      shown.innerHTML = previews?.[part.dataset.channel] ?? `<p class="n-muted">${otherwise}</p>`;
+      for (const { dataset } of pressed) {
+        shown.querySelector(`[data-toggle=${dataset.toggle}]`)?.click();
+      }
     }
   }
 

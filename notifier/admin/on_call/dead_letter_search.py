@@ -1,0 +1,61 @@
+"""Searches and filters the dead letters."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from notifier.admin import origins
+from notifier.admin.support import search
+from notifier.codes import Status
+from notifier.delivery_keys import read_reference
+from notifier.models import DeadLetter, Fanout, Notification, NotificationType
+
+HELP = "User id, address, notification id, Message-ID or reference; or a match or campaign"
+_FANOUTS_SEARCHED = 2000
+
+
+class OutcomeFilter(admin.SimpleListFilter):
+    title = parameter_name = "outcome"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [(status.code, status.label) for status in (Status.FAILED, Status.UNKNOWN)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        status = {"failed": Status.FAILED, "unknown": Status.UNKNOWN}.get(self.value() or "")
+        return queryset.filter(status=status) if status else queryset
+
+
+class TypeFilter(admin.SimpleListFilter):
+    title = parameter_name = "type"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return list(NotificationType.objects.order_by("key").values_list("key", "key"))
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(type_key=self.value()) if self.value() else queryset
+
+
+def matching(typed: str) -> Q:
+    text = typed.strip()
+    found = Q(notification_id__in=_sent_by(text))
+    if located := read_reference(text.lstrip("<").partition("@")[0].lower()):
+        found |= Q(**DeadLetter.columns(located[0]))
+    for hit in search.find(text):
+        narrower = {"notification_id": hit.notification} if hit.notification else {}
+        found |= Q(recipient_id=hit.recipient.pk, **narrower)
+    return found
+
+
+def _sent_by(text: str) -> list[int]:
+    """The notifications of the matches and campaigns that have this id, or this in their name."""
+    latest = Fanout.objects.order_by("-pk").values("notification_id")[:_FANOUTS_SEARCHED]
+    sends = Notification.objects.filter(pk__in=latest).only("recipient_id", "origin")
+    titles = origins.titles(sends)
+    return [
+        send.pk
+        for send in sends
+        if text in map(str, (send.origin or {}).values())
+        or text.casefold() in titles.get(send.pk, "").casefold()
+    ]
