@@ -53,6 +53,7 @@ def test_a_newsletter_is_shown_whole_and_loads_its_images_on_request(api, page_a
     page.get_by_role("button", name="Phone").click()
     expect(screen).to_have_css("width", "375px")
     assert image not in loaded
+    expect(mail.locator("img")).to_have_css("width", "600px")
     with page.expect_response(image):
         page.get_by_role("button", name="Show images").click()
 

@@ -68,7 +68,7 @@ def _state(row: Account, health: allowance.Health) -> tuple[str, display.Mood]:
 def _calls(health: allowance.Health) -> str:
     period = f"in {allowance.RECENT_MINUTES} min"
     if not health.calls:
-        return f"As far as is known: no call has ended {period}"
+        return f"Presumed: no calls {period}"
     return (
         f"{health.failed:,} of {health.calls:,} calls failed {period} ({health.failed_share:.0%})"
     )

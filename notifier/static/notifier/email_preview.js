@@ -1,7 +1,6 @@
 // Shows a whole mail at a desktop's or a phone's width, shrunk if there is less room than that.
 const MAIL_WIDTHS = { desktop: 680, phone: 375 };
-const IMAGE_PLACEHOLDER = `<style>img:not([src^="data:"]) {
-  content: linear-gradient(#e2e8f0, #e2e8f0); }</style>`;
+const GREY_BOX = `data:image/svg+xml,<svg xmlns="http://www.w3.org/2000/svg" style="background: gainsboro"/>`;
 
 class EmailPreview extends HTMLElement {
   connectedCallback() {
@@ -9,7 +8,10 @@ class EmailPreview extends HTMLElement {
     if (!this.frame) return;
     // Sharing our origin lets us measure it. It still runs no script.
     this.frame.sandbox = "allow-same-origin";
-    this.frame.onload = () => this.fit();
+    this.frame.onload = () => {
+      if (!this.is("images")) this.replaceImages();
+      this.fit();
+    };
     this.onclick = ({ target }) => target.dataset.toggle && this.toggle(target);
     this.onkeydown = ({ key }) => {
       if (key === "Escape" && this.is("large")) this.toggle(this.button("large"));
@@ -43,7 +45,13 @@ class EmailPreview extends HTMLElement {
     // The sandbox opens no window, so with this base a link leads nowhere.
     this.frame.srcdoc = `<meta http-equiv="Content-Security-Policy" content="${policy}">
       <meta name="referrer" content="no-referrer"><base target="_blank">
-      ${this.is("images") ? "" : IMAGE_PLACEHOLDER}${this.frame.dataset.html}`;
+      ${this.frame.dataset.html}`;
+  }
+
+  replaceImages() {
+    for (const image of this.frame.contentDocument.querySelectorAll("img:not([src^='data:'])")) {
+      Object.assign(image, { srcset: "", src: GREY_BOX, onload: () => this.fit() });
+    }
   }
 
   fit() {
