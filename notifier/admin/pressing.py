@@ -84,9 +84,9 @@ def _ask(
     """Runs the button if this request answers its question as that stands now. Otherwise asks."""
     posted = request.method == "POST"
     question = button.question(subject)
-    given = (request.POST, request.FILES) if posted else ()
+    data, files = (request.POST, request.FILES) if posted else (None, None)
     initial = button.initial(subject) if button.initial else None
-    form = (button.form or forms.Form)(*given, initial=initial)
+    form = (button.form or forms.Form)(data, files, initial=initial)
     versions.guard(form, question.facts)
     if form.is_valid():
         try:

@@ -26,12 +26,14 @@ def of_queue(priority: int, channel: int) -> list[str]:
         found.append(
             f"No account in the providers file carries this {Channel(channel).code} message."
         )
+    return found + of_pool(pool_for(priority, channel))
+
+
+def of_pool(pool: str) -> list[str]:
     try:
-        if not presence.workers(pool := pool_for(priority, channel)):
-            found.append(f"No worker is running for {pool}.")
+        return [] if presence.workers(pool) else [f"No worker is running for {pool}."]
     except RedisError:
-        found.append("Redis does not answer.")
-    return found
+        return ["Redis does not answer."]
 
 
 def _of_account(account: LiveAccount) -> str:

@@ -10,13 +10,14 @@ from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect, Str
 from django.urls import URLPattern, path
 from django.utils.safestring import SafeString
 
-from notifier.admin import action_log, base, display, groups, sidebar, theme
+from notifier.admin import action_log, base, display, groups, sidebar, stalls, theme
 from notifier.admin.buttons import button
 from notifier.errors import Refusal
 from notifier.imports import uploads
 from notifier.imports.files import reports
 from notifier.imports.loading import people
 from notifier.models.uploads import Upload
+from notifier.runtime.pools import HOUSEKEEPING
 
 SHOWN_REFUSALS = 50
 _MOODS: dict[str, display.Mood] = {
@@ -148,6 +149,7 @@ class UploadAdmin(base.ReadOnlyAdmin):
             original=upload,
             into=self.into(upload),
             status=self.status(upload),
+            stalls=[] if upload.ended_at else stalls.of_pool(HOUSEKEEPING),
             bar=display.bar(upload.size, (read, _MOODS[upload.state])),
             buttons=self.render_buttons(request, upload),
             refused=list(islice(uploads.refused_rows(upload), SHOWN_REFUSALS)),
@@ -183,6 +185,8 @@ class UploadAdmin(base.ReadOnlyAdmin):
             text += f", {upload.bytes_read / upload.size:.0%}"
         if upload.warnings:
             return display.badge(f"{text}, with a warning", "bad")
+        if upload.state == Upload.State.FINISHED and upload.refused:
+            return display.badge(f"{text}, with refused rows", "warn")
         return display.badge(text, _MOODS[upload.state])
 
     def result(self, upload: Upload) -> str:

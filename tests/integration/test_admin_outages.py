@@ -4,6 +4,7 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 
 from matches.models import Match
@@ -214,3 +215,14 @@ def test_a_reminder_behind_a_refused_account_names_it(api, workers, sandbox, on_
     page = on_call.get(f"/admin/matches/match/{Match.objects.get().pk}/change/")
 
     assert "The provider refuses the account android." in text_of(page)
+
+
+def test_an_upload_says_what_holds_it_up_and_that_it_refused_rows(workers):
+    root = staff_client()
+    file = SimpleUploadedFile("users.csv", b"userId,email\nann,not a mailbox\n")
+    url = root.post("/admin/notifier/upload/add/", {"file": file}).url
+    assert "No worker is running for housekeeping." in text_of(root.get(url))
+
+    workers.run_until(lambda: "Finished, with refused rows" in text_of(root.get(url)))
+
+    assert "held up" not in text_of(root.get(url))

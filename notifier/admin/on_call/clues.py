@@ -26,14 +26,14 @@ def _of_last_call(key: DeliveryKey) -> dict[str, str | None]:
     delivery = next((one for one in own if one.key == key), None)
     if delivery is None:
         return {}
-    account = Account.objects.filter(pk=delivery.account).first()
-    live = accounts.named(account.name) if account else None
+    name = Account.objects.filter(pk=delivery.account).values_list("name", flat=True).first()
+    live = accounts.named(name or "")
     sender = live.settings.provider.sender if live else ""
     call = ProviderMessage.objects.filter(**ProviderMessage.columns(key)).order_by("pk").last()
     is_mail = bool(sender) and key.channel == Channel.EMAIL
     return {
         "From": (call and call.sender) or sender,
-        "Account": f"{live.name} ({live.settings.kind})" if live else account and account.name,
+        "Account": f"{live.name} ({live.settings.kind})" if live else name,
         "Last call began": _to_the_second(delivery.claimed_at),
         "Provider's id": delivery.message_id,
         "Message-ID": mime.message_id_of(key, sender) if is_mail else None,
