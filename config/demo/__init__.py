@@ -5,7 +5,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from config.demo import campaign, digest, inbox, match_day, shop, singles
+from config.demo import campaign, digest, experiment, inbox, match_day, shop, singles
 from config.demo.stage import Stage
 
 
@@ -16,7 +16,15 @@ def play(status: dict[str, Any]) -> None:
         return
     stage = Stage(status["url"], status["apiKey"], status["sandboxUrl"], console)
     summary = Table("Sent", "The sandbox received", title="Demo summary", title_justify="left")
-    for scene in (singles.play, shop.play, digest.play, inbox.play, match_day.play, campaign.play):
+    for scene in (
+        singles.play,
+        shop.play,
+        digest.play,
+        inbox.play,
+        match_day.play,
+        experiment.play,
+        campaign.play,
+    ):
         for row in scene(stage):
             summary.add_row(*row)
     console.print(summary)

@@ -25,6 +25,8 @@ def preview(record: Record, delivery: Delivery, template: Template) -> tuple[Saf
     person = contacts.of(record.recipient.pk, channel)
     variables = _variables(record, delivery, compose.user_of(person, [compiled]))
     remarks = [f"Template {template.locale}, version {template.wording.version}."]
+    if template.wording.variant:
+        remarks.append(f"It is the variant “{template.wording.variant}”.")
     if record.is_secret:
         # The secret is not passed in at all, so no filter or slice can reveal a part of it.
         masks = dict.fromkeys(compiled.variables - RESERVED_VARIABLES, MASK)

@@ -25,6 +25,7 @@ CAUSES = {
     Reason.LEFT_AUDIENCE: "they had left the audience",
     Reason.NOT_ALLOWED: "this deployment sends only to its allowed recipients",
     Reason.HOLDOUT: "they are in the campaign's holdout, which is sent nothing for comparison",
+    Reason.HOLDOUT: "they were picked at random to get nothing, so that marketing can compare",
     Reason.EXPIRED: "it expired first",
     Reason.CANCELLED: "it was cancelled",
     Reason.SUPERSEDED: "its schedule was changed or cancelled first",
