@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
 
 from notifier.accounts import outages
@@ -37,15 +38,28 @@ class Backlog:
         return self.rows >= COUNT_LIMIT
 
 
-@transaction.atomic(durable=True)
 def by_queue() -> list[Backlog]:
     """A line for each pool. The inbox's work counts with the pool that does it."""
+    try:
+        outage_seconds = {
+            lane.pool: outages.seconds(lane.channel, lane.priority)
+            for queue, lane in SENDING_QUEUES.items()
+            if queue == lane.pool
+        }
+    except ImproperlyConfigured:
+        # The doctor goes on past a providers file that cannot be read.
+        outage_seconds = {}
+    return _count(outage_seconds)
+
+
+@transaction.atomic(durable=True)
+def _count(outage_seconds: dict[str, float]) -> list[Backlog]:
     SQL.run("take_snapshot")
     held = SQL.column("held_queues")
     fanouts = {queue: rest for queue, *rest in SQL.rows("fanouts", setback=_SETBACK_SECONDS)}
     backlogs = []
     for pool in dict.fromkeys(lane.pool for lane in SENDING_QUEUES.values()):
-        outage = outages.seconds(SENDING_QUEUES[pool].channel, SENDING_QUEUES[pool].priority)
+        outage = outage_seconds.get(pool, 0)
         queues = [queue for queue, lane in SENDING_QUEUES.items() if lane.pool == pool]
         own = [_rows(queue, queue in held, outage) for queue in queues]
         running, people, since_due, since_start = fanouts.get(pool, (0, 0, 0.0, 0.0))
