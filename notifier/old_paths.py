@@ -101,6 +101,7 @@ MOVED = {
     "matches.audiences:FACT_NAMES": "matches.variables:FACTS",
     "matches.audiences:ONE_DAY": "matches.owed:ONE_DAY",
     "matches.entry_files:Report": "matches.entry_files:EntryCounts",
+    "notifier.admin.base:BULK_LIMIT": "notifier.admin.pressing:BULK_LIMIT",
     "notifier.admin.support.missed:Answer": "notifier.admin.support.missed:Explanation",
     "notifier.api.counts:document": "notifier.api.counts:Counts.of",
     "notifier.api.notifications:Delivery": "notifier.notifications.documents:Delivery",

@@ -47,8 +47,8 @@ _WORDS: dict[int, tuple[str, str]] = {
 _REFUSED = ("That cannot be done", "")
 _EXPIRED = (
     "That form has expired",
-    "Nothing was done. You may have logged in again since it was opened. Go back, copy what you "
-    "typed, and reload it.",
+    "Nothing was done: its CSRF token is missing or old, as after a new login. Go back, copy what "
+    "you typed, and reload it.",
 )
 
 

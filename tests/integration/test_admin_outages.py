@@ -219,7 +219,7 @@ def test_a_reminder_behind_a_refused_account_names_it(api, workers, sandbox, on_
 
 def test_an_upload_says_what_holds_it_up_and_that_it_refused_rows(workers):
     root = staff_client()
-    file = SimpleUploadedFile("users.csv", b"userId,email\nann,not a mailbox\n")
+    file = SimpleUploadedFile("users.csv", b"userId,email\nbo,bo@example.com\nann,not a mailbox\n")
     url = root.post("/admin/notifier/upload/add/", {"file": file}).url
     assert "No worker is running for housekeeping." in text_of(root.get(url))
 
