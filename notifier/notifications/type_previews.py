@@ -1,7 +1,7 @@
 """Shows a type's wording as a send would render it. Nothing is stored or sent."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from django.conf import settings
 
 from notifier import channels
 from notifier.channels import segments
+from notifier.channels.content import Content
 from notifier.codes import Channel
 from notifier.models import NotificationType
 from notifier.notifications import compose, data_check
@@ -44,7 +45,8 @@ def of(
     ours: dict[str, Any] = {"is_resend": False}
     if not type.mandatory:
         ours["unsubscribe_url"] = example_link()
-    check, render, to_check = data_check.check, CompiledTemplate.render, [data]
+    render: Callable[..., Content] = CompiledTemplate.render
+    check, to_check = data_check.check, [data]
     if digest := type.options_or_defaults.digest:
         check, render = partial(texts.check_event, max_items=digest["maxItems"]), texts.render
         data = texts.preview_variables(data, digest["maxItems"])

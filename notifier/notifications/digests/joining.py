@@ -56,8 +56,8 @@ def plan_event(
         raise Invalid("attachments", "This type gathers digests, which carry no files.")
     plan = plan_for(request, type, person, partial(texts.check_event, max_items=rule.max_items))
     assert person is not None
-    shared = [person.id, type.pk, rule.key, rule.key_in(request.data)]
-    shared += [request.channels, request.locale]
+    key = rule.key, rule.key_in(request.data)
+    shared = person.id, type.pk, key, request.channels, request.locale
     group = UUID(bytes=sha256(json.dumps(shared).encode()).digest()[:16])
     plan.digest_role = DigestRole.EVENT
     return EventPlan(**vars(plan), rule=rule, person=person, group=group)
@@ -88,9 +88,10 @@ def _place(events: dict[Key, EventPlan], now: datetime, zones: dict[str, str]) -
     """Each event's digest, locked or new: the first to close, of those that would not delay it."""
     by_group: defaultdict[UUID, list[_Open]] = defaultdict(list)
     groups = list({event.group for event in events.values()})
-    for group, *digest in SQL.rows("lock_open", groups=groups, now=now):
-        by_group[group].append(_Open(*digest))
-    placed, opened = {}, {}
+    for group, *row in SQL.rows("lock_open", groups=groups, now=now):
+        by_group[group].append(_Open(*row))
+    placed: dict[Key, _Open] = {}
+    opened: dict[Key, tuple[_Open, EventPlan]] = {}
     for key, event in events.items():
         since = max(now, event.request.send_at or now)
         zone = ZoneInfo(zones[str(key.recipient)] or settings.TIME_ZONE)
@@ -139,7 +140,9 @@ def _open(opened: dict[Key, tuple[_Open, EventPlan]]) -> None:
     for key, (notification, _) in storing.store(None, plans).items():
         opened[key][0].id = notification
     Digest.objects.bulk_create(
-        Digest(digest.id, first.group, digest.closes_at, digest.max_items)
+        Digest(
+            pk=digest.id, group=first.group, closes_at=digest.closes_at, max_items=digest.max_items
+        )
         for digest, first in opened.values()
     )
 

@@ -43,8 +43,8 @@ class DigestRule(fields.Body):
         return super().to_representation(attrs)
 
     def to_representation(self, instance: dict[str, Any]) -> dict[str, Any]:
-        # It is stored as JSON already, but PostgreSQL keeps no order.
-        return {name: instance[name] for name in self.fields if name in instance}
+        # It is stored as JSON already. Sorted, so that its ETag is the same once it is read back.
+        return dict(sorted(instance.items()))
 
 
 class Rule(NamedTuple):
