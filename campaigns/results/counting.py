@@ -6,7 +6,8 @@ Only this step writes a tally, a batch at a time, so a burst of clicks waits on 
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import F
@@ -25,6 +26,13 @@ SQL = Statements(__file__)
 BATCH_SIZE = 1000
 # What is left after this long waits for the next tick.
 _SLICE_SECONDS = 0.4
+
+
+class _Joined(NamedTuple):
+    """When a person was first tried or held out, and the group that this put them in."""
+
+    at: datetime
+    group: int
 
 
 def count_engagement() -> None:
@@ -58,8 +66,8 @@ def _conversions(events: Sequence[Reported]) -> Iterator[Act]:
         near = [e for e in events if e.name == name and not (ended_at and e.at > ended_at + window)]
         made = deliveries.find((event.recipient, notification, day) for event in near)
         for event in near:
-            first = _first_in_group(made[event.recipient, notification])
-            if first and first.claimed_at <= event.at <= first.claimed_at + window:
+            joined = _joined(made[event.recipient, notification])
+            if joined and joined.at <= event.at <= joined.at + window:
                 yield Act(event.recipient, notification, event.at)
 
 
@@ -74,16 +82,15 @@ def _add_to_tallies(uncounted: Sequence[Uncounted]) -> None:
     ]
     made = deliveries.find((new.recipient, new.notification, new.day) for new in wanted)
     gains = Counter(
-        (campaigns[new.notification].pk, groups.of(first), new.kind)
+        (campaigns[new.notification].pk, joined.group, new.kind)
         for new in wanted
-        if (first := _first_in_group(made[new.recipient, new.notification]))
+        if (joined := _joined(made[new.recipient, new.notification]))
     )
     for (campaign_id, group, kind), people in gains.items():
         tally, _ = Tally.objects.get_or_create(campaign_id=campaign_id, group=group)
         Tally.objects.filter(pk=tally.pk).update(**{kind: F(kind) + people})
 
 
-def _first_in_group(made: Sequence[Delivery]) -> Delivery | None:
-    """The earliest of a person's deliveries that was tried or held out."""
-    in_group = (delivery for delivery in made if groups.of(delivery) is not None)
-    return min(in_group, key=lambda delivery: delivery.claimed_at, default=None)
+def _joined(made: Sequence[Delivery]) -> _Joined | None:
+    in_group = (_Joined(d.claimed_at, g) for d in made if (g := groups.of(d)) is not None)
+    return min(in_group, default=None)

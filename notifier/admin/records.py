@@ -68,6 +68,16 @@ class ProviderMessageAdmin(ByPerson):
     list_display = ["message_id", "channel", "attempt", "created_at"]
 
 
+@admin.register(models.Engagement)
+class EngagementAdmin(ByPerson):
+    list_display = ["at", "kind", "notification_id", "counted"]
+
+
+@admin.register(models.UserEvent)
+class UserEventAdmin(ByPerson):
+    list_display = ["name", "at", "created_at", "compared"]
+
+
 @admin.register(models.Pending)
 class PendingAdmin(LargeTableAdmin):
     list_display = ["__str__", "due_at", "fallback", "parked", "lease_id"]
@@ -128,6 +138,8 @@ for _model, _icon in {
     models.ConsentChange: "rss_feed",
     models.Event: "receipt_long",
     models.ProviderMessage: "tag",
+    models.Engagement: "ads_click",
+    models.UserEvent: "shopping_cart",
     models.Template: "article",
     models.Pending: "hourglass_empty",
     models.Chunk: "grid_view",
