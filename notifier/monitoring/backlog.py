@@ -7,7 +7,7 @@ from django.db import transaction
 
 from notifier.accounts import outages
 from notifier.codes import Priority
-from notifier.runtime.pools import SENDING_QUEUES
+from notifier.runtime.pools import LANES, SENDING_QUEUES
 from notifier.sending import streams
 from notifier.sql import Statements
 
@@ -42,9 +42,8 @@ def by_queue() -> list[Backlog]:
     """A line for each pool. The inbox's work counts with the pool that does it."""
     try:
         outage_seconds = {
-            lane.pool: outages.seconds(lane.channel, lane.priority)
+            queue: outages.seconds(lane.channel, lane.priority)
             for queue, lane in SENDING_QUEUES.items()
-            if queue == lane.pool
         }
     except ImproperlyConfigured:
         # The doctor goes on past a providers file that cannot be read.
@@ -58,9 +57,9 @@ def _count(outage_seconds: dict[str, float]) -> list[Backlog]:
     held = SQL.column("held_queues")
     fanouts = {queue: rest for queue, *rest in SQL.rows("fanouts", setback=_SETBACK_SECONDS)}
     backlogs = []
-    for pool in dict.fromkeys(lane.pool for lane in SENDING_QUEUES.values()):
+    for pool in SENDING_QUEUES:
         outage = outage_seconds.get(pool, 0)
-        queues = [queue for queue, lane in SENDING_QUEUES.items() if lane.pool == pool]
+        queues = [queue for queue, lane in LANES.items() if lane.pool == pool]
         own = [_rows(queue, queue in held, outage) for queue in queues]
         running, people, since_due, since_start = fanouts.get(pool, (0, 0, 0.0, 0.0))
         oldest = max(0.0, since_due, min(since_start, outage), *(age for _, age in own))
@@ -81,7 +80,7 @@ def _rows(queue: str, is_held: bool, outage_seconds: float) -> tuple[int, float]
         limit=COUNT_LIMIT,
         setback=_SETBACK_SECONDS,
     )
-    if SENDING_QUEUES[queue].priority == Priority.BULK:
+    if LANES[queue].priority == Priority.BULK:
         # Bulk messages sit out quiet hours on purpose, so only an outage counts as waiting.
         since_asked = min(since_asked, outage_seconds)
     return rows, max(since_due, since_asked)

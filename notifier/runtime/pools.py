@@ -20,7 +20,10 @@ class Pool:
 class Lane(NamedTuple):
     priority: Priority
     channel: Channel
-    pool: str
+
+    @property
+    def pool(self) -> str:
+        return pool_for(self.priority, self.channel)
 
 
 POOLS = {
@@ -57,9 +60,11 @@ def _served_as(priority: int, channel: int) -> Priority:
     return Priority(priority)
 
 
-SENDING_QUEUES = {
-    queue_for(priority, channel): Lane(priority, channel, pool_for(priority, channel))
+# Every queue of pending rows, and then those that have a pool of their own.
+LANES = {
+    queue_for(priority, channel): Lane(priority, channel)
     for priority in Priority
     for channel in Channel
     if _served_as(priority, channel) == priority
 }
+SENDING_QUEUES = {queue: lane for queue, lane in LANES.items() if queue in POOLS}

@@ -16,7 +16,7 @@ from notifier.models import Fanout, Notification
 from notifier.notifications import audiences, loading, work_list
 from notifier.notifications.digests import contents
 from notifier.runtime import waking
-from notifier.runtime.pools import SENDING_QUEUES
+from notifier.runtime.pools import LANES
 from notifier.sending import poison, recorder, streams
 from notifier.sending.dispatch import Dispatch, holding
 from notifier.sending.prepare import Preparation
@@ -107,7 +107,7 @@ def answer_wake(queue: str) -> None:
     with one_at_a_time:
         taken = drain(queue) if waking.answer(queue) else 0
     if 0 < taken < BATCH_SIZE:
-        urgent = SENDING_QUEUES[queue].priority == Priority.CRITICAL
+        urgent = LANES[queue].priority == Priority.CRITICAL
         # Codes that come one at a time do not wait at all.
         seconds = min(0.03 * (taken - 1), 0.15) if urgent else 0.4
         _gather_until[queue] = time.monotonic() + seconds
@@ -120,7 +120,7 @@ def drain(queue: str) -> int:
         return 0
     if len(rows) == BATCH_SIZE:
         waking.wake([queue])
-    batch = RowBatch(rows[0].lease, SENDING_QUEUES[queue].channel, held_until=started + seconds)
+    batch = RowBatch(rows[0].lease, LANES[queue].channel, held_until=started + seconds)
     with holding(batch):
         notifications = loading.load(row.notification for row in rows)
         contents.make_ready(notifications.values())
@@ -161,7 +161,7 @@ def _prepare_for_a_slice(preparation: Preparation, targets: list[Target]) -> lis
 
 
 def wake_due_queues() -> None:
-    waking.wake(queue for queue in SENDING_QUEUES if streams.due(queue))
+    waking.wake(queue for queue in LANES if streams.due(queue))
 
 
 def _take(queue: str, lease_seconds: float) -> list[_Row]:
