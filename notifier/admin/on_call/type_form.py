@@ -7,7 +7,7 @@ from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.forms import model_to_dict
 
-from notifier.admin import theme
+from notifier.admin.on_call import type_digest
 from notifier.admin.on_call.type_options import LabelsField, LimitsField
 from notifier.admin.template_editor import TemplatesField
 from notifier.codes import Channel
@@ -34,7 +34,7 @@ _WORDS = {
 _PAIRS = [("fallback_channel", "fallback_after_seconds"), ("cap_count", "cap_seconds")]
 
 
-class TypeForm(theme.ModelForm):
+class TypeForm(type_digest.DigestForm):
     channels = forms.TypedMultipleChoiceField(
         choices=Channel.choices, coerce=int, widget=forms.CheckboxSelectMultiple
     )
@@ -68,8 +68,10 @@ class TypeForm(theme.ModelForm):
             self.fields[name].validators += [MinValueValidator(least), MaxValueValidator(most)]
         if self.instance.wording_id and "templates" in self.fields:
             self.initial["templates"] = wordings.as_templates(self.instance.wording)
-            self.fields["templates"].widget.examples = _examples(
-                self.instance.wording_id, self.initial["templates"]
+            self.fields["templates"].widget.examples = (
+                type_digest.examples(str(self.initial["templates"]))
+                if options.digest
+                else _examples(self.instance.wording_id, self.initial["templates"])
             )
         if self.instance.pk and "channels" in self.fields:
             # Their order decides which comes first, and boxes are sent in the order shown.

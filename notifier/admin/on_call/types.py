@@ -10,6 +10,7 @@ from django.utils.text import get_text_list
 from notifier.admin import action_log, display, groups, previews, sidebar, stalls
 from notifier.admin.base import Admin, LargeTableAdmin
 from notifier.admin.buttons import Caveat, button
+from notifier.admin.on_call import type_digest
 from notifier.admin.on_call.layouts import restore_question
 from notifier.admin.on_call.type_form import TypeForm
 from notifier.admin.on_call.type_options import LabelsField, LimitsField
@@ -27,7 +28,7 @@ class TypeAdmin(Admin):
     form = TypeForm
     change_form_template = "admin/on_call/type.html"
     list_display = ["key", "state", "priority", "by", "lifetime", "rules", "wording"]
-    list_select_related = ["wording"]
+    list_select_related = ["wording", "options"]
     search_fields = ["key"]
     sortable_by = ()
     ordering = ["priority", "key"]
@@ -54,6 +55,7 @@ class TypeAdmin(Admin):
                 ],
             },
         ),
+        ("Digest", {"fields": list(type_digest.FIELDS), "classes": ["tab"]}),
         ("Limits", {"fields": ["limits"], "classes": ["tab"]}),
         ("Preference page", {"fields": ["labels", "hidden"], "classes": ["tab"]}),
     ]
@@ -63,10 +65,14 @@ class TypeAdmin(Admin):
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            return [fieldset for fieldset in self.fieldsets if fieldset[0] != "Wording"]
+            shown = [tab for tab in self.fieldsets if tab[0] not in ("Wording", "Digest")]
+            return [*shown, ("Digest", {"fields": ["digest"], "classes": ["tab"]})]
         return self.fieldsets
 
-    # These three show the options to staff who may only view.
+    # These show the options to staff who may only view.
+    def digest(self, type: NotificationType) -> str:
+        return type_digest.describe(type.options_or_defaults.digest)
+
     def limits(self, type: NotificationType) -> str:
         return LimitsField().prepare_value(type.options_or_defaults.limits)
 
@@ -116,6 +122,7 @@ class TypeAdmin(Admin):
 
     def rules(self, type: NotificationType) -> str:
         rules = {"mandatory": type.mandatory, "secret": type.secret, "capped": type.cap_count}
+        rules["digest"] = bool(type.options_or_defaults.digest)
         return ", ".join(rule for rule, holds in rules.items() if holds).capitalize()
 
     @button(
