@@ -1,0 +1,53 @@
+"""Clicks through the real site, counted by the real tick."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+import psutil
+import requests
+
+from tests.harness.campaigns import Campaign, people
+from tests.harness.tracking import links_in
+from tests.harness.waiting import wait_until
+
+
+@contextmanager
+def stores_frozen(stack):
+    def tell_all(action):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                action(process)
+
+    processes = stack.family("postgres") + stack.family("redis")
+    try:
+        tell_all(psutil.Process.suspend)
+        yield
+    finally:
+        tell_all(psutil.Process.resume)
+
+
+def destination_of(link):
+    return requests.get(link, allow_redirects=False, timeout=30).headers["Location"]
+
+
+def test_racing_clicks_are_redirected_in_an_outage_and_counted_after_it(stack, api, sandbox):
+    users = people(api, 12)
+    templates = {
+        "en": {"email": {"subject": "Sale", "html": '<a href="https://a.example/">Go</a>'}}
+    }
+    goal = {"event": "order", "withinSeconds": 3600}
+    campaign = Campaign(api, users, "email", templates=templates, track=True, goal=goal).start()
+    campaign.reaches("finished")
+    links = [links_in(sandbox.messages(f"{user}@example.com")[0])[0] for user in users[:9]]
+
+    with ThreadPoolExecutor(6) as pool:
+        with stores_frozen(stack):
+            assert set(pool.map(destination_of, sorted(3 * links))) == {"https://a.example/"}
+        paths = [f"/users/{user}/events" for user in sorted(3 * users[:4])]
+        list(pool.map(lambda path: api.call("POST", path, {"name": "order"}), paths))
+
+    def counted():
+        [variant] = campaign.read()["results"]["variants"]
+        return variant["opened"], variant["clicked"], variant["converted"]
+
+    wait_until(lambda: counted() == (0, 9, 4))
