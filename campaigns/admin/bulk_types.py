@@ -34,10 +34,10 @@ class BulkTypeAdmin(base.ReadOnlyAdmin):
     )
     def resume(self, request: HttpRequest, type: BulkType) -> str:
         stopping.set_type_paused(type, False, author=action_log.actor(request))
-        return f"The type {type} is going out again."
+        return f"The type {type} is no longer paused."
 
     def state(self, type: BulkType) -> str:
-        return display.badge("Paused", "warn") if type.paused else display.badge("Sending", "good")
+        return display.badge("Paused", "warn") if type.paused else display.badge("Not paused")
 
     def frequency_cap(self, type: BulkType) -> str:
         if not (type.cap_count and type.cap_seconds):

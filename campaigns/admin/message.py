@@ -38,11 +38,8 @@ def card(campaign: Campaign, examples: list[list[Contact]], user_id: str) -> dic
 
 def _remarks(campaign: Campaign, unsent: list[Wording]) -> dict[Wording, str]:
     """The wordings to show, the newest first."""
-    replaced = campaign.past_wordings.select_related("wording") if campaign.launched_at else []
-    past = {
-        each.wording: f"In use until {display.when(each.replaced_at)}"
-        for each in replaced[:_MOST_PAST]
-    }
+    replaced = campaign.past_wordings.select_related("wording")[:_MOST_PAST]
+    past = {each.wording: f"In use until {display.when(each.replaced_at)}" for each in replaced}
     present = {
         wording: "Nobody has had this" if wording in unsent else ""
         for wording in campaign.wordings

@@ -1,5 +1,6 @@
 """What staff are asked before a campaign goes to people, and the facts that they agree to."""
 
+from decimal import Context
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -15,8 +16,6 @@ from campaigns.targeting.selection import Sample
 from notifier.admin.buttons import Question
 from notifier.errors import Conflict
 from notifier.wording import wordings
-
-_ROUNDED_FROM = 1000
 
 
 def start(campaign: Campaign) -> Question:
@@ -89,6 +88,7 @@ def _headcount(campaign: Campaign, people: Sample) -> str:
     """A large audience that moves by itself is rounded, or nobody could ever confirm it."""
     number = estimates.size(people)
     is_named = campaign.source in (Source.LIST, Source.USER_IDS) and not campaign.conditions
-    if number < _ROUNDED_FROM or is_named:
+    if is_named or (people.exact and number < 1000):
         return f"{number:,}"
-    return f"about {float(f'{number:.2g}'):,.0f}"
+    rounded = Context(prec=3 if people.exact else 2).create_decimal(number)
+    return f"about {int(rounded):,}"

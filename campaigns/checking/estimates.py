@@ -36,6 +36,8 @@ class Reach(NamedTuple):
     exact: bool
     # Some of the reachable, each with their addresses.
     examples: list[list[Contact]]
+    # The audience may have been counted, even if the reachable come from a sample.
+    audience_is_exact: bool
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def reach(found: Sample, type: NotificationType, channel: Channel) -> Reach:
     unreachable = {code: round(count * weight) for code, count in obstacles.most_common()}
     reachable = max(0, audience - sum(unreachable.values())) if examples else 0
     exact = found.exact and len(keys) == len(found.keys)
-    return Reach(audience, reachable, unreachable, exact, examples)
+    return Reach(audience, reachable, unreachable, exact, examples, found.exact)
 
 
 def reach_of(campaign: Campaign) -> Reach:

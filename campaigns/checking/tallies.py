@@ -8,6 +8,9 @@ from campaigns.targeting import attributes, conditions
 from campaigns.targeting.conditions import ATTRIBUTE, Condition
 from campaigns.targeting.selection import Sample
 
+# Finding a cause reads the sample again.
+_MOST_CAUSES = 3
+
 
 class Tally(NamedTuple):
     condition: str
@@ -21,23 +24,22 @@ def of(filter: Sequence[Condition], candidates: Sample) -> list[Tally]:
     if not (plain := conditions.flattened(filter)):
         return []
     counts = attributes.count_meeting(plain, candidates.keys)
-    tallies = []
+    tallies, causes_left = [], _MOST_CAUSES
     for condition, count in zip(plain, counts, strict=True):
-        with_the_value = (
-            len(candidates.keys) - count if conditions.is_negative(condition) else count
-        )
-        warning = _warning(condition, candidates) if candidates.keys and not with_the_value else ""
+        if warning := _warning(condition, count, candidates):
+            warning += _cause(condition, candidates) if causes_left > 0 else ""
+            causes_left -= 1
         people = round(count * candidates.weight)
         tallies.append(Tally(conditions.describe(condition), people, candidates.exact, warning))
     return tallies
 
 
-def _warning(condition: Condition, candidates: Sample) -> str:
-    text = conditions.describe(condition)
-    among = "" if candidates.exact else f" in a sample of {len(candidates.keys):,}"
-    if conditions.is_negative(condition):
-        return f"“{text}” leaves out nobody{among}.{_cause(condition, candidates)}"
-    return f"Nobody{among} meets “{text}”.{_cause(condition, candidates)}"
+def _warning(condition: Condition, count: int, candidates: Sample) -> str:
+    text, everyone = conditions.describe(condition), len(candidates.keys)
+    among = "" if candidates.exact else f" in a sample of {everyone:,}"
+    if conditions.is_negative(condition) and count == everyone > 0:
+        return f"“{text}” leaves out nobody{among}."
+    return f"Nobody{among} meets “{text}”." if everyone and not count else ""
 
 
 def _cause(condition: Condition, candidates: Sample) -> str:

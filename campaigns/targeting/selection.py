@@ -1,5 +1,6 @@
 """Finds the people of an audience, always by walking a primary key."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_UP, Context
@@ -95,7 +96,7 @@ class Selection:
         if is_small:
             return Sample(self.keys(lowest - 1, highest), 1, exact=True)
         # Rounded, so that each sign-up does not move every probe, and the estimate with them.
-        step = int(Context(prec=2, rounding=ROUND_UP).divide(span, _PROBES))
+        step = math.ceil(Context(prec=2, rounding=ROUND_UP).divide(span, _PROBES))
         starts = list(range(lowest, highest + 1, step))
         if members is None:
             where, parameters = self._where(

@@ -7,7 +7,7 @@ from campaigns.managing.editing import Audience
 from campaigns.targeting import selection
 from matches.models import Match as StoredMatch
 from notifier.people import recipients
-from tests.harness.campaigns import Campaign, once_each, received
+from tests.harness.campaigns import Campaign, once_each, people, received
 from tests.harness.matches import Match, alike
 from tests.harness.staff import form_data, staff_client, text_of
 
@@ -35,6 +35,16 @@ def test_it_goes_to_whoever_has_a_team_when_it_is_sent(api, workers, sandbox):
     page = f"/admin/notifier/recipient/{recipients.get(outsider).pk}/change/"
     why = text_of(staff_client("Support").get(page, {"why": campaign.id}))
     assert "They have no team in “North v South”." in why
+
+
+def test_a_filter_narrows_the_entrants(api, workers, sandbox):
+    gold, silver = people(api, 2, plan="gold"), people(api, 1, plan="silver")
+    match = Match(api, alike([gold[0], *silver], "a"))
+    filter = [{"field": "plan", "op": "eq", "value": "gold"}]
+
+    run(Campaign(api, {"matchId": match.id, "filter": filter}).start(), workers)
+
+    assert received(sandbox) == once_each(gold[:1])
 
 
 def test_a_large_match_is_estimated_from_a_sample(api, sandbox, monkeypatch):
