@@ -117,8 +117,8 @@ def _rearranged(data: QueryDict) -> QueryDict | None:
     if "add_variant" in data:
         # A new one starts as a copy of the first.
         prefixes = [*prefixes, prefixes[0]][:MAX_VARIANTS]
-    elif data.get("remove_variant") in prefixes and len(prefixes) > 1:
-        prefixes.remove(data["remove_variant"])
+    elif (unwanted := data.get("remove_variant", "")) in prefixes and len(prefixes) > 1:
+        prefixes.remove(unwanted)
     else:
         return None
     moved = QueryDict(mutable=True)

@@ -56,12 +56,12 @@ class Results(NamedTuple):
     # Everyone, by what they got.
     variants: list[Row]
     holdout: Row
-    # The same people in two parts, once a variant has been chosen for the rest.
-    first_wave: Table | None
-    rest: Table | None
     measure: str | None
     winner: str | None
     summary: str
+    # The same people in two parts, once a variant has been chosen for the rest.
+    first_wave: Table | None = None
+    rest: Table | None = None
 
 
 def of(campaign: Campaign) -> Results | None:
@@ -72,18 +72,12 @@ def of(campaign: Campaign) -> Results | None:
     compared = _table(campaign, by_name, counts[groups.HOLDOUT])
     findings = _findings(campaign, compared)
     if not (chosen := campaign.chosen_variant):
-        return Results(*compared, None, None, *findings)
+        return Results(compared.variants, compared.holdout, *findings)
     rest = _table(campaign, {chosen: counts[groups.REST]}, counts[groups.REST_HOLDOUT])
     by_name[chosen] = by_name[chosen] + counts[groups.REST]
     held_out = counts[groups.HOLDOUT] + counts[groups.REST_HOLDOUT]
     everyone = _table(campaign, by_name, held_out, is_fair=False)
-    return Results(*everyone, compared, rest, *findings)
-
-
-def people_by_group(campaign: Campaign) -> dict[int, GroupCount]:
-    if kept := campaign.group_totals:
-        return {int(group): GroupCount(*count) for group, count in kept.items()}
-    return group_counts.of(campaign.send_id)
+    return Results(everyone.variants, everyone.holdout, *findings, compared, rest)
 
 
 def measures(campaign: Campaign) -> list[str]:
@@ -93,11 +87,10 @@ def measures(campaign: Campaign) -> list[str]:
 
 def _counts(campaign: Campaign) -> Mapping[int, Counter[str]]:
     counts = defaultdict[int, Counter[str]](Counter)
-    for group, count in (
-        *engagement.by_group(campaign).items(),
-        *people_by_group(campaign).items(),
-    ):
-        counts[group].update(count._asdict())
+    for group, did in engagement.by_group(campaign).items():
+        counts[group].update(did._asdict())
+    for group, count in (campaign.group_totals or group_counts.of(campaign.send_id)).items():
+        counts[int(group)].update(GroupCount(*count)._asdict())
     return counts
 
 
