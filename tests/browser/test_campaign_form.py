@@ -1,0 +1,55 @@
+from playwright.sync_api import expect
+
+from tests.harness.campaigns import Campaign, people
+
+
+def test_a_list_is_uploaded_and_filtered_without_losing_what_was_typed(page_as, api, workers):
+    buyers = [people(api, 1, plan=plan)[0] for plan in ("gold", "silver", "tin")]
+    page = page_as("Marketing")
+    page.get_by_role("link", name="New campaign").click()
+    page.get_by_role("textbox", name="Name*").fill("Spring sale")
+    page.get_by_label("Push body").fill("Half price")
+    page.get_by_role("button", name="Add a language").click()
+    page.get_by_role("textbox", name="Language").last.fill("pt")
+    page.get_by_label("Push body").last.fill("Metade do preço")
+    page.get_by_label("A list", exact=True).check()
+
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Upload a list").click()
+    upload = opened.value
+    upload.locator("[name=target]").fill("buyers")
+    csv = "\n".join(["userId", *buyers]).encode()
+    upload.locator("[name=file]").set_input_files(
+        {"name": "buyers.csv", "mimeType": "text/csv", "buffer": csv}
+    )
+    upload.get_by_role("button", name="Upload", exact=True).click()
+    upload.wait_for_url("**/upload/*/change/")
+    upload.close()
+    workers.run_until(lambda: api.request("GET", "/lists/buyers").status_code == 200)
+
+    page.locator("[name=recipient_list]").select_option(label="buyers (3)")
+    page.get_by_label("Field", exact=True).fill("plan")
+    page.get_by_label("Value", exact=True).fill("gold")
+    page.get_by_role("button", name="Add a condition").click()
+    page.get_by_label("Joined by").last.select_option("or")
+    page.get_by_label("Field", exact=True).last.fill("plan")
+    page.get_by_label("Value", exact=True).last.fill("Silver")
+    expect(page.locator(".c-reach")).to_contain_text("Nobody meets “plan is Silver”")
+    page.get_by_label("Value", exact=True).last.fill("silver")
+    expect(page.locator(".c-reach")).to_contain_text("2Reachable")
+    page.get_by_role("button", name="Save draft").click()
+
+    expect(page.locator(".c-previews")).to_contain_text("Metade do preço")
+    expect(page.locator("#campaign-side")).to_contain_text(
+        "The list “buyers”, where plan is gold or plan is silver"
+    )
+
+
+def test_pause_is_within_reach_on_a_phone(page_as, api, sandbox):
+    name = "The spring sale, for everyone who bought boots last winter"
+    campaign = Campaign(api, people(api, 1), name=name).start()
+    page = page_as("Marketing")
+    page.set_viewport_size({"width": 375, "height": 667})
+    for path in ["", "campaigns/campaign/", f"campaigns/campaign/{campaign.id}/change/"]:
+        page.goto(f"/admin/{path}")
+        expect(page.get_by_role("button", name="Pause")).to_be_in_viewport(ratio=1)
