@@ -50,7 +50,19 @@ def state_badge(campaign: Campaign) -> SafeString:
         return display.badge("Paused by failures", "bad")
     if campaign.state == State.RUNNING and stalls_of(campaign):
         return display.badge("Running, but held up", "bad")
+    if campaign.state == State.FINISHED and campaign.totals:
+        return _ending_badge(Counts(**campaign.totals))
     return _badge(campaign.state)
+
+
+def _ending_badge(people: Counts) -> SafeString:
+    if not people.sent:
+        return display.badge("Finished, with none sent", "bad")
+    if people.not_reached:
+        return display.badge("Finished, cut short", "warn")
+    if people.mendable + people.unknown > people.sent:
+        return display.badge("Finished, mostly failed", "bad")
+    return _badge(State.FINISHED)
 
 
 def _badge(state: str) -> SafeString:

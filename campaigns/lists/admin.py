@@ -57,14 +57,13 @@ class ListForm(UploadForm):
         taken = RecipientList.objects.filter(key=self.cleaned_data.get("target")).exists()
         if taken and not self.cleaned_data["replace"]:
             self.add_error("target", "A list has this name. Choose another, or replace that one.")
-        elif taken and (effect := _effect_of_replacing(self.cleaned_data["target"])) not in (
-            "",
-            self.cleaned_data.get("told"),
-        ):
+        elif taken:
+            self._tell(_effect_of_replacing(self.cleaned_data["target"]))
+
+    def _tell(self, effect: str) -> None:
+        if effect and effect != self.cleaned_data.get("told"):
             self.data = {**self.data.dict(), "told": effect}  # type: ignore[attr-defined]
-            self.add_error(
-                None, f"Nothing was replaced yet. {effect} To go on, choose the file again."
-            )
+            self.add_error(None, f"Nothing is replaced yet. {effect} To go on, add the file again.")
 
 
 @admin.register(RecipientList)

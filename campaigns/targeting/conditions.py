@@ -99,7 +99,14 @@ def _clean_value(field: str, op: str, value: Any) -> Any:
             return OWN_FIELDS[field](str(value))
         except ValueError as error:
             raise Invalid("value", str(error)) from None
-    return value
+    return _part_of_phone(op, str(value)) if field == "phone" else value
+
+
+def _part_of_phone(op: str, text: str) -> str:
+    part = re.sub(r"[\s().-]", "", text)
+    if not re.fullmatch(r"\+[0-9]+" if op == "startsWith" else r"\+?[0-9]+", part):
+        raise Invalid("value", "Must be digits. A number starts with its country code, as in +44.")
+    return part
 
 
 def from_text(field: str, op: str, text: str) -> dict[str, Any]:

@@ -37,6 +37,12 @@ def test_a_list_is_uploaded_and_filtered_without_losing_what_was_typed(page_as, 
     expect(page.locator(".c-reach")).to_contain_text("Nobody meets “plan is Silver”")
     page.get_by_label("Value", exact=True).last.fill("silver")
     expect(page.locator(".c-reach")).to_contain_text("2Reachable")
+    # Taking away the B of "A and B or C" leaves "A and C".
+    for join in ("and", "or"):
+        page.get_by_role("button", name="Add a condition").click()
+        page.get_by_label("Joined by").last.select_option(join)
+    page.get_by_label("Remove this condition").nth(2).click()
+    expect(page.get_by_label("Joined by").last).to_have_value("and")
     page.get_by_role("button", name="Save draft").click()
 
     expect(page.locator(".c-previews")).to_contain_text("Metade do preço")

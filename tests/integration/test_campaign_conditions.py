@@ -58,6 +58,7 @@ def test_conditions_on_addresses_and_the_sign_up_date(api, settings):
         (where("phone", "exists", True), "a"),
         (where("phone", "eq", "+1 (202) 555-0143"), "a"),
         (where("phone", "startsWith", "+44"), ""),
+        (where("phone", "startsWith", "+1 (202)"), "a"),
         (where("createdAt", "lte", "2026-03-14"), "a"),
         (where("createdAt", "eq", "2026-03-15"), "b"),
         (where("createdAt", "gt", "2026-03-15"), "c"),
@@ -123,6 +124,7 @@ def test_a_bad_filter_is_refused_naming_the_field(api):
         ({"filter": [where("createdAt", "gt", "2026-02-03T09:00")]}, ".filter[0].value"),
         ({"filter": [where("createdAt", "contains", "2026")]}, ".filter[0].op"),
         ({"filter": [where("phone", "eq", "iphone")]}, ".filter[0].value"),
+        ({"filter": [where("phone", "startsWith", "0202")]}, ".filter[0].value"),
         ({"filter": [plain], "all": True}, ""),
         ({"filter": [plain], "userIds": ["a"]}, ""),
     ]:

@@ -302,3 +302,9 @@ def test_the_page_shows_what_was_sent_and_not_what_was_only_written(api, workers
 
     assert [body for body, _ in reword("Too late")] == ["Second words", "First words"]
     assert "nobody got the new one" in Tab(marketing, campaign, "change").text
+
+
+def test_a_campaign_that_reached_nobody_is_not_plainly_finished(api, workers, marketing):
+    campaign = Campaign(api, [api.user(phone=None)["userId"]], "sms").start()
+    campaign.reaches("finished", workers)
+    assert "Finished, with none sent" in text_of(marketing.get(LIST))

@@ -73,6 +73,9 @@ campaignForm.addEventListener("click", ({ target }) => {
     row.querySelector("input").focus();
   } else if (target.matches("[data-remove-condition]")) {
     const row = target.closest(".c-condition");
+    // The line that follows must not become an alternative of the group above.
+    const [own, next] = [row, row.nextElementSibling].map((line) => line.querySelector("select"));
+    if (next && own.value === "and") next.value = "and";
     rows.length > 1 ? row.remove() : clear(row);
     countSoon();
   } else if (target.dataset.listsUrl) {
