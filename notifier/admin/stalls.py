@@ -31,9 +31,11 @@ def of_queue(priority: int, channel: int) -> list[str]:
 
 def of_pool(pool: str) -> list[str]:
     try:
-        return [] if presence.workers(pool) else [f"No worker is running for {pool}."]
+        # A Redis that has just been emptied knows of no worker, and of no tick either.
+        is_missing = not presence.workers(pool) and presence.tick_age() is not None
     except RedisError:
         return ["Redis does not answer."]
+    return [f"No worker is running for {pool}."] if is_missing else []
 
 
 def _of_account(account: LiveAccount) -> str:

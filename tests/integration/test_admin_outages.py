@@ -15,6 +15,7 @@ from notifier.codes import Channel
 from notifier.models import Account, DeadLetter, Fanout, Notification, NotificationType, Pending
 from notifier.monitoring import backlog, metrics
 from notifier.providers.base import TOO_LATE, Outcome, Result
+from notifier.runtime import presence
 from notifier.sending import drain
 from tests.harness.campaigns import Campaign, people
 from tests.harness.staff import form_data, said, staff_client, text_of
@@ -119,7 +120,6 @@ def test_a_secret_is_not_offered_for_replay(api, workers, sandbox, on_call):
 
 def test_a_replay_that_must_wait_says_for_what(api, workers, sandbox, on_call):
     _, _, letter = dead_letter(api, workers, sandbox)
-    workers.tick()
     disable("android")
 
     assert said(on_call.post(f"{LETTERS}{letter.pk}/replay/")) == [
@@ -161,14 +161,14 @@ def test_disabling_asks_again_if_it_has_become_the_last_account(sandbox, on_call
     assert not Account.objects.get(name="sms-main").disabled
 
 
-def test_a_stall_is_named_only_when_no_account_can_stand_in(workers, sandbox):
+def test_a_stall_is_named_only_when_no_account_can_stand_in(sandbox):
     type = NotificationType.objects.get(key="login_code")
-    assert stalls.causes(type, [Channel.SMS]) == ["No worker is running for critical.sms."]
-    workers.tick()
     disable("sms-main")
     assert stalls.causes(type, [Channel.SMS, Channel.INBOX]) == []
     disable("sms-backup")
     assert "The account sms-main is disabled." in stalls.causes(type, [Channel.SMS])
+    presence.note_tick()
+    assert "No worker is running for critical.sms." in stalls.causes(type, [Channel.SMS])
 
 
 def test_bulk_messages_behind_a_disabled_account_keep_their_count_and_grow_old(
@@ -219,6 +219,7 @@ def test_a_reminder_behind_a_refused_account_names_it(api, workers, sandbox, on_
 
 def test_an_upload_says_what_holds_it_up_and_that_it_refused_rows(workers):
     root = staff_client()
+    presence.note_tick()
     file = SimpleUploadedFile("users.csv", b"userId,email\nbo,bo@example.com\nann,not a mailbox\n")
     url = root.post("/admin/notifier/upload/add/", {"file": file}).url
     assert "No worker is running for housekeeping." in text_of(root.get(url))
