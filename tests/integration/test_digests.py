@@ -18,8 +18,10 @@ from notifier.models import (
     DigestEvent,
     Notification,
     Pending,
+    Recipient,
     Scope,
 )
+from notifier.notifications import documents
 from notifier.sending import dead_letters
 from tests.factories import CallerFactory
 from tests.harness.api import Api, in_seconds, outcomes
@@ -189,7 +191,10 @@ def test_events_can_be_cancelled_or_expire_while_a_closed_digest_waits(api, user
 
     assert close() == ["2: c d"] * 2
     assert [status for status, _ in statuses(api, events)] == [
-        *["cancelled", "expired", "sent", "sent"]
+        "cancelled",
+        "expired",
+        "sent",
+        "sent",
     ]
 
 
@@ -315,8 +320,10 @@ def test_replaying_a_digest_reopens_its_events(api, sandbox, tell, close):
 
 def test_an_export_has_the_events_and_an_erasure_leaves_nothing(api, user, tell, close):
     [event] = tell(gathering(api), "Ana")
-    export = api.get(f"/users/{user['userId']}/notifications")
-    assert [line.get("digestId") for line in export] == [digest_of(api, event), None]
+    history = api.get(f"/users/{user['userId']}/notifications")
+    assert [line.get("digestId") for line in history] == [digest_of(api, event), None]
+    export = documents.export(Recipient.objects.get())["notifications"]
+    assert [notification["data"] for notification in export] == [{"name": "Ana"}, {}]
 
     api.call("DELETE", f"/users/{user['userId']}")
     assert close() == []
