@@ -54,7 +54,7 @@ def _lines(campaign: Campaign, table: Table) -> list[dict[str, Any]]:
         {
             "label": _label(table, row),
             "row": row,
-            "cells": [_rate(row, measure) for measure in tables.measures(campaign)],
+            "cells": {measure: _rate(row, measure) for measure in tables.measures(campaign)},
             "lift": row.lift and _lift(row.lift),
         }
         for row in rows

@@ -77,7 +77,7 @@ def start(
 ) -> Fanout:
     """Starts a fan-out on one channel, by default the notification's first.
 
-    With a `budget`, it waits once it has sent to so many people.
+    With a `budget`, it sends to so many people, picked at random, and waits.
     """
     starts_at = starts_at or timezone.now()
     channel = channel or notification.channels[0]

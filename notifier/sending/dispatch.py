@@ -51,7 +51,7 @@ class Dispatch:
         lines: defaultdict[tuple[Rank, Route], list[Attempt]] = defaultdict(list)
         without_call = []
         for attempt in attempts:
-            if attempt.verdict or self._spec.is_stored:
+            if not attempt.route:
                 without_call.append(attempt)
             else:
                 lines[_rank(attempt.priority, attempt.target.fanout > 0), attempt.route].append(

@@ -287,11 +287,12 @@ class Preparation:
         except TemplateFault as fault:
             attempt.verdict, attempt.detail = Reason.TEMPLATE_ERROR, str(fault)
             return attempt
+        attempt.address, attempt.priority, attempt.route = contact.value, notice.priority, route
         if is_held_out:
-            # Last, so that the holdout has only people who would have been sent to.
+            # Last, so that the holdout has only people who would have been sent to. With a route
+            # it waits in line like them, or a slow provider would let the holdout run ahead.
             attempt.verdict = Reason.HOLDOUT
             return attempt
-        attempt.address, attempt.priority, attempt.route = contact.value, notice.priority, route
         if target.notification.tracked:
             attempt.content = marking.mark(
                 attempt.content, self._channel, notice.id, target.recipient

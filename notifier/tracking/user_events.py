@@ -31,7 +31,7 @@ class Reported(NamedTuple):
 def report(recipient: Recipient, name: str, at: datetime | None = None) -> None:
     """A repeat with the same `at` stores nothing, and is never refused."""
     if at and at > timezone.now() + timedelta(minutes=MOST_MINUTES_AHEAD):
-        raise Invalid("at", "Must not be in the future.")
+        raise Invalid("at", f"Must not be over {MOST_MINUTES_AHEAD} minutes in the future.")
     recipients.hold(recipient)
     if not SQL.run("add", recipient=recipient.pk, name=name, at=at):
         return

@@ -10,8 +10,9 @@ from django.test.utils import CaptureQueriesContext
 
 from campaigns import models
 from campaigns.managing import pruning
+from notifier import accounts
 from notifier.exports import formats, pages
-from notifier.models import Chunk, Notification, NotificationType, Pending
+from notifier.models import Account, Chunk, Notification, NotificationType, Pending
 from tests.harness.campaigns import Campaign, people, received, wording
 from tests.harness.experiments import bodies, dealt, experiment, tally, variants
 from tests.harness.exports import body_of, csv_rows, drop_today, json_lines
@@ -67,6 +68,17 @@ def test_the_holdout_is_of_those_who_would_have_been_sent_to_and_uses_no_cap(api
     sandbox.reset()
     Campaign(api, {"all": True}).start().reaches("finished", workers)
     assert received(sandbox) == Counter(held_out)
+
+
+def test_while_nothing_can_be_sent_nobody_is_held_out(api, sandbox, workers):
+    campaign = experiment(api, people(api, 30), holdoutPercent=50, firstWave=10).start()
+    for account in accounts.current():
+        Account.objects.filter(pk=account.id).update(disabled=True)
+    accounts.forget()
+
+    workers.run_until(Chunk.objects.exclude(worked_at=None).exists)
+
+    assert campaign.counts == {"audience": 30, "pending": 30}
 
 
 def test_someone_with_two_devices_has_one_variant_and_counts_once(api, sandbox, workers):
