@@ -1,10 +1,12 @@
 """Digests on staff's pages."""
 
+import pytest
 from django.contrib.auth.models import Permission
 
 from notifier.admin.live_preview import example_variables
 from notifier.admin.on_call import type_digest
 from notifier.admin.support import resending
+from notifier.errors import Conflict
 from notifier.models import NotificationType, Recipient
 from tests.harness.digests import digest_of, gathering, stored
 from tests.harness.staff import form_data, staff_client, text_of
@@ -88,3 +90,8 @@ def test_support_resends_a_whole_digest_and_no_single_event(api, workers, sandbo
     assert resending.resend(stored(digest_of(api, events[0])).get(), seen=0)
     workers.step()
     assert [message["body"] for message in sandbox.messages()] == ["2: a b "] * 2
+
+    plain = {"digest": None, "templates": {"en": {"push": {"title": "T", "body": "{{ name }}"}}}}
+    api.call("PUT", f"/types/{type}", api.get(f"/types/{type}") | plain)
+    with pytest.raises(Conflict, match="wording has changed"):
+        resending.resend(stored(digest_of(api, events[0])).get(), seen=1)

@@ -51,7 +51,7 @@ def test_a_type_that_is_not_written_for_digests_cannot_gather(api, key, words):
 
 
 def test_an_event_that_could_not_go_is_refused_by_name(api):
-    body = "{{ items[0].name }}{% if count > 2 %}{% for i in items %}{{ i.team }}{% endfor %}{% endif %}"  # noqa: E501
+    body = "{{ items[0].name }}{% if count > 4 %}{% for i in items %}{{ i.team }}{% endfor %}{% endif %}"  # noqa: E501
     type = gathering(api, ["email"], body=body, digest=WEEKLY)
     data = {"name": "Ana", "team": "A", "contest": 7}
     request = {"userId": api.user()["userId"], "type": type, "idempotencyKey": "1", "data": data}

@@ -21,6 +21,7 @@ from notifier.models import (
     Recipient,
     Scope,
 )
+from notifier.models.callbacks import Callback
 from notifier.notifications import documents
 from notifier.sending import dead_letters
 from tests.factories import CallerFactory
@@ -200,13 +201,39 @@ def test_events_can_be_cancelled_or_expire_while_a_closed_digest_waits(api, user
 
 def test_an_event_that_expires_first_is_left_out(api, tell, close):
     type = gathering(api)
-    events = tell(type, "a", expiresAt=in_seconds(60)) + tell(type, "b")
-    alone = tell(gathering(api), "c", expiresAt=in_seconds(60))
+    events = tell(type, "a", expiresAt=in_seconds(7200)) + tell(type, "b")
+    alone = tell(gathering(api), "c", expiresAt=in_seconds(7200))
     for event in (events[0], *alone):
         let_expire(api, event)
 
     assert close() == ["1: b"]
     assert statuses(api, events + alone) == [("expired", True), ("sent", True), ("expired", True)]
+
+
+def test_an_event_that_cannot_last_until_the_closing_ends_at_once(api, tell, close):
+    Caller.objects.update(callback_url="http://127.0.0.1:1/")
+    type = gathering(api)
+    doomed = tell(type, "a", expiresAt=in_seconds(60))
+    doomed += tell(gathering(api), "alone", expiresAt=in_seconds(60))
+    assert statuses(api, doomed) == [("expired", True)] * 2
+    assert Callback.objects.count() == 2
+
+    Caller.objects.update(callback_url="")
+    tell(type, "b")
+    assert close() == ["1: b"]
+    assert not Pending.objects.exists()
+
+
+def test_an_event_goes_by_the_channels_that_its_type_had_when_it_came(api, sandbox, tell, close):
+    type = gathering(api)
+    tell(type, "a")
+    change(api, type, channels=["sms"])
+    tell(type, "b")
+    tell(type, "c", channels=["push"])
+    close()
+
+    texts = {message["channel"]: message["body"].strip() for message in sandbox.messages()}
+    assert texts == {"push": "2: a c", "sms": "1: b"}
 
 
 def test_once_a_message_has_gone_the_items_stand_and_nothing_goes_late(api, sandbox, tell, close):

@@ -93,6 +93,9 @@ def resend(notification: Notification, *, seen: int, other: str = "") -> bool:
     )
     before = times_resent(notification)
     [answer] = intake.accept(Caller.objects.get_or_create(name=CALLER)[0], [request])
+    if isinstance(answer, Refusal) and answer.code == "missing_variable":
+        cause = "The type's wording has changed, and this message's data no longer fits it"
+        raise Conflict("not_resendable", f"No copy was sent. {cause}: {answer.detail}")
     if isinstance(answer, Refusal):
         raise answer
     return times_resent(notification) > before

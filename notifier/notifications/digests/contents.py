@@ -16,13 +16,12 @@ from notifier.codes import NOT_REACHED, DigestRole, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.models import DigestEvent, Notification, Pending
 from notifier.notifications import settling, work_list
+from notifier.notifications.digests.rules import MAX_ITEMS_BYTES
 from notifier.notifications.settling import Single
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
 
-# Past this only the count grows, so that a batch of digests fits a worker's memory.
-MAX_ITEMS_BYTES = 256 << 10
 # An event that expired between a worker's look and its claim would take the others with it.
 _EXPIRY_MARGIN = timedelta(seconds=5)
 

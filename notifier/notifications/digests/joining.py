@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 
 from django.conf import settings
 
-from notifier.codes import Channel, DigestRole
+from notifier.codes import Channel, DigestRole, Reason
 from notifier.errors import Invalid, Refusal
 from notifier.models import Caller, Digest, DigestEvent, NotificationType
-from notifier.notifications import storing
+from notifier.notifications import settling, storing
 from notifier.notifications.data_check import Person
 from notifier.notifications.digests import texts
 from notifier.notifications.digests.rules import Rule
@@ -41,7 +41,6 @@ class _Open:
 
     closes_at: datetime
     wording: int | None
-    channels: list[int]
     max_items: int
     id: int = 0
 
@@ -57,7 +56,7 @@ def plan_event(
     plan = plan_for(request, type, person, partial(texts.check_event, max_items=rule.max_items))
     assert person is not None
     key = rule.key, rule.key_in(request.data)
-    shared = person.id, type.pk, key, request.channels, request.locale
+    shared = person.id, type.pk, key, plan.channels, plan.fallback, request.locale
     group = UUID(bytes=sha256(json.dumps(shared).encode()).digest()[:16])
     plan.digest_role = DigestRole.EVENT
     return EventPlan(**vars(plan), rule=rule, person=person, group=group)
@@ -76,12 +75,17 @@ def store(caller: Caller, plans: dict[Key, Plan]) -> Stored:
     digests = _place(new, now, zones)
     others = {key: plan for key, plan in plans.items() if key not in events}
     stored = storing.store(caller, others | {k: _due_with(digests[k], e) for k, e in new.items()})
-    DigestEvent.objects.bulk_create(
-        DigestEvent(notification_id=stored[key][0], digest_id=digests[key].id)
-        for key in new
-        if key in stored
-    )
+    links = [_link(stored[key][0], new[key], digests[key]) for key in new if key in stored]
+    DigestEvent.objects.bulk_create(links)
+    settling.finish([link.notification_id for link in links if link.left_out])
     return stored | repeats
+
+
+def _link(notification: int, event: EventPlan, digest: _Open) -> DigestEvent:
+    """An event that cannot last until the closing ends now, so that its caller need not wait."""
+    expires_at = event.request.expires_at
+    left_out = Reason.EXPIRED if expires_at and expires_at <= digest.closes_at else Reason.NONE
+    return DigestEvent(notification_id=notification, digest_id=digest.id, left_out=left_out)
 
 
 def _place(events: dict[Key, EventPlan], now: datetime, zones: dict[str, str]) -> dict[Key, _Open]:
@@ -100,7 +104,7 @@ def _place(events: dict[Key, EventPlan], now: datetime, zones: dict[str, str]) -
         in_time.sort(key=lambda digest: digest.closes_at)
         digest = next((digest for digest in in_time if _suits(digest, event)), None)
         if digest is None:
-            digest = _Open(latest, event.type.wording_id, event.channels, event.rule.max_items)
+            digest = _Open(latest, event.type.wording_id, event.rule.max_items)
             by_group[event.group].append(digest)
             opened[key._replace(idempotency_key=f"digest-{uuid4().hex}")] = digest, event
         placed[key] = digest
@@ -110,10 +114,10 @@ def _place(events: dict[Key, EventPlan], now: datetime, zones: dict[str, str]) -
 
 def _suits(digest: _Open, event: EventPlan) -> bool:
     """Every event fits the wording that its digest opened with, so that one can always go."""
-    if (digest.wording, digest.channels) == (event.type.wording_id, event.channels):
+    if digest.wording == event.type.wording_id:
         return True
     try:
-        for channel in filter(None, [*digest.channels, event.fallback]):
+        for channel in filter(None, [*event.channels, event.fallback]):
             texts.check_event(
                 event.type,
                 Channel(channel),

@@ -13,7 +13,7 @@ CROSS JOIN LATERAL (
 
 -- name: lock_open
 -- One that a worker is closing is waited for, and is then no longer open.
-SELECT d.group, d.closes_at, n.wording_id, n.channels, d.max_items, d.notification_id
+SELECT d.group, d.closes_at, n.wording_id, d.max_items, d.notification_id
 FROM (
     SELECT own.* FROM unnest(%(groups)s::uuid[]) AS wanted (hash)
     CROSS JOIN LATERAL (
@@ -23,6 +23,6 @@ FROM (
     ORDER BY notification_id OFFSET 0
 ) AS d
 CROSS JOIN LATERAL (
-    SELECT wording_id, channels FROM notifier_notification
+    SELECT wording_id FROM notifier_notification
     WHERE id = d.notification_id AND digest_role = {DigestRole.OPEN} FOR NO KEY UPDATE
 ) AS n

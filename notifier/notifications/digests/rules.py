@@ -12,6 +12,8 @@ DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 MAX_WINDOW_SECONDS = 31 * 86_400
 USUAL_ITEMS = 100
 MAX_ITEMS = 1000
+# Past this only the count grows, so that a batch of digests fits a worker's memory.
+MAX_ITEMS_BYTES = 256 << 10
 
 
 class DigestRule(fields.Body):

@@ -1,7 +1,9 @@
 """Renders a digest's wording, and checks an event against it."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
+from math import ceil
 from typing import Any
 
 from notifier.channels.content import Content
@@ -9,11 +11,12 @@ from notifier.codes import Channel
 from notifier.models import NotificationType
 from notifier.notifications import data_check
 from notifier.notifications.data_check import Person
+from notifier.notifications.digests.rules import MAX_ITEMS_BYTES
 from notifier.wording.engine.faults import TemplateFault, TooLong
 from notifier.wording.rendering import CompiledTemplate
 
-# Wording often has a branch for one event, for two, and for more.
-_COUNTS_TO_TRY = (1, 2, 3)
+# Wording often has a branch for one event, for two or three, and for many.
+_COUNTS_TO_TRY = (1, 2, 3, 20)
 
 
 def render(
@@ -51,8 +54,9 @@ def check_event(
     """As `data_check.check`, for one event. `wording` stands in for the type's current one."""
     data_check.check_size(data)
     template = data_check.pick(wording or type.wording_id, channel, person, locale, culprit)
+    most = min(max_items, ceil(MAX_ITEMS_BYTES / len(json.dumps(data))))
     for count in _COUNTS_TO_TRY:
-        variables = {"items": [data] * min(count, max_items), "count": count}
+        variables = {"items": [data] * min(count, most), "count": count}
         if fault := data_check.find_fault(template, variables, person, render):
             # The template says `items[0].name` or `item.name` for the event's `name`.
             name = fault.variable.partition(".")[2]
