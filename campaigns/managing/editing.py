@@ -22,7 +22,7 @@ from notifier.errors import Conflict, Invalid, Refusal
 from notifier.fanout import control
 from notifier.models import NotificationType, Recipient
 from notifier.sql import Statements
-from notifier.wording import wordings
+from notifier.wording import notification_types, wordings
 
 SQL = Statements(__file__)
 
@@ -193,6 +193,8 @@ def _apply(campaign: Campaign, changes: dict[str, Any], author: str) -> list[str
         setattr(campaign, name, changes[name])
     if "type" in changes:
         campaign.type = _bulk_type(changes["type"])
+    if changes.keys() & {"type", "channel"}:
+        notification_types.check_secrecy(campaign.type.secret, [campaign.channel], "channel")
     if changes.keys() & {"templates", "variants"}:
         variants.write(campaign, changes.get("templates"), changes.get("variants") or (), author)
     elif "channel" in changes:

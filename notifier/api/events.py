@@ -1,15 +1,12 @@
 """What callers report that people did."""
 
-from typing import Any
-
-from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from notifier.api.endpoint import Endpoint
-from notifier.api.users import UserView
+from notifier.api.users import BelowUser
 from notifier.models import Engagement, Scope
 from notifier.notifications import history
 from notifier.people import recipients
@@ -38,14 +35,9 @@ class NotificationEventsView(Endpoint):
         return Response(status=204)
 
 
-class UserEventsView(Endpoint):
+class UserEventsView(BelowUser):
     scopes = (Scope.USERS, Scope.SEND)
-
-    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        if request.method == "POST":
-            return super().dispatch(request, *args, **kwargs)
-        # An id may hold a slash, so the same path names the user whose id ends in `/events`.
-        return UserView.as_view()(request, user_id=f"{kwargs['user_id']}/events")
+    suffix = "/events"
 
     @extend_schema(request=UserEvent, responses={204: None})
     def post(self, request: Request, user_id: str) -> Response:

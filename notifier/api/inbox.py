@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from notifier.api import paging, routing  # noqa: F401
-from notifier.api.endpoint import Endpoint
+from notifier.api.users import BelowUser
 from notifier.delivery_keys import read_public_item_id
 from notifier.errors import Invalid
 from notifier.inbox import documents, items
@@ -52,8 +52,9 @@ class Unread(fields.Document):
     count = fields.Whole(help_text="Of the items that are neither read nor archived.")
 
 
-class InboxView(Endpoint):
+class InboxView(BelowUser):
     scopes = (Scope.USERS,)
+    suffix = "/inbox"
 
     @extend_schema(
         parameters=[InboxQuery, _IF_NONE_MATCH],
@@ -62,6 +63,8 @@ class InboxView(Endpoint):
     @_with_etag
     def get(self, request: Request, user_id: str) -> Response:
         """A user's items, newest first."""
+        if user := self.user_at_this_path(user_id):
+            return user
         query = fields.shared(InboxQuery).run_validation(request.query_params.dict())
         limit = query["limit"]
         found = items.latest(
@@ -75,18 +78,20 @@ class InboxView(Endpoint):
         return paging.page(request, shown, next_before=found[-2].id if found[limit:] else None)
 
 
-class UnreadView(Endpoint):
+class UnreadView(BelowUser):
     scopes = (Scope.USERS,)
+    suffix = "/inbox/unread"
 
     @extend_schema(parameters=[_IF_NONE_MATCH], responses={200: Unread, 304: None})
     @_with_etag
     def get(self, request: Request, user_id: str) -> Response:
         """The number for a badge."""
-        return _unread(recipients.get(user_id).pk)
+        return self.user_at_this_path(user_id) or _unread(recipients.get(user_id).pk)
 
 
-class ReadView(Endpoint):
+class ReadView(BelowUser):
     scopes = (Scope.USERS,)
+    suffix = "/inbox/read"
 
     @extend_schema(request=ChosenItems, responses=Unread)
     def post(self, request: Request, user_id: str) -> Response:
@@ -94,8 +99,9 @@ class ReadView(Endpoint):
         return _mark(items.mark_read, user_id, self.read(ChosenItems))
 
 
-class ArchiveView(Endpoint):
+class ArchiveView(BelowUser):
     scopes = (Scope.USERS,)
+    suffix = "/inbox/archive"
 
     @extend_schema(request=ChosenItems, responses=Unread)
     def post(self, request: Request, user_id: str) -> Response:
@@ -123,8 +129,6 @@ def _unread(recipient: int) -> Response:
 
 
 urlpatterns = [
-    path("users/<id:user_id>/inbox/unread", UnreadView.as_view()),
-    path("users/<id:user_id>/inbox/read", ReadView.as_view()),
-    path("users/<id:user_id>/inbox/archive", ArchiveView.as_view()),
-    path("users/<id:user_id>/inbox", InboxView.as_view()),
+    path(f"users/<id:user_id>{view.suffix}", view.as_view())
+    for view in (UnreadView, ReadView, ArchiveView, InboxView)
 ]

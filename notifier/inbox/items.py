@@ -25,11 +25,6 @@ class Item(NamedTuple):
     parts: dict[str, Any]
 
 
-class Marks(NamedTuple):
-    read_at: datetime | None
-    archived_at: datetime | None
-
-
 def latest(
     recipient: int,
     *,
@@ -37,23 +32,22 @@ def latest(
     before: int | None = None,
     unread: bool | None = None,
     archived: bool | None = None,
+    notifications: Sequence[int] | None = None,
 ) -> list[Item]:
     """Newest first. A filter that is None lets every item through."""
     rows = SQL.rows(
-        "latest", recipient=recipient, limit=limit, before=before, unread=unread, archived=archived
+        "latest",
+        recipient=recipient,
+        limit=limit,
+        before=before,
+        unread=unread,
+        archived=archived,
+        notifications=notifications,
     )
     return [
         Item._make([recipient, *columns, orjson.loads(shared or "{}") | orjson.loads(own or "{}")])
         for *columns, shared, own in rows
     ]
-
-
-def marks(recipient: int, notifications: Sequence[int]) -> dict[int, Marks]:
-    """What they have done with the items of these notifications."""
-    if not notifications:
-        return {}
-    rows = SQL.rows("marks", recipient=recipient, notifications=list(notifications))
-    return {notification: Marks(*times) for notification, *times in rows}
 
 
 def count_unread(recipient: int) -> int:

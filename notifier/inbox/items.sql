@@ -10,14 +10,10 @@ FROM (
     WHERE recipient = %(recipient)s AND id < coalesce(%(before)s::bigint, 9223372036854775807)
         AND coalesce((read_at IS NULL) = %(unread)s::bool, true)
         AND coalesce((archived_at IS NOT NULL) = %(archived)s::bool, true)
-        AND {not_secret}
+        AND coalesce(notification = ANY(%(notifications)s::bigint[]), true) AND {not_secret}
     ORDER BY id DESC LIMIT %(limit)s::bigint
 ) AS i
 ORDER BY id DESC
-
--- name: marks
-SELECT notification, read_at, archived_at FROM notifier_inboxitem
-WHERE recipient = %(recipient)s AND notification = ANY(%(notifications)s::bigint[])
 
 -- name: count_unread, prepared
 SELECT count(*) FROM notifier_inboxitem

@@ -7,13 +7,14 @@ from typing import Any
 
 import orjson
 
+from notifier.channels import STORED
 from notifier.channels.content import Content
 from notifier.codes import Channel, DigestRole
 from notifier.models import Notification
 from notifier.notifications.digests import texts
 from notifier.people import unsubscribe_links
 from notifier.people.contacts import Contact
-from notifier.wording import wordings
+from notifier.wording import notification_types, wordings
 from notifier.wording.engine.faults import Broken, Runaway
 from notifier.wording.rendering import CompiledTemplate, TemplateFault
 
@@ -73,6 +74,8 @@ class Composer:
         """`variants` are wordings to use instead of its own, of which each person gets one."""
         self._notification = notification
         self._channel = channel
+        # Its type may have become secret since it was accepted.
+        self._would_keep_secret = channel in STORED and notification.type.secret
         self._render = renderer(notification)
         self._wordings = {
             wording: dict(wordings.on_channel(wording, channel, check_now=True))
@@ -98,6 +101,8 @@ class Composer:
         variant: int = 0,
     ) -> tuple[int, Content, str | None]:
         """The template's id, the content, and the facts as a delivery stores them."""
+        if self._would_keep_secret:
+            raise TemplateFault(notification_types.NO_SECRET_ITEMS)
         locale = self._notification.locale or person.locale
         zone = person.timezone if self._needs_zone else ""
         group = locale, zone, facts, is_resend, variant

@@ -14,6 +14,7 @@ from notifier.models import NotificationType, TypeOptions, Wording
 from notifier.wording import checking, wordings
 
 KEY_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}"
+NO_SECRET_ITEMS = "A secret type cannot use the inbox, which would keep its text."
 
 _YEAR = 366 * 86_400
 # The least and the most that each number of a policy may be.
@@ -130,7 +131,7 @@ def check(key: str, templates: wordings.Templates, policy: Mapping[str, Any]) ->
 
 def check_secrecy(is_secret: bool, channels: Iterable[int], field: str) -> None:
     if is_secret and any(channel in STORED for channel in channels):
-        raise Invalid(field, "A secret type cannot use the inbox, which would keep its text.")
+        raise Invalid(field, NO_SECRET_ITEMS)
 
 
 def _check_can_gather(key: str, policy: Mapping[str, Any]) -> None:

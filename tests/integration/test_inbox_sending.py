@@ -197,15 +197,22 @@ def test_a_secret_is_refused_wherever_it_could_enter(api, workers, user):
     assert refusal(api.request("PUT", path, secret | {"channels": ["inbox"]})) == "channels"
     assert refusal(api.request("PUT", path, secret | {"fallback": fallback})) == "fallback.channel"
     assert refusal(api.request("POST", "/notifications", request)) == "channels"
-    assert refusal(inbox_campaign(api, [user["userId"]], type=key).attempt("start")) == "channel"
+    campaign = inbox_campaign(api, [user["userId"]])
+    assert refusal(api.request("PATCH", campaign.path, {"type": key})) == "channel"
+    NotificationType.objects.filter(key="marketing").update(secret=True)
+    assert refusal(campaign.attempt("start")) == "channel"
+    assert refusal(campaign.attempt("test", {"userIds": [user["userId"]]}))
 
 
-def test_a_type_that_becomes_secret_hides_its_items(api, workers, user):
+def test_a_type_that_becomes_secret_hides_its_items_and_gets_no_more(api, workers, user):
     type = inbox_type(api)
     workers.finish(api, api.notify(user, type))
+    waiting = api.notify(user, type)
 
     NotificationType.objects.filter(key=type).update(secret=True)
 
+    assert outcomes(workers.finish(api, waiting)) == [("inbox", "failed", "template_error")]
+    assert stored_text().count("Hello") == 1
     assert items(api, user["userId"]) == []
     assert api.get(f"/users/{user['userId']}/inbox/unread") == {"count": 0}
 
@@ -317,7 +324,8 @@ def test_a_digest_is_one_item(api, workers, user):
 
 
 def test_previews_and_support_show_an_item(api, workers, user):
-    type = inbox_type(api, {"title": "Won", "body": "<i>{{ prize }}</i>"})
+    title = "Won{{ user.name | default('') }}"
+    type = inbox_type(api, {"title": title, "body": "<i>{{ prize }}</i>"})
     [preview, _] = sorted(
         api.call("POST", f"/types/{type}/preview", {"data": {"prize": "Tea"}})["previews"],
         key=lambda preview: preview["channel"],
@@ -328,7 +336,9 @@ def test_previews_and_support_show_an_item(api, workers, user):
     support = staff_client("Support")
     path = f"/admin/notifier/recipient/{Recipient.objects.get().pk}/change/"
 
+    api.call("PUT", f"/users/{user['userId']}", {"attributes": {"name": "Renamed"}})
     page = support.get(path)
+    assert "WonRenamed" not in text_of(page)
     assert "Put in their inbox, and not read" in text_of(page)
     assert "&lt;i&gt;Tea&lt;/i&gt;" in page.content.decode()
     for mark in ("read", "archive"):

@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 from notifier import channels
-from notifier.admin import display, origins
+from notifier.admin import display, origins, previews
 from notifier.admin.support import as_sent, digests, sentences
+from notifier.channels.content import Content
 from notifier.codes import Channel, Status
 from notifier.inbox import items
 from notifier.models import Address, Event, PreferenceChange, Recipient, Template
@@ -105,7 +106,8 @@ class Timeline:
         self._engagements = engagements.by_notification(recipient.pk, ids)
         made = [line.delivery for r in self._records for line in r.lines if line.delivery]
         filed = [delivery.notification for delivery in made if delivery.channel == Channel.INBOX]
-        self._marks = items.marks(recipient.pk, filed)
+        found = items.latest(recipient.pk, notifications=filed) if filed else []
+        self._items = {item.notification: item for item in found}
         self._templates = Template.objects.select_related("wording").in_bulk(
             {delivery.template for delivery in made}
         )
@@ -142,8 +144,6 @@ class Timeline:
                 # A first attempt that goes well writes no event.
                 held = sum(event.kind == Event.Kind.OUTAGE for event in events)
                 row.steps.insert(held, Step(line.sent_at, f"Attempt: taken by {line.provider}"))
-            if line.channel == Channel.INBOX and (marks := self._marks.get(delivery.notification)):
-                row.sentence += _what_they_did(marks)
             # They belong to the person, and not to one address, so each line shows them.
             row.steps += [
                 Step(done.at, done.get_kind_display())
@@ -151,7 +151,18 @@ class Timeline:
             ]
             if delivery.attempts and (template := self._templates.get(delivery.template)):
                 row.preview, row.remark = as_sent.preview(record, delivery, template)
+            if line.channel == Channel.INBOX and line.status == Status.DELIVERED:
+                self._show_item(row, record)
         return row
+
+    def _show_item(self, row: Row, record: Record) -> None:
+        """An item keeps its text, so it need not be guessed from the template."""
+        if item := self._items.get(record.notification.pk):
+            row.sentence += _what_they_did(item)
+            row.preview = previews.of_content(Channel.INBOX, Content(**item.parts))
+            row.remark = "This is the text that they see."
+        elif record.is_secret:
+            row.sentence += ", and hidden since its type became secret"
 
     def _events_of(self, record: Record, line: Line) -> list[Event]:
         address = line.delivery.address if line.delivery else 0
@@ -163,9 +174,9 @@ class Timeline:
         ]
 
 
-def _what_they_did(marks: items.Marks) -> str:
-    read = f", and read on {display.when(marks.read_at)}" if marks.read_at else ", and not read"
-    return f"{read}. Archived on {display.when(marks.archived_at)}" if marks.archived_at else read
+def _what_they_did(item: items.Item) -> str:
+    read = f", and read on {display.when(item.read_at)}" if item.read_at else ", and not read"
+    return f"{read}. Archived on {display.when(item.archived_at)}" if item.archived_at else read
 
 
 def _most_telling(lines: list[Line], most: int) -> list[Line]:
