@@ -12,7 +12,7 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponseBase, HttpResponseNotAllowed, HttpResponseRedirect
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from notifier.admin import versions
+from notifier.admin import action_log, display, versions
 from notifier.admin.buttons import Button, Caveat
 from notifier.errors import Refusal
 
@@ -32,7 +32,7 @@ def press_one(pages: "Admin", request: HttpRequest, pk: int, button: Button) -> 
         return HttpResponseNotAllowed(["POST"])
     subject = pages.get_object(request, str(pk))
     if subject is None:
-        messages.warning(request, f"That {pages.opts.verbose_name} is no longer there.")
+        messages.warning(request, _why_gone(pages, pk))
         return HttpResponseRedirect(pages.url("changelist"))
     try:
         if not button.asks_first:
@@ -99,7 +99,7 @@ def _ask(
     return pages.page(
         request,
         "admin/ask_first.html",
-        title=f"{button.label}: {subject}",
+        title=f"{button.label}: {pages.name_of(subject)}",
         original=subject,
         button=button,
         question=question.text,
@@ -135,6 +135,13 @@ def _run(
     said = f"{button.label}: {result}" if isinstance(result, str) else button.label
     pages.record(request, subject, said)
     return result
+
+
+def _why_gone(pages: "Admin", pk: int) -> str:
+    gone = f"Nothing was done: that {pages.opts.verbose_name} is no longer there."
+    if last := action_log.about(pages.model(pk=pk)).first():
+        gone += f" {last.user}, on {display.when(last.action_time)}: {last.get_change_message()}"
+    return gone
 
 
 def _level(result: object) -> int:

@@ -12,4 +12,5 @@ def _extra_urls() -> list[URLPattern]:
 
 
 admin.site.extra_urls = _extra_urls  # type: ignore[attr-defined]
+admin.site.password_change_template = "admin/own_password.html"
 admin.site.login_form = LoginForm

@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from notifier.admin import sidebar, theme
 from notifier.admin.base import Admin, LargeTableAdmin, ReadOnlyAdmin
+from notifier.errors import Forbidden
 from notifier.models.staff import LoginAttempt, StaffIdentity
 
 admin.site.unregister([User, Group])
@@ -56,8 +57,16 @@ class StaffAdmin(auth_admin.UserAdmin, Admin):  # type: ignore[misc]
         user = self.subject(request, id)
         if settings.NOTIFIER_PASSWORD_LOGIN and not hasattr(user, "identity"):
             return super().user_change_password(request, id, form_url)
-        messages.error(request, f"{user} can log in only by single sign-on, so has no password.")
+        why = f"{user} can log in only by single sign-on, so has no password."
+        if not hasattr(user, "identity"):
+            why = f"{user} is a password account, but staff now log in only by single sign-on."
+        messages.error(request, why)
         return HttpResponseRedirect(self.url("change", user.pk))
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not settings.NOTIFIER_PASSWORD_LOGIN:
+            raise Forbidden("passwords_off", "Passwords are off. A first login makes the account.")
+        return super().add_view(request, *args, **kwargs)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         # Without passwords, a person's first login makes their account.

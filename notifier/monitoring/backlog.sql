@@ -8,7 +8,7 @@ SELECT DISTINCT queue FROM notifier_pending WHERE lease_id IS NOT NULL
 -- name: rows
 -- Rows that an outage has set back are due again within `setback` seconds, and still wait. So do
 -- those that a worker holds. Their due time then says little, so the longest-standing one is also
--- timed from its notification.
+-- timed from its notification, or from its replay.
 WITH waiting AS (
     (
         SELECT id, due_at, NOT fallback AS is_single FROM notifier_pending
@@ -31,7 +31,10 @@ WITH waiting AS (
     FROM waiting
 )
 SELECT rows, coalesce(extract(epoch FROM statement_timestamp() - due_at), 0)::float, coalesce((
-    SELECT extract(epoch FROM statement_timestamp() - n.send_at)
+    SELECT extract(epoch FROM statement_timestamp() - greatest(n.send_at, (
+        SELECT max(created_at) FROM notifier_event
+        WHERE (recipient_id, notification_id) = (p.recipient_id, n.id) AND reason = {Reason.REPLAYED}
+    )))
     FROM notifier_pending p JOIN notifier_notification n ON n.id = p.notification_id
     WHERE p.id = first
 ), 0)::float

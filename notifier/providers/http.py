@@ -126,8 +126,12 @@ def outcome_by_status(response: Response | Head, detail: str) -> Outcome:
     if status in (401, 402, 403, 404, 405) or 300 <= status < 400:
         return Outcome(Result.MISCONFIGURED, detail)
     # A gateway that gave up waiting may have passed the message on.
-    if status == 504 or status < 300:
+    if status == 504:
         return Outcome(Result.UNKNOWN, detail)
+    if status < 300:
+        return Outcome(
+            Result.UNKNOWN, f"{detail.rstrip(' :')}: the answer was cut off or unreadable"
+        )
     if status >= 500 or status == 408:
         # Only these two say that the request was not handled.
         maybe_taken = status not in (408, 503)

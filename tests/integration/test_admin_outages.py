@@ -227,3 +227,32 @@ def test_an_upload_says_what_holds_it_up_and_that_it_refused_rows(workers):
     workers.run_until(lambda: "Finished, with refused rows" in text_of(root.get(url)))
 
     assert "held up" not in text_of(root.get(url))
+
+
+def test_on_call_is_told_of_supports_copy_and_cannot_replay_over_it(api, workers, sandbox, on_call):
+    _, _, letter = dead_letter(api, workers, sandbox, fault="take_and_drop")
+    settle, support = f"{LETTERS}{letter.pk}/settle/", staff_client("Support")
+    answer = form_data(on_call.get(settle)) | {"arrived": "no"}
+    resend = f"/admin/notifier/notification/{letter.notification_id}/resend/"
+    question = support.get(resend)
+    assert "The first message may have arrived" in text_of(question)
+    support.post(resend, form_data(question))
+
+    asked_again = on_call.post(settle, answer)
+    assert "Support resent this on" in text_of(asked_again)
+    on_call.post(settle, form_data(asked_again) | {"arrived": "no"})
+    refusal = on_call.post(f"{LETTERS}{DeadLetter.objects.get().pk}/replay/", follow=True)
+
+    assert "Not replayed. Support resent this on" in text_of(refusal)
+    other_tab = text_of(on_call.post(settle, answer | {"arrived": "yes"}, follow=True))
+    assert re.search(rf"there. {on_call.user}, on .*: Settle: Marked as not arrived", other_tab)
+
+
+def test_a_replayed_message_waits_from_its_replay(api, workers, sandbox, on_call):
+    _, _, letter = dead_letter(api, workers, sandbox)
+    Notification.objects.update(send_at=F("send_at") - timedelta(hours=1))
+
+    on_call.post(f"{LETTERS}{letter.pk}/replay/")
+
+    [line] = [line for line in backlog.by_queue() if line.waiting]
+    assert line.oldest_seconds < 3600

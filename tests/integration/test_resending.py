@@ -127,7 +127,7 @@ def test_every_row_counts_all_the_copies(api, workers, support):
     press(support, resend_url(copy))
     drain(workers)
 
-    assert "made already" in said(support.post(resend_url(original), opened_meanwhile))[-1]
+    assert "Copies: was" in text_of(support.post(resend_url(original), opened_meanwhile))
     assert original.pk == read_public_id(first)[0]
     assert [n.origin for n in Notification.objects.exclude(pk=original.pk)] == [
         {"resendOf": first}
@@ -154,3 +154,19 @@ def test_changing_an_address_takes_a_permission_that_no_group_has(api, support):
     record = f"was {user['email']}, and is now {RIGHT}. Reason: Ticket 7 {senior.user}"
     assert record in text_of(support.get(url_of(user)))
     assert "already" in text_of(press(senior, url, **typed))
+
+
+def test_an_older_page_asks_again_after_a_new_address_or_a_copy(api, workers, sandbox, support):
+    user = api.user(phone=None)
+    workers.finish(api, api.notify(user, "payment_charged", CHARGE))
+    url = resend_url()
+    opened = form_data(support.get(url))
+    api.call("PUT", f"/users/{user['userId']}", {"email": RIGHT})
+
+    asked_again = support.post(url, opened)
+    assert f"now {RIGHT}" in text_of(asked_again)
+    support.post(url, form_data(asked_again))
+    other_tab = support.post(url, form_data(asked_again) | {"to": DEAD, "why": "Ticket 7"})
+
+    assert "Copies: was 0 , now 1" in text_of(other_tab)
+    assert Notification.objects.count() == 2

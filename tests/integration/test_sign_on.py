@@ -267,7 +267,9 @@ def test_turning_passwords_off_closes_every_road_that_uses_one(idp, configure, c
     assert not earlier.login(**credentials)
     assert client.get("/admin/auth/user/add/").status_code == 403
     refusal = client.get(f"/admin/auth/user/{user.pk}/password/", follow=True)
-    assert "only by single sign-on" in text_of(refusal)
+    assert "is a password account, but staff now log in only by single sign-on" in text_of(refusal)
+    assert "Passwords are off" in text_of(client.get("/admin/auth/user/add/"))
+    assert "no password here" in text_of(client.get("/admin/password_change/"))
 
 
 def test_a_provider_that_is_down_is_named_by_the_page_and_the_doctor(configure):

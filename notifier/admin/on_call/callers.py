@@ -29,6 +29,8 @@ class KeyForm(theme.Form):
 # version from before, and so repeats nothing.
 def _key_question(caller: Caller) -> Question:
     text = "The key is shown once. If one was lost before it was copied, revoke it."
+    if newest := caller.keys.order_by("id").last():
+        text += f" The newest, {newest}, was issued on {display.when(newest.created_at)}."
     return Question(text, {"Keys issued": caller.keys.count()})
 
 

@@ -7,15 +7,16 @@ from django import forms
 from django.contrib import admin
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
+from django.template.loader import render_to_string
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html_join
 from django.utils.text import Truncator
 
 from notifier.admin import action_log, display, groups, origins, sidebar, stalls, theme
 from notifier.admin.base import LargeTableAdmin
 from notifier.admin.buttons import Caveat, Question, button
 from notifier.admin.on_call import clues, dead_letter_search
-from notifier.admin.support import sentences, timeline
+from notifier.admin.support import resending, sentences, timeline
 from notifier.codes import Status
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict
@@ -42,10 +43,18 @@ def _can_go_again(letter: Any) -> bool:
     return _is_alive(letter) and not letter.is_secret and not letter.cancelled_at
 
 
+def _resent(letter: DeadLetter) -> str:
+    """A sentence if support has sent a copy of its own since."""
+    notification = Notification.objects.filter(pk=letter.notification_id).first()
+    at = resending.last_resent_at(notification) if notification else None
+    return f"Support resent this on {display.when(at, seconds=True)}." if at else ""
+
+
 def _with_clues(advice: str) -> Callable[[DeadLetter], Question]:
     def question(letter: DeadLetter) -> Question:
-        facts = display.facts(clues.of(letter.key))
-        return Question(format_html('<p class="n-question">{}</p>{}', advice, facts), {})
+        resent = _resent(letter)
+        context = {"advice": advice, "resent": resent, "clues": display.facts(clues.of(letter.key))}
+        return Question(render_to_string("admin/on_call/unknown.html", context), {"Copy": resent})
 
     return question
 
@@ -151,6 +160,8 @@ class DeadLetterAdmin(LargeTableAdmin):
         if letter.status == Status.UNKNOWN:
             # Or a sweep of the list could double a charge notice.
             raise Conflict("unknown", "It may have arrived. Settle it, or send a copy, by itself.")
+        if resent := _resent(letter):
+            raise Conflict("resent", f"Not replayed. {resent} Discard it, or ask them for another.")
         return _send_again(request, letter, "It is being sent again.")
 
     @button(
@@ -172,8 +183,10 @@ class DeadLetterAdmin(LargeTableAdmin):
         "Send a copy",
         permission=_PERMISSION,
         when=lambda letter: letter.status == Status.UNKNOWN and _can_go_again(letter),
-        confirm="The first message may have arrived, so they may get it twice. The second is "
-        "marked as a copy.",
+        confirm=_with_clues(
+            "The first message may have arrived, so they may get it twice. The second is "
+            "marked as a copy."
+        ),
     )
     def send_copy(self, request: HttpRequest, letter: DeadLetter) -> str:
         return _send_again(request, letter, "A copy is being sent.")

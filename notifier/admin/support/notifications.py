@@ -14,7 +14,7 @@ from notifier.admin import action_log, display, groups, sidebar, stalls, theme
 from notifier.admin.base import LargeTableAdmin
 from notifier.admin.buttons import Caveat, Question, button
 from notifier.admin.support import resending, search, suppressed
-from notifier.codes import Channel
+from notifier.codes import Channel, Status
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict
 from notifier.models import Notification, Recipient
@@ -48,7 +48,6 @@ class ResendForm(theme.Form):
 
 
 def _initial(notification: Notification) -> dict[str, Any]:
-    # A hidden field is no part of the page's version, so a double click is not asked again.
     seen = {"seen": resending.times_resent(notification)}
     return seen | ({"to": ""} if resending.redirectable(notification) else {})
 
@@ -64,13 +63,18 @@ def _question(notification: Notification) -> Question:
     if notification.expires_at <= timezone.now():
         expired = display.when(notification.expires_at)
         warnings.append(f"It expired on {expired}: check that it is still true.")
+    if any(line.status == Status.UNKNOWN for line in record.lines):
+        warnings.append("The first message may have arrived, so they may get it twice.")
+    warnings += stalls.causes(notification.type, [d.channel for d in planned if not d.obstacle])
     context = {
         "notification": notification,
         "going": [str(destination) for destination in planned if not destination.obstacle],
         "warnings": warnings,
     }
     facts = {f"Its {d.channel.code}": "does not go" if d.obstacle else d.name for d in planned}
-    return Question(render_to_string("admin/support/resend.html", context), facts=facts)
+    return Question(
+        render_to_string("admin/support/resend.html", context), facts | {"Copies": times}
+    )
 
 
 @admin.register(Notification)
@@ -135,6 +139,9 @@ class NotificationAdmin(LargeTableAdmin):
         parts = [f"A copy of {notification.type.key} is queued.", *map(str, planned), *delays]
         sentence = " ".join([*parts, f"Reason: {why}"] if why else parts)
         return Caveat(sentence) if delays or len(going) < len(planned) else sentence
+
+    def name_of(self, notification: Notification) -> str:
+        return f"{notification.type.key} for {notification.recipient or 'an audience'}"
 
     def lock(self, subject: Any) -> Any:
         # The person's lock comes first, and is all that a resend needs.

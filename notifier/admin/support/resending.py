@@ -1,5 +1,6 @@
 """Sends one person's notification again, as a new notification that is marked as a copy."""
 
+from datetime import datetime
 from hashlib import sha256
 
 from django.db import transaction
@@ -49,6 +50,19 @@ def times_resent(notification: Notification) -> int:
     copied = _copied_from(notification)
     original = _original(notification, copied)
     return sum(_first(copy, copied) == original for copy in copied)
+
+
+def last_resent_at(notification: Notification) -> datetime | None:
+    """When the newest copy that came after it was made."""
+    copied = _copied_from(notification)
+    original = _original(notification, copied)
+    later = Notification.objects.filter(
+        recipient=notification.recipient_id or 0, pk__gt=notification.pk
+    )
+    for copy in later.filter(origin__has_key="resendOf").order_by("-pk"):
+        if _original(copy, copied) == original:
+            return copy.created_at
+    return None
 
 
 def redirectable(notification: Notification) -> list[Channel]:

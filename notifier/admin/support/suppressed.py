@@ -19,7 +19,7 @@ from notifier.people import suppressions
 
 WARNING = (
     "Lift it only if the address works again, or its owner has asked you to. "
-    "After a STOP, the carrier goes on blocking texts until they reply START."
+    "A phone number that replied STOP stays blocked by its carrier until it replies START."
 )
 FOR_THE_RECORD = "For the record, such as a ticket number."
 
