@@ -37,24 +37,27 @@ def shown(campaign: Campaign) -> dict[str, Any] | None:
     if results.rest:
         later = f"The rest, who got “{campaign.chosen_variant}” later"
         stages = {"The first wave": compared, later: results.rest}
+    measures = tables.measures(campaign)
+    if not (tables.is_opened_in_app(campaign) or any(row.opened for row in results.variants)):
+        measures = [measure for measure in measures if measure != "opened"]
     return {
         "summary": results.summary,
         "winner": results.winner,
         "measure": results.measure,
-        "measures": tables.measures(campaign),
+        "measures": measures,
         "has_lift": bool(campaign.goal and campaign.holdout_percent),
-        "stages": {title: _lines(campaign, table) for title, table in stages.items()},
+        "stages": {title: _lines(campaign, table, measures) for title, table in stages.items()},
         "bars": _bars(compared, results.measure, results.winner) if results.measure else [],
     }
 
 
-def _lines(campaign: Campaign, table: Table) -> list[dict[str, Any]]:
+def _lines(campaign: Campaign, table: Table, measures: list[str]) -> list[dict[str, Any]]:
     rows = [*table.variants, table.holdout] if campaign.holdout_percent else table.variants
     return [
         {
             "label": _label(table, row),
             "row": row,
-            "cells": {measure: _rate(row, measure) for measure in tables.measures(campaign)},
+            "cells": {measure: _rate(row, measure) for measure in measures},
             "lift": row.lift and _lift(row.lift),
         }
         for row in rows

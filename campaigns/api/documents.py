@@ -115,7 +115,9 @@ class RenderedPreview(fields.Document):
 class CampaignPreviews(fields.Document):
     previews = RenderedPreview(many=True)
     estimate = CampaignEstimate()
-    warnings = serializers.ListField(child=fields.Text(), help_text="Likely slips in its wording.")
+    warnings = serializers.ListField(
+        child=fields.Text(), help_text="Likely slips in its wording or setup."
+    )
 
 
 class CampaignTestSent(fields.Document):

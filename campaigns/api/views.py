@@ -10,6 +10,7 @@ from campaigns.api import documents, requests
 from campaigns.checking import estimates, previews
 from campaigns.managing import editing, lifecycle
 from campaigns.models import Campaign
+from campaigns.results import blind_spots
 from campaigns.sending.exports import deliveries
 from notifier.api import bodies, exports, paging
 from notifier.api.endpoint import Endpoint
@@ -125,7 +126,8 @@ class PreviewView(_CampaignEndpoint):
             shown = previews.of_user(campaign, asked["user_id"], asked.get("locale"))
         else:
             shown = previews.of_audience(campaign, estimate.reach.examples, asked.get("locale"))
-        found = {"previews": shown, "estimate": estimate, "warnings": previews.warnings(campaign)}
+        warnings = previews.warnings(campaign) + blind_spots.of(campaign)
+        found = {"previews": shown, "estimate": estimate, "warnings": warnings}
         return Response(documents.CampaignPreviews.of(found))
 
 

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.utils import timezone
 
-from campaigns.models import Campaign
+from campaigns.models import Action, Campaign, PauseReason
 from campaigns.results import engagement, sentences, statistics
 from campaigns.results.statistics import Estimate, Share
 from notifier.codes import Channel
@@ -85,6 +85,21 @@ def measures(campaign: Campaign) -> list[str]:
     return ["opened", "clicked"] * campaign.track + ["converted"] * bool(campaign.goal)
 
 
+def is_opened_in_app(campaign: Campaign) -> bool:
+    """Only an app reports opens: mail has no pixel."""
+    return campaign.channel not in (Channel.EMAIL, Channel.SMS)
+
+
+def _comparison_sent_by(campaign: Campaign) -> datetime | None:
+    """When the last of the people who are compared had their turn, unless more are to come."""
+    if campaign.pause_reason == PauseReason.FIRST_WAVE:
+        return campaign.paused_at
+    if campaign.chosen_variant:
+        approval = campaign.actions.get(kind=Action.Kind.APPROVED)
+        return campaign.actions.filter(kind=Action.Kind.PAUSED, pk__lt=approval.pk).latest("pk").at
+    return campaign.ended_at
+
+
 def _counts(campaign: Campaign) -> Mapping[int, Counter[str]]:
     counts = defaultdict[int, Counter[str]](Counter)
     for group, did in engagement.by_group(campaign).items():
@@ -112,11 +127,12 @@ def _findings(campaign: Campaign, table: Table) -> tuple[str | None, str | None,
     if campaign.goal:
         measure, lasts = "converted", timedelta(seconds=campaign.goal.seconds)
     elif campaign.track:
-        measure = "clicked" if campaign.channel == Channel.EMAIL else "opened"
+        measure = "opened" if is_opened_in_app(campaign) else "clicked"
         lasts = _CLICKS_COME_FOR
     else:
         return None, None, sentences.NOTHING_MEASURED
-    is_over = campaign.ended_at is not None and campaign.ended_at + lasts < timezone.now()
+    sent_by = _comparison_sent_by(campaign)
+    is_over = sent_by is not None and sent_by + lasts < timezone.now()
     shares = {row.name: row.share(measure) for row in table.variants}
     said = [sentences.on_variants(shares, measure, is_over=is_over)] if len(shares) > 1 else []
     if campaign.goal and campaign.holdout_percent:

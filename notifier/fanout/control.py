@@ -31,6 +31,7 @@ from notifier.models import (
 from notifier.notifications import work_list
 from notifier.runtime import waking
 from notifier.runtime.pools import CONTROL, pool_for
+from notifier.sending.policy import LONGEST_BACKOFF_SECONDS
 
 _IN_FLIGHT = [ChunkState.QUEUED, ChunkState.RUNNING, ChunkState.CLOSING]
 
@@ -169,9 +170,14 @@ def lift_budget(notification: int) -> None:
 
 
 def has_spent_budget(notification: int) -> bool:
+    """Whether all of it has gone out, the retries included."""
     # A worker may yet give back what it has taken of the budget.
     in_flight = Chunk.objects.filter(fanout=OuterRef("pk"), state__in=_IN_FLIGHT)
-    return not _all(notification).filter(Q(budget__gt=0) | Exists(in_flight)).exists()
+    if _all(notification).filter(Q(budget__gt=0) | Exists(in_flight)).exists():
+        return False
+    # One that is put off for longer, as by quiet hours, is not worth the wait.
+    soon = timezone.now() + timedelta(seconds=LONGEST_BACKOFF_SECONDS)
+    return not Pending.objects.filter(notification_id=notification, due_at__lte=soon).exists()
 
 
 def has_people_waiting(notification: int) -> bool:

@@ -1,6 +1,7 @@
 from collections import Counter
 
 from notifier.fanout import planning
+from notifier.models import NotificationType, Pending
 from tests.harness.campaigns import Campaign, people, received
 
 
@@ -25,3 +26,16 @@ def test_a_first_wave_smaller_than_the_number_of_chunks_favours_none(
 
     assert len(received(sandbox)) == 8
     assert max(map(shoppers.index, received(sandbox))) > 20
+
+
+def test_a_first_wave_is_not_out_until_its_retries_are(api, sandbox, workers):
+    NotificationType.objects.update(retry_seconds=600)
+    sandbox.switch("fcm", fault="error", faultCalls=2)
+    campaign = Campaign(api, people(api, 5), firstWave=2).start()
+    workers.run_until(lambda: Pending.objects.count() == 2)
+    workers.step()
+    assert campaign.read()["state"] == "running"
+
+    workers.skip_waits()
+
+    assert campaign.reaches("paused", workers)["counts"]["sent"] == 2

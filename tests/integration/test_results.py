@@ -89,6 +89,17 @@ def test_once_the_window_has_closed_it_is_no_longer_too_early(api, workers):
     assert campaign.read()["results"]["summary"].startswith("No variant did clearly better")
 
 
+def test_a_first_waves_window_closes_while_it_waits_and_stays_closed(api, workers):
+    campaign = experiment(api, people(api, 4), goal=GOAL, firstWave=2).start()
+    assert "too early" in campaign.reaches("paused", workers)["results"]["summary"]
+
+    models.Campaign.objects.update(paused_at=Now() - timedelta(hours=2))
+    models.Action.objects.update(at=Now() - timedelta(hours=2))
+
+    for document in (campaign.read(), campaign.do("resume", {"variant": "A"})):
+        assert document["results"]["summary"].startswith("No variant did clearly better")
+
+
 def test_a_tracked_campaign_without_variants_has_one_row(api, workers):
     campaign = Campaign(api, people(api, 3), track=True).start()
 

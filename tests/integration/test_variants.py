@@ -133,11 +133,12 @@ def test_the_rest_get_the_chosen_variant_and_stay_out_of_the_comparison(api, san
 
 
 def test_a_retry_keeps_its_variant_after_another_is_chosen(api, sandbox, workers):
+    NotificationType.objects.update(retry_seconds=600)
     sandbox.switch("fcm", fault="error", faultCalls=2)
     nearly_all_a = [variants("A")[0] | {"weight": 10**6}, variants("B")[0] | {"weight": 0.001}]
     campaign = experiment(api, people(api, 5), variants=nearly_all_a, firstWave=2).start()
-    workers.step()
-    Pending.objects.update(due_at=Now() + timedelta(hours=1))
+    workers.run_until(lambda: Pending.objects.count() == 2)
+    Pending.objects.update(due_at=Now() + timedelta(hours=8))
     campaign.reaches("paused", workers)
 
     campaign.do("resume", {"variant": "B"})
@@ -271,3 +272,15 @@ def test_results_outlast_the_deliveries(api, workers):
 
     assert not Chunk.objects.exists()
     assert campaign.read()["results"] == results
+
+
+def test_the_preview_warns_of_results_that_can_show_nothing(api, sandbox):
+    def warnings(channel="push", **settings):
+        return " ".join(
+            experiment(api, {"all": True}, channel, **settings).do("preview")["warnings"]
+        )
+
+    assert "variants cannot be compared" in warnings()
+    assert "holdout will show nothing" in warnings(track=True, holdoutPercent=5)
+    assert "will count no clicks" in warnings("email", track=True)
+    assert warnings(track=True) == ""

@@ -1,0 +1,24 @@
+"""Warns, before a campaign starts, of what its results will be unable to show."""
+
+from campaigns.models import Campaign
+from campaigns.results import tables
+from notifier.wording import wordings
+
+
+def of(campaign: Campaign) -> list[str]:
+    found = []
+    if campaign.holdout_percent and not campaign.goal:
+        found.append("It has a holdout but no goal, so the holdout will show nothing.")
+    if len(campaign.variant_list) > 1 and not (campaign.goal or campaign.track):
+        found.append("It has no goal and is not tracked, so its variants cannot be compared.")
+    if campaign.track and not tables.is_opened_in_app(campaign) and _lacks_html(campaign):
+        found.append("Only links in HTML mail are tracked, so its plain text will count no clicks.")
+    return found
+
+
+def _lacks_html(campaign: Campaign) -> bool:
+    return any(
+        not template.parts.get("html")
+        for wording in campaign.wordings
+        for template in wordings.on_channel(wording.pk, campaign.channel).values()
+    )
