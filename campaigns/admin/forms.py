@@ -189,6 +189,11 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
         self.add_error(field if field and not self.fields[field].disabled else None, refusal.detail)
 
 
+def settings_of(campaign: Campaign) -> versions.Facts:
+    """Everything that the form can change, under the form's labels."""
+    return {**versions.of_form(CampaignForm(None, model=campaign)), **_facts(campaign)}
+
+
 def _facts(campaign: Campaign) -> versions.Facts:
     """What an edit rests on, where the fields' initial values do not say it, or say it badly."""
     stage = "a draft" if campaign.state == State.DRAFT else "started"

@@ -6,16 +6,15 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from campaigns.admin import pitfalls, shown
+from campaigns.admin import forms, pitfalls, shown
 from campaigns.checking import estimates, guards, previews
 from campaigns.managing import editing
-from campaigns.models import Action, Campaign, PauseReason, Source, State
-from campaigns.results import tables
+from campaigns.models import Campaign, PauseReason, Source, State
+from campaigns.results import blind_spots, tables
 from campaigns.sending import remaining, retrying
 from campaigns.targeting.selection import Sample
 from notifier.admin.buttons import Question
 from notifier.errors import Conflict
-from notifier.wording import wordings
 
 
 def start(campaign: Campaign) -> Question:
@@ -24,6 +23,7 @@ def start(campaign: Campaign) -> Question:
         raise Conflict("wrong_state", f"This campaign is already {campaign.state}.")
     people = guards.check_start(campaign)
     warnings = previews.warnings(campaign) + pitfalls.of_timing(campaign, people)
+    warnings += blind_spots.of(campaign)
     if campaign.first_wave and campaign.first_wave >= estimates.size(people) > 0:
         warnings.append("Its first wave takes in everyone, so nothing will wait for approval.")
     tallies = shown.condition_tallies(editing.audience_of(campaign))
@@ -76,12 +76,7 @@ def _about(
 
 
 def _content(campaign: Campaign) -> dict[str, Any]:
-    edit = campaign.actions.filter(kind=Action.Kind.EDITED).first()
-    return {
-        "To": shown.audience(campaign),
-        "Wording": {each.variant: wordings.as_templates(each) for each in campaign.wordings},
-        "Last edit": edit and [edit.at, f"by {edit.author}. {edit.detail}"],
-    }
+    return {"To": shown.audience(campaign), **forms.settings_of(campaign)}
 
 
 def _headcount(campaign: Campaign, people: Sample) -> str:

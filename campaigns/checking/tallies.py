@@ -50,7 +50,8 @@ def _cause(condition: Condition, candidates: Sample) -> str:
         return f" Its commonest values are {', '.join(f'“{value}”' for value in values)}."
     if attributes.count_meeting([conditions.clean(field, "exists", True)], candidates.keys)[0]:
         return ""
-    known = {other.casefold(): other for other in attributes.names() if other != name}
+    offered = [*attributes.names(), *conditions.OWN_FIELDS]
+    known = {other.casefold(): other for other in offered if other != name}
     alike = get_close_matches(name.casefold(), known, n=1)
     hint = f" Did you mean “{known[alike[0]]}”?" if alike else ""
     return f" None of them has an attribute called “{name}”.{hint}"

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.html import escape, format_html
@@ -28,7 +29,9 @@ def _effect_of_replacing(key: str) -> str:
 
 def _delete_question(saved: RecipientList) -> str:
     if sentences := uses.describe(saved, with_ended=True):
-        raise Conflict("list_in_use", f"The list cannot be deleted. {' '.join(sentences)}")
+        until = "A campaign keeps its lists until it has ended and its deliveries have been dropped"
+        until += f", {settings.NOTIFIER_RETENTION_DAYS} days later."
+        raise Conflict("list_in_use", f"It cannot be deleted yet. {' '.join(sentences)} {until}")
     return f"The list of {saved.size:,} goes for good. The users on it stay."
 
 

@@ -11,11 +11,14 @@ def describe(saved: RecipientList, *, with_ended: bool = False) -> list[str]:
     if not with_ended:
         campaigns = campaigns.filter(ended_at=None)
     sentences = []
-    for verb, users in [
-        ("sends to it", campaigns.filter(recipient_list=saved)),
-        ("leaves it out", campaigns.filter(exclusions__recipient_list=saved)),
+    for present, past, users in [
+        ("sends to it", "used it", campaigns.filter(recipient_list=saved)),
+        ("leaves it out", "left it out", campaigns.filter(exclusions__recipient_list=saved)),
     ]:
-        sentences += [f"“{each}” ({each.state}) {verb}." for each in users[:_MOST_NAMED]]
+        sentences += [
+            f"“{each}” ({each.state}) {past if each.ended_at else present}."
+            for each in users[:_MOST_NAMED]
+        ]
         if (more := users.count() - _MOST_NAMED) > 0:
-            sentences.append(f"So do {more:,} more.")
+            sentences.append(f"There are {more:,} more.")
     return sentences

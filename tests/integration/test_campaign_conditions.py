@@ -202,6 +202,7 @@ def test_the_form_offers_the_attributes_counts_each_condition_and_warns(api, mar
     )
     assert "“vip is not yes” leaves out nobody." in reach(("vip", "ne", "yes"))
     assert "attribute called “Plans”. Did you mean “plan”?" in reach(("Plans", "eq", "gold"))
+    assert "Did you mean “email”?" in reach(("Email", "exists", ""))
 
 
 def test_among_many_people_a_count_is_marked_as_a_guess_and_sign_ups_do_not_shake_it(marketing):

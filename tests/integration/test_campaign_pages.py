@@ -134,7 +134,7 @@ def test_start_asks_again_if_the_audience_or_anything_else_has_changed(api, mark
     assert "People: was 2 , now 300" in tab.text
     campaign.edit(rate=5)
     tab.submit()
-    assert "Changed rate." in tab.text
+    assert "People a second: was empty, now 5" in tab.text
 
     assert campaign.read()["state"] == "draft"
     assert said(tab.submit()) == ["The campaign is running."]
