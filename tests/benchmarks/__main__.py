@@ -25,6 +25,7 @@ from tests.benchmarks.world import running_world
 QUICK = [
     throughput.reminders,
     beside_release.against_release,
+    beside_release.imports_against_release,
     throughput.email,
     latency.steady,
     reads.lineup,
@@ -36,6 +37,7 @@ QUICK = [
     loading.imports,
 ]
 FULL = [
+    beside_release.sparse_against_release,
     isolation.snapshot,
     isolation.flood,
     inbox.inbox,

@@ -61,7 +61,8 @@ def traffic(world, seconds, codes, orders=0):
 def codes(world):
     world.populate(_BUSY_PEOPLE)
     traffic(world, 1, codes=20)
-    yield Figure("Login code p99 at 20/s, idle", percentile(traffic(world, 10, codes=20), 99), "s")
+    idle = traffic(world, 20, codes=20)
+    yield Figure("Login code p99 at 20/s, idle", percentile(idle, 99), "s", under=0.1)
 
     match_id = matchday.enter(world, _BUSY_PEOPLE)
     texted = world.audience(range(_CODE_PEOPLE + 1, WITH_NUMBERS + 1))
@@ -77,7 +78,7 @@ def codes(world):
     world.api.schedule(match_id, None)
     world.wait_idle()
     yield Figure("Login code p50 at 20/s, under three fan-outs", percentile(busy, 50), "s")
-    yield Figure("Login code p99 at 20/s, under three fan-outs", percentile(busy, 99), "s", under=1)
+    yield Figure("Login code p99 under them", percentile(busy, 99), "s", under=0.3)
     yield Figure(
         "SMS meanwhile, on the 200/s account", len(moments) / (moments[-1] - moments[0]), "/s"
     )

@@ -6,12 +6,12 @@ _SIDES = {side: [f"{side}-{number}" for number in range(26)] for side in ("north
 # These many people's teams go through the API, and everyone else's are copies of theirs.
 _ORIGINALS = 200
 
-_COPY = f"""
+_COPY = """
 INSERT INTO matches_entry (match_id, recipient_id, teams, players)
-SELECT e.match_id, n, e.teams, e.players FROM generate_series({{0}}, {{1}}) n
+SELECT e.match_id, {first} + {step} * n, e.teams, e.players FROM generate_series({{0}}, {{1}}) n
 CROSS JOIN LATERAL (
     SELECT * FROM matches_entry
-    WHERE match_id = MATCH AND recipient_id = FIRST + mod(n, {_ORIGINALS}) OFFSET 0
+    WHERE match_id = {match} AND recipient_id = {first} + {step} * mod(n, {originals}) OFFSET 0
 ) e
 """
 
@@ -29,18 +29,17 @@ def first_side():
     ]
 
 
-def enter(world, last, first=1, *, lineup=True):
+def enter(world, last, first=1, *, step=1, lineup=True):
     """A match without a time yet, which people `first` to `last` have entered."""
-    match_id = world.api.match([])
-    entries = [{"userId": f"u{first + n}", "teams": teams()} for n in range(_ORIGINALS)]
+    match_id, entrants = world.api.match([]), range(first, last + 1, step)
+    entries = [{"userId": f"u{number}", "teams": teams()} for number in entrants[:_ORIGINALS]]
     world.api.call("POST", f"/matches/{match_id}/entries", {"entries": entries})
     [(match,)] = world.sql(
         "UPDATE matches_match SET entrants = %s WHERE key = %s RETURNING id",
-        [last - first + 1, match_id],
+        [len(entrants), match_id],
     )
-    world.in_halves(
-        _COPY.replace("MATCH", str(match)).replace("FIRST", str(first)), first + _ORIGINALS, last
-    )
+    copy = _COPY.format(match=match, first=first, step=step, originals=_ORIGINALS)
+    world.in_halves(copy, _ORIGINALS, len(entrants) - 1)
     sides = [{"name": name, "playing": squad[:11]} for name, squad in _SIDES.items()]
     if lineup:
         world.api.call("PUT", f"/matches/{match_id}/lineup", {"sides": sides})

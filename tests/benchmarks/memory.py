@@ -25,5 +25,5 @@ class MemoryWatch:
 
     @property
     def late_growth(self):
-        """How far the last quarter rose above all before it."""
-        return self.peak - max(self.megabytes[: len(self.megabytes) * 3 // 4 + 1])
+        """How far the second half rose above the first."""
+        return self.peak - max(self.megabytes[: len(self.megabytes) // 2 + 1])

@@ -1,6 +1,7 @@
 """Large sends. The people are loaded in steps, so that each campaign goes to everyone."""
 
 from datetime import datetime
+from statistics import median
 
 from tests.benchmarks import matchday, throughput
 from tests.benchmarks.figures import Figure
@@ -22,7 +23,7 @@ def _at_size(name, rate, tenth, watch):
     if tenth:
         yield Figure(f"{name}: ratio to a tenth of the size", rate / tenth, at_least=0.75)
     yield Figure(f"{name}: largest worker", watch.peak, "MB", under=200)
-    yield Figure(f"{name}: its growth in the last quarter", watch.late_growth, "MB", under=10)
+    yield Figure(f"{name}: its growth in the second half", watch.late_growth, "MB", under=10)
 
 
 def _reminders_with_a_small_match(world, watch=lambda: None):
@@ -54,21 +55,21 @@ def fairness(world):
 
 def tenths(world):
     world.populate(MILLION)
-    _tenths["reminders"] = throughput.reminder_rate(world, MILLION // 2)
-    yield Figure("500,000 reminders", _tenths["reminders"], "/s")
     sends = []
     for number in range(1, 6):
         sends.append(_campaign_rate(world))
         yield Figure(f"1M campaign, send {number} to the same people", sends[-1], "/s")
-    _tenths["campaign"] = sends[0]
+    _tenths["campaign"] = median(sends)
     yield Figure("Ratio of the fifth send to the first", sends[4] / sends[0], at_least=0.75)
 
 
 def five_million(world):
     world.populate(5 * MILLION)
+    tenth = median(throughput.reminder_rate(world, MILLION // 2) for _ in range(3))
+    yield Figure("500,000 reminders, the median of three", tenth, "/s")
     watch = MemoryWatch(world.stack.status["processes"]["transactional.push"])
     rate, beside = _reminders_with_a_small_match(world, watch)
-    yield from _at_size("5M reminders", rate, _tenths.get("reminders"), watch)
+    yield from _at_size("5M reminders", rate, tenth, watch)
     yield from beside
     yield throughput.storage(world)
 
