@@ -34,6 +34,10 @@ def start_again(
         addresses=[delivery.address for delivery in ended],
         statuses=[delivery.status for delivery in ended],
     )
+    if unaddressed := [recipient for recipient, _, address, *_ in revived if not address]:
+        SQL.run(
+            "forget", recipients=unaddressed, notification=notification.pk, day=notification.day
+        )
     work_list.add(
         Work(
             notification.pk,

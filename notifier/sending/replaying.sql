@@ -25,3 +25,9 @@ WITH revived AS (
     ))
 )
 SELECT recipient, channel, address, chunk, attempts FROM revived
+
+-- name: forget
+-- These failed before an address was chosen. The new round writes a row for each address instead.
+DELETE FROM notifier_delivery
+WHERE recipient = ANY(%(recipients)s::bigint[]) AND notification = %(notification)s
+    AND day = %(day)s AND address = 0 AND status = {Status.PENDING}

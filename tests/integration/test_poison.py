@@ -282,3 +282,21 @@ def test_runaways_give_their_worker_back_after_a_slice(api, workers, sandbox, mo
     assert [api.notification(id)["final"] for id in ids] == [True, False, False]
     failed = [("push", "failed", "template_error")]
     assert [outcomes(workers.finish(api, id)) for id in ids] == [failed] * 3
+
+
+def test_a_person_who_could_not_be_prepared_is_reached_by_a_retry(
+    api, workers, sandbox, crowd, composer, monkeypatch
+):
+    compose = Composer.compose
+    composer(lambda *_: 1 / 0)
+    campaign = Campaign(api, crowd).start()
+    assert campaign.reaches("finished", workers)["reasons"] == {"internal_error": 1}
+    campaign.do("retry-failed")
+    assert campaign.reaches("finished", workers)["reasons"] == {"internal_error": 1}
+
+    monkeypatch.setattr(Composer, "compose", compose)
+    campaign.do("retry-failed")
+    campaign.reaches("finished", workers)
+
+    assert campaign.counts == {"audience": 11, "sent": 11}
+    assert received(sandbox) == once_each(crowd)
