@@ -84,11 +84,12 @@ class FormPages(base.Admin):
         if form.campaign and not saved.changed:
             messages.info(request, "Nothing was changed.")
         else:
-            self.record(request, saved.campaign, "Edited" if form.campaign else "Created")
+            if not saved.is_repeat:
+                self.record(request, saved.campaign, "Edited" if form.campaign else "Created")
             messages.success(request, "Saved." if form.campaign else "Saved as a draft.")
         if unknown := saved.unknown_user_ids:
             some = ", ".join(unknown[:_UNKNOWN_IDS_SHOWN])
-            messages.warning(request, f"Left out {len(unknown):,} ids of no user: {some}")
+            messages.warning(request, f"Ids of no user were left out ({len(unknown):,}): {some}")
         return HttpResponseRedirect(self.url("change", saved.campaign.pk))
 
     def lists_view(self, request: HttpRequest) -> HttpResponseBase:

@@ -80,6 +80,8 @@ class Saved(NamedTuple):
     unknown_user_ids: list[str]
     # What an edit has changed, of `NAMES`.
     changed: frozenset[str] = frozenset()
+    # An earlier request with the same key made it.
+    is_repeat: bool = False
 
 
 def changeable(campaign: Campaign) -> frozenset[str]:
@@ -103,7 +105,8 @@ def create(*, author: str, idempotency_key: str | None = None, **given: Any) -> 
             if earlier.fingerprint != campaign.fingerprint:
                 detail = "This key was already used for another campaign."
                 raise Refusal("idempotency_conflict", detail, field="idempotencyKey")
-            return Saved(earlier, SQL.column("unknown", user_ids=list(given["audience"].user_ids)))
+            unknown = SQL.column("unknown", user_ids=list(given["audience"].user_ids))
+            return Saved(earlier, unknown, is_repeat=True)
     _hold_people(given["audience"])
     unknown = _apply(campaign, given, author)
     campaign.note(Action.Kind.CREATED, author)

@@ -12,6 +12,7 @@ from django.template.loader import render_to_string
 from django.template.response import SimpleTemplateResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.http import url_has_allowed_host_and_scheme
+from psycopg.errors import ReadOnlySqlTransaction
 
 from notifier.errors import Refusal
 
@@ -41,7 +42,7 @@ _WORDS: dict[int, tuple[str, str]] = {
     ),
     HTTPStatus.SERVICE_UNAVAILABLE: (
         "Notifier is not available",
-        "Its database does not answer, or its disk is full. Try again in a moment.",
+        "Its database does not answer or is read-only, or its disk is full. Try again in a moment.",
     ),
 }
 _REFUSED = ("That cannot be done", "")
@@ -82,7 +83,7 @@ def _words(request: HttpRequest, status: int) -> tuple[str, str]:
             return _REFUSED[0], detail
         case PermissionDenied(args=[detail]):
             return title, detail
-        case OperationalError() | InterfaceError():
+        case OperationalError() | InterfaceError() | Exception(__cause__=ReadOnlySqlTransaction()):
             return _WORDS[HTTPStatus.SERVICE_UNAVAILABLE]
         case None if status == HTTPStatus.FORBIDDEN:
             # Only the check of the CSRF token refuses without raising.

@@ -35,7 +35,7 @@ FILE_SCHEMAS = {
 MEDIA_TYPES = tuple(FILE_SCHEMAS)
 # HTTP clients declare these without looking at the file.
 _DEFAULT_CHARSETS = re.compile(r"(?i)utf-?8|(us-)?ascii|iso-?8859-1|latin-?1")
-_TABLE_TYPE = re.compile("csv|separated-values|ndjson|jsonl|json-?lines|excel|spreadsheet")
+_TABLE_TYPE = re.compile("csv|separated-values|json|excel|spreadsheet")
 
 
 class RefusedRow(fields.Document):

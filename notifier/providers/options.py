@@ -116,6 +116,8 @@ class Options:
     def _resolve(self, name: str, value: Any) -> Any:
         if isinstance(value, dict):
             return {key: self._resolve(f"{name}.{key}", item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._resolve(name, item) for item in value]
         if isinstance(value, str) and value.startswith("env:"):
             if value[4:] not in os.environ:
                 self.refuse(name, f"needs the environment variable {value[4:]}, which is not set")

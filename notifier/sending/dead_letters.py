@@ -12,14 +12,16 @@ from notifier.codes import FanoutState, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.delivery_keys import DeliveryKey
 from notifier.errors import Conflict, NotFound
-from notifier.models import DeadLetter, Event, Fanout, Notification
-from notifier.notifications import audiences, settling
+from notifier.models import DeadLetter, Event, Fanout, Notification, Recipient
+from notifier.notifications import audiences, copies, settling
 from notifier.sending import replaying
 
 
 @transaction.atomic
 def replay(key: DeliveryKey, *, author: str) -> None:
     """Starts a fresh round of attempts. Its claim checks preferences and suppressions again."""
+    # Support's resend holds the person too, so one of the two always sees the other.
+    Recipient.objects.select_for_update(no_key=True).filter(pk=key.recipient).exists()
     singles = settling.lock([key.notification])
     delivery = _lock(key)
     if delivery.status not in (Status.FAILED, Status.UNKNOWN) or not _letter(key).exists():
@@ -27,6 +29,10 @@ def replay(key: DeliveryKey, *, author: str) -> None:
     notification = Notification.objects.select_related("type").get(pk=key.notification)
     fanout = Fanout.objects.filter(chunks=delivery.chunk).first()
     _check_sendable(notification, fanout)
+    if delivery.status == Status.FAILED and (at := copies.last_made_at(notification)):
+        # It would go as an original, so a charge notice would read as a second charge.
+        resent = f"Support resent this on {timezone.localtime(at):%d %b %Y at %H:%M %Z}."
+        raise Conflict("resent", f"Not replayed. {resent} Discard it, or ask them for another.")
 
     fanout_id = fanout.pk if fanout else 0
     replaying.start_again(notification, [delivery], fanout=fanout_id, due_at=timezone.now())

@@ -229,6 +229,19 @@ def test_an_upload_says_what_holds_it_up_and_that_it_refused_rows(workers):
     assert "held up" not in text_of(root.get(url))
 
 
+def test_support_is_asked_again_after_a_replay(api, workers, sandbox, on_call):
+    _, _, letter = dead_letter(api, workers, sandbox, fault="take_and_drop")
+    resend = f"/admin/notifier/notification/{letter.notification_id}/resend/"
+    support = staff_client("Support")
+    opened = form_data(support.get(resend))
+    send_copy = f"{LETTERS}{letter.pk}/send-copy/"
+    on_call.post(send_copy, form_data(on_call.get(send_copy)))
+    workers.run_until(lambda: not Notification.objects.filter(finished_at=None).exists())
+
+    assert "in doubt: was 1 , now 0" in text_of(support.post(resend, opened))
+    assert Notification.objects.count() == 1
+
+
 def test_on_call_is_told_of_supports_copy_and_cannot_replay_over_it(api, workers, sandbox, on_call):
     _, _, letter = dead_letter(api, workers, sandbox, fault="take_and_drop")
     settle, support = f"{LETTERS}{letter.pk}/settle/", staff_client("Support")
@@ -244,6 +257,9 @@ def test_on_call_is_told_of_supports_copy_and_cannot_replay_over_it(api, workers
     refusal = on_call.post(f"{LETTERS}{DeadLetter.objects.get().pk}/replay/", follow=True)
 
     assert "Not replayed. Support resent this on" in text_of(refusal)
+    [listed] = api.get("/dead-letters")
+    by_caller = api.request("POST", f"/dead-letters/{listed['deadLetterId']}/replay")
+    assert (by_caller.status_code, by_caller.json()["code"]) == (409, "resent")
     other_tab = text_of(on_call.post(settle, answer | {"arrived": "yes"}, follow=True))
     assert re.search(rf"there. {on_call.user}, on .*: Settle: Marked as not arrived", other_tab)
 

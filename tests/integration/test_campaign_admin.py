@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.admin.models import LogEntry
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -50,7 +51,8 @@ def test_the_form_saves_one_draft_however_often_it_is_sent(api, marketing):
     assert (draft["localTime"], draft["windowSeconds"]) == (form["local_time"], 90)
     assert draft["templates"] == {"en": {"sms": {"body": "Half price"}}}
     assert draft["audience"]["userCount"] == 1
-    assert "Left out 1 ids of no user: nobody" in said(responses[0])
+    assert "Ids of no user were left out (1): nobody" in said(responses[0])
+    assert [entry.change_message for entry in LogEntry.objects.all()] == ["Created"]
 
 
 def test_a_bad_form_names_its_field_and_saves_nothing(marketing):

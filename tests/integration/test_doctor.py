@@ -22,6 +22,7 @@ from notifier.monitoring.doctor import work
 from notifier.runtime import presence, redis_client
 from tests.factories import CallerFactory
 from tests.harness.failover import ManagedRedis, port_of, running_redis
+from tests.harness.staff import form_data, staff_client, text_of
 from tests.integration.test_monitoring import doctor, healthy  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("healthy")
@@ -69,6 +70,25 @@ def test_intake_answers_503_while_the_database_is_read_only(api, session):
     session.execute("SET default_transaction_read_only = on")
 
     assert api.request("PUT", "/users/u", {}).json()["code"] == "unavailable"
+
+
+def test_the_admin_says_that_the_database_is_read_only(session):
+    accounts.current()
+    on_call, account = staff_client("On-call"), Account.objects.get(name="mail")
+    on_call.raise_request_exception = False
+    url = f"/admin/notifier/account/{account.pk}/disable/"
+    answers = form_data(on_call.get(url))
+    session.execute("SET default_transaction_read_only = on")
+
+    assert "is read-only" in text_of(on_call.post(url, answers))
+
+
+def test_a_phone_region_of_no_country_is_a_fault(settings):
+    settings.NOTIFIER_PHONE_REGION = "UK"
+
+    status, output = doctor()
+
+    assert (status, "UK, which names no country" in output) == (1, True)
 
 
 def test_the_probe_reaches_the_log_and_leaves_no_row_behind(session):

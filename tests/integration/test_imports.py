@@ -288,3 +288,7 @@ def test_the_command_fails_when_nothing_was_imported(tmp_path):
     file.write_text("userId,email\n1,nobody\n")
     with pytest.raises(CommandError, match="Every row was refused"):
         call_command("import_users", file)
+
+
+def test_a_json_array_may_be_labelled_as_json(api):
+    assert send(api, '[{"userId": "a"}, {"userId": "b"}]', "application/json")["created"] == 2

@@ -61,7 +61,8 @@ class AccountAdmin(Admin):
         obj.save(update_fields=form.changed_data)
 
     def construct_change_message(self, request: HttpRequest, form: Any, *_: Any) -> str:
-        changes = [f"{name} to {form.cleaned_data[name]}" for name in form.changed_data]
+        given = {name: form.cleaned_data[name] for name in form.changed_data}
+        changes = [f"{name} to {'its default' if to is None else to}" for name, to in given.items()]
         return f"Set {' and '.join(changes)}." if changes else "Changed nothing."
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:

@@ -16,11 +16,12 @@ from notifier.admin import action_log, display, groups, origins, sidebar, stalls
 from notifier.admin.base import LargeTableAdmin
 from notifier.admin.buttons import Caveat, Question, button
 from notifier.admin.on_call import clues, dead_letter_search
-from notifier.admin.support import resending, sentences, timeline
+from notifier.admin.support import sentences, timeline
 from notifier.codes import Status
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict
 from notifier.models import Address, DeadLetter, Event, Notification, NotificationType, Recipient
+from notifier.notifications import copies
 from notifier.sending import dead_letters
 
 _PERMISSION = "notifier.change_deadletter"
@@ -46,7 +47,7 @@ def _can_go_again(letter: Any) -> bool:
 def _resent(letter: DeadLetter) -> str:
     """A sentence if support has sent a copy of its own since."""
     notification = Notification.objects.filter(pk=letter.notification_id).first()
-    at = resending.last_resent_at(notification) if notification else None
+    at = copies.last_made_at(notification) if notification else None
     return f"Support resent this on {display.when(at, seconds=True)}." if at else ""
 
 
@@ -160,8 +161,6 @@ class DeadLetterAdmin(LargeTableAdmin):
         if letter.status == Status.UNKNOWN:
             # Or a sweep of the list could double a charge notice.
             raise Conflict("unknown", "It may have arrived. Settle it, or send a copy, by itself.")
-        if resent := _resent(letter):
-            raise Conflict("resent", f"Not replayed. {resent} Discard it, or ask them for another.")
         return _send_again(request, letter, "It is being sent again.")
 
     @button(

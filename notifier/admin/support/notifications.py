@@ -14,10 +14,11 @@ from notifier.admin import action_log, display, groups, sidebar, stalls, theme
 from notifier.admin.base import LargeTableAdmin
 from notifier.admin.buttons import Caveat, Question, button
 from notifier.admin.support import resending, search, suppressed
-from notifier.codes import Channel, Status
+from notifier.codes import NOT_REACHED, Channel, Status
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict
 from notifier.models import Notification, Recipient
+from notifier.notifications import copies
 from notifier.people import recipients
 
 
@@ -48,7 +49,7 @@ class ResendForm(theme.Form):
 
 
 def _initial(notification: Notification) -> dict[str, Any]:
-    seen = {"seen": resending.times_resent(notification)}
+    seen = {"seen": copies.count(notification)}
     return seen | ({"to": ""} if resending.redirectable(notification) else {})
 
 
@@ -58,7 +59,7 @@ def _question(notification: Notification) -> Question:
         raise Conflict("not_resendable", reason)
     planned = resending.destinations_of(record)
     warnings = [str(destination) for destination in planned if destination.obstacle]
-    if times := resending.times_resent(notification):
+    if times := copies.count(notification):
         warnings.append(f"It has been resent {'once' if times == 1 else f'{times} times'} already.")
     if notification.expires_at <= timezone.now():
         expired = display.when(notification.expires_at)
@@ -72,8 +73,13 @@ def _question(notification: Notification) -> Question:
         "warnings": warnings,
     }
     facts = {f"Its {d.channel.code}": "does not go" if d.obstacle else d.name for d in planned}
+    # A replay may have sent it since the page was opened. A late receipt is no such change.
+    missed = sum(
+        line.status in NOT_REACHED or line.status == Status.UNKNOWN for line in record.lines
+    )
     return Question(
-        render_to_string("admin/support/resend.html", context), facts | {"Copies": times}
+        render_to_string("admin/support/resend.html", context),
+        facts | {"Copies": times, "Deliveries that failed or are in doubt": missed},
     )
 
 

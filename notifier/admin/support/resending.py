@@ -1,6 +1,5 @@
 """Sends one person's notification again, as a new notification that is marked as a copy."""
 
-from datetime import datetime
 from hashlib import sha256
 
 from django.db import transaction
@@ -12,7 +11,7 @@ from notifier.codes import AddressState, Channel, DigestRole
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict, Invalid, Refusal
 from notifier.models import Caller, Notification
-from notifier.notifications import attachments, history, intake
+from notifier.notifications import attachments, copies, history, intake
 from notifier.notifications.history import Record
 from notifier.people import recipients
 
@@ -45,26 +44,6 @@ def record_of(notification: Notification) -> Record:
     return history.get(public_id(notification.pk, notification.recipient_id))
 
 
-def times_resent(notification: Notification) -> int:
-    """All the copies of its original, whichever of them each was made from."""
-    copied = _copied_from(notification)
-    original = _original(notification, copied)
-    return sum(_first(copy, copied) == original for copy in copied)
-
-
-def last_resent_at(notification: Notification) -> datetime | None:
-    """When the newest copy that came after it was made."""
-    copied = _copied_from(notification)
-    original = _original(notification, copied)
-    later = Notification.objects.filter(
-        recipient=notification.recipient_id or 0, pk__gt=notification.pk
-    )
-    for copy in later.filter(origin__has_key="resendOf").order_by("-pk"):
-        if _original(copy, copied) == original:
-            return copy.created_at
-    return None
-
-
 def redirectable(notification: Notification) -> list[Channel]:
     """The channels on which a copy can be given another address."""
     used = (*notification.channels, notification.type.fallback_channel)
@@ -79,7 +58,7 @@ def destinations_of(record: Record, other: str = "") -> list[Destination]:
 def resend(notification: Notification, *, seen: int, other: str = "") -> bool:
     """False if that copy exists already. With `other`, it goes to that address alone.
 
-    `seen` is `times_resent` as the page showed it. It makes the idempotency key, so a double
+    `seen` is `copies.count` as the page showed it. It makes the idempotency key, so a double
     click sends one copy, and so do two people who work on the same ticket.
     """
     record = record_of(notification)
@@ -91,7 +70,7 @@ def resend(notification: Notification, *, seen: int, other: str = "") -> bool:
     if all(destination.obstacle for destination in planned):
         raise Conflict("not_resendable", f"No copy was sent. {' '.join(map(str, planned))}")
     by, to = _route(record, other)
-    original = _original(notification, _copied_from(notification))
+    original = copies.original_of(notification)
     # A copy to another address is no duplicate.
     where = f"-{sha256(repr((by, to)).encode()).hexdigest()[:8]}" if to else ""
     request = intake.Request(
@@ -105,14 +84,14 @@ def resend(notification: Notification, *, seen: int, other: str = "") -> bool:
         attachments=() if other and attachments.CHANNEL not in by else attachments.of(notification),
         origin={"resendOf": original},
     )
-    before = times_resent(notification)
+    before = copies.count(notification)
     [answer] = intake.accept(Caller.objects.get_or_create(name=CALLER)[0], [request])
     if isinstance(answer, Refusal) and answer.code == "missing_variable":
         cause = "The type's wording has changed, and this message's data no longer fits it"
         raise Conflict("not_resendable", f"No copy was sent. {cause}: {answer.detail}")
     if isinstance(answer, Refusal):
         raise answer
-    return times_resent(notification) > before
+    return copies.count(notification) > before
 
 
 def _route(record: Record, other: str) -> tuple[list[Channel], dict[Channel, str]]:
@@ -128,21 +107,3 @@ def _route(record: Record, other: str) -> tuple[list[Channel], dict[Channel, str
         [Channel(channel) for channel in record.notification.channels],
         {Channel(address.channel): address.value for address in one_off.order_by("channel")},
     )
-
-
-def _copied_from(notification: Notification) -> dict[str, str]:
-    """For each copy that its person has had, the id of what was copied."""
-    person = notification.recipient_id or 0
-    copies = Notification.objects.filter(recipient=person, origin__has_key="resendOf")
-    return {public_id(pk, person): of for pk, of in copies.values_list("pk", "origin__resendOf")}
-
-
-def _original(notification: Notification, copied: dict[str, str]) -> str:
-    return _first(public_id(notification.pk, notification.recipient_id or 0), copied)
-
-
-def _first(notification_id: str, copied: dict[str, str]) -> str:
-    # Version 1.0 let a copy name another copy.
-    while notification_id in copied:
-        notification_id = copied[notification_id]
-    return notification_id

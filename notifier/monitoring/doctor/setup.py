@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Q
 from django.http.request import validate_host
+from phonenumbers import SUPPORTED_REGIONS
 
 from notifier import accounts
 from notifier.accounts import allowance
@@ -28,6 +29,11 @@ def environment() -> Iterator[Finding]:
         yield Finding(
             f"The site refuses requests for {public.hostname}, its own public address.",
             "Add it to NOTIFIER_ALLOWED_HOSTS.",
+        )
+    if (region := settings.NOTIFIER_PHONE_REGION) and region not in SUPPORTED_REGIONS:
+        yield Finding(
+            f"NOTIFIER_PHONE_REGION is {region}, which names no country.",
+            "Give a two-letter ISO code, such as GB. Until then, numbers need their country code.",
         )
     if public.scheme != "https" and public.hostname not in ("127.0.0.1", "localhost"):
         yield Finding(

@@ -11,6 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
         ({"priorities": ["urgent"]}, "`priorities` must list"),
         ({"base_url": "http://[oops"}, "`base_url` must be an http"),
         ({"auth_token": "env:NOT_SET_ANYWHERE"}, "variable NOT_SET_ANYWHERE"),
+        ({"countries": ["env:NOT_SET_ANYWHERE"]}, "variable NOT_SET_ANYWHERE"),
         ({"countries": ["IN", "UK"]}, "`countries` has UK, which is not"),
         ({"countries": 91}, "`countries` must be a list"),
         ({"extra.to": "+12025550199"}, "`extra.to` is a field that Notifier sets"),
