@@ -287,9 +287,8 @@ def test_runaways_give_their_worker_back_after_a_slice(api, workers, sandbox, mo
 def test_a_person_who_could_not_be_prepared_is_reached_by_a_retry(
     api, workers, sandbox, crowd, composer, monkeypatch
 ):
-    compose = Composer.compose
+    compose, campaign = Composer.compose, Campaign(api, crowd).start()
     composer(lambda *_: 1 / 0)
-    campaign = Campaign(api, crowd).start()
     assert campaign.reaches("finished", workers)["reasons"] == {"internal_error": 1}
     campaign.do("retry-failed")
     assert campaign.reaches("finished", workers)["reasons"] == {"internal_error": 1}
