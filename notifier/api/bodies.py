@@ -32,7 +32,7 @@ def spool(request: Request, limit: int) -> IO[bytes]:
     if declared.isdigit() and int(declared) > limit:
         raise too_large(limit)
     # Django takes a chunked body for an empty one.
-    chunked = "chunked" in request.headers.get("Transfer-Encoding", "").lower()
+    chunked = "chunked" in request.META.get("HTTP_TRANSFER_ENCODING", "").lower()
     source = request.META["wsgi.input"] if chunked else request._request
     body = SpooledTemporaryFile(max_size=16 * MEGABYTE)  # noqa: SIM115
     while piece := source.read(65_536):
