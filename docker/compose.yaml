@@ -69,7 +69,7 @@ services:
 
   web:
     <<: *notifier
-    command: [web, --host, 0.0.0.0]
+    command: [web, --host, 0.0.0.0, --threads, "12"]
     healthcheck:
       test:
         - CMD

@@ -9,6 +9,7 @@ import orjson
 from django.utils import timezone
 
 from notifier import channels, deliveries
+from notifier.accounts import LiveAccount
 from notifier.channels.spec import ChannelSpec
 from notifier.codes import Reason, Status
 from notifier.models import DeadLetter, Event, Recipient
@@ -18,7 +19,7 @@ from notifier.people import suppressions
 from notifier.providers.base import Outcome, Result
 from notifier.sending import blame, policy
 from notifier.sending.policy import SENT, Ruling
-from notifier.sending.work import Attempt
+from notifier.sending.work import Attempt, Batch
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -34,6 +35,7 @@ def clean(text: str, limit: int = 500) -> str:
 
 def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None:
     """Stores outcomes. The caller's transaction must have locked their single notifications."""
+    answers = _store_usual(answers)
     groups: defaultdict[tuple[int, date, int], list[_Ruled]] = defaultdict(list)
     refusals = blame.refusals(a.key for a, outcome in answers if outcome.result is Result.DECLINED)
     for attempt, outcome in answers:
@@ -68,6 +70,43 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
             _schedule_retries(troubled)
             _write_dead_letters(troubled)
             _suppress(troubled)
+
+
+def _store_usual(answers: Sequence[Answer]) -> list[Answer]:
+    """Stores a chunk's acceptances, from which nothing else follows. Returns the other answers."""
+    usual: defaultdict[tuple[Batch, LiveAccount | None], dict[int, Answer]] = defaultdict(dict)
+    others = []
+    for answer in answers:
+        attempt, outcome = answer
+        batch = attempt.target.batch
+        if (
+            batch.is_one_notification
+            and outcome.result is Result.ACCEPTED
+            and not attempt.is_retry
+            and not channels.of(batch.channel).indexes_message_ids
+        ):
+            usual[batch, attempt.account][attempt.key.address] = answer
+        else:
+            others.append(answer)
+    for by_address in usual.values():
+        others += [by_address[overtaken] for overtaken in _accept(by_address)]
+    return others
+
+
+def _accept(by_address: dict[int, Answer]) -> list[int]:
+    """Returns the addresses whose deliveries were no longer this worker's to change."""
+    first, _ = next(iter(by_address.values()))
+    message_ids = {address: _message_id(outcome) for address, (_, outcome) in by_address.items()}
+    return SQL.column(
+        "accept",
+        recipients=[attempt.key.recipient for attempt, _ in by_address.values()],
+        notification=first.key.notification,
+        channel=int(first.key.channel),
+        day=first.key.day,
+        lease=first.target.batch.lease,
+        confirmed=_confirms(first),
+        message_ids=orjson.dumps(message_ids, option=orjson.OPT_NON_STR_KEYS).decode(),
+    )
 
 
 def _rule(

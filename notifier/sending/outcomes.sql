@@ -1,3 +1,20 @@
+-- name: accept
+-- `record` for the case that all rows share their values. `message_ids` is an object, by address.
+-- The subqueries hide their values from the planner, which so takes the index on a new partition too.
+WITH given AS MATERIALIZED (
+    SELECT %(recipients)s::bigint[] AS recipients, %(message_ids)s::jsonb AS message_ids
+), changed AS (
+    UPDATE notifier_delivery SET status = {Status.SENT}, confirmed = %(confirmed)s,
+        message_id = coalesce((SELECT message_ids FROM given) ->> address::text, message_id)
+    WHERE recipient = ANY((SELECT recipients FROM given)::bigint[])
+        AND notification = %(notification)s AND channel = %(channel)s AND day = %(day)s
+        AND lease = %(lease)s AND status = {Status.SENDING}
+        AND (SELECT message_ids FROM given) ? address::text
+    RETURNING address
+)
+SELECT address::bigint FROM given, jsonb_object_keys(message_ids) AS address
+WHERE address::bigint NOT IN (TABLE changed)
+
 -- name: record, prepared
 -- Returns the rows that were no longer this worker's to change. Every row exists, but an upsert
 -- always probes the index, while UPDATE ... FROM scans a new partition that has no statistics.

@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 # Waiting a moment turns many small transactions into one.
 _LINGER_SECONDS = 0.06
+# Nobody waits for a chunk's outcomes. But those not stored when a worker dies become unknown.
+_CHUNKS_LINGER_SECONDS = 0.15
 
 
 class Recorder:
@@ -75,7 +77,9 @@ class Recorder:
     def _run(self) -> None:
         while True:
             if self._stirred.wait(settings.NOTIFIER_LEASE_SECONDS / 8):
-                time.sleep(_LINGER_SECONDS)
+                with self._lock:
+                    only_chunks = all(batch.is_one_notification for batch in self._batches)
+                time.sleep(_CHUNKS_LINGER_SECONDS if only_chunks else _LINGER_SECONDS)
             self._stirred.clear()
             with self._lock:
                 batches = list(self._batches)

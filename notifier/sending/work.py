@@ -31,7 +31,7 @@ class Batch(ABC):
 
     # Whether a person whose notification has expired or been cancelled gets a delivery to say so.
     records_stops: ClassVar[bool]
-    # Whether a pause or a change that holds some of its attempts back holds the others too.
+    # If so, a pause or a change that holds some of its attempts back holds the others too.
     is_one_notification: ClassVar[bool]
     # Whether to try the next account when one has as many calls under way as it may.
     passes_full_accounts: ClassVar[bool]

@@ -6,12 +6,13 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from notifier import accounts
-from notifier.codes import Channel, FanoutState
+from notifier.codes import Channel, FanoutState, Status
 from notifier.fanout import control, counts, planning
 from notifier.models import Account, Chunk, Notification, NotificationType, Recipient
 from notifier.notifications import audiences
 from notifier.people import contacts
 from notifier.runtime.pools import CONTROL
+from notifier.sending import outcomes
 
 
 @audiences.register("everyone, in tests")
@@ -113,3 +114,38 @@ def test_loading_people_reads_only_their_own_addresses_on_a_fresh_table(api):
         plan = str(cursor.fetchall())
 
     assert "notifier_address_recipient_id" in plan
+
+
+def test_each_device_keeps_its_own_outcome_and_message_id(api, workers, start):
+    api.user(tokens=["live-1", "dead-1", "live-2"])
+    start()
+    workers.finish_fanouts()
+
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT status, confirmed, message_id FROM notifier_delivery ORDER BY address"
+        )
+        first, dead, second = cursor.fetchall()
+    assert (first[:2], second[:2]) == ((Status.SENT, True), (Status.SENT, True))
+    assert dead == (Status.FAILED, False, None)
+    assert len({first[2], second[2]} - {None}) == 2
+
+
+def test_acceptances_are_found_by_the_index_on_a_table_without_statistics(api, workers, start):
+    api.crowd(5000)
+    notification = start().notification
+    workers.finish_fanouts()
+    parameters = {
+        "recipients": list(Recipient.objects.values_list("pk", flat=True)[:1000]),
+        "notification": notification.pk,
+        "channel": Channel.PUSH.value,
+        "day": notification.day,
+        "lease": 1,
+        "confirmed": True,
+        "message_ids": "{}",
+    }
+    with connection.cursor() as cursor:
+        cursor.execute(f"EXPLAIN {outcomes.SQL.text['accept']}", parameters)
+        plan = str(cursor.fetchall())
+
+    assert "Index Cond: ((recipient = ANY" in plan

@@ -143,3 +143,16 @@ def test_a_chunk_in_doubt_follows_its_types_policy(
 
     assert campaign.counts == {"audience": 5, ending: 5}
     assert received(sandbox) == Counter(shoppers * each)
+
+
+def test_a_chunks_late_acceptances_end_the_doubt(api, workers, sandbox, run_frozen):
+    crowd = people(api, 3)
+    campaign = Campaign(api, crowd).start()
+    workers.step([CONTROL])
+    unrecorded = run_frozen("bulk.push", calls=3)
+    lapse(workers)
+    thaw(unrecorded)
+
+    campaign.reaches("finished", workers)
+    assert campaign.counts == {"audience": 3, "sent": 3}
+    assert received(sandbox) == once_each(crowd)
