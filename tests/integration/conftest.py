@@ -1,12 +1,14 @@
 """A real PostgreSQL, Redis and sandbox. Tests commit, as the product does, and start empty."""
 
+from math import inf
+
 import pytest
 
 from notifier import accounts
 from notifier.api import api_keys
 from notifier.models import Scope
 from notifier.runtime import redis_client
-from notifier.sending import recorder
+from notifier.sending import recorder, streams
 from tests.factories import CallerFactory
 from tests.harness import database
 from tests.harness.api import Api
@@ -21,6 +23,13 @@ def db(django_db_setup, django_db_blocker):
         accounts.forget()
         yield
         assert recorder.get().flush(30)
+
+
+@pytest.fixture(autouse=True)
+def full_looks(monkeypatch):
+    """On a busy machine the shortcut would open, and hide rows that a test has made old."""
+    monkeypatch.setattr(streams, "_SLOW_SECONDS", inf)
+    streams._memories.clear()
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from datetime import timedelta
 from uuid import uuid4
 
 import pytest
+from django.db import connection, transaction
 from django.utils import timezone
 
 from notifier.api import api_keys
@@ -58,16 +59,46 @@ def test_two_backlogs_share_a_batch_and_each_goes_oldest_first(api, workers, san
     assert not Pending.objects.filter(pk=oldest).exists()
 
 
-def test_the_shortcut_past_dead_rows_misses_nothing_for_long(api, workers, monkeypatch):
-    user, type = api.user(), api.define()
-    monkeypatch.setattr(streams, "_shortcuts", {})
+@pytest.fixture
+def shortcut(monkeypatch):
+    """Makes two looks seem slow, which opens the shortcut."""
     monkeypatch.setattr(streams, "_SLOW_SECONDS", 0)
     monkeypatch.setattr(streams, "_REST_FACTOR", 100_000)
-    assert streams.due(QUEUE) == []
+    assert streams.due(QUEUE) == streams.due(QUEUE) == []
 
-    api.notify(user, type)
+
+def test_the_shortcut_finds_new_streams_around_the_known_ones(api, shortcut):
+    user, types = api.user(), [api.define() for _ in range(5)]
+    for count, place in enumerate([1, 3, 0, 2, 4], 1):
+        api.notify(user, types[place])
+        assert len(streams.due(QUEUE)) == count
+
+
+def test_the_shortcut_jumps_over_a_known_streams_old_rows(api, shortcut):
+    api.notify(api.user(), api.define())
+    [head], row = streams.due(QUEUE), Pending.objects.values().get()
+    Pending.objects.bulk_create(
+        Pending(**row | {"id": None, "due_at": head.due_at - timedelta(minutes=minutes)})
+        for minutes in range(1, 20_000)
+    )
+
+    def index_pages_read():
+        so_far = "SELECT pg_stat_get_xact_blocks_fetched('pending_waiting'::regclass)"
+        with transaction.atomic(), connection.cursor() as cursor:
+            [(before,)] = cursor.execute(so_far)
+            assert streams.due(QUEUE) == [head]
+            [(after,)] = cursor.execute(so_far)
+        return after - before
+
+    when_known = index_pages_read()
+    streams._memories[QUEUE].streams = frozenset()
+    assert 5 * when_known < index_pages_read()
+
+
+def test_the_shortcut_past_dead_rows_misses_nothing_for_long(api, shortcut):
+    api.notify(api.user(), api.define())
     assert len(streams.due(QUEUE)) == 1
     Pending.objects.update(due_at=timezone.now() - timedelta(hours=1))
     assert streams.due(QUEUE) == []
-    streams._shortcuts[QUEUE] = streams._shortcuts[QUEUE]._replace(good_until=0)
+    streams._memories[QUEUE].shortcut_until = 0
     assert len(streams.due(QUEUE)) == len(streams.due(QUEUE)) == 1
