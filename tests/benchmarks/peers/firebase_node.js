@@ -11,7 +11,13 @@ const TOKEN_TAIL = ":APA91b" + "x7Kq2".repeat(27);
 // The library has no setting for its host.
 const connect = http2.connect;
 const ca = readFileSync(`${folder}/ca.pem`);
-http2.connect = (_, options) => connect(url, { ...options, ca });
+http2.connect = (_, options) => {
+  const session = connect(url, { ...options, ca });
+  const request = session.request.bind(session);
+  // It sends the scheme with a colon, which nginx refuses.
+  session.request = (headers) => request({ ...headers, ":scheme": "https" });
+  return session;
+};
 
 function message(number) {
   return {
@@ -30,8 +36,8 @@ async function sendAll(first, end) {
   const messaging = getMessaging(initializeApp({ projectId: "sandbox", credential }));
   for (let from = first; from < end; from += 500) {
     const batch = Array.from({ length: Math.min(500, end - from) }, (_, n) => message(from + n));
-    const { failureCount } = await messaging.sendEach(batch);
-    if (failureCount) throw new Error(`${failureCount} pushes failed`);
+    const { responses } = await messaging.sendEach(batch);
+    for (const { error } of responses) if (error) throw error;
   }
 }
 
