@@ -57,14 +57,16 @@ def main():
     parser.add_argument("--only", nargs="+", choices={each.__name__ for each in QUICK + FULL})
     parser.add_argument("--chart", type=Path, help="draw the reminders' rates in this SVG file")
     options = parser.parse_args()
+    chosen = FULL if options.full else QUICK
+    if options.only:
+        among = dict.fromkeys(chosen + QUICK + FULL)
+        chosen = [each for each in among if each.__name__ in options.only]
     figures, broken = [], []
     with (
         TemporaryDirectory(prefix="notifier-bench-") as folder,
         running_world(Path(folder)) as world,
     ):
-        for benchmark in FULL if options.full else QUICK:
-            if options.only and benchmark.__name__ not in options.only:
-                continue
+        for benchmark in chosen:
             print(f"\n{benchmark.__name__}", flush=True)
             try:
                 for figure in benchmark(world):
