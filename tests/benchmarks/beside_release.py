@@ -19,6 +19,7 @@ from tests.harness import release
 from tests.harness.waiting import wait_until
 
 _SPARSE_ENTRANTS = range(20, 1_000_001, 20)
+# Of every type, since whoever turns off only the reminder gets the lineup's alert instead.
 _OPTED_OUT = _SPARSE_ENTRANTS[::10]
 # Added to a person's number, it gives that of their other token.
 _SECOND_DEVICE = 500_000_000
@@ -27,7 +28,7 @@ INSERT INTO notifier_address (recipient_id, channel, value, platform)
 SELECT n, 1, {_SECOND_DEVICE} + n || '{TOKEN_TAIL}', 'fcm'
 FROM generate_series({_SPARSE_ENTRANTS[0]}, {_SPARSE_ENTRANTS[-1]}, {_SPARSE_ENTRANTS.step}) n;
 INSERT INTO notifier_preference (recipient_id, channel, type_key, enabled)
-SELECT n, 1, 'match_reminder', false
+SELECT n, 1, '*', false
 FROM generate_series({_OPTED_OUT[0]}, {_OPTED_OUT[-1]}, {_OPTED_OUT.step}) n;
 """
 _ORDERS = """
