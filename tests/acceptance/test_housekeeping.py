@@ -4,10 +4,10 @@ import psycopg
 from celery import Celery
 
 from campaigns.targeting.selection import EXACT_MEMBERS_UP_TO
-from tests.acceptance.test_uploads import upload
 from tests.harness.api import in_seconds
 from tests.harness.campaigns import Campaign
 from tests.harness.receiver import DRIP_HEAD, running_receiver
+from tests.harness.staff_session import StaffSession
 from tests.harness.waiting import wait_until
 
 SLOW_CALLERS = 60
@@ -54,8 +54,8 @@ def test_slow_receivers_a_stuck_upload_and_a_stuck_tidy_hold_up_nothing_else(sta
         holder.execute("SELECT FROM notifier_recipient WHERE user_id = %s FOR UPDATE", [user_id])
         for _ in range(4):
             beat.send_task("notifier.tidy", queue="housekeeping")
-        stuck = upload(stack, f"userId,n\n{user_id},first\n")
-        follower = upload(stack, f"userId,n\n{user_id},second\n")
+        stuck = StaffSession(stack).upload(f"userId,n\n{user_id},first\n")
+        follower = StaffSession(stack).upload(f"userId,n\n{user_id},second\n")
         slow.answer(DRIP_HEAD)
         owe_callbacks(stack, user_id, slow.url, SLOW_CALLERS)
         wait_until(lambda: len(slow.calls) >= SLOW_CALLERS)
@@ -64,7 +64,7 @@ def test_slow_receivers_a_stuck_upload_and_a_stuck_tidy_hold_up_nothing_else(sta
         wait_until(lambda: quick.calls)
         assert faults() == {""}
 
-        other = upload(stack, f"userId\n{uuid4().hex}\n")
+        other = StaffSession(stack).upload(f"userId\n{uuid4().hex}\n")
         campaign = Campaign(api, shoppers, localTime=in_seconds(3 * 86_400)[:16])
         assert campaign.do("start")["waves"] == []
         wait_until(lambda: campaign.read()["waves"] and state(other) == "finished")

@@ -1,26 +1,11 @@
 from uuid import uuid4
 
 import psycopg
-import requests
 
+from tests.harness.staff_session import StaffSession
 from tests.harness.waiting import wait_until
 
 ROWS = 12_000
-
-
-def upload(stack, content):
-    """Logs in, uploads users as a browser would, and returns the upload's id."""
-    browser, site = requests.Session(), f"{stack.status['url']}/admin"
-
-    def submit(path, fields, **files):
-        browser.get(site + path)
-        fields["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
-        return browser.post(site + path, fields, files=files, allow_redirects=False)
-
-    staff = {"username": stack.status["adminUser"], "password": stack.status["adminPassword"]}
-    submit("/login/", staff)
-    answer = submit("/notifier/upload/add/", {}, file=("users.csv", content))
-    return int(answer.headers["Location"].split("/")[-3])
 
 
 def test_an_upload_outlives_its_worker(stack, api):
@@ -31,7 +16,7 @@ def test_an_upload_outlives_its_worker(stack, api):
     with psycopg.connect(stack.status["databaseUrl"]) as holder:
         # The last batch cannot be saved while this person is locked.
         holder.execute("SELECT FROM notifier_recipient WHERE user_id = %s FOR UPDATE", [late])
-        pk = upload(stack, content)
+        pk = StaffSession(stack).upload(content)
 
         def progress():
             query = "SELECT state, counts, starts FROM notifier_upload WHERE id = %s"

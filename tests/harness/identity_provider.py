@@ -9,9 +9,9 @@ CALLBACK = "http://testserver/admin/sso/callback/"
 
 
 class IdentityProvider:
-    def __init__(self, url):
+    def __init__(self, url, callback):
         self.url = url
-        client = requests.post(f"{url}/oauth2/clients", json={"redirect_uris": [CALLBACK]}).json()
+        client = requests.post(f"{url}/oauth2/clients", json={"redirect_uris": [callback]}).json()
         self.settings = {
             "NOTIFIER_OIDC_ISSUER": url,
             "NOTIFIER_OIDC_CLIENT_ID": client["client_id"],
@@ -33,7 +33,7 @@ class IdentityProvider:
 
 
 @contextmanager
-def running_identity_provider():
+def running_identity_provider(callback=CALLBACK):
     strict = {"require_client_registration": True, "require_nonce": True}
     with oidc_provider_mock.run_server_in_thread(**strict) as server:
-        yield IdentityProvider(f"http://localhost:{server.server_port}")
+        yield IdentityProvider(f"http://localhost:{server.server_port}", callback)

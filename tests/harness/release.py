@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 # One commit for each format of stored data.
-RELEASES = {"format-1": "dfd19b2"}
+RELEASES = {"format-1": "dfd19b2", "format-2": "501f910"}
 
 
 def unpack(commit, folder):

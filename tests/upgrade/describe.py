@@ -1,4 +1,4 @@
-"""Prints, as JSON, what programs can rely on in the code of the current folder."""
+"""Prints, as JSON, what the user manual lets programs rely on in the current folder."""
 
 import argparse
 import inspect
@@ -7,66 +7,67 @@ import os
 import re
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import django
 
 PACKAGES = ("config", "notifier", "matches", "campaigns")
+# These pages are for contributors, and promise nothing.
+INTERNAL_PAGES = ("architecture.md", "development.md")
 # The modules that docs/extending.md tells people to build on.
-MANUAL = [
+EXTENSION_MODULES = [
     "notifier.codes",
-    "notifier.content",
     "notifier.errors",
-    *(f"notifier.providers.{name}" for name in ("base", "file", "http", "options")),
+    *(f"notifier.providers.{name}" for name in ("base", "file", "http", "options", "extra_fields")),
     *(
         f"notifier.admin.{name}"
         for name in (
             *("action_log", "base", "buttons", "display", "front_page", "groups", "origins"),
-            *("previews", "sidebar", "template_editor"),
+            *("previews", "sidebar", "stalls", "template_editor", "versions"),
         )
     ),
 ]
 
 
-def modules():
-    files = (path for package in PACKAGES for path in Path(package).rglob("*.py"))
-    return sorted(".".join(f.with_suffix("").parts).removesuffix(".__init__") for f in files)
+def manual():
+    pages = [Path("README.md"), *Path("docs").glob("*.md")]
+    return "".join(page.read_text() for page in pages if page.name not in INTERNAL_PAGES)
+
+
+def shown_in_code():
+    """The words that docs/extending.md sets as code."""
+    code = re.findall(r"```.*?```|`.*?`", Path("docs/extending.md").read_text(), re.S)
+    return {"__init__", *re.findall(r"\w+", " ".join(code))}
+
+
+def python_names(shown):
+    """Each shown name of the extension modules, with its signature or None if it is not called."""
+    found = {}
+    for path in filter(find_spec, EXTENSION_MODULES):
+        module = import_module(path)
+        source = Path(module.__file__).read_text()
+        for name in (
+            shown & set(re.findall(r"^(?:def |class )?(\w+)", source, re.M)) & {*vars(module)}
+        ):
+            value = getattr(module, name)
+            found[f"{path}:{name}"] = signature(value) if inspect.isfunction(value) else None
+            for owner in value.__mro__ if inspect.isclass(value) else ():
+                if owner.__module__.startswith(PACKAGES):
+                    found |= dict(members(f"{path}:{name}", value, owner, shown))
+    return found
+
+
+def members(prefix, cls, owner, shown):
+    for name in shown & {*vars(owner), *vars(owner).get("__annotations__", ())}:
+        member = inspect.getattr_static(cls, name, None)
+        yield f"{prefix}.{name}", signature(member) if inspect.isfunction(member) else None
 
 
 def signature(function):
     """Each parameter as [name, kind, has a default]."""
     parameters = inspect.signature(function).parameters.values()
     return [[p.name, p.kind.name, p.default is not p.empty] for p in parameters]
-
-
-def own_names(module):
-    """What a module defines in public, and not what it imports."""
-    source = Path(module.__file__).read_text()
-    found = re.findall(r"^(?:(?:def|class) ([A-Za-z]\w*)|([A-Z][A-Z_]+)\b.* = )", source, re.M)
-    return [function or constant for function, constant in found]
-
-
-def manual_python(names=None):
-    """Each name's signature, or None for one that is not called."""
-    found = {}
-    for path in MANUAL:
-        module = import_module(path)
-        for name in names.get(path, []) if names else own_names(module):
-            if not hasattr(module, name):
-                continue
-            value = getattr(module, name)
-            found[f"{path}:{name}"] = signature(value) if inspect.isfunction(value) else None
-            for owner in value.__mro__ if inspect.isclass(value) else ():
-                if owner.__module__.startswith(PACKAGES):
-                    found |= dict(members(f"{path}:{name}", value, owner))
-    return found
-
-
-def members(prefix, cls, owner):
-    for name in {*vars(owner), *vars(owner).get("__annotations__", ())}:
-        if name[0] != "_" or name == "__init__":
-            member = inspect.getattr_static(cls, name, None)
-            yield f"{prefix}.{name}", signature(member) if inspect.isfunction(member) else None
 
 
 def flags(parser):
@@ -92,36 +93,22 @@ def commands():
     return found | {n: flags(p) for n, p in parser._subparsers._group_actions[0].choices.items()}
 
 
-def routes(patterns, prefix=""):
-    for pattern in patterns:
-        route = prefix + str(pattern.pattern)
-        yield from (
-            routes(pattern.url_patterns, route) if hasattr(pattern, "url_patterns") else [route]
-        )
-
-
-def main(wanted):
-    """`wanted` is an earlier version's description, whose names are to be looked up."""
+def main(release):
+    """`release` is a release's description, whose manual then says which names count."""
     sys.path[0] = str(Path.cwd())
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
-    from django.urls import get_resolver
     from drf_spectacular.generators import SchemaGenerator
 
-    from config.celery import app
-
-    app.loader.import_default_modules()
-    names = {}
-    for path, _, name in (key.partition(":") for key in wanted.get("python", ())):
-        names.setdefault(path, []).append(name)
+    shown = set(release.get("shown") or shown_in_code())
+    source = "".join(path.read_text() for path in Path("config").glob("*.py"))
     return {
-        "modules": [import_module(name) and name for name in wanted.get("modules") or modules()],
-        "python": manual_python(names),
+        "shown": list(shown),
+        "python": python_names(shown),
         "commands": commands(),
-        "tasks": {n: signature(t.run) for n, t in app.tasks.items() if n.startswith(PACKAGES)},
-        "queues": list(import_module("notifier.pools").POOLS),
-        "settings": re.findall(r'"([A-Z]+_[A-Z_]+)"', Path("config/settings.py").read_text()),
-        "routes": list(routes(get_resolver().url_patterns)),
+        "settings": sorted(
+            set(re.findall(r'"([A-Z]+_[A-Z_]+)"', source)) & set(re.findall(r"\w+", manual()))
+        ),
         "openapi": SchemaGenerator().get_schema(public=True),
     }
 

@@ -1,78 +1,28 @@
-"""A released version fills a stack. Today's code migrates it as it runs, and then takes over."""
+"""A release fills a stack and is stopped. Today's code migrates its data, and carries on."""
 
 import re
 import sys
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
 import pytest
 import requests
 
 from config.stack.ports import free_port
-from tests.harness import campaigns
-from tests.harness.api import in_seconds, outcomes
+from notifier.delivery_keys import read_public_id
+from tests.harness import digests, inbox
+from tests.harness.api import outcomes
+from tests.harness.identity_provider import running_identity_provider
 from tests.harness.stack import Stack
+from tests.harness.staff_session import StaffSession
 from tests.harness.waiting import wait_until
-
-SHOPPERS = 60
-_COLUMNS = """
-SELECT table_name, column_name FROM information_schema.columns
-WHERE table_name IN ('notifier_notificationtype', 'notifier_delivery')
-"""
-
-
-def fill(stack):
-    api, sandbox, made = stack.api, stack.sandbox, SimpleNamespace()
-    made.user = user = api.user(locale="pt-BR", attributes={"first_name": "Ana"})
-    api.prefer(user, "order_shipped", "email", False)
-    edited = api.get("/types/order_shipped") | {"maxAttempts": 3}
-    push = {"title": "Pedido", "body": "{{ user.first_name }}: {{ orderId }}"}
-    edited["templates"]["pt"] = {"push": push}
-    api.call("PUT", "/types/order_shipped", edited)
-    made.sent = api.notify(user, "order_shipped", {"orderId": "1"}, idempotencyKey="first")
-    made.scheduled = api.notify(user, "order_shipped", {"orderId": "2"}, sendAt=in_seconds(3600))
-    api.final(made.sent)
-
-    api.final(
-        api.notify(user, api.define(["email"], priority="bulk", body="{{ unsubscribe_url }}"))
-    )
-    made.link = sandbox.messages(user["email"])[-1]["body"].strip()
-
-    made.leaver, made.newsletter = api.user(), api.define(["email"], body="{{ unsubscribe_url }}")
-    api.final(api.notify(made.leaver, made.newsletter))
-    requests.post(sandbox.messages(made.leaver["email"])[0]["body"].strip()).raise_for_status()
-
-    sandbox.switch("fcm", fault="error", faultCalls=1)
-    made.dead = api.final(api.notify(user, api.define(maxAttempts=1)))["notificationId"]
-
-    made.fans = api.crowd(5)
-    made.match = api.match(made.fans, players=("p1", "p2"))
-    sides = [{"name": "North", "playing": ["p1"]}, {"name": "South", "playing": ["p9"]}]
-    api.call("PUT", f"/matches/{made.match}/lineup", {"sides": sides})
-
-    made.shoppers = campaigns.people(api, SHOPPERS)
-    api.call("PUT", "/lists/shoppers", {"userIds": made.shoppers})
-    made.campaign = campaigns.Campaign(api, {"listId": "shoppers"}, rate=2).start()
-    wait_until(lambda: made.campaign.counts.get("sent"))
-    made.campaign.do("pause")
-    busy = "SELECT FROM notifier_chunk WHERE state IN (2, 3, 4) OR stale"
-    wait_until(lambda: not stack.sql(busy))
-    made.offered = Counter(m["to"] for m in sandbox.messages() if m["to"] in made.shoppers)
-    return made
+from tests.upgrade import filling
 
 
 def read(stack, made):
-    user = f"/users/{made.user['userId']}"
-    paths = [
-        *(user, f"{user}/notifications", "/types/order_shipped", "/dead-letters"),
-        *(f"/notifications/{id}" for id in (made.sent, made.scheduled, made.dead)),
-        *(f"/matches/{made.match}{end}" for end in ("", "/lineup", f"/users/{made.fans[0]}/teams")),
-        *(made.campaign.path, "/lists/shoppers"),
-    ]
     metrics = stack.api.request("GET", "/metrics").text
     names = dict.fromkeys(re.findall(r"^# TYPE (\w+)", metrics, re.M))
-    return {path: stack.api.get(path) for path in paths} | {"metrics": names}
+    return {path: stack.api.get(path) for path in made.paths} | {"metrics": names}
 
 
 def as_far_as(old, new):
@@ -84,111 +34,201 @@ def as_far_as(old, new):
     return new
 
 
-def migrate_under_traffic(folder, old):
-    """Neither the migration nor a request may be the loser of a deadlock."""
-    user, ids = old.api.user(), []
-    with ThreadPoolExecutor() as threads:
-        migration = threads.submit(Stack(folder).command, "migrate")
-        while not wait([migration], timeout=0.05).done:
-            ids.append(old.api.notify(user, "security_alert", {"event": "B"}))
-    assert migration.result().returncode == 0, migration.result().stderr
-    assert all(old.api.final(id)["status"] in ("sent", "delivered") for id in ids)
-    assert "deadlock" not in old.logs().lower()
+def skip_waits(stack, notification_id):
+    """Moves the clock on to when a notification is due on its own channels."""
+    stack.sql(
+        "UPDATE notifier_pending p SET due_at = now() FROM notifier_notification n"
+        " WHERE n.id = %s AND p.notification_id = n.id AND p.channel = ANY(n.channels)",
+        [read_public_id(notification_id)[0]],
+    )
 
 
-@pytest.fixture(scope="module")
-def upgraded(release, tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("data"), free_port()
-    with Stack(folder, port=port, program=[sys.executable, release / "manage.py"]) as old:
-        made = fill(old)
-        made.documents, made.columns = read(old, made), set(old.sql(_COLUMNS))
-        migrate_under_traffic(folder, old)
-        visitor = old.api.user()
-        ids = [old.api.notify(visitor, "security_alert", {"event": "A"}) for _ in range(5)]
-        made.meanwhile = [outcomes(old.api.final(id)) for id in ids]
-        made.arrived_meanwhile = len(old.sandbox.messages(visitor["email"]))
-        made.erased_meanwhile = old.api.request("DELETE", f"/users/{visitor['userId']}").status_code
-    with Stack(folder, port=port) as stack:
-        made.documents_now = read(stack, made)
-        yield stack, made
+class EveryFormat:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def upgraded(cls, released_code, tmp_path_factory):
+        folder, port, made = tmp_path_factory.mktemp("data"), free_port(), SimpleNamespace(paths=[])
+        program = [sys.executable, released_code(cls.release) / "manage.py"]
+        with running_identity_provider(f"http://127.0.0.1:{port}/admin/sso/callback/") as provider:
+            options, made.provider = {"port": port, "environment": provider.settings}, provider
+            with Stack(folder, program=program, **options) as old:
+                for fill in cls.fillers:
+                    fill(old, made)
+                made.documents = read(old, made)
+                applied = "SELECT count(*) FROM django_migrations"
+                before = old.sql(applied)
+                made.early_migration = Stack(folder).command("migrate")
+                made.migrated_early = old.sql(applied) != before
+            with Stack(folder, **options) as stack:
+                made.documents_now = read(stack, made)
+                yield stack, made
+
+    @pytest.fixture
+    def stack(self, upgraded):
+        return upgraded[0]
+
+    @pytest.fixture
+    def made(self, upgraded):
+        return upgraded[1]
+
+    def test_migrate_refuses_while_the_release_runs(self, made):
+        assert made.early_migration.returncode == 1
+        assert "An older Notifier is still connected" in made.early_migration.stderr
+        assert not made.migrated_early
+
+    def test_everything_reads_as_it_did(self, made):
+        assert as_far_as(made.documents, made.documents_now) == made.documents
+
+    def test_beat_has_no_entry_of_the_release_left(self, stack):
+        tasks = {task for (task,) in stack.sql("SELECT task FROM django_celery_beat_periodictask")}
+
+        assert "notifier.tidy" not in tasks
+        assert {"notifier.cleanup", "matches.fire_due"} <= tasks
+
+    def test_an_idempotency_key_still_holds(self, stack, made):
+        data = {"orderId": "1"}
+
+        assert (
+            stack.api.notify(made.user, "order_shipped", data, idempotencyKey="first") == made.sent
+        )
+
+    def test_a_scheduled_send_goes_with_the_edited_template_and_the_preferences(self, stack, made):
+        skip_waits(stack, made.scheduled)
+
+        ended = outcomes(stack.api.final(made.scheduled))
+        assert ended == [("email", "skipped", "opted_out"), ("push", "sent", None)]
+        assert [m["body"] for m in stack.sandbox.messages(made.user["token"])].count("Ana: 2") == 1
+
+    def test_a_waiting_retry_goes_and_its_fallback_does_not(self, stack, made):
+        skip_waits(stack, made.retried)
+
+        [delivery] = stack.api.final(made.retried)["deliveries"]
+        assert (delivery["channel"], delivery["status"], delivery["attempts"]) == (
+            "push",
+            "sent",
+            2,
+        )
+
+    def test_a_dead_letter_can_be_replayed(self, stack, made):
+        [letter] = made.documents["/dead-letters"]
+        stack.api.call("POST", f"/dead-letters/{letter['deadLetterId']}/replay")
+
+        assert outcomes(stack.api.final(made.dead)) == [("push", "sent", None)]
+
+    def test_an_unsubscribe_link_still_works(self, stack, made):
+        assert requests.post(made.link, {"List-Unsubscribe": "One-Click"}).status_code == 200
+
+        latest = stack.api.get(f"/users/{made.user['userId']}")["preferenceChanges"][0]
+        assert (latest["enabled"], latest["source"]) == (False, "One-click unsubscribe")
+
+    def test_an_unsubscribe_holds_for_its_mailbox(self, stack, made):
+        namesake = stack.api.user(email=made.leaver["email"])
+
+        ended = stack.api.final(stack.api.notify(namesake, made.newsletter))
+        assert outcomes(ended) == [("email", "skipped", "opted_out")]
+
+    def test_every_copy_names_the_original(self, stack, made):
+        history = stack.api.get(f"/users/{made.caller['userId']}/notifications")
+
+        assert [line.get("resendOf") for line in history] == [made.original, made.original, None]
+
+    def test_an_erasure_reaches_old_reports_and_notes(self, stack, made):
+        def quotes():
+            report = StaffSession(stack).get(f"/notifier/upload/{made.upload}/change/").text
+            notes = stack.sql("SELECT change_message FROM django_admin_log")
+            return "Sam Lee" in report, "Sam Lee" in str(notes)
+
+        assert quotes() == (True, True)
+        stack.api.call("DELETE", f"/users/{made.caller['userId']}")
+        assert quotes() == (False, False)
+
+    def test_an_apns_token_is_still_one_device(self, stack, made):
+        device = {"token": filling.APNS_TOKEN, "platform": "apns"}
+        stack.api.call("POST", f"{made.iphone}/devices", device)
+
+        user = stack.api.get(made.iphone)
+        assert [device["token"] for device in user["devices"]] == [filling.APNS_TOKEN.lower()]
+        assert user["otherAddresses"] == []
+
+    def test_a_reminder_that_was_half_done_goes_to_the_rest(self, stack, made):
+        stack.sql("UPDATE notifier_notificationtype SET paused = false")
+        wait_until(lambda: stack.api.job(made.begun)["status"] == "finished")
+
+        assert [len(stack.sandbox.messages(fan)) for fan in made.early + made.late] == [0, 0, 1, 1]
+        assert "Out: p2." in stack.sandbox.messages(made.late[0])[0]["body"]
+        assert stack.api.job(made.begun)["counts"]["sent"] == 4
+
+    def test_a_match_reminds_its_entrants_of_their_absent_player(self, stack, made):
+        stack.sql("UPDATE notifier_notificationtype SET paused = false")
+        stack.api.schedule(made.match, 1800)
+        wait_until(lambda: stack.api.job(made.match)["status"] == "finished")
+
+        for fan in made.fans:
+            [message] = stack.sandbox.messages(fan)
+            assert "1 of your" in message["body"]
+
+    def test_a_stored_filter_still_means_the_attribute(self, stack, made):
+        made.by_attribute.start().reaches("finished")
+
+        assert made.by_attribute.counts == {"audience": 1, "sent": 1}
+        assert len(stack.sandbox.messages(made.apple_fan["token"])) == 1
+
+    def test_a_paused_campaign_goes_to_the_rest_and_only_to_them(self, stack, made):
+        made.campaign.edit(rate=None)
+        made.campaign.do("resume")
+        made.campaign.reaches("finished")
+
+        rest = Counter(m["to"] for m in stack.sandbox.messages() if m["to"] in made.shoppers)
+        assert 0 < len(made.offered) < filling.SHOPPERS
+        assert made.offered + rest == Counter(made.shoppers)
+        assert made.campaign.counts == {"audience": filling.SHOPPERS, "sent": filling.SHOPPERS}
 
 
-def test_released_processes_go_on_working_after_the_migration(upgraded):
-    _, made = upgraded
-
-    assert made.meanwhile == [[("email", "sent", None), ("push", "sent", None)]] * 5
-    assert (made.arrived_meanwhile, made.erased_meanwhile) == (5, 204)
+class TestFormat1(EveryFormat):
+    release, fillers = "format-1", filling.FORMAT_1
 
 
-def test_the_tables_that_released_code_reads_whole_gain_no_column(upgraded):
-    stack, made = upgraded
-
-    assert set(stack.sql(_COLUMNS)) == made.columns
-
-
-def test_everything_reads_as_it_did(upgraded):
-    _, made = upgraded
-
-    assert as_far_as(made.documents, made.documents_now) == made.documents
+def staff_identity(stack, made):
+    assert filling.log_in_by_sign_on(stack, made.provider).url.endswith("/admin/")
+    made.staff = stack.sql("SELECT id, username FROM auth_user ORDER BY id")
 
 
-def test_an_idempotency_key_still_holds(upgraded):
-    stack, made = upgraded
-    again = stack.api.notify(made.user, "order_shipped", {"orderId": "1"}, idempotencyKey="first")
+class TestFormat2(EveryFormat):
+    release, fillers = "format-2", [*filling.FORMAT_2, staff_identity]
 
-    assert again == made.sent
+    def test_a_layout_is_used_and_a_limit_goes_on_counting(self, stack, made):
+        stack.api.final(stack.api.notify(made.greeted, made.branded))
+        third = {"userId": made.greeted["userId"], "type": made.branded, "idempotencyKey": "3"}
 
+        [mail] = stack.sandbox.messages(made.greeted["email"])
+        assert mail["body"].strip() == "Shop: Hello"
+        assert stack.api.request("POST", "/notifications", third).status_code == 429
 
-def test_a_scheduled_send_goes_with_the_edited_wording_and_the_preferences(upgraded):
-    stack, made = upgraded
-    stack.sql("UPDATE notifier_pending SET due_at = now() WHERE fanout_id = 0")
+    def test_an_open_digest_takes_another_item_and_goes(self, stack, made):
+        items = [*made.items, stack.api.notify(made.reader, made.gathered, {"name": "c"})]
+        [digest] = {digests.digest_of(stack.api, item) for item in items}
+        skip_waits(stack, digest)
 
-    ended = outcomes(stack.api.final(made.scheduled))
-    assert ended == [("email", "skipped", "opted_out"), ("push", "sent", None)]
-    assert [m["body"] for m in stack.sandbox.messages(made.user["token"])].count("Ana: 2") == 1
+        assert [stack.api.final(item)["status"] for item in items] == ["sent"] * 3
+        [push] = stack.sandbox.messages(made.reader["token"])
+        assert push["body"].strip() == "3: a b c"
 
+    def test_an_inbox_takes_more_items_and_marks_the_old_ones(self, stack, made):
+        api, user = stack.api, made.reader["userId"]
+        [unread] = inbox.items(api, user, "?unread=true")
+        api.final(api.notify(made.reader, inbox.inbox_type(api)))
 
-def test_a_dead_letter_can_be_replayed(upgraded):
-    stack, made = upgraded
-    [letter] = made.documents["/dead-letters"]
-    stack.api.call("POST", f"/dead-letters/{letter['deadLetterId']}/replay")
+        marked = api.call("POST", f"/users/{user}/inbox/read", {"itemIds": [unread["itemId"]]})
+        assert (marked["count"], len(inbox.items(api, user))) == (1, 3)
 
-    assert outcomes(stack.api.final(made.dead)) == [("push", "sent", None)]
+    def test_an_experiment_goes_on_counting(self, stack, made):
+        for link in made.tracked_links[:5]:
+            answer = requests.get(link, allow_redirects=False)
+            assert answer.headers["Location"] == "https://a.example/"
+        stack.api.call("POST", f"/users/{made.clickers[1]}/events", {"name": "order"})
 
+        wait_until(lambda: filling.clicks_and_conversions(made.experiment) == (5, 2))
 
-def test_an_unsubscribe_link_still_works(upgraded):
-    stack, made = upgraded
-
-    assert requests.post(made.link, {"List-Unsubscribe": "One-Click"}).status_code == 200
-    latest = stack.api.get(f"/users/{made.user['userId']}")["preferenceChanges"][0]
-    assert (latest["enabled"], latest["source"]) == (False, "One-click unsubscribe")
-
-
-def test_an_earlier_unsubscribe_now_holds_for_its_mailbox(upgraded):
-    stack, made = upgraded
-    namesake = stack.api.user(email=made.leaver["email"])
-
-    ended = stack.api.final(stack.api.notify(namesake, made.newsletter))
-    assert outcomes(ended) == [("email", "skipped", "opted_out")]
-
-
-def test_a_match_reminds_its_entrants_of_their_absent_player(upgraded):
-    stack, made = upgraded
-    stack.api.schedule(made.match, 1800)
-    wait_until(lambda: stack.api.job(made.match)["status"] == "finished")
-
-    for fan in made.fans:
-        [message] = stack.sandbox.messages(fan)
-        assert "1 of your" in message["body"]
-
-
-def test_a_paused_campaign_goes_to_the_rest_and_only_to_them(upgraded):
-    stack, made = upgraded
-    made.campaign.edit(rate=None)
-    made.campaign.do("resume")
-    made.campaign.reaches("finished")
-
-    rest = Counter(m["to"] for m in stack.sandbox.messages() if m["to"] in made.shoppers)
-    assert 0 < len(made.offered) < SHOPPERS
-    assert made.offered + rest == Counter(made.shoppers)
-    assert made.campaign.counts == {"audience": SHOPPERS, "sent": SHOPPERS}
+    def test_a_member_of_staff_logs_in_as_the_same_user(self, stack, made):
+        assert filling.log_in_by_sign_on(stack, made.provider).url.endswith("/admin/")
+        assert stack.sql("SELECT id, username FROM auth_user ORDER BY id") == made.staff

@@ -1,4 +1,4 @@
-"""What a released version offered to programs is all still there."""
+"""What a release's user manual shows is all still there."""
 
 import copy
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.release import ROOT
+from tests.harness.release import RELEASES, ROOT
 from tests.harness.stack import bare_environment
 from tests.upgrade import openapi_changes
 
@@ -26,9 +26,9 @@ def describe(folder, earlier):
     return json.loads(result.stdout)
 
 
-@pytest.fixture(scope="module")
-def old(release):
-    return describe(release, {})
+@pytest.fixture(scope="module", params=RELEASES)
+def old(request, released_code):
+    return describe(released_code(request.param), {})
 
 
 @pytest.fixture(scope="module")
@@ -53,17 +53,15 @@ def takes_the_same_calls(before, after):
     )
 
 
-@pytest.mark.parametrize("names", ["modules", "queues", "settings", "routes"])
-def test_no_name_is_lost(old, new, names):
-    assert old[names]
-    assert set(old[names]) - set(new[names]) == set()
+def test_no_setting_is_lost(old, new):
+    assert "NOTIFIER_PROVIDERS" in old["settings"]
+    assert set(old["settings"]) - set(new["settings"]) == set()
 
 
-@pytest.mark.parametrize("functions", ["python", "tasks"])
-def test_functions_take_the_calls_that_they_took(old, new, functions):
-    before, after = old[functions], new[functions]
+def test_extensions_find_their_names_and_can_call_them_as_before(old, new):
+    before, after = old["python"], new["python"]
 
-    assert before
+    assert "notifier.providers.base:BaseProvider.send" in before
     assert before.keys() - after.keys() == set()
     assert [n for n in before if not takes_the_same_calls(before[n], after[n])] == []
 
