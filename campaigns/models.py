@@ -314,9 +314,7 @@ class Tally(models.Model):
     """How many people of one group of a campaign have opened, clicked and converted."""
 
     pk = models.CompositePrimaryKey("campaign", "group")
-    campaign = models.ForeignKey(
-        Campaign, models.CASCADE, related_name="tallies", db_index=False, db_constraint=False
-    )
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="tallies", db_index=False)
     group = models.SmallIntegerField()
     opened = models.IntegerField(default=0)
     clicked = models.IntegerField(default=0)

@@ -1,5 +1,6 @@
 """Django's settings. docs/configuration.md describes each environment variable."""
 
+from importlib.metadata import version
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -18,6 +19,7 @@ from config.environment import (
 from notifier.people.allowed import AllowedRecipients
 from notifier.people.quiet_hours import QuietHours
 
+VERSION = version("notifier")
 BASE_DIR = Path(__file__).resolve().parent.parent
 
 SECRET_KEY = required("NOTIFIER_SECRET_KEY")
@@ -115,6 +117,8 @@ _session = {
 }
 _database["OPTIONS"] = {
     "connect_timeout": 3,
+    # `migrate` tells the sessions of older versions by this name.
+    "fallback_application_name": f"notifier {VERSION}",
     # The system's own defaults notice dropped packets only after two hours.
     "keepalives_idle": 10,
     "keepalives_interval": 5,
@@ -149,7 +153,7 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "Notifier",
     "DESCRIPTION": "Tell a user something by push, email or SMS.",
-    "VERSION": "1.1.0",
+    "VERSION": VERSION,
     "SERVE_INCLUDE_SCHEMA": False,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",

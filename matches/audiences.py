@@ -75,9 +75,6 @@ class _MatchAudience(audiences.Audience):
         cast = Cast(self._lineup, _picked(entries))
         facts = cast.facts(entries, minutes)
         self._add_history(facts, cast)
-        if (named := len(notification.fact_names)) < len(FACTS):
-            # Version 1.0 began this send.
-            return {recipient: values[:named] for recipient, values in facts.items()}
         return facts
 
     def why_not(self, recipient: Recipient) -> str | None:
@@ -216,7 +213,7 @@ class EntrantsWithAbsentPlayers(_MatchAudience):
             run=self.fanout.pk,
             notification=own,
             follows_changes=match.follow_changes,
-            alerts=job.notification_ids if job and own in job.notification_ids else [own],
+            alerts=job.notifications if job and own in job.notifications else [own],
             reminders={run.pk for run in runs if owed.still_counts(run.starts_at, match, began)},
             standing_reminders=owed.standing(runs, match, began),
             beside_reminder=self.fanout.parameters["beside_reminder"],

@@ -74,7 +74,6 @@ def window(match: Match, fired_at: datetime, kind: str = Kind.REMINDER) -> float
 def _start_reminder(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> None:
     earlier = list(jobs.runs(job).select_related("notification"))
     data = variables.of_match(match)
-    job.notifications = job.notification_ids
     if job.fanout and not owed.needs_new_reminder(job.fanout.notification, earlier, match, now):
         notification = _revised(job.fanout.notification_id, starts_at, data)
     else:
@@ -145,13 +144,12 @@ def _start_runs(
 
 
 def channels_of(type: NotificationType) -> list[Channel]:
-    # Version 1.0 stored any channel, and always sent pushes.
-    return [channel for channel in CHANNELS if channel in type.channels] or [Channel.PUSH]
+    return [channel for channel in CHANNELS if channel in type.channels]
 
 
 def _alerts(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> list[Notification]:
     """A person gets a notification once, so the number of these is the limit on alerts."""
-    sent = Notification.objects.filter(pk__in=job.notification_ids).order_by("pk")
+    sent = Notification.objects.filter(pk__in=job.notifications).order_by("pk")
     job.notifications = [each.pk for each in sent if owed.still_counts(each.send_at, match, now)]
     data = variables.of_match(match)
     most = owed.MOST_ALERTS if match.follow_changes else 1

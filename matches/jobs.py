@@ -63,12 +63,12 @@ def run_again(match: Match, kind: MatchJob.Kind, fire_at: datetime | None) -> No
     stop(job)
     if kind == Kind.REMINDER and job.status == Status.SCHEDULED:
         # Its next run may be hours away, and until then there is nothing to mend.
-        control.write_off_failures(job.notification_ids)
+        control.write_off_failures(job.notifications)
 
 
 def render_again(match: Match) -> None:
     """Holds back whatever has been rendered from what was true before, and is not yet claimed."""
-    sent = (job.notification_ids for job in match.jobs.select_related("fanout"))
+    sent = (job.notifications for job in match.jobs.all())
     for notification in sorted(set[int]().union(*sent)):
         control.revise(notification)
 
@@ -79,7 +79,7 @@ def find(match: Match | int, kind: MatchJob.Kind) -> MatchJob | None:
 
 
 def runs(job: MatchJob) -> QuerySet[Fanout]:
-    return Fanout.objects.filter(notification__in=job.notification_ids)
+    return Fanout.objects.filter(notification__in=job.notifications)
 
 
 def stop(job: MatchJob) -> None:

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from notifier.models import Fanout, Notification, Recipient
+from notifier.models import Fanout, Recipient
 
 
 class Match(models.Model):
@@ -84,14 +84,6 @@ class MatchJob(models.Model):
         blank=True,
         help_text="Each reminder that it has sent, or the first, second and third alert.",
     )
-    earlier_notification = models.ForeignKey(
-        Notification,
-        models.SET_NULL,
-        null=True,
-        blank=True,
-        related_name="+",
-        help_text="Only version 1.0 sets it: the one sent before the match was put off for a day.",
-    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["match", "kind"], name="matchjob_key")]
@@ -110,14 +102,6 @@ class MatchJob(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} for {self.match}"
-
-    @property
-    def notification_ids(self) -> list[int]:
-        """Its `notifications`, which version 1.0 did not list."""
-        if self.notifications or not self.fanout:
-            return self.notifications
-        earlier = self.earlier_notification_id if self.kind == self.Kind.REMINDER else None
-        return [*filter(None, [earlier]), self.fanout.notification_id]
 
 
 class Player(models.Model):

@@ -33,7 +33,7 @@ class Message(NamedTuple):
     run: int
     status: int
     absent_count: int
-    # The ids of the absent players. Version 1.0 kept only their count.
+    # The ids of the absent players.
     absent: Collection[str]
 
 
@@ -129,10 +129,7 @@ def never_repeated(reminder: Fanout, reminders: Iterable[Fanout]) -> bool:
 
 
 def _start_given(reminder: Fanout) -> datetime:
-    # Version 1.0 did not note the start on each run.
-    if seconds := reminder.parameters.get("seconds_left"):
-        return reminder.starts_at + timedelta(seconds=seconds)
-    return reminder.notification.expires_at
+    return reminder.starts_at + timedelta(seconds=reminder.parameters["seconds_left"])
 
 
 def needs_new_reminder(

@@ -34,12 +34,12 @@ def of(matches: Iterable[Match]) -> dict[int, list[Progress]]:
     quotas, now = forecast.Quotas(by_id), timezone.now()
     types = NotificationType.objects.in_bulk(MatchJob.Kind.values, field_name="key")
     jobs = MatchJob.objects.filter(match__in=by_id).select_related("fanout").order_by("id")
-    notifications = [pk for job in jobs for pk in job.notification_ids]
+    notifications = [pk for job in jobs for pk in job.notifications]
     all_runs = Fanout.objects.filter(notification__in=notifications)
     found: dict[int, list[Progress]] = {pk: [] for pk in by_id}
     for job in jobs:
         job.match = by_id[job.match_id]
-        runs = [run for run in all_runs if run.notification_id in job.notification_ids]
+        runs = [run for run in all_runs if run.notification_id in job.notifications]
         status = _status(job, runs, now)
         runs = [run for run in runs if job.fanout and run.channel == job.fanout.channel]
         is_reminder = job.kind == MatchJob.Kind.REMINDER

@@ -1,5 +1,1 @@
 """The core: takes requests, sends messages and records what happened."""
-
-from notifier import old_paths
-
-old_paths.install()

@@ -7,7 +7,7 @@ from django import forms
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from campaigns.targeting import attributes, conditions, namesakes
+from campaigns.targeting import attributes, conditions
 from notifier.errors import Invalid
 from notifier.validation.storable import check_storable
 
@@ -81,11 +81,7 @@ def read(rows: list[Row]) -> tuple[conditions.Condition, ...]:
         if not row.is_alternative:
             groups.append([])
         groups[-1].append(_read_row(row))
-    # `any` also makes sure that the API would take `email` for the address, as the form does.
-    return tuple(
-        {"any": group} if group[1:] or namesakes.is_ambiguous(group[0]) else group[0]
-        for group in groups
-    )
+    return tuple({"any": group} if group[1:] else group[0] for group in groups)
 
 
 def _read_row(row: Row) -> conditions.Condition:

@@ -1,6 +1,5 @@
 """A campaign's audience, as callers send it."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -9,7 +8,7 @@ from rest_framework.exceptions import ValidationError
 
 from campaigns.managing import editing
 from campaigns.models import Source
-from campaigns.targeting import conditions, namesakes
+from campaigns.targeting import conditions
 from notifier.errors import Invalid
 from notifier.validation import fields
 
@@ -30,20 +29,16 @@ class _Operand(serializers.Field):
         return data
 
 
-def _cleaned(given: Mapping[str, Any], path: str = "") -> dict[str, Any]:
-    try:
-        return conditions.clean(given["field"], given["op"], given.get("value"))
-    except Invalid as error:
-        raise ValidationError({f"{path}{error.field}": [error.detail]}) from None
-
-
 class PlainCondition(fields.Body):
     field = fields.Text(max_length=200, help_text=_FIELDS)
     op = fields.Choice(list(conditions.OPERATORS))
     value = _Operand(required=False, allow_null=True)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        return _cleaned(attrs)
+        try:
+            return conditions.clean(attrs["field"], attrs["op"], attrs.get("value"))
+        except Invalid as error:
+            raise ValidationError({str(error.field): [error.detail]}) from None
 
 
 class Condition(PlainCondition):
@@ -66,8 +61,7 @@ class Condition(PlainCondition):
             return attrs
         if missing := [name for name in ("field", "op") if name not in attrs]:
             raise ValidationError(dict.fromkeys(missing, ("This field is required.",)), "required")
-        # What such a name means, and so which values it takes, waits for the whole audience.
-        return attrs if namesakes.is_ambiguous(attrs) else _cleaned(attrs)
+        return super().validate(attrs)
 
 
 class CampaignAudience(fields.Body):
@@ -101,13 +95,11 @@ class CampaignAudience(fields.Body):
         if len(conditions.flattened(filter)) > conditions.MAX_CONDITIONS:
             detail = f"May hold {conditions.MAX_CONDITIONS} conditions, with those inside `any`."
             raise ValidationError({"filter": [detail]})
-        if source == Source.FILTER:
-            filter = namesakes.resolve(filter)
         return editing.Audience(
             source,
             tuple(attrs.get("userIds", ())),
             attrs.get("listId"),
-            tuple(c if "any" in c else _cleaned(c, f"filter[{n}].") for n, c in enumerate(filter)),
+            tuple(filter),
             tuple(attrs.get("excludeListIds", ())),
             attrs.get("matchId"),
         )

@@ -12,7 +12,7 @@ from notifier import channels
 from notifier.codes import Channel, Reason
 from notifier.errors import Invalid, Refusal
 from notifier.fanout.counts import Counts
-from notifier.notifications.intake import MAX_DAYS_AHEAD
+from notifier.notifications.plans import MAX_DAYS_AHEAD
 from notifier.wording import notification_types
 
 # Fewer failures than this say nothing about the send as a whole.

@@ -21,6 +21,7 @@ from notifier.people import recipients
 from notifier.people.contacts import NOBODY, Contact
 from notifier.people.contacts import load as load_contacts
 from notifier.wording import merge_tags, wordings
+from notifier.wording.locales import DEFAULT_LOCALE
 from notifier.wording.rendering import TemplateFault
 
 MAX_TESTERS = 20
@@ -78,7 +79,7 @@ def as_example(
     """The examples and the locale with which to preview as this person."""
     key = recipients.get(user_id).pk
     person = load_contacts([key], Channel(campaign.channel), attributes=True)[key][0]
-    return [[person]], locale or person.locale or wordings.DEFAULT_LOCALE
+    return [[person]], locale or person.locale or DEFAULT_LOCALE
 
 
 def of_wording(
@@ -88,7 +89,7 @@ def of_wording(
 
     def nearest(locale: str) -> str:
         template = wordings.nearest(written, locale)
-        return template.locale if template else wordings.DEFAULT_LOCALE
+        return template.locale if template else DEFAULT_LOCALE
 
     by_locale = {contacts[0].locale: contacts[0] for contacts in reversed(examples)}
     readers = {nearest(own): person for own, person in by_locale.items()}
@@ -123,7 +124,7 @@ def check(campaign: Campaign, examples: list[list[Contact]]) -> None:
             try:
                 estimates.render(composer, person, facts=facts[person.recipient])
             except TemplateFault:
-                locale = person.locale or wordings.DEFAULT_LOCALE
+                locale = person.locale or DEFAULT_LOCALE
                 [preview] = of_wording(campaign, wording, [[person]], locale)
                 raise _refusal(campaign, preview) from None
             if time.thread_time() > deadline:

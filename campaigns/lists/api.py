@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from django.http import HttpRequest, HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -18,6 +17,7 @@ from notifier.imports.files.rows import Refuse, Refused, Row
 from notifier.imports.files.tables import Table
 from notifier.models import Scope
 from notifier.validation import fields, values
+from notifier.validation.storable import check_storable
 
 MAX_ROWS = 1_000_000
 MAX_CHANGES = 10_000
@@ -131,12 +131,6 @@ class MembersView(Endpoint):
     scopes = ListView.scopes
     max_body_bytes = ListView.max_body_bytes
 
-    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        # A list's own id may end as this route does.
-        if request.method in ("GET", "PUT", "DELETE"):
-            return ListView.as_view()(request, list_id=f"{kwargs['list_id']}/members")
-        return super().dispatch(request, *args, **kwargs)
-
     @extend_schema(request=MemberChanges, responses=ChangeReport)
     def post(self, request: Request, list_id: str) -> Response:
         """Add and remove some members. Repeating it is safe."""
@@ -153,7 +147,7 @@ def _entries(items: list[Any], refuse: Refuse) -> list[reading.Entry]:
     rows = []
     for number, item in enumerate(items, 1):
         try:
-            bodies.check_storable(item)
+            check_storable(item)
         except Invalid as error:
             refuse(Refused.of(number, error.field or "userId", error.detail))
             continue

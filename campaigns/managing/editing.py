@@ -14,7 +14,7 @@ from campaigns.checking import estimates, guards, previews
 from campaigns.managing import lifecycle, variants
 from campaigns.models import Action, Campaign, Exclusion, RecipientList, Source, State
 from campaigns.sending import pacing, past_wordings, splitting, waves
-from campaigns.targeting import entrants, namesakes, row_facts
+from campaigns.targeting import entrants, row_facts
 from campaigns.targeting.conditions import Condition
 from campaigns.targeting.selection import Sample, Selection
 from notifier.codes import Priority
@@ -68,8 +68,13 @@ class Audience:
     match_key: str | None = None
 
     def __repr__(self) -> str:
-        """Stored fingerprints are made from this, so it stays as version 1.0 wrote it."""
-        parts = vars(self) | {"conditions": tuple(map(namesakes.as_attribute, self.conditions))}
+        """Idempotency keys' stored fingerprints are made from this text, so it must not change."""
+        spellings = {name: f"attributes.{name}" for name in ("email", "phone", "createdAt")}
+        conditions = tuple(
+            {**each, "field": spellings[each["field"]]} if each.get("field") in spellings else each
+            for each in self.conditions
+        )
+        parts = vars(self) | {"conditions": conditions}
         shown = (f"{n}={v!r}" for n, v in parts.items() if v or n != "match_key")
         return f"Audience({', '.join(shown)})"
 

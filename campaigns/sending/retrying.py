@@ -2,7 +2,7 @@
 
 from campaigns.models import Campaign
 from campaigns.sending import progress
-from notifier.fanout import control
+from notifier.fanout import retrying
 
 
 def worth_it(campaign: Campaign) -> int:
@@ -11,13 +11,13 @@ def worth_it(campaign: Campaign) -> int:
 
 
 def begin(campaign: Campaign) -> None:
-    campaign.retry_after_chunk, campaign.retry_paced_until = control.RetryPlace()
+    campaign.retry_after_chunk, campaign.retry_paced_until = retrying.RetryPlace()
     step(campaign)
 
 
 def step(campaign: Campaign) -> None:
     """The campaign must be locked, and is left for the caller to save."""
     if campaign.notification and campaign.retry_after_chunk is not None:
-        place = control.RetryPlace(campaign.retry_after_chunk, campaign.retry_paced_until)
-        reached = control.retry_failed(campaign.notification, place, campaign.rate)
+        place = retrying.RetryPlace(campaign.retry_after_chunk, campaign.retry_paced_until)
+        reached = retrying.retry_failed(campaign.notification, place, campaign.rate)
         campaign.retry_after_chunk, campaign.retry_paced_until = reached or (None, None)

@@ -9,7 +9,8 @@ from django.conf import settings
 from campaigns.lists import rows
 from campaigns.models import Campaign, RecipientList, Wave
 from campaigns.targeting import conditions, entrants
-from campaigns.targeting.selection import Selection, Test
+from campaigns.targeting.condition_sql import Test
+from campaigns.targeting.selection import Selection
 from notifier.models import Fanout, Recipient
 from notifier.notifications import audiences
 

@@ -11,7 +11,7 @@ from django.db import connection
 
 from campaigns.models import Campaign, Source
 from campaigns.targeting import condition_sql, conditions, entrants
-from campaigns.targeting.condition_sql import Test as Test
+from campaigns.targeting.condition_sql import Test
 
 # With this many candidates or fewer, everyone is looked at. Members lie all over the table of
 # recipients, so each costs a page.
@@ -80,11 +80,6 @@ class Selection:
         where, parameters = self._where([])
         query = f"SELECT r.timezone, count(*) FROM {self._people} WHERE {where} GROUP BY 1"
         return dict(_rows(query, parameters))
-
-    def has_anyone(self, also: Test) -> bool:
-        """This reads the whole audience, if it has nobody who passes the test."""
-        where, parameters = self._where([also])
-        return bool(_rows(f"SELECT FROM {self._people} WHERE {where} LIMIT 1", parameters))
 
     def sample(self, members: int | None) -> Sample:
         """A bounded look at evenly spread keys. `members` is the size of its list, if any."""

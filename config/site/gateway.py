@@ -10,7 +10,6 @@ import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
-from urllib.parse import unquote
 
 from django.http import HttpRequest
 
@@ -18,7 +17,7 @@ from config.site import admission, answers, receiving
 from config.site.middleware import is_for_admin
 from config.site.threads import Threads
 from notifier.admin import error_pages
-from notifier.api import problems
+from notifier.api import problems, routing
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +71,7 @@ def _environ(scope: Message) -> Environ:
     environ = {
         "REQUEST_METHOD": scope["method"],
         "SCRIPT_NAME": "",
-        "PATH_INFO": unquote(scope["raw_path"].decode("latin-1"), "latin-1"),
+        "PATH_INFO": routing.decode_path(scope["raw_path"].decode("latin-1")),
         "QUERY_STRING": scope["query_string"].decode("latin-1"),
         "SERVER_NAME": scope["server"][0],
         "SERVER_PORT": str(scope["server"][1]),

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import django
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.db import OperationalError, connections
 
 from config.stack import ports, services, status
@@ -76,6 +76,8 @@ class LocalStack:
                 _say(f"{account.name}: {warning}")
         try:
             call_command("migrate", verbosity=0, skip_checks=False)
+        except CommandError as error:
+            raise StackError(str(error)) from None
         except OperationalError as error:
             raise StackError(f"Cannot use the database of DATABASE_URL: {error}") from None
         accounts.current()

@@ -46,20 +46,12 @@ def about_person(recipient: int, addresses: Iterable[str] = ()) -> QuerySet[LogE
 
 def forget(recipient: Recipient, names: mentions.Names) -> None:
     """Keeps who pressed which button for a person, and when, but nothing that was said or typed."""
-    kinds = ContentType.objects.get_for_models(Suppression, Upload)
-    # Version 1.0 named a suppression only by the start of its hash.
-    earlier = [
-        str(Suppression(digest=suppressions.digest(address), cause=cause))
-        for address in names.addresses
-        for cause in Suppression.Cause
-    ]
-    theirs = about_person(recipient.pk, names.addresses) | LogEntry.objects.filter(
-        content_type=kinds[Suppression], object_repr__in=earlier
-    )
+    theirs = about_person(recipient.pk, names.addresses)
     label = Func(F("change_message"), Value(":"), Value(1), function="split_part")
     theirs.update(change_message=label)
     names.blot_out(LogEntry.objects.all(), "change_message")
-    names.blot_out(LogEntry.objects.filter(content_type=kinds[Upload]), "object_repr")
+    of_uploads = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(Upload))
+    names.blot_out(of_uploads, "object_repr")
 
 
 def _key(subject: Model) -> str:

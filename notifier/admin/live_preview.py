@@ -14,6 +14,7 @@ from notifier.codes import Channel
 from notifier.notifications import type_previews
 from notifier.validation import values
 from notifier.wording import checking, wordings
+from notifier.wording.locales import DEFAULT_LOCALE
 from notifier.wording.rendering import EXAMPLE_USER, TemplateFault
 
 # Only those who may edit wording, and so have one of these, may have their own text rendered.
@@ -30,7 +31,7 @@ def view(request: HttpRequest) -> JsonResponse:
     if not any(map(request.user.has_perm, EDITORS)):
         raise PermissionDenied
     block = request.POST.get("block", "")
-    locale = wordings.DEFAULT_LOCALE
+    locale = DEFAULT_LOCALE
     with contextlib.suppress(ValueError):
         locale = values.locale(request.POST.get(f"{block}-locale", ""))
     examples = request.POST.get("examples", "")

@@ -18,6 +18,7 @@ from notifier.codes import Channel
 from notifier.errors import Refusal
 from notifier.validation.storable import check_storable
 from notifier.wording import wordings
+from notifier.wording.locales import DEFAULT_LOCALE
 
 # Each channel's parts, with a label and the rows of its input.
 PARTS = {
@@ -62,7 +63,7 @@ class TemplatesWidget(forms.Widget):
             "examples": self.examples,
             "blocks": [
                 _block(f"{name}-{index}", *block)
-                for index, block in enumerate(typed or [(wordings.DEFAULT_LOCALE, {})])
+                for index, block in enumerate(typed or [(DEFAULT_LOCALE, {})])
             ],
             "blank": _block(f"{name}-NEW", "", {}),
         }

@@ -9,7 +9,6 @@ from rest_framework.request import Request
 
 from notifier.errors import Malformed, TooLarge
 from notifier.validation.storable import MAX_DEPTH
-from notifier.validation.storable import check_storable as check_storable
 
 MEGABYTE = 1 << 20
 

@@ -13,6 +13,7 @@ from notifier.api.throttle import KeyThrottle
 from notifier.errors import Forbidden, Invalid
 from notifier.models import ApiKey, Scope
 from notifier.validation import fields, values
+from notifier.validation.storable import check_storable
 
 
 class AlwaysJson(BaseContentNegotiation):
@@ -61,10 +62,10 @@ class Endpoint(APIView):
     def read(
         self, shape: type[serializers.Serializer], *, check_items: bool = True
     ) -> dict[str, Any]:
-        """The JSON body, validated. Without `check_items`, call `bodies.check_storable` on each."""
+        """The JSON body, validated. Without `check_items`, call `check_storable` on each."""
         data = bodies.read_json(self.request, self.max_body_bytes)
         if check_items:
-            bodies.check_storable(data)
+            check_storable(data)
         if data is None:
             raise Invalid("", "The body must be a JSON object.")
         return fields.shared(shape).run_validation(data)

@@ -6,7 +6,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from notifier.api.endpoint import Endpoint
-from notifier.api.users import BelowUser
 from notifier.models import Engagement, Scope
 from notifier.notifications import history
 from notifier.people import recipients
@@ -35,9 +34,8 @@ class NotificationEventsView(Endpoint):
         return Response(status=204)
 
 
-class UserEventsView(BelowUser):
+class UserEventsView(Endpoint):
     scopes = (Scope.USERS, Scope.SEND)
-    suffix = "/events"
 
     @extend_schema(request=UserEvent, responses={204: None})
     def post(self, request: Request, user_id: str) -> Response:

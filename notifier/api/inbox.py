@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db import transaction
-from django.urls import path
 from django.utils.decorators import method_decorator
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import conditional_page
@@ -13,8 +12,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifier.api import paging, routing  # noqa: F401
-from notifier.api.users import BelowUser
+from notifier.api import paging
+from notifier.api.endpoint import Endpoint
 from notifier.delivery_keys import read_public_item_id
 from notifier.errors import Invalid
 from notifier.inbox import documents, items
@@ -52,9 +51,8 @@ class Unread(fields.Document):
     count = fields.Whole(help_text="Of the items that are neither read nor archived.")
 
 
-class InboxView(BelowUser):
+class InboxView(Endpoint):
     scopes = (Scope.USERS,)
-    suffix = "/inbox"
 
     @extend_schema(
         parameters=[InboxQuery, _IF_NONE_MATCH],
@@ -63,8 +61,6 @@ class InboxView(BelowUser):
     @_with_etag
     def get(self, request: Request, user_id: str) -> Response:
         """A user's items, newest first."""
-        if user := self.user_at_this_path(user_id):
-            return user
         query = fields.shared(InboxQuery).run_validation(request.query_params.dict())
         limit = query["limit"]
         found = items.latest(
@@ -78,20 +74,18 @@ class InboxView(BelowUser):
         return paging.page(request, shown, next_before=found[-2].id if found[limit:] else None)
 
 
-class UnreadView(BelowUser):
+class UnreadView(Endpoint):
     scopes = (Scope.USERS,)
-    suffix = "/inbox/unread"
 
     @extend_schema(parameters=[_IF_NONE_MATCH], responses={200: Unread, 304: None})
     @_with_etag
     def get(self, request: Request, user_id: str) -> Response:
         """The number for a badge."""
-        return self.user_at_this_path(user_id) or _unread(recipients.get(user_id).pk)
+        return _unread(recipients.get(user_id).pk)
 
 
-class ReadView(BelowUser):
+class ReadView(Endpoint):
     scopes = (Scope.USERS,)
-    suffix = "/inbox/read"
 
     @extend_schema(request=ChosenItems, responses=Unread)
     def post(self, request: Request, user_id: str) -> Response:
@@ -99,9 +93,8 @@ class ReadView(BelowUser):
         return _mark(items.mark_read, user_id, self.read(ChosenItems))
 
 
-class ArchiveView(BelowUser):
+class ArchiveView(Endpoint):
     scopes = (Scope.USERS,)
-    suffix = "/inbox/archive"
 
     @extend_schema(request=ChosenItems, responses=Unread)
     def post(self, request: Request, user_id: str) -> Response:
@@ -126,9 +119,3 @@ def _mark(
 
 def _unread(recipient: int) -> Response:
     return Response(Unread.of(count=items.count_unread(recipient)))
-
-
-urlpatterns = [
-    path(f"users/<id:user_id>{view.suffix}", view.as_view())
-    for view in (UnreadView, ReadView, ArchiveView, InboxView)
-]

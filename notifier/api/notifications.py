@@ -14,11 +14,20 @@ from notifier.channels import ADDRESS_FIELDS
 from notifier.codes import Channel
 from notifier.errors import Forbidden, Refusal, TooLarge
 from notifier.models import Scope
-from notifier.notifications import attachments, documents, history, intake, stopping, together
+from notifier.notifications import (
+    attachments,
+    documents,
+    history,
+    intake,
+    plans,
+    stopping,
+    together,
+)
 from notifier.notifications.attachments import Attachment
 from notifier.people import recipients
 from notifier.providers.base import Attachment as File
 from notifier.validation import fields, values
+from notifier.validation.storable import check_storable
 
 MAX_BATCH = 1000
 MAX_METADATA_BYTES = 2048
@@ -100,8 +109,8 @@ _CALLBACK = OpenApiCallback(
 )
 
 
-def _request(body: dict[str, Any]) -> intake.Request:
-    return intake.Request(**{name: value for name, value in body.items() if value is not None})
+def _request(body: dict[str, Any]) -> plans.Request:
+    return plans.Request(**{name: value for name, value in body.items() if value is not None})
 
 
 class NotificationsView(Endpoint):
@@ -122,7 +131,7 @@ class NotificationsView(Endpoint):
         has_files = isinstance(data, dict) and data.get("attachments")
         if not has_files and int(self.request.META.get("CONTENT_LENGTH") or 0) > bodies.MEGABYTE:
             raise TooLarge("too_large", "Without attachments, the body may take 1 MB here.")
-        bodies.check_storable(data)
+        check_storable(data)
         return fields.shared(NewNotification).run_validation([] if data is None else data)
 
 
@@ -137,7 +146,7 @@ class BatchView(Endpoint):
         shape, requests, results = NewNotification(), {}, {}
         for index, item in enumerate(items):
             try:
-                bodies.check_storable(item)
+                check_storable(item)
                 requests[index] = _request(shape.run_validation(item))
             except (Refusal, ValidationError) as error:
                 results[index] = {"error": problems.describe(error)}

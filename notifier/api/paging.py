@@ -1,6 +1,7 @@
 """Lists are arrays, newest first, with a `Link` header that leads to the next page."""
 
 from typing import Any
+from urllib.parse import quote
 
 from django.conf import settings
 from rest_framework import serializers
@@ -23,6 +24,7 @@ def page(request: Request, items: list[Any], *, next_before: int | None) -> Resp
     if next_before is not None:
         query = request.query_params.copy()
         query["before"] = str(next_before)
-        path = request.get_full_path().partition("?")[0]
+        # The path still has its `%2F` and `%25`, which must not be encoded twice.
+        path = quote(request.path, safe="/%")
         response["Link"] = f'<{settings.NOTIFIER_PUBLIC_URL}{path}?{query.urlencode()}>; rel="next"'
     return response

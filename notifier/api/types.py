@@ -69,27 +69,22 @@ class Type(fields.Body):
     defaultEnabled = fields.Flag(source="default_enabled", required=False)
     secret = fields.Flag(required=False)
     cap = Cap(required=False, allow_null=True)
-    limits = fields.List(
-        child=Limit(), source="options_or_defaults.limits", max_length=MAX_LIMITS, required=False
-    )
+    limits = fields.List(child=Limit(), max_length=MAX_LIMITS, required=False)
     labels = ByLocale(
         child=fields.Text(values.label, max_length=200),
-        source="options_or_defaults.labels",
         required=False,
         help_text="Its name on the preference page, by locale.",
     )
     hidden = fields.Flag(
-        source="options_or_defaults.hidden",
         required=False,
         help_text="Leaves it off the preference page.",
     )
     quietHours = fields.Flag(
-        source="options_or_defaults.quiet_hours",
+        source="quiet_hours",
         required=False,
         help_text="False lets a bulk type go out in people's quiet hours.",
     )
     digest = DigestRule(
-        source="options_or_defaults.digest",
         required=False,
         allow_null=True,
         help_text="Gathers a person's events into one notification, with `items` and `count`.",
@@ -106,8 +101,10 @@ class TypeSummary(fields.Document):
     channels = serializers.ListField(child=fields.Coded(Channel))
     mandatory = fields.Flag()
     defaultEnabled = fields.Flag(source="default_enabled")
-    labels = serializers.DictField(child=fields.Text(), source="options_or_defaults.labels")
-    hidden = fields.Flag(source="options_or_defaults.hidden")
+    labels = serializers.DictField(
+        child=fields.Text(),
+    )
+    hidden = fields.Flag()
     version = serializers.IntegerField(source="wording.version", default=0)
     paused = fields.Flag()
 
@@ -148,7 +145,7 @@ class TypesView(Endpoint):
     @extend_schema(operation_id="types_list", responses=TypeSummary(many=True))
     def get(self, request: Request) -> Response:
         """Every type, by key, without its templates."""
-        types = NotificationType.objects.select_related("options", "wording").order_by("key")
+        types = NotificationType.objects.select_related("wording").order_by("key")
         return Response([TypeSummary.of(type) for type in types])
 
 
@@ -183,7 +180,7 @@ class TypeView(Endpoint):
 
 def save(key: str, policy: dict[str, Any], *, author: str) -> NotificationType:
     """Stores what `Type` has read."""
-    groups = ("fallback", "cap", "options_or_defaults")
+    groups = ("fallback", "cap")
     flat = {name: value for name, value in policy.items() if name not in groups}
     for group in groups:
         flat |= policy.get(group) or {}

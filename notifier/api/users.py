@@ -1,15 +1,12 @@
 """Users, their devices and their preferences."""
 
-from typing import Any, ClassVar
-
-from django.http import HttpRequest, HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from notifier.api.endpoint import Endpoint
 from notifier.codes import Channel
-from notifier.models import Recipient, Scope
+from notifier.models import Scope
 from notifier.people import documents, preferences, recipients
 from notifier.people.documents import Device, Preference, QuietHours, User
 from notifier.validation import fields, values
@@ -50,25 +47,6 @@ class UserView(Endpoint):
         """Erase a user. Their suppressions stay, as hashes."""
         recipients.erase(recipients.get(user_id))
         return Response(status=204)
-
-
-class BelowUser(Endpoint):
-    """A route that was added below `/users/{id}`, where the same path may already name a user.
-
-    An id may hold a slash, so the methods that this route lacks go to that user.
-    """
-
-    suffix: ClassVar[str]
-
-    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        if request.method in self.allowed_methods:
-            return super().dispatch(request, *args, **kwargs)
-        return UserView.as_view()(request, user_id=kwargs["user_id"] + self.suffix)
-
-    def user_at_this_path(self, user_id: str) -> Response | None:
-        """For a `GET`, which both have. A user with the whole id comes first."""
-        user = Recipient.objects.filter(user_id=user_id + self.suffix).first()
-        return Response(documents.user(user)) if user else None
 
 
 class DevicesView(Endpoint):

@@ -105,7 +105,7 @@ def _check_names(data: Any) -> None:
 def _stored() -> dict[str, str]:
     """Each file's name and text."""
     files = {_name(row.key, *_LAYOUTS): row.source for row in Layout.objects.order_by("key")}
-    for type in NotificationType.objects.select_related("options", "wording").order_by("key"):
+    for type in NotificationType.objects.select_related("wording").order_by("key"):
         policy = {k: v for k, v in types.Type.of(type).items() if k not in _NOT_IN_FILES}
         policy["templates"] = _sorted(policy.pop("templates"))
         text = yaml.dump(policy, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10_000)

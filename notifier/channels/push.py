@@ -8,7 +8,6 @@ from notifier.channels import push_payloads
 from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit, extra, one_line
 from notifier.codes import Channel
 
-MAX_BYTES = push_payloads.MAX_BYTES
 MAX_BADGE = 2**31 - 1
 
 # FCM keeps these for itself, and APNs keeps `aps`.
@@ -100,7 +99,7 @@ SPEC = ChannelSpec(
             check=_check_apns,
         ),
     ),
-    size_limit=SizeLimit(MAX_BYTES, "bytes", push_payloads.size),
+    size_limit=SizeLimit(push_payloads.MAX_BYTES, "bytes", push_payloads.size),
     takes_bursts=True,
     has_devices=True,
     address_noun="device",

@@ -16,9 +16,6 @@ from django.utils import timezone
 
 from notifier.codes import Channel, ChunkState, FanoutState, Status
 from notifier.fanout import counts
-from notifier.fanout.counts import MENDABLE as MENDABLE
-from notifier.fanout.retrying import RetryPlace as RetryPlace
-from notifier.fanout.retrying import retry_failed as retry_failed
 from notifier.models import (
     Chunk,
     DeadLetter,

@@ -32,15 +32,12 @@ class _Stopped(Exception):
 
 def import_all() -> None:
     # Locks last as long as the connection that saves the rows, so they need no renewing.
-    if not SQL.column("join_importers")[0]:
-        return
     try:
         while pk := _take_next():
             # It may have ended just before its lock was taken.
             if upload := uploads.ready().filter(pk=pk).first():
                 _import(upload)
             SQL.run("release_upload", upload=pk)
-        SQL.run("leave_importers")
     except (OperationalError, InterfaceError) as error:
         logger.warning("An import was interrupted, and will be resumed: %s", error)
         connection.close()

@@ -10,6 +10,9 @@ from notifier.imports.files.rows import Refused
 from notifier.models.uploads import RefusedRows, Tombstone, Upload
 from notifier.people import mentions
 
+# A report lists under this key the rows that could be about anyone.
+_ANYONE = "*"
+
 
 def index(rows: Iterable[Refused], owners: Mapping[int, str]) -> dict[str, list[int]]:
     """The rows under each mark. `owners` has the user id of each row that could be read."""
@@ -23,9 +26,8 @@ def index(rows: Iterable[Refused], owners: Mapping[int, str]) -> dict[str, list[
 
 
 def forget(names: mentions.Names) -> None:
-    _redact(RefusedRows.objects.filter(marks__has_any_keys=names.marks), names.marks)
-    # Version 1.0 did not note whose rows they are, so any of them may be this person's.
-    _redact(RefusedRows.objects.filter(marks__isnull=True), ())
+    marks = [*names.marks, _ANYONE]
+    _redact(RefusedRows.objects.filter(marks__has_any_keys=marks), marks)
     names.blot_out(Upload.objects.all(), "name")
 
 
@@ -41,10 +43,8 @@ def _redact(stretches: QuerySet[RefusedRows], marks: Collection[str]) -> None:
     """Each row keeps its number and its error, so the report still adds up."""
     for pk in sorted(stretches.values_list("pk", flat=True)):
         for stretch in RefusedRows.objects.select_for_update().filter(pk=pk):
-            rows, under = [Refused(*row) for row in stretch.rows], stretch.marks or {}
+            rows, under = [Refused(*row) for row in stretch.rows], stretch.marks
             theirs = {row for mark in marks for row in under.get(mark, ())}
-            if stretch.marks is None:
-                theirs = {refused.row for refused in rows}
             stretch.rows = [
                 r._replace(value=mentions.ERASED) if r.value and r.row in theirs else r
                 for r in rows

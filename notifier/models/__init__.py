@@ -22,7 +22,6 @@ from notifier.models.types import (
     LayoutVersion,
     NotificationType,
     Template,
-    TypeOptions,
     Wording,
 )
 
@@ -56,7 +55,6 @@ __all__ = [
     "StandbyBucket",
     "Suppression",
     "Template",
-    "TypeOptions",
     "Unsubscribe",
     "UserEvent",
     "Wording",

@@ -31,7 +31,7 @@ class StandbyBucket(models.Model):
     """An account's allowance for critical messages while Redis is away."""
 
     account = models.OneToOneField(
-        Account, models.CASCADE, primary_key=True, related_name="standby", db_constraint=False
+        Account, models.CASCADE, primary_key=True, related_name="standby"
     )
     tokens = models.FloatField()
     filled_at = models.DateTimeField()

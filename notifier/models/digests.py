@@ -8,7 +8,7 @@ class Digest(models.Model):
     """What a notification that gathers events has besides its own row."""
 
     notification = models.OneToOneField(
-        Notification, models.CASCADE, primary_key=True, related_name="+", db_constraint=False
+        Notification, models.CASCADE, primary_key=True, related_name="+"
     )
     group = models.UUIDField(help_text="A hash of all that its events must have in common.")
     closes_at = models.DateTimeField()
@@ -24,12 +24,8 @@ class Digest(models.Model):
 class DigestEvent(models.Model):
     """Puts a notification in a digest. These rows' ids are the order of the digest's items."""
 
-    notification = models.OneToOneField(
-        Notification, models.CASCADE, related_name="+", db_constraint=False
-    )
-    digest = models.ForeignKey(
-        Notification, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
-    )
+    notification = models.OneToOneField(Notification, models.CASCADE, related_name="+")
+    digest = models.ForeignKey(Notification, models.CASCADE, related_name="+", db_index=False)
     left_out = models.SmallIntegerField(
         choices=Reason, db_default=Reason.NONE, help_text="Why the digest goes without it."
     )

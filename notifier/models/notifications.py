@@ -90,9 +90,7 @@ class Notification(models.Model):
 class Attachment(models.Model):
     """A file of a notification's mail. Every attempt reads this one copy."""
 
-    notification = models.ForeignKey(
-        Notification, models.CASCADE, related_name="attachments", db_constraint=False
-    )
+    notification = models.ForeignKey(Notification, models.CASCADE, related_name="attachments")
     filename = models.CharField(max_length=255)
     content_type = models.CharField(max_length=255)
     content = models.BinaryField()

@@ -103,44 +103,19 @@ class NotificationType(models.Model):
     secret = models.BooleanField(default=False)
     cap_count = models.PositiveIntegerField(null=True, blank=True)
     cap_seconds = models.PositiveIntegerField(null=True, blank=True)
+    limits = models.JSONField(
+        default=list, blank=True, help_text="Each is {per, count, perSeconds}."
+    )
+    labels = models.JSONField(default=dict, blank=True, help_text="Its name for people, by locale.")
+    quiet_hours = models.BooleanField(
+        default=True, help_text="Whether it waits for them, if it is bulk."
+    )
+    hidden = models.BooleanField(default=False, help_text="Left off the preference page.")
+    digest = models.JSONField(
+        null=True, blank=True, help_text="How it gathers digests, as the API gives it."
+    )
     paused = models.BooleanField(default=False)
     wording = models.ForeignKey(Wording, models.SET_NULL, null=True, related_name="+")
 
     def __str__(self) -> str:
         return self.key
-
-    @property
-    def options_or_defaults(self) -> "TypeOptions":
-        return getattr(self, "options", None) or TypeOptions()
-
-
-class TypeOptions(models.Model):
-    """More of a type's policy. Version 1.0 cannot run beside a type table with more columns.
-
-    A type without a row has these defaults.
-    """
-
-    type = models.OneToOneField(
-        NotificationType, models.CASCADE, primary_key=True, related_name="options"
-    )
-    limits = models.JSONField(
-        default=list, db_default=[], blank=True, help_text="Each is {per, count, perSeconds}."
-    )
-    labels = models.JSONField(
-        default=dict, db_default={}, blank=True, help_text="Its name for people, by locale."
-    )
-    quiet_hours = models.BooleanField(
-        default=True, db_default=True, help_text="Whether it waits for them, if it is bulk."
-    )
-    hidden = models.BooleanField(
-        default=False, db_default=False, help_text="Left off the preference page."
-    )
-    digest = models.JSONField(
-        null=True, blank=True, help_text="How it gathers events, as the API gives it."
-    )
-
-    class Meta:
-        verbose_name_plural = "type options"
-
-    def __str__(self) -> str:
-        return f"Options of type {self.type_id}"

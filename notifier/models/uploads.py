@@ -28,13 +28,7 @@ class Upload(models.Model):
     starts = models.SmallIntegerField(default=0)
     # It waits for that one to end, since the two are about the same thing.
     follows = models.ForeignKey(
-        "self",
-        models.DO_NOTHING,
-        null=True,
-        blank=True,
-        related_name="+",
-        db_constraint=False,
-        db_index=False,
+        "self", models.SET_NULL, null=True, blank=True, related_name="+", db_index=False
     )
     bytes_read = models.BigIntegerField(default=0)
     counts = models.JSONField(default=dict)
@@ -66,16 +60,13 @@ class RefusedRows(models.Model):
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="refused_rows")
     rows = models.JSONField(help_text="Each is [row, field, error, value].")
     marks = models.JSONField(
-        null=True, help_text="The rows under the hash of each user id or address that they concern."
+        help_text="The rows under the hash of each user id or address that they concern."
     )
 
     class Meta:
         verbose_name_plural = "refused rows"
         indexes = [
             GinIndex(fields=["marks"], name="refusedrows_marks"),
-            models.Index(
-                fields=["id"], condition=models.Q(marks__isnull=True), name="refusedrows_unmarked"
-            ),
         ]
 
     def __str__(self) -> str:

@@ -1,8 +1,8 @@
 """What an app tells a fan-out about the people to reach."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 from notifier.models import Fanout, Recipient
 
@@ -36,19 +36,8 @@ class Audience(ABC):
         return None
 
 
-A = TypeVar("A", bound=type[Audience])
 # Apps add theirs in `AppConfig.ready()`. Each fan-out stores the name, so it is permanent.
 KINDS: dict[str, type[Audience]] = {}
-
-
-def register(name: str) -> Callable[[A], A]:
-    """Adds a class to `KINDS`, as a decorator."""
-
-    def add(audience: A) -> A:
-        KINDS[name] = audience
-        return audience
-
-    return add
 
 
 def of(fanout: Fanout) -> Audience:

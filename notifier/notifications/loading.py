@@ -7,22 +7,10 @@ import json
 from collections.abc import Iterable
 from functools import lru_cache
 
-from django.db.models import Model
-
-from notifier.models import Notification, NotificationType, TypeOptions, Wording
+from notifier.models import Notification, NotificationType, Wording
 from notifier.sql import Statements
 
-
-def _columns(model: type[Model]) -> str:
-    return ", ".join(str(field.column) for field in model._meta.fields)
-
-
-SQL = Statements(
-    __file__,
-    notification_columns=_columns(Notification),
-    type_columns=_columns(NotificationType),
-    option_columns=_columns(TypeOptions),
-)
+SQL = Statements(__file__)
 
 
 def load(ids: Iterable[int]) -> dict[int, Notification]:
@@ -30,7 +18,7 @@ def load(ids: Iterable[int]) -> dict[int, Notification]:
     found = {}
     for row in Notification.objects.raw(SQL.text["notifications"], {"ids": list(set(ids))}):
         joined = vars(row)
-        row.type = _type(joined.pop("type_json"), joined.pop("options_json"))
+        row.type = type_from_json(joined.pop("type_json"))
         if wording := joined.pop("wording_json"):
             row.wording = _wording(wording)
         found[row.pk] = row
@@ -39,10 +27,8 @@ def load(ids: Iterable[int]) -> dict[int, Notification]:
 
 # Each cache's key is the row itself, so it is never stale.
 @lru_cache(maxsize=256)
-def _type(row: str, options: str | None) -> NotificationType:
-    type = NotificationType(**json.loads(row))
-    type.options = TypeOptions(**json.loads(options)) if options else TypeOptions()
-    return type
+def type_from_json(row: str) -> NotificationType:
+    return NotificationType(**json.loads(row))
 
 
 @lru_cache(maxsize=256)

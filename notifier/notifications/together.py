@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 from notifier.errors import Refusal
 from notifier.models import Caller
 from notifier.notifications import intake
+from notifier.notifications.plans import Request
 
 # How long a request stays in line. Those ahead of it may be waiting for a lock.
 PATIENCE_SECONDS = 0.1
@@ -24,14 +25,14 @@ _Answer = Future[str | Refusal | None]
 
 @dataclass
 class _Line:
-    waiting: SimpleQueue[tuple[intake.Request, _Answer]] = field(default_factory=SimpleQueue)
+    waiting: SimpleQueue[tuple[Request, _Answer]] = field(default_factory=SimpleQueue)
     turn: threading.Lock = field(default_factory=threading.Lock)
 
 
 _lines: WeakValueDictionary[tuple[int, str], _Line] = WeakValueDictionary()
 
 
-def accept(caller: Caller, request: intake.Request) -> str | Refusal:
+def accept(caller: Caller, request: Request) -> str | Refusal:
     """The request's `notificationId`, or why it is refused."""
     line, answer = _lines.setdefault((caller.pk, request.type), _Line()), _Answer()
     line.waiting.put((request, answer))

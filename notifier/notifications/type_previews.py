@@ -47,7 +47,7 @@ def of(
         ours["unsubscribe_url"] = example_link()
     render: Callable[..., Content] = CompiledTemplate.render
     check, to_check = data_check.check, [data]
-    if digest := type.options_or_defaults.digest:
+    if digest := type.digest:
         check, render = partial(texts.check_event, max_items=digest["maxItems"]), texts.render
         data = texts.preview_variables(data, digest["maxItems"])
         to_check = data["items"]

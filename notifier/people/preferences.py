@@ -12,6 +12,7 @@ from notifier.models import NotificationType, Preference, Recipient
 from notifier.people import recipients, unsubscribes
 from notifier.sql import Statements
 from notifier.wording import wordings
+from notifier.wording.locales import DEFAULT_LOCALE
 
 SQL = Statements(__file__)
 
@@ -97,11 +98,11 @@ def in_effect(recipient: Recipient) -> list[Effective]:
         choices[preference.channel][preference.type_key] = preference.enabled
     return [
         Effective(type, channel, _gets(type, channel, choices[channel], mailbox))
-        for type in NotificationType.objects.select_related("options").order_by("key")
+        for type in NotificationType.objects.order_by("key")
         for channel in Channel
         if channel in type.channels
         or type.key in choices[channel]
-        or wordings.DEFAULT_LOCALE in wordings.on_channel(type.wording_id, channel)
+        or DEFAULT_LOCALE in wordings.on_channel(type.wording_id, channel)
     ]
 
 

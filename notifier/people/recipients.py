@@ -57,15 +57,12 @@ def save(user_id: str, changes: Mapping[str, Any]) -> Recipient:
 def register_device(recipient: Recipient, token: str, platform: str, app: str = "") -> Address:
     """Gives a token to this person, whoever had it before, and revives it if it was dead."""
     hold(recipient)
-    same = devices().filter(value=token)
-    if values.is_apns_token(token, platform):
-        same = devices().filter(value__in=token_spellings(token))
-        # Version 1.0 stored tokens as they came. Keeping its row keeps what is on its way to it.
-        own = same.filter(recipient=recipient).order_by("state", "id").first()
-        token = own.value if own else token.lower()
+    token = values.device_token(token, platform)
     device = {"recipient": recipient.pk, "token": token, "platform": platform, "app": app}
     while True:
-        same.exclude(recipient=recipient, value=token).update(state=AddressState.REMOVED)
+        devices().filter(value=token).exclude(recipient=recipient).update(
+            state=AddressState.REMOVED
+        )
         # Nothing comes back if someone else has registered it meanwhile.
         if saved := SQL.column("register_device", **device):
             retire_oldest_devices([recipient.pk])
@@ -73,15 +70,8 @@ def register_device(recipient: Recipient, token: str, platform: str, app: str = 
 
 
 def remove_device(recipient: Recipient, token: str) -> None:
-    named = Q(value=token)
-    if values.is_apns_token(token, "apns"):
-        named |= Q(platform="apns", value__iexact=token)
+    named = Q(value=token) | Q(platform="apns", value=values.device_token(token, "apns"))
     devices().filter(named, recipient=recipient).update(state=AddressState.REMOVED)
-
-
-def token_spellings(token: str) -> set[str]:
-    """How a token may be stored, if it is Apple's."""
-    return {token, token.lower(), token.upper()} if values.is_apns_token(token, "apns") else {token}
 
 
 def devices() -> QuerySet[Address]:

@@ -42,10 +42,7 @@ class _Notice:
         is_bulk = self.priority == Priority.BULK
         self.has_provider = not channels.of(channel).is_stored
         self.keeps_quiet_hours = (
-            is_bulk
-            and self.has_provider
-            and not notification.is_test
-            and self.type.options_or_defaults.quiet_hours
+            is_bulk and self.has_provider and not notification.is_test and self.type.quiet_hours
         )
         self.one_click = (
             is_bulk and channels.of(channel).has_unsubscribe_header and not self.type.mandatory

@@ -6,8 +6,6 @@ second and cost more to plan than to run.
 
 Braces are filled in when the file is read: `{Status.SENT}` from `notifier.codes`,
 `{channels.SUPPRESSIBLE}` from `notifier.channels`, and `{a_name}` from what the module passes.
-
-Name the columns that you read. `*` breaks running processes when a migration adds a column.
 """
 
 import re

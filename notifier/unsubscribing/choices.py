@@ -30,8 +30,8 @@ class Switch(NamedTuple):
 
 def title(type: NotificationType, locale: str) -> str:
     """Its label in the nearest locale, or else its key in words."""
-    labels = type.options_or_defaults.labels
-    label = labels.get(locales.nearest(locale, tuple(labels)) or locales.DEFAULT)
+    labels = type.labels
+    label = labels.get(locales.nearest(locale, tuple(labels)) or locales.DEFAULT_LOCALE)
     return label or type.key.translate(str.maketrans("_-.", "   ")).capitalize()
 
 
@@ -40,7 +40,7 @@ def switches(recipient: Recipient, first: Channel, locale: str = "") -> list[Swi
     found = [
         Switch(type, channel, enabled, title(type, locale))
         for type, channel, enabled in preferences.in_effect(recipient)
-        if not (type.mandatory or type.options_or_defaults.hidden)
+        if not (type.mandatory or type.hidden)
     ]
     return sorted(
         found,

@@ -26,7 +26,7 @@ def wanted(request: HttpRequest, own: str) -> list[str]:
 
 def of_page(tags: list[str]) -> str:
     found = (locales.nearest(tag, _translated()) for tag in tags)
-    return next(filter(None, found), locales.DEFAULT)
+    return next(filter(None, found), locales.DEFAULT_LOCALE)
 
 
 @cache
@@ -34,4 +34,4 @@ def _translated() -> tuple[str, ...]:
     # Django itself speaks a hundred languages, but has none of this page's text in them.
     folders = [CATALOGUES, *map(Path, settings.LOCALE_PATHS)]
     files = (file for folder in folders for file in folder.glob("*/LC_MESSAGES/django.mo"))
-    return locales.DEFAULT, *(values.locale(to_language(file.parts[-3])) for file in files)
+    return locales.DEFAULT_LOCALE, *(values.locale(to_language(file.parts[-3])) for file in files)

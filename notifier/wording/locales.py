@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import langcodes
 
-DEFAULT = "en"
+DEFAULT_LOCALE = "en"
 # Allows another region, and no script or language that the person may not be able to read.
 _FARTHEST = 10
 

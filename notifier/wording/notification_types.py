@@ -10,7 +10,7 @@ from django.forms import model_to_dict
 from notifier.channels import STORED
 from notifier.codes import Channel, Priority
 from notifier.errors import Invalid
-from notifier.models import NotificationType, TypeOptions, Wording
+from notifier.models import NotificationType, Wording
 from notifier.wording import checking, wordings
 
 KEY_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}"
@@ -26,9 +26,6 @@ RANGES = {
     "cap_count": (1, 1_000_000),
     "cap_seconds": (1, _YEAR),
 }
-
-# The parts of a policy that are kept in `TypeOptions`.
-OPTIONS = ("labels", "hidden", "limits", "quiet_hours", "digest")
 
 _DEFAULTS: dict[str, Any] = {
     "channel_mode": NotificationType.ChannelMode.ALL,
@@ -63,12 +60,10 @@ _FIXED_CHANNELS: dict[str, list[Channel]] = {}
 def save(
     key: str, templates: wordings.Templates, *, author: str, **policy: Any
 ) -> NotificationType:
-    """Replaces a type. `policy` holds its fields and options; those left out take defaults."""
+    """Replaces a type. `policy` holds its fields; those left out take defaults."""
     policy = _DEFAULTS | DEFAULTS_BY_PRIORITY[policy["priority"]] | policy
     check(key, templates, policy)
-    options = {name: policy.pop(name) for name in OPTIONS}
     type, _ = NotificationType.objects.update_or_create(key=key, defaults=policy)
-    type.options, _ = TypeOptions.objects.update_or_create(type=type, defaults=options)
     _use(type, templates, author)
     return type
 
@@ -77,7 +72,7 @@ def save(
 def reword(type: NotificationType, templates: wordings.Templates, *, author: str) -> Wording:
     """Replaces a type's templates, and leaves its policy as it is."""
     type = NotificationType.objects.select_for_update(no_key=True).get(pk=type.pk)
-    check(type.key, templates, model_to_dict(type) | {"digest": type.options_or_defaults.digest})
+    check(type.key, templates, model_to_dict(type))
     return _use(type, templates, author)
 
 
@@ -111,12 +106,12 @@ def check(key: str, templates: wordings.Templates, policy: Mapping[str, Any]) ->
     check_secrecy(policy["secret"], [fallback], "fallback.channel")
     before = NotificationType.objects.filter(key=key).first()
     if fixed := _FIXED_CHANNELS.get(key):
-        _check_channels(fixed, policy, before)
+        _check_channels(fixed, policy)
     if gathers := bool(policy.get("digest")):
         _check_can_gather(key, policy)
     # Becoming mandatory or a digest takes variables away, so unchanged templates are checked then.
     kept = before.wording if before and before.mandatory >= policy["mandatory"] else None
-    if gathers and before and not before.options_or_defaults.digest:
+    if gathers and before and not before.digest:
         kept = None
     # A type with no templates at all lends its policy to campaigns, which bring their own.
     if templates or policy["priority"] != Priority.BULK:
@@ -143,17 +138,14 @@ def _check_can_gather(key: str, policy: Mapping[str, Any]) -> None:
         raise Invalid("digest", "An app sends this type to whole audiences, so it has no events.")
 
 
-def _check_channels(
-    fixed: list[Channel], policy: Mapping[str, Any], before: NotificationType | None
-) -> None:
-    """What an earlier version stored may stay, so that it stops no other change."""
+def _check_channels(fixed: list[Channel], policy: Mapping[str, Any]) -> None:
     always = f"Goes by {' or '.join(channel.code for channel in fixed)}, with no fallback."
-    chosen = list(policy["channels"])
-    if not set(chosen) <= set(fixed) and chosen != (before and before.channels):
+    chosen = set(policy["channels"])
+    if not chosen <= set(fixed):
         raise Invalid("channels", always)
-    if set(chosen) >= set(fixed) and policy["channel_mode"] != NotificationType.ChannelMode.ALL:
+    if chosen == set(fixed) and policy["channel_mode"] != NotificationType.ChannelMode.ALL:
         raise Invalid("channelMode", "Goes by every one of its channels.")
-    if policy["fallback_channel"] not in (None, before and before.fallback_channel):
+    if policy["fallback_channel"]:
         raise Invalid("fallback", always)
 
 

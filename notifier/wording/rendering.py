@@ -46,7 +46,7 @@ class CompiledTemplate:
         parts: Mapping[str, Any],
         template_id: int = 0,
         *,
-        locale: str = locales.DEFAULT,
+        locale: str = locales.DEFAULT_LOCALE,
         layouts: LayoutSource = lambda key: None,
     ) -> None:
         self.id = template_id

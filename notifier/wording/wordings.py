@@ -9,9 +9,8 @@ from notifier.codes import Channel
 from notifier.errors import Invalid, Refusal
 from notifier.models import NotificationType, Template, Wording
 from notifier.wording import checking, layouts, locales
+from notifier.wording.locales import DEFAULT_LOCALE
 from notifier.wording.rendering import CompiledTemplate, TemplateFault
-
-DEFAULT_LOCALE = locales.DEFAULT
 
 # {locale: {channel: {part: source}}}, as the API takes it.
 Templates = Mapping[str, Mapping[str, Mapping[str, Any]]]

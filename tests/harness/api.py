@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import requests
 from django.test import Client
+from django.utils.encoding import iri_to_uri
 
 from tests.harness.waiting import wait_until
 
@@ -34,9 +35,13 @@ class Api:
         headers = {"Authorization": f"Bearer {self.key}", **(headers or {})}
         if self.url is None:
             # Imported here, since drills and benchmarks run without Django's settings.
+            from notifier.api.routing import decode_path
             from tests.harness.contract import check_answer
 
-            response = Client().generic(method, path, data, content_type, headers=headers)
+            as_the_site_does = {"PATH_INFO": decode_path(iri_to_uri(path.partition("?")[0]))}
+            response = Client().generic(
+                method, path, data, content_type, headers=headers, **as_the_site_does
+            )
             check_answer(method, path, response)
             return response
         headers["Content-Type"] = content_type

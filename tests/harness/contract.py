@@ -32,9 +32,9 @@ def _document():
 
 @cache
 def _routes():
-    """Those with the most fixed text first, since an id may hold a slash."""
+    """Those with the most fixed text first, so that `/users/import` is not taken for a user."""
     routes = sorted(_document()["paths"], key=lambda route: -len(re.sub(r"{\w+}", "", route)))
-    return [(re.compile(re.sub(r"{\w+}", ".+", route)), route) for route in routes]
+    return [(re.compile(re.sub(r"{\w+}", "[^/]+", route)), route) for route in routes]
 
 
 @cache

@@ -1,9 +1,9 @@
-"""One device or number in several spellings, also as version 1.0 stored it."""
+"""One device or number in several spellings."""
 
 from importlib import import_module
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
 from notifier.codes import AddressState, Channel
 from notifier.models import Address, Recipient
@@ -34,12 +34,12 @@ def active():
     return list(devices.values_list("recipient__user_id", "value"))
 
 
-def mend_stored():
-    with connection.cursor() as cursor:
-        for step in import_module(
-            "notifier.migrations.0011_earlier_spellings"
-        ).Migration.operations:
-            cursor.execute(step.sql)
+def migrate_stored():
+    earlier = import_module("notifier.migrations.0011_earlier_spellings")
+    later = import_module("notifier.migrations.0021_version_1_data")
+    with transaction.atomic(), connection.cursor() as cursor:
+        for statement in (earlier.TOKENS, earlier.NUMBERS, later.LOWER_CASE_TOKENS):
+            cursor.execute(statement)
 
 
 either_way = pytest.mark.parametrize("register", [by_api, by_import])
@@ -70,20 +70,9 @@ def test_case_tells_fcm_tokens_apart(api, register):
     assert active() == [("1", UPPER)]
 
 
-@either_way
-@pytest.mark.parametrize("token", [LOWER, UPPER])
-def test_a_token_that_is_stored_in_upper_case_keeps_its_row_or_moves(api, register, token):
-    stored = store("1", UPPER)
-    register(api, "1", token)
-    assert list(Address.objects.all()) == [stored]
-
-    register(api, "2", token)
-    assert [(user, value.lower()) for user, value in active()] == [("2", LOWER)]
-
-
-@pytest.mark.parametrize(("stored", "given"), [(UPPER, LOWER), (LOWER, UPPER)])
-def test_either_spelling_removes_a_device(api, stored, given):
-    store("1", stored)
+@pytest.mark.parametrize("given", [LOWER, UPPER])
+def test_either_spelling_removes_a_device(api, given):
+    by_api(api, "1", UPPER)
     api.call("DELETE", f"/users/1/devices/{given}")
 
     assert active() == []
@@ -94,9 +83,10 @@ def test_the_upgrade_leaves_a_token_to_whoever_registered_it_last(api, workers):
     store("1", "ABC")
     store("2", LOWER.title())
     store("2", UPPER)
-    mend_stored()
+    Address.objects.filter(pk=store("3", "abc").pk).update(state=AddressState.DEAD)
+    migrate_stored()
 
-    assert active() == [("1", "ABC"), ("2", UPPER)]
+    assert active() == [("1", "abc"), ("2", LOWER)]
     sent = workers.finish(api, api.notify({"userId": "2"}, api.define()))
     assert len(sent["deliveries"]) == 1
 
@@ -121,7 +111,7 @@ def test_a_number_has_one_spelling(api, typed, number):
 def test_the_upgrade_honours_a_stop_that_a_carrier_gave_in_the_old_spelling(api, workers):
     user = api.user(phone="+525555550143")
     suppressions.add([("+5215555550143", Channel.SMS, "stop", "+12025550100")])
-    mend_stored()
+    migrate_stored()
 
     sent = workers.finish(api, api.notify(user, api.define(["sms"])))
     assert outcomes(sent) == [("sms", "skipped", "suppressed")]

@@ -80,14 +80,14 @@ def test_a_filter_with_any_narrows_a_list(api, sandbox, workers):
     assert document["audience"] == audience | {"excludeListIds": []}
 
 
-def test_an_attribute_named_like_a_newer_field_keeps_its_meaning(api):
+def test_a_bare_name_means_the_field_whatever_attributes_people_have(api):
     attributes = {"phone": "iphone", "createdAt": "2019-05-01", "email": "no"}
     api.call("PUT", "/users/a", {"attributes": attributes})
     api.call("PUT", "/users/b", {"phone": "+12025550143", "attributes": {"plan": "gold"}})
 
-    assert chosen_by(api, where("phone", "eq", "iphone")) == "a"
-    assert chosen_by(api, where("createdAt", "gte", "2019")) == "a"
-    assert chosen_by(api, where("phone", "exists")) == "a"
+    assert chosen_by(api, where("attributes.phone", "eq", "iphone")) == "a"
+    assert chosen_by(api, where("attributes.createdAt", "gte", "2019")) == "a"
+    assert chosen_by(api, where("phone", "exists")) == "b"
     assert chosen_by(api, where("attributes.phone", "exists")) == "a"
     assert chosen_by(api, {"any": [where("phone", "exists")]}) == "b"
     assert chosen_by(api, where("plan", "eq", "gold"), where("phone", "exists")) == "b"
@@ -140,7 +140,7 @@ def test_the_form_means_what_the_api_means(api, marketing):
             ([("vip", "ne", "true")], [where("attributes.vip", "ne", True)], "bc"),
             ([("points", "gt", "1,000")], [where("attributes.points", "gt", 1000)], "a"),
             ([("zip", "in", "01234, x")], [where("attributes.zip", "in", ["01234", "x"])], "a"),
-            ([("email", "missing", "")], [{"any": [where("email", "exists", False)]}], "abc"),
+            ([("email", "missing", "")], [where("email", "exists", False)], "abc"),
             (
                 [("vip", "eq", "True"), ("points", "lt", "200", "or"), ("zip", "eq", '"1234"')],
                 [

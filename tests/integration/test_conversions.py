@@ -167,12 +167,6 @@ def test_a_bad_event_is_refused_by_name(api):
     assert not UserEvent.objects.exists()
 
 
-def test_a_user_whose_id_ends_like_the_route_is_still_a_user(api):
-    assert api.call("PUT", "/users/team/events", {})["userId"] == "team/events"
-    assert report(api, "team/events").status_code == 204
-    assert len(api.get("/users/team/events")["events"]) == 1
-
-
 def test_erasure_takes_the_events_and_leaves_the_count(api, workers):
     user, other = api.crowd(2)
     campaign = sent(api, workers, [user, other])

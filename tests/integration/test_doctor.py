@@ -13,9 +13,8 @@ from django.utils import timezone
 
 from config.stack.ports import free_port
 from notifier import accounts
-from notifier.models import Account, Pending
+from notifier.models import Account, NotificationType, Pending
 from notifier.models.callbacks import Callback
-from notifier.models.types import TypeOptions
 from notifier.models.uploads import Upload
 from notifier.monitoring import health
 from notifier.monitoring.doctor import work
@@ -202,8 +201,7 @@ def test_a_texted_code_needs_limits_or_countries_on_every_account(monkeypatch):
 
     configured = accounts.configured()
     assert not warned([], [])
-    TypeOptions.objects.update(limits=[])
+    NotificationType.objects.update(limits=[])
     assert warned([], [])
-    TypeOptions.objects.all().delete()
     assert warned(["IN"], [])
     assert not warned(["IN"], ["GB"])

@@ -8,7 +8,6 @@ from django.db import connection
 
 from notifier.imports import background, redaction, uploads
 from notifier.models import Account, Notification, Suppression
-from notifier.models.uploads import RefusedRows
 from notifier.people import recipients, suppressions
 from tests.harness.staff import staff_client, text_of
 
@@ -86,16 +85,6 @@ def test_a_list_that_names_their_mailbox_after_they_are_gone(api, person):
     assert report(queued) == {2: "[erased]", 3: "al@example.com"}
 
 
-def test_a_report_that_does_not_say_whose_rows_they_are_is_blanked_whole(api, person):
-    queued = upload()
-    background.import_all()
-    RefusedRows.objects.update(marks=None)
-
-    api.call("DELETE", f"/users/{ID}")
-
-    assert set(report(queued).values()) == {"[erased]"}
-
-
 def test_staffs_notes_go_and_the_record_of_who_did_what_stays(api, workers, person):
     root, other = staff_client(), recipients.get(api.user()["userId"])
     page, why = f"/admin/notifier/recipient/{person.pk}/", {"why": "Sam Lee rang from 07911 123456"}
@@ -125,15 +114,3 @@ def test_staffs_notes_go_and_the_record_of_who_did_what_stays(api, workers, pers
     assert gone.status_code == 404
     assert "They have been erased" in text_of(gone)
     assert f"Erase: The person has been erased. {root.user}" in text_of(gone)
-
-
-def test_a_lift_that_the_release_recorded_is_reached_too(api, person):
-    root = staff_client()
-    suppressions.note_complaint(EMAIL)
-    pk = Suppression.objects.get().pk
-    root.post(f"/admin/notifier/suppression/{pk}/lift/", {"why": "Sam Lee asked"})
-    LogEntry.objects.update(object_id=pk)
-
-    api.call("DELETE", f"/users/{ID}")
-
-    assert LogEntry.objects.get().change_message == "Lift"

@@ -9,7 +9,6 @@ import pytest
 import requests
 from django.core.management import CommandError, call_command
 from django.db import connection
-from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
@@ -97,14 +96,6 @@ def test_a_matchs_export_has_its_reminders_and_alerts(api, workers, sandbox):
 
     heard = {user: len(told) for user, told in match.heard(sandbox).items()}
     assert Counter(line["userId"] for line in lines) == heard == dict.fromkeys(fans, 2)
-
-
-def test_a_match_whose_id_ends_like_the_route_is_still_a_match(api):
-    api.schedule("cup/deliveries", None)
-
-    answer = Client().get("/matches/cup/deliveries", headers={"Authorization": f"Bearer {api.key}"})
-    assert answer.json()["matchId"] == "cup/deliveries"
-    assert exported(api, "/matches/cup/deliveries") == []
 
 
 def test_the_command_gives_a_whole_day_across_pages(api, workers, monkeypatch, capsysbinary):

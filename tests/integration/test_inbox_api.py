@@ -1,13 +1,10 @@
 """What an app's backend does with an inbox."""
 
-import json
-
 import pytest
-from django.test import Client
 from requests.utils import parse_header_links
 
 from notifier.api import api_keys
-from notifier.models import Recipient, Scope
+from notifier.models import Scope
 from tests.factories import CallerFactory
 from tests.harness.api import Api, in_seconds
 from tests.harness.inbox import bodies, inbox_type, items
@@ -104,19 +101,3 @@ def test_bad_requests_are_refused_by_name(api, send):
     assert items(api, "asha") == [item]
     sender = Api(api_keys.issue(CallerFactory(), [Scope.SEND])[1])
     assert sender.request("GET", "/users/asha/inbox").status_code == 403
-
-
-@pytest.mark.parametrize("ending", ["inbox", "inbox/unread", "inbox/read", "inbox/archive"])
-def test_a_user_whose_id_ends_like_a_route_keeps_their_path(api, ending):
-    def call(method, body=None):
-        # Not through `api`, which would hold the answer to the other route's schema.
-        headers, data = {"Authorization": f"Bearer {api.key}"}, json.dumps(body)
-        return Client().generic(
-            method, f"/users/a/{ending}", data, "application/json", headers=headers
-        )
-
-    api.call("PUT", "/users/a", {})
-
-    assert call("PUT", {}).json()["userId"] == call("GET").json()["userId"] == f"a/{ending}"
-    assert call("DELETE").status_code == 204
-    assert list(Recipient.objects.values_list("user_id", flat=True)) == ["a"]

@@ -6,7 +6,8 @@ from django.db import DataError, connection, transaction
 
 from notifier.delivery_keys import public_id
 from notifier.models import Notification, Recipient
-from notifier.notifications import intake, together
+from notifier.notifications import together
+from notifier.notifications.plans import Request
 from tests.factories import CallerFactory
 from tests.harness.waiting import wait_until
 
@@ -17,9 +18,7 @@ def ask(api):
 
     def accept(user, key, data):
         try:
-            return together.accept(
-                caller, intake.Request(user["userId"], "order_shipped", key, data)
-            )
+            return together.accept(caller, Request(user["userId"], "order_shipped", key, data))
         finally:
             connection.close()
 

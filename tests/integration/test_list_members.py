@@ -113,10 +113,3 @@ def test_someone_erased_just_as_they_are_added_does_not_stay(api, monkeypatch):
 
     assert change(api, add=[kept, {"userId": erased, "n": 1}])["size"] == 1
     assert members("a") == {kept}
-
-
-def test_a_list_whose_id_ends_like_the_route_is_still_a_list(api):
-    api.call("PUT", "/lists/club/members", {"userIds": api.crowd(1)})
-
-    assert api.get("/lists/club/members")["listId"] == "club/members"
-    api.call("DELETE", "/lists/club/members")

@@ -4,9 +4,8 @@ import pytest
 from django.db import connection
 
 from matches import audiences
-from matches.models import MatchJob
-from notifier.fanout import chunks, planning
-from notifier.models import Chunk, Fanout, Notification
+from notifier.fanout import chunks
+from notifier.models import Chunk
 from tests.harness.matches import (
     ALERT,
     Match,
@@ -286,32 +285,6 @@ def test_a_first_reminder_reads_no_history_and_asks_nothing_per_person(api, work
         return sum("matches_" in sql for sql in made)
 
     assert queries(2) == queries(50) == 4
-
-
-def test_a_send_that_the_release_left_half_done_goes_on(api, workers, sandbox, monkeypatch):
-    monkeypatch.setattr(planning, "CHUNK_SIZE", 1)
-    monkeypatch.setattr(chunks, "SLICE_SECONDS", 0)
-    fans = api.crowd(3)
-    match = Match(api, alike(fans, "ax"))
-    match.start_in(1800)
-    match.publish("a")
-    workers.step(queues=["control"])
-    # The rows as version 1.0 writes them.
-    names = ["minutes_left", "lineup_known", "absent_count", "teams_affected", "lineup_version"]
-    Notification.objects.update(fact_names=names, data={"match": "N v S", "match_id": match.id})
-    job = MatchJob.objects.earliest("pk")
-    Fanout.objects.update(parameters={"match": job.match_id, "except_reached": []})
-    MatchJob.objects.update(notifications=[])
-    workers.run_one("transactional.push")
-    assert bodies(sandbox, fans[0]) == ["1 of your players is not playing, in 1 team."]
-
-    match.start_in(1200)
-    match.publish("ab")
-    settle(workers, match)
-
-    assert [len(bodies(sandbox, fan)) for fan in fans] == [1, 1, 1]
-    assert absences(sandbox, fans[2]) == ["x"]
-    assert match.counts() == {"audience": 3, "sent": 3}
 
 
 @pytest.mark.parametrize("key", ["lineup_reminder", "lineup_alert"])

@@ -12,7 +12,6 @@ from prometheus_client.parser import text_string_to_metric_families
 from notifier import accounts, rounds
 from notifier.api import api_keys
 from notifier.models import Account, NotificationType
-from notifier.models.types import TypeOptions
 from notifier.runtime import presence, redis_client
 from notifier.runtime.pools import POOLS
 from tests.factories import CallerFactory
@@ -50,8 +49,7 @@ def healthy(workers, settings):
     settings.SECRET_KEY = "0123456789abcdef" * 4
     settings.ALLOWED_HOSTS = ["notifier.example", "testserver"]
     limits = [{"per": "address", "count": 5, "perSeconds": 600}]
-    for type in NotificationType.objects.all():
-        TypeOptions.objects.update_or_create(type=type, defaults={"limits": limits})
+    NotificationType.objects.update(limits=limits)
     workers.tick()
 
 

@@ -1,7 +1,7 @@
 import pytest
 from django.contrib.auth.models import Permission
 
-from notifier.models import NotificationType, TypeOptions
+from notifier.models import NotificationType
 from tests.harness.staff import form_data, staff_client, text_of
 
 OPTIONS = {
@@ -24,13 +24,11 @@ def page(key):
     return f"/admin/notifier/notificationtype/{NotificationType.objects.get(key=key).pk}/change/"
 
 
-def test_options_are_stored_as_given_and_a_type_without_a_row_has_the_defaults(api):
+def test_options_are_stored_as_given_and_have_defaults(api):
     key = api.define(**OPTIONS)
     assert options(api, key) == OPTIONS
-    assert TypeOptions.objects.get(type__key=key).limits == OPTIONS["limits"]
-
-    TypeOptions.objects.all().delete()
-    assert options(api, key) == DEFAULTS
+    assert NotificationType.objects.get(key=key).limits == OPTIONS["limits"]
+    assert options(api, api.define()) == DEFAULTS
 
 
 @pytest.mark.parametrize(

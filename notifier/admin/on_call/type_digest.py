@@ -54,7 +54,7 @@ class DigestForm(theme.ModelForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        stored = self.instance.options_or_defaults.digest or {}
+        stored = self.instance.digest or {}
         self.initial.update({ours: stored.get(name) for ours, name in FIELDS.items()})
 
     def clean(self) -> dict[str, Any]:

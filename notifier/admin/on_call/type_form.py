@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.forms import model_to_dict
 
 from notifier.admin.on_call import type_digest
 from notifier.admin.on_call.type_options import LabelsField, LimitsField
@@ -54,14 +53,12 @@ class TypeForm(type_digest.DigestForm):
 
     class Meta:
         model = NotificationType
-        fields = ["priority", "channels", *_WORDS]
+        fields = ["priority", "channels", "limits", "labels", "quiet_hours", "hidden", *_WORDS]
         labels = {name: label for name, (label, _) in _WORDS.items()}
         help_texts = {name: text for name, (_, text) in _WORDS.items()}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        options = self.instance.options_or_defaults
-        self.initial.update(model_to_dict(options, notification_types.OPTIONS))
         # Staff who may only view get a form without these fields.
         for name in notification_types.RANGES.keys() & self.fields.keys():
             least, most = notification_types.RANGES[name]
@@ -70,7 +67,7 @@ class TypeForm(type_digest.DigestForm):
             self.initial["templates"] = wordings.as_templates(self.instance.wording)
             self.fields["templates"].widget.examples = (
                 type_digest.examples(str(self.initial["templates"]))
-                if options.digest
+                if self.instance.digest
                 else _examples(self.instance.wording_id, self.initial["templates"])
             )
         if self.instance.pk and "channels" in self.fields:

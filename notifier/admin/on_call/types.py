@@ -22,13 +22,20 @@ from notifier.wording import notification_types, wordings
 _PERMISSION = "notifier.change_notificationtype"
 _VERSIONS_SHOWN = 30
 
+# Staff who may only view get these tabs in words, where Django would show JSON.
+_AS_TEXT = {
+    "Digest": ["digest_text"],
+    "Limits": ["limits_text"],
+    "Preference page": ["labels_text", "hidden"],
+}
+
 
 @admin.register(NotificationType)
 class TypeAdmin(Admin):
     form = TypeForm
     change_form_template = "admin/on_call/type.html"
     list_display = ["key", "state", "priority", "by", "lifetime", "rules", "wording"]
-    list_select_related = ["wording", "options"]
+    list_select_related = ["wording"]
     search_fields = ["key"]
     sortable_by = ()
     ordering = ["priority", "key"]
@@ -65,27 +72,21 @@ class TypeAdmin(Admin):
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj and not self.has_change_permission(request, obj):
-            shown = [tab for tab in self.fieldsets if tab[0] not in ("Wording", "Digest")]
-            return [*shown, ("Digest", {"fields": ["digest"], "classes": ["tab"]})]
+            shown = [tab for tab in self.fieldsets if tab[0] not in {"Wording", *_AS_TEXT}]
+            return shown + [(tab, {"fields": f, "classes": ["tab"]}) for tab, f in _AS_TEXT.items()]
         return self.fieldsets
 
-    # These show the options to staff who may only view.
-    def digest(self, type: NotificationType) -> str:
-        return type_digest.describe(type.options_or_defaults.digest)
+    @admin.display(description="Digest")
+    def digest_text(self, type: NotificationType) -> str:
+        return type_digest.describe(type.digest)
 
-    def limits(self, type: NotificationType) -> str:
-        return LimitsField().prepare_value(type.options_or_defaults.limits)
+    @admin.display(description="Limits")
+    def limits_text(self, type: NotificationType) -> str:
+        return LimitsField().prepare_value(type.limits)
 
-    def labels(self, type: NotificationType) -> str:
-        return LabelsField().prepare_value(type.options_or_defaults.labels)
-
-    @admin.display(boolean=True)
-    def quiet_hours(self, type: NotificationType) -> bool:
-        return type.options_or_defaults.quiet_hours
-
-    @admin.display(boolean=True)
-    def hidden(self, type: NotificationType) -> bool:
-        return type.options_or_defaults.hidden
+    @admin.display(description="Labels")
+    def labels_text(self, type: NotificationType) -> str:
+        return LabelsField().prepare_value(type.labels)
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         usual = Priority.TRANSACTIONAL
@@ -122,7 +123,7 @@ class TypeAdmin(Admin):
 
     def rules(self, type: NotificationType) -> str:
         rules = {"mandatory": type.mandatory, "secret": type.secret, "capped": type.cap_count}
-        rules["digest"] = bool(type.options_or_defaults.digest)
+        rules["digest"] = bool(type.digest)
         return ", ".join(rule for rule, holds in rules.items() if holds).capitalize()
 
     @button(

@@ -13,6 +13,7 @@ from notifier.errors import Conflict, Invalid, Refusal
 from notifier.models import Caller, Notification
 from notifier.notifications import attachments, copies, history, intake
 from notifier.notifications.history import Record
+from notifier.notifications.plans import Request
 from notifier.people import recipients
 
 # A caller of its own, so that no service gets callbacks for what it never asked for.
@@ -70,10 +71,10 @@ def resend(notification: Notification, *, seen: int, other: str = "") -> bool:
     if all(destination.obstacle for destination in planned):
         raise Conflict("not_resendable", f"No copy was sent. {' '.join(map(str, planned))}")
     by, to = _route(record, other)
-    original = copies.original_of(notification)
+    original = copies.original_id(notification)
     # A copy to another address is no duplicate.
     where = f"-{sha256(repr((by, to)).encode()).hexdigest()[:8]}" if to else ""
-    request = intake.Request(
+    request = Request(
         user_id=record.recipient.user_id,
         type=notification.type.key,
         idempotency_key=f"resend-{seen + 1}-of-{original}{where}",

@@ -91,7 +91,7 @@ def _clues(text: str) -> Iterator[tuple[int, str, int | None]]:
             kind = channels.of(channel).address_noun
             label = {AddressState.ACTIVE: "Their", AddressState.ONE_OFF: "A one-off"}
             yield pk, f"{label.get(state, 'A former')} {kind}", None
-    devices = recipients.devices().filter(value__in=recipients.token_spellings(text))
+    devices = recipients.devices().filter(value__in={text, values.device_token(text, "apns")})
     for pk in devices.values_list("recipient", flat=True):
         yield pk, "Device token", None
     # In the index's own order, since one key may have been used for millions of people.

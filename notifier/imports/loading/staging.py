@@ -9,7 +9,6 @@ from notifier.channels import ADDRESS_FIELDS
 from notifier.codes import Channel
 from notifier.imports.loading import people
 from notifier.imports.loading.people import Device, Person
-from notifier.validation import values
 
 # No cleaned value holds a control character, so one can stand for NULL until the text is escaped.
 _NULL = "\0"
@@ -24,7 +23,6 @@ class Batch(NamedTuple):
     # Each person's user id, by place.
     user_ids: list[str]
     has_opt_outs: bool
-    has_apns_tokens: bool
 
 
 def stage(rows: list[Person]) -> Batch:
@@ -44,10 +42,6 @@ def stage(rows: list[Person]) -> Batch:
         _numbered(addresses),
         user_ids=list(merged),
         has_opt_outs=any("optOut" in person for person in persons),
-        has_apns_tokens=any(
-            values.is_apns_token(device.token, device.platform)
-            for _, device in last_with_token.values()
-        ),
     )
 
 

@@ -16,9 +16,8 @@ from notifier.imports.loading.read_ahead import ReadAhead
 from notifier.people import preferences
 from notifier.people.recipients import MAX_ATTRIBUTES_BYTES, MAX_DEVICES, retire_oldest_devices
 from notifier.sql import Statements
-from notifier.validation import values
 
-SQL = Statements(__file__, apns_token_length=str(values.APNS_TOKEN_LENGTH))
+SQL = Statements(__file__)
 
 ANALYZE_FROM = 10_000
 ERASED = "This user was erased after the file was sent."
@@ -132,8 +131,6 @@ def _save(
     recipients = [recipient or next(new_ids) for recipient in known]
     # Any sooner, and the reader would compete with this thread for the interpreter.
     meanwhile()
-    if batch.has_apns_tokens:
-        SQL.run("spell_tokens_as_stored")
     SQL.run("merge", known=known, ids=recipients)
     if crowded := SQL.column("too_many_devices", known=known, limit=MAX_DEVICES):
         retire_oldest_devices([recipients[place - 1] for place in crowded])

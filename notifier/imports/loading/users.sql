@@ -44,22 +44,6 @@ WHERE EXISTS (SELECT FROM lately)
 SELECT array_agg(nextval((SELECT pg_get_serial_sequence('notifier_recipient', 'id')::regclass)))
 FROM generate_series(1, %(count)s)
 
--- name: spell_tokens_as_stored
--- Apple's tokens are staged in lower case, and version 1.0 stored them as they came.
-UPDATE staged_addresses s SET value = upper(s.value)
-WHERE s.channel = {Channel.PUSH} AND s.value ~ '^[0-9a-f]+$'
-    AND coalesce(s.platform = 'apns', length(s.value) >= {apns_token_length})
-    AND upper(s.value) NOT IN (SELECT value FROM staged_addresses WHERE value ~ '^[0-9A-F]+$')
-    AND (
-        SELECT bool_and(value <> s.value) FROM unnest(ARRAY[s.value, upper(s.value)]) AS spelling
-        CROSS JOIN LATERAL (
-            SELECT value FROM notifier_address
-            WHERE value = spelling AND channel = {Channel.PUSH}
-                AND state IN ({AddressState.ACTIVE}, {AddressState.DEAD})
-            OFFSET 0
-        ) AS stored
-    )
-
 -- name: merge
 -- `ids` has each place's recipient, and `known` the same with 0 for those who are new.
 INSERT INTO notifier_recipient (id, user_id, locale, timezone, quiet_start, quiet_end, attributes)

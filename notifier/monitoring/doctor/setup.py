@@ -92,7 +92,7 @@ def _open_to_pumping() -> Iterator[Finding]:
         return
     unlimited = NotificationType.objects.filter(
         Q(channels__contains=[Channel.SMS]) | Q(fallback_channel=Channel.SMS),
-        Q(options=None) | Q(options__limits=[]),
+        limits=[],
         priority=Priority.CRITICAL,
     )
     for key in unlimited.order_by("key").values_list("key", flat=True):
