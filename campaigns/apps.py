@@ -12,10 +12,9 @@ class CampaignsConfig(AppConfig):
     def ready(self) -> None:
         """Where campaigns join the core."""
         from campaigns.lists import membership, reading, rows
-        from campaigns.managing import editing, pruning, running
-        from campaigns.results import counting
+        from campaigns.managing import editing, pruning
         from campaigns.targeting import audiences
-        from notifier import rounds
+        from notifier import cleanup
         from notifier.imports.uploads import IMPORTERS, Importer
         from notifier.models import Recipient
         from notifier.notifications.audiences import KINDS
@@ -23,9 +22,7 @@ class CampaignsConfig(AppConfig):
         from notifier.wording import layout_changes
 
         KINDS[audiences.NAME] = audiences.CampaignAudience
-        rounds.every_tick(running.advance_campaigns)
-        rounds.every_tick(counting.count_engagement)
-        rounds.every_tidy(pruning.prune_campaigns)
+        cleanup.APP_STEPS.append(pruning.prune_campaigns)
         IMPORTERS[membership.UPLOAD_KIND] = Importer(
             reading.COLUMNS, membership.load_upload, reading.unknown_users
         )

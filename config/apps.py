@@ -13,4 +13,4 @@ class ProjectConfig(AppConfig):
         # The signal is sent once for each app that has models.
         pre_migrate.connect(refuse_while_older_processes_run, apps.get_app_config("notifier"))
         # Any process may publish a task, so each needs the configured Celery app.
-        import_module("config.celery").app.loader.import_default_modules()
+        import_module("config.celery")

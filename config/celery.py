@@ -8,8 +8,7 @@ from django.db import close_old_connections
 
 from notifier.runtime import pools
 
-# Celery's Django fixup reconnects to the database for every task, which costs 20 ms.
-app = Celery("notifier", fixups=[], loader="config.spawning:DjangoLoader")
+app = Celery("notifier")
 app.set_default()
 app.conf.update(
     broker_url=settings.REDIS_URL,
@@ -34,18 +33,23 @@ app.conf.update(
     worker_disable_prefetch=True,
     worker_enable_remote_control=False,
     worker_consumer="config.reconnecting:PromptConsumer",
+    # Otherwise every task reconnects to the database, which costs 20 ms.
+    CELERY_DB_REUSE_MAX=1000,
     task_ignore_result=True,
     task_default_queue=pools.CONTROL,
     imports=["notifier.tasks", "matches.tasks", "campaigns.tasks"],
     beat_scheduler="config.reconnecting:PromptScheduler",
     beat_schedule={
-        "tick": {
-            "task": "notifier.tick",
-            "schedule": 1.0,
-            "options": {"queue": pools.CONTROL, "expire_seconds": 5},
+        **{
+            task: {
+                "task": task,
+                "schedule": 1.0,
+                "options": {"queue": pools.CONTROL, "expire_seconds": 5},
+            }
+            for task in settings.TICK_TASKS
         },
-        "tidy": {
-            "task": "notifier.tidy",
+        "notifier.cleanup": {
+            "task": "notifier.cleanup",
             "schedule": 600.0,
             "options": {"queue": pools.HOUSEKEEPING, "expire_seconds": 600},
         },

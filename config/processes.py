@@ -3,6 +3,8 @@
 import os
 import resource
 import socket
+import sys
+import threading
 import warnings
 from contextlib import suppress
 from functools import partial
@@ -25,6 +27,7 @@ from notifier.sending import lookout, recorder
 
 # Long enough for calls that are under way to be answered or to time out.
 SHUTDOWN_SECONDS = 12
+_THREADS_SHUTDOWN_SECONDS = 5
 
 
 def run_site(host: str, port: int, processes: int, threads: int) -> None:
@@ -54,17 +57,22 @@ def run_beat() -> None:
 def run_worker(queue: str, processes: int | None = None) -> None:
     pool = POOLS[queue]
     size = processes or pool.processes
+    live_processes = 1 if pool.threads else size
     accounts.configured()
     os.nice(pool.niceness)
     _allow_many_connections()
     app.conf.broker_transport_options |= {"socket_timeout": 2, "socket_connect_timeout": 2}
+    # Whoever starts a worker has run Django's checks already.
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
+    if pool.threads:
+        _prepare_for_threads(queue)
     name = worker_name(os.getpid())
 
     class Heartbeat(bootsteps.StartStopStep):
         """Runs only while the consumer is connected, so it tells of a worker that takes tasks."""
 
         def start(self, consumer: Any) -> None:
-            announcement = (queue, name, size)
+            announcement = (queue, name, live_processes)
             presence.announce(*announcement)
             self._timer = consumer.timer.call_repeatedly(
                 presence.HEARTBEAT_SECONDS, presence.announce, announcement
@@ -73,7 +81,7 @@ def run_worker(queue: str, processes: int | None = None) -> None:
         def stop(self, consumer: Any) -> None:
             if timer := getattr(self, "_timer", None):
                 timer.cancel()
-                presence.withdraw(queue, name, size)
+                presence.withdraw(queue, name, live_processes)
 
     app.steps["consumer"].add(Heartbeat)
     # A process that is spawned, and not forked, gets this module's receivers by importing it.
@@ -84,7 +92,8 @@ def run_worker(queue: str, processes: int | None = None) -> None:
     app.Worker(
         hostname=f"{queue}@{name}",
         queues=[queue],
-        concurrency=size,
+        pool_cls="threads" if pool.threads else "prefork",
+        concurrency=size * (pool.threads or 1),
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
@@ -97,13 +106,34 @@ def worker_name(pid: int) -> str:
     return f"{socket.gethostname()}:{pid}"
 
 
+def _prepare_for_threads(queue: str) -> None:
+    _limit_idle_transactions(queue)
+    # Otherwise each query of one thread would wait 5 ms for another that is reading a file.
+    sys.setswitchinterval(0.0005)
+    if queue == HOUSEKEEPING:
+        # It has too many threads for each to keep a connection between tasks.
+        app.conf.CELERY_DB_REUSE_MAX = None
+    # An import may take many minutes, and is resumed from its rows, so a stop does not wait for it.
+    signals.worker_shutting_down.connect(_exit_soon)
+
+
+def _exit_soon(**_: Any) -> None:
+    timer = threading.Timer(_THREADS_SHUTDOWN_SECONDS, os._exit, [0])
+    timer.daemon = True
+    timer.start()
+
+
+def _limit_idle_transactions(queue: str) -> None:
+    """Keep a worker that freezes inside a transaction from holding its locks against recovery."""
+    seconds = 60 if queue == HOUSEKEEPING else settings.NOTIFIER_LEASE_SECONDS
+    session = connections["default"].settings_dict["SESSION"]
+    session["idle_in_transaction_session_timeout"] = f"{seconds * 1000:.0f}"
+
+
 @signals.worker_process_init.connect
 def _start_pool_process(sender: str, **_: Any) -> None:
     queue = sender.partition("@")[0]
-    # A worker that freezes inside a transaction must not keep its locks from recovery.
-    patience = 60 if queue == HOUSEKEEPING else settings.NOTIFIER_LEASE_SECONDS
-    session = connections["default"].settings_dict["SESSION"]
-    session["idle_in_transaction_session_timeout"] = f"{patience * 1000:.0f}"
+    _limit_idle_transactions(queue)
     lookout.start(queue)
 
 

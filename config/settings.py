@@ -39,6 +39,15 @@ NOTIFIER_REQUESTS_PER_MINUTE = optional("NOTIFIER_REQUESTS_PER_MINUTE", 600_000,
 NOTIFIER_LEASE_SECONDS = optional("NOTIFIER_LEASE_SECONDS", 10.0, at_least(1.0))
 NOTIFIER_RETENTION_DAYS = optional("NOTIFIER_RETENTION_DAYS", 90, at_least(1))
 
+# Beat starts each of these once a second. They run side by side, so a slow one delays no other.
+TICK_TASKS = [
+    "notifier.recover",
+    "matches.fire_due",
+    "campaigns.advance",
+    "notifier.tick",
+    "notifier.close_fanouts",
+]
+
 INSTALLED_APPS = [
     "unfold",
     "django.contrib.admin",

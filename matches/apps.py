@@ -11,7 +11,7 @@ class MatchesConfig(AppConfig):
         """Where matches join the core."""
         from matches import audiences, documents, entries, firing, groups, pruning, variables
         from matches.models import MatchJob
-        from notifier import rounds
+        from notifier import cleanup
         from notifier.models import Recipient
         from notifier.notifications.audiences import GROUPS, KINDS
         from notifier.people.documents import add_section
@@ -23,8 +23,7 @@ class MatchesConfig(AppConfig):
         for kind in MatchJob.Kind.values:
             notification_types.declare_variables(kind, variables.ALL, with_data=True)
             notification_types.declare_channels(kind, firing.CHANNELS)
-        rounds.every_tick(firing.claim_due_jobs)
-        rounds.every_tidy(pruning.prune_old_matches)
+        cleanup.APP_STEPS.append(pruning.prune_old_matches)
         add_section("entries", documents.MatchEntry(many=True), entries.of_recipient)
         pre_delete.connect(erase_entries, Recipient)
 

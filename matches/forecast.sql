@@ -6,8 +6,8 @@ CROSS JOIN LATERAL (
     SELECT recipient_id FROM matches_entry WHERE match_id = m.id ORDER BY recipient_id LIMIT %(limit)s
 ) AS e
 CROSS JOIN LATERAL (
-    SELECT channel, state, platform, app FROM notifier_address
+    SELECT kind, state, platform, app FROM notifier_address
     WHERE recipient_id = e.recipient_id OFFSET 0
 ) AS a
-WHERE a.channel = {Channel.PUSH} AND a.state = {AddressState.ACTIVE}
+WHERE a.kind = {AddressKind.DEVICE} AND a.state = {AddressState.ACTIVE}
 GROUP BY m.id, a.platform, a.app

@@ -1,6 +1,9 @@
 from celery import shared_task
 
 from matches import firing
+from notifier.runtime.periodic import tick_task
+
+tick_task("matches.fire_due", firing.claim_due_jobs)
 
 
 @shared_task(name="matches.fire")

@@ -84,11 +84,34 @@ class AddressState(Code):
     DEAD = 4
 
 
-class DigestRole(Code):
-    NONE = 0
-    EVENT = 1
-    OPEN = 2, "An open digest"
-    CLOSED = 3, "A closed digest"
+class AddressKind(Code):
+    DEVICE = 1
+    EMAIL = 2
+    PHONE = 3
+
+
+class NotificationKind(Code):
+    SINGLE = 0, "For one person"
+    # It has no deliveries of its own, and ends as the digest that carries it does.
+    DIGEST_ITEM = 1
+    OPEN_DIGEST = 2
+    CLOSED_DIGEST = 3
+    AUDIENCE = 4, "For an audience"
+    # It is exempt from caps and quiet hours, and its clicks are not counted.
+    TEST = 5, "A campaign's test"
+    RESEND = 6, "Support's copy"
+
+
+class PendingKind(Code):
+    SEND = 1
+    RETRY = 2
+    FALLBACK = 3
+    # It sends nothing, but keeps a secret from being erased while a receipt may call for a retry.
+    RECEIPT_WAIT = 4
+
+
+# Rows of these kinds are dropped once a delivery of their notification is confirmed.
+UNTIL_CONFIRMED = frozenset({PendingKind.FALLBACK, PendingKind.RECEIPT_WAIT})
 
 
 class FanoutState(Code):

@@ -2,22 +2,32 @@
 
 from celery import shared_task
 
-from notifier import rounds
+from notifier import cleanup
+from notifier.accounts import allowance
 from notifier.callbacks import outbox
-from notifier.fanout import chunks, planning
-from notifier.imports import background
-from notifier.runtime.errands import Errand
-from notifier.sending import drain as draining
+from notifier.fanout import chunks, counts, ending, planning, release
+from notifier.imports import background, uploads
+from notifier.people import erasures
+from notifier.runtime.periodic import at_most, tick_task
+from notifier.sending import drain, recovery
 
-
-@shared_task(name="notifier.tick")
-def tick() -> None:
-    rounds.tick()
+tick_task("notifier.recover", recovery.recover_lapsed_leases, erasures.finish_erasures)
+# These steps only hand out work, so they are quick.
+tick_task(
+    "notifier.tick",
+    allowance.start_buckets,
+    planning.resume_planning,
+    release.release_all,
+    drain.wake_due_queues,
+    outbox.wake_due_callers,
+    uploads.wake_for_uploads,
+)
+tick_task("notifier.close_fanouts", counts.recount_stale, ending.end_due)
 
 
 @shared_task(name="notifier.drain")
-def drain(queue: str) -> None:
-    draining.answer_wake(queue)
+def drain_queue(queue: str) -> None:
+    drain.answer_wake(queue)
 
 
 @shared_task(name="notifier.plan")
@@ -30,16 +40,18 @@ def send_chunk(chunk_id: int) -> None:
     chunks.send(chunk_id)
 
 
-@shared_task(name="notifier.tidy", base=Errand, at_once=1)
-def tidy() -> None:
-    rounds.tidy()
+@shared_task(name="notifier.cleanup")
+@at_most(1)
+def clean_up() -> None:
+    cleanup.run()
 
 
-@shared_task(name=outbox.TASK, base=Errand)
+@shared_task(name=outbox.TASK)
 def call_back(caller_id: int) -> None:
     outbox.send_due(caller_id)
 
 
-@shared_task(name="notifier.import_uploads", base=Errand, at_once=4)
+@shared_task(name="notifier.import_uploads")
+@at_most(8)
 def import_uploads() -> None:
     background.import_all()

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from campaigns.targeting import conditions
 from campaigns.targeting.conditions import Condition
-from notifier.codes import AddressState, Channel
+from notifier.codes import AddressKind, AddressState
 
 # SQL about the recipient `r`, with its parameters.
 Test = tuple[str, list[Any]]
@@ -17,20 +17,20 @@ Test = tuple[str, list[Any]]
 _NUMBER = r"CASE WHEN text ~ '^-?[0-9]{1,30}(\.[0-9]{1,30})?$' THEN text::numeric END"
 
 
-def _address(channel: Channel) -> str:
+def _address(kind: AddressKind) -> str:
     # OFFSET 0 keeps this an index probe, whatever the statistics say.
     return f"""(
         SELECT lower(value) FROM (
-            SELECT channel, state, value FROM notifier_address WHERE recipient_id = r.id OFFSET 0
-        ) AS own WHERE channel = {channel:d} AND state = {AddressState.ACTIVE:d}
+            SELECT kind, state, value FROM notifier_address WHERE recipient_id = r.id OFFSET 0
+        ) AS own WHERE kind = {kind:d} AND state = {AddressState.ACTIVE:d}
     )"""
 
 
 _TEXTS = {
     "locale": "nullif(r.locale, '')",
     "timezone": "nullif(r.timezone, '')",
-    "email": _address(Channel.EMAIL),
-    "phone": _address(Channel.SMS),
+    "email": _address(AddressKind.EMAIL),
+    "phone": _address(AddressKind.PHONE),
 }
 
 

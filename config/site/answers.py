@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,6 @@ from django.http import HttpResponse, StreamingHttpResponse
 
 from config.site import receiving
 from config.site.streams import Receive, Send, Stream
-from config.site.threads import Threads
 
 Application = Callable[[dict[str, Any], Any], Any]
 
@@ -30,7 +30,7 @@ class Answer:
     headers: Iterable[tuple[str, str]]
     body: bytes | IO[bytes] | Stream
 
-    async def send(self, receive: Receive, send: Send, threads: Threads) -> None:
+    async def send(self, receive: Receive, send: Send, threads: Executor) -> None:
         headers = [(n.encode(), value.strip().encode("latin-1")) for n, value in self.headers]
         await send({"type": "http.response.start", "status": self.status, "headers": headers})
         if isinstance(self.body, bytes):

@@ -5,9 +5,11 @@ the answer. Django's own ASGI handler would start a thread, and so a database co
 request, and read a body of any size from anyone.
 """
 
+import asyncio
 import logging
 import sys
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -15,7 +17,6 @@ from django.http import HttpRequest
 
 from config.site import admission, answers, receiving
 from config.site.middleware import is_for_admin
-from config.site.threads import Threads
 from notifier.admin import error_pages
 from notifier.api import problems, routing
 
@@ -30,7 +31,8 @@ _UNPREFIXED = {b"content-type": "CONTENT_TYPE", b"content-length": "CONTENT_LENG
 class Gateway:
     def __init__(self, application: answers.Application, threads: int) -> None:
         self._application = application
-        self._threads = Threads(threads)
+        # Each keeps its database connection from request to request.
+        self._threads = ThreadPoolExecutor(threads, "site")
         self._first = True
 
     async def __call__(
@@ -43,14 +45,15 @@ class Gateway:
             self._first = False
             answers.drop_clients_that_stop_reading(int(scope["server"][1]))
         environ = _environ(scope)
-        admit = partial(self._threads.run, partial(admission.admit, environ))
+        in_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
+        admit = partial(in_thread, admission.admit, environ)
         try:
             with receiving.Body(environ.get("CONTENT_LENGTH"), admit) as body:
                 if scope["http_version"] == "2" or body.size_hint or _is_chunked(environ):
                     await body.fill(receive)
                 environ |= {"wsgi.input": body.rewound(), "CONTENT_LENGTH": str(body.size)}
                 environ.pop("HTTP_TRANSFER_ENCODING", None)
-                answer = await self._threads.run(partial(answers.get, self._application, environ))
+                answer = await in_thread(answers.get, self._application, environ)
         except Exception as error:
             if not (problem := problems.handle_exception(error, {})):
                 logger.exception("A request could not be answered")

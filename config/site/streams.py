@@ -8,12 +8,12 @@ between them: the next is made in any thread.
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 from django.db import close_old_connections
 from django.http import StreamingHttpResponse
-
-from config.site.threads import Threads
 
 logger = logging.getLogger(__name__)
 
@@ -27,10 +27,11 @@ class Stream:
         self._response = response
         self._pieces = iter(response)
 
-    async def send(self, receive: Receive, send: Send, threads: Threads) -> None:
+    async def send(self, receive: Receive, send: Send, threads: Executor) -> None:
+        in_thread = partial(asyncio.get_running_loop().run_in_executor, threads)
         gone = asyncio.create_task(_until_gone(receive))
         try:
-            while not gone.done() and (piece := await threads.run(self._next)) is not None:
+            while not gone.done() and (piece := await in_thread(self._next)) is not None:
                 if piece:
                     await send({"type": "http.response.body", "body": piece, "more_body": True})
             if not gone.done():
@@ -40,7 +41,7 @@ class Stream:
             logger.exception("An answer broke off")
         finally:
             gone.cancel()
-            await threads.run(self._response.close)
+            await in_thread(self._response.close)
 
     def _next(self) -> bytes | None:
         close_old_connections()

@@ -7,6 +7,7 @@ from typing import ClassVar, TypeVar
 
 from django.db.models import Model
 
+from notifier.codes import NotificationKind
 from notifier.models import Notification, Recipient
 
 
@@ -61,7 +62,7 @@ def titles(notifications: Iterable[Notification]) -> dict[int, str]:
     sources = {
         notification.pk: (key, str(value))
         for notification in notifications
-        if notification.recipient_id is None
+        if notification.kind == NotificationKind.AUDIENCE
         for key, value in (notification.origin or {}).items()
     }
     ids = defaultdict(set)

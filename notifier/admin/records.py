@@ -35,7 +35,7 @@ class ByPerson(LargeTableAdmin):
 
 @admin.register(models.Address)
 class AddressAdmin(ByPerson):
-    list_display = ["value", "recipient", "channel", "state", "verified", "registered_at"]
+    list_display = ["value", "recipient", "kind", "state", "verified", "registered_at"]
 
 
 @admin.register(models.Preference)
@@ -80,7 +80,7 @@ class UserEventAdmin(ByPerson):
 
 @admin.register(models.Pending)
 class PendingAdmin(LargeTableAdmin):
-    list_display = ["__str__", "due_at", "fallback", "parked", "lease_id"]
+    list_display = ["__str__", "kind", "due_at", "parked", "lease_id"]
 
 
 @admin.register(models.Chunk)

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from notifier.api import bodies, paging, problems
 from notifier.api.endpoint import Endpoint
-from notifier.channels import ADDRESS_FIELDS
+from notifier.channels import ADDRESS_FIELDS, default_for
 from notifier.codes import Channel
 from notifier.errors import Forbidden, Refusal, TooLarge
 from notifier.models import Scope
@@ -40,7 +40,9 @@ class To(fields.Body):
     def validate(self, attrs: dict[str, str]) -> dict[Channel, str]:
         if not attrs:
             raise ValidationError("Give an email or a phone.")
-        return {ADDRESS_FIELDS[name]: address for name, address in attrs.items()}
+        return {
+            default_for(ADDRESS_FIELDS[name]).channel: address for name, address in attrs.items()
+        }
 
 
 class NewNotification(fields.Body):

@@ -2,12 +2,13 @@
 
 from notifier.channels import email, inbox, push, sms
 from notifier.channels.spec import ChannelSpec
+from notifier.codes import AddressKind
 
 ALL = (push.SPEC, email.SPEC, sms.SPEC, inbox.SPEC)
 
-# The channel of each field of a user that holds an address.
-ADDRESS_FIELDS = {spec.address_field: spec.channel for spec in ALL if spec.address_field}
-WITH_ONE_ADDRESS = list(ADDRESS_FIELDS.values())
+# A person has one address of each of these kinds, by the name of the user's field that holds it.
+ADDRESS_FIELDS = {"email": AddressKind.EMAIL, "phone": AddressKind.PHONE}
+ONE_PER_PERSON = list(ADDRESS_FIELDS.values())
 SUPPRESSIBLE = [spec.channel for spec in ALL if spec.suppressible]
 STORED = [spec.channel for spec in ALL if spec.is_stored]
 WITH_PROVIDER = [spec.channel for spec in ALL if not spec.is_stored]
@@ -17,3 +18,8 @@ _BY_NUMBER: dict[int, ChannelSpec] = {spec.channel: spec for spec in ALL}
 
 def of(channel: int) -> ChannelSpec:
     return _BY_NUMBER[channel]
+
+
+def default_for(kind: int) -> ChannelSpec:
+    """Return the first channel that uses this kind of address, such as SMS for a phone number."""
+    return next(spec for spec in ALL if spec.address_kind == kind)

@@ -7,8 +7,8 @@ from django.utils.translation import gettext_lazy
 from email_validator import EmailNotValidError, validate_email
 
 from notifier.channels.content import Content
-from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit, extra, one_line
-from notifier.codes import Channel
+from notifier.channels.spec import ChannelSpec, Format, Part, Pool, SizeLimit, extra, one_line
+from notifier.codes import AddressKind, Channel, Priority
 
 MAX_CHARACTERS = 1_000_000
 _LONGEST_MAILBOX = 500
@@ -68,7 +68,12 @@ SPEC = ChannelSpec(
         extra("replyTo", "Replies go to", field="reply_to", finish=_mailbox),
     ),
     size_limit=SizeLimit(MAX_CHARACTERS, "characters", _characters),
-    address_field="email",
+    address_kind=AddressKind.EMAIL,
+    pools={
+        Priority.CRITICAL: Pool(2),
+        Priority.TRANSACTIONAL: Pool(2),
+        Priority.BULK: Pool(3, niceness=10),
+    },
     suppressible=True,
     has_unsubscribe_header=True,
     indexes_message_ids=True,

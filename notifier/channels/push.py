@@ -5,8 +5,8 @@ from typing import Any
 from django.utils.translation import gettext_lazy
 
 from notifier.channels import push_payloads
-from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit, extra, one_line
-from notifier.codes import Channel
+from notifier.channels.spec import ChannelSpec, Format, Part, Pool, SizeLimit, extra, one_line
+from notifier.codes import AddressKind, Channel, Priority
 
 MAX_BADGE = 2**31 - 1
 
@@ -101,7 +101,12 @@ SPEC = ChannelSpec(
     ),
     size_limit=SizeLimit(push_payloads.MAX_BYTES, "bytes", push_payloads.size),
     takes_bursts=True,
-    has_devices=True,
+    address_kind=AddressKind.DEVICE,
+    pools={
+        Priority.CRITICAL: Pool(2),
+        Priority.TRANSACTIONAL: Pool(3, niceness=5),
+        Priority.BULK: Pool(3, niceness=10),
+    },
     address_noun="device",
     plural_noun="pushes",
     public_name=gettext_lazy("app notification"),

@@ -3,8 +3,8 @@
 from django.utils.translation import gettext_lazy
 
 from notifier.channels.segments import count_segments, with_plain_spaces
-from notifier.channels.spec import ChannelSpec, Format, Part, SizeLimit, extra
-from notifier.codes import Channel
+from notifier.channels.spec import ChannelSpec, Format, Part, Pool, SizeLimit, extra
+from notifier.codes import AddressKind, Channel, Priority
 
 MAX_CHARACTERS = 1600
 _KINDS_WITH_OPTIONS = ("twilio", "vonage")
@@ -30,7 +30,13 @@ SPEC = ChannelSpec(
     ),
     size_limit=SizeLimit(MAX_CHARACTERS, "characters", lambda content: len(content.body)),
     count_segments=lambda content: count_segments(content.body),
-    address_field="phone",
+    address_kind=AddressKind.PHONE,
+    # Bulk is not niced: its rate limit keeps it small, and a starved process would send in bursts.
+    pools={
+        Priority.CRITICAL: Pool(2),
+        Priority.TRANSACTIONAL: Pool(2),
+        Priority.BULK: Pool(3),
+    },
     suppressible=True,
     stops_by_sender=True,
     indexes_message_ids=True,

@@ -1,13 +1,14 @@
 """What the rest of Notifier needs to know about a channel."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from notifier.channels.content import Content
-from notifier.codes import Channel
+from notifier.codes import AddressKind, Channel, Priority
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -84,6 +85,17 @@ class SizeLimit:
     measure: Callable[[Content], int]
 
 
+@dataclass(frozen=True)
+class Pool:
+    """The workers of one queue."""
+
+    processes: int
+    # Pools that run fan-outs yield the processor to those that carry codes.
+    niceness: int = 0
+    # Celery's thread pool runs this many tasks at once. With 0, its prefork pool is used.
+    threads: int = 0
+
+
 @dataclass(frozen=True, kw_only=True)
 class ChannelSpec:
     channel: Channel
@@ -97,11 +109,11 @@ class ChannelSpec:
     # disturbs nobody in their quiet hours, and cannot be a secret.
     is_stored: bool = False
 
-    # The field of a user that holds their one address.
-    address_field: str = ""
-    # A person has many addresses, and each gets the message. Registering one verifies it, and it
-    # is normal for them to die.
-    has_devices: bool = False
+    # Channels may share a kind, and so the person's address. Each has its own suppressions.
+    address_kind: AddressKind | None = None
+    # The workers of each priority. A channel without any uses those of `borrows_pools_of`.
+    pools: Mapping[Priority, Pool] = field(default_factory=dict)
+    borrows_pools_of: Channel | None = None
     # Whether a bounce, a complaint or a STOP can put an address on the suppression list.
     suppressible: bool = False
     # Whether opting out at the provider is a STOP to one sender, and not a complaint.
@@ -118,6 +130,11 @@ class ChannelSpec:
     address_noun: str
     plural_noun: str
     public_name: "StrOrPromise"
+
+    @cached_property
+    def has_devices(self) -> bool:
+        """Whether a person has many addresses, each of which gets the message and may die."""
+        return self.address_kind == AddressKind.DEVICE
 
     def segments(self, content: Content) -> int | None:
         return self.count_segments(content) if self.count_segments else None

@@ -1,4 +1,4 @@
-"""Reads and changes rows of the delivery table, always by key."""
+"""Reads rows of the delivery table, always by key. `writes.py` changes them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from notifier.codes import Reason, Status
 from notifier.delivery_keys import DeliveryKey
-from notifier.models import DeadLetter, Notification, Pending
+from notifier.models import Notification
 from notifier.sql import Statements
 
 
@@ -73,25 +73,6 @@ def of_recipient(recipient: int, notifications: Sequence[Notification]) -> list[
 def lock(key: DeliveryKey) -> Delivery | None:
     rows = SQL.rows("lock", **key._asdict())
     return Delivery(*rows[0]) if rows else None
-
-
-def move(delivery: Delivery, status: Status, reason: Reason = Reason.NONE) -> None:
-    """Stores a locked delivery with a new status, and has its chunk counted again."""
-    SQL.run("store", **delivery._replace(status=status.value, reason=reason.value)._asdict())
-    if delivery.chunk and {delivery.status, status} != {Status.SENT, Status.DELIVERED}:
-        mark_stale([delivery.chunk])
-
-
-def resolve(delivery: Delivery, status: Status, reason: Reason = Reason.NONE) -> None:
-    """Records a locked delivery's end, and removes its waiting retry and its dead letter."""
-    if delivery.status in (Status.PENDING, Status.UNKNOWN, Status.FAILED):
-        key = DeadLetter.columns(delivery.key)
-        DeadLetter.objects.filter(**key).delete()
-        del key["day"]
-        Pending.objects.filter(**key, lease_id=None).delete()
-    move(delivery, status, reason)
-    if not delivery.chunk:
-        SQL.run("tell_of_update", notification=delivery.notification)
 
 
 def mark_stale(chunks: Iterable[int]) -> None:

@@ -14,7 +14,8 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Least, Now
 from django.utils import timezone
 
-from notifier.codes import Channel, ChunkState, FanoutState, Status
+from notifier import pending
+from notifier.codes import Channel, ChunkState, FanoutState, NotificationKind, Status
 from notifier.fanout import counts
 from notifier.models import (
     Chunk,
@@ -25,7 +26,6 @@ from notifier.models import (
     Pending,
     Wording,
 )
-from notifier.notifications import work_list
 from notifier.runtime import waking
 from notifier.runtime.pools import CONTROL, pool_for
 from notifier.sending.policy import LONGEST_BACKOFF_SECONDS
@@ -49,6 +49,7 @@ def create_notification(
     """A notification for an audience. However many fan-outs it has, each channel gets it once."""
     send_at = send_at or timezone.now()
     return Notification.objects.create(
+        kind=NotificationKind.AUDIENCE,
         type=type,
         wording_id=wording.pk if wording else type.wording_id,
         channels=[channel, *more_channels],
@@ -99,7 +100,7 @@ def start(
 def supersede(fanouts: QuerySet[Fanout]) -> None:
     """Stops fan-outs at their next claim. A later one of their notification sends the rest."""
     for fanout in fanouts.filter(state=FanoutState.RUNNING):
-        work_list.hurry(
+        pending.expedite(
             Pending.objects.filter(notification_id=fanout.notification_id, fanout_id=fanout.pk)
         )
     fanouts.filter(state=FanoutState.RUNNING).update(state=FanoutState.CANCELLED)

@@ -1,6 +1,6 @@
 """Ends the fan-outs that have run out of people or of time."""
 
-from notifier.runtime import waking
+from notifier import pending
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -9,5 +9,5 @@ SQL = Statements(__file__)
 def end_due() -> None:
     """Expires fan-outs whose time is up, and closes those that have nothing more under way."""
     SQL.run("expire")
-    waking.wake(SQL.column("hurry_stopped"))
+    pending.expedite_stopped()
     SQL.run("close")

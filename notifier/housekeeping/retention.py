@@ -14,6 +14,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from notifier.codes import NotificationKind
 from notifier.deliveries import partitions
 from notifier.models import (
     Chunk,
@@ -65,7 +66,7 @@ def _remove() -> Iterator[object]:
     old_days = [day for day in partitions.days() if day < oldest.date()]
     in_use = SQL.column("days_in_use", days=old_days, before=keys_since.date())
     ended = Q(day__lt=oldest.date()) & ~Q(day__in=in_use)
-    singles = Notification.objects.filter(ended, recipient__isnull=False)
+    singles = Notification.objects.filter(ended).exclude(kind=NotificationKind.AUDIENCE)
 
     for day in sorted(set(old_days) - set(in_use)):
         # A chunk keeps its counts, which are all that is left to say of its people.

@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from notifier.codes import Channel, DigestRole
+from notifier.codes import Channel, NotificationKind, PendingKind
 from notifier.models.callers import Caller
 from notifier.models.recipients import Recipient
 from notifier.models.types import NotificationType, Wording
@@ -12,6 +12,7 @@ from notifier.models.types import NotificationType, Wording
 class Notification(models.Model):
     """One accepted request: for one recipient or, without one, for a whole audience."""
 
+    kind = models.SmallIntegerField(choices=NotificationKind)
     # Type, caller and wording have no constraint: every request would lock the same three rows.
     type = models.ForeignKey(NotificationType, models.PROTECT, db_index=False, db_constraint=False)
     recipient = models.ForeignKey(
@@ -43,7 +44,6 @@ class Notification(models.Model):
     metadata = models.JSONField(null=True, blank=True, help_text="The caller's own, to echo back.")
     attachment_bytes = models.IntegerField(default=0, db_default=0)
     secret = models.BooleanField(db_default=False)
-    is_test = models.BooleanField(db_default=False, help_text="Exempt from caps and quiet hours.")
     tracked = models.BooleanField(
         default=False, db_default=False, help_text="Its messages let opens and clicks be counted."
     )
@@ -62,9 +62,6 @@ class Notification(models.Model):
     )
     revision = models.IntegerField(
         db_default=0, help_text="Raised to stop messages that were rendered before a change."
-    )
-    digest_role = models.SmallIntegerField(
-        choices=DigestRole, default=DigestRole.NONE, db_default=DigestRole.NONE
     )
     paused = models.BooleanField(db_default=False)
     day = models.DateField(help_text="The partition that holds its deliveries.")
@@ -132,6 +129,7 @@ class Pending(models.Model):
     It has no foreign keys, so that adding work never waits on a lock or fails on an erasure.
     """
 
+    kind = models.SmallIntegerField(choices=PendingKind)
     notification_id = models.BigIntegerField()
     recipient_id = models.BigIntegerField()
     channel = models.SmallIntegerField(choices=Channel)
@@ -143,12 +141,10 @@ class Pending(models.Model):
         db_default=0, help_text="Its caller and type. A queue's streams take turns."
     )
     due_at = models.DateTimeField()
-    fallback = models.BooleanField(db_default=False)
     parked = models.BooleanField(db_default=False, help_text="Waiting for a pause to end.")
     lease_id = models.BigIntegerField(null=True, blank=True)
     earlier_attempts = models.SmallIntegerField(
-        null=True,
-        blank=True,
+        db_default=0,
         help_text="Those made before the last replay. They do not count against the type's limit.",
     )
     lapsed = models.BooleanField(db_default=False, help_text="Its last worker never gave it back.")

@@ -2,8 +2,9 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower, Now
 
-from notifier.channels import WITH_ONE_ADDRESS
-from notifier.codes import AddressState, Channel
+from notifier import channels
+from notifier.channels import ONE_PER_PERSON
+from notifier.codes import AddressKind, AddressState, Channel
 
 
 class Recipient(models.Model):
@@ -31,7 +32,7 @@ class Address(models.Model):
     recipient = models.ForeignKey(
         Recipient, models.CASCADE, related_name="addresses", db_constraint=False
     )
-    channel = models.SmallIntegerField(choices=Channel)
+    kind = models.SmallIntegerField(choices=AddressKind)
     state = models.SmallIntegerField(choices=AddressState, db_default=AddressState.ACTIVE)
     verified = models.BooleanField(db_default=False)
     value = models.CharField(max_length=1024)
@@ -43,14 +44,14 @@ class Address(models.Model):
         verbose_name_plural = "addresses"
         constraints = [
             models.UniqueConstraint(
-                fields=["recipient", "channel"],
-                condition=Q(state=AddressState.ACTIVE, channel__in=WITH_ONE_ADDRESS),
+                fields=["recipient", "kind"],
+                condition=Q(state=AddressState.ACTIVE, kind__in=ONE_PER_PERSON),
                 name="address_one_mailbox_and_number",
             ),
             models.UniqueConstraint(
                 fields=["value"],
                 condition=Q(
-                    channel=Channel.PUSH, state__in=[AddressState.ACTIVE, AddressState.DEAD]
+                    kind=AddressKind.DEVICE, state__in=[AddressState.ACTIVE, AddressState.DEAD]
                 ),
                 name="address_one_owner_per_token",
             ),
@@ -58,13 +59,17 @@ class Address(models.Model):
         indexes = [
             models.Index(
                 Lower("value"),
-                condition=Q(channel__in=WITH_ONE_ADDRESS),
+                condition=Q(kind__in=ONE_PER_PERSON),
                 name="address_search",
             )
         ]
 
     def __str__(self) -> str:
         return self.value
+
+    @property
+    def default_channel(self) -> Channel:
+        return channels.default_for(self.kind).channel
 
 
 class Choice(models.Model):
@@ -122,7 +127,9 @@ class Suppression(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["digest", "cause", "sender"], name="suppression_key")
+            models.UniqueConstraint(
+                fields=["digest", "channel", "cause", "sender"], name="suppression_key"
+            )
         ]
 
     def __str__(self) -> str:

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from notifier.accounts import outages
 from notifier.codes import Priority
-from notifier.runtime.pools import LANES, SENDING_QUEUES
+from notifier.runtime.pools import QUEUES, SENDING_QUEUES
 from notifier.sending import streams
 from notifier.sql import Statements
 
@@ -59,7 +59,7 @@ def _count(outage_seconds: dict[str, float]) -> list[Backlog]:
     backlogs = []
     for pool in SENDING_QUEUES:
         outage = outage_seconds.get(pool, 0)
-        queues = [queue for queue, lane in LANES.items() if lane.pool == pool]
+        queues = [queue for queue, lane in QUEUES.items() if lane.pool == pool]
         own = [_rows(queue, queue in held, outage) for queue in queues]
         running, people, since_due, since_start = fanouts.get(pool, (0, 0, 0.0, 0.0))
         oldest = max(0.0, since_due, min(since_start, outage), *(age for _, age in own))
@@ -80,7 +80,7 @@ def _rows(queue: str, is_held: bool, outage_seconds: float) -> tuple[int, float]
         limit=COUNT_LIMIT,
         setback=_SETBACK_SECONDS,
     )
-    if LANES[queue].priority == Priority.BULK:
+    if QUEUES[queue].priority == Priority.BULK:
         # Bulk messages sit out quiet hours on purpose, so only an outage counts as waiting.
         since_asked = min(since_asked, outage_seconds)
     return rows, max(since_due, since_asked)

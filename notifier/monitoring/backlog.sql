@@ -11,11 +11,12 @@ SELECT DISTINCT queue FROM notifier_pending WHERE lease_id IS NOT NULL
 -- timed from its notification, or from its replay.
 WITH waiting AS (
     (
-        SELECT id, due_at, NOT fallback AS is_single FROM notifier_pending
+        SELECT id, due_at, kind IN ({PendingKind.SEND}, {PendingKind.RETRY}) AS is_single
+        FROM notifier_pending
         WHERE queue = %(queue)s AND stream = ANY(%(streams)s::bigint[]) AND due_at >= %(since)s
             AND lease_id IS NULL AND fanout_id = 0 AND NOT parked
             AND due_at <= statement_timestamp() + %(setback)s * interval '1 second'
-            AND (NOT fallback OR due_at <= statement_timestamp())
+            AND (kind IN ({PendingKind.SEND}, {PendingKind.RETRY}) OR due_at <= statement_timestamp())
         ORDER BY stream, due_at LIMIT %(limit)s
     ) UNION ALL (
         SELECT id, due_at, false FROM notifier_pending
@@ -24,8 +25,8 @@ WITH waiting AS (
             AND due_at <= statement_timestamp() + %(setback)s * interval '1 second'
         ORDER BY stream, due_at LIMIT %(limit)s
     ) UNION ALL
-    SELECT id, due_at, NOT fallback AND fanout_id = 0 FROM notifier_pending
-    WHERE lease_id IS NOT NULL AND queue = %(queue)s
+    SELECT id, due_at, kind IN ({PendingKind.SEND}, {PendingKind.RETRY}) AND fanout_id = 0
+    FROM notifier_pending WHERE lease_id IS NOT NULL AND queue = %(queue)s
 ), total AS (
     SELECT count(*) AS rows, min(due_at) AS due_at, min(id) FILTER (WHERE is_single) AS first
     FROM waiting

@@ -1,6 +1,6 @@
 -- name: may_write
 -- Changes no row, and is refused by a standby all the same.
-UPDATE notifier_pending SET due_at = due_at WHERE false
+UPDATE notifier_lease SET expires_at = expires_at WHERE false
 
 -- name: write
 -- Writes without leaving a dead row. The series is too long for its memory, so it needs new room on

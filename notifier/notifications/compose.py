@@ -9,7 +9,7 @@ import orjson
 
 from notifier.channels import STORED
 from notifier.channels.content import Content
-from notifier.codes import Channel, DigestRole
+from notifier.codes import Channel, NotificationKind
 from notifier.models import Notification
 from notifier.notifications.digests import texts
 from notifier.people import unsubscribe_links
@@ -41,7 +41,7 @@ def variables(
     with_link: bool = True,
     address: str = "",
 ) -> dict[str, Any]:
-    is_resend = is_resend or "resendOf" in (notification.origin or {})
+    is_resend = is_resend or notification.kind == NotificationKind.RESEND
     ours: dict[str, Any] = {"user": attributes, "is_resend": is_resend}
     if with_link and not notification.type.mandatory:
         ours["unsubscribe_url"] = unsubscribe_links.link(
@@ -51,7 +51,7 @@ def variables(
 
 
 def renderer(notification: Notification) -> Callable[..., Content]:
-    is_digest = notification.digest_role == DigestRole.CLOSED
+    is_digest = notification.kind == NotificationKind.CLOSED_DIGEST
     return texts.render if is_digest else CompiledTemplate.render
 
 

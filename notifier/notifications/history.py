@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from notifier import channels, deliveries
-from notifier.codes import REACHED, Channel, DigestRole, Reason, Status
+from notifier.codes import REACHED, UNTIL_CONFIRMED, Channel, NotificationKind, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.delivery_keys import DeliveryKey, public_id, read_public_id
 from notifier.errors import NotFound
@@ -142,7 +142,7 @@ def account_name(account_id: int) -> str:
 
 def _of_events(recipient: Recipient, notifications: list[Notification]) -> dict[int, Record]:
     """An event shows its digest's deliveries, or else why it was left out."""
-    events = {n.pk: n for n in notifications if n.digest_role == DigestRole.EVENT}
+    events = {n.pk: n for n in notifications if n.kind == NotificationKind.DIGEST_ITEM}
     if not events:
         return {}
     links = list(DigestEvent.objects.filter(notification__in=events))
@@ -185,12 +185,12 @@ def _record(
     lines += [
         Line(Channel(row.channel), Status.PENDING)
         for row in waiting
-        if not row.fallback and row.channel not in started
+        if row.kind not in UNTIL_CONFIRMED and row.channel not in started
     ]
     if notification.cancelled_at:
         lines = [_cancelled(line) if line.status == Status.PENDING else line for line in lines]
     under_way = any(line.status in (Status.PENDING, Status.SENDING) for line in lines)
-    if notification.recipient_id and not notification.cancelled_at:
+    if notification.kind != NotificationKind.AUDIENCE and not notification.cancelled_at:
         under_way = notification.finished_at is None
     return Record(notification, recipient, lines, waiting, final=not under_way)
 

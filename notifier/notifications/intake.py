@@ -10,7 +10,8 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from notifier.codes import Channel
+from notifier import channels
+from notifier.codes import Channel, NotificationKind
 from notifier.delivery_keys import public_id
 from notifier.errors import LimitReached, Refusal
 from notifier.models import Caller, NotificationType, Recipient, Wording
@@ -79,10 +80,13 @@ def accept_test(
     `data` has each one's variables, by recipient id. `locale` stands in for their own.
     """
     now, plans = timezone.now(), {}
+    expires_at = now + _TEST_LIFETIME
     for tester in testers:
         own = data[tester.pk] if data else {}
         request = Request(tester.user_id, type.key, uuid4().hex, own, locale=locale, origin=origin)
-        plan = Plan(request, type, [channel], None, now, now + _TEST_LIFETIME, wording.pk)
+        plan = Plan(
+            request, type, [channel], None, now, expires_at, NotificationKind.TEST, wording.pk
+        )
         plans[Key(request.idempotency_key, tester.pk, type.pk)] = plan
     stored = storing.store(None, plans)
     return [public_id(stored[key][0], key.recipient) for key in plans if key in stored]
@@ -90,8 +94,8 @@ def accept_test(
 
 def _plan(request: Request, type: NotificationType | None, person: Person | None) -> Plan | Refusal:
     try:
-        # What support sends again is a whole digest, and no event.
-        if type and type.digest and "resendOf" not in (request.origin or {}):
+        # What support sends again is a whole digest, and joins no other.
+        if type and type.digest and request.kind != NotificationKind.RESEND:
             return joining.plan_event(request, type, person, Rule.of(type.digest))
         return plan_for(request, type, person)
     except Refusal as refusal:
@@ -123,7 +127,10 @@ def _within_limits(
     uses = {}
     for place, plan in counted.items():
         given, person = plan.request.to, ids.get(plan.request.user_id, 0)
-        addresses = {c: given.get(Channel(c)) or own.get((person, c), "") for c in plan.channels}
+        addresses = {
+            c: given.get(Channel(c)) or own.get((person, channels.of(c).address_kind or 0), "")
+            for c in plan.channels
+        }
         reachable = {channel: address for channel, address in addresses.items() if address}
         uses[place] = limits.uses(plan.type.pk, plan.type.limits, reachable)
     counters = limits.Counters([use for own_uses in uses.values() for use in own_uses])

@@ -11,7 +11,7 @@ import orjson
 from django.utils.crypto import salted_hmac
 
 from notifier import channels
-from notifier.codes import AddressState
+from notifier.codes import AddressKind, AddressState
 from notifier.errors import LimitReached
 from notifier.models import Address
 from notifier.sql import Statements
@@ -30,13 +30,11 @@ class Use(NamedTuple):
 
 
 def own_addresses(recipients: Collection[int]) -> dict[tuple[int, int], str]:
-    """People's mailboxes and numbers, by recipient and channel."""
+    """People's mailboxes and numbers, by recipient and kind of address."""
     rows = Address.objects.filter(
-        recipient__in=recipients, state=AddressState.ACTIVE, channel__in=channels.WITH_ONE_ADDRESS
+        recipient__in=recipients, state=AddressState.ACTIVE, kind__in=channels.ONE_PER_PERSON
     )
-    return {
-        (pk, channel): v for pk, channel, v in rows.values_list("recipient", "channel", "value")
-    }
+    return {(pk, kind): v for pk, kind, v in rows.values_list("recipient", "kind", "value")}
 
 
 def uses(type: int, limits: Sequence[Mapping[str, Any]], addresses: Mapping[int, str]) -> list[Use]:
@@ -83,7 +81,7 @@ def _subjects(per: str, addresses: Mapping[int, str]) -> Iterator[tuple[str, str
     for channel, address in addresses.items():
         if per == "address":
             yield address.lower(), f"one {channels.of(channel).address_noun}"
-        elif channel == channels.ADDRESS_FIELDS["phone"]:
+        elif channels.of(channel).address_kind == AddressKind.PHONE:
             yield country_of(address), f"the country {country_of(address)}"
 
 

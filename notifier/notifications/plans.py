@@ -13,8 +13,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from notifier import accounts
-from notifier.channels import ADDRESS_FIELDS
-from notifier.codes import Channel, DigestRole, Priority
+from notifier.codes import Channel, NotificationKind, PendingKind, Priority
 from notifier.errors import Invalid, Refusal
 from notifier.models import NotificationType
 from notifier.notifications import attachments, data_check
@@ -25,7 +24,6 @@ from notifier.validation.countries import country_of
 from notifier.wording import notification_types
 
 MAX_DAYS_AHEAD = 366
-_SMS = ADDRESS_FIELDS["phone"]
 # How long a code with no fallback stays open for a receipt that may send it by another account.
 _RECEIPT_WAIT = timedelta(seconds=15)
 
@@ -43,6 +41,7 @@ class Request:
     locale: str = ""
     attachments: tuple[Attachment, ...] = ()
     metadata: dict[str, Any] | None = None
+    kind: NotificationKind = NotificationKind.SINGLE
     # What history shows of where it came from, such as `resendOf`.
     origin: dict[str, str] | None = None
 
@@ -72,9 +71,8 @@ class Plan:
     fallback: int | None
     send_at: datetime
     expires_at: datetime
-    # A test brings its own wording, and is exempt from caps and quiet hours.
-    test_wording: int | None = None
-    digest_role: DigestRole = DigestRole.NONE
+    kind: NotificationKind
+    wording: int | None
 
 
 def plan_for(
@@ -113,35 +111,45 @@ def plan_for(
         check_data(
             type, Channel(channel), request.data, person, locale=request.locale, culprit=culprit
         )
-    return Plan(request, type, channels, fallback, send_at, expires_at)
+    return Plan(
+        request, type, channels, fallback, send_at, expires_at, request.kind, type.wording_id
+    )
 
 
 def pending_rows(plan: Plan) -> list[dict[str, Any]]:
-    if plan.digest_role == DigestRole.EVENT:
+    if plan.kind == NotificationKind.DIGEST_ITEM:
         return []
     only_first = plan.type.channel_mode == NotificationType.ChannelMode.FIRST
     due = dict.fromkeys(plan.channels[:1] if only_first else plan.channels, plan.send_at)
-    rows = [(channel, due_at, False) for channel, due_at in due.items()]
+    rows = [(channel, due_at, PendingKind.SEND) for channel, due_at in due.items()]
     if plan.fallback:
         wait = timedelta(seconds=plan.type.fallback_after_seconds or 0)
-        rows.append((plan.fallback, min(plan.send_at + wait, plan.expires_at), True))
+        rows.append(
+            (plan.fallback, min(plan.send_at + wait, plan.expires_at), PendingKind.FALLBACK)
+        )
     elif _may_need_second_text(plan):
-        # A secret is erased once nothing is owed. This row sends nothing, but keeps it until then.
-        rows.append((_SMS, min(plan.send_at + _RECEIPT_WAIT, plan.expires_at), True))
+        until = min(plan.send_at + _RECEIPT_WAIT, plan.expires_at)
+        rows.append((Channel.SMS, until, PendingKind.RECEIPT_WAIT))
     return [
         {
             "channel": channel,
             "queue": queue_for(plan.type.priority, channel),
             "due_at": due_at,
-            "fallback": is_fallback,
+            "kind": kind,
         }
-        for channel, due_at, is_fallback in rows
+        for channel, due_at, kind in rows
     ]
 
 
 def _may_need_second_text(plan: Plan) -> bool:
-    if not (plan.type.secret and plan.type.priority == Priority.CRITICAL and _SMS in plan.channels):
+    if not (
+        plan.type.secret
+        and plan.type.priority == Priority.CRITICAL
+        and Channel.SMS in plan.channels
+    ):
         return False
-    number = plan.request.to.get(_SMS)
-    route = accounts.carrying(_SMS, Priority.CRITICAL, country=country_of(number) if number else "")
+    number = plan.request.to.get(Channel.SMS)
+    route = accounts.carrying(
+        Channel.SMS, Priority.CRITICAL, country=country_of(number) if number else ""
+    )
     return len(route) > 1 and any(account.settings.receipts for account in route)

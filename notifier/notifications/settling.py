@@ -10,12 +10,18 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from notifier import deliveries
-from notifier.codes import NOT_REACHED, DigestRole, Reason, Status
+from notifier import deliveries, pending
+from notifier.codes import (
+    NOT_REACHED,
+    UNTIL_CONFIRMED,
+    NotificationKind,
+    PendingKind,
+    Reason,
+    Status,
+)
 from notifier.deliveries import Delivery
 from notifier.models import Pending
-from notifier.notifications import work_list
-from notifier.notifications.work_list import Work
+from notifier.pending import NewPending
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -40,15 +46,19 @@ class Single(NamedTuple):
     finished: bool
     caller: int | None
     type: int
-    digest_role: int
+    kind: int
 
 
 class _Row(NamedTuple):
     id: int
     channel: int
     due_at: datetime
-    fallback: bool
+    kind: int
     leased: bool
+
+    @property
+    def waits_for_confirmation(self) -> bool:
+        return self.kind in UNTIL_CONFIRMED and not self.leased
 
 
 def lock(notifications: Iterable[int]) -> list[Single]:
@@ -67,8 +77,9 @@ def settle(singles: Sequence[Single]) -> None:
     for notification, *row in SQL.rows("pending", ids=[single.id for single in unfinished]):
         rows[notification].append(_Row(*row))
     made = {single.id: found[single.recipient, single.id] for single in unfinished}
-    dropped = _drop_fallbacks(
-        row for pk in made if any(delivery.confirmed for delivery in made[pk]) for row in rows[pk]
+    confirmed = (pk for pk in made if any(delivery.confirmed for delivery in made[pk]))
+    dropped = pending.delete_waiting(
+        [row.id for pk in confirmed for row in rows[pk] if row.waits_for_confirmation]
     )
     finished = [
         single
@@ -93,19 +104,15 @@ def reopen(singles: Sequence[Single]) -> None:
 def _with_events(singles: Sequence[Single]) -> list[int]:
     """Their ids and, for digests, those of the events that they carry."""
     ids = [single.id for single in singles]
-    if digests := [single.id for single in singles if single.digest_role == DigestRole.CLOSED]:
+    if digests := [
+        single.id for single in singles if single.kind == NotificationKind.CLOSED_DIGEST
+    ]:
         ids += SQL.column("carried_events", digests=digests)
     return ids
 
 
-def _drop_fallbacks(rows: Iterable[_Row]) -> set[int]:
-    """Deletes waiting fallbacks, and returns their ids. One that a worker has taken stays."""
-    ids = [row.id for row in rows if row.fallback and not row.leased]
-    return set(SQL.column("drop_unleased", ids=ids)) if ids else set()
-
-
 def _goes_on(single: Single, made: list[Delivery], rows: list[_Row]) -> bool:
-    fallback = next((row for row in rows if row.fallback and not row.leased), None)
+    fallback = next((row for row in rows if row.waits_for_confirmation), None)
     others = [row for row in rows if row is not fallback]
     if others or any(delivery.status == Status.SENDING for delivery in made):
         return True
@@ -114,7 +121,7 @@ def _goes_on(single: Single, made: list[Delivery], rows: list[_Row]) -> bool:
     if _try_next_channel(single, made):
         return True
     if fallback and fallback.due_at > timezone.now():
-        work_list.hurry(Pending.objects.filter(pk=fallback.id))
+        pending.expedite(Pending.objects.filter(pk=fallback.id))
     return fallback is not None
 
 
@@ -124,6 +131,9 @@ def _try_next_channel(single: Single, made: list[Delivery]) -> bool:
     channel = next((channel for channel in single.channels if channel not in tried), None)
     if channel is None or not made or any(d.reason not in _WITHOUT_CHANNEL for d in made):
         return False
-    stream, now = work_list.stream_of(single.caller, single.type), timezone.now()
-    work_list.add([Work(single.id, single.recipient, channel, single.priority, stream, now)])
+    stream, now = pending.stream_of(single.caller, single.type), timezone.now()
+    row = NewPending(
+        PendingKind.SEND, single.id, single.recipient, channel, single.priority, stream, now
+    )
+    pending.add([row])
     return True

@@ -1,19 +1,14 @@
 -- name: lock, prepared
--- With IS NOT NULL, statistics from a time of only fan-outs would have it read every single one.
 SELECT id, recipient_id, day, channels,
     (SELECT priority FROM notifier_notificationtype WHERE id = type_id), finished_at IS NOT NULL,
-    caller_id, type_id, digest_role
+    caller_id, type_id, kind
 FROM notifier_notification
-WHERE id = ANY(%(ids)s::bigint[]) AND coalesce(recipient_id, 0) > 0
+WHERE id = ANY(%(ids)s::bigint[]) AND kind <> {NotificationKind.AUDIENCE}
 ORDER BY id FOR NO KEY UPDATE
 
 -- name: pending, prepared
-SELECT notification_id, id, channel, due_at, fallback, lease_id IS NOT NULL
+SELECT notification_id, id, channel, due_at, kind, lease_id IS NOT NULL
 FROM notifier_pending WHERE notification_id = ANY(%(ids)s::bigint[])
-
--- name: drop_unleased
-DELETE FROM notifier_pending WHERE id = ANY(%(ids)s::bigint[]) AND lease_id IS NULL
-RETURNING id
 
 -- name: carried_events
 SELECT notification_id FROM unnest(%(digests)s::bigint[]) AS digest (id) CROSS JOIN LATERAL (

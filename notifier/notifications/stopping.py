@@ -5,9 +5,9 @@ import logging
 from django.db import transaction
 from django.db.models.functions import Now
 
-from notifier.codes import DigestRole, FanoutState
+from notifier import pending
+from notifier.codes import FanoutState, NotificationKind
 from notifier.models import Notification, NotificationType, Pending
-from notifier.notifications import work_list
 from notifier.notifications.digests import contents
 
 logger = logging.getLogger(__name__)
@@ -16,14 +16,14 @@ logger = logging.getLogger(__name__)
 @transaction.atomic
 def cancel(notification: Notification) -> None:
     """Cancels whatever has not gone out."""
-    if notification.digest_role == DigestRole.EVENT:
+    if notification.kind == NotificationKind.DIGEST_ITEM:
         contents.cancel_event(notification)
         return
     unfinished = Notification.objects.filter(
         pk=notification.pk, cancelled_at=None, finished_at=None
     )
     if unfinished.update(cancelled_at=Now()):
-        work_list.hurry(Pending.objects.filter(notification_id=notification.pk))
+        pending.expedite(Pending.objects.filter(notification_id=notification.pk))
         notification.fanouts.filter(state=FanoutState.RUNNING).update(state=FanoutState.CANCELLED)
 
 
@@ -31,7 +31,7 @@ def cancel(notification: Notification) -> None:
 def set_paused(notification: Notification, paused: bool) -> None:
     Notification.objects.filter(pk=notification.pk).update(paused=paused)
     if not paused:
-        work_list.hurry(Pending.objects.filter(notification_id=notification.pk, parked=True))
+        pending.expedite(Pending.objects.filter(notification_id=notification.pk, parked=True))
 
 
 @transaction.atomic
@@ -41,4 +41,4 @@ def set_type_paused(type: NotificationType, paused: bool, *, author: str = "") -
         logger.info("%s %s the type %s", author, "paused" if paused else "resumed", type.key)
     if not paused:
         # Rows of other pauses are simply parked again.
-        work_list.hurry(Pending.objects.filter(parked=True))
+        pending.expedite(Pending.objects.filter(parked=True))

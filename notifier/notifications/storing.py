@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
+from notifier import channels, pending
 from notifier.codes import AddressState
-from notifier.models import Address, Caller, Pending
-from notifier.notifications import attachments, work_list
+from notifier.models import Address, Caller
+from notifier.notifications import attachments
 from notifier.notifications.plans import Plan, Request, pending_rows
 from notifier.runtime import waking
 from notifier.sql import Statements
 
-SQL = Statements(__file__)
+SQL = Statements(__file__, insert_pending=pending.INSERT_FIRST_ROWS)
 
 
 class Key(NamedTuple):
@@ -35,15 +36,14 @@ def store(caller: Caller | None, plans: dict[Key, Plan]) -> Stored:
         key._asdict()
         | {
             "work": work[key],
-            "stream": work_list.stream_of(caller.pk if caller else None, key.type),
+            "stream": pending.stream_of(caller.pk if caller else None, key.type),
             "metadata": plan.request.metadata,
             "locale": plan.request.locale,
             "attachment_bytes": attachments.size(plan.request.attachments),
             "fingerprint": plan.request.fingerprint,
-            "wording": plan.test_wording or plan.type.wording_id,
-            "is_test": plan.test_wording is not None,
+            "wording": plan.wording,
             "origin": plan.request.origin,
-            "digest_role": plan.digest_role,
+            "kind": plan.kind,
             "secret": plan.type.secret,
             "channels": plan.channels,
             "data": plan.request.data,
@@ -67,10 +67,12 @@ def store(caller: Caller | None, plans: dict[Key, Plan]) -> Stored:
 def _use_one_off_addresses(request: Request, notification: int, recipient: int) -> None:
     for channel, value in request.to.items():
         address = Address.objects.create(
-            recipient_id=recipient, channel=channel, value=value, state=AddressState.ONE_OFF
+            recipient_id=recipient,
+            kind=channels.of(channel).address_kind or 0,
+            value=value,
+            state=AddressState.ONE_OFF,
         )
-        waiting = Pending.objects.filter(notification_id=notification, channel=channel)
-        waiting.update(address_id=address.pk)
+        pending.set_address(notification, channel, address.pk)
 
 
 def find(caller: Caller, keys: set[Key]) -> Stored:

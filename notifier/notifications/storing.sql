@@ -4,32 +4,29 @@ WITH given AS (
     SELECT * FROM jsonb_to_recordset(%(rows)s::jsonb) AS n (
         idempotency_key text, recipient bigint, type smallint, fingerprint text, wording int,
         secret bool, channels smallint[], data jsonb, day date, send_at timestamptz,
-        expires_at timestamptz, is_test bool, origin jsonb, locale text, attachment_bytes int,
-        metadata jsonb, digest_role smallint, stream bigint, work jsonb
+        expires_at timestamptz, origin jsonb, locale text, attachment_bytes int,
+        metadata jsonb, kind smallint, stream bigint, work jsonb
     )
 ), inserted AS (
     INSERT INTO notifier_notification (
         caller_id, idempotency_key, recipient_id, type_id, fingerprint, wording_id, secret,
-        channels, data, day, send_at, expires_at, is_test, origin, locale, attachment_bytes, metadata,
-        digest_role
+        channels, data, day, send_at, expires_at, origin, locale, attachment_bytes, metadata,
+        kind
     )
     SELECT %(caller)s, idempotency_key, recipient, type, fingerprint, wording, secret, channels,
-        data, day, send_at, expires_at, is_test, origin, locale, attachment_bytes, metadata, digest_role
+        data, day, send_at, expires_at, origin, locale, attachment_bytes, metadata, kind
     FROM given
     -- Waits out an erasure in progress, which would otherwise fail the whole batch at commit.
     CROSS JOIN LATERAL (SELECT FROM notifier_recipient WHERE id = recipient FOR KEY SHARE) AS alive
     ON CONFLICT (idempotency_key, recipient_id, type_id, caller_id) DO NOTHING
     RETURNING id, fingerprint, idempotency_key, recipient_id AS recipient, type_id AS type
-), queued AS (
-    INSERT INTO notifier_pending (
-        notification_id, recipient_id, stream, channel, queue, due_at, fallback
-    )
-    SELECT id, recipient, stream, work.*
+), first_rows AS (
+    SELECT id AS notification_id, recipient AS recipient_id, stream, work.*
     FROM inserted JOIN given USING (idempotency_key, recipient, type),
         jsonb_to_recordset(given.work) AS work (
-            channel smallint, queue text, due_at timestamptz, fallback bool
+            kind smallint, channel smallint, queue text, due_at timestamptz
         )
-)
+), queued AS ({insert_pending})
 TABLE inserted
 
 -- name: find

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from notifier import channels
 from notifier.codes import Channel
-from notifier.people import suppressions
 from notifier.sql import Statements
 
-SQL = Statements(__file__, address_digest=suppressions.ADDRESS_DIGEST)
+SQL = Statements(__file__)
 
 # Stands for the person's inbox, which everyone has and which is no row of the address table.
 OWN_INBOX = -1
@@ -63,6 +62,7 @@ def load(
         "contacts",
         recipients=list(recipients),
         channel=channel.value,
+        address_kind=int(channels.of(channel).address_kind or 0),
         named=list(named),
         attributes=attributes,
         profile=attributes and profile,

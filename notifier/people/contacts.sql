@@ -1,5 +1,5 @@
 -- name: contacts, prepared
--- OFFSET 0 keeps these index probes, whatever the statistics say. Shown the address's channel and
+-- OFFSET 0 keeps these index probes, whatever the statistics say. Shown the address's kind and
 -- state, the planner would read the whole index of tokens for each person of a fresh table.
 SELECT person.* FROM unnest(%(recipients)s::bigint[]) AS wanted (id)
 CROSS JOIN LATERAL (
@@ -12,24 +12,24 @@ CROSS JOIN LATERAL (
         coalesce(a.id, 0), a.state = {AddressState.ONE_OFF}, a.value, a.verified, a.platform, a.app,
         CASE WHEN %(channel)s IN ({channels.SUPPRESSIBLE}) THEN (
             SELECT array_agg(sender) FROM notifier_suppression
-            WHERE digest = {address_digest}
+            WHERE channel = %(channel)s AND digest = {address_digest}
         ) END,
         CASE WHEN %(profile)s THEN (
             SELECT json_build_object(
                 'id', r.user_id,
-                'email', min(value) FILTER (WHERE channel = {Channel.EMAIL}),
-                'phone', min(value) FILTER (WHERE channel = {Channel.SMS})
+                'email', min(value) FILTER (WHERE kind = {AddressKind.EMAIL}),
+                'phone', min(value) FILTER (WHERE kind = {AddressKind.PHONE})
             )::text
             FROM (
-                SELECT channel, state, value FROM notifier_address
+                SELECT kind, state, value FROM notifier_address
                 WHERE recipient_id = wanted.id OFFSET 0
             ) AS own WHERE state = {AddressState.ACTIVE}
         ) END
     FROM notifier_recipient r
     LEFT JOIN LATERAL (
-        SELECT id, channel, state, value, verified, platform, app
+        SELECT id, kind, state, value, verified, platform, app
         FROM notifier_address WHERE recipient_id = wanted.id OFFSET 0
-    ) AS a ON a.channel = %(channel)s AND (
+    ) AS a ON a.kind = %(address_kind)s AND (
         a.state = {AddressState.ACTIVE}
         OR a.state = {AddressState.ONE_OFF} AND a.id = ANY(%(named)s::bigint[])
     )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rest_framework import serializers
 
 from notifier import channels
-from notifier.codes import AddressState, Channel
+from notifier.codes import AddressKind, AddressState, Channel
 from notifier.models import Address, Recipient
 from notifier.people import preferences, quiet_hours, suppressions
 from notifier.validation import fields, values
@@ -36,7 +36,7 @@ class Device(fields.Body):
 
 
 class OtherAddress(fields.Document):
-    channel = fields.Coded(Channel)
+    channel = fields.Coded(Channel, source="default_channel")
     address = fields.Text(source="value")
     state = fields.Coded(AddressState)
 
@@ -94,17 +94,17 @@ def user(recipient: Recipient) -> dict[str, Any]:
     """Everything held about a person, apart from their notifications."""
     addresses = list(recipient.addresses.order_by("id"))
     active = [address for address in addresses if address.state == AddressState.ACTIVE]
-    by_channel = {address.channel: address for address in active}
+    by_kind = {address.kind: address for address in active}
     by_digest = {suppressions.digest(address.value): address.value for address in addresses}
     start, end = recipient.quiet_start, recipient.quiet_end
     return User.of(
         recipient,
         **{
-            name: by_channel.get(channel) or Address(verified=False)
-            for name, channel in channels.ADDRESS_FIELDS.items()
+            name: by_kind.get(kind) or Address(verified=False)
+            for name, kind in channels.ADDRESS_FIELDS.items()
         },
         quiet_hours=quiet_hours.QuietHours(start, end) if start and end else None,
-        devices=[address for address in active if channels.of(address.channel).has_devices],
+        devices=[address for address in active if address.kind == AddressKind.DEVICE],
         other_addresses=[a for a in addresses if a.state != AddressState.ACTIVE],
         preferences=preferences.in_effect(recipient),
         changes=recipient.preference_changes.order_by("-id"),

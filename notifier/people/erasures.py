@@ -6,6 +6,8 @@ records are therefore cleared twice: at once, and again when every such worker h
 
 from django.db import transaction
 
+from notifier import pending
+from notifier.deliveries import writes
 from notifier.models import Erasure
 from notifier.sql import Statements
 
@@ -16,8 +18,8 @@ _AT_A_TIME = 200
 
 def begin(recipient: int) -> None:
     """Call it in the transaction that deletes the person."""
-    SQL.run("end_notifications", recipient=recipient)
-    SQL.run("clear_records", recipients=[recipient])
+    pending.delete_for_notifications(SQL.column("lock_notifications", recipient=recipient))
+    _clear([recipient])
     Erasure.objects.create(recipient_id=recipient)
 
 
@@ -25,4 +27,11 @@ def finish_erasures() -> None:
     SQL.run("note_last_lease")
     with transaction.atomic():
         if ready := SQL.column("take_ready", limit=_AT_A_TIME):
-            SQL.run("clear_records", recipients=ready)
+            _clear(ready)
+
+
+def _clear(recipients: list[int]) -> None:
+    # In the order in which a claim locks them, so that the two cannot deadlock.
+    SQL.run("clear_cap_counters", recipients=recipients)
+    writes.anonymize(recipients)
+    SQL.run("clear_records", recipients=recipients)

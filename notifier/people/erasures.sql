@@ -1,13 +1,11 @@
--- name: end_notifications
+-- name: lock_notifications
 -- Notifications are locked before deliveries, as everywhere, so that this cannot deadlock.
-SELECT FROM notifier_notification WHERE recipient_id = %(recipient)s ORDER BY id FOR UPDATE;
-DELETE FROM notifier_pending
-WHERE notification_id IN (SELECT id FROM notifier_notification WHERE recipient_id = %(recipient)s);
+SELECT id FROM notifier_notification WHERE recipient_id = %(recipient)s ORDER BY id FOR UPDATE
+
+-- name: clear_cap_counters
+DELETE FROM notifier_capcounter WHERE recipient = ANY(%(recipients)s::bigint[])
 
 -- name: clear_records
-DELETE FROM notifier_capcounter WHERE recipient = ANY(%(recipients)s::bigint[]);
-UPDATE notifier_delivery SET message_id = NULL, facts = NULL
-WHERE recipient = ANY(%(recipients)s::bigint[]);
 DELETE FROM notifier_inboxitem WHERE recipient = ANY(%(recipients)s::bigint[]);
 -- Events first: that waits for a tick which is making a conversion of one.
 DELETE FROM notifier_userevent WHERE recipient_id = ANY(%(recipients)s::bigint[]);

@@ -41,10 +41,10 @@ class Names:
 
     def __init__(self, recipient: Recipient) -> None:
         self._user_id = recipient.user_id
-        own = list(recipient.addresses.order_by("state", "-id").values_list("value", "channel"))
-        self._tokens = [value for value, channel in own if channel not in channels.WITH_ONE_ADDRESS]
+        own = list(recipient.addresses.order_by("state", "-id").values_list("value", "kind"))
+        self._tokens = [value for value, kind in own if kind not in channels.ONE_PER_PERSON]
         self.addresses = list(
-            dict.fromkeys(value for value, channel in own if channel in channels.WITH_ONE_ADDRESS)
+            dict.fromkeys(value for value, kind in own if kind in channels.ONE_PER_PERSON)
         )
 
     @property

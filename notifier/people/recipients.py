@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from notifier.channels import ADDRESS_FIELDS
-from notifier.codes import AddressState, Channel
+from notifier.codes import AddressKind, AddressState
 from notifier.errors import Invalid, NotFound
 from notifier.models import Address, Recipient
 from notifier.people import erasures
@@ -76,7 +76,7 @@ def remove_device(recipient: Recipient, token: str) -> None:
 
 def devices() -> QuerySet[Address]:
     return Address.objects.filter(
-        channel=Channel.PUSH, state__in=[AddressState.ACTIVE, AddressState.DEAD]
+        kind=AddressKind.DEVICE, state__in=[AddressState.ACTIVE, AddressState.DEAD]
     )
 
 
@@ -116,8 +116,8 @@ def _save_address(recipient: Recipient, name: str, changes: Mapping[str, Any]) -
     flag = f"{name}Verified"
     if name not in changes and flag not in changes:
         return
-    channel = ADDRESS_FIELDS[name]
-    address = recipient.addresses.filter(channel=channel, state=AddressState.ACTIVE).first()
+    kind = ADDRESS_FIELDS[name]
+    address = recipient.addresses.filter(kind=kind, state=AddressState.ACTIVE).first()
     value = changes.get(name, address.value if address else None)
     if address and address.value.lower() != (value or "").lower():
         address.state = AddressState.REMOVED
@@ -127,6 +127,6 @@ def _save_address(recipient: Recipient, name: str, changes: Mapping[str, Any]) -
         if changes.get(flag):
             raise Invalid(flag, f"This user has no {name} to verify.")
         return
-    address = address or Address(recipient=recipient, channel=channel, value=value, verified=False)
+    address = address or Address(recipient=recipient, kind=kind, value=value, verified=False)
     address.verified = bool(changes.get(flag, address.verified))
     address.save()

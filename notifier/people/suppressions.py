@@ -12,16 +12,11 @@ from notifier.models import Suppression
 from notifier.sql import Statements
 from notifier.validation import values
 
-# `digest` in SQL, for a row of the address table that is named `a`.
-ADDRESS_DIGEST = (
-    """encode(sha256(convert_to(lower(a.value COLLATE "C"), 'UTF8')), 'hex') COLLATE "default" """
-)
-
 # Joins each user who has the address `changed.address`, or else one row of nulls.
 _OWNERS = """LEFT JOIN LATERAL (
     SELECT recipient_id, max(id) AS id FROM (
         SELECT id, recipient_id, state FROM notifier_address
-        WHERE lower(value) = changed.address AND channel IN ({channels.WITH_ONE_ADDRESS}) OFFSET 0
+        WHERE lower(value) = changed.address AND kind IN ({channels.ONE_PER_PERSON}) OFFSET 0
     ) AS same
     WHERE state <> {AddressState.REMOVED} GROUP BY recipient_id
 ) AS owner ON true"""
@@ -46,20 +41,21 @@ def retire_tokens(died_at: Mapping[int, datetime | None]) -> None:
         SQL.run("retire_tokens", rows=orjson.dumps(sorted(died_at.items())).decode())
 
 
-def note_complaint(mailbox: str) -> None:
-    _add(mailbox, Channel.EMAIL, Suppression.Cause.COMPLAINT, "")
+def note_complaint(address: str, channel: int = Channel.EMAIL) -> None:
+    _add(address, channel, Suppression.Cause.COMPLAINT, "")
 
 
-def note_stop(number: str, sender: str) -> None:
-    _add(number, Channel.SMS, Suppression.Cause.STOP, sender)
+def note_stop(address: str, sender: str, channel: int = Channel.SMS) -> None:
+    _add(address, channel, Suppression.Cause.STOP, sender)
 
 
-def note_start(number: str, sender: str) -> None:
+def note_start(number: str, sender: str, channel: int = Channel.SMS) -> None:
     """Lifts a STOP. It also lifts a dead number, since that number has just texted us."""
     number = values.current_number(number)
     # One that was imported names no sender.
     stopped = Q(cause=Suppression.Cause.STOP, sender__in=[sender, ""])
-    lift(covering([number]).filter(stopped | Q(cause=Suppression.Cause.DEAD_ADDRESS)), [number])
+    dead = Q(cause=Suppression.Cause.DEAD_ADDRESS)
+    lift(covering([number]).filter(stopped | dead, channel=channel), [number])
 
 
 def add(rows: Iterable[tuple[str, int, str, str]]) -> int:

@@ -7,9 +7,10 @@ WITH given AS MATERIALIZED (
     INSERT INTO notifier_suppression (digest, channel, cause, sender)
     SELECT digest, channel, cause, sender FROM given
     ON CONFLICT DO NOTHING
-    RETURNING digest, cause, sender
+    RETURNING digest, channel, cause, sender
 ), changed AS (
-    SELECT address, digest, channel, cause FROM given WHERE (digest, cause, sender) IN (TABLE added)
+    SELECT address, digest, channel, cause FROM given
+    WHERE (digest, channel, cause, sender) IN (TABLE added)
 ), told AS (
     INSERT INTO notifier_consentchange (kind, recipient_id, address_id, channel, enabled, cause, digest)
     SELECT 'suppression', owner.recipient_id, owner.id, channel, false, cause, digest
@@ -35,7 +36,7 @@ WITH retired AS (
         ) AS a
         WHERE state = {AddressState.ACTIVE} AND registered_at <= coalesce((r->>1)::timestamptz, 'infinity')
     ))
-    RETURNING id, recipient_id, channel
+    RETURNING id, recipient_id
 )
 INSERT INTO notifier_consentchange (kind, recipient_id, address_id, channel, enabled)
-SELECT 'dead_token', recipient_id, id, channel, false FROM retired
+SELECT 'dead_token', recipient_id, id, {Channel.PUSH}, false FROM retired

@@ -6,10 +6,9 @@ import orjson
 
 from notifier.codes import Channel
 from notifier.models import Preference, Recipient, Unsubscribe
-from notifier.people import suppressions
 from notifier.sql import Statements
 
-SQL = Statements(__file__, address_digest=suppressions.ADDRESS_DIGEST)
+SQL = Statements(__file__)
 
 CHANNEL = Channel.EMAIL
 

@@ -5,9 +5,9 @@ SELECT person.id, own.digest FROM unnest(%(recipients)s::bigint[]) AS person (id
 CROSS JOIN LATERAL (
     SELECT min({address_digest}) AS digest, min(lower(a.value)) = max(lower(a.value)) AS is_one
     FROM (
-        SELECT channel, state, value FROM notifier_address WHERE recipient_id = person.id OFFSET 0
+        SELECT kind, state, value FROM notifier_address WHERE recipient_id = person.id OFFSET 0
     ) AS a
-    WHERE channel = {Channel.EMAIL} AND state IN ({AddressState.ACTIVE}, {AddressState.ONE_OFF})
+    WHERE kind = {AddressKind.EMAIL} AND state IN ({AddressState.ACTIVE}, {AddressState.ONE_OFF})
     GROUP BY state ORDER BY state LIMIT 1
 ) AS own
 WHERE own.is_one

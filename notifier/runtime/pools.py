@@ -1,23 +1,30 @@
 """The queues and their workers. The local stack and the Compose file follow this table."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from notifier import channels
+from notifier.channels.spec import Pool
 from notifier.codes import Channel, Priority
 
 CONTROL = "control"
 HOUSEKEEPING = "housekeeping"
 
+POOLS = {
+    **{
+        f"{priority.code}.{spec.channel.code}": spec.pools[priority]
+        for priority in Priority
+        for spec in channels.ALL
+        if priority in spec.pools
+    },
+    CONTROL: Pool(1, threads=12),
+    # Its tasks wait for minutes on callers' servers. Threads start only as they are needed.
+    HOUSEKEEPING: Pool(1, niceness=10, threads=1000),
+}
 
-@dataclass(frozen=True)
-class Pool:
-    processes: int
-    # Pools that run fan-outs yield the processor to those that carry codes.
-    niceness: int = 0
 
+class Queue(NamedTuple):
+    """A queue of pending rows."""
 
-class Lane(NamedTuple):
     priority: Priority
     channel: Channel
 
@@ -26,45 +33,26 @@ class Lane(NamedTuple):
         return pool_for(self.priority, self.channel)
 
 
-POOLS = {
-    "critical.push": Pool(2),
-    "critical.email": Pool(2),
-    "critical.sms": Pool(2),
-    "transactional.push": Pool(3, niceness=5),
-    "transactional.email": Pool(2),
-    "transactional.sms": Pool(2),
-    "bulk.push": Pool(3, niceness=10),
-    "bulk.email": Pool(3, niceness=10),
-    # Its account's limit keeps it small, and a starved process would send its texts in bunches.
-    "bulk.sms": Pool(3),
-    CONTROL: Pool(2),
-    HOUSEKEEPING: Pool(2, niceness=10),
-}
-
-
 def queue_for(priority: int, channel: int) -> str:
-    """The queue of its pending rows."""
-    return f"{_served_as(priority, channel).code}.{Channel(channel).code}"
+    """Return the name of the queue for pending rows of this priority and channel."""
+    spec = channels.of(channel)
+    # Critical workers are kept for their own channel, so a borrower goes as transactional.
+    if priority == Priority.CRITICAL and spec.borrows_pools_of:
+        priority = Priority.TRANSACTIONAL
+    return f"{Priority(priority).code}.{spec.channel.code}"
 
 
 def pool_for(priority: int, channel: int) -> str:
-    """The workers. The inbox borrows those of push, and takes turns with it."""
-    served_by = Channel.PUSH if channel in channels.STORED else channel
-    return queue_for(_served_as(priority, channel), served_by)
+    """Return the name of the pool whose workers send this priority and channel."""
+    queue = QUEUES[queue_for(priority, channel)]
+    return queue_for(queue.priority, channels.of(channel).borrows_pools_of or channel)
 
 
-def _served_as(priority: int, channel: int) -> Priority:
-    """Critical workers are kept for what goes to a provider."""
-    if priority == Priority.CRITICAL and channel in channels.STORED:
-        return Priority.TRANSACTIONAL
-    return Priority(priority)
-
-
-# Every queue of pending rows, and then those that have a pool of their own.
-LANES = {
-    queue_for(priority, channel): Lane(priority, channel)
+QUEUES = {
+    queue_for(priority, spec.channel): Queue(priority, spec.channel)
     for priority in Priority
-    for channel in Channel
-    if _served_as(priority, channel) == priority
+    for spec in channels.ALL
+    if priority != Priority.CRITICAL or not spec.borrows_pools_of
 }
-SENDING_QUEUES = {queue: lane for queue, lane in LANES.items() if queue in POOLS}
+# The queues that have a pool of their own.
+SENDING_QUEUES = {name: queue for name, queue in QUEUES.items() if name in POOLS}

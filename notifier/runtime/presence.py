@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import cast
 
+from django.conf import settings
 from redis import RedisError
 
 from notifier.runtime import redis_client
@@ -33,17 +34,17 @@ def workers(queue: str) -> dict[str, int]:
     return {name: int(count) for count, name in (member.split(" ", 1) for member in members)}
 
 
-def note_tick() -> None:
+def note_tick(task: str) -> None:
     with suppress(RedisError):
-        redis_client.client().set("tick", _now())
+        redis_client.client().hset("ticks", task, str(_now()))
 
 
 def tick_age() -> float | None:
-    """Seconds since the last tick, or None if Redis knows of none."""
+    """Return the seconds since every tick task has succeeded, or None if one has yet to."""
     # Those who ask only read, so nothing else would move them off a primary that was demoted.
     redis_client.check_writable()
-    last = cast(str | None, redis_client.client().get("tick"))
-    return None if last is None else max(0.0, _now() - float(last))
+    times = cast(list[str], redis_client.client().hmget("ticks", settings.TICK_TASKS))
+    return max(0.0, _now() - min(map(float, times))) if all(times) else None
 
 
 def note_housekeeping(succeeded: bool) -> None:

@@ -14,7 +14,7 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from notifier.runtime import redis_client
-from notifier.runtime.pools import LANES
+from notifier.runtime.pools import QUEUES
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ def _wake(queues: set[str]) -> None:
             pipeline.set(f"wake:{queue}:recent", 1, nx=True, px=900)
         for queue, is_first in zip(queues, pipeline.execute()[1:], strict=True):
             if is_first:
-                _publish("notifier.drain", (queue,), LANES[queue].pool)
+                _publish("notifier.drain", (queue,), QUEUES[queue].pool)
     except RedisError as error:
         logger.warning("Could not wake %s: %s", ", ".join(queues), error)
 

@@ -9,15 +9,12 @@ from psycopg.errors import CheckViolation
 from notifier import channels
 from notifier.accounts import LiveAccount
 from notifier.codes import Reason, Status
-from notifier.deliveries import partitions
+from notifier.deliveries import partitions, writes
 from notifier.models import Event
-from notifier.people import suppressions
 from notifier.sending import filing, poison
 from notifier.sending.outcomes import clean
 from notifier.sending.work import Attempt, Batch
-from notifier.sql import Statements
 
-SQL = Statements(__file__, address_digest=suppressions.ADDRESS_DIGEST)
 _HELD = -1
 
 
@@ -117,9 +114,9 @@ def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None)
 
 def _write(attempts: Sequence[Attempt], parameters: dict[str, Any]) -> dict[int, int]:
     if not channels.of(parameters["channel"]).is_stored:
-        return dict(SQL.rows("claim", **parameters))
+        return writes.claim(**parameters)
     with transaction.atomic():
-        stopped = dict(SQL.rows("claim", **parameters))
+        stopped = writes.claim(**parameters)
         filing.file([a for position, a in enumerate(attempts, 1) if position not in stopped])
     return dict.fromkeys(range(1, len(attempts) + 1), Reason.NONE.value) | stopped
 

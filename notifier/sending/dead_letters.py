@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from notifier import deliveries
 from notifier.codes import FanoutState, Reason, Status
-from notifier.deliveries import Delivery
+from notifier.deliveries import Delivery, writes
 from notifier.delivery_keys import DeliveryKey
 from notifier.errors import Conflict, NotFound
 from notifier.models import DeadLetter, Event, Fanout, Notification, Recipient
@@ -64,7 +64,7 @@ def settle_unknown(key: DeliveryKey, *, arrived: bool, author: str) -> None:
         (Status.DELIVERED, Reason.NONE) if arrived else (Status.FAILED, Reason.UNDELIVERED)
     )
     detail = f"Marked as {'arrived' if arrived else 'not arrived'} by {author}"
-    deliveries.resolve(delivery._replace(confirmed=arrived, resend=False), status, reason)
+    writes.resolve(delivery._replace(confirmed=arrived, resend=False), status, reason)
     if not arrived:
         DeadLetter.objects.create(**DeadLetter.columns(key), status=status, detail=detail)
     _note(key, status, reason, detail)

@@ -5,25 +5,21 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
-from math import ceil
-from typing import NamedTuple
 
 from django.conf import settings
 from django.utils import timezone
 
-from notifier.codes import Priority
+from notifier import pending
+from notifier.codes import PendingKind, Priority
 from notifier.models import Fanout, Notification
-from notifier.notifications import audiences, loading, work_list
+from notifier.notifications import audiences, loading
 from notifier.notifications.digests import contents
 from notifier.runtime import waking
-from notifier.runtime.pools import LANES
+from notifier.runtime.pools import QUEUES
 from notifier.sending import poison, recorder, streams
 from notifier.sending.dispatch import Dispatch, holding
 from notifier.sending.prepare import Preparation
 from notifier.sending.work import Attempt, Batch, Target
-from notifier.sql import Statements
-
-SQL = Statements(__file__)
 
 BATCH_SIZE = 200
 # How long a batch waits for allowance before it gives its rows and its worker back.
@@ -72,42 +68,13 @@ class RowBatch(Batch):
         recorder.get().let_go([attempt.target for attempt in attempts])
 
 
-class _Row(NamedTuple):
-    id: int
-    lease: int
-    notification: int
-    recipient: int
-    address: int
-    fanout: int
-    chunk: int
-    fallback: bool
-    earlier_attempts: int | None
-    lapsed: bool
-    crashes: int
-
-    def target(self, batch: Batch, notification: Notification) -> Target:
-        return Target(
-            batch,
-            notification,
-            self.recipient,
-            fanout=self.fanout,
-            chunk=self.chunk,
-            pending=self.id,
-            address=self.address,
-            fallback=self.fallback,
-            earlier_attempts=self.earlier_attempts,
-            has_lapsed=self.lapsed,
-            crashes=self.crashes,
-        )
-
-
 def answer_wake(queue: str) -> None:
     """Sends one batch. Under steady traffic it first lets rows gather: ten cost as much as one."""
     time.sleep(max(0.0, _gather_until.pop(queue, 0) - time.monotonic()))
     with one_at_a_time:
         taken = drain(queue) if waking.answer(queue) else 0
     if 0 < taken < BATCH_SIZE:
-        urgent = LANES[queue].priority == Priority.CRITICAL
+        urgent = QUEUES[queue].priority == Priority.CRITICAL
         # Codes that come one at a time do not wait at all.
         seconds = min(0.03 * (taken - 1), 0.15) if urgent else 0.4
         _gather_until[queue] = time.monotonic() + seconds
@@ -120,16 +87,16 @@ def drain(queue: str) -> int:
         return 0
     if len(rows) == BATCH_SIZE:
         waking.wake([queue])
-    batch = RowBatch(rows[0].lease, LANES[queue].channel, held_until=started + seconds)
+    batch = RowBatch(rows[0].lease, QUEUES[queue].channel, held_until=started + seconds)
     with holding(batch):
         notifications = loading.load(row.notification for row in rows)
         contents.make_ready(notifications.values())
         parked = _park(batch, notifications.values())
         # An erasure takes the notification away.
         erased = [row.id for row in rows if row.notification not in notifications]
-        work_list.remove(erased, [batch.lease])
+        pending.delete_leased(erased, [batch.lease])
         targets = [
-            row.target(batch, notifications[row.notification])
+            _target(row, batch, notifications[row.notification])
             for row in rows
             if row.notification in notifications and row.notification not in parked
         ]
@@ -161,24 +128,28 @@ def _prepare_for_a_slice(preparation: Preparation, targets: list[Target]) -> lis
 
 
 def wake_due_queues() -> None:
-    waking.wake(queue for queue in LANES if streams.due(queue))
+    waking.wake(queue for queue in QUEUES if streams.due(queue))
 
 
-def _take(queue: str, lease_seconds: float) -> list[_Row]:
-    """In the order of their turns, which decides who goes when allowance is short."""
-    if not (heads := streams.due(queue)):
-        return []
-    rows = SQL.rows(
-        "take",
-        queue=queue,
-        streams=[head.stream for head in heads],
-        since=[head.due_at for head in heads],
-        # One stream may fill the batch if the others have little, but many need not each be read.
-        each=min(BATCH_SIZE, ceil(10 * BATCH_SIZE / len(heads))),
-        limit=BATCH_SIZE,
-        seconds=lease_seconds,
+def _take(queue: str, lease_seconds: float) -> list[pending.Leased]:
+    oldest = dict(streams.due(queue))
+    return pending.lease(queue, oldest, BATCH_SIZE, lease_seconds) if oldest else []
+
+
+def _target(row: pending.Leased, batch: Batch, notification: Notification) -> Target:
+    return Target(
+        batch,
+        notification,
+        row.recipient,
+        fanout=row.fanout,
+        chunk=row.chunk,
+        pending=row.id,
+        address=row.address,
+        kind=PendingKind(row.kind),
+        earlier_attempts=row.earlier_attempts,
+        has_lapsed=row.lapsed,
+        crashes=row.crashes,
     )
-    return [_Row(*row) for row in rows]
 
 
 def _park(batch: Batch, notifications: Iterable[Notification]) -> list[int]:
@@ -190,7 +161,7 @@ def _park(batch: Batch, notifications: Iterable[Notification]) -> list[int]:
         if (n.paused or n.type.paused) and not n.cancelled_at and n.expires_at > now
     ]
     if paused:
-        SQL.run("park", lease=batch.lease, notifications=paused)
+        pending.park(batch.lease, paused)
     return paused
 
 

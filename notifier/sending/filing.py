@@ -12,6 +12,8 @@ import orjson
 
 from notifier.channels import inbox
 from notifier.channels.content import Content
+from notifier.codes import NotificationKind
+from notifier.deliveries import writes
 from notifier.models import Notification, Template
 from notifier.sending.work import Attempt
 from notifier.sql import Statements
@@ -40,7 +42,6 @@ def file(attempts: Sequence[Attempt]) -> None:
     SQL.run(
         "file",
         day=attempts[0].key.day,
-        address=attempts[0].key.address,
         recipients=[attempt.key.recipient for attempt in attempts],
         notifications=[attempt.key.notification for attempt in attempts],
         types=[attempt.target.notification.type_id for attempt in attempts],
@@ -48,11 +49,12 @@ def file(attempts: Sequence[Attempt]) -> None:
         own_parts=orjson.dumps(own_parts).decode(),
         texts=orjson.dumps(list(texts)).decode(),
     )
+    writes.deliver_to_inbox([attempt.key for attempt in attempts])
 
 
 def _divide(notification: Notification, template_id: int) -> tuple[list[str], list[str]]:
     """The parts that its audience has in common, and those that must be erased with a person."""
-    if notification.recipient_id:
+    if notification.kind != NotificationKind.AUDIENCE:
         return [], _PARTS
     row = Template.objects.get(pk=template_id)
     template = wordings.with_layouts(inbox.SPEC.channel, row.parts, row.pk, row.locale)

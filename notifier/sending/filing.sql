@@ -11,18 +11,7 @@ WITH given AS MATERIALIZED (
     SELECT %(day)s, (t->>0)::bigint, (t->>1)::bigint, t->>2
     FROM json_array_elements(%(texts)s::json) AS t ORDER BY 2, 3
     ON CONFLICT DO NOTHING
-), items AS (
-    INSERT INTO notifier_inboxitem (recipient, notification, type, day, shared_text, own_parts)
-    SELECT recipient, notification, type, %(day)s, digest::bigint, own_parts
-    FROM given ORDER BY notification, recipient
 )
--- Every row exists, but an upsert always probes the index, while UPDATE ... FROM may scan the day.
-INSERT INTO notifier_delivery (
-    recipient, notification, channel, address, day, lease, claimed_at, chunk, template, status,
-    reason, attempts, account, resend
-)
-SELECT recipient, notification, {Channel.INBOX}, %(address)s, %(day)s, 0, statement_timestamp(),
-    0, 0, 0, 0, 0, 0, false
-FROM given
-ON CONFLICT (recipient, notification, channel, address, day)
-DO UPDATE SET status = {Status.DELIVERED}, confirmed = true
+INSERT INTO notifier_inboxitem (recipient, notification, type, day, shared_text, own_parts)
+SELECT recipient, notification, type, %(day)s, digest::bigint, own_parts
+FROM given ORDER BY notification, recipient

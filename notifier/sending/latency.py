@@ -12,7 +12,7 @@ from math import inf
 
 from redis import RedisError
 
-from notifier.codes import Priority
+from notifier.codes import PendingKind, Priority
 from notifier.providers.base import Outcome, Result
 from notifier.runtime import redis_client
 from notifier.sending.work import Attempt
@@ -27,7 +27,11 @@ def observe(answers: Iterable[tuple[Attempt, Outcome]]) -> None:
     now, waits = time.time(), defaultdict(list)
     for attempt, outcome in answers:
         target = attempt.target
-        if not target.fanout and not target.fallback and outcome.result is Result.ACCEPTED:
+        if (
+            not target.fanout
+            and target.kind != PendingKind.FALLBACK
+            and outcome.result is Result.ACCEPTED
+        ):
             notification = target.notification
             since = max(notification.created_at, notification.send_at)
             waits[notification.type.priority].append(max(0.0, now - since.timestamp()))

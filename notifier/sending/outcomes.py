@@ -8,13 +8,13 @@ from functools import reduce
 import orjson
 from django.utils import timezone
 
-from notifier import channels, deliveries
+from notifier import channels, deliveries, pending
 from notifier.accounts import LiveAccount
 from notifier.channels.spec import ChannelSpec
-from notifier.codes import Reason, Status
+from notifier.codes import PendingKind, Reason, Status
+from notifier.deliveries import writes
 from notifier.models import DeadLetter, Event, Recipient
-from notifier.notifications import work_list
-from notifier.notifications.work_list import Work
+from notifier.pending import NewPending
 from notifier.people import suppressions
 from notifier.providers.base import Outcome, Result
 from notifier.sending import blame, policy
@@ -63,7 +63,7 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
         troubled = [
             (attempt, outcome, ruling)
             for attempt, outcome, ruling in ruled
-            if ruling is not SENT or attempt.is_retry or attempt.target.fallback
+            if ruling is not SENT or attempt.is_retry or attempt.target.kind == PendingKind.FALLBACK
         ]
         if troubled:
             _write_events(troubled)
@@ -97,16 +97,8 @@ def _accept(by_address: dict[int, Answer]) -> list[int]:
     """Returns the addresses whose deliveries were no longer this worker's to change."""
     first, _ = next(iter(by_address.values()))
     message_ids = {address: _message_id(outcome) for address, (_, outcome) in by_address.items()}
-    return SQL.column(
-        "accept",
-        recipients=[attempt.key.recipient for attempt, _ in by_address.values()],
-        notification=first.key.notification,
-        channel=int(first.key.channel),
-        day=first.key.day,
-        lease=first.target.batch.lease,
-        confirmed=_confirms(first),
-        message_ids=orjson.dumps(message_ids, option=orjson.OPT_NON_STR_KEYS).decode(),
-    )
+    keys = [attempt.key for attempt, _ in by_address.values()]
+    return writes.accept(keys, message_ids, first.target.batch.lease, _confirms(first))
 
 
 def _rule(
@@ -143,8 +135,7 @@ def _update(channel: int, day: date, ruled: list[_Ruled]) -> list[int]:
     attempts, answers, rulings = zip(*ruled, strict=True)
     recipients, notifications, _, addresses, _ = zip(*[a.key for a in attempts], strict=True)
     statuses, reasons, _, _, resends, _ = zip(*rulings, strict=True)
-    return SQL.column(
-        "record",
+    return writes.record(
         channel=int(channel),
         day=day,
         recipients=recipients,
@@ -177,7 +168,7 @@ def _accept_late(attempt: Attempt, outcome: Outcome) -> bool:
     if delivery and delivery.is_in_doubt:
         message_id = _message_id(outcome) if is_known else None
         settled = delivery._replace(message_id=message_id, confirmed=_confirms(attempt))
-        deliveries.resolve(settled, Status.SENT)
+        writes.resolve(settled, Status.SENT)
     return is_known
 
 
@@ -201,7 +192,9 @@ def _write_events(ruled: list[_Ruled]) -> None:
     Event.objects.bulk_create(
         Event(
             **Event.columns(attempt.key),
-            kind=Event.Kind.FALLBACK if attempt.target.fallback else Event.Kind.ATTEMPT,
+            kind=Event.Kind.FALLBACK
+            if attempt.target.kind == PendingKind.FALLBACK
+            else Event.Kind.ATTEMPT,
             status=ruling.status,
             reason=ruling.reason,
             account=attempt.account.name if attempt.account else "",
@@ -213,21 +206,22 @@ def _write_events(ruled: list[_Ruled]) -> None:
 
 def _schedule_retries(ruled: list[_Ruled]) -> None:
     now = timezone.now()
-    work_list.add(
+    pending.add(
         _retry(attempt, now + timedelta(seconds=ruling.wait))
         for attempt, _, ruling in ruled
         if ruling.status == Status.PENDING
     )
 
 
-def _retry(attempt: Attempt, due_at: datetime) -> Work:
-    target, type = attempt.target, attempt.target.notification.type
-    return Work.again(target.notification, attempt.key, due_at)._replace(
+def _retry(attempt: Attempt, due_at: datetime) -> NewPending:
+    target = attempt.target
+    return NewPending.retry(
+        target.notification,
+        attempt.key,
+        due_at,
         fanout=target.fanout,
         chunk=target.chunk,
-        earlier_attempts=policy.attempts_before_round(
-            type, attempt.number, target.earlier_attempts
-        ),
+        earlier_attempts=target.earlier_attempts,
     )
 
 
@@ -246,7 +240,8 @@ def _suppress(ruled: list[_Ruled]) -> None:
     dead_tokens = {}
     for attempt, outcome, _ in ruled:
         if outcome.result == Result.OPTED_OUT and attempt.account:
-            suppressions.note_stop(attempt.address, attempt.account.settings.provider.sender)
+            provider = attempt.account.settings.provider
+            suppressions.note_stop(attempt.address, provider.sender, provider.channel)
         elif outcome.result == Result.DEAD_ADDRESS and channels.of(attempt.key.channel).has_devices:
             dead_tokens[attempt.key.address] = outcome.since
         elif outcome.result == Result.DEAD_ADDRESS:

@@ -39,7 +39,7 @@ def rule(
     outcome: Outcome,
     attempt: int,
     *,
-    earlier_attempts: int | None = None,
+    earlier_attempts: int = 0,
     is_resend: bool = False,
     silence: Reason = Reason.NO_ANSWER,
 ) -> Ruling:
@@ -59,7 +59,7 @@ def rule(
         wait = (1 if outcome.retry_after is None else outcome.retry_after) if outcome.local else 0
         return Ruling(Status.PENDING, _NOT_THE_MESSAGES_FAULT[result], wait, uses_attempt=False)
 
-    in_round = attempt - attempts_before_round(type, attempt, earlier_attempts)
+    in_round = attempt - earlier_attempts
     last = in_round >= type.max_attempts
     wait = max(_backoff(type, in_round), outcome.retry_after or 0)
     if result == Result.UNKNOWN:
@@ -70,11 +70,6 @@ def rule(
     if last:
         return Ruling(failed, Reason.RETRIES_EXHAUSTED, dead_letter=True)
     return Ruling(Status.PENDING, Reason.PROVIDER_ERROR, wait)
-
-
-def attempts_before_round(type: NotificationType, attempt: int, stored: int | None) -> int:
-    """Where a pending row does not say, every earlier round is taken to have been a full one."""
-    return (attempt - 1) // type.max_attempts * type.max_attempts if stored is None else stored
 
 
 def _backoff(type: NotificationType, attempt: int) -> float:

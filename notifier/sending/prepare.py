@@ -11,7 +11,15 @@ from django.conf import settings
 from django.utils import timezone
 
 from notifier import channels, deliveries
-from notifier.codes import NOT_REACHED, Channel, Priority, Reason, Status
+from notifier.codes import (
+    NOT_REACHED,
+    Channel,
+    NotificationKind,
+    PendingKind,
+    Priority,
+    Reason,
+    Status,
+)
 from notifier.deliveries import Delivery
 from notifier.delivery_keys import DeliveryKey
 from notifier.models import NotificationType, Recipient, Suppression
@@ -42,7 +50,10 @@ class _Notice:
         is_bulk = self.priority == Priority.BULK
         self.has_provider = not channels.of(channel).is_stored
         self.keeps_quiet_hours = (
-            is_bulk and self.has_provider and not notification.is_test and self.type.quiet_hours
+            is_bulk
+            and self.has_provider
+            and notification.kind != NotificationKind.TEST
+            and self.type.quiet_hours
         )
         self.one_click = (
             is_bulk and channels.of(channel).has_unsubscribe_header and not self.type.mandatory
@@ -142,7 +153,11 @@ class Preparation:
         notice = self._notices[target.notification.id]
         contacts = self._contacts.get(target.recipient, [])
         earlier = self._earlier.get((target.recipient, notice.id), ())
-        if target.fallback and not self._needs_fallback(target, notice, earlier):
+        if target.kind == PendingKind.RECEIPT_WAIT:
+            return []
+        if target.kind == PendingKind.FALLBACK and not self._needs_fallback(
+            target, notice, earlier
+        ):
             return []
         earlier = earlier and [d for d in earlier if d.channel == self._channel]
         previous = None
@@ -177,8 +192,7 @@ class Preparation:
 
     def _needs_fallback(self, target: Target, notice: _Notice, earlier: Sequence[Delivery]) -> bool:
         first = [delivery for delivery in earlier if delivery.channel != self._channel]
-        # A row on one of its own channels has only kept it open for a receipt.
-        if notice.stop or not notice.is_fallback or any(delivery.confirmed for delivery in first):
+        if notice.stop or any(delivery.confirmed for delivery in first):
             return False
         if notice.type.on_unknown == NotificationType.OnUnknown.HOLD:
             statuses = {delivery.status for delivery in first}

@@ -10,7 +10,7 @@ from django.utils import timezone
 from notifier import channels, deliveries
 from notifier.accounts import LiveAccount
 from notifier.codes import Channel, Reason, Status
-from notifier.deliveries import Delivery
+from notifier.deliveries import Delivery, writes
 from notifier.delivery_keys import DeliveryKey, read_reference
 from notifier.models import Address, Event, ProviderMessage
 from notifier.notifications import settling
@@ -51,11 +51,11 @@ def take(account: LiveAccount, reports: Iterable[Receipt | Reply]) -> None:
 
 
 def _take_reply(account: LiveAccount, reply: Reply) -> None:
-    word = re.sub(r"[\W_]", "", reply.text).upper()
+    word, provider = re.sub(r"[\W_]", "", reply.text).upper(), account.settings.provider
     if word in STOP_WORDS:
-        suppressions.note_stop(reply.number, account.settings.provider.sender)
+        suppressions.note_stop(reply.number, provider.sender, provider.channel)
     elif word in START_WORDS:
-        suppressions.note_start(reply.number, account.settings.provider.sender)
+        suppressions.note_start(reply.number, provider.sender, provider.channel)
 
 
 def _locate(receipt: Receipt, channel: Channel) -> tuple[DeliveryKey, int] | None:
@@ -103,7 +103,7 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
     if retry:
         second_tries.begin(delivery, retry, singles)
     elif change:
-        deliveries.resolve(delivery._replace(confirmed=status == Status.DELIVERED), *change)
+        writes.resolve(delivery._replace(confirmed=status == Status.DELIVERED), *change)
         settling.settle(singles)
     return True
 
@@ -122,7 +122,7 @@ def _note_message_id(delivery: Delivery, message_id: str, attempt: int) -> Deliv
         ProviderMessage.objects.create(**columns, attempt=attempt)
     if not delivery.message_id:
         delivery = delivery._replace(message_id=message_id)
-        deliveries.move(delivery, Status(delivery.status), Reason(delivery.reason))
+        writes.move(delivery, Status(delivery.status), Reason(delivery.reason))
     return delivery
 
 
@@ -177,6 +177,6 @@ def _suppress(account: LiveAccount, report: Report, address: str) -> None:
     if report == Report.DEAD_ADDRESS:
         suppressions.note_dead(address, provider.channel)
     elif report == Report.OPTED_OUT and channels.of(provider.channel).stops_by_sender:
-        suppressions.note_stop(address, provider.sender)
+        suppressions.note_stop(address, provider.sender, provider.channel)
     elif report in (Report.COMPLAINT, Report.OPTED_OUT):
-        suppressions.note_complaint(address)
+        suppressions.note_complaint(address, provider.channel)

@@ -12,10 +12,10 @@ from django.conf import settings
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 from psycopg.errors import ReadOnlySqlTransaction
 
-from notifier import accounts, deliveries
+from notifier import accounts, deliveries, pending
 from notifier.accounts import LiveAccount, allowance
-from notifier.notifications import settling, work_list
-from notifier.notifications.work_list import PutBack
+from notifier.notifications import settling
+from notifier.pending import Requeue
 from notifier.providers.base import Outcome, Result
 from notifier.sending import blame, costs, journal, latency, outcomes
 from notifier.sending.outcomes import Answer
@@ -213,9 +213,11 @@ def _store(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> N
 
 def _close_rows(targets: list[Target]) -> None:
     done = [target for target in targets if not target.again_at]
-    work_list.remove([target.pending for target in done], (target.batch.lease for target in done))
-    work_list.put_back(
-        [PutBack(t.pending, t.batch.lease, t.address, t.again_at) for t in targets if t.again_at]
+    pending.delete_leased(
+        [target.pending for target in done], (target.batch.lease for target in done)
+    )
+    pending.requeue(
+        [Requeue(t.pending, t.batch.lease, t.address, t.again_at) for t in targets if t.again_at]
     )
 
 

@@ -6,15 +6,13 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import F
 from django.db.models.functions import Now
 
-from notifier import accounts, deliveries
+from notifier import accounts, deliveries, pending
 from notifier.codes import Channel, Reason, Status
 from notifier.models import Chunk, Lease, Pending
 from notifier.notifications import loading, settling
 from notifier.providers.base import Outcome, Result
-from notifier.runtime import waking
 from notifier.sending import outcomes
 from notifier.sending.drain import RowBatch
 from notifier.sending.work import Attempt, Target
@@ -26,7 +24,6 @@ SQL = Statements(__file__)
 _LOST = Outcome(Result.UNKNOWN, "The worker stopped before it recorded an answer")
 _SLICE_SECONDS = 1.0
 _TRY_AGAIN_AFTER = timedelta(seconds=30)
-_STEP_ASIDE = timedelta(seconds=3)
 
 
 def recover_lapsed_leases(queue: str = "") -> None:
@@ -65,17 +62,11 @@ def _recover(lease: int) -> None:
     outcomes.store([(attempt, _LOST) for attempt in in_doubt], silence=Reason.WORKER_LOST)
     # A retry that was in doubt now has a new row, or none; the old one would skip the wait.
     addressed = {(row.recipient_id, row.notification_id, row.address_id) for row in rows}
-    for attempt in in_doubt:
-        recipient, notification, channel, address, _ = attempt.key
-        key = {"recipient_id": recipient, "notification_id": notification, "channel": channel}
-        if (recipient, notification, address) in addressed:
-            rows.filter(address_id=address, **key).delete()
+    for key in (attempt.key for attempt in in_doubt):
+        if (key.recipient, key.notification, key.address) in addressed:
+            pending.delete_retry(key, lease)
     touched = list(rows.values_list("chunk_id", flat=True))
-    if in_hand:
-        # It waits a moment, so that the rest of its batch goes without it.
-        rows.filter(pk=in_hand).update(crashes=F("crashes") + 1, due_at=Now() + _STEP_ASIDE)
-    rows.update(lease_id=None, lapsed=True)
-    waking.wake(row.queue for row in rows)
+    pending.release_lapsed(lease, crashed_on=in_hand)
     settling.settle(singles)
     deliveries.mark_stale(touched + [attempt.target.chunk for attempt in in_doubt])
     SQL.run("free_chunk", lease=lease, in_hand=in_hand)
@@ -98,7 +89,7 @@ def _in_doubt(
                 recipient,
                 fanout=fanouts[recipient, notification],
                 chunk=delivery.chunk,
-                earlier_attempts=earlier.get((recipient, notification, delivery.address)),
+                earlier_attempts=earlier.get((recipient, notification, delivery.address), 0),
             ),
             delivery.key,
             delivery.attempts,

@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from notifier import deliveries
-from notifier.deliveries import Delivery
+from notifier import deliveries, pending
+from notifier.deliveries import Delivery, writes
+from notifier.delivery_keys import DeliveryKey
 from notifier.models import Notification
-from notifier.notifications import work_list
-from notifier.notifications.work_list import Work
-from notifier.sql import Statements
-
-SQL = Statements(__file__)
+from notifier.pending import NewPending
 
 
 def start_again(
@@ -25,33 +22,17 @@ def start_again(
 
     One whose status has changed since it was read is left alone. Returns how many were not.
     """
-    revived = SQL.rows(
-        "revive",
-        notification=notification.pk,
-        day=notification.day,
-        recipients=[delivery.recipient for delivery in ended],
-        channels=[delivery.channel for delivery in ended],
-        addresses=[delivery.address for delivery in ended],
-        statuses=[delivery.status for delivery in ended],
-    )
-    if unaddressed := [recipient for recipient, _, address, *_ in revived if not address]:
-        SQL.run(
-            "forget", recipients=unaddressed, notification=notification.pk, day=notification.day
-        )
-    work_list.add(
-        Work(
-            notification.pk,
-            recipient,
-            channel,
-            notification.type.priority,
-            work_list.stream_of(notification.caller_id, notification.type_id),
-            min(due_at + timedelta(seconds=place * seconds_apart), notification.expires_at),
-            address,
-            fanout,
-            chunk,
+    restarted = writes.restart(notification, ended)
+    pending.add(
+        NewPending.retry(
+            notification,
+            DeliveryKey(recipient, notification.pk, channel, address, notification.day),
+            due_at + timedelta(seconds=place * seconds_apart),
+            fanout=fanout,
+            chunk=chunk,
             earlier_attempts=attempts,
         )
-        for place, (recipient, channel, address, chunk, attempts) in enumerate(revived)
+        for place, (recipient, channel, address, chunk, attempts) in enumerate(restarted)
     )
     deliveries.mark_stale(delivery.chunk for delivery in ended)
-    return len(revived)
+    return len(restarted)

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from notifier import accounts, channels, deliveries
+from notifier import accounts, channels, pending
 from notifier.accounts import LiveAccount, allowance
-from notifier.codes import Priority, Reason, Status
-from notifier.deliveries import Delivery
-from notifier.models import Chunk, Notification, Pending
-from notifier.notifications import settling, work_list
-from notifier.notifications.work_list import Work
+from notifier.codes import PendingKind, Priority, Reason, Status
+from notifier.deliveries import Delivery, writes
+from notifier.models import Chunk, Notification, NotificationType, Pending
+from notifier.notifications import settling
+from notifier.pending import NewPending
 from notifier.providers.base import Outcome, Report, Result
 from notifier.sending import blame, policy
 from notifier.validation.countries import country_of
@@ -47,7 +47,12 @@ def plan(account: LiveAccount, delivery: Delivery, address: str, report: Report)
     if passes_on and _has_another_account(account, delivery, address, type.priority):
         return Retry(notification, reason, 0)
     if report in _DROPPED:
-        ruling = policy.rule(type, Outcome(Result.RETRY), delivery.attempts)
+        ruling = policy.rule(
+            type,
+            Outcome(Result.RETRY),
+            delivery.attempts,
+            earlier_attempts=_earlier_attempts(type, delivery),
+        )
         if ruling.status == Status.PENDING:
             return Retry(notification, reason, ruling.wait)
     return None
@@ -56,21 +61,28 @@ def plan(account: LiveAccount, delivery: Delivery, address: str, report: Report)
 def begin(delivery: Delivery, retry: Retry, singles: Sequence[settling.Single]) -> None:
     """The delivery and its notification must be locked."""
     notification, key = retry.notification, delivery.key
-    deliveries.resolve(
-        delivery._replace(resend=False, confirmed=False), Status.PENDING, retry.reason
-    )
+    writes.resolve(delivery._replace(resend=False, confirmed=False), Status.PENDING, retry.reason)
     settling.reopen(singles)
     fanout = Chunk.objects.filter(pk=delivery.chunk).values_list("fanout", flat=True).first()
-    work = Work.again(notification, key, timezone.now() + timedelta(seconds=retry.wait))._replace(
+    row = NewPending.retry(
+        notification,
+        key,
+        timezone.now() + timedelta(seconds=retry.wait),
         fanout=fanout or 0,
         chunk=delivery.chunk,
-        earlier_attempts=policy.attempts_before_round(notification.type, delivery.attempts, None),
+        earlier_attempts=_earlier_attempts(notification.type, delivery),
     )
-    work_list.add([work])
+    pending.add([row])
     if retry.reason == Reason.UNDELIVERED:
         # The number itself may be at fault, so the fallback goes beside the next account.
-        fallbacks = Pending.objects.filter(notification_id=key.notification, fallback=True)
-        work_list.hurry(fallbacks.exclude(channel=key.channel))
+        pending.expedite(
+            Pending.objects.filter(notification_id=key.notification, kind=PendingKind.FALLBACK)
+        )
+
+
+def _earlier_attempts(type: NotificationType, delivery: Delivery) -> int:
+    """Estimate the attempts made before the last replay, which only a pending row records."""
+    return (delivery.attempts - 1) // type.max_attempts * type.max_attempts
 
 
 def _has_another_account(

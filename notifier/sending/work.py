@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from notifier.accounts import LiveAccount
 from notifier.channels.content import Content
-from notifier.codes import Channel, Priority, Reason
+from notifier.codes import Channel, PendingKind, Priority, Reason
 from notifier.delivery_keys import DeliveryKey
 from notifier.models import Notification
 from notifier.providers.base import Attachment
@@ -68,9 +68,9 @@ class Target:
     pending: int = 0
     # 0 stands for whichever addresses the person has now.
     address: int = 0
-    fallback: bool = False
-    # Attempts made before the last replay, if its row says.
-    earlier_attempts: int | None = None
+    kind: PendingKind = PendingKind.SEND
+    # Attempts made before the last replay.
+    earlier_attempts: int = 0
     # Whether a worker was lost with it in its batch, and how many were lost preparing it.
     has_lapsed: bool = False
     crashes: int = 0

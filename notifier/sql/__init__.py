@@ -22,11 +22,16 @@ from django.db.backends.utils import CursorWrapper
 from notifier import channels, codes
 from notifier.sql import prepared
 
+# `suppressions.digest` in SQL, for a row of the address table that is named `a`.
+_ADDRESS_DIGEST = (
+    """encode(sha256(convert_to(lower(a.value COLLATE "C"), 'UTF8')), 'hex') COLLATE "default" """
+)
+
 
 class Statements:
     def __init__(self, module_file: str, **fragments: str) -> None:
         """Pass `__file__`. For `__init__.py`, the statements' file is named after the package."""
-        module = Path(module_file)
+        module, fragments = Path(module_file), {"address_digest": _ADDRESS_DIGEST, **fragments}
         name = module.parent.name if module.stem == "__init__" else module.stem
         source = module.with_name(f"{name}.sql").read_text(encoding="utf-8")
         source = re.sub(r"\{([a-z_]+)\}", lambda match: fragments[match[1]], source)

@@ -10,7 +10,8 @@ FROM (
     GROUP BY 1, 2 ORDER BY 1, 2
 ) AS act
 CROSS JOIN LATERAL (
-    SELECT day FROM notifier_notification WHERE id = act.notification AND NOT is_test OFFSET 0
+    SELECT day FROM notifier_notification WHERE id = act.notification
+        AND kind <> {NotificationKind.TEST} OFFSET 0
 ) AS n
 CROSS JOIN LATERAL (
     SELECT FROM notifier_recipient WHERE id = act.recipient OFFSET 0 FOR KEY SHARE

@@ -131,7 +131,11 @@ def _what_breaks(before: CompiledTemplate, after: CompiledTemplate, is_mandatory
 
 def _needed(template: CompiledTemplate) -> set[str]:
     own, borrowed = template.outlines()
-    always_there = {"id", channels.of(template.channel).address_field}
+    own_kind = channels.of(template.channel).address_kind
+    always_there = {
+        "id",
+        *(name for name, kind in channels.ADDRESS_FIELDS.items() if kind == own_kind),
+    }
     fields = checking.needed_user_fields(borrowed | own) - always_there
     return checking.needed_variables(borrowed | own) | {f"user.{field}" for field in fields}
 

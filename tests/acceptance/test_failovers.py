@@ -54,12 +54,12 @@ def test_every_process_follows_redis_to_its_new_primary(own_stack, managed):
     managed.fail_over()
 
     assert api.final(api.notify(user, type))["status"] == "sent"
-    wait_until(lambda: managed.primary.exists("tick"))
+    wait_until(lambda: managed.primary.exists("ticks"))
     wait_until(lambda: len(managed.primary.keys("workers:*")) == len(POOLS))
     assert [process for process in before if not process.is_running()] == []
     # Only after a death does the supervisor look at Redis again, over its old connection.
     stack.signal("beat")
-    wait_until(lambda: stack.family("beat") and stack.family("beat")[0] not in before)
+    wait_until(lambda: set(stack.family("beat")) - set(before))
     stack.wait_ready()
 
 

@@ -31,7 +31,7 @@ def owe_callbacks(stack, user_id, url, callers):
     )
 
 
-def test_slow_receivers_a_stuck_upload_and_a_stuck_tidy_hold_up_nothing_else(stack, api):
+def test_slow_receivers_a_stuck_upload_and_a_stuck_cleanup_hold_up_nothing_else(stack, api):
     user, shoppers = api.user(), api.crowd(EXACT_MEMBERS_UP_TO + 1)
     user_id = user["userId"]
     api.final(api.notify(user, api.define()))
@@ -53,7 +53,7 @@ def test_slow_receivers_a_stuck_upload_and_a_stuck_tidy_hold_up_nothing_else(sta
         holder.execute("SELECT FROM django_session WHERE session_key = 'expired' FOR UPDATE")
         holder.execute("SELECT FROM notifier_recipient WHERE user_id = %s FOR UPDATE", [user_id])
         for _ in range(4):
-            beat.send_task("notifier.tidy", queue="housekeeping")
+            beat.send_task("notifier.cleanup", queue="housekeeping")
         stuck = StaffSession(stack).upload(f"userId,n\n{user_id},first\n")
         follower = StaffSession(stack).upload(f"userId,n\n{user_id},second\n")
         slow.answer(DRIP_HEAD)

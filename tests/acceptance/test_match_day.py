@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 
+import psycopg
 import requests
 
 from notifier.codes import FanoutState
@@ -96,6 +97,20 @@ def test_a_scheduler_killed_between_claim_and_publish_loses_nothing(stack, api, 
         stack.signal("control")
 
     wait_until(lambda: match.job()["status"] == "finished")
+    assert sorted(message["to"] for message in sandbox.messages()) == sorted(fans)
+
+
+def test_a_match_fires_while_the_campaigns_tick_is_stuck(stack, api, sandbox):
+    fans = api.crowd(5)
+    match = Match(api, alike(fans, "a"))
+    stuck = "SELECT FROM pg_locks WHERE relation = 'campaigns_campaign'::regclass AND NOT granted"
+    with psycopg.connect(stack.status["databaseUrl"]) as holder:
+        holder.execute("LOCK campaigns_campaign")
+        wait_until(lambda: stack.sql(stuck))
+        match.start_in(1800)
+
+        wait_until(lambda: match.job()["status"] == "finished")
+        assert len(stack.sql(stuck)) == 1
     assert sorted(message["to"] for message in sandbox.messages()) == sorted(fans)
 
 

@@ -24,7 +24,7 @@ _OPTED_OUT = _SPARSE_ENTRANTS[::10]
 # Added to a person's number, it gives that of their other token.
 _SECOND_DEVICE = 500_000_000
 _SECOND_DEVICES_AND_OPT_OUTS = f"""
-INSERT INTO notifier_address (recipient_id, channel, value, platform)
+INSERT INTO notifier_address (recipient_id, kind, value, platform)
 SELECT n, 1, {_SECOND_DEVICE} + n || '{TOKEN_TAIL}', 'fcm'
 FROM generate_series({_SPARSE_ENTRANTS[0]}, {_SPARSE_ENTRANTS[-1]}, {_SPARSE_ENTRANTS.step}) n;
 INSERT INTO notifier_preference (recipient_id, channel, type_key, enabled)
@@ -85,7 +85,7 @@ def sparse_against_release(world):
     with _both_stacks(world) as stacks:
         _warm_up(stacks, _SPARSE_ENTRANTS[-1])
         for stack in stacks:
-            stack.sql(_SECOND_DEVICES_AND_OPT_OUTS)
+            stack.sql(_SECOND_DEVICES_AND_OPT_OUTS.replace("kind", stack.kind_column))
         yield from _compared(stacks, "Pushes to one user in twenty", _sparse_rate, 1.2)
 
 

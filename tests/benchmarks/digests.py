@@ -22,7 +22,7 @@ CREATE TEMPORARY VIEW made AS
 SELECT n AS person, place, {base} + n AS digest, {base} + place * {span} + n AS id
 FROM generate_series({{0}}, {{1}}) n, generate_series(0, {events}) place;
 INSERT INTO notifier_notification (
-    id, idempotency_key, recipient_id, type_id, wording_id, channels, data, digest_role, day,
+    id, idempotency_key, recipient_id, type_id, wording_id, channels, data, kind, day,
     send_at, expires_at
 )
 SELECT made.id, made.id, person, t.id, t.wording_id, ARRAY[1],
@@ -35,8 +35,8 @@ INSERT INTO notifier_digestevent (notification_id, digest_id)
 SELECT id, digest FROM made WHERE place > 0;
 """
 _FALL_DUE = """
-INSERT INTO notifier_pending (notification_id, recipient_id, stream, channel, queue, due_at)
-SELECT %(base)s + n, n, %(type)s, 1, 'transactional.push', now()
+INSERT INTO notifier_pending (kind, notification_id, recipient_id, stream, channel, queue, due_at)
+SELECT 1, %(base)s + n, n, %(type)s, 1, 'transactional.push', now()
 FROM generate_series(%(first)s::int, %(last)s::int) n
 """
 

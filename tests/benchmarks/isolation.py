@@ -21,17 +21,17 @@ WITH caller AS (
     RETURNING id
 ), made AS (
     INSERT INTO notifier_notification (
-        caller_id, recipient_id, type_id, wording_id, channels, data, day, send_at, expires_at
+        kind, caller_id, recipient_id, type_id, wording_id, channels, data, day, send_at, expires_at
     )
-    SELECT caller.id, 1000 + n %% 50000, t.id, t.wording_id, '{1}', '{"orderId": "1"}', current_date,
-        now(), now() + interval '1 day'
+    SELECT 0, caller.id, 1000 + n %% 50000, t.id, t.wording_id, '{1}', '{"orderId": "1"}',
+        current_date, now(), now() + interval '1 day'
     FROM caller, notifier_notificationtype t, generate_series(1, %(count)s) n
     WHERE t.key = 'order_shipped'
     RETURNING id, recipient_id, caller_id::bigint << 16 | type_id AS stream
 )
-INSERT INTO notifier_pending (notification_id, recipient_id, stream, channel, queue, due_at)
-SELECT id, recipient_id, stream, 1, 'transactional.push', now() FROM made
-"""  # noqa: E501
+INSERT INTO notifier_pending (kind, notification_id, recipient_id, stream, channel, queue, due_at)
+SELECT 1, id, recipient_id, stream, 1, 'transactional.push', now() FROM made
+"""
 
 
 def flood(world):

@@ -48,9 +48,9 @@ SET session_replication_role = replica;
 INSERT INTO notifier_recipient (id, user_id, locale, attributes)
 SELECT n, 'u' || n, 'en', jsonb_build_object('name', 'Fan ' || n)
 FROM generate_series({{0}}, {{1}}) n;
-INSERT INTO notifier_address (recipient_id, channel, value, platform)
+INSERT INTO notifier_address (recipient_id, kind, value, platform)
 SELECT n, 1, lpad(n::text, 9, '0') || '{TOKEN_TAIL}', 'fcm' FROM generate_series({{0}}, {{1}}) n;
-INSERT INTO notifier_address (recipient_id, channel, value)
+INSERT INTO notifier_address (recipient_id, kind, value)
 SELECT n, channel, value FROM generate_series({{0}}, least({{1}}, {WITH_NUMBERS})) n,
     LATERAL (VALUES (2, 'u' || n || '@example.com'), (3, '+' || {FIRST_NUMBER} + n))
         AS a (channel, value);
@@ -97,6 +97,11 @@ class World:
         self.receiver, self.carrier, self.sink = receiver, carrier, sink
         self.api, self.sql = stack.api, stack.sql
         self.people = 0
+        # A release's table of addresses names this column `channel`.
+        [(self.kind_column,)] = self.sql(
+            "SELECT attname FROM pg_attribute"
+            " WHERE attrelid = 'notifier_address'::regclass AND attname IN ('kind', 'channel')"
+        )
         # Caps stay on, and so does their cost.
         self.sql(
             "UPDATE notifier_notificationtype SET cap_count = 1000 WHERE cap_count IS NOT NULL"
@@ -111,7 +116,7 @@ class World:
 
     def populate(self, people):
         """Adds people until there are so many. It leaves the tables without statistics."""
-        self.in_halves(_PEOPLE, self.people + 1, people)
+        self.in_halves(_PEOPLE.replace("kind", self.kind_column), self.people + 1, people)
         self.people = max(self.people, people)
         self.sql(f"SELECT setval('notifier_recipient_id_seq', {self.people})")
 

@@ -105,7 +105,8 @@ def _named(*pairs):
 # Each lane breaks one thing at a time, and the lanes run side by side.
 LANES = {
     "workers": _named(
-        *((how, pool) for how in (kill, kill_children, terminate, freeze) for pool in BUSY),
+        *((how, pool) for how in (kill, terminate, freeze) for pool in BUSY),
+        *((kill_children, pool) for pool in BUSY if pool != "control"),
         (kill, "housekeeping"),
         (kill, "beat"),
         (freeze, "beat"),

@@ -1,11 +1,12 @@
 import base64
 import json
+from importlib import import_module
 
 from celery import current_app
+from django.conf import settings
 from django.db.models import F
 from django.db.models.functions import Least, Now
 
-from notifier import tasks as core_tasks
 from notifier.models import Fanout, Pending
 from notifier.runtime import presence, redis_client
 from notifier.runtime.pools import POOLS
@@ -19,10 +20,15 @@ class Workers:
     What needs workers that run at once, or that die, belongs in tests/acceptance.
     """
 
+    def __init__(self):
+        for module in current_app.conf.imports:
+            import_module(module)
+
     def tick(self):
         for queue, pool in POOLS.items():
             presence.announce(queue, "test", pool.processes)
-        core_tasks.tick()
+        for name in settings.TICK_TASKS:
+            current_app.tasks[name].run()
 
     def run_one(self, queue):
         """Runs a queue's next task, and waits for its outcomes. False if there is none."""
@@ -53,3 +59,8 @@ class Workers:
     def skip_waits(self):
         """Moves the clock on to when every retry and fallback is due."""
         Pending.objects.filter(parked=False).update(due_at=Least(F("due_at"), Now()))
+
+
+def note_ticks():
+    for name in settings.TICK_TASKS:
+        presence.note_tick(name)

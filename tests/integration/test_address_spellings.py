@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 from django.db import connection, transaction
 
-from notifier.codes import AddressState, Channel
+from notifier.codes import AddressKind, AddressState, Channel
 from notifier.models import Address, Recipient
 from notifier.people import suppressions
 from tests.harness.api import outcomes
@@ -26,7 +26,7 @@ def by_import(api, user_id, token, platform="apns"):
 
 def store(user_id, token):
     person, _ = Recipient.objects.get_or_create(user_id=user_id)
-    return person.addresses.create(channel=Channel.PUSH, value=token, platform="apns")
+    return person.addresses.create(kind=AddressKind.DEVICE, value=token, platform="apns")
 
 
 def active():
@@ -39,7 +39,9 @@ def migrate_stored():
     later = import_module("notifier.migrations.0021_version_1_data")
     with transaction.atomic(), connection.cursor() as cursor:
         for statement in (earlier.TOKENS, earlier.NUMBERS, later.LOWER_CASE_TOKENS):
-            cursor.execute(statement)
+            cursor.execute(
+                statement.replace("a.channel", "a.kind").replace("WHERE channel", "WHERE kind")
+            )
 
 
 either_way = pytest.mark.parametrize("register", [by_api, by_import])

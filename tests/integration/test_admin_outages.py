@@ -15,11 +15,11 @@ from notifier.codes import Channel
 from notifier.models import Account, DeadLetter, Fanout, Notification, NotificationType, Pending
 from notifier.monitoring import backlog, metrics
 from notifier.providers.base import TOO_LATE, Outcome, Result
-from notifier.runtime import presence
 from notifier.sending import drain
 from tests.harness.campaigns import Campaign, people
 from tests.harness.staff import form_data, said, staff_client, text_of
 from tests.harness.trouble import dead_letter, failed_code
+from tests.harness.workers import note_ticks
 
 LETTERS = "/admin/notifier/deadletter/"
 ACCOUNTS = "/admin/notifier/account/"
@@ -167,7 +167,7 @@ def test_a_stall_is_named_only_when_no_account_can_stand_in(sandbox):
     assert stalls.causes(type, [Channel.SMS, Channel.INBOX]) == []
     disable("sms-backup")
     assert "The account sms-main is disabled." in stalls.causes(type, [Channel.SMS])
-    presence.note_tick()
+    note_ticks()
     assert "No worker is running for critical.sms." in stalls.causes(type, [Channel.SMS])
 
 
@@ -219,7 +219,7 @@ def test_a_reminder_behind_a_refused_account_names_it(api, workers, sandbox, on_
 
 def test_an_upload_says_what_holds_it_up_and_that_it_refused_rows(workers):
     root = staff_client()
-    presence.note_tick()
+    note_ticks()
     file = SimpleUploadedFile("users.csv", b"userId,email\nbo,bo@example.com\nann,not a mailbox\n")
     url = root.post("/admin/notifier/upload/add/", {"file": file}).url
     assert "No worker is running for housekeeping." in text_of(root.get(url))

@@ -45,11 +45,13 @@ def found(support, typed):
     )
 
 
-@audiences.register("listed for support's tests")
 class Listed(audiences.Audience):
     def keys(self, after, through, limit=None):
         people = Recipient.objects.filter(locale="pt", pk__gt=after, pk__lte=through)
         return list(people.order_by("pk").values_list("pk", flat=True)[:limit])
+
+
+audiences.KINDS["listed for support's tests"] = Listed
 
 
 def send_to_portuguese(api, name, **options):

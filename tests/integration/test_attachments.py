@@ -3,7 +3,7 @@ from hashlib import sha256
 
 import pytest
 
-from notifier import rounds
+from notifier import cleanup
 from notifier.admin.support import resending
 from notifier.models import Attachment, Notification, Recipient
 from notifier.notifications import attachments, documents
@@ -82,10 +82,10 @@ def test_it_goes_when_the_content_does(api, workers, ask, how):
     if how == "erasure":
         api.call("DELETE", f"/users/{ended['userId']}")
     elif how == "retention":
-        assert rounds.tidy()
+        assert cleanup.run()
         assert Attachment.objects.exists()
         Notification.objects.update(data=None)
-        assert rounds.tidy()
+        assert cleanup.run()
 
     assert not Attachment.objects.exists()
 

@@ -7,7 +7,7 @@ from hashlib import sha256
 from django.db import connection, transaction
 from django.utils import timezone
 
-from notifier import rounds
+from notifier import cleanup
 from notifier.models import ConsentChange
 from notifier.people import suppressions
 
@@ -72,7 +72,7 @@ def test_a_cursor_that_has_fallen_behind_retention_is_told_so(api):
         suppressions.note_complaint(f"{number}@example.com")
     behind, level = api.get("/changes?limit=1")["next"], api.get("/changes")["next"]
     ConsentChange.objects.update(at=timezone.now() - timedelta(days=100))
-    assert rounds.tidy()
+    assert cleanup.run()
     suppressions.note_complaint("new@example.com")
 
     assert api.request("GET", f"/changes?after={behind}").json()["code"] == "cursor_expired"

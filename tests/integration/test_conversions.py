@@ -8,7 +8,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from campaigns.models import Campaign as CampaignRow
-from notifier import rounds
+from notifier import cleanup
 from notifier.deliveries.groups import FIRST, HOLDOUT
 from notifier.models import Engagement, Notification, UserEvent
 from notifier.sending import dispatch
@@ -190,8 +190,8 @@ def test_old_events_go_while_counts_and_links_stay(api, workers, days, events, e
     UserEvent.objects.update(created_at=F("created_at") - timedelta(days))
     CampaignRow.objects.update(ended_at=F("ended_at") - timedelta(days))
 
-    assert rounds.tidy()
-    assert rounds.tidy()
+    assert cleanup.run()
+    assert cleanup.run()
 
     assert (UserEvent.objects.count(), Engagement.objects.count()) == (events, engagements)
     assert Notification.objects.count() == engagements

@@ -22,6 +22,7 @@ from notifier.runtime import presence, redis_client
 from tests.factories import CallerFactory
 from tests.harness.failover import ManagedRedis, port_of, running_redis
 from tests.harness.staff import form_data, staff_client, text_of
+from tests.harness.workers import note_ticks
 from tests.integration.test_monitoring import doctor, healthy  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("healthy")
@@ -132,7 +133,7 @@ def test_a_redis_that_answers_but_cannot_be_used_is_named(use_redis, options, da
 def test_those_who_only_read_follow_a_failover(use_redis):
     with ManagedRedis() as managed:
         use_redis(redis.Redis.from_url(managed.url))
-        presence.note_tick()
+        note_ticks()
         managed.fail_over()
 
         with pytest.raises(redis_client.ReadOnly):

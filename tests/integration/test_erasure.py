@@ -56,7 +56,7 @@ def test_a_new_device_retires_the_oldest_beyond_the_cap(api, monkeypatch):
 def test_the_page_of_someone_with_thousands_of_devices_stays_small(api, workers):
     user, person = api.user(), Recipient.objects.get()
     Address.objects.bulk_create(
-        Address(recipient=person, channel=1, platform="fcm", value=f"old-{n}") for n in range(1000)
+        Address(recipient=person, kind=1, platform="fcm", value=f"old-{n}") for n in range(1000)
     )
     workers.finish(api, api.notify(user, api.define()))
     client = Client()

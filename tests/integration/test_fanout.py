@@ -7,19 +7,21 @@ from django.utils import timezone
 
 from notifier import accounts
 from notifier.codes import Channel, FanoutState, Status
+from notifier.deliveries import writes
 from notifier.fanout import control, counts, planning
 from notifier.models import Account, Chunk, Notification, NotificationType, Recipient
 from notifier.notifications import audiences
 from notifier.people import contacts
 from notifier.runtime.pools import CONTROL
-from notifier.sending import outcomes
 
 
-@audiences.register("everyone, in tests")
 class Everyone(audiences.Audience):
     def keys(self, after, through, limit=None):
         within = Recipient.objects.filter(pk__gt=after, pk__lte=through)
         return list(within.order_by("pk").values_list("pk", flat=True)[:limit])
+
+
+audiences.KINDS["everyone, in tests"] = Everyone
 
 
 @pytest.fixture
@@ -145,7 +147,7 @@ def test_acceptances_are_found_by_the_index_on_a_table_without_statistics(api, w
         "message_ids": "{}",
     }
     with connection.cursor() as cursor:
-        cursor.execute(f"EXPLAIN {outcomes.SQL.text['accept']}", parameters)
+        cursor.execute(f"EXPLAIN {writes.SQL.text['accept']}", parameters)
         plan = str(cursor.fetchall())
 
     assert "Index Cond: ((recipient = ANY" in plan

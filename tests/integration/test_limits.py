@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.db.models.functions import Now
 
-from notifier import rounds
+from notifier import cleanup
 from notifier.models import LimitCounter, Notification, Recipient
 from tests.harness.api import new_phone
 
@@ -89,5 +89,5 @@ def test_a_period_ends_and_is_then_tidied_away(api, type):
     assert [post(api, sign_up(type, NUMBER)).status_code for _ in range(4)] == [202, 202, 202, 429]
 
     LimitCounter.objects.update(resets_at=Now())
-    assert rounds.tidy()
+    assert cleanup.run()
     assert not LimitCounter.objects.exists()

@@ -9,7 +9,7 @@ from django.db import OperationalError, connection
 from django.test import Client
 from prometheus_client.parser import text_string_to_metric_families
 
-from notifier import accounts, rounds
+from notifier import accounts, cleanup
 from notifier.api import api_keys
 from notifier.models import Account, NotificationType
 from notifier.runtime import presence, redis_client
@@ -106,10 +106,10 @@ def test_metrics_show_failing_housekeeping_until_a_round_succeeds(api, sandbox):
         raise OperationalError
 
     with connection.execute_wrapper(away):
-        rounds.tidy()
+        cleanup.run()
     assert scrape(api)["notifier_housekeeping_failed",] == 1
 
-    rounds.tidy()
+    cleanup.run()
     assert scrape(api)["notifier_housekeeping_failed",] == 0
 
 
@@ -142,7 +142,7 @@ def test_the_doctor_passes_a_healthy_deployment(healthy):
 
 def test_the_doctor_names_each_fault_with_its_remedy(healthy, settings):
     presence.withdraw("bulk.sms", "test", POOLS["bulk.sms"].processes)
-    redis_client.client().delete("tick")
+    redis_client.client().delete("ticks")
     accounts.current()
     Account.objects.filter(name="mail").update(fault="535 Bad password")
     accounts.forget()

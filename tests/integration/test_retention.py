@@ -7,7 +7,7 @@ from django.db import connection, connections
 from django.db.models import F
 from django.utils import timezone
 
-from notifier import rounds
+from notifier import cleanup
 from notifier.codes import AddressState
 from notifier.deliveries import partitions
 from notifier.housekeeping import retention, sweeping
@@ -80,7 +80,7 @@ def test_old_history_goes_in_batches(history, monkeypatch):
     monkeypatch.setattr(retention, "BATCH_SIZE", 2)
     age(91)
 
-    assert rounds.tidy()
+    assert cleanup.run()
 
     assert days_ago(91) not in partitions.days()
     assert deliveries() == 0
@@ -90,7 +90,7 @@ def test_old_history_goes_in_batches(history, monkeypatch):
 def test_the_last_day_of_history_stays(history):
     age(90)
 
-    assert rounds.tidy()
+    assert cleanup.run()
 
     assert (deliveries(), Notification.objects.count(), Event.objects.count()) == (6, 6, 3)
 
@@ -102,7 +102,7 @@ def test_a_key_outlives_a_short_history_but_its_content_does_not(api, workers, s
     first = workers.finish(api, api.notify(*order, idempotencyKey="once"))["notificationId"]
     age(30)
 
-    assert rounds.tidy()
+    assert cleanup.run()
 
     assert deliveries() == 0
     assert Notification.objects.get().data is None
@@ -117,11 +117,11 @@ def test_a_day_with_unfinished_work_stays_until_it_has_finished(api, workers, hi
     waiting = api.notify(api.user(), api.define())
     age(91)
 
-    assert rounds.tidy()
+    assert cleanup.run()
     assert (deliveries(), Notification.objects.count(), Event.objects.count()) == (6, 7, 3)
 
     workers.finish(api, waiting)
-    assert rounds.tidy()
+    assert cleanup.run()
     assert (deliveries(), Notification.objects.count()) == (0, 0)
 
 
@@ -129,7 +129,7 @@ def test_a_send_scheduled_long_ago_for_tomorrow_stays(api):
     api.notify(api.user(), api.define(), sendAt=in_seconds(86_400))
     Notification.objects.update(created_at=timezone.now() - timedelta(200))
 
-    assert rounds.tidy()
+    assert cleanup.run()
 
     assert Notification.objects.get().data is not None
 
@@ -142,11 +142,11 @@ def test_a_one_off_address_goes_with_its_delivery(api, workers, settings, kept_d
     own = set(Address.objects.filter(state=AddressState.ACTIVE))
 
     age(kept_days)
-    assert rounds.tidy()
+    assert cleanup.run()
     assert one_off_addresses() == set(to.values())
 
     age(kept_days + 1)
-    assert rounds.tidy()
+    assert cleanup.run()
     assert set(Address.objects.all()) == own
 
 
@@ -157,10 +157,10 @@ def test_an_old_one_off_address_stays_while_a_message_or_its_history_needs_it(
     late = api.notify(api.user(), api.define(["sms"]), to=to, sendAt=in_seconds(60))
     Address.objects.update(registered_at=timezone.now() - timedelta(200))
 
-    assert rounds.tidy()
+    assert cleanup.run()
     workers.skip_waits()
     workers.finish(api, late)
-    assert rounds.tidy()
+    assert cleanup.run()
 
     assert len(sandbox.messages(to["phone"])) == 1
     assert one_off_addresses() == {to["phone"]}
@@ -176,7 +176,7 @@ def capped(api, workers):
 
 def test_cap_counters_go_a_stretch_of_people_at_a_time_and_round_again(capped, monkeypatch):
     def left_after_a_round():
-        assert rounds.tidy()
+        assert cleanup.run()
         return cap_counters()
 
     monkeypatch.setattr(sweeping, "BATCH_PEOPLE", 1)
@@ -240,9 +240,9 @@ def test_a_drop_that_was_cut_short_is_finished_next_time(monkeypatch):
     partitions.create(days_ago(91))
     with another_session() as reader:
         reader.execute("SELECT count(*) FROM notifier_delivery")
-        assert not rounds.tidy()
+        assert not cleanup.run()
 
-    assert rounds.tidy()
+    assert cleanup.run()
     assert days_ago(91) not in partitions.days()
 
 

@@ -4,6 +4,7 @@ import pytest
 from django.core.management import call_command
 
 from notifier.api import api_keys
+from notifier.codes import Channel
 from notifier.imports.loading import ids
 from notifier.models import Scope, Suppression
 from notifier.models.uploads import Upload
@@ -123,3 +124,12 @@ def test_an_upload_is_for_those_who_may_add_suppressions(workers):
     upload = Upload.objects.get()
     assert (upload.counts, upload.refused) == ({"created": 1, "duplicates": 0}, 1)
     assert causes("a@example.com") == ["complaint"]
+
+
+def test_a_suppression_holds_on_its_own_channel_only(api, workers):
+    user = api.user()
+    suppressions.note_dead(user["phone"], Channel.EMAIL)
+    suppressions.note_dead(user["email"], Channel.EMAIL)
+
+    sent = workers.finish(api, api.notify(user, api.define(["email", "sms"])))
+    assert outcomes(sent) == [("email", "skipped", "suppressed"), ("sms", "sent", None)]

@@ -42,6 +42,21 @@ def test_apps_do_not_write_the_cores_work():
     assert lines_matching(writes, "matches", "campaigns") == []
 
 
+@pytest.mark.parametrize(
+    ("writes", "owner"),
+    [
+        (r"(INSERT INTO|UPDATE|DELETE FROM) notifier_delivery\b", "notifier/deliveries/writes."),
+        (r"(INSERT INTO|UPDATE|DELETE FROM) notifier_pending\b", "notifier/pending/"),
+        (r"Pending\.objects\b.*\.(update|create|bulk_create|delete)\(", "notifier/pending/"),
+    ],
+)
+def test_one_module_writes_each_of_the_busiest_tables(writes, owner):
+    found = lines_matching(writes, "notifier", "matches", "campaigns")
+
+    assert found
+    assert [line for line in found if not line.startswith(owner)] == []
+
+
 def test_every_channel_has_a_record_and_a_preview():
     assert [spec.channel for spec in channels.ALL] == list(Channel)
     assert all((ROOT / f"templates/admin/previews/{c.code}.html").exists() for c in Channel)

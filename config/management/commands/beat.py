@@ -6,7 +6,7 @@ from config.processes import run_beat
 
 
 class Command(BaseCommand):
-    help = "Fire the tick once a second. Running two is safe."
+    help = "Start the periodic tasks. Running two is safe."
 
     def handle(self, **_: Any) -> None:
         run_beat()

@@ -2,12 +2,12 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from notifier import rounds
+from notifier import cleanup
 
 
 class Command(BaseCommand):
-    help = "Run one round of housekeeping now, as beat does every ten minutes."
+    help = "Remove what is too old to keep now, as beat does every ten minutes."
 
     def handle(self, **_: Any) -> None:
-        if not rounds.tidy():
+        if not cleanup.run():
             raise CommandError("A step failed. The log above says which.")

@@ -13,7 +13,11 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("queue", choices=POOLS)
-        parser.add_argument("--processes", type=count, help="default: the pool's usual number")
+        parser.add_argument(
+            "--processes",
+            type=count,
+            help="default: the pool's usual number; a pool of threads gets that many times more",
+        )
 
     def handle(self, *, queue: str, processes: int | None, **_: Any) -> None:
         run_worker(queue, processes)

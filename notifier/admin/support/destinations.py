@@ -67,15 +67,15 @@ def _on(
     is_fallback: bool = False,
 ) -> Destination:
     spec = channels.of(channel)
-    own = list(recipient.addresses.filter(channel=channel, state=AddressState.ACTIVE))
+    own = list(recipient.addresses.filter(kind=spec.address_kind or 0, state=AddressState.ACTIVE))
     name, obstacle = f"their {spec.address_noun}", ""
     if not preferences.is_wanted(recipient, type, channel):
         obstacle = f"they have turned these {spec.plural_noun} off"
-    elif (spec.has_devices or spec.address_field) and not (given or own):
+    elif spec.address_kind and not (given or own):
         obstacle = f"they have no {spec.address_noun}"
     elif spec.has_devices and len(own) > 1:
         name = f"their {len(own)} {spec.address_noun}s"
-    elif spec.address_field:
+    elif spec.address_kind in channels.ONE_PER_PERSON:
         name = given or own[0].value
         obstacle = _why_barred(name, channel, type)
         if is_fallback and not obstacle and not own[0].verified:
@@ -87,7 +87,7 @@ def _why_barred(address: str, channel: Channel, type: NotificationType) -> str:
     country = country_of(address) if channel == Channel.SMS else ""
     route = accounts.carrying(channel, type.priority, country=country)
     senders = [Suppression.EVERY_SENDER, *(a.settings.provider.sender for a in route[:1])]
-    for row in suppressions.covering([address]):
+    for row in suppressions.covering([address]).filter(channel=channel):
         if not type.mandatory or row.sender in senders:
             return f"{address} was suppressed on {when(row.created_at)} ({row.get_cause_display()})"
     mailbox = unsubscribes.of_mailbox(suppressions.digest(address))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from django.utils.text import Truncator
 
-from notifier.codes import DigestRole, Reason
+from notifier.codes import NotificationKind, Reason
 from notifier.delivery_keys import public_id
 from notifier.models import Notification
 from notifier.notifications.history import Record
@@ -42,8 +42,8 @@ class Events:
 
 def events_of(records: Iterable[Record], sought: Sequence[int]) -> dict[int, Events]:
     """Each digest's first events, and any that was searched for, by the digest's id."""
-    roles = (DigestRole.OPEN, DigestRole.CLOSED)
-    digests = {r.notification.pk: r for r in records if r.notification.digest_role in roles}
+    kinds = (NotificationKind.OPEN_DIGEST, NotificationKind.CLOSED_DIGEST)
+    digests = {r.notification.pk: r for r in records if r.notification.kind in kinds}
     if not digests:
         return {}
     rows = SQL.rows("first_events", digests=list(digests), most=_SHOWN, sought=list(sought))

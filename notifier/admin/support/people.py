@@ -38,10 +38,8 @@ class AddressForm(theme.Form):
 
 
 def _address_question(recipient: Recipient) -> str:
-    own = recipient.addresses.filter(
-        state=AddressState.ACTIVE, channel__in=channels.WITH_ONE_ADDRESS
-    )
-    now = " and ".join(address.value for address in own.order_by("channel")) or "none"
+    own = recipient.addresses.filter(state=AddressState.ACTIVE, kind__in=channels.ONE_PER_PERSON)
+    now = " and ".join(address.value for address in own.order_by("kind")) or "none"
     return (
         f"They have {now}. Login codes will go to the new address, so whoever holds it can sign "
         "in as them: make sure that it is theirs. It starts unverified. Change it in the service "
@@ -134,10 +132,13 @@ class RecipientAdmin(LargeTableAdmin):
     ) -> str:
         channel, address = destinations.read_address(address, "address")
         spec = channels.of(channel)
-        old = recipient.addresses.filter(channel=channel, state=AddressState.ACTIVE).first()
+        old = recipient.addresses.filter(
+            kind=spec.address_kind or 0, state=AddressState.ACTIVE
+        ).first()
         if old and old.value.lower() == address.lower():
             raise Invalid("address", f"That is their {spec.address_noun} already.")
-        recipients.save(recipient.user_id, {spec.address_field: address})
+        [field] = (n for n, kind in channels.ADDRESS_FIELDS.items() if kind == spec.address_kind)
+        recipients.save(recipient.user_id, {field: address})
         changed = f"Their {spec.address_noun} was {old or 'missing'}, and is now {address}."
         if suppressions.covering([address]).exists():
             return Caveat(f"{changed} It is suppressed. Reason: {why}")

@@ -12,10 +12,9 @@ from django.contrib import admin
 from django.contrib.auth.backends import ModelBackend
 from django.http import HttpRequest
 
-from notifier import channels
 from notifier.admin import action_log
 from notifier.admin.support import missed, resending, suppressed, timeline
-from notifier.codes import AddressState, Channel
+from notifier.codes import AddressKind, AddressState, Channel
 from notifier.models import Address, Notification, Recipient
 from notifier.people import preferences, suppressions
 
@@ -28,7 +27,7 @@ _ADDRESSES_SHOWN = 120
 
 
 def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
-    addresses = list(recipient.addresses.order_by("state", "-channel", "-id"))
+    addresses = list(recipient.addresses.order_by("state", "-kind", "-id"))
     changes = list(recipient.preference_changes.order_by("id"))
     only, before = _number(request, "notification"), _number(request, "before")
     ids = [only] if only else timeline.newest_ids(recipient, limit=PAGE_SIZE + 1, before=before)
@@ -86,7 +85,7 @@ def _address_changers() -> list[str]:
 def _is_landline(address: Address) -> bool:
     """Where the country's numbering plan tells them from mobiles."""
     with suppress(phonenumbers.NumberParseException):
-        if address.channel == Channel.SMS:
+        if address.kind == AddressKind.PHONE:
             kind = phonenumbers.number_type(phonenumbers.parse(address.value))
             return kind == phonenumbers.PhoneNumberType.FIXED_LINE
     return False
@@ -104,7 +103,7 @@ def _addresses(addresses: Sequence[Address]) -> list[dict[str, Any]]:
             "text": timeline.shorten(address),
             "is_active": address.state == AddressState.ACTIVE,
             "is_landline": _is_landline(address),
-            "is_device": channels.of(address.channel).has_devices,
+            "is_device": address.kind == AddressKind.DEVICE,
             "suppressions": [
                 (s, suppressed.what_it_stops(s)) for s in covering if s.digest == digest
             ],

@@ -7,7 +7,7 @@ from django.db import transaction
 from notifier import channels
 from notifier.admin.support import destinations
 from notifier.admin.support.destinations import Destination
-from notifier.codes import AddressState, Channel, DigestRole
+from notifier.codes import AddressState, Channel, NotificationKind
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict, Invalid, Refusal
 from notifier.models import Caller, Notification
@@ -22,11 +22,11 @@ CALLER = "Resends by support"
 
 def obstacle(record: Record) -> str | None:
     notification = record.notification
-    if notification.recipient_id is None:
+    if notification.kind == NotificationKind.AUDIENCE:
         return "A reminder or a campaign cannot be sent again to one person."
-    if "testOfCampaignId" in (notification.origin or {}):
+    if notification.kind == NotificationKind.TEST:
         return "A campaign's test is sent from the campaign's page."
-    if notification.digest_role == DigestRole.EVENT:
+    if notification.kind == NotificationKind.DIGEST_ITEM:
         return "An event is sent again with its whole digest."
     if record.is_secret:
         return "A secret is not kept. They need to ask for a new one."
@@ -48,7 +48,11 @@ def record_of(notification: Notification) -> Record:
 def redirectable(notification: Notification) -> list[Channel]:
     """The channels on which a copy can be given another address."""
     used = (*notification.channels, notification.type.fallback_channel)
-    return [channel for channel in channels.WITH_ONE_ADDRESS if channel in used]
+    return [
+        s.channel
+        for s in channels.ALL
+        if s.address_kind in channels.ONE_PER_PERSON and s.channel in used
+    ]
 
 
 def destinations_of(record: Record, other: str = "") -> list[Destination]:
@@ -83,6 +87,7 @@ def resend(notification: Notification, *, seen: int, other: str = "") -> bool:
         to=to,
         locale=notification.locale,
         attachments=() if other and attachments.CHANNEL not in by else attachments.of(notification),
+        kind=NotificationKind.RESEND,
         origin={"resendOf": original},
     )
     before = copies.count(notification)
@@ -106,5 +111,5 @@ def _route(record: Record, other: str) -> tuple[list[Channel], dict[Channel, str
     one_off = record.recipient.addresses.filter(pk__in=used, state=AddressState.ONE_OFF)
     return (
         [Channel(channel) for channel in record.notification.channels],
-        {Channel(address.channel): address.value for address in one_off.order_by("channel")},
+        {address.default_channel: address.value for address in one_off.order_by("kind")},
     )

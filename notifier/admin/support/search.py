@@ -87,10 +87,10 @@ def _clues(text: str) -> Iterator[tuple[int, str, int | None]]:
     for pk in Recipient.objects.filter(user_id=text).values_list("pk", flat=True):
         yield pk, "User id", None
     if wanted := spellings(text):
-        for pk, channel, state in SQL.rows("owners", spellings=sorted(wanted), limit=LIMIT):
-            kind = channels.of(channel).address_noun
+        for pk, kind, state in SQL.rows("owners", spellings=sorted(wanted), limit=LIMIT):
+            noun = channels.default_for(kind).address_noun
             label = {AddressState.ACTIVE: "Their", AddressState.ONE_OFF: "A one-off"}
-            yield pk, f"{label.get(state, 'A former')} {kind}", None
+            yield pk, f"{label.get(state, 'A former')} {noun}", None
     devices = recipients.devices().filter(value__in={text, values.device_token(text, "apns")})
     for pk in devices.values_list("recipient", flat=True):
         yield pk, "Device token", None

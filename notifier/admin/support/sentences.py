@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from notifier import accounts, channels
 from notifier.admin.display import when
-from notifier.codes import Channel, DigestRole, Priority, Reason, Status
+from notifier.codes import Channel, NotificationKind, Priority, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.models import Event, Pending, Preference, PreferenceChange
 from notifier.notifications.history import Line, Record
@@ -164,7 +164,7 @@ def _waiting(record: Record, line: Line, cause: str, events: Sequence[Event]) ->
     later = due_at if due_at and due_at > now else None
     if line.reason:
         return f"To be tried again{f' on {when(later)}' if later else ''}: {cause}"
-    if notification.digest_role == DigestRole.OPEN and notification.send_at > now:
+    if notification.kind == NotificationKind.OPEN_DIGEST and notification.send_at > now:
         return f"Gathering events, and waiting for {_by_their_clock(record)}"
     if notification.send_at > now:
         return f"Scheduled for {when(notification.send_at)}"

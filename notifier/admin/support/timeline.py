@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from notifier import channels
 from notifier.admin import display, origins, previews
 from notifier.admin.support import as_sent, digests, sentences
 from notifier.channels.content import Content
-from notifier.codes import Channel, Status
+from notifier.codes import AddressKind, Channel, NotificationKind, PendingKind, Status
 from notifier.inbox import items
 from notifier.models import Address, Event, PreferenceChange, Recipient, Template
 from notifier.notifications import attachments, history
@@ -75,7 +74,7 @@ def status_badge(status: int) -> str:
 
 
 def shorten(address: Address) -> str:
-    is_long = channels.of(address.channel).has_devices and len(address.value) > 28
+    is_long = address.kind == AddressKind.DEVICE and len(address.value) > 28
     return f"{address.value[:16]}…{address.value[-8:]}" if is_long else address.value
 
 
@@ -189,12 +188,16 @@ def _most_telling(lines: list[Line], most: int) -> list[Line]:
 
 def _moment(record: Record) -> datetime:
     """When it was asked for or, within an audience, when their turn came."""
-    if record.notification.recipient_id:
+    if record.notification.kind != NotificationKind.AUDIENCE:
         return record.notification.created_at
     return min(line.delivery.claimed_at for line in record.lines if line.delivery)
 
 
 def _fallback(record: Record) -> str:
     shown = {line.channel for line in record.lines}
-    rows = [row for row in record.waiting if row.fallback and row.channel not in shown]
+    rows = [
+        row
+        for row in record.waiting
+        if row.kind == PendingKind.FALLBACK and row.channel not in shown
+    ]
     return Channel(rows[0].channel).label if rows and not record.final else ""

@@ -2,7 +2,7 @@
 -- A send to an audience has its place at this person's turn, which may be long after it was made.
 WITH singles AS (
     SELECT id, created_at AS at FROM notifier_notification
-    WHERE recipient_id = %(recipient)s AND digest_role <> {DigestRole.EVENT}
+    WHERE recipient_id = %(recipient)s AND kind <> {NotificationKind.DIGEST_ITEM}
 ), own AS (
     TABLE singles
     UNION ALL

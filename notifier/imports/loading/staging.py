@@ -6,14 +6,14 @@ from typing import NamedTuple
 from django.db import connection
 
 from notifier.channels import ADDRESS_FIELDS
-from notifier.codes import Channel
+from notifier.codes import AddressKind
 from notifier.imports.loading import people
 from notifier.imports.loading.people import Device, Person
 
 # No cleaned value holds a control character, so one can stand for NULL until the text is escaped.
 _NULL = "\0"
-_PUSH = str(Channel.PUSH.value)
-_ADDRESSES = [(name, f"{name}Verified", str(c.value)) for name, c in ADDRESS_FIELDS.items()]
+_DEVICE = str(AddressKind.DEVICE.value)
+_ADDRESSES = [(name, f"{name}Verified", str(k.value)) for name, k in ADDRESS_FIELDS.items()]
 
 
 class Batch(NamedTuple):
@@ -69,11 +69,11 @@ def _addresses(persons: Collection[Person], devices: Iterable[tuple[str, Device]
         devices_of.setdefault(user_id, []).append(device)
     for place, person in enumerate(persons, 1):
         for token, platform, app in devices_of.get(person["userId"], ()):
-            yield f"{place}\t{_PUSH}\t{token}\t{_NULL}\t{platform or _NULL}\t{app or _NULL}"
-        for name, flag, channel in _ADDRESSES:
+            yield f"{place}\t{_DEVICE}\t{token}\t{_NULL}\t{platform or _NULL}\t{app or _NULL}"
+        for name, flag, kind in _ADDRESSES:
             if name in person or flag in person:
                 value, verified = person.get(name, _NULL), person.get(flag, _NULL)
-                yield f"{place}\t{channel}\t{value}\t{verified}\t{_NULL}\t{_NULL}"
+                yield f"{place}\t{kind}\t{value}\t{verified}\t{_NULL}\t{_NULL}"
 
 
 def _numbered(lines: Iterable[str]) -> bytes:

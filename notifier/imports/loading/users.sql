@@ -13,7 +13,7 @@ CREATE TEMPORARY TABLE staged_people (
     attributes jsonb, attribute_bytes int
 ) ON COMMIT DROP;
 CREATE TEMPORARY TABLE staged_addresses (
-    line int, place int, channel smallint, value text, verified bool, platform text, app text
+    line int, place int, kind smallint, value text, verified bool, platform text, app text
 ) ON COMMIT DROP
 
 -- name: unstage
@@ -75,41 +75,41 @@ CREATE TEMPORARY TABLE held ON COMMIT DROP AS
 WITH s AS NOT MATERIALIZED (
     SELECT *, (%(known)s::bigint[])[place] AS recipient FROM staged_addresses
 )
-SELECT s.line, a.id, a.recipient_id, a.channel,
+SELECT s.line, a.id, a.recipient_id, a.kind,
     coalesce(lower(a.value COLLATE "C") = lower(s.value COLLATE "C"), true) AS stays,
     a.verified <> s.verified AS differs, coalesce(s.verified, a.verified) AS verified,
     '' AS platform, '' AS app
 FROM s CROSS JOIN LATERAL (
-    SELECT id, recipient_id, channel, value, verified FROM notifier_address
-    WHERE recipient_id = s.recipient AND channel = s.channel
-        AND state = {AddressState.ACTIVE} AND channel IN ({channels.WITH_ONE_ADDRESS})
+    SELECT id, recipient_id, kind, value, verified FROM notifier_address
+    WHERE recipient_id = s.recipient AND kind = s.kind
+        AND state = {AddressState.ACTIVE} AND kind IN ({channels.ONE_PER_PERSON})
     OFFSET 0
 ) a
-WHERE s.channel IN ({channels.WITH_ONE_ADDRESS}) AND s.recipient <> 0
+WHERE s.kind IN ({channels.ONE_PER_PERSON}) AND s.recipient <> 0
 UNION ALL
-SELECT s.line, a.id, a.recipient_id, a.channel, a.recipient_id = s.recipient,
+SELECT s.line, a.id, a.recipient_id, a.kind, a.recipient_id = s.recipient,
     a.platform <> s.platform OR a.app <> s.app, false,
     coalesce(s.platform, a.platform), coalesce(s.app, a.app)
 FROM s CROSS JOIN LATERAL (
-    SELECT id, recipient_id, channel, platform, app FROM notifier_address
-    WHERE value = s.value AND channel = {Channel.PUSH}
+    SELECT id, recipient_id, kind, platform, app FROM notifier_address
+    WHERE value = s.value AND kind = {AddressKind.DEVICE}
         AND state IN ({AddressState.ACTIVE}, {AddressState.DEAD})
     OFFSET 0
 ) a
-WHERE s.channel = {Channel.PUSH};
+WHERE s.kind = {AddressKind.DEVICE};
 
 UPDATE notifier_address SET state = {AddressState.REMOVED}
 WHERE id = ANY (ARRAY(SELECT id FROM held WHERE NOT stays));
 
-INSERT INTO notifier_address (id, recipient_id, channel, value, verified, platform, app)
-SELECT id, recipient_id, channel, '', verified, platform, app FROM held WHERE stays AND differs
+INSERT INTO notifier_address (id, recipient_id, kind, value, verified, platform, app)
+SELECT id, recipient_id, kind, '', verified, platform, app FROM held WHERE stays AND differs
 ON CONFLICT (id) DO UPDATE SET
     verified = excluded.verified, platform = excluded.platform, app = excluded.app;
 
 -- In order, since of the devices that come together the one with the lowest id counts as oldest.
-INSERT INTO notifier_address (recipient_id, channel, value, verified, platform, app)
-SELECT (%(ids)s::bigint[])[s.place], s.channel, s.value, coalesce(s.verified, false),
-    coalesce(held.platform, s.platform, CASE s.channel WHEN {Channel.PUSH} THEN 'fcm' ELSE '' END),
+INSERT INTO notifier_address (recipient_id, kind, value, verified, platform, app)
+SELECT (%(ids)s::bigint[])[s.place], s.kind, s.value, coalesce(s.verified, false),
+    coalesce(held.platform, s.platform, CASE s.kind WHEN {AddressKind.DEVICE} THEN 'fcm' ELSE '' END),
     coalesce(held.app, s.app, '')
 FROM staged_addresses s LEFT JOIN held USING (line)
 WHERE s.value IS NOT NULL AND held.stays IS NOT TRUE
@@ -122,11 +122,11 @@ SET LOCAL lock_timeout TO DEFAULT
 SELECT place FROM (
     SELECT s.place, (%(known)s::bigint[])[s.place] AS recipient, count(*) AS gained
     FROM staged_addresses s LEFT JOIN held USING (line)
-    WHERE s.channel = {Channel.PUSH} AND held.stays IS NOT TRUE
+    WHERE s.kind = {AddressKind.DEVICE} AND held.stays IS NOT TRUE
     GROUP BY s.place
 ) AS person
 WHERE %(limit)s < CASE recipient WHEN 0 THEN gained ELSE (
-    SELECT count(*) FILTER (WHERE channel = {Channel.PUSH} AND state = {AddressState.ACTIVE})
+    SELECT count(*) FILTER (WHERE kind = {AddressKind.DEVICE} AND state = {AddressState.ACTIVE})
     FROM notifier_address WHERE recipient_id = person.recipient
 ) END
 

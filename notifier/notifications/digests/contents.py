@@ -11,11 +11,11 @@ from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from notifier import deliveries
-from notifier.codes import NOT_REACHED, DigestRole, Reason, Status
+from notifier import deliveries, pending
+from notifier.codes import NOT_REACHED, NotificationKind, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.models import DigestEvent, Notification, Pending
-from notifier.notifications import settling, work_list
+from notifier.notifications import settling
 from notifier.notifications.digests.rules import MAX_ITEMS_BYTES
 from notifier.notifications.settling import Single
 from notifier.sql import Statements
@@ -32,8 +32,8 @@ def make_ready(notifications: Iterable[Notification]) -> None:
     stale = {
         n.pk: n
         for n in notifications
-        if n.digest_role == DigestRole.OPEN
-        or (n.digest_role == DigestRole.CLOSED and n.expires_at <= soon)
+        if n.kind == NotificationKind.OPEN_DIGEST
+        or (n.kind == NotificationKind.CLOSED_DIGEST and n.expires_at <= soon)
     }
     if not stale:
         return
@@ -42,9 +42,9 @@ def make_ready(notifications: Iterable[Notification]) -> None:
         digests = _changeable(settling.lock(stale))
         expired = SQL.rows("leave_out_expired", digests=[d.id for d in digests], soon=soon)
         settling.finish([event for event, _ in expired])
-        closing = {digest.id for digest in digests if digest.digest_role == DigestRole.OPEN}
+        closing = {digest.id for digest in digests if digest.kind == NotificationKind.OPEN_DIGEST}
         _fill(closing | {digest for _, digest in expired})
-    changing = ("digest_role", "data", "revision", "expires_at", "cancelled_at")
+    changing = ("kind", "data", "revision", "expires_at", "cancelled_at")
     for row in Notification.objects.filter(pk__in=stale).values("id", *changing):
         vars(stale[row["id"]]).update(row)
 
@@ -55,7 +55,7 @@ def cancel_event(event: Notification) -> None:
     link = DigestEvent.objects.filter(notification=event, left_out=Reason.NONE)
     for digest in _changeable(settling.lock(link.values_list("digest", flat=True))):
         rows = Pending.objects.filter(notification_id=digest.id)
-        is_closed = digest.digest_role == DigestRole.CLOSED
+        is_closed = digest.kind == NotificationKind.CLOSED_DIGEST
         # A worker that holds a row has read the items. Once the rows are locked, none can take one.
         if is_closed and any(list(rows.select_for_update().values_list("lease_id", flat=True))):
             return
@@ -68,12 +68,12 @@ def cancel_event(event: Notification) -> None:
         if is_closed or is_empty:
             _fill([digest.id])
         if is_empty:
-            work_list.hurry(rows)
+            pending.expedite(rows)
 
 
 def _changeable(digests: list[Single]) -> list[Single]:
     unfinished = [digest for digest in digests if not digest.finished]
-    closed = [digest for digest in unfinished if digest.digest_role == DigestRole.CLOSED]
+    closed = [digest for digest in unfinished if digest.kind == NotificationKind.CLOSED_DIGEST]
     made = deliveries.find((digest.recipient, digest.id, digest.day) for digest in closed)
     return [d for d in unfinished if not any(map(_may_have_arrived, made[d.recipient, d.id]))]
 

@@ -17,7 +17,7 @@ RETURNING notification_id, digest_id
 -- name: fill
 -- The new revision holds back whatever a worker has rendered from the earlier items.
 UPDATE notifier_notification digest
-SET digest_role = {DigestRole.CLOSED}, revision = revision + 1, (data, expires_at, cancelled_at) = (
+SET kind = {NotificationKind.CLOSED_DIGEST}, revision = revision + 1, (data, expires_at, cancelled_at) = (
     SELECT
         jsonb_build_object('count', count(*), 'items', ARRAY(
             SELECT data FROM (

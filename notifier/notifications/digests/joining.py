@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from django.conf import settings
 
-from notifier.codes import Channel, DigestRole, Reason
+from notifier.codes import Channel, NotificationKind, Reason
 from notifier.errors import Invalid, Refusal
 from notifier.models import Caller, Digest, DigestEvent, NotificationType
 from notifier.notifications import settling, storing
@@ -58,7 +58,7 @@ def plan_event(
     key = rule.key, rule.key_in(request.data)
     shared = person.id, type.pk, key, plan.channels, plan.fallback, request.locale
     group = UUID(bytes=sha256(json.dumps(shared).encode()).digest()[:16])
-    plan.digest_role = DigestRole.EVENT
+    plan.kind = NotificationKind.DIGEST_ITEM
     return EventPlan(**vars(plan), rule=rule, person=person, group=group)
 
 
@@ -139,7 +139,7 @@ def _open(opened: dict[Key, tuple[_Open, EventPlan]]) -> None:
     for key, (digest, first) in opened.items():
         asked = first.request
         request = Request(asked.user_id, asked.type, key.idempotency_key, locale=asked.locale)
-        plan = replace(first, request=request, digest_role=DigestRole.OPEN)
+        plan = replace(first, request=request, kind=NotificationKind.OPEN_DIGEST)
         plans[key] = _due_with(digest, plan)
     for key, (notification, _) in storing.store(None, plans).items():
         opened[key][0].id = notification

@@ -24,5 +24,5 @@ FROM (
 ) AS d
 CROSS JOIN LATERAL (
     SELECT wording_id FROM notifier_notification
-    WHERE id = d.notification_id AND digest_role = {DigestRole.OPEN} FOR NO KEY UPDATE
+    WHERE id = d.notification_id AND kind = {NotificationKind.OPEN_DIGEST} FOR NO KEY UPDATE
 ) AS n

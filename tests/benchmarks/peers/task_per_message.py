@@ -28,7 +28,7 @@ def client(folder):
 def send(url, folder, number):
     from notifier.models import Address, Event
 
-    address = Address.objects.get(recipient=number, channel=1)
+    address = Address.objects.get(recipient=number, kind=1)
     key = Event.columns((0, 0, 1, address.pk, date(2000, 1, 1)))
     record = Event.objects.create(**key, kind="attempt", status=2)
     body = orjson.dumps({"message": message(number) | {"token": address.value}})

@@ -6,7 +6,8 @@ WITH lease AS (
     SELECT FROM notifier_lease WHERE id = %(lease)s FOR KEY SHARE
 ), run AS MATERIALIZED (
     SELECT given.position, given.notification, given.chunk, t.id AS type, t.key, t.mandatory,
-        t.default_enabled, CASE WHEN NOT n.is_test THEN t.cap_count END AS cap_count, t.cap_seconds,
+        t.default_enabled, t.cap_seconds,
+        CASE WHEN n.kind <> {NotificationKind.TEST} THEN t.cap_count END AS cap_count,
         CASE
             WHEN n.id IS NULL OR NOT EXISTS (SELECT FROM lease) THEN -1
             WHEN n.cancelled_at IS NOT NULL THEN {Reason.CANCELLED}
@@ -19,7 +20,7 @@ WITH lease AS (
         %(notifications)s::bigint[], %(revisions)s::int[], %(fanouts)s::int[], %(chunks)s::int[]
     ) WITH ORDINALITY AS given (notification, revision, fanout, chunk, position)
     LEFT JOIN LATERAL (
-        SELECT id, type_id, is_test, cancelled_at, expires_at, paused, revision
+        SELECT id, type_id, kind, cancelled_at, expires_at, paused, revision
         FROM notifier_notification WHERE id = given.notification OFFSET 0
     ) AS n ON true
     LEFT JOIN notifier_notificationtype t ON t.id = n.type_id
@@ -45,7 +46,7 @@ WITH lease AS (
             ) THEN {Reason.OPTED_OUT}
             WHEN %(channel)s IN ({channels.SUPPRESSIBLE}) AND EXISTS (
                 SELECT FROM notifier_suppression
-                WHERE digest = {address_digest}
+                WHERE channel = %(channel)s AND digest = {address_digest}
                     AND (NOT run.mandatory OR sender IN ('*', %(sender)s))
                 OFFSET 0
             ) THEN {Reason.SUPPRESSED}
@@ -134,3 +135,118 @@ WITH lease AS (
 )
 SELECT position, reason FROM decided
 WHERE reason <> 0 OR (recipient, notification, address) NOT IN (TABLE written)
+
+-- name: accept
+-- `record` for the case that all rows share their values. `message_ids` is an object, by address.
+-- The subqueries hide their values from the planner, which so takes the index on a new partition too.
+WITH given AS MATERIALIZED (
+    SELECT %(recipients)s::bigint[] AS recipients, %(message_ids)s::jsonb AS message_ids
+), changed AS (
+    UPDATE notifier_delivery SET status = {Status.SENT}, confirmed = %(confirmed)s,
+        message_id = coalesce((SELECT message_ids FROM given) ->> address::text, message_id)
+    WHERE recipient = ANY((SELECT recipients FROM given)::bigint[])
+        AND notification = %(notification)s AND channel = %(channel)s AND day = %(day)s
+        AND lease = %(lease)s AND status = {Status.SENDING}
+        AND (SELECT message_ids FROM given) ? address::text
+    RETURNING address
+)
+SELECT address::bigint FROM given, jsonb_object_keys(message_ids) AS address
+WHERE address::bigint NOT IN (TABLE changed)
+
+-- name: record, prepared
+-- Returns the rows that were no longer this worker's to change. Every row exists, but an upsert
+-- always probes the index, while UPDATE ... FROM scans a new partition that has no statistics.
+WITH given AS MATERIALIZED (
+    SELECT * FROM ROWS FROM (
+        unnest(%(recipients)s::bigint[]), unnest(%(notifications)s::bigint[]),
+        unnest(%(addresses)s::bigint[]), unnest(%(leases)s::bigint[]), unnest(%(statuses)s::int[]),
+        unnest(%(reasons)s::int[]), unnest(%(attempts)s::int[]), unnest(%(resends)s::bool[]),
+        unnest(%(confirmed)s::bool[]), json_array_elements_text(%(message_ids)s::json)
+    ) WITH ORDINALITY AS given (
+        recipient, notification, address, lease, status, reason, attempts, resend, confirmed,
+        message_id, position
+    )
+), changed AS (
+    INSERT INTO notifier_delivery AS d (
+        recipient, notification, channel, address, day, lease, status, reason, attempts, resend,
+        confirmed, message_id, claimed_at, chunk, template, account
+    )
+    SELECT recipient, notification, %(channel)s, address, %(day)s, lease, status, reason, attempts,
+        resend, confirmed, message_id, statement_timestamp(), 0, 0, 0
+    FROM given
+    ON CONFLICT (recipient, notification, channel, address, day) DO UPDATE SET
+        status = excluded.status, reason = excluded.reason, attempts = excluded.attempts,
+        resend = d.resend OR excluded.resend, confirmed = excluded.confirmed,
+        message_id = coalesce(excluded.message_id, d.message_id)
+    WHERE d.lease = excluded.lease AND d.status = {Status.SENDING}
+    RETURNING recipient, notification, address
+)
+SELECT position FROM given WHERE (recipient, notification, address) NOT IN (TABLE changed)
+
+-- name: deliver_to_inbox, prepared
+-- Every row exists, but an upsert always probes the index, while UPDATE ... FROM may scan the day.
+INSERT INTO notifier_delivery (
+    recipient, notification, channel, address, day, lease, claimed_at, chunk, template, status,
+    reason, attempts, account, resend
+)
+SELECT recipient, notification, {Channel.INBOX}, %(address)s, %(day)s, 0, statement_timestamp(),
+    0, 0, 0, 0, 0, 0, false
+FROM unnest(%(recipients)s::bigint[], %(notifications)s::bigint[]) AS given (recipient, notification)
+ON CONFLICT (recipient, notification, channel, address, day)
+DO UPDATE SET status = {Status.DELIVERED}, confirmed = true
+
+-- name: store
+UPDATE notifier_delivery
+SET status = %(status)s, reason = %(reason)s, attempts = %(attempts)s, resend = %(resend)s,
+    confirmed = %(confirmed)s, message_id = %(message_id)s
+WHERE (recipient, notification, channel, address, day)
+    = (%(recipient)s, %(notification)s, %(channel)s, %(address)s, %(day)s)
+
+-- name: queue_callback
+-- Until a notification has finished, its first callback is still to come. A digest's news is
+-- for the callers of its events.
+INSERT INTO notifier_callback (caller_id, notification_id, recipient_id, kind)
+SELECT caller_id, id, recipient_id, 'notification.updated' FROM notifier_notification
+WHERE id = ANY(%(notification)s::bigint || ARRAY(
+        SELECT notification_id FROM notifier_digestevent
+        WHERE digest_id = %(notification)s AND left_out = {Reason.NONE}
+    )) AND finished_at IS NOT NULL
+    AND (SELECT callback_url <> '' FROM notifier_caller WHERE id = caller_id)
+
+-- name: restart
+-- An upsert always probes the index, while UPDATE ... FROM may scan the whole partition.
+-- A message whose outcome is unknown goes again as a copy.
+WITH restarted AS (
+    INSERT INTO notifier_delivery AS d (
+        recipient, notification, channel, address, day, status, lease, claimed_at, chunk, template,
+        reason, attempts, account, resend
+    )
+    SELECT recipient, %(notification)s, channel, address, %(day)s, status, 0, now(), 0, 0, 0, 0, 0,
+        false
+    FROM unnest(
+        %(recipients)s::bigint[], %(channels)s::int[], %(addresses)s::bigint[], %(statuses)s::int[]
+    ) AS given (recipient, channel, address, status)
+    ON CONFLICT (recipient, notification, channel, address, day) DO UPDATE
+    SET status = {Status.PENDING}, reason = {Reason.REPLAYED}, resend = d.status = {Status.UNKNOWN}
+    WHERE d.status = excluded.status
+    RETURNING recipient, notification, channel, address, chunk, attempts
+), no_longer_dead AS (
+    DELETE FROM notifier_deadletter WHERE id = ANY(ARRAY(
+        SELECT (
+            SELECT id FROM notifier_deadletter
+            WHERE (recipient_id, notification_id, channel, address_id)
+                = (r.recipient, r.notification, r.channel, r.address)
+        ) FROM restarted r
+    ))
+)
+SELECT recipient, channel, address, chunk, attempts FROM restarted
+
+-- name: delete_unaddressed
+-- These failed before an address was chosen. The replay writes a row for each address instead.
+DELETE FROM notifier_delivery
+WHERE recipient = ANY(%(recipients)s::bigint[]) AND notification = %(notification)s
+    AND day = %(day)s AND address = 0 AND status = {Status.PENDING}
+
+-- name: anonymize
+UPDATE notifier_delivery SET message_id = NULL, facts = NULL
+WHERE recipient = ANY(%(recipients)s::bigint[])
