@@ -1,16 +1,20 @@
 PYTHON ?= python3
-# Tests mostly wait, so this pays even on two cores. Each process starts its own services.
+# Tests often wait, so this pays even on two cores. Each process starts its own services.
 TEST_PROCESSES ?= 3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/pytest --numprocesses $(TEST_PROCESSES) --dist loadgroup --no-loadscope-reorder
 
-.PHONY: run test install lint bench drills
+.PHONY: run test test-all install lint bench drills
 
 run: .venv/runtime
 	$(BIN)/notifier up --demo $(ARGS)
 
 test: .venv/development
-	$(BIN)/pytest --numprocesses $(TEST_PROCESSES) --dist loadgroup --no-loadscope-reorder $(ARGS)
+	$(PYTEST) $(ARGS)
+
+test-all: test
+	$(PYTEST) tests/acceptance tests/browser tests/packaging tests/upgrade $(ARGS)
 
 install: .venv/development
 

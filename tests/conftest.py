@@ -1,4 +1,8 @@
+import fcntl
 import gc
+import os
+import subprocess
+from contextlib import contextmanager
 
 import dj_database_url
 import pytest
@@ -42,23 +46,44 @@ def shared_sandbox(tmp_path_factory, site_port):
         yield sandbox
 
 
-@pytest.fixture(scope="session")
-def django_db_setup(tmp_path_factory, django_db_blocker):
-    folder = DataFolder(tmp_path_factory.mktemp("services"))
+@contextmanager
+def _running_postgres(folder):
     supervisor = Supervisor(folder)
     with folder.lock():
         try:
             server = dj_database_url.parse(services.start_postgres(folder, supervisor))
             settings.DATABASES["default"] |= {key: server[key] for key in ("PORT", "PASSWORD")}
+            yield supervisor
+        finally:
+            connection.close()
+            supervisor.stop(services.NAMES, patience=10)
+
+
+def _migrated_folder(tmp_path_factory):
+    """The data of a migrated server. The first test process makes it, and all take a copy."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with (shared / "migrated.lock").open("w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        if not (shared / "migrated").exists():
+            with _running_postgres(DataFolder(shared / "migrating")), connection.cursor() as cursor:
+                # This database is thrown away, so no commit need wait for the disk.
+                cursor.execute("ALTER SYSTEM SET fsync = off")
+                cursor.execute("SELECT pg_reload_conf()")
+                call_command("migrate", verbosity=0)
+            (shared / "migrating").rename(shared / "migrated")
+    # Unlike shutil, cp keeps the owner, which PostgreSQL insists on.
+    subprocess.run(["cp", "-a", shared / "migrated", base / "services"], check=True)
+    return DataFolder(base / "services")
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(tmp_path_factory, django_db_blocker):
+    with django_db_blocker.unblock():
+        folder = _migrated_folder(tmp_path_factory)
+        with _running_postgres(folder) as supervisor:
             url = services.start_redis(folder, supervisor)
             settings.REDIS_URL = settings.CACHES["default"]["LOCATION"] = url
             current_app.conf.broker_url = url
-            with django_db_blocker.unblock():
-                with connection.cursor() as cursor:
-                    # This database is thrown away, so no commit need wait for the disk.
-                    cursor.execute("ALTER SYSTEM SET fsync = off")
-                    cursor.execute("SELECT pg_reload_conf()")
-                call_command("migrate", verbosity=0)
-            yield
-        finally:
-            supervisor.stop(services.NAMES, patience=10)
+            with django_db_blocker.block():
+                yield

@@ -71,7 +71,7 @@ class Recorder:
         """Waits for every batch to close. False if one has not."""
         deadline = time.monotonic() + timeout
         while self._batches and time.monotonic() < deadline:
-            time.sleep(0.01)
+            time.sleep(0.002)
         return not self._batches
 
     def _run(self) -> None:

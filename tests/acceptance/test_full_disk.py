@@ -27,7 +27,7 @@ def test_a_full_disk_is_not_ready_and_all_carries_on_once_there_is_room(small_di
 
     with Stack(small_disk / "stack") as stack:
         api, supervisor = stack.api, psutil.Process(stack.process.pid)
-        user, worker = api.user(), stack.family("critical.sms")[0]
+        user, worker = api.user(), stack.leader("critical.sms")
         before = {child.pid for child in supervisor.children()}
         with suppress(OSError), (small_disk / "filler").open("wb", buffering=0) as filler:
             while True:

@@ -33,7 +33,7 @@ def test_sigterm_lets_a_worker_hear_the_answers_to_its_calls(stack, api, sandbox
     ids = send_many(api, api.user(), api.define(onUnknown="hold"), 20)
     wait_until(lambda: sandbox.stats("fcm")["taken"] == 20)
 
-    stack.family("transactional.push")[0].terminate()
+    stack.leader("transactional.push").terminate()
 
     assert {api.final(id)["status"] for id in ids} == {"sent"}
     assert sandbox.stats("fcm")["taken"] == 20
@@ -119,14 +119,14 @@ def test_a_code_accepted_without_redis_goes_out_when_it_is_back(stack, api, sand
         return (stack.folder / "logs/critical.sms.log").read_text().count("Waiting for Redis")
 
     user, before = api.user(), tries()
-    worker = stack.family("critical.sms")[0]
+    worker = stack.leader("critical.sms")
     with stack.without_restarts():
-        stack.family("redis")[0].send_signal(signal.SIGKILL)
+        stack.leader("redis").send_signal(signal.SIGKILL)
         code = api.notify(user, "login_code", {"code": "1"})
         wait_until(lambda: tries() > before)
 
     assert api.final(code)["status"] == "delivered"
-    assert stack.family("critical.sms")[0] == worker
+    assert stack.leader("critical.sms") == worker
 
 
 def test_the_tidy_command_has_every_step(stack):

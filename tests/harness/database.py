@@ -43,5 +43,6 @@ def _replace_rows(rows):
         cursor.execute(connection.ops.compose_sql(script, list(rows.values())))
 
 
+@cache
 def _tables():
     return set(connection.introspection.table_names()) - _KEPT_TABLES

@@ -1,3 +1,4 @@
+from urllib.parse import quote
 from uuid import uuid4
 
 from tests.harness.campaigns import Campaign
@@ -23,7 +24,7 @@ def inbox_campaign(api, audience, parts=HELLO, **more):
 
 
 def items(api, user_id, query=""):
-    return api.get(f"/users/{user_id}/inbox{query}")
+    return api.get(f"/users/{quote(user_id, safe='%')}/inbox{query}")
 
 
 def bodies(api, user_id, query=""):

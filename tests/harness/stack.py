@@ -95,6 +95,10 @@ class Stack:
                 return [process, *process.children(recursive=True)]
         return []
 
+    def leader(self, name):
+        """The live process of this name. It waits for one that is being restarted."""
+        return wait_until(lambda: self.family(name))[0]
+
     def signal(self, name, number=signal.SIGKILL):
         """Signals one of the stack's processes, with its children."""
         self.wait_ready()

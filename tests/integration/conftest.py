@@ -1,5 +1,6 @@
 """A real PostgreSQL, Redis and sandbox. Tests commit, as the product does, and start empty."""
 
+from datetime import timedelta
 from math import inf
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from notifier import accounts
 from notifier.api import api_keys
 from notifier.models import Scope
+from notifier.notifications import plans
 from notifier.runtime import redis_client
 from notifier.sending import recorder, streams
 from tests.factories import CallerFactory
@@ -32,6 +34,13 @@ def full_looks(monkeypatch):
     streams._memories.clear()
 
 
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    """The recorder waits for outcomes to gather, which only costs time here."""
+    monkeypatch.setattr(recorder, "_LINGER_SECONDS", 0.002)
+    monkeypatch.setattr(recorder, "_CHUNKS_LINGER_SECONDS", 0.002)
+
+
 @pytest.fixture
 def sandbox(shared_sandbox, settings):
     shared_sandbox.reset()
@@ -49,3 +58,9 @@ def api():
 @pytest.fixture
 def workers(sandbox):
     return Workers()
+
+
+@pytest.fixture
+def no_receipt_wait(monkeypatch):
+    """A login code would otherwise stay open for 15 s, for a receipt that never comes here."""
+    monkeypatch.setattr(plans, "_RECEIPT_WAIT", timedelta(0))

@@ -14,6 +14,7 @@ def waiting():
     return {line.queue: line for line in backlog.by_queue() if line.waiting}
 
 
+@pytest.mark.usefixtures("no_receipt_wait")
 def test_backlog_counts_what_is_due_and_not_what_is_planned(api, workers):
     user = api.user()
     code = api.notify(user, "login_code", {"code": "123456"})

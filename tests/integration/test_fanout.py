@@ -6,7 +6,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from notifier import accounts
-from notifier.codes import Channel, FanoutState, Status
+from notifier.codes import AddressKind, Channel, FanoutState, Status
 from notifier.deliveries import writes
 from notifier.fanout import control, counts, planning
 from notifier.models import Account, Chunk, Notification, NotificationType, Recipient
@@ -105,6 +105,7 @@ def test_loading_people_reads_only_their_own_addresses_on_a_fresh_table(api):
     parameters = {
         "recipients": ids,
         "channel": Channel.PUSH.value,
+        "address_kind": AddressKind.DEVICE.value,
         "named": [],
         "attributes": False,
         "profile": True,

@@ -1,5 +1,7 @@
 """What an app's backend does with an inbox."""
 
+from urllib.parse import quote
+
 import pytest
 from requests.utils import parse_header_links
 
@@ -15,7 +17,7 @@ def send(api, workers):
     type = inbox_type(api, {"title": "", "body": "{{ text }}"})
 
     def send(user_id, texts, **more):
-        api.call("PUT", f"/users/{user_id}", {})
+        api.call("PUT", f"/users/{quote(user_id, safe='')}", {})
         for text in texts:
             api.notify({"userId": user_id}, type, {"text": text}, **more)
         workers.run_until(lambda: more or set(texts) <= set(bodies(api, user_id)))

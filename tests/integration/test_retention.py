@@ -135,6 +135,7 @@ def test_a_send_scheduled_long_ago_for_tomorrow_stays(api):
 
 
 @pytest.mark.parametrize("kept_days", [1, 90])
+@pytest.mark.usefixtures("no_receipt_wait")
 def test_a_one_off_address_goes_with_its_delivery(api, workers, settings, kept_days):
     settings.NOTIFIER_RETENTION_DAYS = kept_days
     user, to = api.user(), {"phone": "+12025550143", "email": "unused@example.com"}

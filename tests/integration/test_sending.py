@@ -1,7 +1,6 @@
 from datetime import date
 
 import pytest
-from django.db import connection
 from django.db.models.functions import Now
 
 from notifier.models import DeadLetter, Notification, NotificationType, Pending
@@ -65,6 +64,7 @@ def test_a_charge_goes_by_the_first_channel_that_the_person_has(api, workers):
     ]
 
 
+@pytest.mark.usefixtures("no_receipt_wait")
 def test_a_code_for_one_address_goes_nowhere_else(api, workers, sandbox):
     user = api.user()
     workers.finish(api, api.notify(user, "login_code", {"code": "1"}, to={"phone": "+12025550199"}))
@@ -168,19 +168,3 @@ def test_an_address_given_for_one_message_is_the_first_that_the_person_has(api, 
     workers.finish(api, api.notify(api.user(email=None), "payment_charged", CHARGE, **given))
 
     assert [message["to"] for message in sandbox.messages()] == ["+12025550199"]
-
-
-@pytest.mark.parametrize("table", ["notifier_notificationtype", "notifier_delivery"])
-def test_a_column_added_under_running_code_changes_nothing(api, workers, sandbox, table):
-    user, type = api.user(), api.define(["email"], retrySeconds=0.01)
-    workers.finish(api, api.notify(user, type))
-    with connection.cursor() as cursor:
-        cursor.execute(f"ALTER TABLE {table} ADD COLUMN from_the_future text")
-        try:
-            sandbox.switch("smtp", fault="error", faultCalls=1)
-            ended = workers.finish(api, api.notify(user, type))
-        finally:
-            cursor.execute(f"ALTER TABLE {table} DROP COLUMN from_the_future")
-
-    assert outcomes(ended) == [("email", "sent", None)]
-    assert len(sandbox.messages()) == 2

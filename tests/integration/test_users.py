@@ -11,15 +11,15 @@ def test_put_changes_only_the_fields_given(api):
         "locale": "pt_br",
         "attributes": {"a": 1, "b": 2},
     }
-    api.call("PUT", "/users/a/b c", first)
+    api.call("PUT", "/users/a%2Fb c", first)
     user = api.call(
-        "PUT", "/users/a/b c", {"phone": "+1 (202) 555-0143", "attributes": {"a": None, "c": 3}}
+        "PUT", "/users/a%2Fb c", {"phone": "+1 (202) 555-0143", "attributes": {"a": None, "c": 3}}
     )
 
     assert (user["userId"], user["locale"], user["phone"]) == ("a/b c", "pt-BR", "+12025550143")
     assert (user["emailVerified"], user["attributes"]) == (True, {"b": 2, "c": 3})
-    assert not api.call("PUT", "/users/a/b c", {"email": "b@example.com"})["emailVerified"]
-    assert api.call("PUT", "/users/a/b c", {"email": None})["email"] is None
+    assert not api.call("PUT", "/users/a%2Fb c", {"email": "b@example.com"})["emailVerified"]
+    assert api.call("PUT", "/users/a%2Fb c", {"email": None})["email"] is None
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_a_token_belongs_to_whoever_registered_it_last(api):
 
     assert api.get(f"/users/{first['userId']}")["devices"] == []
     assert len(api.get(f"/users/{second['userId']}")["devices"]) == 1
-    api.call("DELETE", f"/users/{second['userId']}/devices/shared/1")
+    api.call("DELETE", f"/users/{second['userId']}/devices/shared%2F1")
     assert api.get(f"/users/{second['userId']}")["devices"] == []
 
 

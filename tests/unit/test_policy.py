@@ -13,7 +13,8 @@ ERROR = Outcome(Result.RETRY)
     ("attempt", "longest"), [(1, 2), (2, 4), (5, 32), (19, LONGEST_BACKOFF_SECONDS), (21, 2)]
 )
 def test_waits_double_with_jitter_and_start_over_after_a_replay(attempt, longest):
-    waits = {rule(TYPE, ERROR, attempt).wait for _ in range(20)}
+    earlier = 20 if attempt > 20 else 0
+    waits = {rule(TYPE, ERROR, attempt, earlier_attempts=earlier).wait for _ in range(20)}
 
     assert len(waits) > 1
     assert longest / 2 <= min(waits) <= max(waits) <= longest

@@ -22,7 +22,8 @@ def preview(record: Record, delivery: Delivery, template: Template) -> tuple[Saf
     """The message, and a remark on how it may differ from what went out."""
     channel = Channel(delivery.channel)
     compiled = wordings.with_layouts(channel, template.parts, template.pk, template.locale)
-    person = contacts.of(record.recipient.pk, channel)
+    # The inbox has no addresses to load, of which a person may have thousands on another channel.
+    person = contacts.of(record.recipient.pk, Channel.INBOX)
     variables = _variables(record, delivery, compose.user_of(person, [compiled]))
     remarks = [f"Template {template.locale}, version {template.wording.version}."]
     if template.wording.variant:
