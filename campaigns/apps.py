@@ -10,7 +10,7 @@ class CampaignsConfig(AppConfig):
     verbose_name = "Marketing"
 
     def ready(self) -> None:
-        """Where campaigns join the core."""
+        """Register campaigns with the core."""
         from campaigns.lists import membership, reading, rows
         from campaigns.managing import editing, pruning
         from campaigns.targeting import audiences

@@ -1,3 +1,5 @@
+"""The campaigns' tables."""
+
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -43,7 +45,7 @@ class Source(models.TextChoices):
 
 
 class Goal(NamedTuple):
-    """A person converts if this event happens within so many seconds of their send."""
+    """What counts as a conversion: this event, within so many seconds of a person's send."""
 
     event: str
     seconds: int
@@ -138,7 +140,7 @@ class Campaign(models.Model):
 
     @property
     def send_id(self) -> int:
-        """The id of its notification, or 0, which names none, until it has begun to send."""
+        """Return the id of the campaign's notification, or 0 until it has begun to send."""
         return self.notification_id or 0
 
     @property
@@ -159,7 +161,7 @@ class Campaign(models.Model):
 
     @property
     def wordings(self) -> list[Wording]:
-        """Each variant's, or else its own."""
+        """Return each variant's template version, or else the campaign's own."""
         return [variant.wording for variant in self.variant_list] or [self.wording]
 
     @property
@@ -190,7 +192,10 @@ class Campaign(models.Model):
 
 
 class Variant(models.Model):
-    """One of the wordings that a campaign's people are divided among. The wording has its name."""
+    """One of the template versions that a campaign's people are divided among.
+
+    The version has its name.
+    """
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="variants")
     wording = models.ForeignKey(Wording, models.PROTECT, related_name="+")
@@ -204,7 +209,7 @@ class Variant(models.Model):
 
 
 class PastWording(models.Model):
-    """Wording that went out, and was then replaced by an edit."""
+    """A template version that went out, and was then replaced by an edit."""
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="past_wordings")
     wording = models.ForeignKey(Wording, models.PROTECT, related_name="+")
@@ -325,7 +330,7 @@ class Tally(models.Model):
 
 
 class BulkType(NotificationType):
-    """Gives marketing a page, and a permission, for pausing bulk types alone."""
+    """A proxy that gives marketing a page, and a permission, for pausing bulk types alone."""
 
     class Meta:
         proxy = True

@@ -64,4 +64,4 @@ def replace_broken_connections(**_: Any) -> None:
 
 @signals.setup_logging.connect
 def keep_django_logging(**_: Any) -> None:
-    """Celery leaves logging alone when this signal has a receiver."""
+    """Keep Django's logging. Celery leaves it alone when this signal has a receiver."""

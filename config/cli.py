@@ -92,7 +92,7 @@ def _up(folder: DataFolder, arguments: argparse.Namespace) -> None:
 
 
 def _take_settings(folder: DataFolder, *, named: bool) -> None:
-    """Takes those that the stack last ran with, unless the environment means another deployment."""
+    """Load the stack's last settings, unless the environment means another deployment."""
     settings = folder.read("environment")
     if named and not settings:
         raise StackError(f"No stack has run in {folder.path}. Start one with `notifier up`.")

@@ -58,7 +58,10 @@ def flag(text: str) -> bool:
 
 
 def url(name: str, *schemes: str) -> str:
-    """The error does not quote it: it may hold a password."""
+    """Read a URL with one of these schemes.
+
+    The error does not quote it, since it may hold a password.
+    """
     text, beginnings = required(name), tuple(f"{scheme}://" for scheme in schemes)
     try:
         urlsplit(text).port  # noqa: B018

@@ -1,4 +1,4 @@
-"""How Celery gets back to Redis: at once, to a primary, and without neglecting its processes.
+"""Reconnects Celery to Redis at once and only to a primary, tending its processes meanwhile.
 
 Left to itself it waits up to 30 s between tries, and stays with a primary that has been demoted.
 """
@@ -42,7 +42,7 @@ class PromptConsumer(consumer.Consumer):
         return conn
 
     def _tend_pool(self) -> None:
-        """Replaces processes that die meanwhile: critical ones send codes without Redis."""
+        """Replace processes that die meanwhile: critical ones send codes without Redis."""
         loop, until = self.hub.create_loop(), time.monotonic() + _PAUSE_SECONDS
         while time.monotonic() < until:
             state.maybe_shutdown()
@@ -65,7 +65,7 @@ def _keep_trying(connection: Any, pause: Callable[[], None]) -> None:
 
 
 def _connects(connection: Any) -> bool:
-    """True once it has reached a Redis that takes writes."""
+    """Try to connect, and return True if that reached a Redis that takes writes."""
     try:
         connection.ensure_connection(max_retries=0)
         with connection.default_channel.conn_or_acquire() as client:

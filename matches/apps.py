@@ -8,7 +8,7 @@ class MatchesConfig(AppConfig):
     name = "matches"
 
     def ready(self) -> None:
-        """Where matches join the core."""
+        """Register matches with the core."""
         from matches import audiences, documents, entries, firing, groups, pruning, variables
         from matches.models import MatchJob
         from notifier import cleanup

@@ -1,4 +1,7 @@
-"""Who a match's messages go to: it reads entries and deliveries, and `owed.py` judges them."""
+"""The audiences of a match's messages.
+
+They read entries and deliveries, and `owed.py` judges them.
+"""
 
 from abc import abstractmethod
 from collections import defaultdict
@@ -34,7 +37,7 @@ _Sent = tuple[int, int, int, int, Facts]
 
 
 class _MatchAudience(audiences.Audience):
-    """What the reminder's and the alert's audiences share.
+    """The base of the reminder's and the alert's audiences.
 
     A worker makes a new one for each chunk, and reads the lineup once. If a newer lineup arrives
     after that, it raises the notification's revision, and the chunk is rendered again.
@@ -45,15 +48,15 @@ class _MatchAudience(audiences.Audience):
 
     @abstractmethod
     def _candidates(self, after: int, through: int, limit: int) -> list[int]:
-        """The ids in a range who may be owed this message."""
+        """Return the ids in a range who may be owed this message."""
 
     @abstractmethod
     def _not_owed(self, recipients: Sequence[int]) -> Mapping[int, str]:
-        """Those of these people who are not, each with support's sentence."""
+        """Return the recipients to skip, each with the reason that support sees."""
 
     @abstractmethod
     def _add_history(self, facts: dict[int, Values], cast: Cast) -> None:
-        """Fits the facts to what `_not_owed` found that each person has been told before."""
+        """Adjust each person's variables to what they have been told before."""
 
     def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
         keys: list[int] = []
@@ -115,7 +118,7 @@ class _MatchAudience(audiences.Audience):
 
     @cached_property
     def _reminder_runs(self) -> list[Fanout]:
-        """On this run's channel: what a person is owed is judged for each channel apart."""
+        """Return the reminder's fan-outs on this channel, since each channel is judged apart."""
         if self._reminder is None:
             return []
         return list(jobs.runs(self._reminder).filter(channel=self.fanout.channel))
@@ -230,7 +233,7 @@ def _days(notifications: Iterable[int]) -> dict[int, date]:
 
 
 def _sent(recipients: Collection[int], days: Mapping[int, date], channel: int) -> list[_Sent]:
-    """These people's deliveries of the notifications whose days are given."""
+    """Return these people's deliveries of the notifications whose days are given."""
     wanted = {"notifications": list(days), "days": list(set(days.values())), "channel": channel}
     (found,) = SQL.column("messages", recipients=list(recipients), **wanted) if days else ["[]"]
     return [
@@ -240,7 +243,7 @@ def _sent(recipients: Collection[int], days: Mapping[int, date], channel: int) -
 
 
 def _messages(sent: Iterable[_Sent], cast: Cast | None) -> dict[int, list[owed.Message]]:
-    """By recipient. Without a cast, they do not say which players they named."""
+    """Group deliveries by recipient. Without a roster, they do not say which players they named."""
     messages = defaultdict(list)
     for recipient, notification, run, status, facts in sent:
         absent = cast.ids(facts.absent_numbers) if cast else ()

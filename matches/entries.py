@@ -50,7 +50,7 @@ def check_open(match: Match) -> None:
 
 
 def save(match: Match, entries: Sequence[NewEntry]) -> list[Refused]:
-    """Replaces these users' teams. No teams withdraws an entry, and a user's last entry counts."""
+    """Replace these users' teams. No teams withdraws an entry, and a user's last entry counts."""
     check_open(match)
     found = ids.find([entry.user_id for entry in entries])
     latest = {pk: entry for entry, pk in zip(entries, found, strict=True) if pk}
@@ -76,7 +76,7 @@ def pack(recipient: int, user_id: str, row: int, own_teams: NumberedTeams) -> Pa
 
 @transaction.atomic
 def store(match: Match, entries: Sequence[PackedEntry]) -> set[int]:
-    """Takes one entry for each recipient. Returns those who have been erased meanwhile."""
+    """Store one entry for each recipient, and return those who have been erased meanwhile."""
     erased = set(SQL.column("hold_recipients", recipients=[entry.recipient for entry in entries]))
     entries = [entry for entry in entries if entry.recipient not in erased]
     match = schedule.lock(match.pk)
@@ -98,7 +98,7 @@ def store(match: Match, entries: Sequence[PackedEntry]) -> set[int]:
 
 
 def of_recipient(recipient: Recipient) -> list[MatchTeams]:
-    """A person's entries, newest match first, for their export."""
+    """Return a person's entries, newest match first, for their export."""
     return [
         MatchTeams(key, [NamedTeam(*team) for team in players.name(stored).items()])
         for _, key, stored in SQL.rows("of_recipient", recipient=recipient.pk)

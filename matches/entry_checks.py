@@ -18,13 +18,13 @@ class NewEntry(NamedTuple):
 
 
 def entry(row: int, item: Any) -> NewEntry:
-    """Takes `{userId, teams: [{teamId, players}]}`, or raises Invalid."""
+    """Check `{userId, teams: [{teamId, players}]}` and return it as an entry, or raise Invalid."""
     _check_fields(item, "", _ENTRY_FIELDS)
     return NewEntry(row, identifier(item["userId"], "userId"), teams(item["teams"]))
 
 
 def teams(given: Any) -> Teams:
-    """Takes `[{teamId, players}]`, or raises Invalid."""
+    """Check `[{teamId, players}]` and return the players by team, or raise Invalid."""
     if not isinstance(given, list) or len(given) > MAX_TEAMS:
         raise Invalid("teams", f"Must be a list of at most {MAX_TEAMS} teams.")
     checked = {}
@@ -39,7 +39,7 @@ def teams(given: Any) -> Teams:
 
 
 def players(given: Any, field: str) -> list[str]:
-    """A team's players, each once."""
+    """Check a team's players, and return each once."""
     if not isinstance(given, list) or not 0 < len(given) <= MAX_PLAYERS:
         raise Invalid(field, f"Must be a list of 1 to {MAX_PLAYERS} player ids.")
     try:

@@ -54,7 +54,7 @@ class EntryCounts:
 def load(
     match: Match, rows: Iterable[Row], refuse: Refuse, on_saved: Callable[[int, int], object]
 ) -> EntryCounts:
-    """Replaces the teams of everyone in the file. `on_saved` gets rows done and rows in all.
+    """Replace the teams of everyone in the file. `on_saved` gets rows done and rows in all.
 
     The database sorts the rows by person. Nothing is saved until the whole file has been read.
     """
@@ -73,7 +73,7 @@ def load(
 
 @contextmanager
 def _own_connection() -> Iterator[BaseDatabaseWrapper]:
-    """One for the staged rows, so that they can flow while the usual one is busy."""
+    """Open a second connection for the staged rows, which flow while the usual one is busy."""
     with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as staging:
         staging.inc_thread_sharing()
         with staging.wrap_database_errors:
@@ -180,7 +180,7 @@ def _json(cell: str, name: str) -> Any:
 def _people(
     staged: Iterable[_Staged], refuse: Refuse, report: EntryCounts
 ) -> Iterator[PackedEntry]:
-    """Joins each person's rows into one entry. Of two rows for the same thing, the later counts."""
+    """Join each person's rows into one entry. Of two rows for the same thing, the later counts."""
     for recipient, rows in groupby(staged, itemgetter(0)):
         teams: NumberedTeams = {}
         for earlier, (_, user_id, number, kind, text) in enumerate(rows):
@@ -195,7 +195,7 @@ def _people(
 
 
 def _add(teams: NumberedTeams, kind: int, given: NumberedTeams, seen: bool) -> bool:
-    """True if the row repeats an earlier one."""
+    """Add a row to a person's teams, and return True if it repeats an earlier one."""
     if kind == _ENTRY:
         teams.clear()
         teams.update(given)

@@ -44,7 +44,7 @@ def claim_due_jobs() -> None:
 
 @transaction.atomic
 def fire(job_id: int, version: int) -> None:
-    """Does nothing if the job has been moved or fired since it was claimed."""
+    """Start a claimed job's fan-outs, unless it has been moved or fired since it was claimed."""
     claimed = MatchJob.objects.filter(pk=job_id, version=version, status=Status.CLAIMED)
     if not (match_id := claimed.values_list("match", flat=True).first()):
         return
@@ -63,7 +63,10 @@ def fire(job_id: int, version: int) -> None:
 
 
 def window(match: Match, fired_at: datetime, kind: str = Kind.REMINDER) -> float:
-    """Seconds to spread over. Even the last person gets half the time left to change a team."""
+    """Return the seconds to spread a send over.
+
+    Even the last person gets half the time left to change a team.
+    """
     seconds_left = (match.starts_at - fired_at).total_seconds() if match.starts_at else 0
     seconds = max(0, min(match.window_seconds, seconds_left / 2))
     if kind == Kind.ALERT and match.follow_changes:
@@ -92,7 +95,7 @@ def _start_reminder(job: MatchJob, match: Match, starts_at: datetime, now: datet
 
 
 def _start_alert(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> None:
-    """Starts a run for each of the first, second and third alert that anyone can be owed.
+    """Start a fan-out for each of the first, second and third alert that anyone can be owed.
 
     While a reminder is going out, the runs leave to it everyone whom it has yet to reach. It may
     skip some of them, or fail, so the alert then runs once more.
@@ -134,7 +137,7 @@ def _start_runs(
     now: datetime,
     window_seconds: float,
 ) -> Fanout:
-    """One on each channel, so that none waits for another. Returns the first."""
+    """Start a fan-out on each channel, so that none waits for another, and return the first."""
     pace: dict[str, Any] = {"starts_at": now, "window_seconds": window_seconds}
     first, *_ = (
         control.start(notification, audience, parameters, channel=channel, **pace)
@@ -148,7 +151,10 @@ def channels_of(type: NotificationType) -> list[Channel]:
 
 
 def _alerts(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> list[Notification]:
-    """A person gets a notification once, so the number of these is the limit on alerts."""
+    """Return the alerts' notifications.
+
+    A person gets each once, so their number is the limit on alerts.
+    """
     sent = Notification.objects.filter(pk__in=job.notifications).order_by("pk")
     job.notifications = [each.pk for each in sent if owed.still_counts(each.send_at, match, now)]
     data = variables.of_match(match)

@@ -1,4 +1,4 @@
-"""When a job should finish, and what stands in its way."""
+"""Forecasts when a job should finish, and what stands in its way."""
 
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
@@ -59,13 +59,13 @@ def of(job: MatchJob, running: bool, counts: Counts, rate: float | None, now: da
 
 
 class Quotas:
-    """What the push accounts' rates allow, judged by the devices of a sample of entrants."""
+    """The speed that the push accounts allow, judged by the devices of a sample of entrants."""
 
     def __init__(self, matches: dict[int, Match]) -> None:
         self._matches = matches
 
     def people_per_second(self, match_id: int) -> float | None:
-        """None if nobody in the sample has a device."""
+        """Return how many entrants can be reached a second, or None if none has a device."""
         sampled = min(self._matches[match_id].entrants, _SAMPLE_SIZE)
         rates = [
             sum(account.rate for account in route) * sampled / devices

@@ -16,7 +16,7 @@ class EntrantGroups(Groups):
         return next(map(_group, Match.objects.filter(key=key)), None)
 
     def suggest(self) -> list[Group]:
-        """The delayed matches, and then the others from yesterday on."""
+        """Return the delayed matches, and then the others from yesterday on."""
         since = timezone.now() - timedelta(days=1)
         current = Match.objects.filter(Q(starts_at__gt=since) | Q(starts_at=None))
         soonest = current.order_by(F("starts_at").asc(nulls_first=True), "-id")

@@ -36,19 +36,22 @@ def follow_lineup(match: Match, *, is_complete: bool) -> None:
 
 
 def catch_up(match: Match) -> None:
-    """For a match that has just begun to follow changes, and may have missed some."""
+    """Run the alert again for a match that has just begun to follow changes."""
     if alert := find(match, Kind.ALERT):
         run_again(match, Kind.ALERT, _promised(alert) or timezone.now())
 
 
 def version_for_edits(match: Match) -> int | None:
-    """The version of the alert that will look at entries saved now, if one is to."""
+    """Return the version of the alert that will look at entries saved now, if one is to."""
     alert = find(match, Kind.ALERT) if match.follow_changes else None
     return alert.version + (alert.status == Status.FIRED) if alert else None
 
 
 def follow_edits(match: Match) -> None:
-    """Leaves the runs that are under way alone. An alert that has yet to fire sees the edits."""
+    """Schedule an alert for edited entries.
+
+    Fan-outs under way go on, and one yet to fire sees the edits.
+    """
     alert = find(match, Kind.ALERT)
     if alert and alert.status == Status.FIRED:
         alert.edits_only = True
@@ -56,7 +59,7 @@ def follow_edits(match: Match) -> None:
 
 
 def run_again(match: Match, kind: MatchJob.Kind, fire_at: datetime | None) -> None:
-    """Stops a job's runs, for a new one over everyone."""
+    """Stop a job's fan-outs, and schedule a new one over everyone."""
     job = find(match, kind) or MatchJob(match=match, kind=kind)
     job.edits_only, job.follow_up_by = False, None
     _set(job, match, fire_at)
@@ -67,7 +70,7 @@ def run_again(match: Match, kind: MatchJob.Kind, fire_at: datetime | None) -> No
 
 
 def render_again(match: Match) -> None:
-    """Holds back whatever has been rendered from what was true before, and is not yet claimed."""
+    """Hold back whatever has been rendered from what was true before, and is not yet claimed."""
     sent = (job.notifications for job in match.jobs.all())
     for notification in sorted(set[int]().union(*sent)):
         control.revise(notification)
@@ -83,7 +86,7 @@ def runs(job: MatchJob) -> QuerySet[Fanout]:
 
 
 def stop(job: MatchJob) -> None:
-    """Stops its chunks and retries at their next claim."""
+    """Stop a job's chunks and retries at their next claim."""
     control.supersede(runs(job))
 
 
@@ -102,13 +105,16 @@ def _set(job: MatchJob, match: Match, fire_at: datetime | None) -> None:
 
 
 def _after_gathering(match: Match) -> datetime:
-    """Close to the start, it waits for no more than a quarter of the time left."""
+    """Return when to stop gathering changes.
+
+    Near the start, that is after a quarter of the time left.
+    """
     now = timezone.now()
     return now + min(GATHER, ((match.starts_at or now) - now) / 4)
 
 
 def _promised(alert: MatchJob | None) -> datetime | None:
-    """When a run over everyone is due already, which a stream of changes must not put off."""
+    """Return when an alert to everyone is already due, which a stream of changes must not defer."""
     is_due = alert is not None and alert.status == Status.SCHEDULED and not alert.edits_only
     return alert.fire_at if alert and is_due else None
 

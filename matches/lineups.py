@@ -17,7 +17,7 @@ SQL = Statements(__file__)
 def publish(
     match: Match, sides: list[Side], *, names: dict[str, str] | None = None, force: bool = False
 ) -> Lineup:
-    """Makes this the match's lineup. Only a change in who is absent sends anything."""
+    """Publish a match's lineup. Only a change in who is absent sends anything."""
     sheet, names = TeamSheet.of(sides), names or {}
     current = latest(match)
     if not force and not (current and current.sides == sides):
@@ -49,13 +49,13 @@ def latest(match: Match | int) -> Lineup | None:
 
 
 def _numbers(match: Match, wanted: Collection[str]) -> list[int]:
-    """Of these players, however the entries spell them."""
+    """Return the numbers of these players, however the entries spell them."""
     known = match.players.values_list("id", "key").iterator()
     return sorted(number for number, key in known if team_sheets.plain(key) in wanted)
 
 
 def _check_plausible(match: Match, sides: list[Side], sheet: TeamSheet) -> None:
-    """A fault in the feed must not tell everyone that their players are out."""
+    """Refuse a lineup that looks like a feed's fault, or everyone would hear of absences."""
     for index, side in enumerate(sides):
         if side["playing"] == []:
             detail = "This side has no players. Until it is announced, send `playing: null`."

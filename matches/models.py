@@ -1,3 +1,5 @@
+"""The matches' tables."""
+
 from datetime import datetime
 
 from django.contrib.postgres.fields import ArrayField
@@ -9,7 +11,7 @@ from notifier.models import Fanout, Recipient
 
 
 class Match(models.Model):
-    """Whatever changes a match's jobs, entries or lineup locks this row first."""
+    """A match. Whatever changes its jobs, entries or lineup locks this row first."""
 
     id = models.AutoField(primary_key=True)
     key = models.CharField("id", max_length=200, unique=True, help_text="The caller's id for it.")
@@ -40,7 +42,7 @@ class Match(models.Model):
 
 
 class MatchJob(models.Model):
-    """The one timer of a match for one kind of message. Each firing starts a run: a fan-out."""
+    """The one timer of a match for one kind of message. Each firing starts a fan-out."""
 
     class Kind(models.TextChoices):
         """The keys of the notification types."""
@@ -105,7 +107,7 @@ class MatchJob(models.Model):
 
 
 class Player(models.Model):
-    """Gives the caller's id for a player a number, which millions of entries repeat."""
+    """A number for the caller's id of a player, which millions of entries repeat."""
 
     id = models.AutoField(primary_key=True)
     match = models.ForeignKey(Match, models.CASCADE, related_name="players", db_index=False)

@@ -38,7 +38,7 @@ class Message(NamedTuple):
 
 
 class Alert(NamedTuple):
-    """A run of the first, second or third alert, and how the match's other messages stand."""
+    """One fan-out of the first, second or third alert, and the match's other messages."""
 
     run: int
     notification: int
@@ -58,7 +58,7 @@ def is_reminded(messages: Iterable[Message], standing: Collection[int]) -> bool:
 
 
 def why_no_alert(absent: set[str], messages: Sequence[Message], alert: Alert) -> str | None:
-    """None if someone with these absent players is owed this alert, or else support's sentence."""
+    """Return why someone with these absent players is not owed this alert, or None if they are."""
     if not absent:
         return "All their players are in the lineup."
     reminders, alerts = _heard(messages, alert)
@@ -80,7 +80,7 @@ def already_named(messages: Sequence[Message], alert: Alert) -> frozenset[str]:
 
 
 def _heard(messages: Sequence[Message], alert: Alert) -> tuple[list[Message], list[Message]]:
-    """The reminders, and the alerts, whose news of players counts."""
+    """Return the reminders, and the alerts, whose news of players counts."""
     # What this run has sent to one of their devices must still go to the others.
     spent = [m for m in messages if m.status in _SPENT and m.run != alert.run]
     reminders = [m for m in spent if m.run in alert.reminders and m.status != Status.UNKNOWN]
@@ -99,12 +99,12 @@ def _awaits_reminder(messages: Sequence[Message], alert: Alert) -> bool:
 
 
 def still_counts(sent_at: datetime, match: Match, now: datetime) -> bool:
-    """Whether what was said of the players then need not be said again."""
+    """Return whether what was said of the players then need not be said again."""
     return match.follow_changes or now - sent_at < ONE_DAY
 
 
 def standing(reminders: Iterable[Fanout], match: Match, now: datetime) -> set[int]:
-    """The runs whose people need no other reminder."""
+    """Return the reminder's fan-outs whose people need no other reminder."""
     return {
         run.pk
         for run in reminders
@@ -119,7 +119,7 @@ def gave_too_late_a_start(reminder: Fanout, match: Match) -> bool:
 
 
 def never_repeated(reminder: Fanout, reminders: Iterable[Fanout]) -> bool:
-    """Whether every later run has left this one's people alone."""
+    """Return whether every later fan-out has left this one's people alone."""
     return all(
         later.starts_at - reminder.starts_at < ONE_DAY
         and _start_given(reminder) - _start_given(later) <= _NOTICEABLY_EARLIER
@@ -135,6 +135,6 @@ def _start_given(reminder: Fanout) -> datetime:
 def needs_new_reminder(
     latest: Notification, reminders: Iterable[Fanout], match: Match, now: datetime
 ) -> bool:
-    """Whether some of those who got this notification are owed another."""
+    """Return whether some of those who got this notification are owed another."""
     its_runs = [run for run in reminders if run.notification_id == latest.pk]
     return len(standing(its_runs, match, now)) < len(its_runs)

@@ -16,7 +16,7 @@ def known(match: Match, keys: Collection[str]) -> dict[str, int]:
 
 
 def number(match: Match, keys: Collection[str]) -> dict[str, int]:
-    """Each player's number, which is new if the match has not met them before."""
+    """Return each player's number, which is new if the match has not met them before."""
     numbers = known(match, keys)
     # Sorted, so that two requests with the same new players cannot deadlock.
     if new := sorted(key for key in keys if key not in numbers):
@@ -33,7 +33,7 @@ def number_teams(match: Match, entries: Sequence[Teams]) -> Iterator[NumberedTea
 
 
 def name(stored_teams: str) -> Teams:
-    """An entry's teams as the caller gave them."""
+    """Return an entry's teams with the caller's ids for their players."""
     teams = orjson.loads(stored_teams)
     keys = dict(Player.objects.filter(pk__in=set().union(*teams.values())).values_list("id", "key"))
     return {team: [keys[number] for number in numbers] for team, numbers in teams.items()}

@@ -1,4 +1,4 @@
-"""How a match's jobs stand."""
+"""Reports the progress of a match's jobs."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -29,7 +29,7 @@ class Progress:
 
 
 def of(matches: Iterable[Match]) -> dict[int, list[Progress]]:
-    """Each match's jobs, the reminder first, by the match's id."""
+    """Return each match's jobs, the reminder first, by the match's id."""
     by_id = {match.pk: match for match in matches}
     quotas, now = forecast.Quotas(by_id), timezone.now()
     types = NotificationType.objects.in_bulk(MatchJob.Kind.values, field_name="key")
@@ -101,7 +101,7 @@ def _reminder_counts(job: MatchJob, runs: Sequence[Fanout], status: str, now: da
 
 
 def _tally(job: MatchJob, runs: Sequence[Fanout]) -> Counts:
-    """Adds up runs, of which each counts the people whose best delivery it made."""
+    """Add up fan-outs, of which each counts the people whose best delivery it made."""
     latest = [run for run in runs if run.pk >= (job.fanout_id or 0)]
     people = counts.of(run.pk for run in latest) if latest else Counts()
     if len(latest) == len(runs):

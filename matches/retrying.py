@@ -10,7 +10,10 @@ from notifier.errors import Conflict
 
 @transaction.atomic
 def retry_failed(match_id: int) -> int:
-    """Runs each job that has failures again, for whoever is still owed. Returns how many failed."""
+    """Run each job that has failures again, for whoever is still owed.
+
+    Return how many had failed.
+    """
     match, now = schedule.lock(match_id), timezone.now()
     if match.cancelled:
         raise schedule.cancelled_error()

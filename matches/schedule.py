@@ -29,7 +29,7 @@ def lock(match_id: int) -> Match:
 
 @transaction.atomic
 def save(key: str, **fields: Any) -> Match:
-    """Creates a match, or changes the fields given. Saving it unchanged disturbs nothing."""
+    """Create a match, or change the fields given. Saving it unchanged disturbs nothing."""
     match, created = Match.objects.select_for_update(no_key=True).get_or_create(
         key=key, defaults=fields
     )
@@ -50,7 +50,10 @@ def save(key: str, **fields: Any) -> Match:
 
 @transaction.atomic
 def move(match_id: int, starts_at: datetime | None) -> None:
-    """For staff, whose page may be older than a cancellation."""
+    """Move a match for staff.
+
+    It refuses a cancelled one, since their page may be older than that.
+    """
     match = lock(match_id)
     if match.cancelled:
         raise cancelled_error()

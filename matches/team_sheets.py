@@ -15,7 +15,7 @@ class Side(TypedDict):
 
 @lru_cache(maxsize=4096)
 def plain(player: str) -> str:
-    """One spelling for the ids that look the same, such as those with a no-break space."""
+    """Normalize a player's id, so that ids which look the same are equal."""
     return " ".join(unicodedata.normalize("NFC", player).split())
 
 

@@ -42,7 +42,7 @@ def read(match_id: int, user_id: str) -> Teams:
 
 
 def forget(match_id: int, user_ids: Iterable[str]) -> None:
-    """Drops these people's cached teams, once the transaction commits."""
+    """Drop these people's cached teams, once the transaction commits."""
 
     def drop() -> None:
         with suppress(RedisError):

@@ -1,4 +1,4 @@
-"""What the templates of a reminder and an alert see."""
+"""The variables that the templates of a reminder and an alert see."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -60,11 +60,17 @@ class Cast:
         self._benched = frozenset(n for n, key in self._ids.items() if self._sheet.is_benched(key))
 
     def ids(self, numbers: Iterable[int]) -> set[str]:
-        """Two spellings of an id have two numbers, and are one player."""
+        """Return the ids of these numbers.
+
+        Two spellings of an id have two numbers, and are one player.
+        """
         return {self._ids[number] for number in numbers}
 
     def facts(self, entries: Mapping[int, NumberedTeams], minutes_left: int) -> dict[int, Values]:
-        """By recipient. People who are told the same thing share one value."""
+        """Return each person's variables, by recipient.
+
+        People who are told the same thing share one value.
+        """
         mentioned, is_safe = self.absent | self._benched, self.absent.isdisjoint
         if not mentioned:
             return dict.fromkeys(entries, self._facts(frozenset(), 0, minutes_left))
@@ -79,7 +85,7 @@ class Cast:
         return facts
 
     def with_news_first(self, values: Values, told: frozenset[str]) -> Values:
-        """Puts the absent of whom they have heard last, since wording names only the first few."""
+        """Put newly absent players first, since templates name only the first few."""
         facts = Facts(*values)
         absent = self.ids(facts.absent_numbers)
         names = self._named(absent - told) + self._named(absent & told)

@@ -1,3 +1,5 @@
+"""Registers the core with Django."""
+
 from typing import Any
 
 from django.apps import AppConfig
@@ -23,7 +25,7 @@ def leave_tombstone(instance: Any, **_: Any) -> None:
 
 
 def erase_mentions(instance: Any, **_: Any) -> None:
-    """Takes a person out of the free text that no key ties to them."""
+    """Take a person out of the free text that no key ties to them."""
     from notifier.admin import action_log
     from notifier.imports import redaction
     from notifier.models import Account

@@ -6,7 +6,7 @@ from django.db.models import IntegerChoices
 
 
 class Code(IntegerChoices):
-    """Stored as a number, and shown to callers as its name in lower case."""
+    """A choice that is stored as a number, and shown to callers as its name in lower case."""
 
     @property
     def code(self) -> str:

@@ -14,17 +14,17 @@ _REFERENCE_WIDTHS = (6, 6, 1, 6, 2, 1)
 
 
 def public_id(notification: int, recipient: int) -> str:
-    """The `notificationId` of one person's notification."""
+    """Return the `notificationId` of one person's notification."""
     return _scrambled("ntf", notification, recipient)
 
 
 def read_public_id(text: str) -> tuple[int, int] | None:
-    """The notification and the recipient that a `notificationId` names."""
+    """Return the notification and the recipient that a `notificationId` names."""
     return _unscrambled("ntf", text)
 
 
 def public_item_id(item: int, recipient: int) -> str:
-    """The `itemId` of an item in one person's inbox."""
+    """Return the `itemId` of an item in one person's inbox."""
     return _scrambled("itm", item, recipient)
 
 
@@ -50,14 +50,14 @@ class DeliveryKey(NamedTuple):
     day: date
 
     def reference(self, attempt: int) -> str:
-        """Names one attempt in 36 characters, for a provider to quote in its receipts."""
+        """Name one attempt in 36 characters, for a provider to quote in its receipts."""
         numbers = (*self[:4], self.day.toordinal() - _EPOCH, attempt % 256)
         packed = b"".join(map(int.to_bytes, numbers, _REFERENCE_WIDTHS))
         return base64.b32encode(packed).decode().rstrip("=").lower()
 
 
 def read_reference(text: str) -> tuple[DeliveryKey, int] | None:
-    """The delivery and the attempt that a reference names."""
+    """Return the delivery and the attempt that a reference names."""
     if not re.fullmatch(r"[a-z2-7]{36}", text):
         return None
     packed, numbers = base64.b32decode(text.upper() + "===="), []

@@ -1,3 +1,6 @@
+"""The refusals that the API and the admin turn into error responses."""
+
+
 class Refusal(Exception):
     """A request that cannot be granted, with a stable code and the field at fault."""
 

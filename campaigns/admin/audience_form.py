@@ -41,7 +41,7 @@ class _ListsField(_ListLabels, forms.ModelMultipleChoiceField):
 
 
 class AudienceForm(theme.Form):
-    """As much of the form as the reachable count needs."""
+    """The fields of the campaign form that the count of reachable people needs."""
 
     channel = forms.TypedChoiceField(
         choices=Channel.choices, coerce=int, initial=Channel.PUSH.value

@@ -23,7 +23,7 @@ _OWN_FIELDS = {
 
 
 class Row(NamedTuple):
-    """One line, as typed."""
+    """One condition, as it was typed."""
 
     field: str = ""
     op: str = "eq"
@@ -68,7 +68,10 @@ class ConditionsWidget(forms.Widget):
 
 
 class ConditionsField(forms.Field):
-    """Its value stays as rows. `read` checks them, for when the audience takes a filter."""
+    """A field whose value stays as typed rows.
+
+    `read` checks them, when the audience takes a filter.
+    """
 
     widget = ConditionsWidget
 

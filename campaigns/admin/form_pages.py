@@ -93,7 +93,7 @@ class FormPages(base.Admin):
         return HttpResponseRedirect(self.url("change", saved.campaign.pk))
 
     def lists_view(self, request: HttpRequest) -> HttpResponseBase:
-        """The choices of list as they are now, for a form that is open while one is uploaded."""
+        """Return the current choices of list, for a form that is open while one is uploaded."""
         self._check_may_write(request)
         return render(request, "admin/campaigns/list_choices.html", {"form": AudienceForm()})
 

@@ -46,7 +46,10 @@ class _MomentField(forms.DateTimeField):
 
 
 class _WallClockField(forms.CharField):
-    """Django's own field refuses a time that the site's zone skips or repeats."""
+    """A local time in any zone.
+
+    Django's own field refuses one that the site's zone skips or repeats.
+    """
 
     widget = forms.DateTimeInput
 
@@ -108,7 +111,7 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
     def __init__(
         self, data: Any, *, campaign: Campaign | None = None, model: Campaign | None = None
     ) -> None:
-        """`model` is a campaign to copy."""
+        """Make the form for a campaign, or for a new one. `model` is a campaign to copy."""
         super().__init__(data, stored=campaign or model, initial=_initial(campaign or model))
         self.campaign = campaign
         self.fields["match"].widget.choices = audience_form.match_choices(self.initial.get("match"))
@@ -143,7 +146,7 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
 
     @cached_property
     def changed_settings(self) -> set[str]:
-        """Those of `editing.NAMES` whose fields differ from what is stored."""
+        """Return the settings of `editing.NAMES` whose fields differ from what is stored."""
         return {name for name in editing.NAMES if {*_fields_of(name)} & {*self.changed_data}}
 
     def _refuse_what_is_fixed(self, campaign: Campaign) -> None:
@@ -157,7 +160,7 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
                 self.add_error(field, detail)
 
     def save(self, author: str) -> editing.Saved | None:
-        """None if it was refused; the form then has the error."""
+        """Save the campaign. If that is refused, return None and leave the error on the form."""
         given = self.cleaned_data
         minutes = given["window_minutes"]
         settings = {name: given[name] for name in editing.NAMES if name in given} | {
@@ -190,12 +193,12 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
 
 
 def settings_of(campaign: Campaign) -> versions.Facts:
-    """Everything that the form can change, under the form's labels."""
+    """Return everything that the form can change, under the form's labels."""
     return {**versions.of_form(CampaignForm(None, model=campaign)), **_facts(campaign)}
 
 
 def _facts(campaign: Campaign) -> versions.Facts:
-    """What an edit rests on, where the fields' initial values do not say it, or say it badly."""
+    """Return the stored facts that an edit rests on, beyond the fields' initial values."""
     stage = "a draft" if campaign.state == State.DRAFT else "started"
     return {
         "The campaign": "begun to send" if campaign.launched_at else stage,

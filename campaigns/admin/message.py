@@ -17,7 +17,7 @@ _MOST_PAST = 10
 
 
 def card(campaign: Campaign, examples: list[list[Contact]], user_id: str) -> dict[str, Any]:
-    """As the user with this id, if one is given, and otherwise as some of the examples."""
+    """Build the card, previewed as the user with this id, or else as some examples."""
     shown: dict[str, Any] = {"as_user": user_id}
     locale = None
     if user_id:
@@ -37,7 +37,7 @@ def card(campaign: Campaign, examples: list[list[Contact]], user_id: str) -> dic
 
 
 def _remarks(campaign: Campaign, unsent: list[Wording]) -> dict[Wording, str]:
-    """The wordings to show, the newest first."""
+    """Return the template versions to show, the newest first, each with its remark."""
     replaced = campaign.past_wordings.select_related("wording")[:_MOST_PAST]
     past = {each.wording: f"In use until {display.when(each.replaced_at)}" for each in replaced}
     present = {

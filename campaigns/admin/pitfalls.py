@@ -16,7 +16,7 @@ _ZONES_NAMED = 3
 
 
 def of_timing(campaign: Campaign, people: Sample) -> list[str]:
-    """`people` are those who are still to get it."""
+    """Return warnings about a campaign's timing. `people` are those who are still to get it."""
     now = timezone.now()
     if campaign.local_time:
         zones = sorted({zone or settings.TIME_ZONE for zone in attributes.zones(people.keys)})

@@ -1,4 +1,4 @@
-"""What staff are asked before a campaign goes to people, and the facts that they agree to."""
+"""The questions that staff confirm before a campaign goes to people."""
 
 from decimal import Context
 from typing import Any
@@ -18,7 +18,7 @@ from notifier.errors import Conflict
 
 
 def start(campaign: Campaign) -> Question:
-    """Raises the refusal that the start itself would."""
+    """Return the question before a start, or raise the refusal that the start itself would."""
     if campaign.state != State.DRAFT:
         raise Conflict("wrong_state", f"This campaign is already {campaign.state}.")
     people = guards.check_start(campaign)
@@ -52,7 +52,7 @@ def retry(campaign: Campaign) -> Question:
 
 
 def after_edit(campaign: Campaign, changed: frozenset[str]) -> list[str]:
-    """What to agree to before an edit of a started campaign is kept, since no Start follows."""
+    """Return what to confirm before an edit of a started campaign, since no Start follows."""
     if not changed or campaign.state not in (State.SCHEDULED, State.PAUSED):
         return []
     people, warnings = remaining.sample(campaign), []
@@ -80,7 +80,10 @@ def _content(campaign: Campaign) -> dict[str, Any]:
 
 
 def _headcount(campaign: Campaign, people: Sample) -> str:
-    """A large audience that moves by itself is rounded, or nobody could ever confirm it."""
+    """Describe the audience's size.
+
+    A large one that changes by itself is rounded, or nobody could confirm it.
+    """
     number = estimates.size(people)
     is_named = campaign.source in (Source.LIST, Source.USER_IDS) and not campaign.conditions
     if is_named or (people.exact and number < 1000):

@@ -18,7 +18,7 @@ class Cell(NamedTuple):
 
 
 class Bar(NamedTuple):
-    """Its lengths are percentages of the chart's width."""
+    """One bar of the chart. Its lengths are percentages of the chart's width."""
 
     label: str
     mood: str

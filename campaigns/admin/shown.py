@@ -1,4 +1,4 @@
-"""What the campaign pages say."""
+"""Builds the context of the campaign pages."""
 
 from dataclasses import replace
 from typing import Any
@@ -133,7 +133,7 @@ def plan(campaign: Campaign) -> dict[str, Any]:
 
 
 def standing(campaign: Campaign) -> dict[str, Any]:
-    """The parts of the page that refresh themselves."""
+    """Return the context of the page's parts that refresh themselves."""
     people, readings = progress.counts(campaign), list(campaign.readings.all())
     until_now = [] if campaign.ended_at else [Reading(at=timezone.now(), sent=people.sent)]
     sends = chart.of([*readings, *until_now])
@@ -164,7 +164,7 @@ def standing(campaign: Campaign) -> dict[str, Any]:
 
 
 def outlook(campaign: Campaign, user_id: str = "") -> dict[str, Any]:
-    """The previews and, until it has sent anything, the estimate."""
+    """Return the previews and, until the campaign has sent anything, the estimate."""
     sample = estimates.sample(campaign)
     expected = estimates.of(campaign, sample)
     shown = message.card(campaign, expected.reach.examples, user_id)

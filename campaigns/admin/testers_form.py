@@ -41,7 +41,7 @@ class TestForm(theme.Form):
 
 
 def outcome(campaign: Campaign, user_ids: Sequence[str]) -> str:
-    """What can be said of a test that has just been queued."""
+    """Describe what will become of a test that has just been queued."""
     missed = []
     for tester in Recipient.objects.filter(user_id__in=user_ids).order_by("user_id"):
         alone = Sample([tester.pk], 1, exact=True)

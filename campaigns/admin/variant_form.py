@@ -1,4 +1,4 @@
-"""The part of the campaign form that holds its wording: one editor, or one for each variant."""
+"""The part of the campaign form that holds its templates: one editor, or one for each variant."""
 
 from string import ascii_uppercase
 from typing import Any, NamedTuple
@@ -44,7 +44,7 @@ class VariantForm(forms.Form):
     )
 
     def __init__(self, data: Any, *, stored: Campaign | None, **options: Any) -> None:
-        """`stored` is the campaign that fills it in."""
+        """Make the editors, filled in from the `stored` campaign."""
         rearranged = data and _rearranged(data)
         super().__init__(rearranged or data, **options)
         self.was_rearranged = bool(rearranged)
@@ -76,7 +76,7 @@ class VariantForm(forms.Form):
         return super().is_valid() and not self.was_rearranged
 
     def wording(self) -> dict[str, Any]:
-        """`templates` or `variants`, as `editing` takes them."""
+        """Return `templates` or `variants`, as `editing` takes them."""
         given = ([self.cleaned_data[name] for name in _names(prefix)] for prefix in self._prefixes)
         drafts = [variants.Draft(name, weight, templates) for templates, name, weight in given]
         return {"variants": drafts} if drafts else {"templates": self.cleaned_data["templates"]}
@@ -112,7 +112,7 @@ def _count(data: Any) -> int:
 
 
 def _rearranged(data: QueryDict) -> QueryDict | None:
-    """The form's data with a variant added or removed, if that is the button that was pressed."""
+    """Return the form's data with a variant added or removed, if that button was pressed."""
     prefixes = _PREFIXES[: max(1, _count(data))]
     if "add_variant" in data:
         # A new one starts as a copy of the first.

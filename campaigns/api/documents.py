@@ -1,4 +1,4 @@
-"""What callers get back."""
+"""The responses of the campaign routes."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What callers send."""
+"""The requests of the campaign routes."""
 
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The views of the campaign routes."""
+
 from collections.abc import Callable
 from typing import Any, ClassVar
 

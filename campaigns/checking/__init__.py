@@ -1,1 +1,1 @@
-"""What a campaign will do, and whether it may: estimates, previews and guards."""
+"""Estimates, previews and guards: what a campaign will do, and whether it may."""

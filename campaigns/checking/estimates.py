@@ -1,4 +1,4 @@
-"""How many people a campaign will reach, at what cost and by when. Its work is bounded."""
+"""Estimates how many people a campaign will reach, at what cost and by when, in bounded time."""
 
 import random
 from collections import Counter
@@ -129,14 +129,14 @@ def carriers(campaign: Campaign) -> list[accounts.LiveAccount]:
 
 
 def allowance(campaign: Campaign) -> float:
-    """Messages a second, or SMS segments, if nothing else is being sent."""
+    """Return the messages or SMS segments a second that its accounts' rates allow."""
     if channels.of(campaign.channel).is_stored:
         return _ITEMS_PER_SECOND
     return sum(account.rate for account in carriers(campaign) if not account.disabled)
 
 
 def composer(campaign: Campaign, wording: Wording) -> Composer:
-    """What the workers will render it with."""
+    """Return the composer that workers will render the campaign with."""
     notification = Notification(
         type=campaign.type, wording=wording, data={}, fact_names=row_facts.names(campaign)
     )
@@ -151,7 +151,7 @@ def render(
 
 
 def _segments(campaign: Campaign, examples: list[list[Contact]]) -> float:
-    """For all the examples, as an average over its variants."""
+    """Return the SMS segments for all the examples, as an average over the variants."""
     totals = [_segments_in(campaign, wording, examples) for wording in campaign.wordings]
     return fmean(totals, [variant.weight for variant in campaign.variant_list] or None)
 

@@ -1,4 +1,4 @@
-"""What keeps a bad send from starting, or from going on."""
+"""The checks that keep a bad send from starting, or from going on."""
 
 from datetime import timedelta
 
@@ -50,7 +50,7 @@ def check_times(campaign: Campaign) -> None:
 
 
 def check_start(campaign: Campaign) -> Sample:
-    """Returns the sample of the audience that it looked at."""
+    """Refuse a campaign that must not start. Return the audience's sample that was checked."""
     check_times(campaign)
     channel = Channel(campaign.channel)
     notification_types.check_secrecy(campaign.type.secret, [channel], "channel")
@@ -63,7 +63,7 @@ def check_start(campaign: Campaign) -> Sample:
 
 
 def too_many_failures(campaign: Campaign, counts: Counts) -> str | None:
-    """A sentence on why to pause, if the failures since the last clean stretch call for it."""
+    """Return why to pause, if the failures since the last clean stretch call for it."""
     total = _failures(campaign, counts)
     # A retry takes people off the failed, and a bounce off the sent.
     campaign.judged_failed = min(campaign.judged_failed, total)

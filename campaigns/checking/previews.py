@@ -60,7 +60,7 @@ def warnings(campaign: Campaign) -> list[str]:
 def of_audience(
     campaign: Campaign, examples: list[list[Contact]], locale: str | None = None
 ) -> list[Preview]:
-    """One for each variant and locale, as someone who will get that locale if there is anyone."""
+    """Preview each variant and locale, as someone who will get that locale if there is anyone."""
     return [
         preview
         for wording in campaign.wordings
@@ -69,14 +69,14 @@ def of_audience(
 
 
 def of_user(campaign: Campaign, user_id: str, locale: str | None = None) -> list[Preview]:
-    """Each variant as this person would get it, in their own locale unless another is given."""
+    """Preview each variant as this person would get it, or in another locale if given."""
     return of_audience(campaign, *as_example(campaign, user_id, locale))
 
 
 def as_example(
     campaign: Campaign, user_id: str, locale: str | None = None
 ) -> tuple[list[list[Contact]], str]:
-    """The examples and the locale with which to preview as this person."""
+    """Return the examples and the locale with which to preview as this person."""
     key = recipients.get(user_id).pk
     person = load_contacts([key], Channel(campaign.channel), attributes=True)[key][0]
     return [[person]], locale or person.locale or DEFAULT_LOCALE
@@ -115,7 +115,7 @@ def _render(campaign: Campaign, wording: Wording, readers: dict[str, Contact]) -
 
 
 def check(campaign: Campaign, examples: list[list[Contact]]) -> None:
-    """Refuses wording that fails, in any variant, for anyone in a sample of the audience."""
+    """Refuse templates that fail, in any variant, for anyone in a sample of the audience."""
     facts = row_facts.for_trial(campaign, [contacts[0].recipient for contacts in examples])
     for wording in campaign.wordings:
         composer = estimates.composer(campaign, wording)
@@ -156,7 +156,7 @@ def _refusal(campaign: Campaign, preview: Preview) -> Refusal:
 
 
 def _is_personal(campaign: Campaign, variable: str) -> bool:
-    """Whether some people may have it, and others not."""
+    """Return whether some people may have a variable, and others not."""
     cell = _ROW.match(variable)
     return variable.startswith(("user.", "user[")) or bool(cell and cell[1] in _columns(campaign))
 
@@ -174,7 +174,7 @@ def send_test(
     locale: str | None = None,
     variant: str | None = None,
 ) -> list[str]:
-    """Sends each variant, or one, as single notifications, which its counts leave out."""
+    """Send each variant, or one, as single notifications, which its counts leave out."""
     wanted = [campaign.wording_named(variant)] if variant else campaign.wordings
     testers = {tester.user_id: tester for tester in Recipient.objects.filter(user_id__in=user_ids)}
     for user_id in user_ids:

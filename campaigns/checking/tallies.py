@@ -1,4 +1,4 @@
-"""How many people meet each of a filter's conditions, and which of them look like a slip."""
+"""Counts how many people meet each of a filter's conditions, and flags likely slips."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -20,7 +20,10 @@ class Tally(NamedTuple):
 
 
 def of(filter: Sequence[Condition], candidates: Sample) -> list[Tally]:
-    """One for each plain condition. `candidates` is the audience without its filter."""
+    """Count the people who meet each plain condition.
+
+    `candidates` is the audience without its filter.
+    """
     if not (plain := conditions.flattened(filter)):
         return []
     counts = attributes.count_meeting(plain, candidates.keys)

@@ -63,7 +63,7 @@ def replace(
     may_be_empty: bool = False,
     checkpoint: Callable[[ListCounts], object] = lambda report: None,
 ) -> ListCounts:
-    """Creates or replaces a list. `checkpoint` runs in the transaction that does."""
+    """Create or replace a list. `checkpoint` runs in the transaction that does."""
     reader, members, with_rows, named = reading.Reader(refuse), ids.IdSet(), ids.IdSet(), 0
     # The rows wait on disk, so that the list is locked only once the whole file has been read.
     with SpooledTemporaryFile(_ROWS_IN_MEMORY_BYTES) as waiting:
@@ -106,7 +106,7 @@ def keys_for(recipient: Recipient) -> list[str]:
 
 
 def count_out(recipient: Recipient) -> None:
-    """Takes someone who is being erased off the sizes of their lists."""
+    """Take someone who is being erased off the sizes of their lists."""
     theirs = RecipientList.objects.filter(members__recipient=recipient)
     versions = dict(theirs.values_list("pk", "updated_at"))
     recipient_id = recipient.pk
@@ -126,7 +126,7 @@ def count_out(recipient: Recipient) -> None:
 
 
 def as_batch(rows: dict[int, str]) -> str:
-    """Recipients' cells as one line, for `put_rows`."""
+    """Encode recipients' cells as one line, for `put_rows`."""
     return orjson.dumps(rows, option=orjson.OPT_NON_STR_KEYS).decode()
 
 
@@ -142,7 +142,7 @@ def load_upload(
 
 
 def _save(key: str, members: ids.IdSet, rows: _Rows) -> RecipientList:
-    """Writes only what differs, a range of ids at a time."""
+    """Save a list's members. It writes only what differs, a range of ids at a time."""
     saved, _ = RecipientList.objects.select_for_update(no_key=True).get_or_create(key=key)
     rows.batches.seek(0)
     for batch in rows.batches:

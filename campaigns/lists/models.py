@@ -1,3 +1,5 @@
+"""The tables of lists and their members."""
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 

@@ -47,7 +47,7 @@ def read(
 
 
 def owners(entries: list[Entry]) -> list[list[int]]:
-    """The recipients whom each entry names. A mailbox names everyone who has it now."""
+    """Return the recipients whom each row names. A mailbox names everyone who has it now."""
     user_ids = [entry.name for entry in entries if entry.field == "userId"]
     by_id = iter(ids.find(user_ids) if user_ids else ())
     mailboxes = [entry.name for entry in entries if entry.field == "email"]
@@ -61,7 +61,10 @@ def owners(entries: list[Entry]) -> list[list[int]]:
 
 
 def unknown_users(rows: Iterable[Row]) -> Iterator[str]:
-    """The only rows to which an import of users can make a difference."""
+    """Yield the user ids that name nobody.
+
+    Only for those can an import of users make a difference.
+    """
     for batch in ids.batches(read(rows, lambda refused: None)):
         if any(entry.field == "email" for entry in batch):
             yield uploads.ANYONE
@@ -70,7 +73,7 @@ def unknown_users(rows: Iterable[Row]) -> Iterator[str]:
 
 
 class Reader:
-    """Finds the people of entries, and keeps count."""
+    """Finds the people whom a list's rows name, and keeps count."""
 
     def __init__(self, refuse: Refuse, columns: Iterable[str] = ()) -> None:
         self._refuse = refuse
@@ -79,7 +82,10 @@ class Reader:
         self.shared_mailboxes = 0
 
     def people(self, batch: list[Entry]) -> tuple[list[int], dict[int, str]]:
-        """Their recipient ids, and the other cells of those who have any. A later row wins."""
+        """Return a batch's recipient ids, and the other cells of those who have any.
+
+        A later row wins.
+        """
         recipients, rows = [], {}
         for entry, found in zip(batch, owners(batch), strict=True):
             if not found:
@@ -94,7 +100,10 @@ class Reader:
         return recipients, rows
 
     def _as_json(self, entry: Entry, others: dict[str, Any]) -> str:
-        """Empty if they are refused. The person stays, since the list may be one to leave out."""
+        """Encode a row's other cells, or return "" if they are refused.
+
+        The person stays, since the list may be one to leave out.
+        """
         try:
             text = orjson.dumps(others)
         except TypeError:

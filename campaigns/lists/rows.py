@@ -1,4 +1,4 @@
-"""The other columns of a list's file, which a campaign's wording sees as `row`."""
+"""The other columns of a list's file, which a campaign's templates see as `row`."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _NUMBER_OR_TIME = re.compile(r"[-+]?[0-9][-+0-9.,:/ TZ]*")
 
 
 class Row(dict[str, Any]):
-    """Hashable, as facts must be, so that people with equal rows share one rendering."""
+    """A member's cells. It is hashable, so that people with equal rows share one rendering."""
 
     def __init__(self, cells: str | None = None) -> None:
         super().__init__(orjson.loads(cells) if cells else ())
@@ -33,13 +33,16 @@ class Row(dict[str, Any]):
 
 
 def of(list_id: int, recipients: Sequence[int]) -> dict[int, Row]:
-    """The rows of those who are on the list."""
+    """Return the rows of those who are on the list."""
     found = SQL.rows("of_members", list=list_id, recipients=list(recipients))
     return {recipient: Row(cells) for recipient, cells in found}
 
 
 def stand_in(saved: RecipientList) -> Row:
-    """For a tester who is not on the list. It has the shape of a real row, and nobody's data."""
+    """Return a row for a tester who is not on the list.
+
+    It has a real row's shape, and nobody's data.
+    """
     model = Row(next(iter(SQL.column("first", list=saved.pk)), None))
     made_up = {name: _made_up(name, model.get(name, "")) for name in saved.columns}
     return Row(orjson.dumps(made_up).decode())

@@ -1,4 +1,4 @@
-"""Which campaigns a change to a list would affect."""
+"""Finds the campaigns that a change to a list would affect."""
 
 from campaigns.lists.models import RecipientList
 
@@ -6,7 +6,7 @@ _MOST_NAMED = 20
 
 
 def describe(saved: RecipientList, *, with_ended: bool = False) -> list[str]:
-    """A sentence for each campaign that sends to the list, or leaves it out."""
+    """Return a sentence for each campaign that sends to the list, or leaves it out."""
     campaigns = saved.campaigns.model.objects.order_by("-pk")
     if not with_ended:
         campaigns = campaigns.filter(ended_at=None)

@@ -1,1 +1,1 @@
-"""What people and the tick do to a campaign. Each step holds the campaign's lock."""
+"""Changes to campaigns, by people and by the tick. Each step holds the campaign's lock."""

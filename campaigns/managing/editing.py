@@ -68,7 +68,10 @@ class Audience:
     match_key: str | None = None
 
     def __repr__(self) -> str:
-        """Idempotency keys' stored fingerprints are made from this text, so it must not change."""
+        """Return the text that stored idempotency fingerprints are made from.
+
+        It must never change.
+        """
         spellings = {name: f"attributes.{name}" for name in ("email", "phone", "createdAt")}
         conditions = tuple(
             {**each, "field": spellings[each["field"]]} if each.get("field") in spellings else each
@@ -145,14 +148,14 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
 
 
 def wordings_in_use() -> list[tuple[str, int]]:
-    """Those of the campaigns that are not over, which a change to a layout must not break."""
+    """Return unfinished campaigns' template versions, which a layout's change must not break."""
     to_come = Campaign.objects.exclude(state__in=[State.FINISHED, State.CANCELLED])
     in_use = to_come.values_list("name", Coalesce("variants__wording", "wording"))
     return [(f"campaign {name}", pk) for name, pk in in_use]
 
 
 def _hold_people(audience: Audience | None) -> None:
-    """An erasure waits for this save, and so finds the members that it adds."""
+    """Lock the named people, so that an erasure waits and finds the members that this adds."""
     if audience and audience.user_ids:
         SQL.run("hold_recipients", user_ids=list(audience.user_ids))
 
@@ -168,7 +171,7 @@ def _differs(campaign: Campaign, name: str, value: Any) -> bool:
 
 
 def audience_of(campaign: Campaign) -> Audience:
-    """Without its user ids, which may be many."""
+    """Return a campaign's audience, without its user ids, which may be many."""
     excluded = campaign.exclusions.values_list("recipient_list__key", flat=True)
     return Audience(
         Source(campaign.source),
@@ -180,7 +183,7 @@ def audience_of(campaign: Campaign) -> Audience:
 
 
 def sample_of(audience: Audience) -> Sample:
-    """For an audience that has not been saved."""
+    """Sample an audience that has not been saved."""
     excluded = [_list(key, "excludeListIds").pk for key in audience.excluded_keys]
     selection = Selection(filter=list(audience.conditions), excluded_lists=excluded)
     if audience.user_ids:

@@ -1,4 +1,7 @@
-"""What people do to a campaign. Each locks it, and a repeat changes nothing."""
+"""Starts, pauses, resumes and cancels campaigns.
+
+Each action locks one, and a repeat changes nothing.
+"""
 
 from dataclasses import asdict
 
@@ -54,7 +57,10 @@ def hold(campaign: Campaign, reason: PauseReason, detail: str, author: str) -> N
 def resume(
     campaign_id: int, *, author: str, may_approve: bool = True, variant: str | None = None
 ) -> Campaign:
-    """After a first wave, this is the approval of the rest, who all get `variant` if given."""
+    """Resume a campaign.
+
+    After a first wave this approves the rest, who all get `variant` if given.
+    """
     campaign = lock(campaign_id)
     _refuse_if(campaign, "resumed", State.DRAFT, State.CANCELLED)
     approves = campaign.pause_reason == PauseReason.FIRST_WAVE
@@ -101,7 +107,7 @@ def cancel(campaign_id: int, *, author: str) -> Campaign:
 
 @transaction.atomic
 def retry_failed(campaign_id: int, *, author: str) -> Campaign:
-    """While the campaign is paused, the retries wait for its resume."""
+    """Retry a campaign's failures. While it is paused, the retries wait for its resume."""
     campaign = lock(campaign_id)
     _refuse_if(campaign, "retried", State.DRAFT, State.SCHEDULED, State.CANCELLED)
     if campaign.retry_after_chunk is not None or not (people := retrying.worth_it(campaign)):

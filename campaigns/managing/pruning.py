@@ -1,4 +1,4 @@
-"""Keeps what a campaign achieved, and lets go of the rest once its deliveries have been dropped."""
+"""Keeps a campaign's totals, and deletes the rest once its deliveries have been dropped."""
 
 from dataclasses import asdict
 from datetime import timedelta
@@ -37,7 +37,10 @@ def prune_campaigns() -> None:
 
 @transaction.atomic
 def _let_go(campaign_id: int) -> None:
-    """Its name, wording, totals, results, chart and log stay. Its lists can now be deleted."""
+    """Delete a campaign's working data.
+
+    Its name, templates, totals, results, chart and log stay.
+    """
     campaign = Campaign.objects.select_for_update(no_key=True).get(pk=campaign_id)
     campaign.totals, notification = asdict(progress.counts(campaign)), campaign.notification
     campaign.group_totals = group_counts.of(campaign.send_id) or campaign.group_totals

@@ -1,4 +1,4 @@
-"""What the tick does for each campaign that is under way."""
+"""Advances each campaign that is under way, once a second."""
 
 import logging
 

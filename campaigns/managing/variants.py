@@ -1,4 +1,4 @@
-"""Stores a campaign's wording: its own templates, or those of each of its variants."""
+"""Stores a campaign's own templates, or those of each of its variants."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -33,7 +33,7 @@ def drafts_of(campaign: Campaign) -> list[Draft]:
 def write(
     campaign: Campaign, templates: wordings.Templates | None, drafts: Sequence[Draft], author: str
 ) -> None:
-    """Gives it these variants or, with none, these templates. It saves the campaign."""
+    """Give a campaign these variants or, with none, these templates, and save it."""
     if templates is not None and drafts:
         raise Invalid("variants", "Give `templates` or `variants`, not both.")
     if campaign.launched_at:
@@ -63,7 +63,7 @@ def write(
 
 
 def choose(campaign: Campaign, name: str, author: str) -> None:
-    """Copies a variant for the rest, whose deliveries can then be told from the first wave's."""
+    """Copy a variant for the rest, whose deliveries can then be told from the first wave's."""
     templates = wordings.as_templates(campaign.wording_named(name))
     draft = Draft(name, 1, templates)
     campaign.rest_wording = _save(draft, groups.REST, campaign.rest_wording, author)

@@ -1,1 +1,1 @@
-"""Whether a campaign worked: what each group of its people did, and what follows from it."""
+"""A campaign's results: what each group of its people did, and what follows from it."""

@@ -1,4 +1,4 @@
-"""The step of the tick that finds conversions, and adds what people did to the tallies.
+"""Finds conversions, and adds opens, clicks and conversions to the tallies, once a second.
 
 Only this step writes a tally, a batch at a time, so a burst of clicks waits on no shared row.
 """
@@ -43,7 +43,7 @@ def count_engagement() -> None:
 
 @transaction.atomic
 def _count_batch() -> bool:
-    """True if more may be waiting."""
+    """Count one batch of engagements, and return True if more may be waiting."""
     if not SQL.column("try_lock")[0]:
         return False
     if events := user_events.take_new(BATCH_SIZE):
@@ -54,7 +54,10 @@ def _count_batch() -> bool:
 
 
 def _conversions(events: Sequence[Reported]) -> Iterator[Act]:
-    """The window starts at a person's claim, so it needs no word from the provider."""
+    """Yield the conversions among these events.
+
+    The window starts at the claim, so it needs no receipt.
+    """
     with_goal = Campaign.objects.filter(
         goal_event__in={event.name for event in events}, notification__isnull=False
     )

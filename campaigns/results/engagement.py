@@ -12,6 +12,6 @@ class Engagement(NamedTuple):
 
 
 def by_group(campaign: Campaign) -> dict[int, Engagement]:
-    """Each person counts once. A group in which nobody has done anything is left out."""
+    """Return each group's counts, in which a person counts once. A group with none is left out."""
     rows = campaign.tallies.values_list("group", *Engagement._fields)
     return {group: Engagement(*people) for group, *people in rows}

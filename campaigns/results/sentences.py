@@ -9,7 +9,10 @@ NOTHING_MEASURED = "There is nothing to compare by: it has no goal, and is not t
 
 
 def on_variants(variants: Mapping[str, Share], measure: str, *, is_over: bool) -> str:
-    """`measure` is what the hits did, such as `clicked`. With `is_over`, no more are expected."""
+    """Summarize how the variants compare on a `measure` such as `clicked`.
+
+    With `is_over`, no more are expected.
+    """
     if best := statistics.winner(variants):
         rates = {name: min(1, hits / people) for name, (hits, people) in variants.items()}
         lead = rates.pop(best)
@@ -24,7 +27,10 @@ def on_variants(variants: Mapping[str, Share], measure: str, *, is_over: bool) -
 
 
 def on_lift(sent: Share, holdout: Share, *, is_over: bool) -> str:
-    """Takes the variants together: the best of several would look better than it is."""
+    """Summarize the lift over the holdout.
+
+    It pools the variants, as the best of several would look too good.
+    """
     if statistics.is_ahead(sent, holdout):
         finding = "The campaign raised conversions"
     elif statistics.is_ahead(holdout, sent):

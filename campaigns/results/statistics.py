@@ -12,7 +12,7 @@ FEWEST_HITS = 10
 
 
 class Share(NamedTuple):
-    """So many of so many people did something."""
+    """How many people did something, out of how many."""
 
     hits: int
     people: int
@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
 
 
 def rate(share: Share, risk: float = RISK) -> Estimate | None:
-    """With Wilson's interval, which also holds for few people, and near 0 and 1."""
+    """Estimate a rate with Wilson's interval, which also holds for few people, and near 0 and 1."""
     if not share.people:
         return None
     z, people = NormalDist().inv_cdf(1 - risk / 2), share.people
@@ -38,7 +38,7 @@ def rate(share: Share, risk: float = RISK) -> Estimate | None:
 
 
 def difference(share: Share, other: Share, risk: float = RISK) -> Estimate | None:
-    """The first rate less the second, with Newcombe's interval."""
+    """Estimate the first rate less the second, with Newcombe's interval."""
     a, b = rate(share, risk), rate(other, risk)
     if a is None or b is None:
         return None
@@ -49,13 +49,16 @@ def difference(share: Share, other: Share, risk: float = RISK) -> Estimate | Non
 
 
 def is_ahead(share: Share, other: Share, risk: float = RISK) -> bool:
-    """Whether the first rate is the higher, by more than chance explains."""
+    """Return whether the first rate is the higher, by more than chance explains."""
     gap = difference(share, other, risk)
     return gap is not None and gap.low > 0 and share.hits + other.hits >= FEWEST_HITS
 
 
 def winner(variants: Mapping[str, Share]) -> str | None:
-    """The one that is ahead of every other. Each might be by luck, so they divide the risk."""
+    """Return the variant that is ahead of every other.
+
+    Each might be by luck, so they divide the risk.
+    """
     for name, share in variants.items():
         others = [other for key, other in variants.items() if key != name]
         if others and all(is_ahead(share, other, RISK / len(variants)) for other in others):

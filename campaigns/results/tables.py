@@ -22,7 +22,7 @@ _CLICKS_COME_FOR = timedelta(days=3)
 
 @dataclass(frozen=True)
 class Row:
-    """A variant, or the holdout. Every rate is a share of `people`."""
+    """The results of a variant, or of the holdout. Every rate is a share of `people`."""
 
     name: str
     # Those of `opened`, `clicked` and `converted` that are counted for it.
@@ -81,17 +81,17 @@ def of(campaign: Campaign) -> Results | None:
 
 
 def measures(campaign: Campaign) -> list[str]:
-    """What is counted for it."""
+    """Return what is counted for a campaign, such as `clicked`."""
     return ["opened", "clicked"] * campaign.track + ["converted"] * bool(campaign.goal)
 
 
 def is_opened_in_app(campaign: Campaign) -> bool:
-    """Only an app reports opens: mail has no pixel."""
+    """Return whether opens can be counted. Only an app reports them, since mail has no pixel."""
     return campaign.channel not in (Channel.EMAIL, Channel.SMS)
 
 
 def _comparison_sent_by(campaign: Campaign) -> datetime | None:
-    """When the last of the people who are compared had their turn, unless more are to come."""
+    """Return when the last of the compared people had their turn, or None if more are to come."""
     if campaign.pause_reason == PauseReason.FIRST_WAVE:
         return campaign.paused_at
     if campaign.chosen_variant:
@@ -123,7 +123,7 @@ def _table(
 
 
 def _findings(campaign: Campaign, table: Table) -> tuple[str | None, str | None, str]:
-    """What the variants are compared by, the winner, and the summary."""
+    """Return what the variants are compared by, the winner, and the summary."""
     if campaign.goal:
         measure, lasts = "converted", timedelta(seconds=campaign.goal.seconds)
     elif campaign.track:

@@ -5,14 +5,14 @@ from notifier.fanout import control
 
 
 def opening_budget(campaign: Campaign) -> int | None:
-    """What its next fan-out starts with."""
+    """Return the budget that the campaign's next fan-out starts with."""
     if not campaign.awaits_approval:
         return None
     return 0 if campaign.fanouts.exists() else campaign.first_wave
 
 
 def share_budget(campaign: Campaign) -> None:
-    """Deals what is left to the waves that can use it now."""
+    """Divide what is left of the first wave among the fan-outs that can use it now."""
     if campaign.awaits_approval and campaign.local_time:
         control.share_budget(campaign.send_id)
 

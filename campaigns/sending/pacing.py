@@ -11,7 +11,7 @@ from notifier.fanout import control
 
 
 def deadline(campaign: Campaign) -> datetime:
-    """Its own, or else its type's lifetime after the time that its pace needs."""
+    """Return the campaign's own deadline, or else its type's lifetime after its paced end."""
     if campaign.expires_at:
         return campaign.expires_at
     last_wave = campaign.waves.exclude(EMPTY_WAVE).aggregate(at=Max("starts_at"))["at"]
@@ -27,7 +27,7 @@ def move_deadline(campaign: Campaign) -> None:
 
 
 def repace(campaign: Campaign, *, new_window: bool) -> None:
-    """Applies a changed pace to what is left. A new window runs from the resume."""
+    """Apply a changed pace to what is left. A new window runs from the resume."""
     control.set_rate(campaign.send_id, campaign.rate)
     if new_window:
         began = campaign.paused_at or timezone.now()
@@ -35,11 +35,11 @@ def repace(campaign: Campaign, *, new_window: bool) -> None:
 
 
 def stretch_windows(campaign: Campaign, pause: timedelta) -> None:
-    """Adds a pause to its window, so that the lost time is not made up for with a burst."""
+    """Add a pause to the campaign's window, so that no burst makes up for the lost time."""
     control.extend_window(campaign.send_id, pause)
 
 
 def share_rate(campaign: Campaign) -> None:
-    """Waves that overlap keep to the campaign's rate together."""
+    """Divide the campaign's rate among the waves that overlap."""
     if campaign.rate and campaign.local_time:
         control.share_rate(campaign.send_id, campaign.rate)

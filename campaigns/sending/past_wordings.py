@@ -1,4 +1,4 @@
-"""Tells the wording that went out from wording that was only written, in a pause or afterwards."""
+"""Tells the template versions that went out from those that were only written."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ _SETS_IT_GOING = [Action.Kind.RESUMED, Action.Kind.APPROVED, Action.Kind.RETRIED
 
 
 def unsent(campaign: Campaign, wordings: Iterable[Wording]) -> list[Wording]:
-    """Those written since it was last set going."""
+    """Return the versions that were written since the campaign was last set going."""
     if not campaign.launched_at:
         return []
     action = campaign.actions.filter(kind__in=_SETS_IT_GOING).first()
@@ -18,7 +18,7 @@ def unsent(campaign: Campaign, wordings: Iterable[Wording]) -> list[Wording]:
 
 
 def keep(campaign: Campaign, before: list[Wording]) -> None:
-    """Call it after an edit in mid send, with the wordings that it had."""
+    """Record the versions that a campaign had sent. Call it after an edit in mid send."""
     passed_over = {*campaign.wordings, *unsent(campaign, before)}
     PastWording.objects.bulk_create(
         PastWording(campaign=campaign, wording=wording)

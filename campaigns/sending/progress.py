@@ -1,4 +1,4 @@
-"""How far a campaign has got. It reads the fan-outs' counters, and never a delivery."""
+"""Reports how far a campaign has got, from the fan-outs' counters and never from a delivery."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -28,7 +28,7 @@ class WaveProgress(NamedTuple):
 
 
 def counts(campaign: Campaign) -> Counts:
-    """Its counts, with an estimate for the people whom no fan-out has counted yet."""
+    """Return a campaign's counts, with an estimate for those whom no fan-out has counted."""
     waves, fanouts = _waves(campaign)
     if campaign.totals and campaign.ended_at and not waves:
         return Counts(**campaign.totals)
@@ -49,7 +49,10 @@ def counts(campaign: Campaign) -> Counts:
 
 
 def settled(campaign: Campaign) -> Counts | None:
-    """Its totals as of the last tidy, if it ended a while ago. Lists of campaigns show these."""
+    """Return the totals stored at the last cleanup, if the campaign ended a while ago.
+
+    Lists show these.
+    """
     long_over = campaign.ended_at and campaign.ended_at < timezone.now() - _TOTALS_SETTLE_IN
     return Counts(**campaign.totals) if campaign.totals and long_over else None
 
@@ -66,7 +69,7 @@ def of_waves(campaign: Campaign) -> list[WaveProgress]:
 
 
 def at_a_glance(campaigns: Sequence[Campaign]) -> dict[int, Counts]:
-    """Enough for a progress bar each, in three queries."""
+    """Return enough counts for each campaign's progress bar, in three queries."""
     found = {c.pk: totals for c in campaigns if (totals := settled(c))}
     waves = list(Wave.objects.filter(campaign__in=[c.pk for c in campaigns if c.pk not in found]))
     fanouts = _fanouts(waves)
@@ -102,7 +105,10 @@ def _fanouts(waves: list[Wave]) -> dict[int, Fanout]:
 def _audience(
     wave: Wave, fanouts: dict[int, Fanout], counted: defaultdict[int | None, Counter[str]]
 ) -> int:
-    """Never a sum of the estimate and the count: planning may end between the two reads."""
+    """Return a wave's size, as its estimate or its count.
+
+    A sum would be wrong if planning ended in between.
+    """
     fanout, in_chunks = fanouts.get(wave.fanout_id or 0), counted[wave.fanout_id]["audience"]
     return in_chunks if fanout and fanout.planned else max(in_chunks, wave.expected_size)
 
@@ -118,7 +124,10 @@ def _state(campaign: Campaign, fanout: Fanout | None) -> str:
 
 
 def take_reading(campaign: Campaign, people: Counts, *, always: bool = False) -> None:
-    """Adds a point to its chart. Points grow further apart, so a week needs about a thousand."""
+    """Add a point to the campaign's chart.
+
+    Points grow further apart, so a week needs about a thousand.
+    """
     now, last = timezone.now(), campaign.readings.last()
     if last is None or campaign.launched_at is None:
         return
@@ -130,7 +139,10 @@ def take_reading(campaign: Campaign, people: Counts, *, always: bool = False) ->
 def expected_finish(
     campaign: Campaign, people: Counts, readings: Sequence[Reading]
 ) -> datetime | None:
-    """At the pace of its latest readings, and no sooner than its last wave."""
+    """Estimate the finish from the pace of the latest readings.
+
+    It is no sooner than the last wave.
+    """
     if campaign.state != State.RUNNING or not readings:
         return None
     now = timezone.now()

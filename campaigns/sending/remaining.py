@@ -1,4 +1,4 @@
-"""Who is still to get a campaign. Its counts are of the audience as it was when planned."""
+"""Samples who is still to get a campaign, whose counts are of the audience as planned."""
 
 from bisect import bisect_left
 
@@ -11,7 +11,7 @@ SQL = Statements(__file__)
 
 
 def sample(campaign: Campaign) -> Sample:
-    """Those in its audience now whose turn is still to come."""
+    """Sample the people now in the campaign's audience whose turn is still to come."""
     found = estimates.sample(campaign)
     if not (notification := campaign.notification) or not found.keys:
         return found

@@ -6,7 +6,7 @@ from notifier.fanout import retrying
 
 
 def worth_it(campaign: Campaign) -> int:
-    """How many people a retry would go to."""
+    """Return how many people a retry would go to."""
     return progress.counts(campaign).mendable
 
 
@@ -16,7 +16,10 @@ def begin(campaign: Campaign) -> None:
 
 
 def step(campaign: Campaign) -> None:
-    """The campaign must be locked, and is left for the caller to save."""
+    """Take the next step of a retry.
+
+    The campaign must be locked, and is left for the caller to save.
+    """
     if campaign.notification and campaign.retry_after_chunk is not None:
         place = retrying.RetryPlace(campaign.retry_after_chunk, campaign.retry_paced_until)
         reached = retrying.retry_failed(campaign.notification, place, campaign.rate)

@@ -8,7 +8,10 @@ from notifier.notifications.splits import Split
 
 
 def announce(campaign: Campaign) -> None:
-    """Without results to show it has no split, and sending does no work for them."""
+    """Store the campaign's split on its notification.
+
+    Without results to show it has none, which costs nothing.
+    """
     if campaign.has_results:
         control.revise(campaign.send_id, split=asdict(of(campaign)))
 

@@ -35,7 +35,10 @@ def ask_for(campaign: Campaign) -> None:
 
 @transaction.atomic
 def survey(campaign_id: int) -> None:
-    """Reads the whole audience, since a sample would miss the zones that few people use."""
+    """Count the audience by zone and update the waves.
+
+    A sample would miss the zones that few people use.
+    """
     if not SQL.column("try_lock_survey", campaign=campaign_id)[0]:
         return
     under_way = Campaign.objects.filter(pk=campaign_id, state__in=UNDER_WAY)
@@ -51,7 +54,7 @@ def survey(campaign_id: int) -> None:
 
 
 def apply(campaign: Campaign, by_zone: dict[str, int], counted_at: datetime) -> None:
-    """The campaign must be locked."""
+    """Update a campaign's waves from a count of its people by zone. The campaign must be locked."""
     people = Counter[str]()
     for zone, count in by_zone.items():
         people[zone or settings.TIME_ZONE] += count
@@ -90,7 +93,7 @@ def _cut(campaign: Campaign, people: Counter[str], now: datetime) -> None:
 
 
 def _in_question(campaign: Campaign, now: datetime) -> QuerySet[Wave]:
-    """The empty waves that have to get people now, or go."""
+    """Return the empty waves that must either get people now or be deleted."""
     empty = campaign.waves.filter(EMPTY_WAVE)
     upcoming = campaign.waves.filter(~EMPTY_WAVE, fanout=None).first()
     is_last = upcoming is not None and upcoming.last_pass and upcoming.starts_at <= now

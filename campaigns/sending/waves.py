@@ -13,7 +13,7 @@ from notifier.models import Notification
 
 
 def plan(campaign: Campaign, sample: Sample) -> None:
-    """Replaces the waves of a campaign that has sent nothing yet."""
+    """Replace the waves of a campaign that has sent nothing yet."""
     campaign.waves.all().delete()
     campaign.expected_size = estimates.size(sample)
     campaign.save(update_fields=["expected_size"])
@@ -28,7 +28,10 @@ def plan(campaign: Campaign, sample: Sample) -> None:
 
 
 def launch_due(campaign: Campaign) -> None:
-    """The campaign must be locked, and is left for the caller to save."""
+    """Start the fan-outs of the waves that are due.
+
+    The campaign must be locked, and the caller saves it.
+    """
     waiting = campaign.waves.filter(fanout=None)
     for wave in waiting.filter(~EMPTY_WAVE, starts_at__lte=timezone.now()):
         if wave.last_pass and (waiting.count() > 1 or campaign.open_fanouts.exists()):

@@ -1,1 +1,1 @@
-"""Who is in a campaign's audience."""
+"""Works out who is in a campaign's audience."""

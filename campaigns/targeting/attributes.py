@@ -1,4 +1,4 @@
-"""What a sample of people shows: the attributes and zones in use, and who meets a condition."""
+"""Samples people, to find the attributes and zones in use and who meets a condition."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ _FEWEST_SHARING = 3
 
 
 def names() -> list[str]:
-    """The commonest, among a sample of everyone and the people who were added last."""
+    """Return the commonest attribute names, in a sample of everyone and the newest people."""
     keys = Selection().sample(None).keys
     keys = keys[:: len(keys) // _MOST_PEOPLE_FOR_NAMES + 1]
     keys += Recipient.objects.order_by("-pk").values_list("pk", flat=True)[:_NEWEST]
@@ -39,7 +39,7 @@ def zones(keys: list[int]) -> list[str]:
 
 
 def count_meeting(each: Sequence[Condition], keys: list[int]) -> list[int]:
-    """How many of these people meet each condition, taken alone."""
+    """Count how many of these people meet each condition, taken alone."""
     tests = [condition_sql.of(condition) for condition in each]
     counts = ", ".join(f"count(*) FILTER (WHERE {sql})" for sql, _ in tests)
     query = f"SELECT {counts} FROM unnest(%s::bigint[]) AS m (id) {RECIPIENT}"

@@ -35,7 +35,7 @@ _TEXTS = {
 
 
 def of(condition: Condition) -> Test:
-    """A test that is never null."""
+    """Return a condition as an SQL test that is never null."""
     tests = [_plain(each) for each in conditions.alternatives(condition)]
     either = " OR ".join(sql for sql, _ in tests)
     return f"({either})", [parameter for _, parameters in tests for parameter in parameters]

@@ -66,7 +66,7 @@ OWN_FIELDS: dict[str, Callable[[str], str]] = {
 
 
 def clean(field: str, op: str, value: Any) -> dict[str, Any]:
-    """A condition in its stored form. Any name but those of `OWN_FIELDS` is an attribute."""
+    """Return a condition in its stored form. Any name but those of `OWN_FIELDS` is an attribute."""
     if field not in OWN_FIELDS:
         field = ATTRIBUTE + field.removeprefix(ATTRIBUTE)
     if field == ATTRIBUTE:
@@ -110,7 +110,7 @@ def _part_of_phone(op: str, text: str) -> str:
 
 
 def from_text(field: str, op: str, text: str) -> dict[str, Any]:
-    """As `clean`, for a value that somebody has typed."""
+    """Return a condition in its stored form, from a value that somebody has typed."""
     try:
         if op in ("in", "notIn"):
             value = [_read(field, op, item) for item in typed_values.items(text)]
@@ -139,7 +139,7 @@ def _read(field: str, op: str, text: str) -> Any:
 
 
 def as_text(condition: Condition) -> str:
-    """Its value, as `from_text` takes it."""
+    """Return a condition's value as text that `from_text` takes."""
     field, op, value = condition["field"], condition["op"], condition["value"]
     text = value_as_text(value)
     is_sized_text = op in COMPARISONS and isinstance(value, str) and field not in OWN_FIELDS
@@ -151,7 +151,7 @@ def value_as_text(value: Any) -> str:
 
 
 def alternatives(condition: Condition) -> list[Condition]:
-    """The plain conditions of which one must hold."""
+    """Return the plain conditions of which one must hold."""
     return list(condition.get("any", [condition]))
 
 
@@ -160,7 +160,7 @@ def flattened(filter: Iterable[Condition]) -> list[Condition]:
 
 
 def is_negative(condition: Condition) -> bool:
-    """Whether a plain condition holds for those who lack its field."""
+    """Return whether a plain condition holds for those who lack its field."""
     op = condition["op"]
     return op in ("ne", "notIn") or (op == "exists" and not condition["value"])
 
@@ -184,7 +184,7 @@ def _describe_plain(condition: Condition) -> str:
 
 
 def name(condition: Condition) -> str:
-    """The field's shortest spelling that still means the same."""
+    """Return the field's shortest spelling that still means the same."""
     short = condition["field"].removeprefix(ATTRIBUTE)
     return condition["field"] if short in OWN_FIELDS or short.startswith(ATTRIBUTE) else short
 

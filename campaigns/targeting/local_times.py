@@ -1,4 +1,4 @@
-"""When a time on the wall clock comes, in each zone."""
+"""Converts a time on the wall clock to an instant in each zone."""
 
 import re
 from datetime import UTC, datetime
@@ -9,7 +9,7 @@ from django.conf import settings
 
 
 def parse(text: str) -> str:
-    """A date and time in its one spelling. Raises ValueError."""
+    """Normalize a local date and time, or raise ValueError."""
     if not re.fullmatch(r"[2-8]\d{3}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?", text, re.ASCII):
         raise ValueError("Must be a date and time with no offset, such as 2027-03-14T09:00.")
     try:
@@ -19,7 +19,10 @@ def parse(text: str) -> str:
 
 
 def instant(local_time: str, zone: str) -> datetime:
-    """A time that happens twice means the first. One that is skipped comes after the jump."""
+    """Return when a local time comes.
+
+    One that happens twice means the first; a skipped one follows the jump.
+    """
     wall_clock = datetime.fromisoformat(local_time)
     return wall_clock.replace(tzinfo=ZoneInfo(zone or settings.TIME_ZONE)).astimezone(UTC)
 

@@ -1,4 +1,4 @@
-"""Whether a campaign's wording uses its list's rows, and the rows for a trial of it."""
+"""Gives a campaign's templates the `row` variable from its list, in a send, a preview or a test."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,10 @@ from notifier.wording import wordings
 
 
 def names(campaign: Campaign) -> list[str]:
-    """Its notification's `fact_names`. Without any, sending reads no rows and stores none."""
+    """Return the notification's `variable_names`.
+
+    Without any, sending reads no rows and stores none.
+    """
     if not (campaign.recipient_list and campaign.recipient_list.columns):
         return []
     templates = (
@@ -21,7 +24,10 @@ def names(campaign: Campaign) -> list[str]:
 
 
 def for_trial(campaign: Campaign, recipients: Sequence[int]) -> dict[int, tuple[Any, ...]]:
-    """Each person's facts in a preview or a test. One who is not on the list gets a stand-in."""
+    """Return each person's variables in a preview or a test.
+
+    One who is not on the list gets a sample row.
+    """
     if not (campaign.recipient_list and names(campaign)):
         return dict.fromkeys(recipients, ())
     own = rows.of(campaign.recipient_list.pk, recipients)

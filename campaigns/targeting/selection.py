@@ -67,7 +67,7 @@ class Selection:
         return _column(query, [*parameters, limit])
 
     def among(self, recipients: Iterable[int]) -> list[int]:
-        """Those of these people who are in it."""
+        """Return those of these people who are in the selection."""
         where, parameters = self._where([("m.id = wanted.id", [])])
         query = f"""
             SELECT wanted.id FROM unnest(%s::bigint[]) AS wanted (id)
@@ -76,13 +76,16 @@ class Selection:
         return _column(query, ["{" + ",".join(map(str, recipients)) + "}", *parameters])
 
     def count_by_zone(self) -> dict[str, int]:
-        """This reads the whole audience."""
+        """Count the selection's people by time zone. This reads the whole audience."""
         where, parameters = self._where([])
         query = f"SELECT r.timezone, count(*) FROM {self._people} WHERE {where} GROUP BY 1"
         return dict(_rows(query, parameters))
 
     def sample(self, members: int | None) -> Sample:
-        """A bounded look at evenly spread keys. `members` is the size of its list, if any."""
+        """Take a bounded sample at evenly spread keys.
+
+        `members` is the size of its list, if any.
+        """
         lowest, highest = _rows(f"SELECT min(id), max(id) FROM ({self._candidates}) AS m", [])[0]
         if lowest is None:
             return Sample([], 1, exact=True)
@@ -127,7 +130,7 @@ class Selection:
 
     @property
     def _people(self) -> str:
-        """`m` has the key to walk, and `r` the recipient."""
+        """Return the FROM clause, in which `m` has the key to walk and `r` is the recipient."""
         if self.list_id or self.members_of or self.match_key:
             return f"({self._candidates}) AS m {RECIPIENT}"
         return "notifier_recipient r CROSS JOIN LATERAL (SELECT r.id) AS m"

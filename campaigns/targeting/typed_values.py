@@ -14,7 +14,10 @@ _GROUPED_DIGITS = re.compile(r"(^|[\s,])-?[0-9]{1,3},[0-9]{3}\b")
 
 
 def read(text: str) -> Any:
-    """True or false in any case, a number, or else text. Quotes make anything text."""
+    """Parse typed text as true or false in any case, a number, or else text.
+
+    Quotes make anything text.
+    """
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     if len(text) <= _LONGEST_NUMBER and _NUMBER.fullmatch(text):
@@ -33,7 +36,7 @@ def read_text(text: str) -> str:
 
 
 def items(text: str) -> list[str]:
-    """The values between commas, each still as typed."""
+    """Split text at commas, into values that are still as typed."""
     if _GROUPED_DIGITS.search(re.sub(_QUOTED, "", text)):
         raise ValueError("Put a space after each comma, and no comma inside a number.")
     return [item.strip() for item in _ITEM.findall(text) if item.strip()]
@@ -44,7 +47,7 @@ def is_quoted(text: str) -> bool:
 
 
 def write(value: Any) -> str:
-    """What `read` turns back into this value."""
+    """Return the text that `read` turns back into this value."""
     if isinstance(value, bool):
         return json.dumps(value)
     if not isinstance(value, str):

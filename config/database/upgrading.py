@@ -22,7 +22,10 @@ GROUP BY 1 ORDER BY 1
 
 
 def refuse_while_older_processes_run(plan: list[Any], **_: Any) -> None:
-    """Handle `pre_migrate`. A database that is new or up to date is never refused."""
+    """Refuse to migrate while an older version is connected.
+
+    A new or up-to-date database always passes.
+    """
     if not plan or "notifier_notification" not in connection.introspection.table_names():
         return
     deadline = time.monotonic() + WAIT_SECONDS

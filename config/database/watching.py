@@ -52,7 +52,7 @@ class WatchedConnection(psycopg.Connection[Any]):
         return result
 
     def has_just_answered(self) -> bool:
-        """And has said nothing since. A server that ends a session says so first."""
+        """Return True if the server answered in the last second, and has not hung up since."""
         recently = time.monotonic() - self._answered_at < _FRESH_SECONDS
         if not recently or self.pgconn.transaction_status != TransactionStatus.IDLE:
             return False
@@ -61,7 +61,7 @@ class WatchedConnection(psycopg.Connection[Any]):
         return not listening.poll(0)
 
     def _watch(self, exchange: PQGen[Any]) -> PQGen[Any]:
-        """Passes on psycopg's waits. Ten times a second, one ends with nothing being ready."""
+        """Pass on psycopg's waits. Ten times a second, one ends with nothing being ready."""
         since, doubts = time.monotonic(), 0
         try:
             wanted = next(exchange)

@@ -1,4 +1,4 @@
-"""An SMS campaign that fills its account's allowance, and a login code that overtakes it."""
+"""An SMS campaign that fills its account's rate limit, and a login code that overtakes it."""
 
 import time
 from collections.abc import Iterator

@@ -45,7 +45,7 @@ def _draft(marker: str) -> dict[str, Any]:
 
 
 def _shop(stage: Stage, path: str, state: str, shopped: dict[str, bool]) -> Any:
-    """Reports opens and purchases for those who have newly had their turn, and returns the results.
+    """Report opens and purchases for those who have newly had their turn, and return the results.
 
     `shopped` says of everyone so far whether they bought.
     """

@@ -55,6 +55,6 @@ def _enter(stage: Stage, path: str, teams: dict[str, list[str]]) -> None:
 
 
 def _follow(stage: Stage, title: str, pushes: int, before: dict[str, int]) -> dict[str, int]:
-    """Waits for so many more pushes, and returns the stand-in's figures then."""
+    """Wait for so many more pushes, and return the stand-in's figures then."""
     stage.follow(title, pushes, lambda: stage.sandbox("stats")["fcm"]["taken"] - before["taken"])
     return stage.sandbox("stats")["fcm"]

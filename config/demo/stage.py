@@ -1,4 +1,4 @@
-"""What every scene of the demo uses."""
+"""The helpers that every scene of the demo uses."""
 
 import json
 import secrets
@@ -32,7 +32,7 @@ class Stage:
         return response.json() if response.content else None
 
     def lines(self, path: str) -> list[Any]:
-        """An answer in JSON Lines."""
+        """Fetch a response in JSON Lines, and parse each line."""
         return list(map(json.loads, self._request("GET", path).iter_lines()))
 
     def _request(
@@ -53,7 +53,7 @@ class Stage:
     def notify(
         self, user_id: str, type: str, attachments: Any = None, **data: Any
     ) -> dict[str, Any]:
-        """Sends a notification, and returns it once it is final."""
+        """Send a notification, and return it once it is final."""
         body = {
             "userId": user_id,
             "type": type,
@@ -76,7 +76,7 @@ class Stage:
         return result
 
     def follow(self, title: str, total: int, done: Callable[[], int]) -> None:
-        """Shows a progress bar until `done` reaches the total."""
+        """Show a progress bar until `done` reaches the total."""
         with Progress(
             *Progress.get_default_columns(), MofNCompleteColumn(), console=self.console
         ) as bar:

@@ -1,10 +1,10 @@
-"""What stands between the web server and Django, so that a slow client never holds a thread."""
+"""The layer between the web server and Django, which keeps a slow client from holding a thread."""
 
 from typing import Any
 
 
 def load(threads: int) -> Any:
-    """Runs in each of the site's processes, where Django may have yet to be set up."""
+    """Load the application in a site process, where Django may have yet to be set up."""
     from config.wsgi import application  # noqa: I001
     from config.site.gateway import Gateway
 

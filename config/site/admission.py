@@ -25,7 +25,10 @@ class Admission(NamedTuple):
 
 
 def admit(environ: dict[str, Any]) -> Admission:
-    """Raises NotAuthenticated for a route of the API without a valid key."""
+    """Return the limit on this request's body.
+
+    An API route without a valid key raises NotAuthenticated.
+    """
     request = WSGIRequest(environ | {"wsgi.input": BytesIO()})
     close_old_connections()
     try:

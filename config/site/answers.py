@@ -1,4 +1,4 @@
-"""Gets Django's answer in a thread, and hands it out from the loop at the client's pace."""
+"""Gets Django's response in a thread, and sends it from the event loop at the client's pace."""
 
 import socket
 from collections.abc import Callable, Iterable, Iterator
@@ -76,7 +76,10 @@ def of(response: HttpResponse) -> Answer:
 
 
 def drop_clients_that_stop_reading(port: int) -> None:
-    """Has Linux hang up on them. The server has no such timeout, and does not show its sockets."""
+    """Have Linux drop clients that stop reading.
+
+    The server has no such timeout, and hides its sockets.
+    """
     if not hasattr(socket, "TCP_USER_TIMEOUT"):
         return
     milliseconds = int(receiving.PATIENCE_SECONDS * 1000)

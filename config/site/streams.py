@@ -1,4 +1,4 @@
-"""Hands out an answer that is made as it is read, such as an export.
+"""Sends a response that is made as it is read, such as an export.
 
 A thread makes one piece and is free again, so a long answer takes turns with other requests, and
 a slow reader holds only that piece. Whatever makes the pieces may keep no transaction or cursor
@@ -49,6 +49,6 @@ class Stream:
 
 
 async def _until_gone(receive: Receive) -> None:
-    """Sending to a client that has gone does not fail."""
+    """Wait until the client disconnects, since sending to one that has gone does not fail."""
     while (await receive())["type"] != "http.disconnect":
         pass

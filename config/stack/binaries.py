@@ -22,7 +22,7 @@ _POSTGRES_TO_INSTALL = 18
 
 
 def unprivileged_user() -> pwd.struct_passwd | None:
-    """Who runs PostgreSQL, which refuses to run as root."""
+    """Return the user to run PostgreSQL as, if we are root, which it refuses."""
     if os.geteuid() != 0:
         return None
     try:
@@ -32,7 +32,7 @@ def unprivileged_user() -> pwd.struct_passwd | None:
 
 
 def postgres(major: int | None = None) -> Path:
-    """The folder of PostgreSQL's programs. Existing data needs its own `major` version."""
+    """Return the folder of PostgreSQL's programs. Existing data needs its own `major` version."""
     for folder in _postgres_folders():
         version = _version(folder / "postgres") if (folder / "initdb").exists() else 0
         if version == major or (major is None and version >= OLDEST_POSTGRES):
@@ -65,7 +65,7 @@ def _postgres_folders() -> Iterator[Path]:
 
 
 def _version(program: Path) -> int:
-    """Its major version, or 0 if whoever would run it cannot."""
+    """Return a program's major version, or 0 if whoever would run it cannot."""
     user = unprivileged_user() if program.name == "postgres" else None
     try:
         output = subprocess.check_output(

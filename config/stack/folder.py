@@ -15,7 +15,7 @@ class DataFolder:
         self.logs = self.path / "logs"
 
     def lock(self) -> IO[str]:
-        """Creates the folder, and holds it for as long as this process keeps the file open."""
+        """Create the folder, and hold it for as long as this process keeps the file open."""
         try:
             self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
             self.logs.mkdir(exist_ok=True, mode=0o700)
@@ -46,7 +46,10 @@ class DataFolder:
         draft.replace(self.path / f"{name}.json")
 
     def try_to_write(self, name: str, document: dict[str, Any]) -> bool:
-        """For what a running stack notes about itself. A full disk must not stop the stack."""
+        """Write a status file, and return False if that fails.
+
+        A full disk must not stop the stack.
+        """
         try:
             self.write(name, document)
         except OSError:
@@ -54,7 +57,7 @@ class DataFolder:
         return True
 
     def secret(self, name: str) -> str:
-        """Generated on first use."""
+        """Return a secret, which is generated on first use."""
         if name not in self.read("secrets"):
             self.keep_secret(name, secrets.token_hex(32 if name == "secret_key" else 12))
         return self.read("secrets")[name]

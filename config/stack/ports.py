@@ -1,3 +1,5 @@
+"""Finds free ports for the local stack."""
+
 import random
 import socket
 from pathlib import Path
@@ -8,7 +10,7 @@ _handed_out: set[int] = set()
 
 
 def free_port() -> int:
-    """A port below those of outgoing connections, which could take it during a restart."""
+    """Return a free port below those of outgoing connections, which could otherwise take it."""
     limits = Path("/proc/sys/net/ipv4/ip_local_port_range")
     outgoing = int(limits.read_text().split()[0]) if limits.exists() else 32768
     while True:

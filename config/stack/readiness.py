@@ -1,4 +1,4 @@
-"""Which parts of a local stack do not answer yet."""
+"""Finds the parts of a local stack that do not answer yet."""
 
 from collections.abc import Mapping
 from http.client import HTTPConnection, HTTPException
@@ -14,7 +14,10 @@ from notifier.runtime.pools import POOLS
 def waiting_for(
     pids: Mapping[str, int], url: str, sandbox_url: str | None, age: float
 ) -> list[str]:
-    """`age` is how long ago the stack started, since an earlier one's tick proves nothing."""
+    """Name the parts that are not ready.
+
+    `age` is the stack's, since an earlier stack's tick proves nothing.
+    """
     try:
         waiting = [q for q in POOLS if worker_name(pids[q]) not in presence.workers(q)]
         if (since_tick := presence.tick_age()) is None or since_tick > min(age, 5):

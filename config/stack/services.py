@@ -38,7 +38,7 @@ _POSTGRES_SETTINGS = {
 
 
 def start_postgres(folder: DataFolder, supervisor: Supervisor) -> str:
-    """Returns its URL once it answers."""
+    """Start PostgreSQL, and return its URL once it answers."""
     home, password, port = folder.path / "postgres", folder.secret("postgres"), free_port()
     version = home / "data" / "PG_VERSION"
     programs = binaries.postgres(int(version.read_text()) if version.exists() else None)
@@ -57,7 +57,10 @@ def start_postgres(folder: DataFolder, supervisor: Supervisor) -> str:
 
 
 def start_redis(folder: DataFolder, supervisor: Supervisor) -> str:
-    """Returns its URL once it answers. It saves nothing: PostgreSQL holds all the work."""
+    """Start Redis, and return its URL once it answers.
+
+    It saves nothing: PostgreSQL holds all the work.
+    """
     program, password, port = binaries.redis(), folder.secret("redis"), free_port()
     settings = folder.path / "redis.conf"
     settings.touch(mode=0o600)
@@ -121,7 +124,7 @@ def _run_postgres(programs: Path, home: Path, port: int) -> None:
 
 
 def _reach(home: Path, descriptor: int) -> str:
-    """A path to the folder that works even for a user who may not enter those above it."""
+    """Return a path to the folder that works even for a user who may not enter those above it."""
     return f"/proc/self/fd/{descriptor}" if binaries.unprivileged_user() else str(home)
 
 

@@ -40,7 +40,7 @@ class Child:
 
 
 def die_with_parent(stop_signal: int) -> None:
-    """So that even kill -9 of the supervisor leaves nothing running."""
+    """Have this process signalled when its parent dies, so even kill -9 leaves nothing behind."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, stop_signal)
 
@@ -69,7 +69,7 @@ class Supervisor:
         return self._folder.logs / f"{name}.log"
 
     def log_tail(self, name: str) -> str:
-        """Without the indented lines of stack traces, which would crowd out the error."""
+        """Return the end of a child's log, without the stack traces that crowd out the error."""
         lines = []
         with suppress(FileNotFoundError), self.log(name).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - 20_000))
@@ -78,7 +78,7 @@ class Supervisor:
         return "\n".join([f"The end of {self.log(name)}:", *telling[-8:]])
 
     def reap(self) -> list[Child]:
-        """The children that have died since the last call."""
+        """Return the children that have died since the last call."""
         dead = [child for child in self.children.values() if child.pid and _has_died(child)]
         for child in dead:
             _signal_group(child.pid, signal.SIGKILL)
@@ -111,7 +111,7 @@ class Supervisor:
         self.note_children()
 
     def end_leftovers(self) -> None:
-        """Ends what an earlier stack in this folder left behind."""
+        """End what an earlier stack in this folder left behind."""
         leftovers = []
         for pid, created in self._folder.read("children").items():
             with suppress(psutil.Error):

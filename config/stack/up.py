@@ -26,7 +26,10 @@ _CRASH_LOOP = 3
 
 
 class LocalStack:
-    """Modules that need Django's settings are imported late: the settings need the services."""
+    """The local stack.
+
+    It imports some modules late, since Django's settings need the services first.
+    """
 
     def __init__(self, folder: DataFolder, port: int, providers: Path | None) -> None:
         self._folder = folder
@@ -56,7 +59,10 @@ class LocalStack:
                 self._stop()
 
     def _hear_stop(self, *_: object) -> None:
-        """Python drops an exception raised in a finalizer or hook, so the flag is what counts."""
+        """Handle a stop signal.
+
+        Python drops an exception raised in a finalizer, so the flag is what counts.
+        """
         self._told_to_stop = True
         if self._starting:
             raise KeyboardInterrupt

@@ -48,7 +48,7 @@ def named(name: str) -> LiveAccount | None:
 def carrying(
     channel: int, priority: int, platform: str = "", app: str = "", country: str = ""
 ) -> list[LiveAccount]:
-    """The accounts that can carry a message, in the order to try them."""
+    """Return the accounts that can carry a message, in the order to try them."""
     able = [
         account
         for account in current()
@@ -64,7 +64,7 @@ def carrying(
 
 
 def note_fault(account: LiveAccount, fault: str) -> bool:
-    """Records why the provider refuses an account. True if that is news."""
+    """Record why the provider refuses an account. Return True if it had no fault before."""
     return bool(
         Account.objects.filter(pk=account.id, fault="").update(fault=fault, fault_since=Now())
     )
@@ -75,7 +75,7 @@ def clear_fault(account: LiveAccount) -> None:
 
 
 def forget() -> None:
-    """Makes this process read the file and the table again."""
+    """Make this process read the file and the table again."""
     _read.cache_clear()
     _current.cache_clear()
 

@@ -1,4 +1,4 @@
-"""Which accounts hold messages up, because they take nothing and no other can stand in."""
+"""Finds the accounts that block messages, because they take none and have no alternative."""
 
 import time
 
@@ -25,7 +25,7 @@ def holding_up(channel: int, priority: int) -> list[LiveAccount]:
 
 
 def stand_ins(account: LiveAccount, priority: int) -> list[LiveAccount]:
-    """The other accounts that would take its messages now."""
+    """Return the other accounts that would take this account's messages now."""
     own = account.settings
     country = min(own.countries or [_ANY_OTHER_COUNTRY])
     route = accounts.carrying(
@@ -35,7 +35,7 @@ def stand_ins(account: LiveAccount, priority: int) -> list[LiveAccount]:
 
 
 def seconds(channel: int, priority: int) -> float:
-    """How long ago an account that now holds messages up last took one. 0 if there is none."""
+    """Return how long ago a blocking account last accepted a message, or 0 if none is blocking."""
     now = time.time()
     shut = holding_up(channel, priority)
     return max((now - allowance.standing(account).accepted_at for account in shut), default=0)

@@ -14,7 +14,7 @@ from notifier.people import mentions, suppressions
 
 
 def actor(request: HttpRequest) -> str:
-    """The name to store as an author or a source."""
+    """Return the staff member's name, as it is stored for an author or a source."""
     return request.user.get_username()
 
 
@@ -32,20 +32,20 @@ def record(request: HttpRequest, subject: Model, what: str) -> None:
 
 
 def about(subject: Model) -> QuerySet[LogEntry]:
-    """What staff have done to something, newest first."""
+    """Return the log of what staff have done to an object, newest first."""
     entries = LogEntry.objects.filter(_is_about(type(subject), [_key(subject)]))
     return entries.select_related("user")
 
 
 def about_person(recipient: int, addresses: Iterable[str] = ()) -> QuerySet[LogEntry]:
-    """What staff have done to a person, and to the suppressions of these addresses."""
+    """Return the log of what staff have done to a person, and to these addresses' suppressions."""
     own = _is_about(Recipient, [str(recipient)])
     lifted = _is_about(Suppression, map(suppressions.digest, addresses))
     return LogEntry.objects.filter(own | lifted).select_related("user")
 
 
 def forget(recipient: Recipient, names: mentions.Names) -> None:
-    """Keeps who pressed which button for a person, and when, but nothing that was said or typed."""
+    """Redact an erased person from the log. Who pressed which button, and when, is kept."""
     theirs = about_person(recipient.pk, names.addresses)
     label = Func(F("change_message"), Value(":"), Value(1), function="split_part")
     theirs.update(change_message=label)
@@ -55,7 +55,10 @@ def forget(recipient: Recipient, names: mentions.Names) -> None:
 
 
 def _key(subject: Model) -> str:
-    """A lifted suppression is gone, so it goes by its address's hash, which its owner can give."""
+    """Return an object's id in the log.
+
+    A suppression goes by its address's hash, since lifting it deletes its row.
+    """
     return subject.digest if isinstance(subject, Suppression) else str(subject.pk)
 
 

@@ -23,7 +23,7 @@ from notifier.admin.buttons import Button
 
 
 class _Unchanged(Exception):
-    """Leaves Django's view before it saves, and says that it has."""
+    """Raised to leave Django's change view before it saves a form in which nothing has changed."""
 
 
 class Admin(theme.ModelAdmin):
@@ -40,17 +40,17 @@ class Admin(theme.ModelAdmin):
         return {button.name: button for button in declared if isinstance(button, Button)}
 
     def url(self, view: str, *args: Any) -> str:
-        """The address of `changelist`, `change`, or a button by its method's name."""
+        """Return the URL of `changelist`, `change`, or a button by its method's name."""
         return reverse(f"admin:{self._url_name(view)}", args=args)
 
     def page(self, request: HttpRequest, template: str, /, **context: Any) -> TemplateResponse:
-        """Renders a page of one's own. `original` in the context joins the breadcrumbs."""
+        """Render a page of one's own. `original` in the context joins the breadcrumbs."""
         request.current_app = self.admin_site.name
         shared = self.admin_site.each_context(request) | {"opts": self.opts}
         return TemplateResponse(request, template, shared | context)
 
     def render_buttons(self, request: HttpRequest, subject: Model, *names: str) -> SafeString:
-        """The named buttons, or else the page's, as far as they suit the subject and the user."""
+        """Render the named buttons, or else the page's, that suit the object and the user."""
         names = names or tuple(name for name, button in self.buttons.items() if button.on_page)
         shown = [
             (self._render_button(request, subject, button),)
@@ -150,11 +150,11 @@ class Admin(theme.ModelAdmin):
         action_log.record(request, subject, what)
 
     def name_of(self, subject: Any) -> str:
-        """Tells it from the others in a question about several."""
+        """Return the name that tells this object apart in a question about several."""
         return str(subject)
 
     def lock(self, subject: Any) -> Any:
-        """Reads it afresh, and holds its row until the transaction ends.
+        """Reload an object, and lock its row until the transaction ends.
 
         Override it where the order of locks wants another row first.
         """
@@ -166,7 +166,7 @@ class Admin(theme.ModelAdmin):
         return subject
 
     def subject(self, request: HttpRequest, pk: int | str) -> Any:
-        """For a view of one's own: the object, if the user may view it."""
+        """Return the object for a custom view, if the user may view it."""
         if not self.has_view_or_change_permission(request):
             raise PermissionDenied
         if (subject := self.get_object(request, str(pk))) is None:
@@ -175,7 +175,7 @@ class Admin(theme.ModelAdmin):
 
 
 class ReadOnlyAdmin(Admin):
-    """For rows that only the service and buttons change."""
+    """An admin for rows that only the service and buttons change."""
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -188,7 +188,10 @@ class ReadOnlyAdmin(Admin):
 
 
 class LargeTableAdmin(ReadOnlyAdmin):
-    """Never counts, sorts or filters by anything but the key. Searches must match an index."""
+    """An admin that never counts, and sorts and filters only by key.
+
+    Searches must match an index.
+    """
 
     is_uncounted = True
     show_full_result_count = False

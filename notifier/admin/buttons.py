@@ -14,14 +14,17 @@ Tone = Literal["plain", "primary", "danger"]
 
 
 class Question(NamedTuple):
-    """It is asked again if its facts change before the answer. Its text may vary meanwhile."""
+    """A button's confirmation.
+
+    It is asked again if its facts change before the answer; its text may vary.
+    """
 
     text: str
     facts: Facts
 
 
 class Caveat(str):
-    """A button's sentence that is shown as a warning: it was done, but something is in the way."""
+    """A button's result that is shown as a warning, because something is still in the way."""
 
 
 Confirm = str | Callable[[Any], str | Question]
@@ -70,7 +73,7 @@ def button(
     in_rows: bool = False,
     in_bulk: bool = False,
 ) -> Callable[[Method], Method]:
-    """Makes a button of a method `(request, subject, **cleaned_data)` of an `Admin`.
+    """Make a button of a method `(request, subject, **cleaned_data)` of an `Admin`.
 
     The method runs only on a POST by someone who has `permission`. It returns a sentence, which
     is shown and recorded, or a response of its own, and may raise a `Refusal`. `when` only hides

@@ -18,7 +18,7 @@ def badge(text: object, mood: Mood = "quiet") -> SafeString:
 
 
 def bar(whole: float, *parts: tuple[float, Mood]) -> SafeString:
-    """A bar with one stretch for each part of the whole."""
+    """Render a bar with one segment for each part of the whole."""
     stretches = SafeString()
     for size, mood in parts:
         width = f"{min(100, 100 * size / whole):.1f}" if whole else "0"
@@ -32,7 +32,7 @@ def gauge(used: float, limit: float, caption: str) -> SafeString:
 
 
 def when(moment: datetime, *, seconds: bool = False) -> str:
-    """For a sentence, in the site's zone: `3 May at 14:02`, with the year if it is another."""
+    """Format a time for a sentence, in the site's zone: `3 May at 14:02`. Another year is named."""
     local = timezone.localtime(moment)
     year = "" if local.year == timezone.localdate().year else " Y"
     return dateformat.format(local, rf"j F{year} \a\t H:i{':s' if seconds else ''}")
@@ -57,7 +57,7 @@ def facts(values: Mapping[str, object]) -> SafeString:
 
 
 def duration(seconds: float) -> str:
-    """Rounded for a glance, such as `250 ms`, `42 s` or `3 h`."""
+    """Format a duration roughly, such as `250 ms`, `42 s` or `3 h`."""
     if 0 < seconds < 1:
         return f"{seconds * 1000:.0f} ms"
     for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):

@@ -1,4 +1,4 @@
-"""Makes a page with a way back of whatever goes wrong under /admin/."""
+"""Turns any error under /admin/ into a page with a way back."""
 
 import logging
 from http import HTTPStatus
@@ -54,7 +54,10 @@ _EXPIRED = (
 
 
 class ErrorPages(MiddlewareMixin):
-    """A view's own `TemplateResponse` is left as it is, whatever its status."""
+    """Middleware that rewrites errors as pages.
+
+    A view's own `TemplateResponse` is left as it is.
+    """
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         vars(request)["error"] = error
@@ -70,7 +73,7 @@ class ErrorPages(MiddlewareMixin):
 
 
 def rewrite(request: HttpRequest, response: HttpResponse) -> None:
-    """Gives an error a page for its body. Its status and its other headers stay."""
+    """Replace an error response's body with a page. Its status and its other headers stay."""
     response.content = _page(request, *_words(request, response.status_code))
     response["Content-Type"] = "text/html; charset=utf-8"
     response["Content-Length"] = len(response.content)

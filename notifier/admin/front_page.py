@@ -31,7 +31,7 @@ def panel(
     wide: bool = False,
     live: bool = True,
 ) -> Callable[[Source], Source]:
-    """Adds a card, whose template gets what the function returns. A live one refreshes itself."""
+    """Add a card, whose template gets what the function returns. A live one refreshes itself."""
 
     def add(source: Source) -> Source:
         _panels.append(_Panel(order, title, template, permission, wide, live, source))

@@ -13,12 +13,12 @@ _granted: dict[str, set[str]] = {SUPPORT: set(), MARKETING: set(), ON_CALL: set(
 
 
 def grant(group: str, *permissions: str) -> None:
-    """Permissions are named as for `has_perm`, such as `campaigns.view_campaign`."""
+    """Give a group permissions, named as for `has_perm`, such as `campaigns.view_campaign`."""
     _granted[group].update(permissions)
 
 
 def install() -> None:
-    """Runs on every migrate. It only adds, so what an operator has granted stays."""
+    """Create the groups, on every migrate. It only adds permissions, so an operator's own stay."""
     # Django makes an app's permissions when its own turn comes, which may be later.
     for app in apps.get_app_configs():
         create_permissions(app, verbosity=0)

@@ -27,7 +27,7 @@ EDITORS = {
 
 @require_POST
 def view(request: HttpRequest) -> JsonResponse:
-    """One locale's previews, by channel."""
+    """Return one locale's previews, by channel."""
     if not any(map(request.user.has_perm, EDITORS)):
         raise PermissionDenied
     block = request.POST.get("block", "")
@@ -60,7 +60,7 @@ def _preview(channel: Channel, locale: str, typed: dict[str, str], examples: str
 
 
 def example_variables(examples: str) -> dict[str, Any]:
-    """From lines of `name = value`. A value is JSON if it can be read so, and otherwise text."""
+    """Parse lines of `name = value`. A value is JSON if it can be read so, and otherwise text."""
     user: dict[str, Any] = {}
     variables: dict[str, Any] = {
         "is_resend": False,

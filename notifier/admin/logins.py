@@ -40,7 +40,9 @@ class LoginForm(theme.AuthenticationForm):
 
 
 def _client_address(request: HttpRequest) -> str:
-    """Looks past proxies on private addresses, or one guesser behind them would lock out all staff.
+    """Return the client's IP address.
+
+    It looks past proxies on private addresses, or one guesser behind them would lock out all staff.
 
     It stops at the nearest public address: the sender may have made up whatever comes before it.
     """

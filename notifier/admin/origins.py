@@ -12,7 +12,7 @@ from notifier.models import Notification, Recipient
 
 
 class AsOfNow(str):
-    """A sentence that rests on the person's data as it is now, and is shown as such."""
+    """A sentence that rests on the person's current data, and is shown as such."""
 
 
 class Origin(ABC):
@@ -23,14 +23,20 @@ class Origin(ABC):
 
     @abstractmethod
     def find(self, ids: Collection[str]) -> Mapping[str, Model]:
-        """Those that exist, in one query. The ids may be anything that support has typed."""
+        """Return the objects with these ids, in one query.
+
+        The ids may be anything that support has typed.
+        """
 
     def search(self, words: str, limit: int) -> Mapping[str, Model]:
-        """By id, those whose name holds these words. Those nearest to the present come first."""
+        """Return the objects whose name holds these words, by id.
+
+        Those nearest to now come first.
+        """
         return {}
 
     def why_not_started(self, subject: Model, recipient: Recipient) -> str | None:
-        """A sentence for support if it has a send that has not begun, or never will."""
+        """Return a sentence for support if one of the object's sends has not begun."""
         return None
 
 
@@ -44,12 +50,15 @@ def register(origin: Kind) -> Kind:
 
 
 def named(typed: str) -> list[tuple[Origin, Model]]:
-    """Whatever has this id."""
+    """Return every match or campaign that has this id."""
     return [(o, subject) for o in _registry.values() for subject in o.find([typed]).values()]
 
 
 def search(words: str, limit: int) -> list[tuple[Origin, str, Model]]:
-    """Up to `limit` of each kind, with their ids. Without words, the most current."""
+    """Search each kind of origin by name, for up to `limit` of each.
+
+    No words means the most current.
+    """
     return [(o, *found) for o in _registry.values() for found in o.search(words, limit).items()]
 
 
@@ -58,7 +67,7 @@ def title(key: str, name: object) -> str:
 
 
 def titles(notifications: Iterable[Notification]) -> dict[int, str]:
-    """By notification id, such as `Match: North v South`. Others are left out."""
+    """Return titles such as `Match: North v South`, by the id of each notification with one."""
     sources = {
         notification.pk: (key, str(value))
         for notification in notifications

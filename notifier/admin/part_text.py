@@ -1,4 +1,4 @@
-"""How staff type each part of a template, and how a stored part is shown to them."""
+"""Converts a template's parts between their stored form and the text that staff type."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""What happens when a button is pressed: for one object, or for those chosen in a list."""
+"""The views behind admin buttons, for one object or for those chosen in a list."""
 
 from collections import Counter
 from contextlib import nullcontext
@@ -81,7 +81,7 @@ def press_each(
 def _ask(
     pages: "Admin", request: HttpRequest, subject: Model, button: Button
 ) -> str | HttpResponseBase:
-    """Runs the button if this request answers its question as that stands now. Otherwise asks."""
+    """Run the button if this request confirms its current question. Otherwise show the question."""
     posted = request.method == "POST"
     question = button.question(subject)
     data, files = (request.POST, request.FILES) if posted else (None, None)

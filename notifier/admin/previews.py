@@ -27,7 +27,7 @@ def of_content(channel: int, content: Content, *, measure: bool = True) -> SafeS
 
 
 def of_source(parts: Mapping[str, Any]) -> SafeString:
-    """A template as it is written."""
+    """Render a template's source, with nothing filled in."""
     cells = format_html_join("", '<dt>{}</dt><dd class="n-code">{}</dd>', _rows(parts))
     return format_html('<dl class="n-facts n-source">{}</dl>', cells)
 

@@ -1,4 +1,4 @@
-"""The tables behind the scenes, to read. They are searched by person, where an index allows."""
+"""Read-only pages for the internal tables. They are searched by person, where an index allows."""
 
 from typing import Any
 

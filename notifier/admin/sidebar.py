@@ -25,7 +25,7 @@ _entries: dict[str, list[_Entry]] = {s: [] for s in (SUPPORT, MARKETING, ON_CALL
 
 
 def add(section: str, model: type[Model], *, icon: str, title: str = "", order: int = 50) -> None:
-    """Links to a model's list. `icon` names a Material Symbol."""
+    """Link to a model's list. `icon` names a Material Symbol."""
     title = title or capfirst(str(model._meta.verbose_name_plural))
     _entries[section].append(_Entry(order, title, icon, model))
 

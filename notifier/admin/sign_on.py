@@ -73,7 +73,7 @@ def _next(request: HttpRequest) -> str:
 
 
 def _refuse(request: HttpRequest, why: str, destination: str) -> HttpResponse:
-    """Says why on the login page, where a reload repeats nothing."""
+    """Send the user back to the login page with the reason, where a reload repeats nothing."""
     logger.warning("A login failed: %s", why)
     messages.error(request, why)
     return redirect_to_login(destination)

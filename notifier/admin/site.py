@@ -1,4 +1,4 @@
-"""What the admin site itself gains: a limit on logins, and the preview's address."""
+"""Sets the admin site up with a limit on logins and the URL of the live preview."""
 
 from django.contrib import admin
 from django.urls import URLPattern, path

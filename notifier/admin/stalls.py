@@ -1,4 +1,4 @@
-"""Says why a send cannot go now, so that no page calls it running or on its way in silence."""
+"""Explains why a send cannot go now, so that no page calls it running without saying so."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ from notifier.runtime.pools import pool_for
 
 
 def causes(type: NotificationType, channels: Iterable[int]) -> list[str]:
-    """A sentence for each thing that is known to be in its way."""
+    """Return a sentence for each known obstacle to sending this type on these channels."""
     found = [f"The type {type.key} is paused."] if type.paused else []
     for channel in channels:
         found += of_queue(type.priority, channel)

@@ -71,7 +71,7 @@ class TemplatesWidget(forms.Widget):
 
 
 class TemplatesField(forms.Field):
-    """Takes and gives `templates` as the API does, and checks them by the API's rules.
+    """A form field for `templates` in the API's shape, checked by the API's rules.
 
     `channels_from` names the form's fields that choose channels; only those are shown and kept.
     `examples` fills the preview's variables, as `name = value` lines.
@@ -113,7 +113,7 @@ class TemplatesField(forms.Field):
 
 
 def typed_parts(data: Any, block: str, channels: Iterable[Channel]) -> dict[str, dict[str, str]]:
-    """One locale's inputs, without the channels that were left empty."""
+    """Return one locale's inputs, without the channels that were left empty."""
     by_channel = {
         channel.code: {
             part: data.get(f"{block}-{channel.code}-{part}", "").replace("\r\n", "\n")
@@ -125,7 +125,10 @@ def typed_parts(data: Any, block: str, channels: Iterable[Channel]) -> dict[str,
 
 
 def read_parts(typed: Mapping[str, str], stored: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """A part that nobody touched stays as stored, even where typing could not express it."""
+    """Parse typed parts.
+
+    One that nobody touched stays as stored, even where typing cannot express it.
+    """
     parts = {}
     for name, text in typed.items():
         part = _BY_NAME[name]
@@ -145,7 +148,7 @@ def read_pairs(text: str) -> dict[str, str]:
 
 
 def validated(given: dict[str, Any]) -> dict[str, Any]:
-    """The templates, if they have the shape that the API asks for."""
+    """Validate templates against the shape that the API asks for, and return them."""
     try:
         templates = Templates().run_validation(given)
         check_storable(templates)
@@ -198,6 +201,6 @@ def _input(prefix: str, part: Part, typed: dict[str, str]) -> dict[str, Any]:
 
 
 def as_sentence(error: exceptions.ValidationError | Refusal) -> str:
-    """Turns `templates.en.push.body: …` into `en push body: …`."""
+    """Turn `templates.en.push.body: …` into `en push body: …`."""
     where, _, what = problems.describe(error)["detail"].partition(": ")
     return f"{where.removeprefix('templates.').replace('.', ' ')}: {what}" if what else where

@@ -51,7 +51,7 @@ _THEMED: dict[type[forms.Widget], Any] = {
 
 
 class _Themed(forms.BaseForm):
-    """Swaps Django's plain widgets for the theme's."""
+    """A form mixin that swaps Django's plain widgets for the theme's."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

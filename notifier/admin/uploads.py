@@ -84,7 +84,10 @@ def upload_page(
     title: str,
     explanation: str,
 ) -> HttpResponseBase:
-    """Asks for a file, and leads on to its progress. A form may add a field called `target`."""
+    """Show the form that asks for a file, and then redirect to its progress.
+
+    A form may add a field called `target`.
+    """
     if not model_admin.has_add_permission(request):
         raise PermissionDenied
     given = (request.POST, request.FILES) if request.method == "POST" else ()

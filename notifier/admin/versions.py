@@ -48,7 +48,7 @@ def hidden_input(facts: Facts) -> SafeString:
 
 
 def check(posted: Mapping[str, Any], facts: Facts) -> None:
-    """Raises `Stale` if the page showed other facts. A request without a version passes."""
+    """Raise `Stale` if the page showed other facts. A request without a version passes."""
     if INPUT not in posted:
         return
     try:
@@ -67,7 +67,7 @@ def check(posted: Mapping[str, Any], facts: Facts) -> None:
 
 
 def guard(form: forms.BaseForm, facts: Facts | None = None) -> None:
-    """Makes a form invalid if its initial values, or `facts`, have changed since it was shown.
+    """Make a form invalid if its initial values, or `facts`, have changed since it was shown.
 
     Its template needs `{{ form.version }}`. That is always the present version, so someone who has
     read what changed can save again.
@@ -131,7 +131,10 @@ def _text(value: Any) -> str:
 
 
 def _carried(texts: Mapping[str, str]) -> dict[str, Any]:
-    """A long text travels as its hash, in a list to tell the two apart."""
+    """Shorten values for a hidden input.
+
+    A long text becomes its hash, in a list to tell them apart.
+    """
     return {
         label: text
         if len(text) <= _LONGEST_CARRIED

@@ -18,7 +18,7 @@ _ALL = "all"
 def issue(
     caller: Caller, scopes: Iterable[str], requests_per_minute: int | None = None
 ) -> tuple[ApiKey, str]:
-    """A new key and its secret, which cannot be shown again."""
+    """Create a key, and return it with its secret, which cannot be shown again."""
     secret = f"nk_{secrets.token_urlsafe(32)}"
     key = ApiKey.objects.create(
         caller=caller,
@@ -48,7 +48,7 @@ def _forget_keys(**_: Any) -> None:
 
 
 def _load(_: str) -> dict[str, ApiKey]:
-    """Loads every key. They are few, and a wrong key can then be refused without a query."""
+    """Load every key. They are few, and a wrong key can then be refused without a query."""
     return {k.digest: k for k in ApiKey.objects.select_related("caller").filter(revoked_at=None)}
 
 

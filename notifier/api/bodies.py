@@ -26,7 +26,7 @@ def too_large(limit: int) -> TooLarge:
 
 
 def spool(request: Request, limit: int) -> IO[bytes]:
-    """The body as a file, which moves to disk once it is large."""
+    """Return the body as a file, which moves to disk once it is large."""
     declared = request.META.get("CONTENT_LENGTH") or ""
     if declared.isdigit() and int(declared) > limit:
         raise too_large(limit)
@@ -43,7 +43,7 @@ def spool(request: Request, limit: int) -> IO[bytes]:
 
 
 def read_json(request: Request, limit: int) -> Any:
-    """The parsed body, or an empty object if there is none. Pass it to `check_storable` next."""
+    """Parse the body, which may be empty. Pass the result to `check_storable` next."""
     with spool(request, limit) as body:
         raw = body.read()
     if not raw.strip():

@@ -56,13 +56,16 @@ class Endpoint(APIView):
 
     @property
     def author(self) -> str:
-        """Who to name in records of changes."""
+        """Return the name to record for changes made by this request."""
         return f"API: {self.key.caller.name}"
 
     def read(
         self, shape: type[serializers.Serializer], *, check_items: bool = True
     ) -> dict[str, Any]:
-        """The JSON body, validated. Without `check_items`, call `check_storable` on each."""
+        """Return the validated JSON body.
+
+        Without `check_items`, call `check_storable` on each item.
+        """
         data = bodies.read_json(self.request, self.max_body_bytes)
         if check_items:
             check_storable(data)

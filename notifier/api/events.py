@@ -1,4 +1,4 @@
-"""What callers report that people did."""
+"""The routes on which callers report what people did."""
 
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema

@@ -1,4 +1,4 @@
-"""What the routes that export deliveries share."""
+"""The response and schema shared by the routes that export deliveries."""
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -33,7 +33,7 @@ schema = extend_schema(
 
 
 def answer(request: Request, pages: Pages, name: str) -> StreamingHttpResponse:
-    """JSON Lines, unless the request would rather have CSV."""
+    """Stream pages of deliveries as JSON Lines, unless the request would rather have CSV."""
     wanted = request.get_preferred_type([JSON_LINES.media_type, CSV.media_type])
     return download(pages, name, CSV if wanted == CSV.media_type else JSON_LINES)
 

@@ -90,7 +90,7 @@ class ImportView(Endpoint):
 def load_body(
     request: Request, columns: Columns, load: Callable[[Table, Refuse], NamedTuple], command: str
 ) -> dict[str, Any]:
-    """The fields of a `FileReport`. `command` is the one that takes longer files."""
+    """Import the body, and return the fields of a `FileReport`. `command` takes longer files."""
     refused: list[Refused] = []
     with spool_table(request, MAX_BYTES) as body:
         encoding = named_encoding(request)
@@ -104,7 +104,10 @@ def load_body(
 
 
 def spool_table(request: Request, limit: int) -> IO[bytes]:
-    """A body that is a file. Its content says which kind, since clients label CSV in many ways."""
+    """Return an uploaded body as a file.
+
+    Its content gives its kind, since clients label CSV in many ways.
+    """
     if not _TABLE_TYPE.search(bodies.media_type(request)):
         detail = f"Send the file itself as the body, as {' or '.join(MEDIA_TYPES)}."
         raise UnsupportedMediaType("", detail)
@@ -121,7 +124,7 @@ def notes(table: Table) -> dict[str, list[str]]:
 
 
 def _check_whole(body: IO[bytes], columns: Columns, encoding: str, command: str) -> None:
-    """Refuses a file that is too long or that breaks off, before any of it is saved."""
+    """Refuse a file that is too long or that breaks off, before any of it is saved."""
     counter = count(1)
 
     def count_row(_: object) -> None:

@@ -1,4 +1,4 @@
-"""What the OpenAPI document says of every route."""
+"""Adds to the OpenAPI document what all routes have in common."""
 
 from typing import Any
 

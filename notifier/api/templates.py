@@ -99,7 +99,10 @@ def _lack(part: Part, parts: Mapping[str, Any]) -> ErrorDetail | None:
 
 
 class _ChannelTemplateSchema(OpenApiSerializerExtension):
-    """An answer has every required part, even one that the request could leave out."""
+    """The response schema of a template.
+
+    It has every required part, even one that a request may omit.
+    """
 
     target_class = _ChannelTemplate
     match_subclasses = True
@@ -112,7 +115,7 @@ class _ChannelTemplateSchema(OpenApiSerializerExtension):
 
 
 def _shape(spec: ChannelSpec) -> type[fields.Body]:
-    """Such as `PushTemplate`, with a field for each of the channel's parts."""
+    """Build a serializer such as `PushTemplate`, with a field for each of the channel's parts."""
     name = f"{spec.channel.code.title()}Template"
     members = {part.name: _field(part) for part in spec.parts}
     return type(name, (_ChannelTemplate,), {"spec": spec, **members})

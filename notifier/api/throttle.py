@@ -44,7 +44,10 @@ class KeyThrottle(BaseThrottle):
 
 
 def _draw_block(request: Request, key: ApiKey, blocks: int) -> tuple[bool, int]:
-    """Whether the key may have another this minute, and the seconds until the minute ends."""
+    """Reserve a block of requests.
+
+    Return whether the key may have it, and the seconds left in the minute.
+    """
     try:
         usage = get_usage(
             request, group="api", key=lambda *_: str(key.pk), rate=(blocks, 60), increment=True

@@ -179,7 +179,7 @@ class TypeView(Endpoint):
 
 
 def save(key: str, policy: dict[str, Any], *, author: str) -> NotificationType:
-    """Stores what `Type` has read."""
+    """Save a type from the data that the `Type` serializer has validated."""
     groups = ("fallback", "cap")
     flat = {name: value for name, value in policy.items() if name not in groups}
     for group in groups:

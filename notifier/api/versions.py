@@ -23,7 +23,10 @@ def answer(document: dict[str, Any]) -> Response:
 
 
 def check(request: Request, document: dict[str, Any] | None) -> None:
-    """Call it with the stored thing locked."""
+    """Refuse the request if its `If-Match` is out of date.
+
+    Call it with the stored object locked.
+    """
     if (header := request.headers.get("If-Match")) is None:
         return
     # A proxy that compresses an answer marks its tag as weak.

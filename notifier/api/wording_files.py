@@ -21,11 +21,11 @@ _NOT_IN_FILES = ("key", "version", "paused")
 
 
 class Refused(Exception):
-    """Its text has a line for each file that is wrong."""
+    """Some files are wrong. The message has a line for each."""
 
 
 def export(folder: Path) -> int:
-    """Returns how many files there are."""
+    """Write a file for each type and layout, and return how many there are."""
     stored = _stored()
     for name, text in stored.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -35,7 +35,7 @@ def export(folder: Path) -> int:
 
 @transaction.atomic
 def apply(folder: Path, *, author: str, check_only: bool = False) -> str:
-    """Saves every file or none. Returns the differences, as a diff."""
+    """Save every file or none. Return the differences, as a diff."""
     waiting = [*_files(folder, *_LAYOUTS), *_files(folder, *_TYPES)]
     if not waiting:
         raise Refused(f"{folder} has no types/*.yaml and no layouts/*.jinja.")
@@ -53,7 +53,7 @@ def apply(folder: Path, *, author: str, check_only: bool = False) -> str:
 
 
 def without_files(folder: Path) -> list[str]:
-    """What is stored and has no file. Applying leaves it alone."""
+    """Return the stored types and layouts that have no file. Applying leaves them alone."""
     return [name for name in _stored() if not (folder / name).exists()]
 
 
@@ -65,7 +65,7 @@ def _files(folder: Path, kind: str, ending: str) -> list[Path]:
 
 
 def _save(path: Path, author: str) -> str:
-    """Returns what is wrong with the file, if anything."""
+    """Save one file's type or layout, and return what is wrong with it, if anything."""
     try:
         text = path.read_bytes().decode("utf-8-sig")
         with transaction.atomic():
@@ -103,7 +103,7 @@ def _check_names(data: Any) -> None:
 
 
 def _stored() -> dict[str, str]:
-    """Each file's name and text."""
+    """Return the name and text of the file for each stored type and layout."""
     files = {_name(row.key, *_LAYOUTS): row.source for row in Layout.objects.order_by("key")}
     for type in NotificationType.objects.select_related("wording").order_by("key"):
         policy = {k: v for k, v in types.Type.of(type).items() if k not in _NOT_IN_FILES}
@@ -118,7 +118,7 @@ def _name(key: str, kind: str, ending: str) -> str:
 
 
 def _sorted(value: Any) -> Any:
-    """In one order, however it was stored, so that a diff shows only what has changed."""
+    """Sort a value's keys at every depth, so that a diff shows only what has changed."""
     return {k: _sorted(value[k]) for k in sorted(value)} if isinstance(value, dict) else value
 
 

@@ -1,4 +1,4 @@
-"""What a caller's receiver is sent."""
+"""The body of a callback."""
 
 from notifier.models.callbacks import Callback
 from notifier.notifications.documents import Notification

@@ -88,7 +88,7 @@ def _query(step: Callable[..., T], *arguments: Any) -> T:
 
 
 def _send_batch(caller_id: int) -> bool:
-    """True if more may be due."""
+    """Post one batch of a caller's callbacks, and return True if more may be due."""
     caller = _query(_find_caller, caller_id)
     if caller is None:
         return False
@@ -102,7 +102,7 @@ def _send_batch(caller_id: int) -> bool:
 
 
 def _find_caller(caller_id: int) -> Caller | None:
-    """None if it has nowhere to be called."""
+    """Return the caller, or None after dropping its callbacks if it has no URL."""
     caller = Caller.objects.filter(pk=caller_id).first()
     if caller and not caller.callback_url:
         caller.callbacks.all().delete()
@@ -112,7 +112,7 @@ def _find_caller(caller_id: int) -> Caller | None:
 
 @transaction.atomic
 def _take(caller: Caller, size: int) -> list[Callback]:
-    """Counts an attempt at due rows, and plans the next as if it had failed.
+    """Count an attempt at due rows, and plan the next as if it had failed.
 
     So one that crashes its process ends as any failure does, and the random waits soon part it from
     the rest of its batch.
@@ -156,7 +156,7 @@ def _record(caller: Caller, answers: dict[Callback, posting.PostResult]) -> None
 
 
 def _give_up_spent(caller: Caller, callbacks: list[Callback]) -> list[Callback]:
-    """Returns those that have an attempt left."""
+    """Delete the callbacks that have no attempt left, and return the others."""
     if spent := [c.pk for c in callbacks if c.attempts > len(RETRY_SECONDS)]:
         Callback.objects.filter(pk__in=spent).delete()
         logger.warning("Gave up %s callbacks to %s", len(spent), caller.name)

@@ -1,4 +1,4 @@
-"""Posts events to a receiver as Standard Webhooks."""
+"""Posts callbacks to a receiver as Standard Webhooks."""
 
 import asyncio
 import os
@@ -37,7 +37,7 @@ class PostResult(NamedTuple):
 
 
 def post_all(url: str, secret: str, events: list[Event]) -> list[PostResult]:
-    """Posts them side by side, so that a batch takes one timeout at most."""
+    """Post messages concurrently, so that a batch takes one timeout at most."""
 
     async def side_by_side() -> list[PostResult]:
         client, signer = _client(), Webhook(secret)
@@ -48,7 +48,10 @@ def post_all(url: str, secret: str, events: list[Event]) -> list[PostResult]:
 
 @cache
 def _client() -> pyqwest.Client:
-    """Keeps connections open between batches: a TLS handshake costs more than a callback."""
+    """Return the shared client.
+
+    It keeps connections open, as a TLS handshake costs more than a callback.
+    """
     bundle = os.getenv("REQUESTS_CA_BUNDLE") or os.getenv("CURL_CA_BUNDLE") or certifi.where()
     files = Path(bundle).glob("*.[0-9]") if Path(bundle).is_dir() else [Path(bundle)]
     transport = pyqwest.HTTPTransport(
@@ -108,7 +111,7 @@ def _judge(response: pyqwest.Response) -> PostResult:
 
 
 async def _skip_body(response: pyqwest.Response) -> None:
-    """Reading a short body frees the connection for the next call. Any other is cut off."""
+    """Read a short body, which frees the connection for the next call. A longer one is cut off."""
     length = response.headers.get("content-length") or ""
     if length.isdecimal() and int(length) < _SHORT_BODY_BYTES:
         async for _ in response.content:

@@ -1,4 +1,4 @@
-"""What a template renders to, for each channel."""
+"""A rendered message, on any channel."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,7 +6,10 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Content:
-    """Each channel fills the fields of its own parts. An SMS has a `body`, as a push does."""
+    """A rendered message.
+
+    Each channel fills the fields of its own parts; an SMS has only a `body`.
+    """
 
     title: str = ""
     body: str = ""

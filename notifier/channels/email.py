@@ -19,7 +19,7 @@ def _characters(content: Content) -> int:
 
 
 def _mailbox(rendered: str) -> str:
-    """One address, and its name in quotes, so that a value in the name adds no other address."""
+    """Normalize one address, quoting its name so that a value in the name adds no other address."""
     if not (text := one_line(rendered[:_LONGEST_MAILBOX])):
         return ""
     name, _, address = text[:-1].rpartition("<") if text.endswith(">") else ("", "", text)

@@ -22,7 +22,7 @@ def _characters(content: Content) -> int:
 
 
 def _link(rendered: str) -> str:
-    """Apps put it straight into a page. Their own schemes, and paths, are welcome."""
+    """Refuse a link that could run a script, since apps put it straight into a page."""
     if script := _RUNS_SCRIPT.match(link := one_line(rendered)):
         raise ValueError(f"must not start with {script[0].lower()} since that can run a script")
     return link

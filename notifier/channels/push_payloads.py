@@ -23,7 +23,7 @@ _OUR_SPELLINGS = {
 
 
 class Handling(NamedTuple):
-    """What the type and the notification decide about a push, whatever its wording."""
+    """The settings of a push that come from its type and notification, not its template."""
 
     urgent: bool
     # For a push whose template gives no collapse key.
@@ -34,7 +34,7 @@ class Handling(NamedTuple):
 
 
 def is_plain(content: Content) -> bool:
-    """Whether it has only a title, a body and data."""
+    """Return whether a push has only a title, a body and data."""
     return (content.sound is None and content.badge is None) and not (
         content.image
         or content.url
@@ -46,7 +46,7 @@ def is_plain(content: Content) -> bool:
 
 
 def size(content: Content) -> int:
-    """The bytes of the largest payload that any device would get."""
+    """Return the bytes of the largest payload that any device would get."""
     payloads: list[Any] = [apple_payload(content, urgent=True)]
     if not is_plain(content):
         message = fcm_message(content, Handling(True, "", 0))
@@ -78,7 +78,10 @@ def apple_headers(content: Content, handling: Handling) -> dict[str, str]:
 
 
 def fcm_message(content: Content, handling: Handling) -> dict[str, Any]:
-    """FCM's `message` without its token. A token does not tell its platform, so all are in it."""
+    """Build FCM's `message` without its token.
+
+    A token does not tell its platform, so all are in it.
+    """
     message = {
         "data": _data(content),
         "android": _android(content, handling),
@@ -109,7 +112,7 @@ def _android(content: Content, handling: Handling) -> dict[str, Any]:
 
 
 def _apple_through_fcm(content: Content, handling: Handling) -> dict[str, Any]:
-    """FCM adds the alert and the data itself."""
+    """Build the `apns` field of an FCM message. FCM adds the alert and the data itself."""
     payload = _merged({"aps": _aps(content, handling.urgent)}, content.apns or {})
     apple = {"headers": apple_headers(content, handling), "payload": payload}
     if content.image and not content.silent:
@@ -169,7 +172,7 @@ def _digest(key: str) -> str:
 
 
 def _with_own_fields(message: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    """Merges a template's `fcm`, which may change anything but the address and the expiry."""
+    """Merge a template's `fcm`, which may change anything but the address and the expiry."""
     expiry = {
         "android": {"ttl": message["android"]["ttl"]},
         "apns": {"headers": {"apns-expiration": message["apns"]["headers"]["apns-expiration"]}},
@@ -180,7 +183,7 @@ def _with_own_fields(message: dict[str, Any], own: dict[str, Any]) -> dict[str, 
 
 
 def _merged(ours: dict[str, Any], theirs: dict[str, Any], parent: str = "") -> dict[str, Any]:
-    """Objects are merged at every depth, and any other value replaces ours. Neither is changed."""
+    """Merge two objects at every depth into a new one. Any other value of theirs replaces ours."""
     spellings = {name.lower(): name for name in ours} if parent == "headers" else {}
     merged = dict(ours)
     for given, value in theirs.items():

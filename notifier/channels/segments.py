@@ -21,13 +21,13 @@ def is_gsm(text: str) -> bool:
 
 
 def with_plain_spaces(text: str) -> str:
-    """Replaces look-alike spaces, if they alone would make it a Unicode message."""
+    """Replace look-alike spaces, if they alone would make it a Unicode message."""
     plain = text.translate(_SPACES) if "\t" in text or not text.isascii() else text
     return plain if plain is text or is_gsm(plain) else text
 
 
 def forcing_unicode(text: str) -> list[str]:
-    """Names each character that is not in the GSM alphabet, since some cannot be seen."""
+    """Name each character that is not in the GSM alphabet, since some cannot be seen."""
     return [
         f"{char} (U+{ord(char):04X} {unicodedata.name(char, 'unnamed').lower()})"
         for char in dict.fromkeys(text.translate(_SPACES))

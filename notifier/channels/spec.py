@@ -1,4 +1,4 @@
-"""What the rest of Notifier needs to know about a channel."""
+"""The record that describes a channel to the rest of Notifier."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -18,7 +18,7 @@ _LINE_BREAKS = re.compile(r"\s*[\x00-\x1f\x7f\x85\u2028\u2029]+\s*")
 
 
 def one_line(text: str) -> str:
-    """Line breaks become spaces, as a header needs."""
+    """Turn line breaks into spaces, as a header needs."""
     return _LINE_BREAKS.sub(" ", text).strip()
 
 
@@ -70,7 +70,7 @@ class Part:
 
 
 def extra(name: str, label: str, max_length: int = 2000, rows: int = 1, **more: Any) -> Part:
-    """An optional part that most messages do without."""
+    """Define an optional part that most messages do without."""
     return Part(
         name, label, rows, max_length, required=False, may_be_blank=True, is_extra=True, **more
     )
@@ -133,14 +133,14 @@ class ChannelSpec:
 
     @cached_property
     def has_devices(self) -> bool:
-        """Whether a person has many addresses, each of which gets the message and may die."""
+        """Return whether a person has many addresses, each of which gets the message."""
         return self.address_kind == AddressKind.DEVICE
 
     def segments(self, content: Content) -> int | None:
         return self.count_segments(content) if self.count_segments else None
 
     def parts_of(self, content: Content) -> dict[str, Any]:
-        """A rendered message by the names of its parts, without the extras that it lacks."""
+        """Return a rendered message by the names of its parts, without the extras that it lacks."""
         return {
             part.name: value
             for part in self.parts

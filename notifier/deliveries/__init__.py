@@ -36,13 +36,13 @@ class Delivery(NamedTuple):
 
     @property
     def was_turned_back(self) -> bool:
-        """Whether its last attempt is known not to have arrived, and another is to come."""
+        """Return whether the last attempt is known not to have arrived, and another is to come."""
         not_sent = self.reason in (Reason.UNDELIVERED, Reason.DECLINED, Reason.THROTTLED)
         return self.status == Status.PENDING and not_sent and not self.resend
 
     @property
     def is_in_doubt(self) -> bool:
-        """Whether late word that the provider took it should count."""
+        """Return whether a late report that the provider accepted this delivery should count."""
         waits = self.status == Status.PENDING and not self.was_turned_back
         return waits or self.status == Status.UNKNOWN
 
@@ -52,7 +52,7 @@ SQL = Statements(__file__, columns=COLUMNS)
 
 
 def find(wanted: Iterable[tuple[int, int, date]]) -> defaultdict[tuple[int, int], list[Delivery]]:
-    """The deliveries of each (recipient, notification, day), by (recipient, notification)."""
+    """Return the deliveries of each (recipient, notification, day), keyed by the first two."""
     by_day: defaultdict[date, set[tuple[int, int]]] = defaultdict(set)
     for recipient, notification, day in wanted:
         by_day[day].add((recipient, notification))
@@ -76,6 +76,6 @@ def lock(key: DeliveryKey) -> Delivery | None:
 
 
 def mark_stale(chunks: Iterable[int]) -> None:
-    """Has the tick count these chunks again."""
+    """Mark chunks as stale, so that the tick counts them again."""
     if distinct := sorted(set(chunks) - {0}):
         SQL.run("mark_stale", chunks=distinct)

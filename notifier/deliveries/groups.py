@@ -1,4 +1,4 @@
-"""Which group of an experiment a person was in. Their delivery says so, by its wording.
+"""Tells from a delivery's template which group of an experiment its person was in.
 
 A delivery is in a group once the claim has let it through, or has held it out. Whoever was
 skipped for another reason is in none, so that all groups are drawn from the same people.

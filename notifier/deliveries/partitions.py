@@ -51,7 +51,7 @@ def _create(day: date, parent: str) -> None:
 
 
 def days() -> list[date]:
-    """The days that have a partition, oldest first, also where a drop was cut short."""
+    """Return the days that have a partition, oldest first, also where a drop was cut short."""
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT right(tablename, 8) FROM pg_tables WHERE schemaname = current_schema()"
@@ -61,7 +61,7 @@ def days() -> list[date]:
 
 
 def drop(day: date) -> None:
-    """Drops a day without blocking sends. It cannot run inside a transaction."""
+    """Drop a day without blocking sends. It cannot run inside a transaction."""
     for parent in _FILL_FACTORS:
         _drop(day, parent)
 

@@ -36,7 +36,10 @@ class Format(NamedTuple):
     encode: Callable[[Iterable[Cells]], bytes]
 
     def write(self, pages: Pages) -> Iterator[bytes]:
-        """A piece for each page. After a fault, the last piece says so, and the fault is raised."""
+        """Yield bytes for each page.
+
+        After a fault, the last piece says so, and the fault is raised.
+        """
         columns = _WITH_VARIANT if pages.has_variants else COLUMNS
         yield self.head(columns)
         try:

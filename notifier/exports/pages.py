@@ -48,7 +48,7 @@ class Gone(NotFound):
 
 
 def of_day(day: date) -> Pages:
-    """Raises at once if the day is not kept."""
+    """Return the pages of one day's deliveries. It raises at once if the day is not kept."""
     if day not in partitions.days():
         raise NotFound("unknown_day", f"No deliveries are kept for {day}.")
     has_variants = _any_variants(Notification.objects.filter(day=day))
@@ -56,7 +56,10 @@ def of_day(day: date) -> Pages:
 
 
 def of_audiences(notification_ids: Collection[int]) -> Pages:
-    """Those of notifications that went to audiences. Raises at once if any is no longer kept."""
+    """Return the pages of these fan-out notifications.
+
+    It raises at once if any is no longer kept.
+    """
     days = dict(Notification.objects.filter(pk__in=notification_ids).values_list("pk", "day"))
     if days.keys() != set(notification_ids):
         raise Gone
@@ -90,7 +93,10 @@ def _walk_audiences(days: dict[int, date], has_variants: bool) -> Iterator[list[
 
 
 def _members(notification: int) -> Iterator[list[int]]:
-    """Chunk by chunk. One that is split meanwhile gives its people to a later one."""
+    """Yield the recipient ids of each chunk.
+
+    One that is split meanwhile gives some to a later one.
+    """
     ids = Chunk.objects.filter(fanout__notification=notification).order_by("pk")
     last = 0
     while some := list(ids.filter(pk__gt=last).values_list("pk", flat=True)[:PAGE_SIZE]):

@@ -50,7 +50,7 @@ class ChunkBatch(Batch):
     passes_full_accounts = False
 
     def call_limit(self, concurrency: int) -> int:
-        """Leaves room for the single notifications that this process takes next."""
+        """Limit a chunk's calls, to leave room for this process's next single notifications."""
         return concurrency - concurrency // 4
 
     def claim_groups(self, attempts: Sequence[Attempt]) -> list[Sequence[Attempt]]:
@@ -74,7 +74,7 @@ class ChunkBatch(Batch):
 
 
 def send(chunk_id: int) -> None:
-    """Sends a chunk, and goes on with whichever are released next while its slice lasts."""
+    """Send a chunk, and then whichever are released next, until this task's time is up."""
     deadline = time.monotonic() + SLICE_SECONDS
     next_chunk: int | None = chunk_id
     while next_chunk and (queue := _send_one(next_chunk, deadline)):
@@ -83,7 +83,7 @@ def send(chunk_id: int) -> None:
 
 
 def _send_one(chunk_id: int, deadline: float) -> str | None:
-    """Sends a chunk, and returns its queue. None if another worker has taken it."""
+    """Send a chunk, and return its queue's name, or None if another worker has taken it."""
     started, seconds = time.monotonic(), settings.NOTIFIER_LEASE_SECONDS
     rows = SQL.rows("start_chunk", chunk=chunk_id, seconds=seconds)
     if not rows:
@@ -119,7 +119,7 @@ def _send_one(chunk_id: int, deadline: float) -> str | None:
 
 
 def _take_care(targets: list[Target], crashed_on: list[int]) -> None:
-    """Has each person prepared so that a crash is blamed on them alone."""
+    """Have the lease note who is being prepared, so that a crash is blamed on that person alone."""
     # After so many crashes it is not a few people's data, and finding each would take hours.
     everyone = len(crashed_on) >= _CRASHES_TO_FAIL_ALL
     for target in targets:

@@ -46,7 +46,10 @@ def create_notification(
     more_channels: Sequence[Channel] = (),
     tracked: bool = False,
 ) -> Notification:
-    """A notification for an audience. However many fan-outs it has, each channel gets it once."""
+    """Create a notification for an audience.
+
+    However many fan-outs it has, each channel gets it once.
+    """
     send_at = send_at or timezone.now()
     return Notification.objects.create(
         kind=NotificationKind.AUDIENCE,
@@ -74,7 +77,7 @@ def start(
     budget: int | None = None,
     channel: int | None = None,
 ) -> Fanout:
-    """Starts a fan-out on one channel, by default the notification's first.
+    """Start a fan-out on one channel, by default the notification's first.
 
     With a `budget`, it sends to so many people, picked at random, and waits.
     """
@@ -98,7 +101,7 @@ def start(
 
 @transaction.atomic
 def supersede(fanouts: QuerySet[Fanout]) -> None:
-    """Stops fan-outs at their next claim. A later one of their notification sends the rest."""
+    """Stop fan-outs at their next claim. A later one of their notification sends the rest."""
     for fanout in fanouts.filter(state=FanoutState.RUNNING):
         pending.expedite(
             Pending.objects.filter(notification_id=fanout.notification_id, fanout_id=fanout.pk)
@@ -107,12 +110,12 @@ def supersede(fanouts: QuerySet[Fanout]) -> None:
 
 
 def revise(notification: int, **fields: Any) -> None:
-    """Changes what it says. Messages that are rendered and not yet sent are rendered again."""
+    """Update a notification. Messages that are rendered and not yet sent are rendered again."""
     Notification.objects.filter(pk=notification).update(revision=F("revision") + 1, **fields)
 
 
 def write_off_failures(notifications: Sequence[int]) -> None:
-    """Call it before a fan-out that tries again for whoever still needs the message.
+    """Forget the failures so far, before a fan-out tries again for whoever is still owed.
 
     The failures so far leave the dead letters and the counts. Whoever fails again comes back.
     """
@@ -125,7 +128,7 @@ def set_deadline(notification: int, expires_at: datetime) -> None:
 
 
 def remove(notifications: Iterable[int]) -> None:
-    """Deletes notifications with their fan-outs. Wait until their deliveries have been dropped."""
+    """Delete notifications with their fan-outs. Wait until their deliveries have been dropped."""
     ids = list(notifications)
     Chunk.objects.filter(fanout__notification__in=ids).delete()
     Notification.objects.filter(pk__in=ids).delete()
@@ -136,7 +139,7 @@ def set_rate(notification: int, rate: float | None) -> None:
 
 
 def share_rate(notification: int, rate: float) -> None:
-    """Divides a rate among the fan-outs that are sending, so that together they keep to it."""
+    """Divide a rate among the fan-outs that are sending, so that together they keep to it."""
     share = rate / max(1, len(_busy(notification)))
     _open(notification).exclude(rate=share).update(rate=share)
 
@@ -150,7 +153,7 @@ def extend_window(notification: int, by: timedelta) -> None:
 
 
 def share_budget(notification: int) -> None:
-    """Divides what is left of the budgets among the fan-outs that are sending."""
+    """Divide what is left of the budgets among the fan-outs that are sending."""
     busy = _busy(notification)
     unlocked = _all(notification).select_for_update(no_key=True, skip_locked=True)
     budgets = dict(unlocked.order_by("pk").values_list("pk", "budget"))
@@ -168,7 +171,7 @@ def lift_budget(notification: int) -> None:
 
 
 def has_spent_budget(notification: int) -> bool:
-    """Whether all of it has gone out, the retries included."""
+    """Return whether the whole budget has been sent, the retries included."""
     # A worker may yet give back what it has taken of the budget.
     in_flight = Chunk.objects.filter(fanout=OuterRef("pk"), state__in=_IN_FLIGHT)
     if _all(notification).filter(Q(budget__gt=0) | Exists(in_flight)).exists():
@@ -183,7 +186,7 @@ def has_people_waiting(notification: int) -> bool:
 
 
 def close_empty_chunks(notification: int) -> None:
-    """Lets fan-outs finish whose budget is spent, since no worker is given their last chunks."""
+    """Let fan-outs finish whose budget is spent, since no worker is given their last chunks."""
     _waiting_chunks(notification).filter(fanout__planned=True, size=0).update(state=ChunkState.DONE)
 
 
@@ -196,7 +199,7 @@ def _open(notification: int) -> QuerySet[Fanout]:
 
 
 def _busy(notification: int) -> list[int]:
-    """The fan-outs with people to send to now, and not only after their quiet hours."""
+    """Return the fan-outs with people to send to now, and not only after their quiet hours."""
     due = Chunk.objects.filter(fanout=OuterRef("pk"), not_before__lte=Now())
     busy = _open(notification).filter(Exists(due.exclude(state=ChunkState.DONE)))
     return list(busy.values_list("pk", flat=True))

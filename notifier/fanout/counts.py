@@ -47,12 +47,12 @@ class Counts:
 
     @property
     def mendable(self) -> int:
-        """How many of the failed are worth a retry."""
+        """Return how many of the failed are worth a retry."""
         return sum(self.reasons.get(reason.code, 0) for reason in MENDABLE)
 
 
 def of(fanout_ids: Iterable[int]) -> Counts:
-    """The sum over these fan-outs."""
+    """Return the counts of these fan-outs, added up."""
     *totals, by_reason = SQL.rows("counts", fanouts=list(fanout_ids))[0]
     reasons = Counter({Reason(int(code)).code: n for code, n in (by_reason or {}).items()})
     audience, sent, failed, unknown, skipped, not_reached = (total or 0 for total in totals)
@@ -62,17 +62,20 @@ def of(fanout_ids: Iterable[int]) -> Counts:
 
 
 def by_fanout(fanout_ids: Iterable[int]) -> dict[int, Counts]:
-    """Each fan-out's own, without the reasons and those not reached, which cost more to find."""
+    """Return each fan-out's counts.
+
+    The reasons and those not reached are left out, since they cost more to find.
+    """
     return {pk: Counts(*sums) for pk, *sums in SQL.rows("by_fanout", fanouts=list(fanout_ids))}
 
 
 def failed_shares() -> dict[str, float]:
-    """By type, the largest share of mendable failures in any send that has not expired."""
+    """Return, by type, the largest share of retryable failures in any send that has not expired."""
     return dict(SQL.rows("failed_shares", mendable=MENDABLE))
 
 
 def recount(chunk_id: int, notification: Notification) -> None:
-    """Counts a chunk's people. Lock it first, or a change made meanwhile could go uncounted."""
+    """Count a chunk's people. Lock it first, or a change made meanwhile could go uncounted."""
     of_notification = {"notification": notification.pk, "day": notification.day}
     SQL.run("recount", chunk=chunk_id, mendable=MENDABLE, **of_notification)
     if notification.split:
@@ -80,7 +83,7 @@ def recount(chunk_id: int, notification: Notification) -> None:
 
 
 def write_off(notifications: Iterable[int]) -> None:
-    """Counts the mendable failures of their fan-outs so far as not reached."""
+    """Count the retryable failures of these notifications' fan-outs so far as not reached."""
     SQL.run("write_off", notifications=list(notifications))
 
 

@@ -7,7 +7,7 @@ SQL = Statements(__file__)
 
 
 def end_due() -> None:
-    """Expires fan-outs whose time is up, and closes those that have nothing more under way."""
+    """Expire fan-outs whose time is up, and close those that have nothing more under way."""
     SQL.run("expire")
     pending.expedite_stopped()
     SQL.run("close")

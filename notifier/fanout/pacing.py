@@ -1,4 +1,4 @@
-"""How many people a fan-out may send to now.
+"""Works out how many people a fan-out may send to now.
 
 `paced_until` is the time up to which it has used its pace. Each slice moves it on.
 """
@@ -27,7 +27,7 @@ class Share(NamedTuple):
 
 
 def pace(fanout: Fanout, moment: datetime) -> float | None:
-    """People a second from this moment on, or None for as fast as the allowance permits."""
+    """Return the people a second from this moment on, or None for as fast as the accounts allow."""
     limits = [fanout.rate] if fanout.rate else []
     if fanout.window_seconds and fanout.planned_size > audiences.of(fanout).unspread_up_to:
         seconds_left = fanout.window_seconds - (moment - fanout.starts_at).total_seconds()
@@ -69,7 +69,7 @@ def give_back(fanout: Fanout, share: Share, unused: int) -> None:
 
 
 def rest(fanout: Fanout) -> None:
-    """Releases no more of its chunks before the next tick."""
+    """Hold back the fan-out's chunks until the next tick."""
     until = timezone.now() + timedelta(seconds=RELEASE_AHEAD_SECONDS + 0.5)
     Fanout.objects.filter(pk=fanout.pk).update(paced_until=Greatest("paced_until", until))
 

@@ -15,7 +15,10 @@ REQUEUE_SECONDS = 3
 
 
 def release(queue: str, *, keep_one: bool = False) -> int | None:
-    """Fills the queue's free places. With `keep_one`, the caller gets a chunk to run itself."""
+    """Queue chunks for a pool's free processes.
+
+    With `keep_one`, return one for the caller to send.
+    """
     try:
         processes = sum(presence.workers(queue).values())
     except RedisError:

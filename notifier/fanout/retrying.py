@@ -1,4 +1,4 @@
-"""Puts the people whom a notification's fan-outs failed back on the work list."""
+"""Adds pending rows for the people whom a notification's fan-outs failed."""
 
 import time
 from datetime import datetime, timedelta
@@ -29,7 +29,10 @@ class RetryPlace(NamedTuple):
 def retry_failed(
     notification: Notification, place: RetryPlace, rate: float | None = None
 ) -> RetryPlace | None:
-    """Takes one short step, in the caller's transaction. None once every chunk has been seen."""
+    """Take one short step of a retry, in the caller's transaction.
+
+    Return None after the last chunk.
+    """
     deadline, seconds_apart = time.monotonic() + _STEP_SECONDS, 1 / rate if rate else 0
     waiting = Pending.objects.filter(notification_id=notification.pk)[:_MOST_WAITING].count()
     chunks = Chunk.objects.filter(fanout__notification=notification, failed__gt=0).order_by("pk")
@@ -57,7 +60,7 @@ def retry_failed(
 
 
 def _worth_retrying(notification: Notification, chunk: Chunk) -> list[Delivery]:
-    """The mendable failures of people whom no other delivery has reached, or may yet reach."""
+    """Return the retryable failures of people whom no other delivery has reached, or may."""
     found = deliveries.find((member, notification.pk, notification.day) for member in chunk.members)
     return [
         delivery

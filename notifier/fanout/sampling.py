@@ -16,13 +16,16 @@ _MOST_LOADED = 500_000
 
 
 def shuffle(fanout: Fanout, chunks: Sequence[Chunk]) -> None:
-    """Chunks are released by `not_before`, and any time in the past means now."""
+    """Put chunks in a random order.
+
+    They are released by `not_before`, and any past time means now.
+    """
     for chunk in chunks:
         chunk.not_before = fanout.starts_at - timedelta(seconds=random.random())
 
 
 def draw(fanout: Fanout, targets: list[Target]) -> int:
-    """Puts a chunk's people in a random order, and returns how many of them this turn is for."""
+    """Shuffle a chunk's people, and return how many of them get their turn now."""
     random.shuffle(targets)
     whole_budget = (fanout.budget or 0) + fanout.issued
     drawn_from = max(1, min(fanout.planned_size, _MOST_LOADED))

@@ -40,7 +40,7 @@ SLICE_SECONDS = 240
 
 
 def horizon(days: int | None = None) -> datetime:
-    """The start of the oldest UTC day that is kept."""
+    """Return the start of the oldest UTC day that is kept."""
     day = timezone.now().astimezone(UTC).date() - timedelta(
         days or settings.NOTIFIER_RETENTION_DAYS
     )
@@ -60,7 +60,7 @@ def remove_old_history() -> None:
 
 
 def _remove() -> Iterator[object]:
-    """Yields after each batch, where it is safe to stop."""
+    """Delete old history in batches, and yield after each, where it is safe to stop."""
     oldest = horizon()
     keys_since = horizon(max(KEY_DAYS, settings.NOTIFIER_RETENTION_DAYS))
     old_days = [day for day in partitions.days() if day < oldest.date()]
@@ -104,7 +104,7 @@ def _batches(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
 
 
 def _oldest_first(rows: QuerySet[Any], until: datetime) -> Iterator[QuerySet[Any]]:
-    """Walks a large table from its lowest id, which spares it an index on the day."""
+    """Walk a large table from its lowest id, which spares it an index on the day."""
     ahead = rows
     while head := list(ahead.order_by("pk").values_list("pk", "created_at")[:BATCH_SIZE]):
         last, created_at = head[-1]

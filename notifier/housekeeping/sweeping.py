@@ -1,4 +1,4 @@
-"""Removes what old history has left with its people: one-off addresses and cap counters.
+"""Deletes the one-off addresses and cap counters that old history has left behind.
 
 An index on their age would slow every claim and import. So each round walks a stretch of the
 recipients instead, and the next goes on from there.
@@ -37,7 +37,7 @@ def sweep_people() -> None:
 
 
 def _recall_place() -> int:
-    """The last recipient swept. If Redis has lost it, the walk starts over."""
+    """Return the last recipient that was swept. If Redis has lost it, the sweep starts over."""
     with suppress(RedisError):
         return int(cast(str | None, redis_client.client().get(_PLACE)) or 0)
     return 0

@@ -30,7 +30,7 @@ class ImportCommand(BaseCommand):
     requires_system_checks = ()
 
     def load(self, rows: Iterator[Row], refuse: Refuse, **options: Any) -> Mapping[str, int]:
-        """Saves the rows, and returns the counts to print."""
+        """Save the rows, and return the counts to print."""
         raise NotImplementedError
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -23,7 +23,7 @@ STARTS_SIDE_BY_SIDE = 3
 
 
 def must_follow(upload: Upload) -> Upload | None:
-    """The latest of the unfinished uploads before it that has to end first."""
+    """Return the latest unfinished upload that has to end before this one starts, if any."""
     at = upload.created_at
     before = uploads.unfinished().filter(Q(created_at__lt=at) | Q(created_at=at, pk__lt=upload.pk))
     for earlier in before.order_by("-created_at", "-id"):

@@ -15,7 +15,10 @@ _ANYONE = "*"
 
 
 def index(rows: Iterable[Refused], owners: Mapping[int, str]) -> dict[str, list[int]]:
-    """The rows under each mark. `owners` has the user id of each row that could be read."""
+    """Index refused rows by the hashes of the names in them.
+
+    `owners` has each readable row's user id.
+    """
     found = defaultdict(list)
     for refused in rows:
         if refused.value:
@@ -32,7 +35,7 @@ def forget(names: mentions.Names) -> None:
 
 
 def catch_up(upload: Upload) -> None:
-    """For people who were erased after the file was sent, but before their row was reported."""
+    """Redact the people who were erased after the upload, but before their row was reported."""
     since = Tombstone.objects.filter(erased_at__gte=upload.created_at)
     if marks := {mark for own in since.values_list("marks", flat=True) for mark in own}:
         _redact(upload.refused_rows.filter(marks__has_any_keys=list(marks)), marks)
@@ -40,7 +43,10 @@ def catch_up(upload: Upload) -> None:
 
 @transaction.atomic
 def _redact(stretches: QuerySet[RefusedRows], marks: Collection[str]) -> None:
-    """Each row keeps its number and its error, so the report still adds up."""
+    """Blank the quoted values under these hashes.
+
+    Each row keeps its number and error, so the report adds up.
+    """
     for pk in sorted(stretches.values_list("pk", flat=True)):
         for stretch in RefusedRows.objects.select_for_update().filter(pk=pk):
             rows, under = [Refused(*row) for row in stretch.rows], stretch.marks

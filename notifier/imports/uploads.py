@@ -83,7 +83,7 @@ def accept(
     encoding: str = "",
     id_column: str = "",
 ) -> Upload:
-    """Queues a file. One whose start cannot be read is refused at once."""
+    """Queue a file. One whose start cannot be read is refused at once."""
     upload = Upload(
         kind=kind,
         target=target,
@@ -128,13 +128,13 @@ def unfinished() -> QuerySet[Upload]:
 
 
 def ready() -> QuerySet[Upload]:
-    """The unfinished uploads that wait for no other, oldest first."""
+    """Return the unfinished uploads that wait for no other, oldest first."""
     return unfinished().exclude(follows__in=unfinished()).order_by("created_at", "id")
 
 
 @transaction.atomic
 def end(upload: Upload, state: Upload.State, **fields: object) -> bool:
-    """False if it had ended already."""
+    """End an upload, and return False if it had ended already."""
     ended = unfinished().filter(pk=upload.pk).update(state=state, ended_at=Now(), **fields)
     upload.parts.all().delete()
     redaction.catch_up(upload)
@@ -142,13 +142,13 @@ def end(upload: Upload, state: Upload.State, **fields: object) -> bool:
 
 
 def stop(upload: Upload) -> None:
-    """What has been saved stays. The batch under way is not saved."""
+    """Stop an upload. What has been saved stays, and the batch under way is not saved."""
     if not end(upload, Upload.State.STOPPED):
         raise Conflict("upload_ended", "This import has ended already.")
 
 
 def wake_for_uploads() -> None:
-    """Makes up for a lost task, or for a worker that died, whose lock went with its connection."""
+    """Publish an import task if one was lost, or if its worker has died."""
     due = ready().filter(woken_at__lt=Now() - _WAKE_EVERY)
     for pk in due.values_list("pk", flat=True):
         if SQL.column("is_free", upload=pk)[0] and due.filter(pk=pk).update(woken_at=Now()):

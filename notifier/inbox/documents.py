@@ -30,7 +30,7 @@ def of(item: items.Item) -> dict[str, Any]:
 
 
 def export(recipient: int) -> dict[str, Any]:
-    """The inbox's part of a person's export. It is empty if they have no items."""
+    """Return the inbox's part of a person's export. It is empty if they have no items."""
     everything = [
         of(item) | {"archivedAt": fields.moment(item.archived_at)}
         for item in items.latest(recipient)

@@ -1,4 +1,4 @@
-"""Reads and marks one person's items. `sending/filing.py` writes them."""
+"""Reads and marks one person's items. `sending/inbox_items.py` writes them."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -34,7 +34,7 @@ def latest(
     archived: bool | None = None,
     notifications: Sequence[int] | None = None,
 ) -> list[Item]:
-    """Newest first. A filter that is None lets every item through."""
+    """Return a person's items, newest first. A filter that is None lets every item through."""
     rows = SQL.rows(
         "latest",
         recipient=recipient,
@@ -55,7 +55,7 @@ def count_unread(recipient: int) -> int:
 
 
 def mark_read(recipient: int, ids: Sequence[int] | None) -> None:
-    """These items, or with None all of them. One that has been read keeps its time."""
+    """Mark these items as read, or all of them with None. One that has been read keeps its time."""
     SQL.run("mark_read", recipient=recipient, ids=ids)
 
 

@@ -1,8 +1,10 @@
+"""The provider accounts' tables."""
+
 from django.db import models
 
 
 class Account(models.Model):
-    """What can change about an account of the providers file without a restart."""
+    """The settings of a provider account that can change without a restart."""
 
     id = models.SmallAutoField(primary_key=True)
     name = models.CharField(max_length=100, unique=True)
@@ -28,7 +30,7 @@ class Account(models.Model):
 
 
 class StandbyBucket(models.Model):
-    """An account's allowance for critical messages while Redis is away."""
+    """An account's token bucket for critical messages while Redis is away."""
 
     account = models.OneToOneField(
         Account, models.CASCADE, primary_key=True, related_name="standby"

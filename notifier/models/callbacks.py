@@ -1,3 +1,5 @@
+"""The table of callbacks that callers are owed."""
+
 from uuid import uuid4
 
 from django.contrib.postgres.functions import RandomUUID

@@ -1,3 +1,5 @@
+"""The services that call the API, and their keys."""
+
 import base64
 import re
 import secrets
@@ -13,7 +15,7 @@ def new_callback_secret() -> str:
 
 
 def validate_callback_url(url: str) -> None:
-    """Django's own validator refuses a host without a dot, such as a neighbouring container."""
+    """Check a callback URL, which unlike in Django's validator may name a host without a dot."""
     try:
         parts = urlsplit(url)
         valid = re.fullmatch(r"https?://[!-~]+", url) and parts.hostname and parts.port != 0

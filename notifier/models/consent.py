@@ -1,3 +1,5 @@
+"""Mailboxes' unsubscribes, and the feed of changes to consent."""
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -6,7 +8,10 @@ from notifier.codes import Channel
 
 
 class Unsubscribe(models.Model):
-    """What a mailbox has unsubscribed from, whoever has it. It is kept as a hash."""
+    """A type that a mailbox has unsubscribed from, whoever has the mailbox.
+
+    It is kept as a hash.
+    """
 
     digest = models.CharField(max_length=64)
     type_key = models.CharField(max_length=100)

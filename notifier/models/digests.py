@@ -1,3 +1,5 @@
+"""The tables that tie notifications into digests."""
+
 from django.db import models
 
 from notifier.codes import Reason
@@ -5,7 +7,7 @@ from notifier.models.notifications import Notification
 
 
 class Digest(models.Model):
-    """What a notification that gathers events has besides its own row."""
+    """The settings of a notification that is a digest."""
 
     notification = models.OneToOneField(
         Notification, models.CASCADE, primary_key=True, related_name="+"
@@ -22,7 +24,7 @@ class Digest(models.Model):
 
 
 class DigestEvent(models.Model):
-    """Puts a notification in a digest. These rows' ids are the order of the digest's items."""
+    """Ties a notification to the digest that carries it. These rows' ids give the items' order."""
 
     notification = models.OneToOneField(Notification, models.CASCADE, related_name="+")
     digest = models.ForeignKey(Notification, models.CASCADE, related_name="+", db_index=False)

@@ -1,3 +1,5 @@
+"""Fan-outs and their chunks."""
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q

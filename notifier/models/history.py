@@ -28,7 +28,7 @@ class DeliveryNote(models.Model):
 
     @staticmethod
     def columns(key: DeliveryKey) -> dict[str, Any]:
-        """A key as arguments for `filter()` or the constructor."""
+        """Return a delivery's key as arguments for `filter()` or the constructor."""
         names = ("recipient_id", "notification_id", "channel", "address_id", "day")
         return dict(zip(names, key, strict=True))
 

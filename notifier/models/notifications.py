@@ -1,3 +1,5 @@
+"""Notifications, and the work that is still owed for them."""
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
@@ -10,7 +12,7 @@ from notifier.models.types import NotificationType, Wording
 
 
 class Notification(models.Model):
-    """One accepted request: for one recipient or, without one, for a whole audience."""
+    """One accepted request, for one recipient or for a whole audience."""
 
     kind = models.SmallIntegerField(choices=NotificationKind)
     # Type, caller and wording have no constraint: every request would lock the same three rows.
@@ -124,7 +126,7 @@ class Lease(models.Model):
 
 
 class Pending(models.Model):
-    """The work list: single sends, retries and fallbacks.
+    """A send, retry or fallback that is still owed.
 
     It has no foreign keys, so that adding work never waits on a lock or fails on an erasure.
     """

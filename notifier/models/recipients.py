@@ -1,3 +1,5 @@
+"""People, with their addresses, preferences and suppressions."""
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower, Now

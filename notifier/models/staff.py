@@ -1,3 +1,5 @@
+"""Staff logins and identities."""
+
 from django.conf import settings
 from django.db import models
 from django.db.models.functions import Now

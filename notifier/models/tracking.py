@@ -1,4 +1,7 @@
-"""What people did. These tables have no foreign keys, and `people/erasures.sql` clears them."""
+"""Users' opens, clicks and events.
+
+`people/erasures.sql` clears them, as they have no foreign keys.
+"""
 
 from django.db import models
 from django.db.models import Q

@@ -1,3 +1,5 @@
+"""Notification types, with their templates and layouts."""
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 

@@ -1,3 +1,5 @@
+"""Uploaded files and their reports."""
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
@@ -45,7 +47,7 @@ class Upload(models.Model):
 
 
 class UploadPart(models.Model):
-    """A stretch of the file, in the order of ids. Parts are deleted once the import ends."""
+    """A part of an uploaded file, in the order of ids. Parts are deleted once the import ends."""
 
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="parts")
     compressed = models.BinaryField()
@@ -55,7 +57,7 @@ class UploadPart(models.Model):
 
 
 class RefusedRows(models.Model):
-    """A stretch of the report, in the order of ids."""
+    """A part of an upload's report, in the order of ids."""
 
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="refused_rows")
     rows = models.JSONField(help_text="Each is [row, field, error, value].")
@@ -74,7 +76,7 @@ class RefusedRows(models.Model):
 
 
 class Tombstone(models.Model):
-    """Keeps an import that is under way from bringing back someone who has just been erased."""
+    """An erased person's hashes, which keep an import that is under way from bringing them back."""
 
     user_id_hash = models.BinaryField()
     marks = ArrayField(

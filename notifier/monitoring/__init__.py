@@ -1,1 +1,1 @@
-"""How the service is doing."""
+"""Metrics, logs, probes and the doctor."""

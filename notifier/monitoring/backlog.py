@@ -1,4 +1,4 @@
-"""What waits on each queue. Work that is paused or scheduled for later is left out."""
+"""Counts what waits on each queue. Work that is paused or scheduled for later is left out."""
 
 from dataclasses import dataclass
 
@@ -34,12 +34,12 @@ class Backlog:
 
     @property
     def capped(self) -> bool:
-        """There may be more rows than were counted."""
+        """Return whether counting stopped at its limit, so that there may be more rows."""
         return self.rows >= COUNT_LIMIT
 
 
 def by_queue() -> list[Backlog]:
-    """A line for each pool. The inbox's work counts with the pool that does it."""
+    """Return each pool's backlog. The inbox's work counts with the pool that does it."""
     try:
         outage_seconds = {
             queue: outages.seconds(lane.channel, lane.priority)
@@ -68,7 +68,7 @@ def _count(outage_seconds: dict[str, float]) -> list[Backlog]:
 
 
 def _rows(queue: str, is_held: bool, outage_seconds: float) -> tuple[int, float]:
-    """How many pending rows wait, and for how many seconds the oldest has."""
+    """Return how many pending rows wait, and for how many seconds the oldest has."""
     heads = streams.due(queue, _SETBACK_SECONDS)
     if not heads and not is_held:
         return 0, 0

@@ -22,7 +22,10 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 
 def readyz(request: HttpRequest) -> JsonResponse:
-    """Intake needs only PostgreSQL, so a site without Redis or workers is still ready."""
+    """Report readiness.
+
+    Intake needs only PostgreSQL, so a site without Redis or workers is ready.
+    """
     parts = {"database": True, "redis": True}
     try:
         SQL.run("may_write")
@@ -40,12 +43,12 @@ def readyz(request: HttpRequest) -> JsonResponse:
 
 
 def check_database_writable() -> None:
-    """Raises a database error unless PostgreSQL can store a notification."""
+    """Raise a database error unless PostgreSQL can store a notification."""
     SQL.run("may_write")
     SQL.run("write")
 
 
 @lru_cache(maxsize=1)
 def _write_once(_period: float) -> None:
-    """Only a success is remembered."""
+    """Try a write, at most once in each period. Only a success is cached."""
     SQL.run("write")

@@ -20,7 +20,7 @@ class Histogram:
         return sum(self.counts)
 
     def percentile(self, percent: float) -> float | None:
-        """In seconds, interpolated within its bucket. None if nothing was sent."""
+        """Return an interpolated percentile in seconds, or None if nothing was sent."""
         rank, lower = self.count * percent / 100, 0.0
         for upper, count, so_far in zip(BOUNDS, self.counts, accumulate(self.counts), strict=True):
             if count and so_far >= rank:
@@ -30,12 +30,12 @@ class Histogram:
 
 
 def recent(priority: Priority) -> Histogram:
-    """The last five minutes. Raises RedisError."""
+    """Return the histogram of the last five minutes. It may raise RedisError."""
     return _read(key_of(priority, minute_now() - ago) for ago in range(RECENT_MINUTES))
 
 
 def total(priority: Priority) -> Histogram:
-    """Everything since Redis was last emptied. Raises RedisError."""
+    """Return the histogram since Redis was last emptied. It may raise RedisError."""
     return _read([key_of(priority)])
 
 

@@ -34,7 +34,7 @@ _PERSONAL = re.compile(r"[^\s@<>'\"(/]{1,200}@[\w.-]+|\+\d{7,15}")
 
 
 class JsonFormatter(logging.Formatter):
-    """Pass `extra={"fields": {...}}` to add keys to a line."""
+    """Formats a record as JSON. Pass `extra={"fields": {...}}` to add keys to a line."""
 
     def format(self, record: logging.LogRecord) -> str:
         line = {
@@ -54,7 +54,7 @@ class JsonFormatter(logging.Formatter):
 
 
 class DropRepeats(logging.Filter):
-    """During an outage, every request would otherwise log the same warning."""
+    """Drops a warning that was just logged, as every request logs the same one in an outage."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -73,7 +73,7 @@ class DropRepeats(logging.Filter):
 
 
 def describe(error: BaseException) -> str:
-    """An exception's class, with as much of its text as cannot hold a person's data."""
+    """Return an exception's class, with as much of its text as cannot hold a person's data."""
     cause = error.__cause__ if isinstance(error.__cause__, psycopg.Error) else error
     text = ""
     if isinstance(cause, psycopg.Error) and cause.sqlstate:

@@ -9,7 +9,7 @@ from notifier.monitoring import metrics
 @extend_schema(exclude=True)
 class MetricsView(Endpoint):
     def check_permissions(self, request: Request) -> None:
-        """Any valid key will do, so Prometheus can have one that may do nothing else."""
+        """Accept any valid key, so that Prometheus can have one that may do nothing else."""
 
     def get(self, request: Request) -> HttpResponse:
         return HttpResponse(

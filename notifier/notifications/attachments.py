@@ -82,7 +82,7 @@ def of(notification: models.Notification) -> tuple[File, ...]:
 
 
 def names(notifications: Iterable[models.Notification]) -> defaultdict[int, list[str]]:
-    """The files' names, by notification."""
+    """Return the files' names, by notification."""
     ids = [notification.pk for notification in notifications if notification.attachment_bytes]
     found = defaultdict(list)
     rows = models.Attachment.objects.filter(notification__in=ids).order_by("id")
@@ -92,7 +92,7 @@ def names(notifications: Iterable[models.Notification]) -> defaultdict[int, list
 
 
 def remove_orphaned_attachments() -> None:
-    """Deletes the files of notifications whose content has been erased."""
+    """Delete the files of notifications whose content has been erased."""
     kept = models.Notification.objects.filter(pk=OuterRef("notification"), data__isnull=False)
     orphans = models.Attachment.objects.exclude(Exists(kept)).values("pk")
     while models.Attachment.objects.filter(pk__in=orphans[:100]).delete()[0]:

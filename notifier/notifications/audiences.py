@@ -1,4 +1,4 @@
-"""What an app tells a fan-out about the people to reach."""
+"""The interface through which an app tells a fan-out whom to reach."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -16,23 +16,23 @@ class Audience(ABC):
 
     @abstractmethod
     def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
-        """The ids of its recipients above `after` and up to `through`, in order."""
+        """Return the audience's recipient ids above `after` and up to `through`, in order."""
 
     def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
-        """Each person's values for the notification's `fact_names`, as they stand now.
+        """Return each person's current values for the notification's `variable_names`.
 
         Whoever is left out is not sent to. Equal values share one rendering.
         """
         return dict.fromkeys(recipients, ())
 
     def why_not(self, recipient: Recipient) -> str | None:
-        """A sentence for support on why this person is not in it, or None if they are."""
+        """Return support's reason why this person is not in the audience, or None if they are."""
         if self.keys(recipient.pk - 1, recipient.pk) and self.facts([recipient.pk]):
             return None
         return "They are not in its audience."
 
     def why_outdated(self) -> str | None:
-        """A sentence if what the notification says is no longer true, which forbids a replay."""
+        """Return a sentence if the notification is no longer true, which forbids a replay."""
         return None
 
 
@@ -59,11 +59,11 @@ class Groups(ABC):
 
     @abstractmethod
     def find(self, key: str) -> Group | None:
-        """The group with the caller's id, if there is one."""
+        """Return the group with the caller's id, if there is one."""
 
     @abstractmethod
     def suggest(self) -> list[Group]:
-        """Those that staff are most likely to want now."""
+        """Return the groups that staff are most likely to want now."""
 
 
 # By the name of the id, such as `matchId`. Apps add theirs in `AppConfig.ready()`.

@@ -20,7 +20,7 @@ from notifier.wording.rendering import CompiledTemplate, TemplateFault
 
 
 def wording_ids(notification: Notification) -> list[int]:
-    """The wordings to try, best first.
+    """Return the template versions to try, best first.
 
     A type's current wording beats the one at intake, so that mending a typo reaches what is
     queued. The older one still serves if the new one needs data that the caller never sent.
@@ -56,7 +56,7 @@ def renderer(notification: Notification) -> Callable[..., Content]:
 
 
 def user_of(person: Contact, templates: Iterable[CompiledTemplate]) -> dict[str, Any]:
-    """What templates see as `user`: the attributes, and those of the person's fields they name."""
+    """Build `user` for templates: the attributes, and the person's fields that they name."""
     attributes = json.loads(person.attributes or "{}")
     if named := [name for template in templates for name in template.user_fields]:
         own = json.loads(person.profile or "{}")
@@ -71,7 +71,10 @@ class Composer:
     def __init__(
         self, notification: Notification, channel: Channel, variants: Sequence[int] = ()
     ) -> None:
-        """`variants` are wordings to use instead of its own, of which each person gets one."""
+        """Load the templates.
+
+        `variants` replace the notification's own version, and each person gets one.
+        """
         self._notification = notification
         self._channel = channel
         # Its type may have become secret since it was accepted.
@@ -100,7 +103,10 @@ class Composer:
         is_resend: bool,
         variant: int = 0,
     ) -> tuple[int, Content, str | None]:
-        """The template's id, the content, and the facts as a delivery stores them."""
+        """Render for one person.
+
+        Return the template's id, the content, and their variables as JSON.
+        """
         if self._would_keep_secret:
             raise TemplateFault(notification_types.NO_SECRET_ITEMS)
         locale = self._notification.locale or person.locale

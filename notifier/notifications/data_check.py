@@ -1,4 +1,4 @@
-"""Checks at intake that a request's data can fill its type's wording."""
+"""Checks at intake that a request's data can fill its type's templates."""
 
 import json
 from collections.abc import Callable
@@ -29,7 +29,9 @@ def check(
     locale: str,
     culprit: str,
 ) -> None:
-    """Refuses faults of `data`. A missing attribute is the person's, and fails their delivery.
+    """Refuse `data` that cannot fill the template.
+
+    A missing attribute only fails the delivery later.
 
     `culprit` is the field of the request that chose the channel.
     """
@@ -62,7 +64,7 @@ def find_fault(
     person: Person | None,
     render: Callable[[CompiledTemplate, dict[str, Any]], object] = CompiledTemplate.render,
 ) -> TemplateFault | None:
-    """What keeps the template from rendering, if the data is to blame."""
+    """Return the fault that keeps the template from rendering, if the data is to blame."""
     # Intake does not load their own fields, and a missing one would hide every fault after it.
     user = {name: EXAMPLE_USER[name] for name in template.user_fields}
     user |= json.loads(person.attributes) if person else {}

@@ -69,7 +69,7 @@ def history_lines(record: Record) -> list[dict[str, Any]]:
 
 
 def export(recipient: Recipient) -> dict[str, Any]:
-    """Everything held about a person, with their notifications and any data that is not secret."""
+    """Return everything held about a person, with their notifications but not their secrets."""
     notifications, before = [], None
     while ids := history.latest_ids(recipient, limit=1000, before=before):
         notifications += [

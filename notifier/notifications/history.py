@@ -1,4 +1,4 @@
-"""What became of a person's notifications."""
+"""Reads what became of a person's notifications."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -79,7 +79,7 @@ class Record:
 
     @property
     def is_secret(self) -> bool:
-        """Whether to hide its data: it was secret when accepted, or its type is secret now."""
+        """Return whether the data was secret when accepted, or its type is secret now."""
         return self.notification.secret or self.notification.type.secret
 
     @property
@@ -108,7 +108,7 @@ def get(notification_id: str) -> Record:
 def latest_ids(
     recipient: Recipient, *, limit: int, before: int | None = None, since: datetime | None = None
 ) -> list[int]:
-    """The ids of a person's notifications, newest first."""
+    """Return the ids of a person's notifications, newest first."""
     return SQL.column("latest", recipient=recipient.pk, limit=limit, before=before, since=since)
 
 
@@ -141,7 +141,10 @@ def account_name(account_id: int) -> str:
 
 
 def _of_events(recipient: Recipient, notifications: list[Notification]) -> dict[int, Record]:
-    """An event shows its digest's deliveries, or else why it was left out."""
+    """Build the records of digest items.
+
+    Each shows its digest's deliveries, or why it was left out.
+    """
     events = {n.pk: n for n in notifications if n.kind == NotificationKind.DIGEST_ITEM}
     if not events:
         return {}
@@ -196,7 +199,7 @@ def _record(
 
 
 def _cancelled(line: Line) -> Line:
-    """Shows a waiting line as cancelled at once, as its claim will record it."""
+    """Show a waiting line as cancelled at once, as its claim will record it."""
     may_have_arrived = line.delivery and line.delivery.resend
     status = Status.UNKNOWN if may_have_arrived else Status.CANCELLED
     return Line(line.channel, status, Reason.CANCELLED, line.delivery, line.sender, line.segments)

@@ -29,7 +29,7 @@ _TEST_LIFETIME = timedelta(hours=1)
 
 
 def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
-    """For each request, its `notificationId` or why it is refused."""
+    """Accept requests, and return each one's `notificationId` or why it is refused."""
     if not requests:
         return []
     types, people = _load({r.type for r in requests}, {r.user_id for r in requests})
@@ -75,7 +75,7 @@ def accept_test(
     data: dict[int, dict[str, Any]] | None = None,
     locale: str = "",
 ) -> list[str]:
-    """Sends a wording to a few people now, and returns their `notificationId`s.
+    """Send a template version to a few people now, and return their `notificationId`s.
 
     `data` has each one's variables, by recipient id. `locale` stands in for their own.
     """
@@ -116,7 +116,7 @@ def _load(
 def _within_limits(
     caller: Caller, plans: list[Plan | Refusal], people: dict[str, Person]
 ) -> list[Plan | Refusal]:
-    """Counts the requests that are new, and refuses those that are over a limit."""
+    """Count the requests that are new, and refuse those that are over a limit."""
     counted = {
         place: plan
         for place, plan in enumerate(plans)

@@ -30,7 +30,7 @@ class Use(NamedTuple):
 
 
 def own_addresses(recipients: Collection[int]) -> dict[tuple[int, int], str]:
-    """People's mailboxes and numbers, by recipient and kind of address."""
+    """Return people's mailboxes and numbers, by recipient and kind of address."""
     rows = Address.objects.filter(
         recipient__in=recipients, state=AddressState.ACTIVE, kind__in=channels.ONE_PER_PERSON
     )
@@ -38,7 +38,7 @@ def own_addresses(recipients: Collection[int]) -> dict[tuple[int, int], str]:
 
 
 def uses(type: int, limits: Sequence[Mapping[str, Any]], addresses: Mapping[int, str]) -> list[Use]:
-    """What one request counts against, given its address on each channel."""
+    """Return the limits that one request counts against, given its address on each channel."""
     return [
         Use(_key(type, limit, subject), limit["count"], limit["perSeconds"], what)
         for limit in limits
@@ -47,7 +47,7 @@ def uses(type: int, limits: Sequence[Mapping[str, Any]], addresses: Mapping[int,
 
 
 class Counters:
-    """Holds its counters until the transaction ends, so that racing requests take turns."""
+    """Limit counters, locked until the transaction ends so that racing requests take turns."""
 
     def __init__(self, wanted: Collection[Use]) -> None:
         rows = orjson.dumps([(use.key, use.seconds) for use in wanted]).decode()
@@ -56,7 +56,7 @@ class Counters:
         self._seconds_left = {key: seconds for key, _, seconds in held}
 
     def take(self, wanted: Sequence[Use]) -> None:
-        """Counts one request against all of its limits, or raises and counts it against none."""
+        """Count one request against all of its limits, or raise and count it against none."""
         if full := [use for use in wanted if self._used[use.key] >= use.count_limit]:
             last = max(full, key=lambda use: self._seconds_left[use.key])
             seconds = max(1, ceil(self._seconds_left[last.key]))
@@ -86,6 +86,9 @@ def _subjects(per: str, addresses: Mapping[int, str]) -> Iterator[tuple[str, str
 
 
 def _key(type: int, limit: Mapping[str, Any], subject: str) -> str:
-    """Keyed, since every phone number can be tried against a plain hash."""
+    """Return a counter's key.
+
+    The hash is keyed, since every phone number can be tried against a plain one.
+    """
     text = f"{type} {limit['per']} {limit['perSeconds']} {subject}"
     return salted_hmac("limit", text, algorithm="sha256").hexdigest()

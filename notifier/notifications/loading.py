@@ -14,7 +14,10 @@ SQL = Statements(__file__)
 
 
 def load(ids: Iterable[int]) -> dict[int, Notification]:
-    """Their types and wordings are shared within the process, so only read those."""
+    """Load notifications by id.
+
+    Their types and template versions are shared, so do not change those.
+    """
     found = {}
     for row in Notification.objects.raw(SQL.text["notifications"], {"ids": list(set(ids))}):
         joined = vars(row)

@@ -1,4 +1,4 @@
-"""What a request asks for, and the channels and times that follow from its type."""
+"""Turns a request into a plan: the channels and times that follow from its type."""
 
 import json
 from collections.abc import Callable
@@ -50,7 +50,9 @@ class Request:
         return self.fingerprint_under(settings.SECRET_KEY)
 
     def fingerprint_under(self, secret: str) -> str:
-        """A hash of the content, keyed because a plain hash of a six-digit code gives it away.
+        """Hash the request's content.
+
+        The hash is keyed, because a plain hash of a six-digit code gives it away.
 
         The times and the metadata are left out: a caller that retries may compute them afresh.
         """
@@ -81,7 +83,7 @@ def plan_for(
     person: Person | None,
     check_data: Callable[..., None] = data_check.check,
 ) -> Plan:
-    """Raises a `Refusal` for a request that cannot be sent."""
+    """Plan a request, or raise a `Refusal` if it cannot be sent."""
     if type is None:
         raise Refusal("unknown_type", "No type has this key.", field="type")
     if person is None and not request.to:

@@ -62,13 +62,13 @@ class _Row(NamedTuple):
 
 
 def lock(notifications: Iterable[int]) -> list[Single]:
-    """Locks the single notifications among these. Call it before changing their deliveries."""
+    """Lock the single notifications among these. Call it before changing their deliveries."""
     ids = sorted(set(notifications))
     return [Single(*row) for row in SQL.rows("lock", ids=ids)] if ids else []
 
 
 def settle(singles: Sequence[Single]) -> None:
-    """Takes the next step for each of these locked notifications."""
+    """Fall back, try the next channel or finish, for each of these locked notifications."""
     unfinished = [single for single in singles if not single.finished]
     if not unfinished:
         return
@@ -92,7 +92,7 @@ def settle(singles: Sequence[Single]) -> None:
 
 
 def finish(ids: list[int]) -> None:
-    """Makes these notifications final, and owes their callers the news."""
+    """Mark notifications as finished, erase their secrets, and queue their callbacks."""
     if ids:
         SQL.run("finish", ids=ids)
 
@@ -102,7 +102,7 @@ def reopen(singles: Sequence[Single]) -> None:
 
 
 def _with_events(singles: Sequence[Single]) -> list[int]:
-    """Their ids and, for digests, those of the events that they carry."""
+    """Return these notifications' ids and, for digests, those of the items that they carry."""
     ids = [single.id for single in singles]
     if digests := [
         single.id for single in singles if single.kind == NotificationKind.CLOSED_DIGEST
@@ -126,7 +126,10 @@ def _goes_on(single: Single, made: list[Delivery], rows: list[_Row]) -> bool:
 
 
 def _try_next_channel(single: Single, made: list[Delivery]) -> bool:
-    """Only a type whose mode is `first` has channels left untried."""
+    """Queue the next channel if the person lacks those tried.
+
+    Only the mode `first` leaves any untried.
+    """
     tried = {delivery.channel for delivery in made}
     channel = next((channel for channel in single.channels if channel not in tried), None)
     if channel is None or not made or any(d.reason not in _WITHOUT_CHANNEL for d in made):

@@ -16,7 +16,10 @@ _DRAWS = 2**32
 
 @dataclass(frozen=True)
 class Split:
-    """A person's place follows from the seed and their id alone, so no row has to keep it."""
+    """How an audience is divided.
+
+    A person's group follows from the seed and their id, so no row keeps it.
+    """
 
     seed: int
     wordings: Sequence[int]
@@ -34,7 +37,10 @@ class Split:
         return [*self.wordings, *filter(None, [self.rest_wording])]
 
     def place(self, recipient: int, earlier: Sequence[Delivery] = ()) -> tuple[int, bool]:
-        """This person's wording, and whether they are held out. `earlier` are their deliveries."""
+        """Return a person's template version, and whether they are held out.
+
+        `earlier` are their deliveries.
+        """
         # A change to this hash would move the people of every campaign that is under way.
         digest = blake2b(b"%d:%d" % (self.seed, recipient), digest_size=8).digest()
         for_variant, for_holdout = divmod(int.from_bytes(digest), _DRAWS)
@@ -45,7 +51,7 @@ class Split:
 
     @cached_property
     def _bounds(self) -> list[float]:
-        """The draw at which each variant after the first begins."""
+        """Return the hash value at which each variant after the first begins."""
         return [_DRAWS * weight / sum(self.weights) for weight in accumulate(self.weights[:-1])]
 
 

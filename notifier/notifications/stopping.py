@@ -1,4 +1,4 @@
-"""Cancels, pauses and resumes. The claim reads these marks, so they hold from the next send."""
+"""Cancels, pauses and resumes. The claim reads these flags, so they hold from the next send."""
 
 import logging
 
@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 @transaction.atomic
 def cancel(notification: Notification) -> None:
-    """Cancels whatever has not gone out."""
+    """Cancel whatever has not gone out."""
     if notification.kind == NotificationKind.DIGEST_ITEM:
         contents.cancel_event(notification)
         return

@@ -28,7 +28,7 @@ Stored = dict[Key, tuple[int, str]]
 
 
 def store(caller: Caller | None, plans: dict[Key, Plan]) -> Stored:
-    """Inserts the notifications that are new. The unique index decides any race."""
+    """Insert the notifications that are new. The unique index decides any race."""
     if not plans:
         return {}
     work = {key: pending_rows(plan) for key, plan in plans.items()}

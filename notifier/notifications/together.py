@@ -1,4 +1,4 @@
-"""Accepts the requests that reach a process at the same moment with one pair of statements.
+"""Coalesces the requests that reach a process at the same moment into one pair of statements.
 
 While one thread stores its requests, the next ones of that caller and type line up, and the first
 of their threads stores them all. Nobody waits for company, so a lone request pays nothing.
@@ -33,7 +33,7 @@ _lines: WeakValueDictionary[tuple[int, str], _Line] = WeakValueDictionary()
 
 
 def accept(caller: Caller, request: Request) -> str | Refusal:
-    """The request's `notificationId`, or why it is refused."""
+    """Accept a request, and return its `notificationId` or why it is refused."""
     line, answer = _lines.setdefault((caller.pk, request.type), _Line()), _Answer()
     line.waiting.put((request, answer))
     if line.turn.acquire(timeout=PATIENCE_SECONDS):

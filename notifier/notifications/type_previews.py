@@ -1,4 +1,4 @@
-"""Shows a type's wording as a send would render it. Nothing is stored or sent."""
+"""Previews a type's templates as a send would render them. Nothing is stored or sent."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -29,14 +29,17 @@ class Preview(NamedTuple):
 
 
 def example_link() -> str:
-    """A real link would unsubscribe the person for whoever holds it."""
+    """Return a sample unsubscribe link, since a real one would work for whoever holds it."""
     return f"{settings.NOTIFIER_PUBLIC_URL}/unsubscribe/example"
 
 
 def of(
     type: NotificationType, data: dict[str, Any], user_id: str | None = None, locale: str = ""
 ) -> Iterator[Preview]:
-    """One for each channel that has wording. Data that a send would refuse is refused."""
+    """Yield a preview for each channel that has a template.
+
+    Data that a send would refuse is refused.
+    """
     if user_id is None:
         person = contacts.NOBODY._replace(profile=json.dumps(EXAMPLE_USER))
     else:

@@ -1,4 +1,4 @@
-"""Whom a staging deployment may reach. The settings import this before Django has started."""
+"""The people whom a staging deployment may reach. The settings import this before Django starts."""
 
 import re
 from typing import NamedTuple, Self
@@ -17,7 +17,10 @@ class AllowedRecipients(NamedTuple):
         return cls(names, frozenset(numbers | {name.lower() for name in names if "@" in name}))
 
     def allows(self, address: str, user_id: str | None) -> bool:
-        """Pass no user id with an address that was given for one message: it may be anyone's."""
+        """Return whether an address may be sent to.
+
+        Pass no user id with a one-off address: it may be anyone's.
+        """
         mailbox = address.lower()
         domain = mailbox[mailbox.rindex("@") :] if "@" in mailbox else None
         return not (

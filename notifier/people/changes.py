@@ -34,7 +34,10 @@ class Change(NamedTuple):
 
 
 def after(position: int | None, limit: int) -> tuple[list[Change], int]:
-    """The next changes, and the position to go on from. None starts at the oldest that is kept."""
+    """Return the next changes, and the position to go on from.
+
+    None starts at the oldest that is kept.
+    """
     _place(limit)
     kept = ConsentChange.objects.aggregate(first=Min("position"), last=Max("position"))
     start = (kept["first"] or 1) - 1
@@ -51,7 +54,7 @@ def after(position: int | None, limit: int) -> tuple[list[Change], int]:
 
 
 def remove_older(before: datetime) -> bool:
-    """Removes one batch, oldest first. True if there may be more."""
+    """Delete one batch of old changes, and return True if there may be more."""
     placed = _place(_BATCH_SIZE)
     return max(placed, SQL.run("remove_oldest", before=before, limit=_BATCH_SIZE)) == _BATCH_SIZE
 

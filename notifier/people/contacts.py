@@ -42,7 +42,7 @@ NOBODY = Contact(0, "", "", None, None, None, None, 0, False, "", False, "", "",
 
 
 def of(recipient: int, channel: Channel) -> Contact:
-    """One person, with all that a template can use."""
+    """Load one person, with all that a template can use."""
     return load([recipient], channel, attributes=True).get(recipient, [NOBODY])[0]
 
 
@@ -54,7 +54,7 @@ def load(
     attributes: bool,
     profile: bool = True,
 ) -> dict[int, list[Contact]]:
-    """Each person's active addresses, and those of `named` that were given for one message.
+    """Load each person's active addresses, and the one-off addresses whose ids are in `named`.
 
     The profile is loaded with the attributes, unless `profile` says that nothing needs it.
     """

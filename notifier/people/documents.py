@@ -19,7 +19,7 @@ _SECTION_SHAPES: dict[str, serializers.Field] = {}
 
 
 def add_section(name: str, shape: serializers.Field, read: Callable[[Recipient], Any]) -> None:
-    """Adds an app's data to a person's document and export. Call it in `AppConfig.ready()`."""
+    """Add an app's data to a person's document and export. Call it in `AppConfig.ready()`."""
     USER_SECTIONS[name], _SECTION_SHAPES[name] = read, shape
 
 
@@ -91,7 +91,7 @@ class _Suppressed(NamedTuple):
 
 
 def user(recipient: Recipient) -> dict[str, Any]:
-    """Everything held about a person, apart from their notifications."""
+    """Return everything held about a person, apart from their notifications."""
     addresses = list(recipient.addresses.order_by("id"))
     active = [address for address in addresses if address.state == AddressState.ACTIVE]
     by_kind = {address.kind: address for address in active}

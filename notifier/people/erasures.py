@@ -17,7 +17,7 @@ _AT_A_TIME = 200
 
 
 def begin(recipient: int) -> None:
-    """Call it in the transaction that deletes the person."""
+    """Clear a person's records for the first time. Call it in the transaction that deletes them."""
     pending.delete_for_notifications(SQL.column("lock_notifications", recipient=recipient))
     _clear([recipient])
     Erasure.objects.create(recipient_id=recipient)

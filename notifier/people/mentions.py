@@ -28,7 +28,7 @@ def mark(name: str) -> str:
 
 
 def marks_in(text: str) -> set[str]:
-    """Of the text, its cells and its words, and of the numbers among them."""
+    """Return the hashes of a text, of its cells and words, and of the phone numbers among them."""
     cells = _CELL_BREAKS.split(text)
     names = {text, *cells, *(word for cell in cells for word in cell.replace(":", " ").split())}
     numbers = {_NOT_DIGITS.sub("", name)[-_LAST_DIGITS:] for name in names}
@@ -37,7 +37,7 @@ def marks_in(text: str) -> set[str]:
 
 
 class Names:
-    """What a person is known by: their user id, and every address that they have had."""
+    """The names that a person is known by: their user id, and every address that they have had."""
 
     def __init__(self, recipient: Recipient) -> None:
         self._user_id = recipient.user_id
@@ -53,7 +53,7 @@ class Names:
         return sorted({mark(name) for name in (self._user_id, *self._tokens, *ends)})
 
     def blot_out(self, rows: QuerySet[Any], field: str) -> None:
-        """Replaces their names in a text column, and leaves the words around them."""
+        """Replace the person's names in a text column, and leave the words around them."""
         if names := self._pattern():
             whole = rf"(?<![\w@.+-])(?! )(?:{names})(?![\w@-])"
             blotted = Func(

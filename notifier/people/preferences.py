@@ -1,4 +1,7 @@
-"""What each person wants to receive. The claim reads these rows itself; nothing caches them."""
+"""Each person's choices of what to receive.
+
+The claim reads these rows itself; nothing caches them.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -27,7 +30,7 @@ class Effective(NamedTuple):
 
 
 def wants(type: NotificationType, choices: Mapping[str, bool]) -> bool:
-    """Whether a person with these choices on a channel, by type key, gets this type there."""
+    """Return whether a person with these choices on a channel gets this type there."""
     general = choices.get(Preference.EVERY_TYPE, type.default_enabled)
     return type.mandatory or choices.get(type.key, general)
 
@@ -47,7 +50,10 @@ def choose(
     source: str,
     unsubscribing: bool = False,
 ) -> None:
-    """Switching mail on holds for the mailbox too, and so does off if it is `unsubscribing`."""
+    """Switch a type on or off.
+
+    For mail, "on" holds for the mailbox too, as does "off" if `unsubscribing`.
+    """
     # One change at a time per person, so that the history's order is the real one.
     recipients.hold(recipient)
     if type_key != Preference.EVERY_TYPE:
@@ -63,7 +69,7 @@ def choose(
 
 
 def switch_off(choices: Iterable[Choice], *, source: str) -> None:
-    """Switches types off for people whom the transaction holds, and for their mailboxes."""
+    """Switch types off for people whom the transaction has locked, and for their mailboxes."""
     given = set(choices)
     # The choice for every type replaces the others on its channel.
     wanted = [
@@ -91,7 +97,7 @@ def _gets(
 
 
 def in_effect(recipient: Recipient) -> list[Effective]:
-    """The value for each type, on each channel that it can use or that the person has set."""
+    """Return each type's value, on each channel that it can use or the person has set."""
     choices: dict[int, dict[str, bool]] = {channel: {} for channel in Channel}
     mailbox = unsubscribes.of(recipient)
     for preference in recipient.preferences.all():

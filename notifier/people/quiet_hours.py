@@ -1,4 +1,4 @@
-"""When a person does not want bulk messages."""
+"""The hours in which a person does not want bulk messages."""
 
 import re
 from datetime import UTC, datetime, time, timedelta, tzinfo
@@ -8,7 +8,10 @@ _CLOCK = r"([0-9]{1,2}):([0-9]{2})(?::00)?"
 
 
 class QuietHours(NamedTuple):
-    """From `start` until just before `end`, on the local clock. Equal times mean never."""
+    """The hours from `start` until just before `end`, on the local clock.
+
+    Equal times mean never.
+    """
 
     start: time
     end: time
@@ -27,7 +30,7 @@ class QuietHours(NamedTuple):
         return clock >= self.start or clock < self.end
 
     def release(self, moment: datetime, zone: tzinfo) -> datetime | None:
-        """When the quiet that covers this moment ends, or None if the moment is not quiet."""
+        """Return when the quiet hours that cover this moment end, or None if none do."""
         local = moment.astimezone(zone)
         if not self.covers(local.time()):
             return None

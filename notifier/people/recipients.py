@@ -30,14 +30,14 @@ def get(user_id: str) -> Recipient:
 
 
 def hold(recipient: Recipient) -> None:
-    """Keeps others from changing or erasing this person until the transaction ends."""
+    """Lock a person against changes and erasure until the transaction ends."""
     if not Recipient.objects.select_for_update(no_key=True).filter(pk=recipient.pk).exists():
         raise _unknown()
 
 
 @transaction.atomic
 def save(user_id: str, changes: Mapping[str, Any]) -> Recipient:
-    """Creates a person, or updates the fields given, named as in the API. None clears one."""
+    """Create a person, or update the fields given, named as in the API. None clears one."""
     recipient, _ = Recipient.objects.select_for_update(no_key=True).get_or_create(user_id=user_id)
     for name in ("locale", "timezone"):
         if name in changes:
@@ -55,7 +55,7 @@ def save(user_id: str, changes: Mapping[str, Any]) -> Recipient:
 
 @transaction.atomic
 def register_device(recipient: Recipient, token: str, platform: str, app: str = "") -> Address:
-    """Gives a token to this person, whoever had it before, and revives it if it was dead."""
+    """Give a token to this person, whoever had it before, and revive it if it was dead."""
     hold(recipient)
     token = values.device_token(token, platform)
     device = {"recipient": recipient.pk, "token": token, "platform": platform, "app": app}
@@ -81,13 +81,13 @@ def devices() -> QuerySet[Address]:
 
 
 def retire_oldest_devices(recipient_ids: list[int]) -> None:
-    """Keeps each of these people, whom the caller holds, to their newest `MAX_DEVICES`."""
+    """Remove all but the newest `MAX_DEVICES` devices of these locked people."""
     SQL.run("retire_oldest_devices", recipients=recipient_ids, kept=MAX_DEVICES)
 
 
 @transaction.atomic
 def erase(recipient: Recipient) -> None:
-    """Removes a person. Suppressions stay as hashes, and deliveries as anonymous counts."""
+    """Remove a person. Suppressions stay as hashes, and deliveries as anonymous counts."""
     # The strongest lock, which also waits for whoever is adding a row that points at them.
     if not Recipient.objects.select_for_update().filter(pk=recipient.pk).exists():
         raise _unknown()

@@ -36,7 +36,7 @@ def note_dead(address: str, channel: int) -> None:
 
 
 def retire_tokens(died_at: Mapping[int, datetime | None]) -> None:
-    """Retires tokens by address id, except any that was registered again after it died."""
+    """Retire tokens by address id, except any that was registered again after it died."""
     if died_at:
         SQL.run("retire_tokens", rows=orjson.dumps(sorted(died_at.items())).decode())
 
@@ -50,7 +50,7 @@ def note_stop(address: str, sender: str, channel: int = Channel.SMS) -> None:
 
 
 def note_start(number: str, sender: str, channel: int = Channel.SMS) -> None:
-    """Lifts a STOP. It also lifts a dead number, since that number has just texted us."""
+    """Lift a STOP. It also lifts a dead number, since that number has just texted us."""
     number = values.current_number(number)
     # One that was imported names no sender.
     stopped = Q(cause=Suppression.Cause.STOP, sender__in=[sender, ""])
@@ -59,14 +59,20 @@ def note_start(number: str, sender: str, channel: int = Channel.SMS) -> None:
 
 
 def add(rows: Iterable[tuple[str, int, str, str]]) -> int:
-    """Takes each as an address, a channel, a cause and a sender. Returns how many are new."""
+    """Add suppressions, each an address, a channel, a cause and a sender.
+
+    Return how many are new.
+    """
     # Sorted, so that two imports cannot deadlock.
     given = sorted({(digest(row[0]), row[0].strip().lower(), *row[1:]) for row in rows})
     return SQL.column("add", rows=orjson.dumps(given).decode())[0] if given else 0
 
 
 def lift(rows: QuerySet[Suppression], addresses: Iterable[str] = ()) -> None:
-    """`addresses` may hold the lifted ones in clear, so that the feed can name their users."""
+    """Delete suppressions.
+
+    `addresses` may give them in clear, so that the feed can name their users.
+    """
     known = {digest(address): address.strip().lower() for address in addresses}
     if ids := list(rows.values_list("pk", flat=True)):
         SQL.run("lift", ids=ids, known=orjson.dumps(known).decode())

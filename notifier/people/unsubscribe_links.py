@@ -31,7 +31,7 @@ def prefix() -> str:
 
 
 def read(token: str) -> Subscription | None:
-    """What a link names, if the secret key or one of the old ones signed it."""
+    """Return what a link's token names, if the secret key or one of the old ones signed it."""
     signer = _signer(settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
     try:
         recipient, type_id, channel, *mailbox = signer.unsign(token).split("-")

@@ -1,4 +1,4 @@
-"""What each mailbox has unsubscribed from. That holds under any user id, and after an erasure."""
+"""Each mailbox's unsubscribes. They hold under any user id, and after an erasure."""
 
 from collections.abc import Iterable, Sequence
 
@@ -14,19 +14,19 @@ CHANNEL = Channel.EMAIL
 
 
 def note(choices: Sequence[tuple[int, str]]) -> None:
-    """Unsubscribes these people's mailboxes. Each choice is a recipient and a type's key."""
+    """Unsubscribe these people's mailboxes. Each choice is a recipient and a type's key."""
     digests = _mailboxes([recipient for recipient, _ in choices])
     note_mailboxes((digests[person], key) for person, key in choices if person in digests)
 
 
 def note_mailboxes(choices: Iterable[tuple[str, str]]) -> None:
-    """Each choice is a mailbox's hash and a type's key."""
+    """Unsubscribe mailboxes. Each choice is a mailbox's hash and a type's key."""
     if rows := sorted(set(choices)):
         SQL.run("note", rows=orjson.dumps(rows).decode())
 
 
 def lift(recipient: Recipient, type_key: str) -> bool:
-    """Lets a type go to this person's mailbox again. True if it could not before."""
+    """Let a type go to this person's mailbox again, and return True if it could not before."""
     if not (mailbox := mailbox_of(recipient)):
         return False
     rows = Unsubscribe.objects.filter(digest=mailbox)
@@ -41,7 +41,7 @@ def lift(recipient: Recipient, type_key: str) -> bool:
 
 
 def of(recipient: Recipient) -> dict[str, bool]:
-    """The rows of this person's mailbox, for `holds`."""
+    """Return the unsubscribes of this person's mailbox by type, for `holds`."""
     mailbox = mailbox_of(recipient)
     return of_mailbox(mailbox) if mailbox else {}
 

@@ -127,7 +127,7 @@ class Provider(BaseProvider):
 
 
 def _unencoded(mailbox: mime.Mailbox) -> str:
-    """Anymail encodes a name as each provider wants it."""
+    """Return a mailbox with its name in plain text, which Anymail encodes for each provider."""
     return f'"{quote(mailbox.name)}" <{mailbox.address}>' if mailbox.name else mailbox.address
 
 

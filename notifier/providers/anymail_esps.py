@@ -1,4 +1,4 @@
-"""What differs between the email providers, beyond what django-anymail evens out."""
+"""The differences between email providers that django-anymail does not even out."""
 
 import re
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class Esp:
 
 
 def field(event: AnymailTrackingEvent, *path: str) -> Any:
-    """A value of the provider's own event, or None."""
+    """Return a value from the provider's own webhook payload, or None."""
     value = event.esp_event
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
@@ -51,7 +51,7 @@ def _mailjet(event: AnymailTrackingEvent) -> bool:
 
 
 def _postal(event: AnymailTrackingEvent) -> bool:
-    """It does not classify failures, but passes on the receiving server's code."""
+    """Return whether a Postal failure is permanent, by the receiving server's code."""
     return bool(re.match(r"5\d\d[ -]5\.1\.(1|2|10)\b", event.mta_response or ""))
 
 

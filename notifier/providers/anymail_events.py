@@ -39,7 +39,7 @@ _MAILBOX_EXISTS = re.compile(r"(?<![\d.])(4\.\d|5\.[237])\.\d{1,3}\b(?!\.\d)")
 
 
 def reader(esp: str, settings: dict[str, Any], secret: str) -> Any:
-    """Anymail's view for a provider, or None if nothing would keep forgeries out."""
+    """Return Anymail's view for a provider, or None if nothing would keep forgeries out."""
     signs = bool(settings.get(ESPS[esp].signing_key))
     views = {url.name: url.callback for url in import_string("anymail.urls.urlpatterns")}
     route = views.get(f"{esp}_tracking_webhook")

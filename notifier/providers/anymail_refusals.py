@@ -1,4 +1,4 @@
-"""Whose fault an email provider's refusal is.
+"""Decides whether an email provider's refusal is about the message, the address or the account.
 
 Statuses prove little: Postal refuses with 200, Mandrill with 500, and most give an unverified
 sender the status of a bad message. So the provider's words count too, and are kept.
@@ -39,7 +39,10 @@ _SES_NOT_SENT = {
 
 
 def of_error(error: AnymailAPIError, *, own_sender: bool) -> Outcome:
-    """`own_sender`: the template named the sender, so the account's may still be accepted."""
+    """Classify an Anymail error.
+
+    `own_sender` says that the template named the sender, so the account's may still be accepted.
+    """
     response, cause = error.response, error.__cause__
     if isinstance(response, requests.Response):
         refused = bool(_REFUSED.search(response.text)) and _MANDRILL_BROKE not in response.text
@@ -56,7 +59,7 @@ def of_error(error: AnymailAPIError, *, own_sender: bool) -> Outcome:
 
 
 def of_response(response: requests.Response, *, refused: bool, own_sender: bool) -> Outcome:
-    """`refused`: the body says that the mail was not taken."""
+    """Classify a provider's response. `refused` says that, by its body, the mail was not taken."""
     head = http.Head(response.status_code, response.headers)
     return _judge(head, response.text, refused=refused, own_sender=own_sender)
 

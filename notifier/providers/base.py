@@ -1,4 +1,4 @@
-"""What every provider is given, and what it answers."""
+"""The interface between the core and provider adapters: messages, outcomes and receipts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -35,12 +35,12 @@ class Message:
 
     @property
     def reference(self) -> str:
-        """Names this attempt, for the provider to quote in its receipts."""
+        """Return the name of this attempt, for the provider to quote in its receipts."""
         return self.key.reference(self.attempt)
 
     @property
     def collapse_id(self) -> str:
-        """The same for every attempt, so that a device shows a copy only once."""
+        """Return an id shared by every attempt, so that a device shows a copy only once."""
         return f"n{self.key.notification}"
 
     @property
@@ -165,15 +165,21 @@ class BaseProvider(ABC):
 
     @abstractmethod
     def __init__(self, options: Options) -> None:
-        """Reads its options. It opens no connection: processes fork after this."""
+        """Read the account's options.
+
+        It must open no connection, since processes fork after this.
+        """
 
     @abstractmethod
     async def send(self, message: Message) -> Outcome:
-        """If the message expires while this signs in or waits for the server, answers TOO_LATE."""
+        """Send one message.
+
+        If it expires while this signs in or waits for the server, return TOO_LATE.
+        """
 
     def read_webhook(self, webhook: Webhook) -> Sequence[Receipt | Reply]:
         raise ForgedWebhook
 
     def explain(self, detail: str) -> str:
-        """For support, what one of its own failures says about the address, if it is known."""
+        """Tell support what one of this provider's failures says about the address, if known."""
         return ""

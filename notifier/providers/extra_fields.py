@@ -10,7 +10,10 @@ class ExtraFields:
     """The account's `extra`, and over it the template's `options` for this kind of provider."""
 
     def __init__(self, options: Options, kind: str, reserved: Iterable[str]) -> None:
-        """`reserved` are the fields that only the adapter may set, such as the number."""
+        """Read the account's `extra`.
+
+        `reserved` are fields that only the adapter may set, such as the number.
+        """
         self._kind = kind
         self._reserved = {name.lower() for name in reserved}
         self._of_account = {}

@@ -63,7 +63,7 @@ class Provider(BaseProvider):
         return self._read_error(response, error if isinstance(error, dict) else {})
 
     async def _sign_in(self) -> Outcome | None:
-        """Calls that need a token at the same time share one exchange."""
+        """Get an access token. Calls that need one at the same time share one exchange."""
         if self._signing_in is None or self._signing_in.done():
             self._signing_in = asyncio.create_task(asyncio.to_thread(self._fetch_token))
         return await self._signing_in
@@ -139,6 +139,9 @@ def _encode(message: Message) -> bytes:
 
 @lru_cache(maxsize=256)
 def _plain_platforms(handling: tuple[bool, str, int, int]) -> dict[str, orjson.Fragment]:
-    """They are the same for everyone in a fan-out, which so encodes them once a second."""
+    """Encode the platform fields of a plain push.
+
+    A fan-out shares them, so this runs once a second.
+    """
     fields = push_payloads.fcm_message(Content(), push_payloads.Handling(*handling))
     return {name: orjson.Fragment(orjson.dumps(fields[name])) for name in push_payloads.PLATFORMS}

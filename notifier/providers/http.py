@@ -23,7 +23,7 @@ _LONGEST_RETRY_AFTER = 3600.0
 
 
 class Head(NamedTuple):
-    """What `retry_after` and `outcome_by_status` need of another client's response."""
+    """The parts of another client's response that `retry_after` and `outcome_by_status` need."""
 
     status: int
     headers: Mapping[str, str]
@@ -90,7 +90,10 @@ class _Connection:
         self._opening = False
 
     async def let_one_go_first(self) -> None:
-        """Until HTTP/2 has been agreed, every call would open a connection of its own."""
+        """Let one call go alone at first.
+
+        Until HTTP/2 is agreed, each would open a connection of its own.
+        """
         if self._opening:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.tried.wait(), _HANDSHAKE_SECONDS)
@@ -98,7 +101,7 @@ class _Connection:
 
 
 def json_object(response: Response) -> dict[str, Any]:
-    """The body, or nothing if it is not a JSON object: gateways answer in HTML."""
+    """Parse the body, or return {} if it is not a JSON object, since gateways answer in HTML."""
     try:
         body = orjson.loads(response.content)
     except orjson.JSONDecodeError:
@@ -119,7 +122,7 @@ def retry_after(response: Response | Head) -> float | None:
 
 
 def outcome_by_status(response: Response | Head, detail: str) -> Outcome:
-    """What an error means when the provider's own code does not say."""
+    """Classify an error by its HTTP status, for when the provider's own code does not say."""
     status = response.status
     if status == 429:
         return Outcome(Result.THROTTLED, detail, retry_after=retry_after(response))

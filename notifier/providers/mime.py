@@ -37,7 +37,7 @@ class Mailbox(NamedTuple):
 
 @lru_cache(maxsize=256)
 def mailbox(text: str) -> Mailbox:
-    """Raises ValueError unless the text is one mailbox, with or without a name."""
+    """Parse one mailbox, with or without a name, or raise ValueError."""
     (name, address), *others = getaddresses([one_line(text)]) or [("", "")]
     if others or not re.fullmatch(r"[!-~]{1,64}@[!-~]{1,255}", address):
         raise ValueError(f"{text!r} is not one mailbox")
@@ -46,7 +46,7 @@ def mailbox(text: str) -> Mailbox:
 
 
 def senders(content: Content, account: Mailbox) -> tuple[Mailbox, Mailbox | None]:
-    """Whom a mail is from, and where replies go. Raises ValueError as `mailbox` does."""
+    """Return whom a mail is from, and where replies go. It raises ValueError as `mailbox` does."""
     return (
         mailbox(content.sender) if content.sender else account,
         mailbox(content.reply_to) if content.reply_to else None,
@@ -58,13 +58,16 @@ def one_line(text: str) -> str:
 
 
 def media_type(attachment: Attachment) -> str:
-    """Without parameters. Mail does not allow its own container types to be sent as base64."""
+    """Return an attachment's type without parameters.
+
+    Mail's container types may not go as base64.
+    """
     given = attachment.content_type.partition(";")[0].strip().lower()
     return given if _MEDIA_TYPE.fullmatch(given) else "application/octet-stream"
 
 
 def message_id(message: Message, sender: Mailbox) -> str:
-    """The same for every attempt, so that a mailbox can tell a copy."""
+    """Return a Message-ID that is the same for every attempt, so that a mailbox can tell a copy."""
     return message_id_of(message.key, sender.address)
 
 
@@ -74,7 +77,7 @@ def message_id_of(key: DeliveryKey, sender: str) -> str:
 
 
 def list_headers(message: Message) -> dict[str, str]:
-    """One-click unsubscribing, as in RFC 8058."""
+    """Return the headers for one-click unsubscribing, as in RFC 8058."""
     if not message.unsubscribe_url:
         return {}
     return {
@@ -84,7 +87,7 @@ def list_headers(message: Message) -> dict[str, str]:
 
 
 def compose(message: Message, account: Mailbox) -> bytes:
-    """Every line end in it is CRLF."""
+    """Return the bytes of a mail, in which every line ends in CRLF."""
     content = message.content
     sender, reply_to = senders(content, account)
     headers = {

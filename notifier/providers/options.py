@@ -52,14 +52,14 @@ class Options:
         return value
 
     def choices(self, name: str, choices: Collection[str]) -> list[str]:
-        """Some of the choices; all of them by default."""
+        """Read an option that lists some of the choices. The default is all of them."""
         chosen = self.words(name, list(choices))
         if not chosen or any(word not in choices for word in chosen):
             self.refuse(name, f"must list some of {', '.join(choices)}")
         return chosen
 
     def words(self, name: str, default: list[str]) -> list[str]:
-        """A list, or one text with commas or spaces, as an environment variable would give."""
+        """Read a list, or one text with commas or spaces, as an environment variable would give."""
         value = self._get(name, default)
         words = value.replace(",", " ").split() if isinstance(value, str) else value
         if not isinstance(words, list):
@@ -73,7 +73,7 @@ class Options:
         return value
 
     def file(self, name: str) -> Path:
-        """A file, whose path may be relative to the providers file."""
+        """Read a file's path, which may be relative to the providers file."""
         path = self._folder / Path(self.text(name)).expanduser()
         if not path.is_file() or not os.access(path, os.R_OK):
             self.refuse(name, f"names {path}, which cannot be read")
@@ -83,14 +83,14 @@ class Options:
         return self.file(name) if self.text(name, "") else None
 
     def table(self, name: str) -> dict[str, Any]:
-        """Values to pass on to a library as they are."""
+        """Read a table of values to pass on to a library as they are."""
         value = self._get(name, {})
         if not isinstance(value, dict):
             self.refuse(name, "must be a table")
         return value
 
     def webhook_url_for(self, provider_url: str) -> str:
-        """Where the provider at this URL should send receipts. Empty if it could not."""
+        """Return where the provider at this URL should send receipts, or "" if it cannot."""
         if self.webhook_url and _is_loopback(self.webhook_url) and not _is_loopback(provider_url):
             self.warnings.append(
                 "It asks for no receipts, as its provider cannot reach a loopback address."

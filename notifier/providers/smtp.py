@@ -68,12 +68,12 @@ class Provider(BaseProvider):
         return outcome
 
     def _compose(self, message: Message) -> bytes:
-        """`SMTP.data` mends line ends by regular expression, which costs more than sending does."""
+        """Return a mail's bytes as DATA takes them, which `SMTP.data` would do far more slowly."""
         email = mime.compose(message, self._from).removesuffix(b"\r\n")
         return email.replace(b"\n.", b"\n..") + b"\r\n.\r\n"
 
     async def _begin(self, sender: str) -> SMTP | Outcome:
-        """A connection on which the server has agreed to MAIL FROM."""
+        """Return a connection whose server has agreed to MAIL FROM, or else the outcome."""
         if self._idle:
             smtp = self._idle.pop()
             try:

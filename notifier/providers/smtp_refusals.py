@@ -1,4 +1,4 @@
-"""Whose fault an SMTP server's refusal is.
+"""Decides whether an SMTP server's refusal is about the message, the address or the account.
 
 The step at which it comes proves little: Postfix refuses a greeting or a sender only at RCPT, and
 Amazon SES after the whole mail. So a permanent refusal is declined, unless it clearly concerns the
@@ -31,7 +31,7 @@ _THIS_MAIL_ONLY = re.compile(
 
 
 def of_session(refusal: Refusal) -> Outcome:
-    """Of the connection, the greeting, the login or MAIL FROM."""
+    """Classify a refusal of the connection, the greeting, the login or MAIL FROM."""
     is_login = isinstance(refusal, SMTPAuthenticationError)
     return _outcome(refusal, Result.MISCONFIGURED if is_login else Result.DECLINED)
 
@@ -47,7 +47,7 @@ def of_recipient(refusal: Refusal, sender: str, recipient: str) -> Outcome:
 
 
 def of_mail(refusal: Refusal) -> Outcome:
-    """Of DATA, or of the mail itself."""
+    """Classify a refusal of DATA, or of the mail itself."""
     this_mail_only = refusal.code == 552 or _THIS_MAIL_ONLY.search(refusal.message)
     return _outcome(refusal, Result.REJECTED if this_mail_only else Result.DECLINED)
 

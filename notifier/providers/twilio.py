@@ -166,7 +166,7 @@ class Provider(BaseProvider):
 
 
 def _forms(url: str) -> Iterator[str]:
-    """Twilio signs a URL sometimes with its port, and sometimes without."""
+    """Yield the forms of a URL that Twilio may have signed: with its port, and without."""
     parts = urlsplit(url)
     host = parts.netloc.removesuffix(f":{parts.port}")
     port = parts.port or (443 if parts.scheme == "https" else 80)

@@ -122,7 +122,10 @@ class Provider(BaseProvider):
 
 
 def _read_parts(parts: list[dict[str, Any]]) -> Outcome:
-    """Vonage answers 200 to failures too, and each part of a long text can fail alone."""
+    """Combine the results of a text's parts.
+
+    Vonage answers 200 to failures too, and each part can fail alone.
+    """
     refused = [part for part in parts if str(part.get("status")) != "0"]
     message_id = next((str(part["message-id"]) for part in parts if part.get("message-id")), None)
     if not refused:
@@ -141,7 +144,7 @@ def _read_parts(parts: list[dict[str, Any]]) -> Outcome:
 
 
 def _fields(webhook: Webhook) -> dict[str, str]:
-    """An account's setting chooses between a query, a form and JSON."""
+    """Read a webhook's fields. An account's setting chooses between a query, a form and JSON."""
     with suppress(orjson.JSONDecodeError):
         if isinstance(body := orjson.loads(webhook.body), dict):
             return {name: str(value) for name, value in body.items()}

@@ -58,7 +58,7 @@ class Memo(Generic[T]):
             return copy.value
 
     def forget(self, key: str) -> None:
-        """Has every process load the value again, once the transaction commits."""
+        """Make every process load the value again, once the transaction commits."""
 
         def drop() -> None:
             with suppress(RedisError):
@@ -79,7 +79,10 @@ class Memo(Generic[T]):
         return _Copy(copy.value if copy and unchanged else self._load(key), stamp, now)
 
     def _stamp(self, key: str) -> str | None:
-        """The value's stamp. While Redis is away it is None, and every check loads the value."""
+        """Return the value's stamp.
+
+        While Redis is away it is None, and every check loads the value.
+        """
         if time.monotonic() < self._redis_rests_until:
             return None
         redis, name = redis_client.client(), self._stamp_key(key)

@@ -1,4 +1,4 @@
-"""Which workers are alive, when the tick last ran, and how housekeeping last went."""
+"""Heartbeats in Redis: which workers are alive, when the ticks last ran, and how cleanup went."""
 
 from contextlib import suppress
 from typing import cast
@@ -26,7 +26,7 @@ def withdraw(queue: str, worker: str, processes: int) -> None:
 
 
 def workers(queue: str) -> dict[str, int]:
-    """The live workers of a queue, on every machine, with their numbers of processes."""
+    """Return the live workers of a queue, on every machine, with their numbers of processes."""
     since = _now() - _SILENT_AFTER_SECONDS
     members = cast(
         list[str], redis_client.client().zrangebyscore(f"workers:{queue}", since, "+inf")

@@ -20,11 +20,14 @@ _DEMOTED = re.compile(r"^UNBLOCKED |-READONLY ")
 
 
 class ReadOnly(redis.ConnectionError):
-    """A connection error, since that is what makes Celery connect again."""
+    """Redis has become a replica.
+
+    This is a connection error, since that makes Celery connect again.
+    """
 
 
 class WaryPool(redis.ConnectionPool):
-    """After one timeout, every such pool in the process fails at once for a second.
+    """A pool that, after one timeout anywhere in the process, fails at once for a second.
 
     Otherwise each request would wait out a frozen Redis, and the site would run out of threads.
     """
@@ -53,13 +56,13 @@ def client() -> redis.Redis:
 
 
 def check_writable() -> None:
-    """Raises RedisError unless Redis takes a write. A replica or a full one still answers PING."""
+    """Raise RedisError unless Redis takes a write. A replica or a full one still answers PING."""
     # Two keys at once, as in a wake. A cluster refuses that.
     client().mset({"probe:a": 1, "probe:b": 1})
 
 
 def leaving_replicas(base: Any) -> Any:
-    """A kind of connection that hangs up on a replica, so that its next use finds the new primary.
+    """Subclass a connection to hang up on a replica, so that its next use finds the new primary.
 
     After a failover the old primary keeps its connections, and refuses their writes for ever.
     """
@@ -79,7 +82,7 @@ def leaving_replicas(base: Any) -> Any:
 
 
 def _noting_timeouts(base: Any) -> Any:
-    """The URL's scheme picks the base: plain or TLS."""
+    """Subclass a connection, plain or TLS, so that a timeout makes the pools fail fast."""
 
     class Connection(base):
         def connect(self) -> None:

@@ -23,18 +23,18 @@ _pooled = threading.Event()
 
 
 def publish(task: str, *args: int | str, queue: str) -> None:
-    """Publishes a task once the current transaction commits. Never fails."""
+    """Publish a task once the current transaction commits. It never raises."""
     transaction.on_commit(partial(_publish, task, args, queue))
 
 
 def wake(queues: Iterable[str]) -> None:
-    """Asks for the due rows of these queues to be sent, once the transaction commits."""
+    """Ask for the due rows of these queues to be sent, once the transaction commits."""
     if distinct := set(queues):
         transaction.on_commit(partial(_pool().put if _pooled.is_set() else _wake, distinct))
 
 
 def pool_wakes() -> None:
-    """From now on a thread sends this process's wakes, those of a busy moment as one.
+    """Send this process's wakes from a thread from now on, merging those of a busy moment.
 
     For the site, where waking would otherwise be a quarter of each request's work.
     """
@@ -42,7 +42,7 @@ def pool_wakes() -> None:
 
 
 def answer(queue: str) -> bool:
-    """Marks a queue's wakes as handled. False if another task has already handled them."""
+    """Mark a queue's wakes as handled. Return False if another task has done that."""
     with suppress(RedisError):
         return bool(redis_client.client().delete(f"wake:{queue}:recent", f"wake:{queue}:owed"))
     return True
@@ -50,7 +50,7 @@ def answer(queue: str) -> bool:
 
 @cache
 def _pool() -> SimpleQueue[set[str]]:
-    """The queue of the thread that sends wakes. It starts on first use, after any fork."""
+    """Return the queue of the thread that sends wakes. It starts on first use, after any fork."""
     asked: SimpleQueue[set[str]] = SimpleQueue()
 
     def send() -> None:

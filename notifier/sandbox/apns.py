@@ -19,7 +19,10 @@ _SHOWN_HEADERS = ("apns-push-type", "apns-priority", "apns-expiration", "apns-co
 
 
 class Apns(StandIn):
-    """A token that starts with `dead` is unregistered; `invalid` and `declined` are refused."""
+    """The APNs stand-in.
+
+    A token that starts with `dead` is unregistered; `invalid` and `declined` are refused.
+    """
 
     name = "apns"
     channel = "push"

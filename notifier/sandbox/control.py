@@ -61,7 +61,10 @@ def _file(name: str, media_type: str) -> Response:
 
 
 def _messages(standins: Mapping[str, StandIn], query: dict[str, list[str]]) -> list[dict[str, Any]]:
-    """Newest first. `to` matches whole addresses, and `q` any part of one."""
+    """Return matching messages, newest first.
+
+    `to` matches whole addresses, and `q` any part of one.
+    """
     chosen = [s for name, s in standins.items() if name in query.get("provider", standins)]
     messages = heapq.merge(*(reversed(s.messages) for s in chosen), key=lambda m: -m["at"])
     wanted, part = set(query.get("to", ())), query.get("q", [""])[0].lower()

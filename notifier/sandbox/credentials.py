@@ -32,7 +32,10 @@ class Credentials:
 
     @property
     def api_secret(self) -> str:
-        """Of Twilio's API key. It is derived, so that a stored file without it still loads."""
+        """Return the secret of Twilio's API key.
+
+        It is derived, so that a stored file without it still loads.
+        """
         return self.auth_token[::-1]
 
     @classmethod

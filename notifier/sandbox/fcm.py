@@ -32,7 +32,10 @@ _STATUSES = {
 
 
 class Fcm(StandIn):
-    """A token that starts with `dead` is unregistered; `invalid` and `declined` are refused."""
+    """The FCM stand-in.
+
+    A token that starts with `dead` is unregistered; `invalid` and `declined` are refused.
+    """
 
     name = "fcm"
     channel = "push"
@@ -113,7 +116,7 @@ class Fcm(StandIn):
 
 
 def _check(message: dict[str, Any]) -> str:
-    """The message's token. Raises ValueError for what FCM refuses though its schema allows it."""
+    """Return the message's token, or raise ValueError for what FCM refuses beyond its schema."""
     if len(message.keys() & {"token", "fid", "topic", "condition"}) != 1:
         raise ValueError("A message needs exactly one target.")
     token: str = message.get("token") or message.get("fid", "")

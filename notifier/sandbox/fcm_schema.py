@@ -85,7 +85,9 @@ REQUEST = {
 
 
 def read(value: Any, shape: Shape = REQUEST, path: str = "request") -> Any:
-    """The value, with its fields in camel case and without those that are null.
+    """Check a value against a shape.
+
+    Return it with its fields in camel case, and without null ones.
 
     Raises ValueError, naming the field, for what the schema does not allow.
     """

@@ -62,7 +62,10 @@ def serve(
     public_url: str,
     api_key: Callable[[], str] = str,
 ) -> None:
-    """Runs on loopback until the process is ended. The site's key may be issued after it starts."""
+    """Serve on loopback until the process is ended.
+
+    The site's key may be issued after it starts.
+    """
 
     async def run() -> None:
         sandbox = Sandbox(Credentials.load(folder), Site(site_url, public_url, api_key))

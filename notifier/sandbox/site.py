@@ -14,7 +14,7 @@ _NO_ANSWER = (OSError, pyqwest.ReadError, pyqwest.WriteError, pyqwest.RemoteProt
 
 
 class Site:
-    """Whatever host a webhook's URL names, the call goes to the local site, as a proxy's would."""
+    """A client of the local site. Whatever host a webhook's URL names, the call goes there."""
 
     def __init__(self, url: str, public_url: str, api_key: Callable[[], str]) -> None:
         self.public_url = public_url
@@ -47,7 +47,7 @@ class Site:
         return None
 
     async def report(self, switches: Switches, post: Callable[[Receipts], Awaitable[None]]) -> None:
-        """Has a receipt posted when the switches say. `post` is told what to report."""
+        """Post a receipt when the switches say. `post` is told what to report."""
 
         async def post_later() -> None:
             await asyncio.sleep(switches.receipt_delay)

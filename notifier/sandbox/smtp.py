@@ -21,7 +21,10 @@ _REFUSALS = {
 
 
 class Smtp(StandIn):
-    """A mailbox that starts with `dead` does not exist; `invalid` and `declined` are refused."""
+    """The SMTP stand-in.
+
+    A mailbox that starts with `dead` does not exist; `invalid` and `declined` are refused.
+    """
 
     name = "smtp"
     channel = "email"
@@ -113,7 +116,7 @@ def _header(mail: Message, name: str) -> str:
 
 
 def _describe(attachment: Message, content: bytes) -> dict[str, Any]:
-    """Its content is not kept: the sandbox holds its messages in memory."""
+    """Describe an attachment without its content, since messages are held in memory."""
     return {
         "filename": attachment.get_filename(""),
         "contentType": attachment.get_content_type(),

@@ -1,4 +1,4 @@
-"""What all stand-ins share: their switches, their rate meter and what they have taken."""
+"""The base of all stand-ins, with their switches, their rate meter and the messages they took."""
 
 import asyncio
 import time
@@ -53,7 +53,7 @@ class StandIn:
         return self.switches.next_fault()
 
     def within_limit(self, units: int = 1, *, count_excess: bool = False) -> bool:
-        """Meters units over a sliding second."""
+        """Count units against the rate limit over a sliding second, and return whether they fit."""
         now = time.monotonic()
         while self._last_second and self._last_second[0][0] <= now - 1:
             self._units -= self._last_second.popleft()[1]
@@ -76,7 +76,7 @@ class StandIn:
         return BROKEN
 
     async def acknowledge(self, fault: Fault, response: Response) -> Response:
-        """Answers a call whose message has been taken."""
+        """Answer a call whose message has been taken."""
         if fault is Fault.TAKE_AND_HANG:
             return await self.hang()
         if self.switches.latency:

@@ -1,4 +1,4 @@
-"""How a stand-in can be made to misbehave."""
+"""The switches that make a stand-in misbehave."""
 
 import random
 from dataclasses import dataclass, fields, replace
@@ -64,7 +64,7 @@ class Switches:
         return {camel_case(field.name): getattr(self, field.name) for field in fields(self)}
 
     def changed(self, document: dict[str, Any]) -> Self:
-        """Raises ValueError, naming the switch."""
+        """Return a copy with these switches changed. A ValueError names a wrong one."""
         known = {camel_case(field.name): field for field in fields(self)}
         changes = {}
         for name, value in document.items():

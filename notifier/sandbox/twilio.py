@@ -108,7 +108,7 @@ class Twilio(StandIn):
     async def reply(
         self, number: str, text: str, account: str = "sms-main", sender: str = SENDER
     ) -> int:
-        """A person texts back. Returns the site's status."""
+        """Post a person's reply to the site, and return the site's status."""
         if text.strip().upper() == "STOP":
             self._stopped.add((sender, number))
         elif text.strip().upper() == "START":

@@ -70,7 +70,7 @@ class Vonage(StandIn):
     async def reply(
         self, number: str, text: str, account: str = "sms-backup", sender: str = VONAGE_SENDER
     ) -> int:
-        """A person texts back. Returns the site's status."""
+        """Post a person's reply to the site, and return the site's status."""
         form = {"msisdn": number.removeprefix("+"), "to": sender.removeprefix("+"), "text": text}
         form |= {"messageId": secrets.token_hex(8), "keyword": text.partition(" ")[0].upper()}
         return await self._post(f"{self._site.public_url}/webhooks/{account}", form)

@@ -49,7 +49,7 @@ def camel_case(name: str) -> str:
 
 
 def error_page(status: int) -> Response:
-    """As a gateway in front of the provider would answer."""
+    """Return an error as a gateway in front of the provider would."""
     page = f"<h1>{HTTPStatus(status).phrase}</h1>"
     return Response(status, page.encode(), [("content-type", "text/html")])
 

@@ -1,4 +1,4 @@
-"""Whose fault it is when a provider declines a message, and its answer does not say.
+"""Decides whether a message or its account is at fault when a provider declines without saying.
 
 It is first held against the message, which tries the next account. The account is stopped when it
 declines several destinations with no acceptance between. The message fails only when every account
@@ -34,7 +34,7 @@ RefusedBy = Mapping[str, datetime]
 
 
 def refusals(keys: Iterable[DeliveryKey]) -> dict[DeliveryKey, dict[str, datetime]]:
-    """The accounts that have declined these deliveries, or reported them undelivered."""
+    """Return the accounts that declined these deliveries or reported them lost, and when."""
     found: dict[DeliveryKey, dict[str, datetime]] = defaultdict(dict)
     if wanted := list(keys):
         events = Event.objects.filter(
@@ -51,7 +51,7 @@ def refusals(keys: Iterable[DeliveryKey]) -> dict[DeliveryKey, dict[str, datetim
 
 
 def declined_since_acceptance(answers: Sequence[tuple[Attempt, Outcome]]) -> set[str]:
-    """The destinations that one account's answers decline after the last that they accept."""
+    """Return the destinations that one account has declined since its last acceptance."""
     destinations = set()
     for attempt, outcome in reversed(answers):
         if outcome.result is Result.ACCEPTED:
@@ -62,14 +62,17 @@ def declined_since_acceptance(answers: Sequence[tuple[Attempt, Outcome]]) -> set
 
 
 def _destination(attempt: Attempt) -> str:
-    """A person's devices count as one, and so does a number that signs up under many user ids."""
+    """Identify a destination.
+
+    A person's devices count as one, as does a number under many user ids.
+    """
     if channels.of(attempt.key.channel).has_devices:
         return str(attempt.key.recipient)
     return salted_hmac("declined", attempt.address.lower(), algorithm="sha256").hexdigest()[:16]
 
 
 def rule(attempt: Attempt, outcome: Outcome, refused_by: RefusedBy) -> Ruling:
-    """What becomes of a declined attempt. `refused_by` tells of the attempts before it."""
+    """Decide what becomes of a declined attempt. `refused_by` tells of the attempts before it."""
     account, now = attempt.account, timezone.now()
     first_at = refused_by.get(account.name) if account else None
     others = [other for other in attempt.route if other is not account and not other.disabled]

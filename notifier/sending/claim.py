@@ -27,7 +27,7 @@ class Claimed(NamedTuple):
 
 
 def claim(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None) -> Claimed:
-    """Claims attempts for an account. With none, it records verdicts and files inbox items."""
+    """Claim attempts for an account. With none, it records skip reasons and writes inbox items."""
     claimed = Claimed([], [], [])
     for group in batch.claim_groups(attempts):
         try:
@@ -53,7 +53,7 @@ def claim(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None
 def _claim_apart(
     batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None, error: Exception
 ) -> Claimed:
-    """One attempt has a value that PostgreSQL refuses. Halving finds it, and it alone fails."""
+    """Claim a group in halves, so that only the attempt that PostgreSQL refuses fails."""
     if len(attempts) > 1:
         middle = len(attempts) // 2
         halves = claim(batch, attempts[:middle], account), claim(batch, attempts[middle:], account)
@@ -67,7 +67,7 @@ def _claim_apart(
 
 
 def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None) -> dict[int, int]:
-    """The reason of each attempt that is not to be sent, by its position from 1."""
+    """Return the reason of each attempt that is not to be sent, by its position from 1."""
     # What many rows share is sent once, and named by its position.
     runs: dict[tuple[int, int, int, int], int] = {}
     facts: dict[str | None, int] = {}

@@ -30,6 +30,9 @@ def observe(account: LiveAccount, answers: Iterable[tuple[Attempt, Outcome]]) ->
 
 
 def segments_by_country(account: LiveAccount) -> dict[str, int]:
-    """Since Redis was last emptied. Raises RedisError."""
+    """Return an account's segments by country, since Redis was last emptied.
+
+    It may raise RedisError.
+    """
     counts = cast(dict[str, str], redis_client.client().hgetall(f"segments:{account.name}"))
     return {country: int(segments) for country, segments in counts.items()}

@@ -45,7 +45,7 @@ class Courier:
         return self._submitted[account.name] - self._answered[account.name]
 
     def is_behind(self) -> bool:
-        """Whether some claimed calls have yet to start."""
+        """Return whether some claimed calls have yet to start."""
         return bool(self._waiting)
 
     def submit(self, account: LiveAccount, attempts: list[Attempt]) -> None:
@@ -54,7 +54,7 @@ class Courier:
         self._loop.call_soon_threadsafe(self._add_carriers)
 
     def _add_carriers(self) -> None:
-        """Starts a few call tasks at a time, so that those that finish can take waiting calls."""
+        """Start a few call tasks at a time, so that those that finish can take waiting calls."""
         for _ in range(min(len(self._waiting), _STARTS_PER_TURN)):
             carrier = self._loop.create_task(self._carry())
             self._carriers[carrier] = None
@@ -82,7 +82,7 @@ class Courier:
             self._recorder.record(attempt, outcome)
 
     def _check_calls(self) -> None:
-        """Once a second, cuts off overdue calls. That costs less than a timeout on each call."""
+        """Cancel overdue calls, once a second. That costs less than a timeout on each call."""
         self._loop.call_later(watchdog.LOOK_SECONDS, self._check_calls)
         # If an adapter blocks the loop, the watchdog sees that this has stopped changing.
         watchdog.own_watch(may_wait=False).step = object()
@@ -108,7 +108,7 @@ def _message(attempt: Attempt) -> Message:
 
 
 def _checked(outcome: Outcome) -> Outcome:
-    """An adapter passes on what a provider sent, which may be of any type."""
+    """Normalize an adapter's outcome, whose fields may be of any type that the provider sent."""
     result, detail, message_id, retry_after, _, since = outcome[:6]
     if result is Result.ACCEPTED and type(detail) is str and type(message_id) is str:
         return outcome
@@ -130,5 +130,8 @@ def _adapter_failure(provider: BaseProvider, error: BaseException) -> Outcome:
 
 @cache
 def get() -> Courier:
-    """This process's courier. It starts on first use, which is after the worker has forked."""
+    """Return this process's sender.
+
+    It starts on first use, which is after the worker has forked.
+    """
     return Courier()

@@ -1,4 +1,4 @@
-"""What a person can do about a delivery that ran out of attempts, or whose outcome is unknown.
+"""The actions that staff and callers can take on a dead letter.
 
 Each action checks the delivery under its lock, so the second of two clicks is refused.
 """
@@ -19,7 +19,10 @@ from notifier.sending import replaying
 
 @transaction.atomic
 def replay(key: DeliveryKey, *, author: str) -> None:
-    """Starts a fresh round of attempts. Its claim checks preferences and suppressions again."""
+    """Give a dead letter a fresh set of attempts.
+
+    Its claim checks preferences and suppressions again.
+    """
     # Support's resend holds the person too, so one of the two always sees the other.
     Recipient.objects.select_for_update(no_key=True).filter(pk=key.recipient).exists()
     singles = settling.lock([key.notification])
@@ -44,7 +47,7 @@ def replay(key: DeliveryKey, *, author: str) -> None:
 
 @transaction.atomic
 def discard(key: DeliveryKey, *, author: str) -> None:
-    """Takes a dead letter off the list. Its delivery keeps its status."""
+    """Take a dead letter off the list. Its delivery keeps its status."""
     delivery = _lock(key)
     deleted, _ = _letter(key).delete()
     if not deleted:
@@ -54,7 +57,7 @@ def discard(key: DeliveryKey, *, author: str) -> None:
 
 @transaction.atomic
 def settle_unknown(key: DeliveryKey, *, arrived: bool, author: str) -> None:
-    """Records what a person has found out. A message that did not arrive can then be replayed."""
+    """Record what a person has found out. A message that did not arrive can then be replayed."""
     singles = settling.lock([key.notification])
     delivery = _lock(key)
     if delivery.status != Status.UNKNOWN:
@@ -99,7 +102,7 @@ def _check_sendable(notification: Notification, fanout: Fanout | None) -> None:
 
 
 def _reopen(fanout: Fanout) -> None:
-    """While the replay waits, its fan-out is running, so whatever stops that stops the replay."""
+    """Mark a finished fan-out as running again, so that whatever stops it also stops the replay."""
     finished = Fanout.objects.filter(pk=fanout.pk, state=FanoutState.FINISHED)
     finished.update(state=FanoutState.RUNNING, closed_at=None)
 

@@ -1,4 +1,4 @@
-"""Draws allowance for prepared attempts, claims them, and hands them to the courier."""
+"""Takes rate-limit tokens for prepared attempts, claims them, and hands them to the sender."""
 
 import time
 from collections import defaultdict
@@ -23,7 +23,7 @@ _LONGEST_SETBACK_SECONDS = 30
 
 @contextmanager
 def holding(batch: Batch) -> Iterator[None]:
-    """Keeps the lease alive until the batch's last outcome is recorded.
+    """Keep the lease alive until the batch's last outcome is recorded.
 
     After an error the lease is left to lapse, and recovery takes over as if the worker had died.
     """
@@ -37,7 +37,7 @@ def holding(batch: Batch) -> Iterator[None]:
 
 
 class Dispatch:
-    """Sends what it can before a deadline, and puts the other targets off."""
+    """Sends what it can before a deadline, and defers the other targets."""
 
     def __init__(self, batch: Batch, deadline: float) -> None:
         self._batch = batch
@@ -73,7 +73,7 @@ class Dispatch:
             self._put_off(line)
 
     def _advance(self, line: list[Attempt], rank: Rank, route: Route) -> float:
-        """Sends as much of a line as is allowed now, and returns how long to wait for more."""
+        """Send as many attempts as the accounts allow now, and return the wait for more."""
         # On a starved machine, allowance drawn for later would all be spent in the same instant.
         if not self._spec.takes_bursts and courier.get().is_behind():
             return _ROOM_POLL_SECONDS
@@ -107,12 +107,15 @@ class Dispatch:
         return allowance.draw(account, rank, len(attempts), self._costs(attempts))
 
     def _costs(self, attempts: list[Attempt]) -> list[int]:
-        """Empty on a channel where each message costs 1."""
+        """Return each attempt's cost in tokens, or [] on a channel where each message costs 1."""
         count = self._spec.count_segments
         return [count(attempt.content) for attempt in attempts] if count else []
 
     def _claim(self, attempts: list[Attempt], account: LiveAccount | None) -> bool:
-        """Claims attempts and starts their calls. True if a pause or a change held them all."""
+        """Claim attempts and start their calls.
+
+        Return True if a pause or a change held them all.
+        """
         claimed = claim(self._batch, attempts, account)
         all_held = len(claimed.held) == len(attempts)
         self.progressed |= not all_held
@@ -127,7 +130,7 @@ class Dispatch:
         return all_held
 
     def _put_off(self, line: list[Attempt], shut_for: float = 0) -> None:
-        """Leaves a line's attempts for later. In an outage, older work waits longer than new."""
+        """Defer these attempts. In an outage, older work waits longer than new."""
         now = timezone.now()
         for attempt in line:
             wait = 0.0

@@ -31,7 +31,7 @@ _gather_until: dict[str, float] = {}
 
 
 class RowBatch(Batch):
-    """Pending rows. Each is closed as soon as its own attempts have ended."""
+    """A batch of pending rows. Each row is closed as soon as its own attempts have ended."""
 
     records_stops = True
     is_one_notification = False
@@ -42,7 +42,10 @@ class RowBatch(Batch):
         return concurrency
 
     def claim_groups(self, attempts: Sequence[Attempt]) -> list[Sequence[Attempt]]:
-        """One statement can write to one day, and count one notification against a cap."""
+        """Split attempts into groups that one claim statement can take.
+
+        A statement writes to one day, and counts one notification against a person's cap.
+        """
         groups: defaultdict[tuple[int, date], list[Attempt]] = defaultdict(list)
         turns: dict[tuple[int, int], int] = {}
         taken: Counter[tuple[int, int]] = Counter()
@@ -69,7 +72,7 @@ class RowBatch(Batch):
 
 
 def answer_wake(queue: str) -> None:
-    """Sends one batch. Under steady traffic it first lets rows gather: ten cost as much as one."""
+    """Send one batch. Under steady traffic it first lets rows gather: ten cost as much as one."""
     time.sleep(max(0.0, _gather_until.pop(queue, 0) - time.monotonic()))
     with one_at_a_time:
         taken = drain(queue) if waking.answer(queue) else 0
@@ -81,7 +84,7 @@ def answer_wake(queue: str) -> None:
 
 
 def drain(queue: str) -> int:
-    """Takes one batch, and returns its number of rows."""
+    """Lease and send one batch, and return its number of rows."""
     started, seconds = time.monotonic(), settings.NOTIFIER_LEASE_SECONDS
     if not (rows := _take(queue, seconds)):
         return 0
@@ -107,7 +110,10 @@ def drain(queue: str) -> int:
 
 
 def _send(batch: Batch, targets: list[Target], started: float) -> None:
-    """Costly templates go last, in a slice of their own, so that no plain code waits for one."""
+    """Send a batch.
+
+    Costly templates go last, with time of their own, so that no plain code waits.
+    """
     preparation = Preparation(targets)
     for is_costly in (False, True):
         if group := [target for target in targets if preparation.is_costly(target) == is_costly]:
@@ -117,7 +123,10 @@ def _send(batch: Batch, targets: list[Target], started: float) -> None:
 
 
 def _prepare_for_a_slice(preparation: Preparation, targets: list[Target]) -> list[Attempt]:
-    """Gives back the rows that it has no time for, or runaway templates could hold every worker."""
+    """Prepare targets until time is up, and defer the rest.
+
+    Otherwise runaway templates could hold every worker.
+    """
     attempts, deadline = [], time.monotonic() + SLICE_SECONDS
     for position, target in enumerate(targets):
         if position and time.monotonic() > deadline:
@@ -153,7 +162,7 @@ def _target(row: pending.Leased, batch: Batch, notification: Notification) -> Ta
 
 
 def _park(batch: Batch, notifications: Iterable[Notification]) -> list[int]:
-    """Sets the rows of paused notifications aside, until they resume or expire."""
+    """Set the rows of paused notifications aside, until they resume or expire."""
     now = timezone.now()
     paused = [
         n.pk
@@ -166,7 +175,7 @@ def _park(batch: Batch, notifications: Iterable[Notification]) -> list[int]:
 
 
 def _load_facts(targets: list[Target]) -> None:
-    """Asks the audience again, so that a fan-out's retry says what is true now."""
+    """Reload the variables of fan-out retries, so that a retry says what is true now."""
     by_fanout = defaultdict(list)
     for target in targets:
         if target.fanout:

@@ -25,7 +25,7 @@ _PARTS = [part.name for part in inbox.SPEC.parts]
 
 
 def file(attempts: Sequence[Attempt]) -> None:
-    """Writes an item for each of one day's attempts, and records them as delivered."""
+    """Write an item for each of one day's attempts, and record them as delivered."""
     if not attempts:
         return
     # Only for this batch, since a layout may change.
@@ -53,7 +53,7 @@ def file(attempts: Sequence[Attempt]) -> None:
 
 
 def _divide(notification: Notification, template_id: int) -> tuple[list[str], list[str]]:
-    """The parts that its audience has in common, and those that must be erased with a person."""
+    """Split a template's parts into those its audience shares, and those erased with a person."""
     if notification.kind != NotificationKind.AUDIENCE:
         return [], _PARTS
     row = Template.objects.get(pk=template_id)

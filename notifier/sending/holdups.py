@@ -15,7 +15,10 @@ SQL = Statements(__file__)
 
 
 def note(attempts: Sequence[Attempt], route: Route) -> None:
-    """Writes one event for each delivery, however often it is put off."""
+    """Record why these deliveries wait, once each.
+
+    With no call made, history could only say "expired".
+    """
     SQL.run(
         "note",
         keys=orjson.dumps([tuple(attempt.key) for attempt in attempts]).decode(),

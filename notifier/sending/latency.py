@@ -23,7 +23,7 @@ RECENT_MINUTES = 5
 
 
 def observe(answers: Iterable[tuple[Attempt, Outcome]]) -> None:
-    """Adds accepted messages to the histograms, except fan-outs and fallbacks, which wait."""
+    """Add accepted messages to the histograms, except fan-outs and fallbacks, which wait."""
     now, waits = time.time(), defaultdict(list)
     for attempt, outcome in answers:
         target = attempt.target

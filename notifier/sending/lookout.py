@@ -19,7 +19,10 @@ _stopping = threading.Event()
 
 
 def start(queue: str) -> None:
-    """Call it once in each of a pool's processes."""
+    """Start the poller and the watchdog as the queue needs.
+
+    Call it once in each of a pool's processes.
+    """
     if lane := SENDING_QUEUES.get(queue):
         watchdog.end_process_when_stuck()
         if lane.priority == Priority.CRITICAL:
@@ -27,7 +30,7 @@ def start(queue: str) -> None:
 
 
 def stop() -> None:
-    """Takes no more work. Returns once the batch in hand has been claimed."""
+    """Stop taking work, and return once the current batch has been claimed."""
     _stopping.set()
     if drain.one_at_a_time.acquire(timeout=2 * drain.SLICE_SECONDS):
         drain.one_at_a_time.release()

@@ -29,12 +29,12 @@ _Ruled = tuple[Attempt, Outcome, Ruling]
 
 
 def clean(text: str, limit: int = 500) -> str:
-    """A provider's words, made safe to store."""
+    """Make a provider's text safe to store."""
     return text[:limit].replace("\0", "").encode(errors="replace").decode()
 
 
 def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None:
-    """Stores outcomes. The caller's transaction must have locked their single notifications."""
+    """Store outcomes. The caller's transaction must have locked their single notifications."""
     answers = _store_usual(answers)
     groups: defaultdict[tuple[int, date, int], list[_Ruled]] = defaultdict(list)
     refusals = blame.refusals(a.key for a, outcome in answers if outcome.result is Result.DECLINED)
@@ -73,7 +73,7 @@ def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None
 
 
 def _store_usual(answers: Sequence[Answer]) -> list[Answer]:
-    """Stores a chunk's acceptances, from which nothing else follows. Returns the other answers."""
+    """Store a chunk's acceptances, from which nothing else follows. Return the other answers."""
     usual: defaultdict[tuple[Batch, LiveAccount | None], dict[int, Answer]] = defaultdict(dict)
     others = []
     for answer in answers:
@@ -94,7 +94,7 @@ def _store_usual(answers: Sequence[Answer]) -> list[Answer]:
 
 
 def _accept(by_address: dict[int, Answer]) -> list[int]:
-    """Returns the addresses whose deliveries were no longer this worker's to change."""
+    """Store one chunk's acceptances, and return the addresses that its lease has lost."""
     first, _ = next(iter(by_address.values()))
     message_ids = {address: _message_id(outcome) for address, (_, outcome) in by_address.items()}
     keys = [attempt.key for attempt, _ in by_address.values()]
@@ -117,14 +117,14 @@ def _rule(
 
 
 def words(attempt: Attempt, outcome: Outcome) -> str:
-    """The provider's words about an attempt, safe to store and to show."""
+    """Return the provider's text about an attempt, safe to store and to show."""
     notification = attempt.target.notification
     masked = _without_secrets(outcome, notification.data) if notification.secret else outcome
     return clean(masked.detail)
 
 
 def _without_secrets(outcome: Outcome, data: object) -> Outcome:
-    """Masks a secret's values in the provider's words, which may quote the message."""
+    """Mask a secret's values in the provider's words, which may quote the message."""
     if isinstance(data, dict | list):
         return reduce(_without_secrets, data.values() if isinstance(data, dict) else data, outcome)
     text = "" if data is None else str(data)
@@ -152,7 +152,7 @@ def _update(channel: int, day: date, ruled: list[_Ruled]) -> list[int]:
 
 
 def _confirms(attempt: Attempt) -> bool:
-    """Whether acceptance counts as confirmation, as it does where no receipt will come."""
+    """Return whether acceptance counts as confirmation, as it does where no receipt will come."""
     return attempt.account is not None and not attempt.account.settings.receipts
 
 
@@ -162,7 +162,10 @@ def _message_id(outcome: Outcome) -> str | None:
 
 
 def _accept_late(attempt: Attempt, outcome: Outcome) -> bool:
-    """Takes an acceptance that a receipt or recovery has overtaken. False if the person is gone."""
+    """Store an acceptance that a receipt or recovery has overtaken.
+
+    Return False if the person is erased.
+    """
     delivery = deliveries.lock(attempt.key)
     is_known = Recipient.objects.filter(pk=attempt.key.recipient).exists()
     if delivery and delivery.is_in_doubt:

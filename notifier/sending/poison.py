@@ -1,4 +1,4 @@
-"""Keeps a message that breaks our own code from harming the rest of its batch.
+"""Keeps a poison message, one that breaks our own code, from harming the rest of its batch.
 
 An error while preparing it fails it at once. A crash cannot be caught, so work whose lease has
 lapsed is prepared with care: the lease notes who is in hand, and recovery blames only them.
@@ -22,7 +22,10 @@ CRASHED = "Workers stopped again and again while preparing it."
 
 
 def describe(error: BaseException) -> str:
-    """Logs an error, and returns words for the delivery. The database's own trouble is raised."""
+    """Log an error, and return a description for the delivery.
+
+    A database outage is raised instead.
+    """
     if isinstance(error, OperationalError | InterfaceError):
         raise error
     logger.error("Could not prepare a message", exc_info=error)

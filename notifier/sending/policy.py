@@ -1,4 +1,4 @@
-"""What an outcome means for a delivery, by its type's policy."""
+"""Decides by a type's policy whether an outcome ends a delivery or is retried."""
 
 import random
 from typing import NamedTuple
@@ -43,7 +43,10 @@ def rule(
     is_resend: bool = False,
     silence: Reason = Reason.NO_ANSWER,
 ) -> Ruling:
-    """`attempt` is the number of this one. `earlier_attempts` were made before the last replay."""
+    """Decide what follows from attempt number `attempt`.
+
+    `earlier_attempts` came before the last replay.
+    """
     result = outcome.result
     holds = type.on_unknown == NotificationType.OnUnknown.HOLD
     if holds and outcome.maybe_taken and result != Result.ACCEPTED:

@@ -39,7 +39,7 @@ from notifier.wording.rendering import TemplateFault
 
 
 class _Notice:
-    """What all the targets of one notification share."""
+    """The settings that all the targets of one notification share."""
 
     def __init__(self, target: Target, channel: Channel, now: datetime) -> None:
         notification = target.notification
@@ -70,7 +70,10 @@ class _Notice:
 
 class Preparation:
     def __init__(self, targets: Sequence[Target], *, untouched: bool = False) -> None:
-        """`untouched` says that none of these people can have a delivery yet."""
+        """Load the targets' people and earlier deliveries.
+
+        `untouched` says that there can be none of those.
+        """
         self._channel = targets[0].batch.channel
         self._has_devices = channels.of(self._channel).has_devices
         self._now = timezone.now()
@@ -111,7 +114,7 @@ class Preparation:
 
     @property
     def earlier_chunks(self) -> set[int]:
-        """The chunks that have made deliveries to these people before."""
+        """Return the chunks that have made deliveries to these people before."""
         return {delivery.chunk for made in self._earlier.values() for delivery in made}
 
     def is_costly(self, target: Target) -> bool:
@@ -119,7 +122,10 @@ class Preparation:
         return notice is not None and notice.composer.is_costly
 
     def attempts(self, target: Target) -> list[Attempt]:
-        """The attempts to make for this person now. With none, the target may be put off."""
+        """Return the attempts to make for this person now.
+
+        With none, the target may have been deferred.
+        """
         if target.crashes >= poison.CRASHES_TO_FAIL:
             return self._failure(target, poison.CRASHED)
         if target.has_lapsed:
@@ -206,7 +212,7 @@ class Preparation:
     def _not_yet_tried(
         self, target: Target, contacts: list[Contact], earlier: Sequence[Delivery]
     ) -> list[Contact] | None:
-        """The addresses still to try, or None if this person has been dealt with."""
+        """Return the addresses still to try, or None if this person has been dealt with."""
         tried = set()
         for delivery in earlier:
             if delivery.chunk != target.chunk:

@@ -69,7 +69,7 @@ def _locate(receipt: Receipt, channel: Channel) -> tuple[DeliveryKey, int] | Non
 
 @transaction.atomic
 def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, attempt: int) -> bool:
-    """Applies a receipt to its delivery. False if we have no such delivery."""
+    """Apply a receipt to its delivery, and return False if we have no such delivery."""
     singles = settling.lock([key.notification])
     delivery = deliveries.lock(key)
     address = Address.objects.filter(pk=key.address).values_list("value", flat=True).first()
@@ -109,12 +109,12 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
 
 
 def _is_for_another(receipt: Receipt, address: str) -> bool:
-    """Whether it names another address, as one for a second site on the same account does."""
+    """Return whether a receipt names another address, as one for a second site would."""
     return bool(receipt.address) and receipt.address.lower() != address.lower()
 
 
 def _note_message_id(delivery: Delivery, message_id: str, attempt: int) -> Delivery:
-    """Stores the provider's id from a receipt, as our call's answer may be late or lost."""
+    """Store the provider's id from a receipt, as our call's answer may be late or lost."""
     if not message_id or message_id == delivery.message_id:
         return delivery
     columns = ProviderMessage.columns(delivery.key) | {"message_id": message_id}
@@ -127,7 +127,10 @@ def _note_message_id(delivery: Delivery, message_id: str, attempt: int) -> Deliv
 
 
 def _decides_whole_message(receipt: Receipt, key: DeliveryKey, attempt: int) -> bool:
-    """A long text has failed once any part has, and has arrived once every part has."""
+    """Return whether a part's receipt decides its long text.
+
+    The text has failed once any part has, and has arrived once every part has.
+    """
     if receipt.report != Report.DELIVERED:
         return receipt.report != Report.TAKEN
     parts = ProviderMessage.objects.filter(**ProviderMessage.columns(key), attempt=attempt)
@@ -136,7 +139,10 @@ def _decides_whole_message(receipt: Receipt, key: DeliveryKey, attempt: int) -> 
 
 
 def _change(delivery: Delivery, report: Report, latest: bool) -> tuple[Status, Reason] | None:
-    """Where a report moves a delivery. `latest`: it is about the last attempt made."""
+    """Return the status and reason that a report leads to.
+
+    `latest` says that it is about the last attempt.
+    """
     status = delivery.status
     if report == Report.DELIVERED:
         # A mail server says "delivered" on taking a message that it may yet bounce.
@@ -154,13 +160,13 @@ def _change(delivery: Delivery, report: Report, latest: bool) -> tuple[Status, R
 
 
 def _is_to_go_again(delivery: Delivery) -> bool:
-    """Whether its last attempt's failure is old news, and another attempt is waiting."""
+    """Return whether the last attempt's failure is known, and another attempt is waiting."""
     replayed = (delivery.status, delivery.reason) == (Status.PENDING, Reason.REPLAYED)
     return replayed or delivery.was_turned_back
 
 
 def _keeps_failing(key: DeliveryKey, detail: str) -> bool:
-    """Whether this address has had the same report again and again, and nothing has arrived."""
+    """Return whether an address keeps getting the same report, and nothing has arrived."""
     events = Event.objects.filter(
         recipient_id=key.recipient, address_id=key.address, kind=Event.Kind.RECEIPT
     )

@@ -59,16 +59,16 @@ class Recorder:
             self._stirred.set()
 
     def let_go(self, targets: Sequence[Target]) -> None:
-        """Notes, for each target, that one of the things it waits for will have no outcome."""
+        """Note, for each target, that one of the attempts it waits for will have no outcome."""
         self._let_go.extend(targets)
 
     def seal(self, batch: Batch) -> None:
-        """Says that no more calls will be made for this batch."""
+        """Note that no more calls will be made for this batch."""
         batch.sealed = True
         self._stirred.set()
 
     def flush(self, timeout: float) -> bool:
-        """Waits for every batch to close. False if one has not."""
+        """Wait for every batch to close, and return False if one has not in time."""
         deadline = time.monotonic() + timeout
         while self._batches and time.monotonic() < deadline:
             time.sleep(0.002)
@@ -132,7 +132,7 @@ def _by_account(answers: list[Answer]) -> dict[LiveAccount, list[Answer]]:
 
 
 def _report(answers: list[Answer], by_account: dict[LiveAccount, list[Answer]]) -> None:
-    """Tells the breakers, the metrics and the log, none of which may keep outcomes unstored."""
+    """Report outcomes to the circuit breakers, the metrics and the log."""
     for account, own in by_account.items():
         results = [outcome for _, outcome in own]
         allowance.report(account, results, blame.declined_since_acceptance(own))
@@ -142,7 +142,7 @@ def _report(answers: list[Answer], by_account: dict[LiveAccount, list[Answer]]) 
 
 
 def _store_whatever_can_be(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> None:
-    """If they cannot be stored together, stores each alone, and a bad one without its details."""
+    """Store outcomes together or, if that fails, one by one, and a bad one without its details."""
     if _stored(answers, ended, closed):
         return
     troubled = set()
@@ -169,7 +169,7 @@ def _stored(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> 
 
 
 def _persist(write: Callable[[], None]) -> None:
-    """Repeats a write for as long as the database is away, since outcomes exist nowhere else."""
+    """Repeat a write for as long as the database is away, since outcomes exist nowhere else."""
     wait = 0.0
     while True:
         try:
@@ -236,5 +236,8 @@ def _note_faults(by_account: dict[LiveAccount, list[Answer]]) -> None:
 
 @cache
 def get() -> Recorder:
-    """This process's recorder. It starts on first use, which is after the worker has forked."""
+    """Return this process's recorder.
+
+    It starts on first use, which is after the worker has forked.
+    """
     return Recorder()

@@ -27,7 +27,7 @@ _TRY_AGAIN_AFTER = timedelta(seconds=30)
 
 
 def recover_lapsed_leases(queue: str = "") -> None:
-    """Those of every queue, or only those that hold pending rows of this one."""
+    """Recover every lapsed lease, or only those that hold pending rows of this queue."""
     deadline = time.monotonic() + _SLICE_SECONDS
     for lease in SQL.column("lapsed_leases", queue=queue):
         try:
@@ -76,7 +76,7 @@ def _recover(lease: int) -> None:
 def _in_doubt(
     lease: int, fanouts: dict[tuple[int, int], int], rows: Iterable[Pending]
 ) -> list[Attempt]:
-    """The attempts that were claimed under this lease, and have no outcome."""
+    """Return the attempts that were claimed under this lease, and have no outcome."""
     notifications = loading.load(notification for _, notification in fanouts)
     found = deliveries.find((r, n, notifications[n].day) for r, n in fanouts if n in notifications)
     earlier = {(r.recipient_id, r.notification_id, r.address_id): r.earlier_attempts for r in rows}

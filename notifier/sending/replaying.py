@@ -1,4 +1,4 @@
-"""Gives deliveries that have ended badly a fresh round of attempts."""
+"""Gives deliveries that have ended badly a fresh set of attempts."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -18,7 +18,7 @@ def start_again(
     due_at: datetime,
     seconds_apart: float = 0,
 ) -> int:
-    """Puts deliveries back on the work list, and takes them off the dead letters.
+    """Add pending rows for ended deliveries, and take them off the dead letters.
 
     One whose status has changed since it was read is left alone. Returns how many were not.
     """

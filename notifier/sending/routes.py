@@ -13,7 +13,7 @@ _ACCOUNTS_TROUBLE = (Reason.PROVIDER_ERROR, Reason.NO_ANSWER, Reason.DECLINED)
 
 
 class Router:
-    """For one batch, within which the accounts do not change."""
+    """Picks accounts for one batch, within which the accounts do not change."""
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
@@ -37,7 +37,10 @@ class Router:
 
 
 def for_retry(route: Route, previous: Delivery, refused_by: Container[str]) -> Route:
-    """Accounts that have refused this message go last, behind one that has just failed it."""
+    """Order a retry's accounts.
+
+    Those that refused the message go last, behind one that just failed it.
+    """
     just_failed = previous.account if previous.reason in _ACCOUNTS_TROUBLE else 0
     if previous.reason == Reason.UNDELIVERED:
         return tuple(account for account in route if account.name not in refused_by) or route

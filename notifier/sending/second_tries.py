@@ -31,7 +31,10 @@ class Retry(NamedTuple):
 
 
 def plan(account: LiveAccount, delivery: Delivery, address: str, report: Report) -> Retry | None:
-    """None if the delivery is to fail."""
+    """Plan a retry for a message that was accepted and then reported lost, if it gets one.
+
+    It does if the provider dropped it unsent, or if it is critical and has another account to try.
+    """
     notification = (
         Notification.objects.select_related("type").filter(pk=delivery.notification).first()
     )
@@ -59,7 +62,7 @@ def plan(account: LiveAccount, delivery: Delivery, address: str, report: Report)
 
 
 def begin(delivery: Delivery, retry: Retry, singles: Sequence[settling.Single]) -> None:
-    """The delivery and its notification must be locked."""
+    """Queue a planned retry. The delivery and its notification must be locked."""
     notification, key = retry.notification, delivery.key
     writes.resolve(delivery._replace(resend=False, confirmed=False), Status.PENDING, retry.reason)
     settling.reopen(singles)

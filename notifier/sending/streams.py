@@ -32,7 +32,7 @@ class Head(NamedTuple):
 
 @dataclass
 class _Memory:
-    """What this process has learnt of one queue."""
+    """What this process remembers about one queue."""
 
     streams: frozenset[int] = frozenset()
     last_full_seconds: float = 0

@@ -21,14 +21,20 @@ _LOCKED_OUT_SECONDS = 20
 
 
 class Stuck(BaseException):
-    """Not an `Exception`, so that a loop which catches those cannot swallow it."""
+    """Raised in a stuck thread.
+
+    It is no `Exception`, so a loop that catches those cannot swallow it.
+    """
 
 
 class Watch:
     """One thread's work. The thread sets `step` to whatever it begins, and to None when idle."""
 
     def __init__(self, *, may_wait: bool) -> None:
-        """For a thread that may wait, as for the database, only processor time counts."""
+        """Watch the calling thread.
+
+        If it `may_wait`, as for the database, only processor time counts.
+        """
         self.step: object = None
         self._may_wait = may_wait
         self._thread = threading.get_ident()
@@ -58,14 +64,14 @@ _own = threading.local()
 
 
 def own_watch(*, may_wait: bool) -> Watch:
-    """The calling thread's."""
+    """Return the calling thread's watch."""
     if not hasattr(_own, "watch"):
         _own.watch = Watch(may_wait=may_wait)
     return _own.watch
 
 
 def end_process_when_stuck() -> None:
-    """For a pool's processes, which are replaced."""
+    """Let the watchdog end this process. Call it only in a pool's processes, which are replaced."""
     _watchdog().may_exit = True
 
 

@@ -1,4 +1,4 @@
-"""What passes between the steps of the sending path."""
+"""The batches, targets and attempts that pass between the steps of the sending path."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -38,20 +38,23 @@ class Batch(ABC):
 
     @abstractmethod
     def call_limit(self, concurrency: int) -> int:
-        """How many calls may be under way on an account before this batch has to wait."""
+        """Return how many calls may be under way on an account before this batch has to wait."""
 
     @abstractmethod
     def claim_groups(self, attempts: Sequence["Attempt"]) -> list[Sequence["Attempt"]]:
-        """Splits attempts into groups that one claim statement can take."""
+        """Split attempts into groups that one claim statement can take."""
 
     def begin(self, targets: Sequence["Target"], attempts: Sequence["Attempt"]) -> None:  # noqa: B027
-        """Hears which attempts are about to be made for these targets."""
+        """Note the attempts that are about to be made for these targets."""
 
     def drop(self, attempts: Sequence["Attempt"]) -> None:  # noqa: B027
-        """Hears of attempts that will make no call."""
+        """Note attempts that will make no call."""
 
     def close(self) -> None:  # noqa: B027
-        """Runs in the transaction that ends the lease, once every outcome has been recorded."""
+        """Finish the batch.
+
+        It runs in the transaction that ends the lease, after every outcome is stored.
+        """
 
 
 @dataclass(slots=True, eq=False)
@@ -88,7 +91,7 @@ class Target:
 
 @dataclass(slots=True, eq=False)
 class Attempt:
-    """One try at one delivery. A `verdict` is a reason not to send, which the claim records."""
+    """One try at one delivery. With a `skip_reason` it is not sent, and the claim records why."""
 
     target: Target
     key: DeliveryKey

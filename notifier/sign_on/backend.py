@@ -1,3 +1,5 @@
+"""The authentication backend of single sign-on."""
+
 from typing import Any
 
 from django.contrib.auth.backends import ModelBackend
@@ -9,10 +11,10 @@ PATH = f"{__name__}.SignOnBackend"
 
 
 class SignOnBackend(ModelBackend):
-    """Carries the sessions that single sign-on began, with Django's usual permissions."""
+    """The backend of sessions that single sign-on began. It has Django's usual permissions."""
 
     def authenticate(self, *args: Any, **credentials: Any) -> None:
-        """No password opens this way in."""
+        """Refuse every password, since these users log in at the provider."""
 
     def get_user(self, user_id: int) -> User | None:
         issuer = options.current().issuer

@@ -1,2 +1,2 @@
 class SignOnFailed(Exception):
-    """Its text tells the person why they are not logged in."""
+    """A login failed. The message tells the person why."""

@@ -15,7 +15,10 @@ from notifier.sign_on.options import SUPERUSER
 
 
 def admit(claims: dict[str, Any]) -> User:
-    """The account to log in to. Someone who is refused still loses what the claim has lost."""
+    """Update and return the account to log in to.
+
+    Someone who is refused still loses any lost groups.
+    """
     given = options.current()
     claimed = claims.get(given.groups_claim)
     theirs = claimed if isinstance(claimed, list) else [claimed]

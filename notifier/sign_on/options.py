@@ -1,4 +1,4 @@
-"""What the NOTIFIER_OIDC_* settings say. Django's settings import this, so it uses no models."""
+"""The NOTIFIER_OIDC_* settings. Django's settings import this, so it uses no models."""
 
 from dataclasses import dataclass, field
 
@@ -30,7 +30,10 @@ def current() -> SignOnOptions:
 
 
 def parse_grants(text: str) -> list[tuple[str, str]]:
-    """Split at semicolons, since a directory's name for a group may hold commas and `=`."""
+    """Parse the groups setting.
+
+    It is split at semicolons, since a group's name may hold commas and `=`.
+    """
     grants = []
     for entry in text.strip("; ").split(";"):
         ours, _, theirs = map(str.strip, entry.partition("="))

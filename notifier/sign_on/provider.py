@@ -24,7 +24,7 @@ _NAME = "staff"
 
 
 def begin(request: HttpRequest, callback_url: str, destination: str) -> str:
-    """Notes a new login in the session, and returns where to send the browser."""
+    """Note a new login in the session, and return where to send the browser."""
     with _client() as client:
         login = client.create_authorization_url(callback_url)
     client.save_authorize_data(request, redirect_uri=callback_url, destination=destination, **login)
@@ -32,13 +32,13 @@ def begin(request: HttpRequest, callback_url: str, destination: str) -> str:
 
 
 def destination(request: HttpRequest) -> str | None:
-    """Where a callback's login was heading. None unless this browser has that login under way."""
+    """Return where a callback's login was heading, or None unless this browser has it under way."""
     login = DjangoIntegration(_NAME).get_state_data(request.session, request.GET.get("state"))
     return login["destination"] if login else None
 
 
 def finish(request: HttpRequest) -> dict[str, Any]:
-    """Trades a callback's code for what the provider says about the person."""
+    """Exchange a callback's code for the provider's claims about the person."""
     given = options.current()
     with _client() as client:
         expected = {
@@ -59,14 +59,17 @@ def finish(request: HttpRequest) -> dict[str, Any]:
 
 
 def check() -> None:
-    """Fails as a login would, as far as that shows without a person."""
+    """Raise the error that a login would, as far as that shows without a person."""
     with _client() as client:
         client.fetch_jwk_set()
 
 
 @contextmanager
 def _client() -> Iterator[Any]:
-    """A client that knows the provider's endpoints. Whatever fails inside gets a plain cause."""
+    """Yield a client that knows the provider's endpoints.
+
+    Whatever fails inside gets a plain cause.
+    """
     given = options.current()
     who = f"The identity provider at {given.issuer}"
     client = OAuth().register(

@@ -30,7 +30,10 @@ _ADDRESS_DIGEST = (
 
 class Statements:
     def __init__(self, module_file: str, **fragments: str) -> None:
-        """Pass `__file__`. For `__init__.py`, the statements' file is named after the package."""
+        """Read a module's statements.
+
+        Pass `__file__`; a package's `.sql` file is named after the package.
+        """
         module, fragments = Path(module_file), {"address_digest": _ADDRESS_DIGEST, **fragments}
         name = module.parent.name if module.stem == "__init__" else module.stem
         source = module.with_name(f"{name}.sql").read_text(encoding="utf-8")
@@ -42,7 +45,7 @@ class Statements:
         self._prepared = set(compress(names, marks))
 
     def run(self, name: str, /, **parameters: Any) -> int:
-        """Returns the number of rows affected."""
+        """Run a statement, and return the number of rows affected."""
         with self._executed(name, parameters) as cursor:
             return cursor.rowcount
 

@@ -36,7 +36,7 @@ def note(link: Link) -> None:
 
 
 def flush(timeout: float) -> bool:
-    """Waits until every click has been stored. False if one has not."""
+    """Wait until every click has been stored, and return False if one has not in time."""
     with _waiting.all_tasks_done:
         return _waiting.all_tasks_done.wait_for(lambda: not _waiting.unfinished_tasks, timeout)
 

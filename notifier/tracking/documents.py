@@ -1,4 +1,4 @@
-"""What a person did, as JSON, for their document and their export."""
+"""Adds a person's events and engagement to their document and their export."""
 
 from typing import Any
 

@@ -28,18 +28,21 @@ class Uncounted(NamedTuple):
 
 
 def report(kind: Engagement.Kind, acts: Sequence[Act]) -> None:
-    """Stores opens or clicks, except of a test, or of a message that cannot have arrived."""
+    """Store opens or clicks, except of a test, or of a message that cannot have arrived."""
     SQL.run("report", kind=kind.value, **_columns(acts))
 
 
 def convert(acts: Sequence[Act]) -> None:
-    """Call it in the transaction that took their events, which holds an erasure off."""
+    """Store conversions.
+
+    Call it in the transaction that took their events, which holds an erasure off.
+    """
     if acts:
         SQL.run("convert", kind=Engagement.Kind.CONVERTED.value, **_columns(acts))
 
 
 def take_uncounted(limit: int) -> list[Uncounted]:
-    """Call it in the transaction that counts them. Each is handed out once."""
+    """Take engagements that have not been counted. Call it in the transaction that counts them."""
     return [Uncounted(*row) for row in SQL.rows("take_uncounted", limit=limit)]
 
 

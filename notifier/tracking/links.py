@@ -22,7 +22,7 @@ def sign(link: Link) -> str:
 
 
 def read(token: str) -> Link | None:
-    """What a link names, if the secret key or one of the old ones signed it."""
+    """Return what a link's token names, if the secret key or one of the old ones signed it."""
     try:
         notification, recipient, destination = _signer().unsign(token).split("-", 2)
     except BadSignature:

@@ -1,4 +1,4 @@
-"""Makes one person's copy of a tracked message, by which their opens and clicks can be told."""
+"""Adds tracked links or an id to one person's message, so opens and clicks can be counted."""
 
 import re
 from dataclasses import replace
@@ -31,7 +31,10 @@ def mark(content: Content, channel: Channel, notification: int, recipient: int) 
 
 
 def _with_tracked_links(html: str, notification: int, recipient: int) -> str:
-    """The rewriter copies all other markup as it is. Mail clients depend on its oddities."""
+    """Rewrite a mail's links.
+
+    All other markup is copied as it is, since mail clients depend on its oddities.
+    """
 
     def track(element: Element) -> None:
         destination = _IGNORED_BY_BROWSERS.sub("", element.get("href") or "").strip()

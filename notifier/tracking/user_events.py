@@ -1,4 +1,4 @@
-"""What callers report about a person, such as a purchase. Apps compare it with their goals."""
+"""Stores the events that callers report, such as a purchase. Apps compare them with their goals."""
 
 from datetime import datetime, timedelta
 from math import ceil
@@ -29,7 +29,7 @@ class Reported(NamedTuple):
 
 @transaction.atomic
 def report(recipient: Recipient, name: str, at: datetime | None = None) -> None:
-    """A repeat with the same `at` stores nothing, and is never refused."""
+    """Store a user's event. A repeat with the same `at` stores nothing, and is never refused."""
     if at and at > timezone.now() + timedelta(minutes=MOST_MINUTES_AHEAD):
         raise Invalid("at", f"Must not be over {MOST_MINUTES_AHEAD} minutes in the future.")
     recipients.hold(recipient)
@@ -45,5 +45,5 @@ def report(recipient: Recipient, name: str, at: datetime | None = None) -> None:
 
 
 def take_new(limit: int) -> list[Reported]:
-    """Call it in the transaction that deals with them. Each is handed out once."""
+    """Take events that have not been handled. Call it in the transaction that handles them."""
     return [Reported(*row) for row in SQL.rows("take_new", limit=limit)]

@@ -1,1 +1,1 @@
-"""Leaving a type of message from the message itself, with no login."""
+"""The preference page, which a link in a message opens with no login."""

@@ -1,4 +1,4 @@
-"""What the page offers a person, and what their answers change."""
+"""The switches that the preference page offers, and what saving them changes."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -29,14 +29,14 @@ class Switch(NamedTuple):
 
 
 def title(type: NotificationType, locale: str) -> str:
-    """Its label in the nearest locale, or else its key in words."""
+    """Return a type's label in the nearest locale, or else its key in words."""
     labels = type.labels
     label = labels.get(locales.nearest(locale, tuple(labels)) or locales.DEFAULT_LOCALE)
     return label or type.key.translate(str.maketrans("_-.", "   ")).capitalize()
 
 
 def switches(recipient: Recipient, first: Channel, locale: str = "") -> list[Switch]:
-    """Everything that can be switched off and is not hidden, by channel."""
+    """Return a switch for everything that can be switched off and is not hidden, by channel."""
     found = [
         Switch(type, channel, enabled, title(type, locale))
         for type, channel, enabled in preferences.in_effect(recipient)
@@ -49,7 +49,7 @@ def switches(recipient: Recipient, first: Channel, locale: str = "") -> list[Swi
 
 
 class Visitor(NamedTuple):
-    """Whom a link speaks for."""
+    """The person or mailbox that an unsubscribe link speaks for."""
 
     # None once they have been erased.
     recipient: Recipient | None
@@ -83,7 +83,7 @@ class Visitor(NamedTuple):
 
     @transaction.atomic
     def save(self, *, were_on: Collection[str], are_on: Collection[str], source: str) -> None:
-        """Changes only what the person changed, so that a stale page undoes no other choice."""
+        """Change only what the person changed, so that a stale page undoes no other choice."""
         for switch in switches(self.recipient, Channel.EMAIL) if self.recipient else ():
             enabled = switch.id in are_on
             if enabled != (switch.id in were_on):

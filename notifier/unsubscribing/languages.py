@@ -16,7 +16,7 @@ CATALOGUES = Path(__file__).parents[1] / "locale"
 
 
 def wanted(request: HttpRequest, own: str) -> list[str]:
-    """The person's own locale if they have one, and then their browser's."""
+    """Return the wanted locales: the person's own if they have one, and then their browser's."""
     tags = [own] if own else []
     for tag, _ in parse_accept_lang_header(request.headers.get("Accept-Language", "")):
         with suppress(ValueError):

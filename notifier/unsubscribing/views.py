@@ -34,7 +34,10 @@ _HEADERS = {
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def page(request: HttpRequest, token: str) -> HttpResponse:
-    """Only a POST changes anything: mail scanners follow every link. RFC 8058 bars a redirect."""
+    """Serve the page.
+
+    Only a POST changes anything, as scanners follow links. RFC 8058 bars a redirect.
+    """
     subscription = unsubscribe_links.read(token)
     if subscription is None:
         return _respond(request, {"view": "broken"}, status=404)

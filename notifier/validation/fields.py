@@ -36,13 +36,13 @@ class Document(serializers.Serializer):
 
     @classmethod
     def of(cls, subject: Any = None, /, **more: Any) -> dict[str, Any]:
-        """The subject as JSON. `more` stands in for attributes that it does not have."""
+        """Serialize a subject. `more` stands in for attributes that it does not have."""
         return shared(cls).to_representation(_Extended(subject, more) if more else subject)
 
 
 @cache
 def shared(shape: type[serializers.Serializer]) -> serializers.Serializer:
-    """One instance for all requests, since making a serializer copies every field."""
+    """Return one serializer instance for all requests, since making one copies every field."""
     return shape()
 
 
@@ -70,7 +70,7 @@ class Body(Document):
 
 class Text(serializers.CharField):
     def __init__(self, clean: Callable[[str], str] = str, **options: Any) -> None:
-        """`clean` gives the value its one spelling, or raises ValueError."""
+        """Make a text field. `clean` normalizes the value, or raises ValueError."""
         self._clean = clean
         super().__init__(trim_whitespace=False, **options)
 
@@ -83,7 +83,7 @@ class Text(serializers.CharField):
             raise ValidationError(str(error)) from None
 
     def to_representation(self, value: Any) -> Any:
-        """A column holds an empty text where callers are told null."""
+        """Return null for an empty text, which is how columns store a missing one."""
         return str(value) if value or not self.allow_null else None
 
 
@@ -173,7 +173,10 @@ class Coded(Choice):
 
 
 class List(serializers.ListField):
-    """Use it for every list in a request: DRF's own checks each item, however many are wrong."""
+    """A list that stops checking after a few faults.
+
+    DRF's own checks every item, however many are wrong.
+    """
 
     def run_child_validation(self, data: Any) -> list[Any]:
         # One item too many is enough for `max_length` to refuse it.
@@ -200,7 +203,10 @@ class Distinct(List):
 
 
 class Map(serializers.DictField):
-    """As `List`, for an object whose keys the caller chooses."""
+    """An object whose keys the caller chooses.
+
+    Like `List`, it stops checking after a few faults.
+    """
 
     def __init__(self, *, max_length: int = 1000, **options: Any) -> None:
         self._max_length = max_length
@@ -213,7 +219,7 @@ class Map(serializers.DictField):
 
 
 def _valid(field: serializers.Field, items: Iterable[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
-    """Checks items in turn. Raises at their end if any was wrong, or once enough have been."""
+    """Yield the valid items. Raise at the end if any was wrong, or as soon as enough were."""
     errors = {}
     for key, item in items:
         try:

@@ -15,7 +15,7 @@ _HARMLESS = {int, bool, type(None)}
 
 
 def mended(text: str) -> str:
-    """The text as a message or a report may quote it."""
+    """Replace unstorable characters, so that a message or a report may quote the text."""
     return UNSTORABLE.sub("\ufffd", text)
 
 
@@ -24,14 +24,17 @@ def is_storable(text: str) -> bool:
 
 
 def check_storable(value: Any, path: str = "") -> None:
-    """Raises Invalid, naming the field."""
+    """Raise Invalid, naming the field, if a value holds anything that PostgreSQL cannot store."""
     if _is_suspect(value) and (fault := _find_fault(value, 0)):
         steps, detail = fault
         raise Invalid(path + steps if path else steps.removeprefix("."), detail)
 
 
 def _is_suspect(value: Any) -> bool:
-    """Clears most values in a twentieth of the time that walking through them takes."""
+    """Return whether a value may be unstorable.
+
+    This takes a twentieth of the time of a full walk.
+    """
     try:
         # orjson refuses half a surrogate pair, and writes infinity as null.
         text = orjson.dumps(value)
@@ -55,7 +58,7 @@ def _is_too_deep(value: Any) -> bool:
 
 
 def _find_fault(value: Any, depth: int) -> tuple[str, str] | None:
-    """The way to the first fault, and what it is. Only that one path is ever spelled out."""
+    """Return the path to the first fault, and what it is."""
     if isinstance(value, str):
         if not is_storable(value):
             return "", "Must not contain a NUL character or half a surrogate pair."

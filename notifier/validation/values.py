@@ -29,7 +29,7 @@ _SCIENTIFIC = re.compile(r"\+?\d([.,]\d+)?E\+?\d+", re.IGNORECASE)
 
 
 def identifier(value: object) -> str:
-    """One of the caller's own ids. A whole number means its digits."""
+    """Check one of the caller's own ids. A whole number means its digits."""
     if isinstance(value, int) and not isinstance(value, bool):
         value = str(value)
     if not isinstance(value, str):
@@ -67,12 +67,15 @@ def _any_email(text: str) -> str:
 
 
 def phone(text: str) -> str:
-    """The number in E.164 form."""
+    """Return a phone number in E.164 form."""
     return _plain_phone(text) or _any_phone(text)
 
 
 def _plain_phone(text: str) -> str | None:
-    """Answers in 2 µs, from the tables of phonenumbers, for a number that it would not rewrite."""
+    """Return a number that phonenumbers would not rewrite, or else None.
+
+    It takes 2 µs, using its tables.
+    """
     if not _PLAIN_NUMBER.fullmatch(text):
         return None
     digits = _NOT_DIGIT.sub("", text)
@@ -98,7 +101,10 @@ def _numbering_plan(country: str) -> tuple[frozenset[int], re.Pattern[str]] | No
 
 
 def current_number(number: str) -> str:
-    """Mexican mobiles lost the 1 after +52 in 2019, but people and carriers still give it."""
+    """Drop the 1 after +52.
+
+    Mexican mobiles lost it in 2019, but people and carriers still give it.
+    """
     return f"+52{old[1]}" if (old := _OLD_MEXICAN_MOBILE.fullmatch(number)) else number
 
 
@@ -132,7 +138,7 @@ def push_token(text: str) -> str:
 
 
 def is_apns_token(token: str, platform: str | None) -> bool:
-    """Whether it is Apple's hexadecimal, in which case means nothing. FCM's tokens are not."""
+    """Return whether a token is Apple's hexadecimal, in which letter case means nothing."""
     likely = platform == "apns" if platform else len(token) >= APNS_TOKEN_LENGTH
     return likely and bool(_HEX.fullmatch(token))
 
@@ -143,7 +149,7 @@ def device_token(token: str, platform: str | None) -> str:
 
 @lru_cache(maxsize=1024)
 def locale(text: str) -> str:
-    """A language tag in its usual case: `pt_br` becomes `pt-BR`.
+    """Return a language tag in its usual case: `pt_br` becomes `pt-BR`.
 
     What phones add is dropped: an encoding, Unicode's extensions, and Apple's keywords.
     """
@@ -160,7 +166,7 @@ def locale(text: str) -> str:
 
 
 def label(text: str) -> str:
-    """A short name for people to read, on one line."""
+    """Return a short name for people to read, on one line."""
     if not text.strip():
         raise ValueError("Must not be blank.")
     return " ".join(text.split())

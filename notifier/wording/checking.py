@@ -26,7 +26,7 @@ Finding = tuple[int, str]
 
 
 class Variables(NamedTuple):
-    """What an app gives the templates of a type that it sends."""
+    """The variables that an app gives the templates of a type that it sends."""
 
     names: frozenset[str]
     # Callers may add keys of their own, or may not.
@@ -36,7 +36,7 @@ class Variables(NamedTuple):
 
 
 def check_length(parts: Mapping[str, Any]) -> None:
-    """Bounds the time that reading a template takes, however many strings it is made of."""
+    """Refuse parts that are too long together, which bounds the time to read a template."""
     strings = [source for part, given in parts.items() for _, source in sources(part, given)]
     if len(strings) > MAX_STRINGS or sum(map(len, strings)) > MAX_CHARACTERS:
         raise Broken(f"May hold {MAX_STRINGS} strings, with {MAX_CHARACTERS:,} characters in all.")
@@ -45,7 +45,7 @@ def check_length(parts: Mapping[str, Any]) -> None:
 def check(
     template: CompiledTemplate, known: Variables | None = None, *, is_mandatory: bool = False
 ) -> None:
-    """Raises a `TemplateFault` that names the part and the line."""
+    """Check a template, and raise a `TemplateFault` that names the part and the line."""
     own, borrowed = template.outlines()
     everything = borrowed | own
     for name, source in everything.items():
@@ -69,7 +69,7 @@ def _check_parts(template: CompiledTemplate) -> None:
 
 
 def check_layout(key: str, template: CompiledTemplate) -> None:
-    """`template` is one that only includes this layout."""
+    """Check a layout, given a `template` that only includes it."""
     _, borrowed = template.outlines()
     for name, layout in borrowed.items():
         if fault := _first_fault(layout, name, borrowed):
@@ -81,7 +81,7 @@ def check_layout(key: str, template: CompiledTemplate) -> None:
 
 
 def needed_variables(outlines: Mapping[str, Outline]) -> set[str]:
-    """Those that they use without a default, and without asking whether they are there."""
+    """Return the variables that templates use without a default, and without testing for them."""
     optional = _names_set(outlines)
     for tree in filter(None, (source.tree for source in outlines.values())):
         for node in tree.find_all((nodes.Filter, nodes.Test)):
@@ -91,7 +91,7 @@ def needed_variables(outlines: Mapping[str, Outline]) -> set[str]:
 
 
 def needed_user_fields(outlines: Mapping[str, Outline]) -> set[str]:
-    """The fields of `user` that they use without a default, and without asking about them."""
+    """Return the fields of `user` that templates use with no default and no test for them."""
     used, optional = set(), set()
     for tree in filter(None, (source.tree for source in outlines.values())):
         used |= {_user_field(node) for node in tree.find_all((nodes.Getattr, nodes.Getitem))}
@@ -122,7 +122,7 @@ def _user_field(node: nodes.Node | None) -> str:
 
 
 def _names_set(outlines: Mapping[str, Outline]) -> set[str]:
-    """The names that they set themselves, as a template may do for its layout."""
+    """Return the names that templates set themselves, as one may do for its layout."""
     if not any(source.layouts for source in outlines.values()):
         return set()
     return {name for source in outlines.values() for name in source.names - source.variables.keys()}
@@ -131,7 +131,7 @@ def _names_set(outlines: Mapping[str, Outline]) -> set[str]:
 def _absent_variables(
     outlines: Mapping[str, Outline], known: Variables | None, is_mandatory: bool
 ) -> dict[str, str]:
-    """Those that they use and the type does not give, each with what to say of it."""
+    """Return the variables that templates use and the type does not give, each with its message."""
     needed, absent = needed_variables(outlines), {}
     if known:
         used = {name for source in outlines.values() for name in source.variables}
@@ -221,7 +221,7 @@ def _reached_from(keys: list[str], others: Mapping[str, Outline]) -> list[str]:
 
 
 def _unshown_text(tree: nodes.Template, others: Mapping[str, Outline]) -> Iterator[Finding]:
-    """A template that extends a layout shows only the blocks that the layout has."""
+    """Find text that is never shown, as a template that extends a layout shows only blocks."""
     extends = next((node for node in tree.body if isinstance(node, nodes.Extends)), None)
     parents = _reached_from(outline.keys_of(extends), others) if extends else []
     if not extends or not parents or parents[0] not in others:
@@ -237,7 +237,7 @@ def _unshown_text(tree: nodes.Template, others: Mapping[str, Outline]) -> Iterat
 
 
 def _try_out(template: CompiledTemplate, own: Mapping[str, Outline], *, is_message: bool) -> None:
-    """Renders it with made-up data, and then each tag that needs none, in whatever branch."""
+    """Render a template with made-up data, and then each tag that needs none, in any branch."""
     anything: dict[str, Any] = dict.fromkeys(template.variables, "1") | {"user": {}}
     try:
         template.render(anything)
@@ -254,7 +254,7 @@ def _try_out(template: CompiledTemplate, own: Mapping[str, Outline], *, is_messa
 
 
 def _tags_without_data(source: Outline) -> str:
-    """A source that has only those `{{ }}`, each on its own line."""
+    """Return a source with only the `{{ }}` tags that need no data, each on its own line."""
     names = source.names - (FUNCTIONS - source.variables.keys())
     text, line = "", 1
     for tag in outline.tags(source.tokens):

@@ -35,7 +35,10 @@ _USERS: list[Users] = [_types]
 
 
 def add_users(users: Users) -> None:
-    """For an app that keeps wordings of its own. Call it in `AppConfig.ready()`."""
+    """Register an app's own template versions as users of layouts.
+
+    Call it in `AppConfig.ready()`.
+    """
     _USERS.append(users)
 
 
@@ -47,7 +50,7 @@ def find(key: str) -> Layout:
 
 @transaction.atomic
 def save(key: str, source: str, *, author: str) -> Layout:
-    """Makes a new version, unless nothing has changed."""
+    """Save a layout as a new version, unless nothing has changed."""
     # Before a row is made for it.
     _check_key(key)
     Layout.objects.get_or_create(key=key)
@@ -76,7 +79,7 @@ def delete(key: str) -> None:
 
 
 def used_by(key: str) -> list[str]:
-    """The types, campaigns and other layouts that use it."""
+    """Return the types, campaigns and other layouts that use a layout."""
     names = [name for name, _ in _templates_using(key)]
     for other in Layout.objects.filter(source__contains=key).exclude(key=key):
         if key in outline.of(other.source).layouts:
@@ -111,7 +114,7 @@ def check(key: str, source: str) -> None:
 
 
 def alone(key: str, layout_source: LayoutSource) -> CompiledTemplate:
-    """A mail that shows a layout by itself."""
+    """Return a mail template that shows a layout by itself."""
     parts = {"subject": key, "text": key, "html": f'{{% include "{key}" %}}'}
     return CompiledTemplate(Channel.EMAIL, parts, layouts=layout_source)
 

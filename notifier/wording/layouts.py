@@ -9,12 +9,15 @@ from notifier.validation.storable import is_storable
 
 
 def current(key: str, *, check_now: bool = False) -> str | None:
-    """Its source, from this process's memory."""
+    """Return a layout's source, from this process's memory."""
     return _SOURCES.get(key, check_now=check_now) if is_storable(key) else None
 
 
 def stored(key: str) -> str | None:
-    """Its source, from the database. In a transaction, it then stays as it is until the end."""
+    """Return a layout's source, from the database.
+
+    In a transaction, it stays locked until the end.
+    """
     if not is_storable(key):
         return None
     found = _source(key)

@@ -11,7 +11,7 @@ _FARTHEST = 10
 
 @lru_cache(maxsize=4096)
 def nearest(wanted: str, offered: tuple[str, ...]) -> str | None:
-    """The tag itself, or a shorter one in the same script, or else the closest relative."""
+    """Return the best offered tag: itself, a shorter one in its script, or a close relative."""
     shorter = wanted
     while shorter and shorter not in offered:
         shorter = shorter.rpartition("-")[0]
@@ -26,7 +26,10 @@ def nearest(wanted: str, offered: tuple[str, ...]) -> str | None:
 
 @lru_cache(maxsize=4096)
 def for_formats(person: str, template: str) -> str:
-    """The person's locale if the text is in their language, so that no message mixes two."""
+    """Return the locale for formats.
+
+    It is the person's if the text is in their language, so that no message mixes two.
+    """
     theirs, texts = _parsed(person or template), _parsed(template)
     if (theirs.language, theirs.script) == (texts.language, texts.script):
         # Someone with plain `pt` who reads the `pt-PT` wording has no region to prefer.
@@ -35,7 +38,7 @@ def for_formats(person: str, template: str) -> str:
 
 
 def _parsed(tag: str) -> langcodes.Language:
-    """With its likely script and region filled in, and an old code such as `in` replaced."""
+    """Parse a tag, filling in its likely script and region and replacing an old code."""
     while tag:
         try:
             return langcodes.Language.get(tag).maximize()

@@ -24,7 +24,7 @@ _MOST_WARNINGS = 10
 
 
 def warnings(templates: Templates) -> list[str]:
-    """A sentence for each such placeholder."""
+    """Return a sentence for each placeholder that was pasted in from another tool."""
     places: dict[str, str] = {}
     for locale, by_channel in templates.items():
         for parts in by_channel.values():

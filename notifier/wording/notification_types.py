@@ -60,7 +60,7 @@ _FIXED_CHANNELS: dict[str, list[Channel]] = {}
 def save(
     key: str, templates: wordings.Templates, *, author: str, **policy: Any
 ) -> NotificationType:
-    """Replaces a type. `policy` holds its fields; those left out take defaults."""
+    """Replace a type. `policy` holds its fields; those left out take defaults."""
     policy = _DEFAULTS | DEFAULTS_BY_PRIORITY[policy["priority"]] | policy
     check(key, templates, policy)
     type, _ = NotificationType.objects.update_or_create(key=key, defaults=policy)
@@ -70,14 +70,14 @@ def save(
 
 @transaction.atomic
 def reword(type: NotificationType, templates: wordings.Templates, *, author: str) -> Wording:
-    """Replaces a type's templates, and leaves its policy as it is."""
+    """Replace a type's templates, and leave its policy as it is."""
     type = NotificationType.objects.select_for_update(no_key=True).get(pk=type.pk)
     check(type.key, templates, model_to_dict(type))
     return _use(type, templates, author)
 
 
 def declare_variables(key: str, names: Iterable[str], *, with_data: bool = False) -> None:
-    """Says which variables an app gives this type, so that wording with any other is refused.
+    """Declare the variables that an app gives this type, so that any other is refused.
 
     Call it in `AppConfig.ready()`. `with_data` says that callers can add keys of their own. A
     template may then use any other name, as long as it has a default.
@@ -86,7 +86,7 @@ def declare_variables(key: str, names: Iterable[str], *, with_data: bool = False
 
 
 def declare_channels(key: str, channels: Iterable[Channel]) -> None:
-    """Says that an app sends this type on these channels only, so that any other is refused."""
+    """Declare the channels on which an app sends this type, so that any other is refused."""
     _FIXED_CHANNELS[key] = list(channels)
 
 

@@ -38,7 +38,10 @@ LayoutSource = Callable[[str], str | None]
 
 
 class CompiledTemplate:
-    """Making one never fails: whatever is wrong with it is a `TemplateFault` of `render`."""
+    """The templates of one channel and locale.
+
+    Making one never fails: `render` raises any fault.
+    """
 
     def __init__(
         self,
@@ -86,11 +89,11 @@ class CompiledTemplate:
 
     @property
     def is_costly(self) -> bool:
-        """Whether it always renders in the helper process, where it may take long."""
+        """Return whether this always renders in the helper process, where it may take long."""
         return not self._safe_data_size
 
     def parts_for_everyone(self, fact_names: Iterable[str]) -> frozenset[str]:
-        """The parts that use nothing of the person: no attribute, no link and no fact."""
+        """Return the parts that use no attribute, link or variable of the person's."""
         personal, (own, _) = _PERSONAL.union(fact_names), self.outlines()
         # What a layout uses is not traced to the part that loads it.
         names = {n: self.names if _may_load_another(o) else o.names for n, o in own.items()}
@@ -103,7 +106,10 @@ class CompiledTemplate:
     def outlines(
         self, layouts: LayoutSource | None = None
     ) -> tuple[dict[str, outline.Outline], dict[str, outline.Outline]]:
-        """Those of its own sources, and those of its layouts. They are too large to keep."""
+        """Return the outlines of the template's sources and of its layouts.
+
+        They are too large to keep.
+        """
         own = {
             name: outline.of(source)
             for part, given in self._given
@@ -127,7 +133,7 @@ class CompiledTemplate:
         zone: str = "",
         shared: Texts | None = None,
     ) -> Content:
-        """`locale` and `zone` are the person's, for the local formats.
+        """Render the message. `locale` and `zone` are the person's, for the local formats.
 
         Give the same `shared` for people who differ only in `user` and their link. It keeps the
         parts that use neither.
@@ -171,7 +177,7 @@ class CompiledTemplate:
 
 
 def sources(name: str, given: Any) -> Iterator[tuple[str, str]]:
-    """Each string in a part, with a name such as `body` or `fcm.android.notification.color`."""
+    """Yield each string in a part, with a name such as `body` or `fcm.android.ttl`."""
     if isinstance(given, str):
         yield name, given
     elif isinstance(given, dict | list):
@@ -180,7 +186,7 @@ def sources(name: str, given: Any) -> Iterator[tuple[str, str]]:
 
 
 def _filled(name: str, given: Any, texts: Mapping[str, str]) -> Any:
-    """The part with each of its strings rendered."""
+    """Return the part with each of its strings rendered."""
     if isinstance(given, str):
         return texts[name]
     if isinstance(given, dict):

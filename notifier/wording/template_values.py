@@ -23,7 +23,7 @@ class _Items(list[Any]):
 
 
 class _Method:
-    """A template may call any public method of a Python object, so this stands before each."""
+    """Hides a Python method, since a template may call any public method of an object."""
 
     def __init__(self, base: type, name: str, *, is_allowed: bool) -> None:
         self._method, self._name, self._is_allowed = getattr(base, name), name, is_allowed
@@ -49,7 +49,10 @@ _hide_methods(_Items, but={"count", "index"})
 
 
 def sealed(value: Any) -> Any:
-    """A copy that a template can neither change nor grow. A null field becomes a missing one."""
+    """Return a copy that a template can neither change nor grow.
+
+    A null field becomes a missing one.
+    """
     if type(value) in _SCALARS:
         return value
     if isinstance(value, dict):
@@ -66,7 +69,7 @@ def sealed(value: Any) -> Any:
 
 
 def printed(value: Any) -> Any:
-    """Callers write JSON, so they get `true` and `["a"]` back, and never Python's `None`."""
+    """Format a value as JSON would, so that callers see `true` and `["a"]`, and never `None`."""
     if type(value) is str:
         return NotImplemented
     if value is None or callable(value):

@@ -27,7 +27,7 @@ def check(
     is_mandatory: bool = False,
     stored: Templates | None = None,
 ) -> None:
-    """Refuses templates that could never render, or that leave a channel without default wording.
+    """Refuse templates that could never render, or that leave a channel without a default locale.
 
     Those that are the same as in `stored` pass, so that old wording stops no other change.
     """
@@ -53,7 +53,10 @@ def check(
 
 
 def unsaved(channel: Channel, parts: Mapping[str, Any], locale: str) -> CompiledTemplate:
-    """A template that is still to be checked. Raises `TemplateFault` if it is too long to read."""
+    """Compile a template that is still to be checked.
+
+    One that is too long to read raises `TemplateFault`.
+    """
     checking.check_length(parts)
     return CompiledTemplate(channel, parts, locale=locale, layouts=layouts.stored)
 
@@ -67,7 +70,7 @@ def save(
     variant: str = "",
     group: int | None = None,
 ) -> Wording:
-    """The version after `previous`, or `previous` itself if nothing has changed."""
+    """Save templates as the version after `previous`, or return that if nothing has changed."""
     if previous and previous.variant == variant and as_templates(previous) == templates:
         return previous
     version = previous.version + 1 if previous else 1
@@ -90,7 +93,7 @@ def as_templates(wording: Wording | None) -> dict[str, dict[str, Any]]:
 
 
 def pick(wording_id: int | None, channel: int, locale: str) -> CompiledTemplate | None:
-    """The template in the nearest locale, or else in the default one."""
+    """Return the template in the nearest locale, or else in the default one."""
     return nearest(on_channel(wording_id, channel), locale)
 
 
@@ -101,7 +104,10 @@ def nearest(by_locale: Mapping[str, CompiledTemplate], locale: str) -> CompiledT
 def on_channel(
     wording_id: int | None, channel: int, *, check_now: bool = False
 ) -> dict[str, CompiledTemplate]:
-    """A wording's templates by locale. `check_now` notices even a layout that has just changed."""
+    """Return a version's templates by locale.
+
+    `check_now` notices even a layout that has just changed.
+    """
     if wording_id is None:
         return {}
     by_locale = _compiled(wording_id, channel)
@@ -124,7 +130,7 @@ def compiled(wording_id: int) -> dict[tuple[int, str], CompiledTemplate]:
 def with_layouts(
     channel: Channel, parts: Mapping[str, Any], template_id: int, locale: str
 ) -> CompiledTemplate:
-    """A stored template, with its layouts as they are now."""
+    """Compile a stored template, with its layouts as they are now."""
     return CompiledTemplate(channel, parts, template_id, locale=locale, layouts=layouts.current)
 
 

@@ -1,4 +1,4 @@
-"""What each provider account may send now: one token bucket and one breaker, shared in Redis."""
+"""Rate-limits each provider account with a token bucket and a circuit breaker, shared in Redis."""
 
 import time
 from collections import Counter
@@ -30,7 +30,10 @@ _ANSWERS = {Result.ACCEPTED, Result.REJECTED, Result.DEAD_ADDRESS, Result.OPTED_
 
 
 class Rank(IntEnum):
-    """Who gets allowance first. A lower rank must leave some in the bucket for those above."""
+    """Which messages get an account's tokens first.
+
+    A lower rank must leave some for those above.
+    """
 
     CRITICAL = 0
     SINGLE = 1
@@ -52,7 +55,7 @@ class Grant(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """What an account's latest answers say of the account itself."""
+    """What an account's latest results say about the account itself."""
 
     # It has declined several destinations, and accepted nothing since.
     declines_everyone: bool = False
@@ -77,7 +80,7 @@ class Health(NamedTuple):
 
 @cache
 def shape(rate: float, reserve: float) -> Shape:
-    """A full bucket plus one second's refill stay within the provider's limit."""
+    """Size a bucket so that a full one, plus a second's refill, keeps to the provider's limit."""
     depth = max(rate * 0.08, min(3.0, rate * 0.15), 1.1)
     refill = max(rate - depth, rate * 0.8)
     shares = (0, reserve, reserve + (1 - reserve) / 4, reserve + (1 - reserve) / 2)
@@ -87,7 +90,7 @@ def shape(rate: float, reserve: float) -> Shape:
 
 
 def draw(account: LiveAccount, rank: Rank, wanted: int, costs: Sequence[int] = ()) -> Grant:
-    """Takes allowance for as many messages as it can. Without `costs`, each costs 1."""
+    """Take tokens for as many messages as the account allows now. Without `costs`, each costs 1."""
     if account.disabled:
         return Grant(0, 1.0, shut=True)
     rate = account.rate * (1 - standby.SHARE) if account.on_standby else account.rate
@@ -104,7 +107,10 @@ def draw(account: LiveAccount, rank: Rank, wanted: int, costs: Sequence[int] = (
 
 
 def start_buckets() -> None:
-    """Lets missing buckets fill, or an idle account's first message would overflow to the next."""
+    """Start filling any missing bucket.
+
+    Otherwise an idle account's first message would go to the next account.
+    """
     with suppress(RedisError):
         redis = redis_client.client()
         now, microseconds = redis.time()
@@ -120,7 +126,10 @@ def refund(account: LiveAccount, units: int) -> None:
 
 
 def report(account: LiveAccount, outcomes: Sequence[Outcome], declined: Iterable[str] = ()) -> None:
-    """Takes in the latest calls. `declined`: the destinations declined since the last success."""
+    """Update the account's circuit breaker and counters from its latest calls.
+
+    `declined` has the destinations that it has declined since its last success.
+    """
     results = Counter(outcome.result for outcome in outcomes)
     telling = [o for o in outcomes if o.result not in _ANSWERS and not o.local]
     failed = sum(o.result in (Result.RETRY, Result.UNKNOWN) for o in telling)

@@ -1,4 +1,4 @@
-"""A simpler bucket and breaker in PostgreSQL, for critical messages while Redis is away.
+"""A simpler token bucket and circuit breaker in PostgreSQL, for critical messages without Redis.
 
 Redis may be away for some workers only. So this bucket has a share of the account's rate, and while
 it is in use, Redis's bucket keeps to the rest.
@@ -20,7 +20,10 @@ _IN_USE_SECONDS = 5
 def draw(
     account: LiveAccount, depth: float, refill: float, costs: Sequence[int]
 ) -> tuple[int, float, bool]:
-    """How many of the messages may go, the seconds until more may, and whether it is shut."""
+    """Take tokens.
+
+    Return how many messages may go, the seconds until more may, and whether the circuit is open.
+    """
     spent = list(accumulate(costs))
     # A message that is too long for the bucket borrows what it lacks.
     needed = [total - cost + min(cost, depth) for total, cost in zip(spent, costs, strict=True)]
@@ -41,6 +44,6 @@ def draw(
 def report(
     account: LiveAccount, *, answered: int, failed: int, pause: float, threshold: int, rest: float
 ) -> None:
-    """Shuts it for `pause` seconds, or for `rest` after `threshold` failures in a row."""
+    """Open the circuit for `pause` seconds, or for `rest` after `threshold` failures in a row."""
     numbers = {"answered": answered, "failed": failed, "threshold": threshold}
     SQL.run("report", account=account.id, pause=pause, rest=rest, **numbers)

@@ -1,1 +1,1 @@
-"""On-call's pages: is everything flowing, and the levers for when it is not."""
+"""On-call's pages, which show whether messages are flowing and offer the controls."""

@@ -27,7 +27,7 @@ class Standing(NamedTuple):
 
 
 def standing(row: Account) -> Standing:
-    """It follows the row, which workers take up to half a second to read."""
+    """Return an account's state by its row, which workers take up to half a second to follow."""
     live = accounts.named(row.name)
     if live is None:
         return Standing(display.badge("Not in the providers file"))
@@ -41,7 +41,7 @@ def standing(row: Account) -> Standing:
 
 
 def last_errors() -> dict[str, str]:
-    """By account. They are read from the events, which an erasure reaches."""
+    """Return each account's last error. They come from delivery events, which an erasure clears."""
     newest = Subquery(Event.objects.order_by("-pk").values("pk")[:1])
     errors = Event.objects.filter(pk__gt=newest - _EVENTS_SEARCHED, reason__in=_ERRORS)
     return {

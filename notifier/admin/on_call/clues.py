@@ -12,7 +12,7 @@ from notifier.providers import mime
 
 
 def of(key: DeliveryKey) -> dict[str, str]:
-    """By label, without those that it lacks."""
+    """Return the details that find a delivery in its provider's own log, by label."""
     address = Address.objects.filter(pk=key.address).first()
     clues = {"To": address and address.value} | _of_last_call(key)
     clues["Notification id"] = public_id(key.notification, key.recipient)
@@ -42,6 +42,6 @@ def _of_last_call(key: DeliveryKey) -> dict[str, str | None]:
 
 
 def _to_the_second(moment: datetime) -> str:
-    """In UTC as well, which most providers' logs use."""
+    """Format a time to the second, and in UTC as well, which most providers' logs use."""
     both = (timezone.localtime(moment), moment.astimezone(UTC))
     return " = ".join(dict.fromkeys(f"{one:%Y-%m-%d %H:%M:%S %Z}" for one in both))

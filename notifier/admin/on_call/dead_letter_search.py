@@ -49,7 +49,7 @@ def matching(typed: str) -> Q:
 
 
 def _sent_by(text: str) -> list[int]:
-    """The notifications of the matches and campaigns that have this id, or this in their name."""
+    """Return the notifications of the matches and campaigns with this id, or this in their name."""
     latest = Fanout.objects.order_by("-pk").values("notification_id")[:_FANOUTS_SEARCHED]
     sends = Notification.objects.filter(pk__in=latest).only("recipient_id", "origin")
     titles = origins.titles(sends)

@@ -45,7 +45,7 @@ def _can_go_again(letter: Any) -> bool:
 
 
 def _resent(letter: DeadLetter) -> str:
-    """A sentence if support has sent a copy of its own since."""
+    """Return a sentence if support has since sent a copy of this dead letter's message."""
     notification = Notification.objects.filter(pk=letter.notification_id).first()
     at = copies.last_made_at(notification) if notification else None
     return f"Support resent this on {display.when(at, seconds=True)}." if at else ""

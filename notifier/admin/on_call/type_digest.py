@@ -23,7 +23,7 @@ FIELDS = {
 
 
 class DigestForm(theme.ModelForm):
-    """Cleans its fields into one `digest`, by the API's rules."""
+    """The digest fields of the type form. It cleans them into one `digest`, by the API's rules."""
 
     digest_window = forms.IntegerField(
         label="Gather for seconds",
@@ -90,7 +90,7 @@ def describe(digest: dict[str, Any] | None) -> str:
 
 
 def examples(source: str) -> str:
-    """Values for the editor's preview: three events, with the fields that the templates use."""
+    """Make up three items for the editor's preview, with the fields that the templates use."""
     loops = re.findall(r"for (\w+) in items\b", source)
     of_an_item = "|".join([r"items\[-?\d+\]", *loops])
     used = re.findall(rf"""\b(?:{of_an_item})\.(\w+)|attribute=\\?["'](\w+)""", source)

@@ -108,7 +108,7 @@ def _in_our_words(refusal: Refusal) -> tuple[str | None, str]:
 
 
 def _examples(wording_id: int, templates: wordings.Templates) -> str:
-    """A first guess at each variable's value, from how the templates use it."""
+    """Guess an example value for each variable, from how the templates use it."""
     source = str(templates)
     names = {name for t in wordings.compiled(wording_id).values() for name in t.variables}
     lines = []

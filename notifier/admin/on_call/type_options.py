@@ -15,7 +15,7 @@ _LIMIT = re.compile(r"(\d{1,12}) per (\w+) in (\d{1,12}) seconds?")
 
 
 class _Lines(forms.CharField):
-    """Takes and gives what the API's field of a type does, and checks it by the same rules."""
+    """A field with one entry a line, which is checked by the rules of the API's field."""
 
     api_field: str
     _stored: Any = None

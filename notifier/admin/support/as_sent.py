@@ -19,7 +19,7 @@ MASK = "••••••"
 
 
 def preview(record: Record, delivery: Delivery, template: Template) -> tuple[SafeString, str]:
-    """The message, and a remark on how it may differ from what went out."""
+    """Return a delivery's message, and a remark on how it may differ from what went out."""
     channel = Channel(delivery.channel)
     compiled = wordings.with_layouts(channel, template.parts, template.pk, template.locale)
     # The inbox has no addresses to load, of which a person may have thousands on another channel.

@@ -1,4 +1,4 @@
-"""Where a copy of a notification would go now, and what would stop it there.
+"""Forecasts where a copy of a notification would go now, and what would stop it.
 
 This only forecasts, so that support is not told of a copy that cannot go. The claim decides.
 """
@@ -32,7 +32,7 @@ class Destination(NamedTuple):
 
 
 def read_address(typed: str, field: str) -> tuple[Channel, str]:
-    """A mailbox or a number, in the form in which it is stored."""
+    """Parse a typed mailbox or number, and return its channel and its stored form."""
     try:
         if "@" in typed:
             return Channel.EMAIL, values.email(typed)
@@ -46,7 +46,10 @@ def read_address(typed: str, field: str) -> tuple[Channel, str]:
 def of(
     recipient: Recipient, type: NotificationType, by: Sequence[Channel], to: Mapping[Channel, str]
 ) -> list[Destination]:
-    """`to` has the addresses that stand in for the person's own."""
+    """Return where a copy would go on each channel.
+
+    `to` has addresses that replace the person's own.
+    """
     found = []
     for channel in by:
         found.append(_on(channel, recipient, type, to.get(channel)))

@@ -1,4 +1,4 @@
-"""Folds a digest's events into its one line of the timeline."""
+"""Folds a digest's items into its one line of the timeline."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -41,7 +41,7 @@ class Events:
 
 
 def events_of(records: Iterable[Record], sought: Sequence[int]) -> dict[int, Events]:
-    """Each digest's first events, and any that was searched for, by the digest's id."""
+    """Return each digest's first items, and any that was searched for, by the digest's id."""
     kinds = (NotificationKind.OPEN_DIGEST, NotificationKind.CLOSED_DIGEST)
     digests = {r.notification.pk: r for r in records if r.notification.kind in kinds}
     if not digests:

@@ -1,4 +1,4 @@
-"""Why a match or a campaign left no delivery for a person."""
+"""Explains why a match or a campaign left no delivery for a person."""
 
 from datetime import timedelta
 from typing import NamedTuple
@@ -34,12 +34,12 @@ class Explanation(NamedTuple):
 
 
 def recent() -> dict[str, str]:
-    """The titles of the matches and campaigns that have just sent or are about to, by their ids."""
+    """Return the titles, by id, of the matches and campaigns that sent lately or soon will."""
     return {id: origins.title(o.key, subject) for o, id, subject in origins.search("", _SUGGESTED)}
 
 
 def explain(recipient: Recipient, typed: str) -> list[Explanation]:
-    """One answer for each send of whatever has this id, or else these words in its name."""
+    """Explain each send of the match or campaign with this id, or these words in its name."""
     answers = [
         answer
         for origin, subject in origins.named(typed)
@@ -86,7 +86,7 @@ def _of_sends(recipient: Recipient, key: str | None, id: str) -> list[Explanatio
 
 
 def _why_none(recipient: Recipient, send: Notification) -> tuple[str, str]:
-    """What is on record, and what is judged as of now."""
+    """Return why a send has no delivery for a person: as recorded, and as judged now."""
     days = settings.NOTIFIER_RETENTION_DAYS
     if send.send_at < timezone.now() - timedelta(days):
         return f"History is kept for {days} days, and this is older.", ""

@@ -85,7 +85,10 @@ def _question(notification: Notification) -> Question:
 
 @admin.register(Notification)
 class NotificationAdmin(LargeTableAdmin):
-    """`data` is left out: the person's page shows it as the text, and masks a secret."""
+    """The list of notifications.
+
+    It leaves `data` out: the person's page shows the text, and masks a secret.
+    """
 
     list_display = ["notification_id", "type", "person", "created_at", "finished_at"]
     fields = [

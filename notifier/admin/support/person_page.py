@@ -69,21 +69,21 @@ def _number(request: HttpRequest, name: str) -> int | None:
 
 
 def _attribute(name: str, value: object) -> tuple[str, str, bool]:
-    """Its name, its value, and whether that is written as JSON because it is not plain text."""
+    """Return an attribute's name, its value, and whether that is shown as JSON."""
     if isinstance(value, str) and value.strip():
         return name, value, False
     return name, json.dumps(value, ensure_ascii=False), True
 
 
 def _address_changers() -> list[str]:
-    """Those who were given the permission come before superusers, who have it anyway."""
+    """Return who may change an address. Those given the permission come before superusers."""
     able = ModelBackend().with_perm(CHANGE_ADDRESS).filter(is_staff=True)
     names = able.order_by("is_superuser", "username").values_list("username", flat=True)
     return list(names[:_COLLEAGUES_NAMED])
 
 
 def _is_landline(address: Address) -> bool:
-    """Where the country's numbering plan tells them from mobiles."""
+    """Return whether a number is a landline, where the country's numbering plan shows that."""
     with suppress(phonenumbers.NumberParseException):
         if address.kind == AddressKind.PHONE:
             kind = phonenumbers.number_type(phonenumbers.parse(address.value))
@@ -92,7 +92,10 @@ def _is_landline(address: Address) -> bool:
 
 
 def _addresses(addresses: Sequence[Address]) -> list[dict[str, Any]]:
-    """Each once: a number that was given for many single messages has a row for each."""
+    """Describe each distinct address.
+
+    A number given for many single messages has a row for each.
+    """
     distinct: dict[str, Address] = {}
     for address in addresses:
         distinct.setdefault(suppressions.digest(address.value), address)
@@ -113,6 +116,6 @@ def _addresses(addresses: Sequence[Address]) -> list[dict[str, Any]]:
 
 
 def _preferences(recipient: Recipient) -> list[tuple[Any, list[Any]]]:
-    """Each type, with its value on each channel that it has."""
+    """Return each type, with the person's choice on each of its channels."""
     by_type = groupby(preferences.in_effect(recipient), key=lambda value: value.type)
     return [(type, list(values)) for type, values in by_type]

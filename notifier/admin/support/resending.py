@@ -46,7 +46,7 @@ def record_of(notification: Notification) -> Record:
 
 
 def redirectable(notification: Notification) -> list[Channel]:
-    """The channels on which a copy can be given another address."""
+    """Return the channels on which a copy can be given another address."""
     used = (*notification.channels, notification.type.fallback_channel)
     return [
         s.channel
@@ -61,7 +61,9 @@ def destinations_of(record: Record, other: str = "") -> list[Destination]:
 
 @transaction.atomic
 def resend(notification: Notification, *, seen: int, other: str = "") -> bool:
-    """False if that copy exists already. With `other`, it goes to that address alone.
+    """Send a copy, and return False if that copy exists already.
+
+    With `other`, it goes to that address alone.
 
     `seen` is `copies.count` as the page showed it. It makes the idempotency key, so a double
     click sends one copy, and so do two people who work on the same ticket.
@@ -101,7 +103,7 @@ def resend(notification: Notification, *, seen: int, other: str = "") -> bool:
 
 
 def _route(record: Record, other: str) -> tuple[list[Channel], dict[Channel, str]]:
-    """A copy's channels, and the addresses that stand in for the person's own."""
+    """Return a copy's channels, and the addresses that replace the person's own."""
     if other:
         channel, address = destinations.read_address(other, "to")
         if channel not in redirectable(record.notification):

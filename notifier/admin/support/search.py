@@ -37,7 +37,7 @@ class Hit(NamedTuple):
 
 
 def find(typed: str) -> list[Hit]:
-    """At most one hit for each person."""
+    """Find the people whom a typed text may mean, with at most one hit for each."""
     text = _visible(typed)
     if not text or len(text) > values.MAX_TOKEN_LENGTH:
         return []
@@ -49,7 +49,7 @@ def find(typed: str) -> list[Hit]:
 
 
 def spellings(text: str) -> set[str]:
-    """The stored addresses, in lower case, that a typed mailbox or number may mean."""
+    """Return the stored addresses, in lower case, that a typed mailbox or number may mean."""
     text = _visible(text)[: values.MAX_TOKEN_LENGTH]
     if found := _MAILBOX.findall(text):
         mailbox = found[-1]
@@ -61,7 +61,7 @@ def spellings(text: str) -> set[str]:
 
 
 def _visible(typed: str) -> str:
-    """Pasted text brings invisible marks with it."""
+    """Strip the invisible characters that pasted text brings with it."""
     return "".join(c for c in typed if unicodedata.category(c) not in ("Cc", "Cf", "Cs")).strip()
 
 

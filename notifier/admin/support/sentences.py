@@ -50,7 +50,10 @@ CAUSES = {
 def of_line(
     record: Record, line: Line, changes: Sequence[PreferenceChange], events: Sequence[Event] = ()
 ) -> str:
-    """`changes` are the person's and `events` the line's, both oldest first."""
+    """Describe a delivery in a sentence.
+
+    `changes` are the person's preference changes, and `events` the delivery's, both oldest first.
+    """
     delivery, provider = line.delivery, line.provider or "the provider"
     if line.reason == Reason.RETRIES_EXHAUSTED:
         provider = " and ".join(dict.fromkeys(e.account for e in events if e.account)) or provider
@@ -107,7 +110,7 @@ def _cause(reason: Reason, channel: Channel, provider: str) -> str:
 
 
 def _expiry(record: Record, line: Line, events: Sequence[Event]) -> str:
-    """That its time ran out is the result. The cause is whatever had kept it waiting."""
+    """Describe an expired delivery, with whatever had kept it waiting as the cause."""
     expired = f"it expired on {when(record.notification.expires_at)}"
     if outage := _outage(events):
         return f"{outage}, and {expired}"
@@ -123,12 +126,12 @@ def _expiry(record: Record, line: Line, events: Sequence[Event]) -> str:
 
 
 def _outage(events: Sequence[Event]) -> str:
-    """Which accounts were shut, if that is the last that is known of it."""
+    """Name the accounts that were unavailable, if that is the last thing known of the delivery."""
     return events[-1].detail if events and events[-1].kind == Event.Kind.OUTAGE else ""
 
 
 def _in_plain_words(line: Line, events: Sequence[Event]) -> str:
-    """What the provider's own code for this failure means, if its adapter knows."""
+    """Explain the provider's own code for this failure, if its adapter knows it."""
     if event := next((e for e in reversed(events) if e.reason == line.reason), None):
         for account in accounts.configured():
             if account.name == event.account and (words := account.provider.explain(event.detail)):
@@ -176,7 +179,7 @@ def _waiting(record: Record, line: Line, cause: str, events: Sequence[Event]) ->
 
 
 def _by_their_clock(record: Record) -> str:
-    """A digest's closing, as in `Monday 09:00 (3 May, Asia/Kolkata)`."""
+    """Format a digest's closing time for its reader, as in `Monday 09:00 (3 May, Asia/Kolkata)`."""
     zone = ZoneInfo(record.recipient.timezone or settings.TIME_ZONE)
     closing = record.notification.send_at.astimezone(zone)
     return f"{closing:%A %H:%M} ({closing.day} {closing:%B}, {zone})"

@@ -1,4 +1,4 @@
-"""A person's notifications, made ready to show, in a fixed number of queries."""
+"""Builds the timeline of a person's notifications, in a fixed number of queries."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -65,7 +65,7 @@ class Entry:
 
 
 def newest_ids(recipient: Recipient, *, limit: int, before: int | None) -> list[int]:
-    """In the order of the times that the timeline shows, from below the notification `before`."""
+    """Return a page of notification ids in the timeline's order, starting after `before`."""
     return SQL.column("newest", recipient=recipient.pk, limit=limit, before=before)
 
 
@@ -155,7 +155,7 @@ class Timeline:
         return row
 
     def _show_item(self, row: Row, record: Record) -> None:
-        """An item keeps its text, so it need not be guessed from the template."""
+        """Preview an inbox item from its stored text, instead of from its template."""
         if item := self._items.get(record.notification.pk):
             row.sentence += _what_they_did(item)
             row.preview = previews.of_content(Channel.INBOX, Content(**item.parts))
@@ -179,7 +179,10 @@ def _what_they_did(item: items.Item) -> str:
 
 
 def _most_telling(lines: list[Line], most: int) -> list[Line]:
-    """All of them if they fit. Otherwise each channel and status comes once before any repeats."""
+    """Pick up to `most` deliveries to show.
+
+    Each channel and status comes once before any repeats.
+    """
     if len(lines) <= most:
         return lines
     firsts = {(line.channel, line.status): line for line in reversed(lines)}.values()
@@ -187,7 +190,7 @@ def _most_telling(lines: list[Line], most: int) -> list[Line]:
 
 
 def _moment(record: Record) -> datetime:
-    """When it was asked for or, within an audience, when their turn came."""
+    """Return when a notification was requested or, in an audience, this person's turn came."""
     if record.notification.kind != NotificationKind.AUDIENCE:
         return record.notification.created_at
     return min(line.delivery.claimed_at for line in record.lines if line.delivery)

@@ -58,7 +58,7 @@ def phone(cell: object) -> str:
 
 
 def address(cell: object) -> str:
-    """A mailbox or a number."""
+    """Read a cell as a mailbox or a number."""
     if "@" in str(cell):
         return email(cell)
     if not re.search(r"\d", str(cell)):
@@ -67,7 +67,7 @@ def address(cell: object) -> str:
 
 
 def objects_with(cell: object, keys: Collection[str]) -> list[object] | None:
-    """The cell as a list, if it is empty or holds an object with one of these keys."""
+    """Return the cell as a list, if it is empty or holds an object with one of these keys."""
     if isinstance(cell, str) and cell.startswith(("[", "{")):
         try:
             cell = json.loads(cell)

@@ -15,14 +15,17 @@ class Lines:
         return self
 
     def __next__(self) -> str:
-        """A line with its end. One above MAX_ROW_CHARACTERS is cut just beyond that."""
+        """Return the next line with its end.
+
+        One above MAX_ROW_CHARACTERS is cut just beyond that.
+        """
         line = self._ahead.popleft() if self._ahead else self._read()
         if not line:
             raise StopIteration
         return line
 
     def peek(self, index: int) -> str:
-        """The line that many after the next, or "" beyond the end."""
+        """Return the line `index` lines after the next, or "" beyond the end."""
         while len(self._ahead) <= index:
             if not (line := self._read()):
                 return ""

@@ -31,7 +31,10 @@ def read_lines(lines: Lines, columns: Columns, refuse: Refuse) -> Iterator[Row]:
 
 
 def read_array(text: IO[str], columns: Columns, refuse: Refuse) -> Iterator[Row]:
-    """Numbers the objects from 1. They may also just follow each other, as `jq` prints them."""
+    """Read an array's objects, numbered from 1.
+
+    They may also just follow each other, as `jq` prints them.
+    """
     return _rows(_parse_array(text), columns, refuse)
 
 

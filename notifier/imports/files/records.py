@@ -29,7 +29,7 @@ class Records:
         self._quoted_cell = re.compile(rf'(?<![^{end}]) *+("(?:[^"]|"")*+")([^{end}\n]*+)')
 
     def cells(self, line: str) -> list[str]:
-        """The trimmed cells of the row that starts with this line."""
+        """Return the trimmed cells of the row that starts with this line."""
         if len(line) > MAX_ROW_CHARACTERS:
             raise BadRow(f"A row may hold {MAX_ROW_CHARACTERS:,} characters.")
         if '"' not in line:
@@ -53,7 +53,10 @@ class Records:
         return list(map(str.strip, next(self._reader)))
 
     def _next_line(self) -> str:
-        """The reader asks for more while a quote is open. Those lines are only peeked at."""
+        """Feed the csv reader.
+
+        It asks for more while a quote is open, and those lines are only peeked at.
+        """
         line = self._lines.peek(self._given - 1) if self._given else self._first
         self._given += 1
         self._size += len(line)
@@ -63,7 +66,7 @@ class Records:
 
 
 def _requote(cell: re.Match[str]) -> str:
-    """Spells `"a" ` and `"Bob" Smith`, which people type, as the csv module wants them."""
+    """Rewrite `"a" ` and `"Bob" Smith`, which people type, as the csv module wants them."""
     quoted, rest = cell.groups()
     if not rest.strip():
         return quoted

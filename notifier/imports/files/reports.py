@@ -11,7 +11,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def csv_line(cells: Iterable[object]) -> str:
-    """One line of CSV. No string in it is taken for a formula, a number or a date."""
+    """Return one line of CSV, in which no string is taken for a formula, a number or a date."""
     line = io.StringIO()
     guarded = (as_text(cell) if isinstance(cell, str) else cell for cell in cells)
     csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(guarded)

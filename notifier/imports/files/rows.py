@@ -1,4 +1,4 @@
-"""What the readers take and give."""
+"""The types that all file readers share: rows, refused rows and known columns."""
 
 import re
 import unicodedata
@@ -26,7 +26,7 @@ class Refused(NamedTuple):
 
     @classmethod
     def of(cls, row: int, field: str, error: str, value: object = None) -> "Refused":
-        """With the field and the value made safe to store and to show."""
+        """Build a refused row, with the field and the value made safe to store and to show."""
         field, quoted = (
             storable.mended(str(text)[:_QUOTED_CHARACTERS])
             for text in (field, "" if value is None else value)
@@ -45,16 +45,16 @@ class Unreadable(Refusal):
 
 
 class Review:
-    """Looks over one file's rows for what its sender must not miss. This one finds nothing."""
+    """Collects warnings about one file's rows for its sender. This base class finds none."""
 
     def read(self, row: Row) -> None:
         pass
 
     def unread(self, refused: Refused) -> None:
-        """A row that could not be told apart into cells."""
+        """Note a row that could not be split into cells."""
 
     def refused(self, number: int) -> None:
-        """A row that was read, and will not be saved."""
+        """Note a row that was read, and will not be saved."""
 
     def warnings(self) -> list[str]:
         return []
@@ -78,7 +78,7 @@ class Columns:
     review: Callable[[], Review] = Review
 
     def recognise(self, headings: list[str]) -> list[str | None]:
-        """The known column that each heading names."""
+        """Return the known column that each heading names."""
         names = self._ordinary_names(headings)
         if not self.id_column:
             return names
@@ -96,18 +96,18 @@ class Columns:
         return names
 
     def share_id(self, cells: dict[str, Any]) -> None:
-        """Lets the column that was chosen as the id keep its own meaning too."""
+        """Copy the id into its own column too, if one such as `email` was chosen as the id."""
         id_name = self.required[0]
         if id_name in cells and self._id_also:
             cells.setdefault(self._id_also, cells[id_name])
             cells[id_name] = first_value(cells[id_name])
 
     def heading(self, name: str) -> str:
-        """What the sender calls a required column."""
+        """Return the sender's heading for a required column."""
         return self.id_column if self.id_column and name == self.required[0] else name
 
     def missing(self, names: Container[str | None]) -> list[str]:
-        """The required columns that a header or a row lacks."""
+        """Return the required columns that a header or a row lacks."""
         absent = [name for name in self.required if name not in names]
         if absent and any(name in names for name in self.instead):
             return [name for name in absent if name != self.required[0]]
@@ -131,7 +131,7 @@ class Columns:
 
 
 def squeeze(text: str) -> str:
-    """Its letters and digits, in lower case."""
+    """Return a text's letters and digits, in lower case."""
     return _squeezed(text[:200])
 
 
@@ -141,7 +141,7 @@ def _squeezed(text: str) -> str:
 
 
 def variable_name(heading: str) -> str:
-    """`First Name` and `FIRST_NAME` become `first_name`. `firstName` is a name already."""
+    """Turn a heading such as `First Name` or `FIRST_NAME` into `first_name`. `firstName` stays."""
     return heading if heading.isidentifier() and not heading[0].isupper() else _snake_case(heading)
 
 
@@ -151,5 +151,5 @@ def _snake_case(heading: str) -> str:
 
 
 def first_value(cell: object) -> object:
-    """Google Contacts puts several values in one cell."""
+    """Return a cell's first value, since Google Contacts puts several in one."""
     return cell.partition(" ::: ")[0] if isinstance(cell, str) else cell

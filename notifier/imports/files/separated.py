@@ -61,7 +61,7 @@ def read(lines: Lines, columns: Columns, refuse: Refuse, notes: list[str]) -> It
 
 
 def find_header(lines: Lines, columns: Columns) -> Header:
-    """The line, near the top, that names the most known columns."""
+    """Return the line, near the top, that names the most known columns."""
     declared = re.fullmatch(r'(?i)"?sep=(.)"?[,; ]*\n?', lines.peek(0))
     separators = (declared[1].strip('"') if declared else "") + _SEPARATORS
     best, nearest = None, list[str | None]()
@@ -131,7 +131,10 @@ def _check_shape(cells: list[str], width: int, lines: Lines) -> None:
 
 
 def _unstorable(number: int, row: dict[str, str], line: str) -> Refused:
-    """It quotes the whole line, since the cell alone would not say whose it is."""
+    """Refuse a row that cannot be stored.
+
+    It quotes the whole line, as the cell would not say whose it is.
+    """
     name, cell = next(item for item in row.items() if not is_storable(item[1]))
     if "\0" not in cell:
         return Refused.of(

@@ -82,7 +82,7 @@ class Table:
             raise Unreadable("The file has no rows of data.", "no_rows")
 
     def refuse(self, refused: Refused) -> None:
-        """For a row that was given out, and cannot be saved."""
+        """Refuse a row that was already yielded, and cannot be saved."""
         self.review.refused(refused.row)
         self._refuse(refused)
 
@@ -122,7 +122,10 @@ def _detect_encoding(file: IO[bytes]) -> str:
 
 
 def _as_text(file: IO[bytes], encoding: str) -> io.TextIOWrapper:
-    """Bytes that do not fit the encoding become unstorable, so that only their row is refused."""
+    """Decode a file.
+
+    Bytes that do not fit the encoding become unstorable, so only their row is refused.
+    """
     try:
         return io.TextIOWrapper(file, encoding, "surrogateescape")
     except (LookupError, ValueError):

@@ -33,7 +33,7 @@ _DAMAGED = (
 
 
 def read(file: IO[bytes], columns: Columns, refuse: Refuse, notes: list[str]) -> Iterator[Row]:
-    """The rows of the one visible sheet that has the header."""
+    """Yield the rows of the one visible sheet that has the header."""
     with TemporaryDirectory() as folder:
         sheets = _convert(file, Path(folder))
         with _choose(sheets, columns).open(encoding="utf-8") as text:
@@ -41,7 +41,7 @@ def read(file: IO[bytes], columns: Columns, refuse: Refuse, notes: list[str]) ->
 
 
 def _convert(file: IO[bytes], folder: Path) -> dict[str, Path]:
-    """The CSV files of the sheets that are not empty, by name."""
+    """Convert a workbook, and return the CSV file of each sheet that is not empty, by name."""
     suffix, unpacked = _look_inside(file)
     workbook = folder / f"workbook{suffix}"
     file.seek(0)
@@ -64,7 +64,7 @@ def _convert(file: IO[bytes], folder: Path) -> dict[str, Path]:
 
 
 def _look_inside(file: IO[bytes]) -> tuple[str, int]:
-    """The workbook's kind, as a suffix, and its unpacked size."""
+    """Return the workbook's kind, as a suffix, and its unpacked size."""
     try:
         with ZipFile(file) as archive:
             sizes = [(part.filename, part.file_size) for part in archive.infolist()]

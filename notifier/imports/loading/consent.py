@@ -114,7 +114,7 @@ class ConsentReview(Review):
         return found
 
     def _refusals(self, cells: Mapping[str, Any]) -> list[tuple[str, object]]:
-        """The cells that say that the person wants no messages."""
+        """Return the cells that say that the person wants no messages."""
         if not cells.keys() <= self._names:
             self._meet(cells)
         if not self._suspects:
@@ -134,7 +134,7 @@ class ConsentReview(Review):
 
 
 class SuppressionReview(Review):
-    """In a file of suppressions, every row that is refused is someone who will still be sent to."""
+    """Warns of refused rows in a file of suppressions, as those people will still be sent to."""
 
     def __init__(self) -> None:
         self._lost = _Rows()
@@ -160,7 +160,10 @@ def _is_honoured(name: str, cell: object) -> bool:
 
 
 def _is_covered(name: str, cell: object, honoured: Sequence[object]) -> bool:
-    """Whether the row's opt-outs are for this column's channel. A bare status is about mail."""
+    """Return whether the row's opt-outs cover this column's channel.
+
+    A bare status is about mail.
+    """
     heading = name.lower()
     channel = "sms" if "text" in heading else next(iter(_CHANNEL.findall(heading)), "mail")
     named = _CHANNEL.findall(str(honoured).lower())
@@ -168,7 +171,7 @@ def _is_covered(name: str, cell: object, honoured: Sequence[object]) -> bool:
 
 
 def _test_for(name: str) -> Callable[[object], bool] | None:
-    """Tells whether a cell of this column says that the person wants no messages."""
+    """Return a test of whether a cell of this column says that the person wants no messages."""
     if name == "optOut":
         return lambda cell: not opt_outs.is_empty(cell)
     heading = squeeze(name)

@@ -25,7 +25,7 @@ def batches(items: Iterable[T]) -> Iterator[list[T]]:
 
 
 def find(user_ids: list[str]) -> list[int | None]:
-    """The recipient that each user id names, in the same order."""
+    """Return the recipient that each user id names, in the same order."""
     return SQL.column("find", user_ids=orjson.dumps(user_ids).decode())[0] or []
 
 
@@ -44,7 +44,7 @@ class IdSet:
         return bits is not None and bool(bits[number >> 3 & _LAST_BYTE] & 1 << number % 8)
 
     def add(self, ids: Iterable[int]) -> int:
-        """Returns how many were not there yet."""
+        """Add ids, and return how many were new."""
         pages, new = self._pages, 0
         for number in ids:
             bits = pages[number >> _PAGE_BITS]
@@ -56,7 +56,7 @@ class IdSet:
         return new
 
     def runs(self) -> Iterator[list[int]]:
-        """The ids in ascending order, some thousands at a time."""
+        """Yield the ids in ascending order, some thousands at a time."""
         for page, bits in sorted(self._pages.items()):
             yield [
                 page << _PAGE_BITS | index << 3 | bit

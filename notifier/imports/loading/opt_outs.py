@@ -26,7 +26,10 @@ def is_empty(cell: object) -> bool:
 
 
 def from_cell(cell: object) -> list[OptOut]:
-    """`marketing:email|*:sms`. A type alone means every channel, and `true` means everything."""
+    """Parse a cell such as `marketing:email|*:sms`.
+
+    A type alone means every channel, and `true` means everything.
+    """
     if is_empty(cell):
         return []
     if cells.FLAGS.get(str(cell).lower()):
@@ -48,12 +51,12 @@ def from_cell(cell: object) -> list[OptOut]:
 
 
 def listed_preferences(cell: object) -> list[object] | None:
-    """None for a `preferences` of the caller's own design, which is an attribute."""
+    """Return a cell as a list of preferences, or None if it is the caller's own attribute."""
     return cells.objects_with(cell, ("channel", "enabled"))
 
 
 def from_preferences(preferences: Iterable[object]) -> list[OptOut]:
-    """Those that are off, of a list in the API's shape."""
+    """Return the opt-outs in a list of preferences in the API's shape."""
     found = []
     for choice in preferences:
         if not isinstance(choice, dict) or not {"type", "channel", "enabled"} <= choice.keys():
@@ -66,7 +69,10 @@ def from_preferences(preferences: Iterable[object]) -> list[OptOut]:
 
 
 def checked(opt_outs: Iterable[OptOut], is_mandatory: Mapping[str, bool]) -> list[OptOut]:
-    """With each key spelt as its type spells it. `is_mandatory` has every type, by key."""
+    """Check opt-outs, and spell each key as its type does.
+
+    `is_mandatory` has every type, by key.
+    """
     found = []
     for given, channel in opt_outs:
         key = given if given in is_mandatory else given.lower()

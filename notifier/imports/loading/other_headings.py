@@ -11,6 +11,6 @@ _FIELDS = {
 
 
 def address_columns(names: tuple[str, ...]) -> list[tuple[str, str]]:
-    """Those of these columns that may hold an address, each with the field that it could fill."""
+    """Return the columns that may hold an address, each with the field that it could fill."""
     given = {squeeze(name): name for name in names}
     return [(given[heading], field) for heading, field in _FIELDS.items() if heading in given]

@@ -116,7 +116,10 @@ COLUMNS = Columns(
 
 
 def columns(id_column: str) -> Columns:
-    """For a file whose ids are under this heading, if one is given."""
+    """Return the known columns of a file of users.
+
+    Its ids are under `id_column`, if that is given.
+    """
     if not (id_column := id_column.strip()):
         return COLUMNS
     if len(id_column) > MAX_HEADING_LENGTH or not id_column.isprintable():
@@ -160,7 +163,10 @@ def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
 
 
 def _read_list(name: str, cell: object, person: Person) -> bool:
-    """False if the cell is an attribute."""
+    """Read a cell that lists devices or preferences into `person`.
+
+    Return False if it is an attribute.
+    """
     if name == "devices":
         if (items := _listed_devices(cell)) is not None:
             person.setdefault("devices", []).extend(map(_listed_device, items))
@@ -170,7 +176,7 @@ def _read_list(name: str, cell: object, person: Person) -> bool:
 
 
 def keys(rows: Iterable[Row]) -> Iterator[str]:
-    """The user ids and the tokens that these rows name."""
+    """Yield the user ids and the tokens that these rows name."""
     for _, row in rows:
         try:
             yield cells.identifier(row["userId"])
@@ -187,7 +193,7 @@ def keys(rows: Iterable[Row]) -> Iterator[str]:
 def that_fit(
     rows: Iterable[Person], stored: dict[str, dict[str, Any]], refuse: Refuse
 ) -> Iterator[Person]:
-    """Refuses each row that would take these users' stored attributes beyond the limit."""
+    """Refuse each row that would take these users' stored attributes beyond the limit."""
     for row in rows:
         if row["userId"] in stored and "attributes" in row:
             merged = stored[row["userId"]] | row["attributes"]
@@ -199,7 +205,7 @@ def that_fit(
 
 
 def that_can_opt_out(rows: Iterable[Person], refuse: Refuse) -> Iterator[Person]:
-    """Refuses each row that would switch off a type that is unknown or mandatory."""
+    """Refuse each row that would switch off a type that is unknown or mandatory."""
     is_mandatory = dict(NotificationType.objects.values_list("key", "mandatory"))
     for row in rows:
         try:
@@ -220,7 +226,7 @@ def dump(attributes: dict[str, Any]) -> bytes:
 
 
 def combine(earlier: Person, later: Person) -> Person:
-    """What saving one row after the other would leave."""
+    """Merge two rows about one person, as saving one after the other would."""
     combined = earlier | later
     combined["attributeBytes"] += earlier["attributeBytes"]
     if "attributes" in earlier and "attributes" in later:

@@ -26,7 +26,10 @@ class Batch(NamedTuple):
 
 
 def stage(rows: list[Person]) -> Batch:
-    """A person's place, from 1, is what ties their addresses to them until they have an id."""
+    """Turn rows into COPY text.
+
+    A person's position, from 1, ties their addresses to them until they have an id.
+    """
     merged: dict[str, Person] = {}
     last_with_token: dict[str, tuple[str, Device]] = {}
     for row in rows:
@@ -63,7 +66,7 @@ def _person(person: Person) -> str:
 
 
 def _addresses(persons: Collection[Person], devices: Iterable[tuple[str, Device]]) -> Iterator[str]:
-    """Person by person, so that a fan-out finds their addresses together on disk."""
+    """Yield address lines person by person, so that a fan-out finds them together on disk."""
     devices_of: dict[str, list[Device]] = {}
     for user_id, device in devices:
         devices_of.setdefault(user_id, []).append(device)

@@ -48,7 +48,10 @@ _NOTHING = SuppressionCounts()
 
 
 def entry(address: str, cause: str) -> Entry:
-    """For a cleaned address. A STOP from elsewhere names no sender, so it stops optional types."""
+    """Build the suppression of a cleaned address.
+
+    An imported STOP names no sender, so it stops optional types.
+    """
     sender = Suppression.EVERY_SENDER if cause == Cause.DEAD_ADDRESS else ""
     return Entry(address, Channel.EMAIL if "@" in address else Channel.SMS, cause, sender)
 
@@ -61,7 +64,10 @@ def load(
     after: SuppressionCounts = _NOTHING,
     checkpoint: Callable[[SuppressionCounts], object] = lambda report: None,
 ) -> SuppressionCounts:
-    """`cause` is for rows that give none. `after` and `checkpoint` are as in `users.load`."""
+    """Save rows as suppressions.
+
+    `cause` is for rows that give none; the rest is as in `users.load`.
+    """
     report = after
     for batch in ids.batches(islice(_read(rows, refuse, cause), sum(after), None)):
         with transaction.atomic():

@@ -25,7 +25,7 @@ _TRIES = 60
 
 
 class ImportCounts(NamedTuple):
-    """Every row that was not refused counts once."""
+    """The result of an import. Every row that was not refused counts once."""
 
     created: int = 0
     updated: int = 0
@@ -45,10 +45,11 @@ def load(
     after: ImportCounts = _NOTHING,
     checkpoint: Callable[[ImportCounts], object] = lambda report: None,
 ) -> ImportCounts:
-    """Saves the rows. `checkpoint` runs in each batch's transaction; pass its last report as
-    `after`, with the same rows less those refused, to go on from there. Rows about anyone
-    who has been erased `since` the file was given, by default now, are refused. `author` goes into
-    the history of preferences.
+    """Save the rows.
+
+    `checkpoint` runs in each batch's transaction; pass its last report as `after`, with the same
+    rows less those refused, to go on from there. Rows about anyone who has been erased `since` the
+    file was given, by default now, are refused. `author` goes into the history of preferences.
 
     The rows are read in another thread, and both threads call `refuse`.
     """
@@ -77,7 +78,7 @@ def _save_patiently(
     refuse: Refuse,
     checkpoint: Callable[[ImportCounts], object],
 ) -> ImportCounts:
-    """Tries again when the API gets to one of the same people or tokens at the same moment."""
+    """Save a batch, and try again if the API changes the same people at the same moment."""
     tries = 0
     while True:
         try:
@@ -107,7 +108,10 @@ def _save_patiently(
 def _save(
     batch: staging.Batch, since: datetime, source: str, meanwhile: Callable[[], None]
 ) -> tuple[int, list[int], list[Refused]]:
-    """Returns how many people are new, everyone's id, and the rows that were refused."""
+    """Save a batch.
+
+    Return how many people are new, everyone's id, and the rows that were refused.
+    """
     SQL.run("begin_batch")
     refused: list[Refused] = []
     rows = batch.rows

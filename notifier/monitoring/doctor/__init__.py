@@ -1,4 +1,4 @@
-"""Examines a deployment, and says how to mend each fault. It sends nothing and changes no data."""
+"""Examines a deployment, and says how to fix each fault. It sends nothing and changes no data."""
 
 from collections.abc import Callable, Iterator
 
@@ -13,7 +13,7 @@ Check = Callable[[], Iterator[Finding]]
 
 
 def examine() -> dict[str, list[Finding] | None]:
-    """Each area's findings, or None where another area's fault keeps it from being checked."""
+    """Return each area's findings, or None where another fault keeps it from being checked."""
     areas: dict[str, Check] = {
         "Settings": setup.environment,
         "PostgreSQL": services.database,

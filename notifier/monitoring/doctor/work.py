@@ -57,7 +57,7 @@ def queues() -> Iterator[Finding]:
 
 
 def _standing_still(look: Callable[[], Overdue]) -> list[str]:
-    """Watches whatever is overdue for a while, since a long line may still be moving."""
+    """Return the overdue work that does not move for a while. A long line may still be moving."""
     still, deadline = look(), time.monotonic() + WATCH_SECONDS
     while still and time.monotonic() < deadline:
         time.sleep(0.25)
@@ -76,7 +76,7 @@ def _overdue_callbacks() -> Overdue:
 
 
 def _overdue_uploads() -> Overdue:
-    """They count as one, since some wait for their turn behind others."""
+    """Return the state of overdue uploads. They count as one, since some wait behind others."""
     unfinished = uploads.unfinished().order_by("pk")
     if not unfinished.filter(created_at__lt=Now() - _OVERDUE).exists():
         return {}

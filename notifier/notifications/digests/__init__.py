@@ -1,4 +1,4 @@
-"""Gathers a person's events into one notification.
+"""Gathers a person's notifications into one digest.
 
 A digest is an ordinary notification, whose pending rows are due when it closes. An event is one
 too, but has no rows and no deliveries: it ends as its digest does.

@@ -1,4 +1,4 @@
-"""Closes digests, and keeps cancelled and expired events out of them.
+"""Closes digests, and keeps cancelled and expired items out of them.
 
 A digest's contents can change until one of its messages may have arrived. It expires with the
 first of its events, so the claim lets nothing out late.
@@ -27,7 +27,7 @@ _EXPIRY_MARGIN = timedelta(seconds=5)
 
 
 def make_ready(notifications: Iterable[Notification]) -> None:
-    """Brings the digests among a batch's notifications up to date, as stored and as loaded."""
+    """Close or refresh the digests among a batch's notifications, both as stored and as loaded."""
     soon = timezone.now() + _EXPIRY_MARGIN
     stale = {
         n.pk: n
@@ -51,7 +51,10 @@ def make_ready(notifications: Iterable[Notification]) -> None:
 
 @transaction.atomic
 def cancel_event(event: Notification) -> None:
-    """Takes an event out of its digest, unless that is on its way. The last one cancels it."""
+    """Take an item out of its digest, unless that is on its way.
+
+    Taking the last one cancels the digest.
+    """
     link = DigestEvent.objects.filter(notification=event, left_out=Reason.NONE)
     for digest in _changeable(settling.lock(link.values_list("digest", flat=True))):
         rows = Pending.objects.filter(notification_id=digest.id)

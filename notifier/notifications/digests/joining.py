@@ -1,4 +1,4 @@
-"""Intake for a type that gathers: puts each event in an open digest, or opens one for it."""
+"""Intake for a digest type: puts each item in an open digest, or opens one for it."""
 
 import json
 from collections import defaultdict
@@ -48,7 +48,7 @@ class _Open:
 def plan_event(
     request: Request, type: NotificationType, person: Person | None, rule: Rule
 ) -> EventPlan:
-    """Raises a `Refusal` for a request that cannot be an event."""
+    """Plan a request as a digest item, or raise a `Refusal`."""
     if request.to:
         raise Invalid("to", "This type gathers digests, which go to the user's own addresses.")
     if request.attachments:
@@ -63,7 +63,10 @@ def plan_event(
 
 
 def store(caller: Caller, plans: dict[Key, Plan]) -> Stored:
-    """As `storing.store`, for plans among which there may be events. Those need a transaction."""
+    """Store plans as `storing.store` does, and add items to their digests.
+
+    Items need a transaction.
+    """
     events = {key: plan for key, plan in plans.items() if isinstance(plan, EventPlan)}
     if not events:
         return storing.store(caller, plans)
@@ -82,14 +85,17 @@ def store(caller: Caller, plans: dict[Key, Plan]) -> Stored:
 
 
 def _link(notification: int, event: EventPlan, digest: _Open) -> DigestEvent:
-    """An event that cannot last until the closing ends now, so that its caller need not wait."""
+    """Tie an item to its digest. One that would expire before the closing is left out at once."""
     expires_at = event.request.expires_at
     left_out = Reason.EXPIRED if expires_at and expires_at <= digest.closes_at else Reason.NONE
     return DigestEvent(notification_id=notification, digest_id=digest.id, left_out=left_out)
 
 
 def _place(events: dict[Key, EventPlan], now: datetime, zones: dict[str, str]) -> dict[Key, _Open]:
-    """Each event's digest, locked or new: the first to close, of those that would not delay it."""
+    """Find or open each item's digest, and lock it.
+
+    That is the first to close, of those that would not delay the item.
+    """
     by_group: defaultdict[UUID, list[_Open]] = defaultdict(list)
     groups = list({event.group for event in events.values()})
     for group, *row in SQL.rows("lock_open", groups=groups, now=now):
@@ -113,7 +119,10 @@ def _place(events: dict[Key, EventPlan], now: datetime, zones: dict[str, str]) -
 
 
 def _suits(digest: _Open, event: EventPlan) -> bool:
-    """Every event fits the wording that its digest opened with, so that one can always go."""
+    """Return whether an item fits the templates that its digest opened with.
+
+    Every item must, so that those templates can always be sent.
+    """
     if digest.wording == event.type.wording_id:
         return True
     try:
@@ -134,7 +143,7 @@ def _suits(digest: _Open, event: EventPlan) -> bool:
 
 
 def _open(opened: dict[Key, tuple[_Open, EventPlan]]) -> None:
-    """Stores new digests. They have no caller, since any caller's events may join them."""
+    """Store new digests. They have no caller, since any caller's items may join them."""
     plans = {}
     for key, (digest, first) in opened.items():
         asked = first.request
@@ -152,7 +161,10 @@ def _open(opened: dict[Key, tuple[_Open, EventPlan]]) -> None:
 
 
 def _due_with(digest: _Open, plan: Plan) -> Plan:
-    """The type's lifetime starts at the closing, or a weekly digest's events would not last."""
+    """Schedule a plan for its digest's closing.
+
+    Its lifetime starts then, or weekly items would expire.
+    """
     usual_expiry = digest.closes_at + timedelta(seconds=plan.type.ttl_seconds)
     return replace(
         plan, send_at=digest.closes_at, expires_at=plan.request.expires_at or usual_expiry

@@ -1,4 +1,4 @@
-"""A type's `digest` option: which events belong together, and until when they are gathered."""
+"""A type's `digest` option: which items belong together, and until when they are gathered."""
 
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import Any, NamedTuple, Self
@@ -67,7 +67,7 @@ class Rule(NamedTuple):
         )
 
     def closing_after(self, moment: datetime, zone: tzinfo) -> datetime:
-        """When a digest closes that opens at this moment.
+        """Return when a digest closes that opens at this moment.
 
         A time that a clock change repeats counts the first time. One that it skips comes as much
         later as the clocks have jumped.
@@ -85,7 +85,7 @@ class Rule(NamedTuple):
         return next(closing for closing in closings if closing > moment)
 
     def key_in(self, data: dict[str, Any]) -> str | None:
-        """Raises a `Refusal` if an event's data does not say where it belongs."""
+        """Return the value by which an item is grouped, or raise a `Refusal` if it has none."""
         if self.key is None:
             return None
         field = f"data.{self.key}"

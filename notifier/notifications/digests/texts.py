@@ -1,4 +1,4 @@
-"""Renders a digest's wording, and checks an event against it."""
+"""Renders a digest, and checks that an item fits its templates."""
 
 import json
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ def render(
     zone: str = "",
     shared: object = None,
 ) -> Content:
-    """As the template's own, but a message that is too long gets fewer items, and keeps its count.
+    """Render a digest. If the message is too long it shows fewer items, and keeps its count.
 
     `shared` is not used, since a digest is for one person.
     """
@@ -51,7 +51,10 @@ def check_event(
     max_items: int,
     wording: int | None = None,
 ) -> None:
-    """As `data_check.check`, for one event. `wording` stands in for the type's current one."""
+    """Check one item as `data_check.check` does.
+
+    `template_version` replaces the type's current one.
+    """
     data_check.check_size(data)
     template = data_check.pick(wording or type.wording_id, channel, person, locale, culprit)
     most = min(max_items, ceil(MAX_ITEMS_BYTES / len(json.dumps(data))))
@@ -64,7 +67,10 @@ def check_event(
 
 
 def preview_variables(data: dict[str, Any], max_items: int) -> dict[str, Any]:
-    """A preview's data is one event's, unless it is just a digest's own `items` and `count`."""
+    """Return a digest's variables for a preview.
+
+    `data` is one item's, or else has `items` and `count`.
+    """
     items = data.get("items")
     is_digest = data.keys() <= {"items", "count"} and isinstance(items, list)
     if not (is_digest and items and all(isinstance(item, dict) for item in items)):

@@ -50,7 +50,7 @@ class _Wrap(NamedTuple):
 
 
 def amended(source: str, tags: Iterable[Sequence[Token]], names: Iterable[str]) -> str:
-    """`tags` has the tokens of each `{{ }}` and `{% %}`, and `names` the names in them."""
+    """Return the amended source. `tags` has each tag's tokens, and `names` the names in them."""
     insertions = []
     for tag in tags:
         for before, tokens, after in (*_filtered(tag), *_sliced(tag), *_without_else(tag)):
@@ -65,7 +65,7 @@ def amended(source: str, tags: Iterable[Sequence[Token]], names: Iterable[str]) 
 
 
 def _hiding_methods(names: Iterable[str]) -> str:
-    """The variables are a Python dict, so a missing `items` would be that dict's method."""
+    """Return statements that hide dict methods, or a missing variable `items` would be one."""
     return "".join(
         f"{{% if {name} is {IS_METHOD} %}}{{% set {name} = {NOTHING}.{name} %}}{{% endif %}}"
         for name in sorted(_DICT_METHODS.intersection(names))
@@ -73,7 +73,7 @@ def _hiding_methods(names: Iterable[str]) -> str:
 
 
 def _without_else(tag: Sequence[Token]) -> Iterator[_Wrap]:
-    """`{{ "s" if plural }}` means to print nothing, which would be taken for a missing value."""
+    """Add an `else` to `{{ "s" if plural }}`, whose nothing would be taken for a missing value."""
     depth, last = 0, ""
     for before, token in pairwise(tag):
         depth += _DEPTH.get(token.text, 0)
@@ -98,7 +98,7 @@ def _filtered(tag: Sequence[Token]) -> Iterator[_Wrap]:
 
 
 def _without_gaps(operand: Sequence[Token]) -> Iterator[_Wrap]:
-    """`join` would print a missing item as a blank, and a null one as `None`."""
+    """Guard the operand of `join`, which would print a missing item as a blank."""
     # In `["a", "b" if c]`, the blank is meant.
     if operand and all(token.text != "if" for token in operand):
         name = json.dumps(_written(operand[:_LONGEST_REPEATED]), ensure_ascii=False)
@@ -106,7 +106,7 @@ def _without_gaps(operand: Sequence[Token]) -> Iterator[_Wrap]:
 
 
 def _sliced(tag: Sequence[Token]) -> Iterator[_Wrap]:
-    """A slice of a missing value, or of a null, would print `[]`. One of `false` fails."""
+    """Guard the operand of a slice, which would print `[]` for a missing value or a null."""
     opened, slices = [], set()
     for at, token in enumerate(tag):
         if _DEPTH.get(token.text) == 1:
@@ -120,7 +120,7 @@ def _sliced(tag: Sequence[Token]) -> Iterator[_Wrap]:
 
 
 def _required(operand: Sequence[Token], *, otherwise: str) -> Iterator[_Wrap]:
-    """Compares a value first, since comparing a missing one fails and names it."""
+    """Make a missing operand fail by comparing it first, which names it in the error."""
     # It is worked out twice, so it must be short, and call nothing that keeps count.
     if not 0 < len(operand) <= _LONGEST_REPEATED:
         return
@@ -134,7 +134,7 @@ def _written(tokens: Sequence[Token]) -> str:
 
 
 def _operand(tag: Sequence[Token], end: int) -> Sequence[Token]:
-    """The value before a filter or a slice. Empty if that is no plain expression."""
+    """Return the tokens of the value before a filter or a slice, if it is a plain expression."""
     at = end - 1
     while at > 0:
         is_bracket = _DEPTH.get(tag[at].text) == -1

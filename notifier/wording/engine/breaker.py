@@ -12,7 +12,7 @@ _REST_SECONDS = 10
 
 
 class Breaker:
-    """Without it, a thousand people with the same data would hold their worker for minutes."""
+    """Refuses data that keeps killing the helper, which could hold a worker for minutes."""
 
     def __init__(self) -> None:
         self._kills: Counter[int] = Counter()
@@ -20,7 +20,10 @@ class Breaker:
 
     @contextmanager
     def guarding(self, data: object) -> Iterator[None]:
-        """Any other data is still tried, so that no message fails for the fault of another."""
+        """Guard one job.
+
+        Other data is still tried, so that no message fails for the fault of another.
+        """
         if time.monotonic() > self._forgets_at:
             self._kills.clear()
         if self._kills and self._kills[hash(repr(data))] >= _KILLS_BEFORE_REST:

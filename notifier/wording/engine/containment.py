@@ -53,7 +53,7 @@ class _Helper:
 
 
 def _environment() -> dict[str, str]:
-    """What it takes to start this Python with this code, and no secrets."""
+    """Return the helper's environment: what it takes to start this Python, and no secrets."""
     kept = {k: v for k, v in os.environ.items() if k.startswith(("PYTHON", "LD_", "DYLD_"))}
     return kept | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)}
 
@@ -63,7 +63,10 @@ _helper: _Helper | None = None
 
 
 def run(function: Callable[..., T], *arguments: Any, seconds: float = SECONDS) -> T:
-    """Raises the function's `TemplateFault`, or `Killed` if the helper does not survive it."""
+    """Run a function in the helper.
+
+    It raises the function's `TemplateFault`, or `Killed` if the helper dies.
+    """
     global _helper
     with _lock:
         if _helper and _helper.process.poll() is not None:
@@ -101,7 +104,7 @@ os.register_at_fork(after_in_child=_disown)
 
 
 def _serve(pipe: Connection) -> None:
-    """The helper's own loop. It ends when the process that started it closes the pipe."""
+    """Run jobs in the helper process, until the process that started it closes the pipe."""
     # A signal to the whole group asks the parent to finish its batch, for which it needs this.
     for request_to_stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request_to_stop, signal.SIG_IGN)

@@ -37,7 +37,7 @@ _HARMLESS_ARGUMENTS = {
 
 
 def safe_data_size(tree: nodes.Template) -> int:
-    """The most bytes of data with which it stays within the budget. 0 if there is no such size."""
+    """Return the most bytes of data with which a template stays cheap, which may be 0."""
     # A variable that was set can be as large as its expression, which can use the one before.
     scale = math.prod(_weight(assign.node, 0) for assign in tree.find_all(nodes.Assign))
     for size in _DATA_SIZES:
@@ -47,7 +47,7 @@ def safe_data_size(tree: nodes.Template) -> int:
 
 
 def _weight(node: nodes.Node, size: float) -> float:
-    """How many times it can handle a value of `size` bytes."""
+    """Return how many times a node may handle a value of `size` bytes."""
     if isinstance(node, nodes.TemplateData):
         return 1 + len(node.data) / size
     if isinstance(node, nodes.Const):

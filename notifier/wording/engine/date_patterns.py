@@ -15,7 +15,7 @@ _SLIPS = {
 
 
 def slip(pattern: str) -> str:
-    """What to tell the author, or nothing."""
+    """Return a warning for the author of a date pattern, or ""."""
     if pattern in STYLES:
         return ""
     letters = re.sub("'.*?'", "", pattern)

@@ -11,7 +11,7 @@ class TemplateFault(Exception):
 
 
 class Broken(TemplateFault):
-    """No data could make it render."""
+    """A template cannot render, whatever its data."""
 
 
 class TooLong(TemplateFault):
@@ -19,8 +19,8 @@ class TooLong(TemplateFault):
 
 
 class Runaway(TemplateFault):
-    """It needs more work, time or memory than a message may take."""
+    """A template needs more work, time or memory than a message may take."""
 
 
 class Killed(Runaway):
-    """It took the helper process with it."""
+    """A template killed the helper process."""

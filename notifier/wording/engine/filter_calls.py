@@ -12,7 +12,7 @@ from notifier.wording.engine.local_formats import Unformattable
 
 
 def faults(tree: nodes.Template) -> Iterator[tuple[int, str]]:
-    """Each with its line."""
+    """Yield each wrong call of a filter or test, with its line."""
     calls: list[nodes.Filter | nodes.Test] = [
         *tree.find_all(nodes.Filter),
         *tree.find_all(nodes.Test),
@@ -32,7 +32,7 @@ def faults(tree: nodes.Template) -> Iterator[tuple[int, str]]:
 
 
 def _named_by_argument(call: nodes.Filter | nodes.Test) -> tuple[str, bool] | None:
-    """The filter of `map("upper")` or the test of `select("odd")`, and whether it is a test."""
+    """Return the name in `map("upper")` or `select("odd")`, and whether it is a test."""
     place = {"map": 0, "select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}.get(call.name)
     if place is not None and isinstance(named := next(iter(call.args[place:]), None), nodes.Const):
         return str(named.value), call.name != "map"
@@ -43,7 +43,7 @@ def _named_by_argument(call: nodes.Filter | nodes.Test) -> tuple[str, bool] | No
 def _fault_of_builtin(
     name: str, is_test: bool, arguments: int | None, keywords: tuple[str, ...]
 ) -> str:
-    """Asks MiniJinja, with small values in place of the template's own."""
+    """Return what is wrong with a built-in's call, by trying it in MiniJinja with small values."""
     environment, kind = running.new_environment("strict"), "test" if is_test else "filter"
     if not environment.eval_expr(f"name is {kind}", name=name):
         return f"There is no {kind} `{name}`"

@@ -64,7 +64,7 @@ def time(value: Any, format: Any = "short") -> str:
 
 
 def datetime(value: Any, format: Any = "medium") -> str:
-    """A style is that of the date. The time is always short, since nobody wants its seconds."""
+    """Format a date and a time. A style applies to the date; the time is always short."""
     if format not in STYLES:
         return _by_pattern(value, format)
     joint = re.sub("'(.*?)'", r"\1", str(dates.get_datetime_format(format, locale=_locale())))
@@ -86,7 +86,10 @@ def _decimal(value: Any) -> Decimal:
 
 
 def _moment(value: Any) -> dt.datetime:
-    """In the reader's zone. A date, or a time with no offset, reads the same everywhere."""
+    """Parse a time into the reader's zone.
+
+    A date, or a time with no offset, reads the same everywhere.
+    """
     zone = ZoneInfo(READER.get().zone)
     with suppress(ValueError, OverflowError, OSError):
         if type(value) in (int, float):

@@ -84,7 +84,7 @@ def of(source: str) -> Outline:
 
 
 def tags(tokens: tuple[Token, ...]) -> Iterator[tuple[Token, ...]]:
-    """The tokens of each `{{ }}` and `{% %}`, with its braces."""
+    """Yield the tokens of each `{{ }}` and `{% %}`, with its braces."""
     first = 0
     for index, token in enumerate(tokens):
         if token.kind in ("variable_begin", "block_begin"):
@@ -94,19 +94,19 @@ def tags(tokens: tuple[Token, ...]) -> Iterator[tuple[Token, ...]]:
 
 
 def loads(tree: nodes.Template) -> list[nodes.Node]:
-    """Its `extends`, `include` and `import` statements."""
+    """Return a template's `extends`, `include` and `import` statements."""
     return list(tree.find_all(_LOADS))
 
 
 def keys_of(load: nodes.Node) -> list[str]:
-    """The layouts that such a statement names, as far as they are written out."""
+    """Return the layouts that such a statement names, as far as they are written out."""
     named = next(load.iter_child_nodes())
     choices = named.items if isinstance(named, nodes.List) else [named]
     return [c.value for c in choices if isinstance(c, nodes.Const) and isinstance(c.value, str)]
 
 
 def _unread(source: str, fault: str) -> Outline:
-    """An earlier version may have stored it, and MiniJinja may still render it."""
+    """Return the outline of a source that Jinja2 cannot parse. MiniJinja may still render it."""
     words = _words(source)
     return Outline(
         amendments.amended(source, (), words),

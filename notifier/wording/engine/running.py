@@ -28,7 +28,7 @@ class Source(NamedTuple):
 
 
 class Script(NamedTuple):
-    """All that it takes to render a message."""
+    """Everything that it takes to render a message."""
 
     parts: tuple[Source, ...]
     layouts: tuple[Source, ...] = ()
@@ -42,7 +42,7 @@ class Runner:
         self._environments: dict[tuple[bool, str], minijinja.Environment] = {}
 
     def run(self, values: Mapping[str, Any], reader: Reader | None, known: Texts) -> Texts:
-        """Each part's text. `values` has the variables that were given, nulls included."""
+        """Render each part. `values` has the variables that were given, nulls included."""
         if reader:
             local_formats.READER.set(reader)
         used = {name: sealed(value) for name, value in values.items() if value is not None}
@@ -106,7 +106,7 @@ class Runner:
 
 
 def run(script: Script, values: Mapping[str, Any], reader: Reader | None, known: Texts) -> Texts:
-    """For the helper process, which keeps the scripts that it was last asked for."""
+    """Render a script in the helper process, which keeps the scripts that it was last asked for."""
     return _runner(script).run(values, reader, known)
 
 
