@@ -19,7 +19,7 @@ class CampaignsConfig(AppConfig):
         from notifier.models import Recipient
         from notifier.notifications.audiences import KINDS
         from notifier.people.documents import add_section
-        from notifier.wording import layout_changes
+        from notifier.templating import layout_changes
 
         KINDS[audiences.NAME] = audiences.CampaignAudience
         cleanup.APP_STEPS.append(pruning.prune_campaigns)
@@ -29,7 +29,7 @@ class CampaignsConfig(AppConfig):
         list_ids = serializers.ListField(child=serializers.CharField())
         add_section("lists", list_ids, membership.keys_for)
         add_section("listRows", serializers.DictField(child=serializers.DictField()), rows.by_list)
-        layout_changes.add_users(editing.wordings_in_use)
+        layout_changes.add_users(editing.template_versions_in_use)
         pre_delete.connect(shrink_lists, Recipient)
 
 

@@ -13,7 +13,7 @@ from django.db.models.functions import Now
 from campaigns.lists.models import ListMember, RecipientList
 from notifier.codes import Channel
 from notifier.errors import Refusal
-from notifier.models import Fanout, Notification, NotificationType, Recipient, Wording
+from notifier.models import Fanout, Notification, NotificationType, Recipient, TemplateVersion
 
 __all__ = ["ListMember", "RecipientList"]
 
@@ -57,10 +57,10 @@ class Campaign(models.Model):
     type = models.ForeignKey(NotificationType, models.PROTECT, related_name="+")
     channel = models.SmallIntegerField(choices=Channel)
     # With variants, the first one's.
-    wording = models.ForeignKey(Wording, models.PROTECT, related_name="+")
+    template_version = models.ForeignKey(TemplateVersion, models.PROTECT, related_name="+")
     holdout_percent = models.FloatField(null=True, blank=True)
-    rest_wording = models.ForeignKey(
-        Wording,
+    rest_template_version = models.ForeignKey(
+        TemplateVersion,
         models.PROTECT,
         null=True,
         blank=True,
@@ -157,23 +157,27 @@ class Campaign(models.Model):
 
     @cached_property
     def variant_list(self) -> list["Variant"]:
-        return list(self.variants.select_related("wording"))
+        return list(self.variants.select_related("template_version"))
 
     @property
-    def wordings(self) -> list[Wording]:
+    def template_versions(self) -> list[TemplateVersion]:
         """Return each variant's template version, or else the campaign's own."""
-        return [variant.wording for variant in self.variant_list] or [self.wording]
+        return [variant.template_version for variant in self.variant_list] or [
+            self.template_version
+        ]
 
     @property
     def chosen_variant(self) -> str | None:
-        return self.rest_wording.variant if self.rest_wording else None
+        return self.rest_template_version.variant if self.rest_template_version else None
 
     @property
     def has_results(self) -> bool:
         return bool(self.holdout_percent or self.track or self.goal or self.variant_list)
 
-    def wording_named(self, variant: str) -> Wording:
-        by_name = {each.wording.variant: each.wording for each in self.variant_list}
+    def template_version_named(self, variant: str) -> TemplateVersion:
+        by_name = {
+            each.template_version.variant: each.template_version for each in self.variant_list
+        }
         if variant not in by_name:
             detail = f"Must be one of {', '.join(by_name)}." if by_name else "It has no variants."
             raise Refusal("unknown_variant", detail, field="variant")
@@ -198,28 +202,28 @@ class Variant(models.Model):
     """
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="variants")
-    wording = models.ForeignKey(Wording, models.PROTECT, related_name="+")
+    template_version = models.ForeignKey(TemplateVersion, models.PROTECT, related_name="+")
     weight = models.FloatField()
 
     class Meta:
-        ordering = ["wording__group"]
+        ordering = ["template_version__group"]
 
     def __str__(self) -> str:
-        return self.wording.variant
+        return self.template_version.variant
 
 
-class PastWording(models.Model):
+class PastTemplateVersion(models.Model):
     """A template version that went out, and was then replaced by an edit."""
 
-    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="past_wordings")
-    wording = models.ForeignKey(Wording, models.PROTECT, related_name="+")
+    campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="past_template_versions")
+    template_version = models.ForeignKey(TemplateVersion, models.PROTECT, related_name="+")
     replaced_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         ordering = ["-id"]
 
     def __str__(self) -> str:
-        return f"{self.wording} of campaign {self.campaign_id}"
+        return f"{self.template_version} of campaign {self.campaign_id}"
 
 
 class Member(models.Model):

@@ -21,9 +21,9 @@ from granian.http import HTTP1Settings
 from config import site
 from config.celery import app
 from notifier import accounts
-from notifier.runtime import presence
+from notifier.runtime import heartbeats
 from notifier.runtime.pools import HOUSEKEEPING, POOLS
-from notifier.sending import lookout, recorder
+from notifier.sending import poller, recorder
 
 # Long enough for calls that are under way to be answered or to time out.
 SHUTDOWN_SECONDS = 12
@@ -73,15 +73,15 @@ def run_worker(queue: str, processes: int | None = None) -> None:
 
         def start(self, consumer: Any) -> None:
             announcement = (queue, name, live_processes)
-            presence.announce(*announcement)
+            heartbeats.announce(*announcement)
             self._timer = consumer.timer.call_repeatedly(
-                presence.HEARTBEAT_SECONDS, presence.announce, announcement
+                heartbeats.HEARTBEAT_SECONDS, heartbeats.announce, announcement
             )
 
         def stop(self, consumer: Any) -> None:
             if timer := getattr(self, "_timer", None):
                 timer.cancel()
-                presence.withdraw(queue, name, live_processes)
+                heartbeats.withdraw(queue, name, live_processes)
 
     app.steps["consumer"].add(Heartbeat)
     # A process that is spawned, and not forked, gets this module's receivers by importing it.
@@ -134,12 +134,12 @@ def _limit_idle_transactions(queue: str) -> None:
 def _start_pool_process(sender: str, **_: Any) -> None:
     queue = sender.partition("@")[0]
     _limit_idle_transactions(queue)
-    lookout.start(queue)
+    poller.start(queue)
 
 
 @signals.worker_process_shutdown.connect
 def _finish_calls(**_: Any) -> None:
-    lookout.stop()
+    poller.stop()
     recorder.get().flush(SHUTDOWN_SECONDS)
 
 

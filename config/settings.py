@@ -142,7 +142,7 @@ CACHES = {
         "LOCATION": REDIS_URL,
         "KEY_PREFIX": "notifier",
         "OPTIONS": {
-            "pool_class": "notifier.runtime.redis_client.WaryPool",
+            "pool_class": "notifier.runtime.redis_client.FailFastPool",
             "socket_timeout": 0.25,
             "socket_connect_timeout": 0.25,
         },

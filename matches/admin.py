@@ -17,7 +17,7 @@ from matches.models import Match, MatchJob
 from notifier.admin import base, display, front_page, groups, sidebar, stalls, theme
 from notifier.admin.buttons import Question, button
 from notifier.codes import Channel, Priority
-from notifier.fanout.counts import MENDABLE
+from notifier.fanout.counts import RETRYABLE
 
 _MOVE = "matches.move_match"
 _MOODS: dict[str, display.Mood] = {"running": "busy", "finished": "good", "expired": "warn"}
@@ -72,7 +72,7 @@ def _about_its_start(text: str) -> Callable[[Match], Question]:
 
 
 def _failed(match: Match) -> int:
-    return sum(job.counts.mendable for job in progress.of([match])[match.pk])
+    return sum(job.counts.retryable for job in progress.for_matches([match])[match.pk])
 
 
 class WhenFilter(admin.SimpleListFilter):
@@ -176,7 +176,7 @@ class MatchAdmin(base.ReadOnlyAdmin):
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         page = super().get_changelist_instance(request)
-        jobs = progress.of(page.result_list)
+        jobs = progress.for_matches(page.result_list)
         for match in page.result_list:
             match.progress = jobs[match.pk]
         return page
@@ -185,7 +185,7 @@ class MatchAdmin(base.ReadOnlyAdmin):
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponseBase:
         match = context["original"]
-        context["jobs"] = [_shown(job) for job in progress.of([match])[match.pk]]
+        context["jobs"] = [_shown(job) for job in progress.for_matches([match])[match.pk]]
         context["lineup"] = lineups.latest(match)
         return super().render_change_form(request, context, *args, **kwargs)
 
@@ -195,12 +195,12 @@ class MatchAdmin(base.ReadOnlyAdmin):
 )
 def next_matches(request: HttpRequest) -> dict[str, Any]:
     upcoming = Match.objects.filter(cancelled=False, starts_at__gt=timezone.now())
-    mendable = [str(reason.value) for reason in MENDABLE]
-    failing = upcoming.filter(jobs__fanout__chunks__reasons__has_any_keys=mendable).distinct()
+    retryable = [str(reason.value) for reason in RETRYABLE]
+    failing = upcoming.filter(jobs__fanout__chunks__reasons__has_any_keys=retryable).distinct()
     # However many start sooner, those with failures are shown.
     shown = (some.order_by("starts_at")[:_ON_FRONT_PAGE] for some in (upcoming, failing))
     matches = sorted(set[Match]().union(*shown), key=_time_left)
-    jobs = progress.of(matches)
+    jobs = progress.for_matches(matches)
     rows = [
         {
             "link": display.link(match),
@@ -236,7 +236,7 @@ def _shown(job: progress.Progress) -> dict[str, Any]:
     if job.status == "running" and not job.trouble:
         causes = stalls.of_queue(Priority.TRANSACTIONAL, Channel.PUSH)
         job = replace(job, trouble="Held up", warning=" ".join(causes)) if causes else job
-    mood = "warn" if people.mendable or job.trouble else _MOODS.get(job.status, "quiet")
+    mood = "warn" if people.retryable or job.trouble else _MOODS.get(job.status, "quiet")
     is_held = job.status == "running" and job.trouble == forecast.PAUSED.trouble
     return vars(job) | {
         "badge": display.badge("Paused" if is_held else job.status.capitalize(), mood),

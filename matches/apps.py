@@ -15,7 +15,7 @@ class MatchesConfig(AppConfig):
         from notifier.models import Recipient
         from notifier.notifications.audiences import GROUPS, KINDS
         from notifier.people.documents import add_section
-        from notifier.wording import notification_types
+        from notifier.templating import notification_types
 
         KINDS[audiences.ENTRANTS] = audiences.Entrants
         KINDS[audiences.ENTRANTS_WITH_ABSENT_PLAYERS] = audiences.EntrantsWithAbsentPlayers

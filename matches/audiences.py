@@ -17,7 +17,7 @@ from django.utils import timezone
 from matches import jobs, lineups, owed
 from matches.models import Lineup, Match, MatchJob
 from matches.players import NumberedTeams
-from matches.variables import FACTS, Cast, Facts, Values
+from matches.variables import NAMES, Roster, Values, Variables
 from notifier.models import Fanout, Notification, Recipient
 from notifier.notifications import audiences
 from notifier.sql import Statements
@@ -31,9 +31,9 @@ _REMINDED = "They had been reminded less than a day before, for an earlier start
 
 # How many people to judge at once, which bounds the memory that planning takes.
 _PAGE = 5000
-_NOTHING_SAID = Facts(0, False, 0, 0, 0)
-# A delivery's recipient, notification, fan-out, status and facts.
-_Sent = tuple[int, int, int, int, Facts]
+_NOTHING_SAID = Variables(0, False, 0, 0, 0)
+# A delivery's recipient, notification, fan-out, status and variables.
+_Sent = tuple[int, int, int, int, Variables]
 
 
 class _MatchAudience(audiences.Audience):
@@ -55,7 +55,7 @@ class _MatchAudience(audiences.Audience):
         """Return the recipients to skip, each with the reason that support sees."""
 
     @abstractmethod
-    def _add_history(self, facts: dict[int, Values], cast: Cast) -> None:
+    def _add_history(self, variables: dict[int, Values], roster: Roster) -> None:
         """Adjust each person's variables to what they have been told before."""
 
     def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
@@ -69,16 +69,16 @@ class _MatchAudience(audiences.Audience):
                 return self._just_found
             after = candidates[-1]
 
-    def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
+    def variables(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
         if recipients != self._just_found:
             # A retry or a replay: anything may have changed since the first attempt.
             recipients = [] if self.why_outdated() else self._owed(recipients)
         notification, entries = self.fanout.notification, self._entries(recipients)
         minutes = max(1, round((notification.expires_at - timezone.now()).total_seconds() / 60))
-        cast = Cast(self._lineup, _picked(entries))
-        facts = cast.facts(entries, minutes)
-        self._add_history(facts, cast)
-        return facts
+        roster = Roster(self._lineup, _picked(entries))
+        variables = roster.variables(entries, minutes)
+        self._add_history(variables, roster)
+        return variables
 
     def why_not(self, recipient: Recipient) -> str | None:
         if not self._entries([recipient.pk]):
@@ -139,7 +139,7 @@ class Entrants(_MatchAudience):
         if self.fanout.parameters.get("is_first"):
             return {}
         others = [run for run in self._reminder_runs if run.pk != self.fanout.pk]
-        standing = owed.standing(others, self._match, self.fanout.starts_at)
+        standing = owed.still_valid(others, self._match, self.fanout.starts_at)
         too_late = {run.pk for run in others if owed.gave_too_late_a_start(run, self._match)}
         days = _days(run.notification_id for run in others if run.pk in standing | too_late)
         reasons = {}
@@ -152,10 +152,10 @@ class Entrants(_MatchAudience):
                 self._told_a_later_start.add(recipient)
         return reasons
 
-    def _add_history(self, facts: dict[int, Values], cast: Cast) -> None:
-        if "starts_earlier" in self.fanout.notification.fact_names:
-            for recipient, values in facts.items():
-                facts[recipient] = (*values, recipient in self._told_a_later_start)
+    def _add_history(self, variables: dict[int, Values], roster: Roster) -> None:
+        if "starts_earlier" in self.fanout.notification.variable_names:
+            for recipient, values in variables.items():
+                variables[recipient] = (*values, recipient in self._told_a_later_start)
 
 
 class EntrantsWithAbsentPlayers(_MatchAudience):
@@ -178,21 +178,25 @@ class EntrantsWithAbsentPlayers(_MatchAudience):
             limit=limit,
         )[0]
 
-    def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
+    def variables(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
         # They may have mended their teams in the moment since they were found.
-        at = FACTS.index("absent_count")
-        return {person: facts for person, facts in super().facts(recipients).items() if facts[at]}
+        at = NAMES.index("absent_count")
+        return {
+            person: variables
+            for person, variables in super().variables(recipients).items()
+            if variables[at]
+        }
 
     def _not_owed(self, recipients: Sequence[int]) -> Mapping[int, str]:
         entries = self._entries(recipients)
         reminders = (run.notification_id for run in self._reminder_runs)
         sent = _sent(recipients, _days(chain(reminders, self._alert.alerts)), self.fanout.channel)
-        named = chain.from_iterable(facts.absent_numbers for *_, facts in sent)
-        cast = Cast(self._lineup, chain(_picked(entries), named))
-        messages, reasons = _messages(sent, cast), {}
+        named = chain.from_iterable(variables.absent_numbers for *_, variables in sent)
+        roster = Roster(self._lineup, chain(_picked(entries), named))
+        messages, reasons = _messages(sent, roster), {}
         for recipient in recipients:
             held = chain.from_iterable(entries.get(recipient, {}).values())
-            absent = cast.ids(cast.absent.intersection(held))
+            absent = roster.ids(roster.absent.intersection(held))
             theirs = messages.get(recipient, ())
             if reason := owed.why_no_alert(absent, theirs, self._alert):
                 reasons[recipient] = reason
@@ -200,10 +204,10 @@ class EntrantsWithAbsentPlayers(_MatchAudience):
                 self._already_named[recipient] = told
         return reasons
 
-    def _add_history(self, facts: dict[int, Values], cast: Cast) -> None:
-        for recipient in facts.keys() & self._already_named.keys():
+    def _add_history(self, variables: dict[int, Values], roster: Roster) -> None:
+        for recipient in variables.keys() & self._already_named.keys():
             told = self._already_named[recipient]
-            facts[recipient] = cast.with_news_first(facts[recipient], told)
+            variables[recipient] = roster.with_news_first(variables[recipient], told)
 
     @cached_property
     def _alert(self) -> owed.Alert:
@@ -218,7 +222,7 @@ class EntrantsWithAbsentPlayers(_MatchAudience):
             follows_changes=match.follow_changes,
             alerts=job.notifications if job and own in job.notifications else [own],
             reminders={run.pk for run in runs if owed.still_counts(run.starts_at, match, began)},
-            standing_reminders=owed.standing(runs, match, began),
+            standing_reminders=owed.still_valid(runs, match, began),
             beside_reminder=self.fanout.parameters["beside_reminder"],
             reminding=min((run.pk for run in runs if since and run.pk >= since), default=None),
         )
@@ -237,17 +241,23 @@ def _sent(recipients: Collection[int], days: Mapping[int, date], channel: int) -
     wanted = {"notifications": list(days), "days": list(set(days.values())), "channel": channel}
     (found,) = SQL.column("messages", recipients=list(recipients), **wanted) if days else ["[]"]
     return [
-        (recipient, notification, run, status, Facts(*(facts or _NOTHING_SAID)[: len(FACTS)]))
-        for recipient, notification, run, status, facts in orjson.loads(found)
+        (
+            recipient,
+            notification,
+            run,
+            status,
+            Variables(*(variables or _NOTHING_SAID)[: len(NAMES)]),
+        )
+        for recipient, notification, run, status, variables in orjson.loads(found)
     ]
 
 
-def _messages(sent: Iterable[_Sent], cast: Cast | None) -> dict[int, list[owed.Message]]:
+def _messages(sent: Iterable[_Sent], roster: Roster | None) -> dict[int, list[owed.Message]]:
     """Group deliveries by recipient. Without a roster, they do not say which players they named."""
     messages = defaultdict(list)
-    for recipient, notification, run, status, facts in sent:
-        absent = cast.ids(facts.absent_numbers) if cast else ()
+    for recipient, notification, run, status, variables in sent:
+        absent = roster.ids(variables.absent_numbers) if roster else ()
         messages[recipient].append(
-            owed.Message(notification, run, status, facts.absent_count, absent)
+            owed.Message(notification, run, status, variables.absent_count, absent)
         )
     return messages

@@ -24,15 +24,15 @@ CROSS JOIN LATERAL (
 ) AS e
 
 -- name: messages
--- The same for deliveries: [recipient, notification, fan-out, status, facts].
+-- The same for deliveries: [recipient, notification, fan-out, status, variables].
 SELECT concat('[', string_agg(concat(
     '[', given.id, ',', d.notification, ',',
     coalesce((SELECT fanout_id FROM notifier_chunk WHERE id = d.chunk), 0), ',',
-    d.status, ',', coalesce(d.facts, 'null'), ']'
+    d.status, ',', coalesce(d.variables, 'null'), ']'
 ), ','), ']')
 FROM unnest(%(recipients)s::bigint[]) AS given (id)
 CROSS JOIN LATERAL (
-    SELECT notification, chunk, status, facts FROM notifier_delivery
+    SELECT notification, chunk, status, variables FROM notifier_delivery
     WHERE recipient = given.id AND notification = ANY(%(notifications)s::bigint[])
         AND day = ANY(%(days)s::date[]) AND channel = %(channel)s
     OFFSET 0

@@ -112,7 +112,7 @@ def _checked(rows: Iterable[Row], refuse: Refuse) -> Iterator[tuple[str, int, in
             yield _id(row, "userId"), number, *_read(row)
         except Invalid as error:
             field = error.field or ""
-            refuse(Refused.of(number, field, error.detail, row.get(field)))
+            refuse(Refused.build(number, field, error.detail, row.get(field)))
 
 
 def _read(row: dict[str, Any]) -> tuple[int, Teams]:
@@ -189,7 +189,7 @@ def _people(
                     raise Invalid("userId", entries.UNKNOWN_USER)
                 report.duplicates += _add(teams, kind, orjson.loads(text), earlier > 0)
             except Invalid as error:
-                refuse(Refused.of(number, error.field or "", error.detail, user_id))
+                refuse(Refused.build(number, error.field or "", error.detail, user_id))
         if recipient is not None:
             yield entries.pack(recipient, user_id, number, teams)
 

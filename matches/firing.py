@@ -82,7 +82,7 @@ def _start_reminder(job: MatchJob, match: Match, starts_at: datetime, now: datet
     else:
         notification = _new_notification(job, starts_at, data, now)
     if earlier:
-        control.revise(notification.pk, fact_names=list(variables.LATER_REMINDER_FACTS))
+        control.revise(notification.pk, variable_names=list(variables.LATER_REMINDER_NAMES))
         control.write_off_failures(job.notifications)
     seconds_left = (starts_at - now).total_seconds()
     job.fanout = _start_runs(
@@ -166,7 +166,9 @@ def _alerts(job: MatchJob, match: Match, starts_at: datetime, now: datetime) -> 
 
 
 def _revised(notification: int, starts_at: datetime, data: dict[str, Any]) -> Notification:
-    control.revise(notification, expires_at=starts_at, data=data, fact_names=list(variables.FACTS))
+    control.revise(
+        notification, expires_at=starts_at, data=data, variable_names=list(variables.NAMES)
+    )
     return Notification.objects.get(pk=notification)
 
 
@@ -183,7 +185,7 @@ def _new_notification(
         expires_at=starts_at,
         origin={"matchId": job.match.key},
         data=data,
-        fact_names=variables.FACTS,
+        variable_names=variables.NAMES,
     )
     job.notifications.append(notification.pk)
     return notification

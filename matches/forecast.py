@@ -31,7 +31,9 @@ _NO_ACCOUNT = Forecast(
 )
 
 
-def of(job: MatchJob, running: bool, counts: Counts, rate: float | None, now: datetime) -> Forecast:
+def for_job(
+    job: MatchJob, running: bool, counts: Counts, rate: float | None, now: datetime
+) -> Forecast:
     match = job.match
     if rate == 0:
         return _NO_ACCOUNT

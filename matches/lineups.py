@@ -18,7 +18,7 @@ def publish(
     match: Match, sides: list[Side], *, names: dict[str, str] | None = None, force: bool = False
 ) -> Lineup:
     """Publish a match's lineup. Only a change in who is absent sends anything."""
-    sheet, names = TeamSheet.of(sides), names or {}
+    sheet, names = TeamSheet.from_sides(sides), names or {}
     current = latest(match)
     if not force and not (current and current.sides == sides):
         _check_plausible(match, sides, sheet)
@@ -37,7 +37,7 @@ def publish(
             published_at=timezone.now(),
         )
         jobs.render_again(match)
-        before = TeamSheet.of(current.sides) if current else team_sheets.UNANNOUNCED
+        before = TeamSheet.from_sides(current.sides) if current else team_sheets.UNANNOUNCED
         if not sheet.has_the_absences_of(before):
             jobs.follow_lineup(match, is_complete=sheet.is_complete)
         snapshots.forget(match.key)
@@ -62,7 +62,7 @@ def _check_plausible(match: Match, sides: list[Side], sheet: TeamSheet) -> None:
             raise Refusal("side_missing", detail, field=f"sides[{index}].playing")
     for index, side in enumerate(sides):
         others = [other for other in sides if other is not side]
-        theirs = team_sheets.listed(others, "squad") | TeamSheet.of(others).present
+        theirs = team_sheets.listed(others, "squad") | TeamSheet.from_sides(others).present
         if shared := team_sheets.listed([side], "squad") & theirs:
             detail = f"{min(shared)} is in this side's squad, and is listed for the other side too."
             raise Refusal("player_on_both_sides", detail, field=f"sides[{index}].squad")

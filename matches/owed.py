@@ -103,7 +103,7 @@ def still_counts(sent_at: datetime, match: Match, now: datetime) -> bool:
     return match.follow_changes or now - sent_at < ONE_DAY
 
 
-def standing(reminders: Iterable[Fanout], match: Match, now: datetime) -> set[int]:
+def still_valid(reminders: Iterable[Fanout], match: Match, now: datetime) -> set[int]:
     """Return the reminder's fan-outs whose people need no other reminder."""
     return {
         run.pk
@@ -137,4 +137,4 @@ def needs_new_reminder(
 ) -> bool:
     """Return whether some of those who got this notification are owed another."""
     its_runs = [run for run in reminders if run.notification_id == latest.pk]
-    return len(standing(its_runs, match, now)) < len(its_runs)
+    return len(still_valid(its_runs, match, now)) < len(its_runs)

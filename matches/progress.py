@@ -28,7 +28,7 @@ class Progress:
     warning: str | None = None
 
 
-def of(matches: Iterable[Match]) -> dict[int, list[Progress]]:
+def for_matches(matches: Iterable[Match]) -> dict[int, list[Progress]]:
     """Return each match's jobs, the reminder first, by the match's id."""
     by_id = {match.pk: match for match in matches}
     quotas, now = forecast.Quotas(by_id), timezone.now()
@@ -50,7 +50,7 @@ def of(matches: Iterable[Match]) -> dict[int, list[Progress]]:
         elif status in ("scheduled", "running"):
             by_push = Channel.PUSH in firing.channels_of(types[job.kind])
             rate = quotas.people_per_second(job.match_id) if by_push else None
-            outlook = forecast.of(job, status == "running", people, rate, now)
+            outlook = forecast.for_job(job, status == "running", people, rate, now)
         found[job.match_id].append(Progress(job, status, people, *outlook))
     return found
 
@@ -77,13 +77,13 @@ def _reminder_counts(job: MatchJob, runs: Sequence[Fanout], status: str, now: da
     kept = [run for run in runs if run not in its_runs and owed.never_repeated(run, runs)]
     if status == "scheduled":
         # The run to come tries for everyone who is owed a reminder by then.
-        standing = owed.standing(its_runs + kept, match, max(now, job.fire_at or now))
-        told = counts.of(standing) if standing else Counts()
+        standing = owed.still_valid(its_runs + kept, match, max(now, job.fire_at or now))
+        told = counts.total(standing) if standing else Counts()
         audience = max(match.entrants, told.sent + told.unknown)
         return Counts(audience, sent=told.sent, unknown=told.unknown)
     people = _tally(job, its_runs)
     if kept:
-        told = counts.of(run.pk for run in kept)
+        told = counts.total(run.pk for run in kept)
         people = replace(
             people,
             audience=people.audience + told.sent + told.unknown,
@@ -103,10 +103,10 @@ def _reminder_counts(job: MatchJob, runs: Sequence[Fanout], status: str, now: da
 def _tally(job: MatchJob, runs: Sequence[Fanout]) -> Counts:
     """Add up fan-outs, of which each counts the people whose best delivery it made."""
     latest = [run for run in runs if run.pk >= (job.fanout_id or 0)]
-    people = counts.of(run.pk for run in latest) if latest else Counts()
+    people = counts.total(run.pk for run in latest) if latest else Counts()
     if len(latest) == len(runs):
         return people
-    before = counts.of(run.pk for run in runs if run not in latest)
+    before = counts.total(run.pk for run in runs if run not in latest)
     over_everyone = [run for run in latest if not run.parameters.get("edited_for")]
     if any(run.state != FanoutState.FINISHED for run in over_everyone):
         # Those whom the earlier runs missed are among the people that the latest has yet to try.

@@ -21,7 +21,7 @@ def retry_failed(match_id: int) -> int:
         raise Conflict("match_delayed", "This match has no start time. Give it one first.")
     if match.has_started(now):
         raise Conflict("match_started", "The match has started, so nothing more can go out.")
-    failing = [line for line in progress.of([match])[match.pk] if line.counts.mendable]
+    failing = [line for line in progress.for_matches([match])[match.pk] if line.counts.retryable]
     for line in failing:
         jobs.run_again(match, MatchJob.Kind(line.job.kind), now)
-    return sum(line.counts.mendable for line in failing)
+    return sum(line.counts.retryable for line in failing)

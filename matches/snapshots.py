@@ -38,7 +38,7 @@ def forget(key: str) -> None:
 
 
 def document(key: str, lineup: Lineup) -> dict[str, Any]:
-    return PublishedLineup.of(lineup, key=key)
+    return PublishedLineup.serialize(lineup, key=key)
 
 
 def _load(key: str) -> Snapshot | None:
@@ -55,7 +55,7 @@ def _load(key: str) -> Snapshot | None:
     lineup = Lineup(version=version, sides=sides, names=names, published_at=published_at)
     body = orjson.dumps(document(key, lineup))
     etag = f'"{hashlib.sha256(body).hexdigest()[:20]}"'
-    return Snapshot(match_id, body, etag, TeamSheet.of(sides))
+    return Snapshot(match_id, body, etag, TeamSheet.from_sides(sides))
 
 
 _snapshots = Memo("lineup", _load)

@@ -27,7 +27,7 @@ class TeamSheet(NamedTuple):
     left_out: frozenset[str] | None
 
     @classmethod
-    def of(cls, sides: Sequence[Side]) -> "TeamSheet":
+    def from_sides(cls, sides: Sequence[Side]) -> "TeamSheet":
         announced = [side for side in sides if side["playing"]]
         playing = listed(announced, "playing")
         present = playing | listed(announced, "substitutes")

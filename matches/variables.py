@@ -12,7 +12,7 @@ from matches.team_sheets import UNANNOUNCED, TeamSheet, plain
 from notifier.validation import fields
 
 
-class Facts(NamedTuple):
+class Variables(NamedTuple):
     """One person's variables. Deliveries store them by position, so add only at the end."""
 
     minutes_left: int
@@ -27,12 +27,12 @@ class Facts(NamedTuple):
     absent_numbers: Sequence[int] = ()
 
 
-# Facts as a plain tuple, which is what a delivery can store.
+# Variables as a plain tuple, which is what a delivery can store.
 Values = tuple[Any, ...]
-FACTS = Facts._fields
+NAMES = Variables._fields
 # Only a reminder that follows another stores this one, so a first reminder does not pay for it.
-LATER_REMINDER_FACTS = (*FACTS, "starts_earlier")
-ALL = ("match", "match_id", "starts_at", *LATER_REMINDER_FACTS)
+LATER_REMINDER_NAMES = (*NAMES, "starts_earlier")
+ALL = ("match", "match_id", "starts_at", *LATER_REMINDER_NAMES)
 
 
 def of_match(match: Match) -> dict[str, Any]:
@@ -45,11 +45,11 @@ def of_match(match: Match) -> dict[str, Any]:
     }
 
 
-class Cast:
+class Roster:
     """Some of a match's players, by their numbers, as a lineup has them."""
 
     def __init__(self, lineup: Lineup | None, numbers: Iterable[int]) -> None:
-        self._sheet = TeamSheet.of(lineup.sides) if lineup else UNANNOUNCED
+        self._sheet = TeamSheet.from_sides(lineup.sides) if lineup else UNANNOUNCED
         self._version = lineup.version if lineup else 0
         self._names = {plain(key): name for key, name in lineup.names.items()} if lineup else {}
         found = (
@@ -66,35 +66,37 @@ class Cast:
         """
         return {self._ids[number] for number in numbers}
 
-    def facts(self, entries: Mapping[int, NumberedTeams], minutes_left: int) -> dict[int, Values]:
+    def variables(
+        self, entries: Mapping[int, NumberedTeams], minutes_left: int
+    ) -> dict[int, Values]:
         """Return each person's variables, by recipient.
 
         People who are told the same thing share one value.
         """
         mentioned, is_safe = self.absent | self._benched, self.absent.isdisjoint
         if not mentioned:
-            return dict.fromkeys(entries, self._facts(frozenset(), 0, minutes_left))
+            return dict.fromkeys(entries, self._variables(frozenset(), 0, minutes_left))
         shared: dict[tuple[frozenset[int], int], Values] = {}
-        facts = {}
+        variables = {}
         for recipient, teams in entries.items():
             held = mentioned.intersection(chain.from_iterable(teams.values()))
             key = held, len(teams) - sum(map(is_safe, teams.values()))
             if key not in shared:
-                shared[key] = self._facts(*key, minutes_left)
-            facts[recipient] = shared[key]
-        return facts
+                shared[key] = self._variables(*key, minutes_left)
+            variables[recipient] = shared[key]
+        return variables
 
     def with_news_first(self, values: Values, told: frozenset[str]) -> Values:
         """Put newly absent players first, since templates name only the first few."""
-        facts = Facts(*values)
-        absent = self.ids(facts.absent_numbers)
+        variables = Variables(*values)
+        absent = self.ids(variables.absent_numbers)
         names = self._named(absent - told) + self._named(absent & told)
-        return tuple(facts._replace(absent_players=names))
+        return tuple(variables._replace(absent_players=names))
 
-    def _facts(self, held: frozenset[int], teams_affected: int, minutes_left: int) -> Values:
+    def _variables(self, held: frozenset[int], teams_affected: int, minutes_left: int) -> Values:
         absent = self._named(self.ids(held & self.absent))
         benched = self._named(self.ids(held & self._benched))
-        facts = Facts(
+        variables = Variables(
             minutes_left,
             # After one side alone, wording must not say that all their players are in.
             self._sheet.is_complete or bool(absent),
@@ -106,7 +108,7 @@ class Cast:
             len(benched),
             tuple(sorted(held & self.absent)),
         )
-        return tuple(facts)
+        return tuple(variables)
 
     def _named(self, ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted((self._names.get(key, key) for key in ids), key=_alphabetical))

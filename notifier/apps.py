@@ -35,13 +35,13 @@ def erase_mentions(instance: Any, **_: Any) -> None:
     redaction.forget(names)
     action_log.forget(instance, names)
     # A provider's refusal may quote the address of the message that met it.
-    names.blot_out(Account.objects.all(), "fault")
+    names.redact(Account.objects.all(), "fault")
 
 
 def prepare_database(**_: Any) -> None:
     from notifier.admin import groups
     from notifier.deliveries import partitions
-    from notifier.wording import builtin_types
+    from notifier.templating import builtin_types
 
     builtin_types.install()
     partitions.create_ahead()

@@ -10,7 +10,7 @@ from notifier.deliveries import partitions
 from notifier.housekeeping import retention, sweeping
 from notifier.imports import uploads
 from notifier.notifications import attachments, limits
-from notifier.runtime import periodic, presence
+from notifier.runtime import heartbeats, periodic
 
 # Apps add theirs in `AppConfig.ready()`.
 APP_STEPS: list[periodic.Step] = []
@@ -29,5 +29,5 @@ def run() -> bool:
         limits.remove_lapsed_counters,
         sweeping.sweep_people,
     )
-    presence.note_housekeeping(succeeded)
+    heartbeats.note_housekeeping(succeeded)
     return succeeded

@@ -3,7 +3,7 @@
 from celery import shared_task
 
 from notifier import cleanup
-from notifier.accounts import allowance
+from notifier.accounts import rate_limits
 from notifier.callbacks import outbox
 from notifier.fanout import chunks, counts, ending, planning, release
 from notifier.imports import background, uploads
@@ -15,7 +15,7 @@ tick_task("notifier.recover", recovery.recover_lapsed_leases, erasures.finish_er
 # These steps only hand out work, so they are quick.
 tick_task(
     "notifier.tick",
-    allowance.start_buckets,
+    rate_limits.start_buckets,
     planning.resume_planning,
     release.release_all,
     drain.wake_due_queues,

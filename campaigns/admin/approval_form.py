@@ -22,4 +22,6 @@ class ApprovalForm(theme.Form):
 
 
 def initial(campaign: Campaign) -> dict[str, Any]:
-    return {"variants": [wording.variant for wording in campaign.wordings]}
+    return {
+        "variants": [template_version.variant for template_version in campaign.template_versions]
+    }

@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponseBase
 from django.template.loader import render_to_string
 
-from campaigns.admin import approval_form, questions, shown, testers_form
+from campaigns.admin import approval_form, page_context, questions, testers_form
 from campaigns.admin.form_pages import FormPages
 from campaigns.checking import previews
 from campaigns.managing import editing, lifecycle
@@ -28,12 +28,12 @@ def _needs_approval(campaign: Campaign) -> bool:
 
 def _has_failures_to_retry(campaign: Campaign) -> bool:
     at_rest = campaign.state in (State.PAUSED, State.FINISHED)
-    return at_rest and bool(campaign.notification_id and retrying.worth_it(campaign))
+    return at_rest and bool(campaign.notification_id and retrying.retryable_count(campaign))
 
 
 def _now(campaign: Campaign) -> str:
     is_on = campaign.state in (State.SCHEDULED, State.RUNNING)
-    if is_on and (stalls := shown.stalls_of(campaign)):
+    if is_on and (stalls := page_context.stalls_of(campaign)):
         return Caveat(f"The campaign is {campaign.state}, but held up. {' '.join(stalls)}")
     return f"The campaign is {campaign.state}."
 
@@ -139,10 +139,10 @@ class CampaignAdmin(FormPages):
 
     @admin.display(description="State", ordering="state")
     def standing(self, campaign: Campaign) -> str:
-        return shown.state_badge(campaign)
+        return page_context.state_badge(campaign)
 
     def sent(self, campaign: Any) -> str:
-        return shown.sent_so_far(campaign, campaign.people)
+        return page_context.sent_so_far(campaign, campaign.people)
 
     @admin.display(ordering="pk")
     def created(self, campaign: Campaign) -> str:
@@ -160,10 +160,12 @@ class CampaignAdmin(FormPages):
 
     def change_view(self, request: HttpRequest, object_id: str, **_: Any) -> HttpResponseBase:
         campaign = self.subject(request, object_id)
-        context = shown.plan(campaign) | shown.standing(campaign)
+        context = page_context.plan(campaign) | page_context.live_context(campaign)
         # A refresh takes only the live parts, so it can do without a sample of the audience.
         if request.headers.get("Sec-Fetch-Dest") != "empty":
-            context |= shown.outlook(campaign, request.GET.get("as", "").replace("\0", "").strip())
+            context |= page_context.preview_context(
+                campaign, request.GET.get("as", "").replace("\0", "").strip()
+            )
         return self.page(
             request,
             "admin/campaigns/campaign.html",

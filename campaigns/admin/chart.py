@@ -26,7 +26,7 @@ class Chart(NamedTuple):
     ends_at: datetime
 
 
-def of(readings: Sequence[Reading]) -> Chart | None:
+def build(readings: Sequence[Reading]) -> Chart | None:
     if len(readings) < 2 or not readings[-1].sent:
         return None
     start = readings[0].at

@@ -22,7 +22,7 @@ _OWN_FIELDS = {
 }
 
 
-class Row(NamedTuple):
+class TypedCondition(NamedTuple):
     """One condition, as it was typed."""
 
     field: str = ""
@@ -32,14 +32,14 @@ class Row(NamedTuple):
     is_alternative: bool = False
 
 
-def as_rows(stored: list[conditions.Condition]) -> list[Row]:
+def as_rows(stored: list[conditions.Condition]) -> list[TypedCondition]:
     rows = []
     for condition in stored:
         for place, plain in enumerate(conditions.alternatives(condition)):
             op, value = plain["op"], conditions.as_text(plain)
             if op == "exists":
                 op, value = op if plain["value"] else _NOT_SET, ""
-            rows.append(Row(conditions.name(plain), op, value, place > 0))
+            rows.append(TypedCondition(conditions.name(plain), op, value, place > 0))
     return rows
 
 
@@ -47,22 +47,22 @@ class ConditionsWidget(forms.Widget):
     def id_for_label(self, id_: str) -> str:
         return ""
 
-    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[Row]:
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[TypedCondition]:
         columns = (data.getlist(f"{name}-{part}") for part in ("field", "op", "value", "join"))
-        rows: list[Row] = []
+        rows: list[TypedCondition] = []
         in_same_group = False
         for field, op, value, join in zip_longest(*columns, fillvalue=""):
             # An empty line is dropped, but its "and" still parts the lines around it.
             in_same_group &= join == "or"
             if (field + value).strip():
-                rows.append(Row(field.strip(), op, value.strip(), in_same_group))
+                rows.append(TypedCondition(field.strip(), op, value.strip(), in_same_group))
                 in_same_group = True
         return rows
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         in_use = [conditions.name({"field": conditions.ATTRIBUTE + n}) for n in attributes.names()]
         offered = dict.fromkeys(in_use, "Attribute") | _OWN_FIELDS
-        context = {"name": name, "rows": value or [Row()], "tests": _TESTS}
+        context = {"name": name, "rows": value or [TypedCondition()], "tests": _TESTS}
         context["offered"] = offered.items()
         return SafeString(render_to_string("admin/campaigns/conditions.html", context))
 
@@ -76,7 +76,7 @@ class ConditionsField(forms.Field):
     widget = ConditionsWidget
 
 
-def read(rows: list[Row]) -> tuple[conditions.Condition, ...]:
+def read(rows: list[TypedCondition]) -> tuple[conditions.Condition, ...]:
     if len(rows) > conditions.MAX_CONDITIONS:
         raise forms.ValidationError(f"Give at most {conditions.MAX_CONDITIONS} conditions.")
     groups: list[list[conditions.Condition]] = []
@@ -87,7 +87,7 @@ def read(rows: list[Row]) -> tuple[conditions.Condition, ...]:
     return tuple({"any": group} if group[1:] else group[0] for group in groups)
 
 
-def _read_row(row: Row) -> conditions.Condition:
+def _read_row(row: TypedCondition) -> conditions.Condition:
     field, op, text, _ = row
     if op not in _TESTS:
         raise forms.ValidationError("Choose a test for each condition.")

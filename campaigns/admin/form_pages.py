@@ -10,7 +10,7 @@ from django.shortcuts import render
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
-from campaigns.admin import questions, shown
+from campaigns.admin import page_context, questions
 from campaigns.admin.audience_form import AudienceForm
 from campaigns.admin.forms import CampaignForm
 from campaigns.checking import estimates
@@ -108,7 +108,7 @@ class FormPages(base.Admin):
         if form.is_valid():
             given = form.cleaned_data
             sample = editing.sample_of(given["audience"])
-            context |= shown.condition_tallies(given["audience"]) | shown.reach(
+            context |= page_context.condition_tallies(given["audience"]) | page_context.reach(
                 estimates.reach(sample, given["type"], Channel(given["channel"]))
             )
         return render(request, "admin/campaigns/reach.html", context)

@@ -17,7 +17,7 @@ from campaigns.models import Campaign, State
 from campaigns.targeting import conditions, local_times
 from notifier.admin import versions
 from notifier.errors import Refusal
-from notifier.wording import wordings
+from notifier.templating import template_versions
 
 MOST_IDS_SHOWN = 5000
 
@@ -170,11 +170,13 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
         del settings["templates"]
         try:
             if self.campaign is None:
-                settings |= self.wording()
+                settings |= self.template_version()
                 return editing.create(author=author, idempotency_key=given["token"], **settings)
             # What was left alone keeps the precision that the API gave it.
             changes = {name: settings[name] for name in settings if name in self.changed_settings}
-            return editing.edit(self.campaign.pk, author=author, **changes, **self.wording())
+            return editing.edit(
+                self.campaign.pk, author=author, **changes, **self.template_version()
+            )
         except Refusal as refusal:
             self._show(refusal)
             return None
@@ -203,7 +205,10 @@ def _facts(campaign: Campaign) -> versions.Facts:
     return {
         "The campaign": "begun to send" if campaign.launched_at else stage,
         "Conditions": conditions.describe_all(campaign.conditions),
-        "Templates": {each.variant: wordings.as_templates(each) for each in campaign.wordings},
+        "Templates": {
+            each.variant: template_versions.as_templates(each)
+            for each in campaign.template_versions
+        },
         "Weight of": {str(variant): variant.weight for variant in campaign.variant_list},
         "Number of user ids": campaign.member_count or None,
     }
@@ -219,7 +224,7 @@ def _initial(campaign: Campaign | None) -> dict[str, Any]:
         "name": campaign.name,
         "channel": campaign.channel,
         "type": campaign.type.key,
-        "templates": wordings.as_templates(campaign.wording),
+        "templates": template_versions.as_templates(campaign.template_version),
         "holdout_percent": campaign.holdout_percent,
         "source": campaign.source,
         "conditions": conditions_field.as_rows(campaign.conditions),

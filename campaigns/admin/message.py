@@ -6,11 +6,11 @@ from django.utils.safestring import SafeString
 
 from campaigns.checking import previews
 from campaigns.models import Campaign
-from campaigns.sending import past_wordings
+from campaigns.sending import past_versions
 from notifier.admin import display
 from notifier.admin import previews as frames
 from notifier.errors import Refusal
-from notifier.models import Wording
+from notifier.models import TemplateVersion
 from notifier.people.contacts import Contact
 
 _MOST_PAST = 10
@@ -25,25 +25,27 @@ def card(campaign: Campaign, examples: list[list[Contact]], user_id: str) -> dic
             examples, locale = previews.as_example(campaign, user_id)
         except Refusal as refusal:
             shown["as_user_fault"] = refusal.detail
-    unsent = past_wordings.unsent(campaign, campaign.wordings)
+    unsent = past_versions.unsent(campaign, campaign.template_versions)
     remarks = _remarks(campaign, unsent)
     shown["was_reworded_after_end"] = bool(campaign.ended_at and unsent)
     shown["previews"] = [
         vars(preview) | {"html": _frame(preview), "remark": remark}
-        for wording, remark in remarks.items()
-        for preview in previews.of_wording(campaign, wording, examples, locale)
+        for template_version, remark in remarks.items()
+        for preview in previews.of_template_version(campaign, template_version, examples, locale)
     ]
     return shown
 
 
-def _remarks(campaign: Campaign, unsent: list[Wording]) -> dict[Wording, str]:
+def _remarks(campaign: Campaign, unsent: list[TemplateVersion]) -> dict[TemplateVersion, str]:
     """Return the template versions to show, the newest first, each with its remark."""
-    replaced = campaign.past_wordings.select_related("wording")[:_MOST_PAST]
-    past = {each.wording: f"In use until {display.when(each.replaced_at)}" for each in replaced}
+    replaced = campaign.past_template_versions.select_related("template_version")[:_MOST_PAST]
+    past = {
+        each.template_version: f"In use until {display.when(each.replaced_at)}" for each in replaced
+    }
     present = {
-        wording: "Nobody has had this" if wording in unsent else ""
-        for wording in campaign.wordings
-        if not (campaign.ended_at and past and wording in unsent)
+        template_version: "Nobody has had this" if template_version in unsent else ""
+        for template_version in campaign.template_versions
+        if not (campaign.ended_at and past and template_version in unsent)
     }
     return present | past
 

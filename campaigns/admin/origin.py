@@ -43,7 +43,7 @@ class Campaigns(origins.Origin):
         wave = next((w for w in waves if w.zones is None or zone in w.zones), None)
         if campaign.launched_at and (wave is None or wave.fanout_id):
             return None
-        if reason := audiences.why_not_selected(Selection.of(campaign), recipient):
+        if reason := audiences.why_not_selected(Selection.for_campaign(campaign), recipient):
             # Once there is a fan-out, it says the same.
             return None if campaign.launched_at else origins.AsOfNow(reason)
         if campaign.ended_at:

@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
-from campaigns.admin import shown
+from campaigns.admin import page_context
 from campaigns.models import UNDER_WAY, Campaign
 from campaigns.sending import progress
 from notifier.admin import display, front_page
@@ -29,9 +29,9 @@ def latest_campaigns(request: HttpRequest) -> dict[str, Any]:
     rows = [
         {
             "link": display.link(campaign),
-            "badge": shown.state_badge(campaign),
+            "badge": page_context.state_badge(campaign),
             "channel": campaign.get_channel_display(),
-            "sent": shown.sent_so_far(campaign, counts[campaign.pk]),
+            "sent": page_context.sent_so_far(campaign, counts[campaign.pk]),
             "buttons": pages.render_buttons(request, campaign, "pause", "resume", "approve"),
         }
         for campaign in campaigns

@@ -6,7 +6,7 @@ from typing import Any
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from campaigns.admin import forms, pitfalls, shown
+from campaigns.admin import forms, page_context, plan_warnings
 from campaigns.checking import estimates, guards, previews
 from campaigns.managing import editing
 from campaigns.models import Campaign, PauseReason, Source, State
@@ -22,11 +22,11 @@ def start(campaign: Campaign) -> Question:
     if campaign.state != State.DRAFT:
         raise Conflict("wrong_state", f"This campaign is already {campaign.state}.")
     people = guards.check_start(campaign)
-    warnings = previews.warnings(campaign) + pitfalls.of_timing(campaign, people)
-    warnings += blind_spots.of(campaign)
+    warnings = previews.warnings(campaign) + plan_warnings.of_timing(campaign, people)
+    warnings += blind_spots.result_warnings(campaign)
     if campaign.first_wave and campaign.first_wave >= estimates.size(people) > 0:
         warnings.append("Its first wave takes in everyone, so nothing will wait for approval.")
-    tallies = shown.condition_tallies(editing.audience_of(campaign))
+    tallies = page_context.condition_tallies(editing.audience_of(campaign))
     return _about(campaign, people, warnings, tallies)
 
 
@@ -36,13 +36,13 @@ def approve(campaign: Campaign) -> Question:
     people = remaining.sample(campaign)
     number = f"{'' if people.exact else '≈'}{estimates.size(people):,}"
     lead = f"It will go to the remaining {number} people."
-    if results := tables.of(campaign):
+    if results := tables.for_campaign(campaign):
         lead += f" {results.summary}"
-    return _about(campaign, people, pitfalls.of_timing(campaign, people), {"lead": lead})
+    return _about(campaign, people, plan_warnings.of_timing(campaign, people), {"lead": lead})
 
 
 def retry(campaign: Campaign) -> Question:
-    if not (people := retrying.worth_it(campaign)):
+    if not (people := retrying.retryable_count(campaign)):
         raise Conflict("wrong_state", "Nobody is left to try again for.")
     text = (
         f"It will be tried again for {people:,} people, with its present wording. "
@@ -59,7 +59,7 @@ def after_edit(campaign: Campaign, changed: frozenset[str]) -> list[str]:
     if "audience" in changed:
         warnings.append(f"It will now go to {_headcount(campaign, people)} people.")
     if changed & {"audience", "send_at", "local_time", "expires_at", "rate", "window_seconds"}:
-        warnings += pitfalls.of_timing(campaign, people)
+        warnings += plan_warnings.of_timing(campaign, people)
     if changed & {"send_at", "local_time"} and not (campaign.send_at or campaign.local_time):
         when = "it is resumed" if campaign.state == State.PAUSED else "you save"
         warnings.append(f"It has been started, so it goes out at once when {when}.")
@@ -69,14 +69,18 @@ def after_edit(campaign: Campaign, changed: frozenset[str]) -> list[str]:
 def _about(
     campaign: Campaign, people: Sample, warnings: list[str], more: dict[str, Any]
 ) -> Question:
-    context = shown.plan(campaign) | shown.estimate(estimates.of(campaign, people)) | more
-    context |= {"warnings": warnings, "stalls": shown.stalls_of(campaign)}
+    context = (
+        page_context.plan(campaign)
+        | page_context.estimate(estimates.for_campaign(campaign, people))
+        | more
+    )
+    context |= {"warnings": warnings, "stalls": page_context.stalls_of(campaign)}
     facts = {"People": _headcount(campaign, people), "Warnings": warnings} | _content(campaign)
     return Question(SafeString(render_to_string("admin/campaigns/start.html", context)), facts)
 
 
 def _content(campaign: Campaign) -> dict[str, Any]:
-    return {"To": shown.audience(campaign), **forms.settings_of(campaign)}
+    return {"To": page_context.audience(campaign), **forms.settings_of(campaign)}
 
 
 def _headcount(campaign: Campaign, people: Sample) -> str:

@@ -6,7 +6,7 @@ from campaigns.models import Campaign
 from campaigns.results import tables
 from campaigns.results.sentences import percent
 from campaigns.results.statistics import Estimate
-from campaigns.results.tables import Row, Table
+from campaigns.results.tables import GroupResult, Table
 
 _HOLDOUT = "Holdout"
 
@@ -29,7 +29,7 @@ class Bar(NamedTuple):
 
 
 def shown(campaign: Campaign) -> dict[str, Any] | None:
-    results = tables.of(campaign) if campaign.launched_at else None
+    results = tables.for_campaign(campaign) if campaign.launched_at else None
     if results is None:
         return None
     compared = results.first_wave or Table(results.variants, results.holdout)
@@ -64,11 +64,11 @@ def _lines(campaign: Campaign, table: Table, measures: list[str]) -> list[dict[s
     ]
 
 
-def _label(table: Table, row: Row) -> str:
+def _label(table: Table, row: GroupResult) -> str:
     return _HOLDOUT if row is table.holdout else row.name or "The message"
 
 
-def _rate(row: Row, measure: str) -> Cell | None:
+def _rate(row: GroupResult, measure: str) -> Cell | None:
     if not (rate := row.rates.get(measure)):
         return None
     interval = f"{percent(rate.low)} to {percent(rate.high)}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django import forms
 
-from campaigns.admin import shown
+from campaigns.admin import page_context
 from campaigns.admin.audience_form import split_ids
 from campaigns.checking import estimates, previews
 from campaigns.models import Campaign
@@ -46,12 +46,12 @@ def outcome(campaign: Campaign, user_ids: Sequence[str]) -> str:
     for tester in Recipient.objects.filter(user_id__in=user_ids).order_by("user_id"):
         alone = Sample([tester.pk], 1, exact=True)
         obstacles = estimates.reach(alone, campaign.type, Channel(campaign.channel)).unreachable
-        missed += [reason for reason, _ in shown.reasons(obstacles)]
+        missed += [reason for reason, _ in page_context.reasons(obstacles)]
     # This is recorded and outlives an erasure, so it names nobody.
     reasons = "; ".join(dict.fromkeys(missed))
     if len(missed) == len(user_ids):
         return Caveat(f"Nobody will get the test: {reasons}.")
     notes = [f"{len(missed)} of the {len(user_ids)} will not get it: {reasons}."] if missed else []
-    if stalls := shown.stalls_of(campaign):
+    if stalls := page_context.stalls_of(campaign):
         return Caveat(" ".join(["The test is waiting.", *stalls, *notes]))
     return Caveat(f"The test is on its way. {notes[0]}") if notes else "The test is on its way."

@@ -11,7 +11,7 @@ from campaigns.managing import variants
 from campaigns.models import Campaign
 from notifier.admin.template_editor import TemplatesField
 from notifier.deliveries.groups import MAX_VARIANTS
-from notifier.wording import wordings
+from notifier.templating import template_versions
 
 # Each variant's inputs have names that start so. Without variants, the first is the one editor.
 _PREFIXES = [f"templates{place or ''}" for place in range(MAX_VARIANTS)]
@@ -75,14 +75,14 @@ class VariantForm(forms.Form):
     def is_valid(self) -> bool:
         return super().is_valid() and not self.was_rearranged
 
-    def wording(self) -> dict[str, Any]:
+    def template_version(self) -> dict[str, Any]:
         """Return `templates` or `variants`, as `editing` takes them."""
         given = ([self.cleaned_data[name] for name in _names(prefix)] for prefix in self._prefixes)
         drafts = [variants.Draft(name, weight, templates) for templates, name, weight in given]
         return {"variants": drafts} if drafts else {"templates": self.cleaned_data["templates"]}
 
 
-def _editor(templates: wordings.Templates | None = None) -> TemplatesField:
+def _editor(templates: template_versions.Templates | None = None) -> TemplatesField:
     return TemplatesField(
         label="",
         initial=templates,

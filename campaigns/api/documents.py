@@ -56,7 +56,7 @@ class CampaignAction(fields.Document):
 
 
 class StoredVariant(fields.Document):
-    name = fields.Text(source="wording.variant")
+    name = fields.Text(source="template_version.variant")
     weight = fields.Number()
     templates = Templates()
 
@@ -125,15 +125,15 @@ class CampaignTestSent(fields.Document):
 
 
 def summary(campaign: Campaign, *, in_list: bool = False) -> dict[str, Any]:
-    people = (in_list and progress.settled(campaign)) or progress.counts(campaign)
-    return CampaignSummary.of(campaign, counts=people)
+    people = (in_list and progress.stored_totals(campaign)) or progress.counts(campaign)
+    return CampaignSummary.serialize(campaign, counts=people)
 
 
 def full(campaign: Campaign, **more: Any) -> dict[str, Any]:
-    return CampaignDocument.of(
+    return CampaignDocument.serialize(
         campaign,
         counts=progress.counts(campaign),
-        results=tables.of(campaign),
+        results=tables.for_campaign(campaign),
         audience=_audience(campaign),
         waves=progress.of_waves(campaign),
         actions=campaign.actions.all()[:_MOST_ACTIONS],

@@ -29,7 +29,7 @@ class _TypePauseEndpoint(Endpoint):
         if type.priority != Priority.BULK and Scope.TYPES not in self.key.scopes:
             raise Forbidden("missing_scope", "Without the `types` scope, only bulk types.")
         stopping.set_type_paused(type, paused, author=self.author)
-        return Response(TypePause.of(key=key, paused=paused))
+        return Response(TypePause.serialize(key=key, paused=paused))
 
 
 class PauseTypeView(_TypePauseEndpoint):

@@ -22,7 +22,11 @@ from notifier.validation import fields
 
 
 def _find(campaign_id: str) -> Campaign:
-    if found := Campaign.with_public_ids([campaign_id]).select_related("type", "wording").first():
+    if (
+        found := Campaign.with_public_ids([campaign_id])
+        .select_related("type", "template_version")
+        .first()
+    ):
         return found
     raise NotFound("unknown_campaign", "No campaign has this id.", field="campaignId")
 
@@ -123,14 +127,14 @@ class PreviewView(_CampaignEndpoint):
     def post(self, request: Request, campaign_id: str) -> Response:
         """Each locale as a real recipient will get it, and the estimated reach, cost and finish."""
         campaign, asked = _find(campaign_id), self.read(requests.CampaignPreview)
-        estimate = estimates.of(campaign)
+        estimate = estimates.for_campaign(campaign)
         if asked.get("user_id"):
             shown = previews.of_user(campaign, asked["user_id"], asked.get("locale"))
         else:
             shown = previews.of_audience(campaign, estimate.reach.examples, asked.get("locale"))
-        warnings = previews.warnings(campaign) + blind_spots.of(campaign)
+        warnings = previews.warnings(campaign) + blind_spots.result_warnings(campaign)
         found = {"previews": shown, "estimate": estimate, "warnings": warnings}
-        return Response(documents.CampaignPreviews.of(found))
+        return Response(documents.CampaignPreviews.serialize(found))
 
 
 class TestView(_CampaignEndpoint):
@@ -139,7 +143,7 @@ class TestView(_CampaignEndpoint):
         """Send it to a few users now. They are not counted, and still get the real one."""
         campaign, asked = _find(campaign_id), self.read(requests.CampaignTest)
         ids = previews.send_test(campaign, author=self.author, **asked)
-        return Response(documents.CampaignTestSent.of(notificationIds=ids), status=202)
+        return Response(documents.CampaignTestSent.serialize(notificationIds=ids), status=202)
 
 
 class DeliveriesView(_CampaignEndpoint):

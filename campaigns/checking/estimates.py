@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 from django.utils import timezone
 
 from campaigns.models import Campaign, Source
-from campaigns.targeting import entrants, local_times, row_facts
+from campaigns.targeting import entrants, local_times, row_variables
 from campaigns.targeting.selection import Sample, Selection
 from notifier import accounts, channels
 from notifier.channels.content import Content
 from notifier.codes import Channel, Reason
-from notifier.models import Notification, NotificationType, Wording
+from notifier.models import Notification, NotificationType, TemplateVersion
 from notifier.notifications.compose import Composer
 from notifier.people import preferences
 from notifier.people.contacts import Contact
 from notifier.people.contacts import load as load_contacts
-from notifier.wording.rendering import TemplateFault
+from notifier.templating.rendering import TemplateFault
 
 SAMPLE_SIZE = 2000
 # No provider limits the inbox. A small machine writes at least this many.
@@ -57,7 +57,7 @@ def sample(campaign: Campaign) -> Sample:
     elif campaign.match_key:
         match = entrants.find(campaign.match_key)
         members = match.size if match else 0
-    return Selection.of(campaign).sample(members)
+    return Selection.for_campaign(campaign).sample(members)
 
 
 def size(found: Sample) -> int:
@@ -97,15 +97,15 @@ def _obstacle(type: NotificationType, contacts: list[Contact]) -> Reason:
     return Reason.NONE
 
 
-def of(campaign: Campaign, taken: Sample | None = None) -> Estimate:
+def for_campaign(campaign: Campaign, taken: Sample | None = None) -> Estimate:
     found = reach(taken or sample(campaign), campaign.type, Channel(campaign.channel))
     sent_to = found.reachable * (1 - (campaign.holdout_percent or 0) / 100)
     weight = sent_to / max(1, len(found.examples))
     messages = round(sum(map(len, found.examples)) * weight)
     segments = None
-    if channels.of(campaign.channel).count_segments:
+    if channels.spec_for(campaign.channel).count_segments:
         segments = round(_segments(campaign, found.examples) * weight)
-    if not (allowed := allowance(campaign)):
+    if not (allowed := account_rate(campaign)):
         return Estimate(found, messages, segments, None, None)
     seconds = max(
         (segments or messages) / allowed,
@@ -128,39 +128,47 @@ def carriers(campaign: Campaign) -> list[accounts.LiveAccount]:
     ]
 
 
-def allowance(campaign: Campaign) -> float:
+def account_rate(campaign: Campaign) -> float:
     """Return the messages or SMS segments a second that its accounts' rates allow."""
-    if channels.of(campaign.channel).is_stored:
+    if channels.spec_for(campaign.channel).is_stored:
         return _ITEMS_PER_SECOND
     return sum(account.rate for account in carriers(campaign) if not account.disabled)
 
 
-def composer(campaign: Campaign, wording: Wording) -> Composer:
+def composer(campaign: Campaign, template_version: TemplateVersion) -> Composer:
     """Return the composer that workers will render the campaign with."""
     notification = Notification(
-        type=campaign.type, wording=wording, data={}, fact_names=row_facts.names(campaign)
+        type=campaign.type,
+        template_version=template_version,
+        data={},
+        variable_names=row_variables.names(campaign),
     )
     return Composer(notification, Channel(campaign.channel))
 
 
 def render(
-    composer: Composer, person: Contact, locale: str | None = None, facts: tuple[Any, ...] = ()
+    composer: Composer, person: Contact, locale: str | None = None, variables: tuple[Any, ...] = ()
 ) -> Content:
     reader = person if locale is None else person._replace(locale=locale)
-    return composer.compose(reader, facts, False)[1]
+    return composer.compose(reader, variables, False)[1]
 
 
 def _segments(campaign: Campaign, examples: list[list[Contact]]) -> float:
     """Return the SMS segments for all the examples, as an average over the variants."""
-    totals = [_segments_in(campaign, wording, examples) for wording in campaign.wordings]
+    totals = [
+        _segments_in(campaign, template_version, examples)
+        for template_version in campaign.template_versions
+    ]
     return fmean(totals, [variant.weight for variant in campaign.variant_list] or None)
 
 
-def _segments_in(campaign: Campaign, wording: Wording, examples: list[list[Contact]]) -> int:
-    total, renderer = 0, composer(campaign, wording)
-    facts = row_facts.for_trial(campaign, [contacts[0].recipient for contacts in examples])
+def _segments_in(
+    campaign: Campaign, template_version: TemplateVersion, examples: list[list[Contact]]
+) -> int:
+    total, renderer = 0, composer(campaign, template_version)
+    variables = row_variables.for_trial(campaign, [contacts[0].recipient for contacts in examples])
     for person, *_ in examples:
         with suppress(TemplateFault):
-            content = render(renderer, person, facts=facts[person.recipient])
-            total += channels.of(campaign.channel).segments(content) or 0
+            content = render(renderer, person, variables=variables[person.recipient])
+            total += channels.spec_for(campaign.channel).segments(content) or 0
     return total

@@ -13,7 +13,7 @@ from notifier.codes import Channel, Reason
 from notifier.errors import Invalid, Refusal
 from notifier.fanout.counts import Counts
 from notifier.notifications.plans import MAX_DAYS_AHEAD
-from notifier.wording import notification_types
+from notifier.templating import notification_types
 
 # Fewer failures than this say nothing about the send as a whole.
 FEWEST_FAILURES = 50
@@ -91,4 +91,4 @@ def _failures(campaign: Campaign, counts: Counts) -> int:
 
 def _expected(campaign: Campaign) -> list[Reason]:
     # Uninstalled apps are normal. Dead mailboxes are not: they cost a sender its reputation.
-    return [Reason.DEAD_ADDRESS] if channels.of(campaign.channel).has_devices else []
+    return [Reason.DEAD_ADDRESS] if channels.spec_for(campaign.channel).has_devices else []

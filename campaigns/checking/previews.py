@@ -10,19 +10,19 @@ from django.db import transaction
 
 from campaigns.checking import estimates
 from campaigns.models import Action, Campaign
-from campaigns.targeting import row_facts
+from campaigns.targeting import row_variables
 from notifier import channels
 from notifier.channels.content import Content
 from notifier.codes import Channel
 from notifier.errors import Refusal
-from notifier.models import Recipient, Wording
+from notifier.models import Recipient, TemplateVersion
 from notifier.notifications import intake
 from notifier.people import recipients
 from notifier.people.contacts import NOBODY, Contact
 from notifier.people.contacts import load as load_contacts
-from notifier.wording import merge_tags, wordings
-from notifier.wording.locales import DEFAULT_LOCALE
-from notifier.wording.rendering import TemplateFault
+from notifier.templating import merge_tags, template_versions
+from notifier.templating.locales import DEFAULT_LOCALE
+from notifier.templating.rendering import TemplateFault
 
 MAX_TESTERS = 20
 
@@ -42,18 +42,18 @@ class Preview:
 
     @property
     def segments(self) -> int | None:
-        return channels.of(self.channel).segments(self.content) if self.content else None
+        return channels.spec_for(self.channel).segments(self.content) if self.content else None
 
     @property
     def parts(self) -> dict[str, Any] | None:
-        return channels.of(self.channel).parts_of(self.content) if self.content else None
+        return channels.spec_for(self.channel).parts_of(self.content) if self.content else None
 
 
 def warnings(campaign: Campaign) -> list[str]:
     return [
-        f"In “{wording.variant}”: {warning}" if wording.variant else warning
-        for wording in campaign.wordings
-        for warning in merge_tags.warnings(wordings.as_templates(wording))
+        f"In “{template_version.variant}”: {warning}" if template_version.variant else warning
+        for template_version in campaign.template_versions
+        for warning in merge_tags.warnings(template_versions.as_templates(template_version))
     ]
 
 
@@ -63,8 +63,8 @@ def of_audience(
     """Preview each variant and locale, as someone who will get that locale if there is anyone."""
     return [
         preview
-        for wording in campaign.wordings
-        for preview in of_wording(campaign, wording, examples, locale)
+        for template_version in campaign.template_versions
+        for preview in of_template_version(campaign, template_version, examples, locale)
     ]
 
 
@@ -82,31 +82,43 @@ def as_example(
     return [[person]], locale or person.locale or DEFAULT_LOCALE
 
 
-def of_wording(
-    campaign: Campaign, wording: Wording, examples: list[list[Contact]], locale: str | None = None
+def of_template_version(
+    campaign: Campaign,
+    template_version: TemplateVersion,
+    examples: list[list[Contact]],
+    locale: str | None = None,
 ) -> list[Preview]:
-    written = wordings.on_channel(wording.pk, campaign.channel)
+    written = template_versions.on_channel(template_version.pk, campaign.channel)
 
     def nearest(locale: str) -> str:
-        template = wordings.nearest(written, locale)
+        template = template_versions.nearest(written, locale)
         return template.locale if template else DEFAULT_LOCALE
 
     by_locale = {contacts[0].locale: contacts[0] for contacts in reversed(examples)}
     readers = {nearest(own): person for own, person in by_locale.items()}
     anyone = examples[0][0] if examples else NOBODY
     wanted = [nearest(locale)] if locale else list(written)
-    return _render(campaign, wording, {locale: readers.get(locale, anyone) for locale in wanted})
+    return _render(
+        campaign, template_version, {locale: readers.get(locale, anyone) for locale in wanted}
+    )
 
 
-def _render(campaign: Campaign, wording: Wording, readers: dict[str, Contact]) -> list[Preview]:
+def _render(
+    campaign: Campaign, template_version: TemplateVersion, readers: dict[str, Contact]
+) -> list[Preview]:
     keys = [person.recipient for person in readers.values()]
     user_ids = dict(Recipient.objects.filter(pk__in=keys).values_list("pk", "user_id"))
-    composer, facts = estimates.composer(campaign, wording), row_facts.for_trial(campaign, keys)
+    composer, variables = (
+        estimates.composer(campaign, template_version),
+        row_variables.for_trial(campaign, keys),
+    )
     previews = []
     for locale, person in readers.items():
-        preview = Preview(campaign.channel, locale, user_ids.get(person.recipient), wording.variant)
+        preview = Preview(
+            campaign.channel, locale, user_ids.get(person.recipient), template_version.variant
+        )
         try:
-            content = estimates.render(composer, person, locale, facts[person.recipient])
+            content = estimates.render(composer, person, locale, variables[person.recipient])
         except TemplateFault as fault:
             previews.append(replace(preview, fault=fault))
         else:
@@ -116,16 +128,16 @@ def _render(campaign: Campaign, wording: Wording, readers: dict[str, Contact]) -
 
 def check(campaign: Campaign, examples: list[list[Contact]]) -> None:
     """Refuse templates that fail, in any variant, for anyone in a sample of the audience."""
-    facts = row_facts.for_trial(campaign, [contacts[0].recipient for contacts in examples])
-    for wording in campaign.wordings:
-        composer = estimates.composer(campaign, wording)
+    variables = row_variables.for_trial(campaign, [contacts[0].recipient for contacts in examples])
+    for template_version in campaign.template_versions:
+        composer = estimates.composer(campaign, template_version)
         deadline = time.thread_time() + _CHECK_SECONDS
         for person, *_ in examples:
             try:
-                estimates.render(composer, person, facts=facts[person.recipient])
+                estimates.render(composer, person, variables=variables[person.recipient])
             except TemplateFault:
                 locale = person.locale or DEFAULT_LOCALE
-                [preview] = of_wording(campaign, wording, [[person]], locale)
+                [preview] = of_template_version(campaign, template_version, [[person]], locale)
                 raise _refusal(campaign, preview) from None
             if time.thread_time() > deadline:
                 break
@@ -150,7 +162,7 @@ def _refusal(campaign: Campaign, preview: Preview) -> Refusal:
         )
     path = ["templates", preview.locale, Channel(campaign.channel).code, fault.part]
     if preview.variant:
-        place = campaign.wordings.index(campaign.wording_named(preview.variant))
+        place = campaign.template_versions.index(campaign.template_version_named(preview.variant))
         path = [f"variants[{place}]", *path]
     return Refusal("template_error", detail, field=".".join(filter(None, path)))
 
@@ -175,7 +187,7 @@ def send_test(
     variant: str | None = None,
 ) -> list[str]:
     """Send each variant, or one, as single notifications, which its counts leave out."""
-    wanted = [campaign.wording_named(variant)] if variant else campaign.wordings
+    wanted = [campaign.template_version_named(variant)] if variant else campaign.template_versions
     testers = {tester.user_id: tester for tester in Recipient.objects.filter(user_id__in=user_ids)}
     for user_id in user_ids:
         if user_id not in testers:
@@ -183,18 +195,18 @@ def send_test(
         for preview in of_user(campaign, user_id, locale):
             if preview.fault and (not variant or preview.variant == variant):
                 raise _refusal(campaign, preview)
-    names = row_facts.names(campaign)
-    facts = row_facts.for_trial(campaign, [tester.pk for tester in testers.values()])
+    names = row_variables.names(campaign)
+    variables = row_variables.for_trial(campaign, [tester.pk for tester in testers.values()])
     ids = []
-    for wording in wanted:
+    for template_version in wanted:
         ids += intake.accept_test(
             campaign.type,
-            wording,
+            template_version,
             Channel(campaign.channel),
             [testers[user_id] for user_id in user_ids],
             origin={"testOfCampaignId": campaign.public_id},
             locale=locale or "",
-            data={key: dict(zip(names, own, strict=True)) for key, own in facts.items()},
+            data={key: dict(zip(names, own, strict=True)) for key, own in variables.items()},
         )
     whom = "1 person" if len(testers) == 1 else f"{len(testers)} people"
     campaign.note(Action.Kind.TESTED, author, f"To {whom}.")

@@ -82,7 +82,7 @@ class ListView(Endpoint):
     @extend_schema(responses=UserList)
     def get(self, request: Request, list_id: str) -> Response:
         """A list's size."""
-        return Response(UserList.of(membership.get(list_id)))
+        return Response(UserList.serialize(membership.get(list_id)))
 
     @extend_schema(
         request={"application/json": ListMembers, **imports.FILE_SCHEMAS},
@@ -96,7 +96,7 @@ class ListView(Endpoint):
         except membership.NoMembers as error:
             raise Refusal(error.code, f"{error.detail} {refusals.in_words()}") from None
         return Response(
-            ListReport.of(
+            ListReport.serialize(
                 membership.get(list_id),
                 size=report.members,
                 duplicates=report.duplicates,
@@ -139,17 +139,19 @@ class MembersView(Endpoint):
         add, remove = _entries(given["add"], refuse_add), _entries(given["remove"], refuse_remove)
         changed = changing.change(list_id, add, remove, refuse_add, refuse_remove)
         return Response(
-            ChangeReport.of(membership.get(list_id), **changed._asdict(), **refusals.report())
+            ChangeReport.serialize(
+                membership.get(list_id), **changed._asdict(), **refusals.report()
+            )
         )
 
 
-def _entries(items: list[Any], refuse: Refuse) -> list[reading.Entry]:
+def _entries(items: list[Any], refuse: Refuse) -> list[reading.ListRow]:
     rows = []
     for number, item in enumerate(items, 1):
         try:
             check_storable(item)
         except Invalid as error:
-            refuse(Refused.of(number, error.field or "userId", error.detail))
+            refuse(Refused.build(number, error.field or "userId", error.detail))
             continue
         row = item if isinstance(item, dict) else {"userId": item}
         row = {name: cell for name, cell in row.items() if cell not in (None, "")}

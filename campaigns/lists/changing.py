@@ -7,7 +7,7 @@ from django.db import transaction
 
 from campaigns.lists import membership
 from campaigns.lists.membership import SQL
-from campaigns.lists.reading import Entry, Reader
+from campaigns.lists.reading import ListRow, Reader
 from notifier.errors import Invalid
 from notifier.imports.files.rows import Refuse
 
@@ -19,7 +19,11 @@ class Changed(NamedTuple):
 
 
 def change(
-    key: str, add: list[Entry], remove: Iterable[Entry], refuse_add: Refuse, refuse_remove: Refuse
+    key: str,
+    add: list[ListRow],
+    remove: Iterable[ListRow],
+    refuse_add: Refuse,
+    refuse_remove: Refuse,
 ) -> Changed:
     leaving, _ = Reader(refuse_remove).people([entry._replace(others=None) for entry in remove])
     with transaction.atomic():

@@ -57,7 +57,7 @@ def lock(key: str) -> RecipientList:
 
 def replace(
     key: str,
-    entries: Iterable[reading.Entry],
+    entries: Iterable[reading.ListRow],
     refuse: Refuse,
     *,
     may_be_empty: bool = False,

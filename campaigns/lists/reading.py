@@ -24,7 +24,7 @@ MAX_ROW_BYTES = 2000
 MAX_COLUMNS = 100
 
 
-class Entry(NamedTuple):
+class ListRow(NamedTuple):
     number: int
     # A user id or a mailbox, as `field` says.
     name: str
@@ -34,19 +34,19 @@ class Entry(NamedTuple):
 
 def read(
     rows: Iterable[Row], refuse: Refuse, clean: Callable[[object], str] = cells.identifier
-) -> Iterator[Entry]:
+) -> Iterator[ListRow]:
     for number, row in rows:
         field = "userId" if "userId" in row else "email"
         given = row.pop(field)
         try:
             name = clean(given) if field == "userId" else cells.email(given)
         except ValueError as error:
-            refuse(Refused.of(number, field, str(error), given))
+            refuse(Refused.build(number, field, str(error), given))
         else:
-            yield Entry(number, name, field, row)
+            yield ListRow(number, name, field, row)
 
 
-def owners(entries: list[Entry]) -> list[list[int]]:
+def owners(entries: list[ListRow]) -> list[list[int]]:
     """Return the recipients whom each row names. A mailbox names everyone who has it now."""
     user_ids = [entry.name for entry in entries if entry.field == "userId"]
     by_id = iter(ids.find(user_ids) if user_ids else ())
@@ -81,7 +81,7 @@ class Reader:
         self.unknown = 0
         self.shared_mailboxes = 0
 
-    def people(self, batch: list[Entry]) -> tuple[list[int], dict[int, str]]:
+    def people(self, batch: list[ListRow]) -> tuple[list[int], dict[int, str]]:
         """Return a batch's recipient ids, and the other cells of those who have any.
 
         A later row wins.
@@ -99,7 +99,7 @@ class Reader:
                 rows.update(dict.fromkeys(found, self._as_json(entry, entry.others)))
         return recipients, rows
 
-    def _as_json(self, entry: Entry, others: dict[str, Any]) -> str:
+    def _as_json(self, entry: ListRow, others: dict[str, Any]) -> str:
         """Encode a row's other cells, or return "" if they are refused.
 
         The person stays, since the list may be one to leave out.

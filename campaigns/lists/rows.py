@@ -17,7 +17,7 @@ VARIABLE = "row"
 _NUMBER_OR_TIME = re.compile(r"[-+]?[0-9][-+0-9.,:/ TZ]*")
 
 
-class Row(dict[str, Any]):
+class Cells(dict[str, Any]):
     """A member's cells. It is hashable, so that people with equal rows share one rendering."""
 
     def __init__(self, cells: str | None = None) -> None:
@@ -32,25 +32,25 @@ class Row(dict[str, Any]):
         return dict, (dict(self),)
 
 
-def of(list_id: int, recipients: Sequence[int]) -> dict[int, Row]:
+def load(list_id: int, recipients: Sequence[int]) -> dict[int, Cells]:
     """Return the rows of those who are on the list."""
     found = SQL.rows("of_members", list=list_id, recipients=list(recipients))
-    return {recipient: Row(cells) for recipient, cells in found}
+    return {recipient: Cells(cells) for recipient, cells in found}
 
 
-def stand_in(saved: RecipientList) -> Row:
+def stand_in(saved: RecipientList) -> Cells:
     """Return a row for a tester who is not on the list.
 
     It has a real row's shape, and nobody's data.
     """
-    model = Row(next(iter(SQL.column("first", list=saved.pk)), None))
+    model = Cells(next(iter(SQL.column("first", list=saved.pk)), None))
     made_up = {name: _made_up(name, model.get(name, "")) for name in saved.columns}
-    return Row(orjson.dumps(made_up).decode())
+    return Cells(orjson.dumps(made_up).decode())
 
 
-def by_list(recipient: Recipient) -> dict[str, Row]:
+def by_list(recipient: Recipient) -> dict[str, Cells]:
     theirs = ListMember.objects.filter(recipient=recipient, cells__isnull=False)
-    return {key: Row(cells) for key, cells in theirs.values_list("list__key", "cells")}
+    return {key: Cells(cells) for key, cells in theirs.values_list("list__key", "cells")}
 
 
 def _made_up(name: str, value: Any) -> Any:

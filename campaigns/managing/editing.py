@@ -13,8 +13,8 @@ from django.db.models.functions import Coalesce
 from campaigns.checking import estimates, guards, previews
 from campaigns.managing import lifecycle, variants
 from campaigns.models import Action, Campaign, Exclusion, RecipientList, Source, State
-from campaigns.sending import pacing, past_wordings, splitting, waves
-from campaigns.targeting import entrants, row_facts
+from campaigns.sending import pacing, past_versions, splitting, waves
+from campaigns.targeting import entrants, row_variables
 from campaigns.targeting.conditions import Condition
 from campaigns.targeting.selection import Sample, Selection
 from notifier.codes import Priority
@@ -22,7 +22,7 @@ from notifier.errors import Conflict, Invalid, Refusal
 from notifier.fanout import control
 from notifier.models import NotificationType, Recipient
 from notifier.sql import Statements
-from notifier.wording import notification_types, wordings
+from notifier.templating import notification_types, template_versions
 
 SQL = Statements(__file__)
 
@@ -134,10 +134,10 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
         detail = f"This can no longer change: the campaign is {campaign.state}"
         detail += " in mid send." if campaign.state == State.PAUSED else "."
         raise Conflict("too_late", detail, field=NAMES[name])
-    wordings_before = campaign.wordings
+    template_versions_before = campaign.template_versions
     unknown = _apply(campaign, changes, author)
     if campaign.launched_at:
-        past_wordings.keep(campaign, wordings_before)
+        past_versions.keep(campaign, template_versions_before)
         _follow_in_mid_send(campaign, changes)
     elif campaign.state in (State.SCHEDULED, State.PAUSED):
         waves.plan(campaign, guards.check_start(campaign))
@@ -147,10 +147,10 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
     return Saved(campaign, unknown, frozenset(changes))
 
 
-def wordings_in_use() -> list[tuple[str, int]]:
+def template_versions_in_use() -> list[tuple[str, int]]:
     """Return unfinished campaigns' template versions, which a layout's change must not break."""
     to_come = Campaign.objects.exclude(state__in=[State.FINISHED, State.CANCELLED])
-    in_use = to_come.values_list("name", Coalesce("variants__wording", "wording"))
+    in_use = to_come.values_list("name", Coalesce("variants__template_version", "template_version"))
     return [(f"campaign {name}", pk) for name, pk in in_use]
 
 
@@ -162,7 +162,10 @@ def _hold_people(audience: Audience | None) -> None:
 
 def _differs(campaign: Campaign, name: str, value: Any) -> bool:
     if name == "templates":
-        return bool(campaign.variant_list or value != wordings.as_templates(campaign.wording))
+        return bool(
+            campaign.variant_list
+            or value != template_versions.as_templates(campaign.template_version)
+        )
     if name == "variants":
         return list(value or ()) != variants.drafts_of(campaign)
     if name == "audience":
@@ -209,7 +212,7 @@ def _apply(campaign: Campaign, changes: dict[str, Any], author: str) -> list[str
     if changes.keys() & {"templates", "variants"}:
         variants.write(campaign, changes.get("templates"), changes.get("variants") or (), author)
     elif "channel" in changes:
-        templates = wordings.as_templates(campaign.wording)
+        templates = template_versions.as_templates(campaign.template_version)
         variants.write(campaign, templates, variants.drafts_of(campaign), author)
     if changes.keys() & {"send_at", "local_time", "expires_at"}:
         guards.check_times(campaign)
@@ -258,8 +261,8 @@ def _follow_in_mid_send(campaign: Campaign, changes: dict[str, Any]) -> None:
     if changes.keys() & {"templates", "variants"}:
         previews.check(campaign, estimates.reach_of(campaign).examples)
         # Names are never taken away: earlier deliveries are read by them.
-        facts = {"fact_names": names} if (names := row_facts.names(campaign)) else {}
-        control.revise(campaign.send_id, wording=campaign.wording, **facts)
+        variables = {"variable_names": names} if (names := row_variables.names(campaign)) else {}
+        control.revise(campaign.send_id, template_version=campaign.template_version, **variables)
         splitting.announce(campaign)
     if changes.keys() & {"rate", "window_seconds"}:
         pacing.repace(campaign, new_window="window_seconds" in changes)

@@ -86,7 +86,7 @@ def resume(
 
 
 def _choose(campaign: Campaign, variant: str, author: str) -> None:
-    campaign.wording_named(variant)
+    campaign.template_version_named(variant)
     if campaign.pause_reason != PauseReason.FIRST_WAVE:
         detail = "A variant can be chosen only while a first wave waits for approval."
         raise Conflict("wrong_state", detail, field="variant")
@@ -110,7 +110,7 @@ def retry_failed(campaign_id: int, *, author: str) -> Campaign:
     """Retry a campaign's failures. While it is paused, the retries wait for its resume."""
     campaign = lock(campaign_id)
     _refuse_if(campaign, "retried", State.DRAFT, State.SCHEDULED, State.CANCELLED)
-    if campaign.retry_after_chunk is not None or not (people := retrying.worth_it(campaign)):
+    if campaign.retry_after_chunk is not None or not (people := retrying.retryable_count(campaign)):
         return campaign
     if not campaign.notification or campaign.notification.expires_at <= timezone.now():
         raise Conflict("expired", "Its deadline has passed, so nothing more can go out.")

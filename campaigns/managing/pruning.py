@@ -32,18 +32,18 @@ def prune_campaigns() -> None:
     old = Campaign.objects.filter(holding_on, ended_at__lt=retention.horizon())
     without_deliveries = old.exclude(notification__day__in=partitions.days())
     for pk in without_deliveries.values_list("pk", flat=True).distinct()[:_CAMPAIGNS_A_ROUND]:
-        _let_go(pk)
+        _delete_working_data(pk)
 
 
 @transaction.atomic
-def _let_go(campaign_id: int) -> None:
+def _delete_working_data(campaign_id: int) -> None:
     """Delete a campaign's working data.
 
     Its name, templates, totals, results, chart and log stay.
     """
     campaign = Campaign.objects.select_for_update(no_key=True).get(pk=campaign_id)
     campaign.totals, notification = asdict(progress.counts(campaign)), campaign.notification
-    campaign.group_totals = group_counts.of(campaign.send_id) or campaign.group_totals
+    campaign.group_totals = group_counts.by_group(campaign.send_id) or campaign.group_totals
     campaign.members.all().delete()
     campaign.exclusions.all().delete()
     campaign.waves.all().delete()

@@ -10,7 +10,7 @@ from django.utils import timezone
 from campaigns.checking import guards
 from campaigns.managing import lifecycle
 from campaigns.models import UNDER_WAY, Action, Campaign, PauseReason, State, Wave
-from campaigns.sending import first_wave, pacing, progress, retrying, surveys, waves
+from campaigns.sending import first_wave, pacing, progress, retrying, waves, zone_counts
 
 logger = logging.getLogger(__name__)
 
@@ -46,8 +46,8 @@ def _advance(campaign_id: int) -> None:
     deadline = notification.expires_at if notification else campaign.expires_at
     expired = deadline is not None and deadline <= timezone.now()
     if not expired:
-        if surveys.is_needed(campaign):
-            surveys.ask_for(campaign)
+        if zone_counts.is_needed(campaign):
+            zone_counts.ask_for(campaign)
         if not campaign.waves.exists():
             return
         if campaign.state != State.PAUSED:

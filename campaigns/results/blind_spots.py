@@ -2,10 +2,10 @@
 
 from campaigns.models import Campaign
 from campaigns.results import tables
-from notifier.wording import wordings
+from notifier.templating import template_versions
 
 
-def of(campaign: Campaign) -> list[str]:
+def result_warnings(campaign: Campaign) -> list[str]:
     found = []
     if campaign.holdout_percent and not campaign.goal:
         found.append("It has a holdout but no goal, so the holdout will show nothing.")
@@ -19,6 +19,6 @@ def of(campaign: Campaign) -> list[str]:
 def _lacks_html(campaign: Campaign) -> bool:
     return any(
         not template.parts.get("html")
-        for wording in campaign.wordings
-        for template in wordings.on_channel(wording.pk, campaign.channel).values()
+        for template_version in campaign.template_versions
+        for template in template_versions.on_channel(template_version.pk, campaign.channel).values()
     )

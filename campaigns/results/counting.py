@@ -95,5 +95,5 @@ def _add_to_tallies(uncounted: Sequence[Uncounted]) -> None:
 
 
 def _joined(made: Sequence[Delivery]) -> _Joined | None:
-    in_group = (_Joined(d.claimed_at, g) for d in made if (g := groups.of(d)) is not None)
+    in_group = (_Joined(d.claimed_at, g) for d in made if (g := groups.for_delivery(d)) is not None)
     return min(in_group, default=None)

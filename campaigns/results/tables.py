@@ -21,7 +21,7 @@ _CLICKS_COME_FOR = timedelta(days=3)
 
 
 @dataclass(frozen=True)
-class Row:
+class GroupResult:
     """The results of a variant, or of the holdout. Every rate is a share of `people`."""
 
     name: str
@@ -48,14 +48,14 @@ class Row:
 
 
 class Table(NamedTuple):
-    variants: list[Row]
-    holdout: Row
+    variants: list[GroupResult]
+    holdout: GroupResult
 
 
 class Results(NamedTuple):
     # Everyone, by what they got.
-    variants: list[Row]
-    holdout: Row
+    variants: list[GroupResult]
+    holdout: GroupResult
     measure: str | None
     winner: str | None
     summary: str
@@ -64,10 +64,13 @@ class Results(NamedTuple):
     rest: Table | None = None
 
 
-def of(campaign: Campaign) -> Results | None:
+def for_campaign(campaign: Campaign) -> Results | None:
     if not campaign.has_results:
         return None
-    counts, names = _counts(campaign), [wording.variant for wording in campaign.wordings]
+    counts, names = (
+        _counts(campaign),
+        [template_version.variant for template_version in campaign.template_versions],
+    )
     by_name = {name: counts[group] for group, name in enumerate(names, groups.FIRST)}
     compared = _table(campaign, by_name, counts[groups.HOLDOUT])
     findings = _findings(campaign, compared)
@@ -104,7 +107,7 @@ def _counts(campaign: Campaign) -> Mapping[int, Counter[str]]:
     counts = defaultdict[int, Counter[str]](Counter)
     for group, did in engagement.by_group(campaign).items():
         counts[group].update(did._asdict())
-    for group, count in (campaign.group_totals or group_counts.of(campaign.send_id)).items():
+    for group, count in (campaign.group_totals or group_counts.by_group(campaign.send_id)).items():
         counts[int(group)].update(GroupCount(*count)._asdict())
     return counts
 
@@ -116,9 +119,11 @@ def _table(
     *,
     is_fair: bool = True,
 ) -> Table:
-    holdout = Row("", ["converted"] * bool(campaign.goal), None, **held_out)
+    holdout = GroupResult("", ["converted"] * bool(campaign.goal), None, **held_out)
     baseline = holdout.share("converted") if is_fair and campaign.goal else None
-    rows = [Row(name, measures(campaign), baseline, **count) for name, count in by_name.items()]
+    rows = [
+        GroupResult(name, measures(campaign), baseline, **count) for name, count in by_name.items()
+    ]
     return Table(rows, holdout)
 
 

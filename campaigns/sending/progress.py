@@ -16,7 +16,7 @@ from notifier.models import Fanout
 
 _FEWEST_SECONDS_APART = 1.5
 _PACE_READINGS = 10
-# By then a tidy has brought the totals up to date with the calls that were under way at the end.
+# By then cleanup has brought the totals up to date with the calls that were under way at the end.
 _TOTALS_SETTLE_IN = timedelta(hours=1)
 
 
@@ -32,7 +32,7 @@ def counts(campaign: Campaign) -> Counts:
     waves, fanouts = _waves(campaign)
     if campaign.totals and campaign.ended_at and not waves:
         return Counts(**campaign.totals)
-    people = fanout_counts.of(fanouts) if fanouts else Counts()
+    people = fanout_counts.total(fanouts) if fanouts else Counts()
     uncounted = sum(wave.expected_size for wave in waves if wave.fanout_id not in fanouts)
     if not waves:
         uncounted = campaign.expected_size
@@ -48,7 +48,7 @@ def counts(campaign: Campaign) -> Counts:
     )
 
 
-def settled(campaign: Campaign) -> Counts | None:
+def stored_totals(campaign: Campaign) -> Counts | None:
     """Return the totals stored at the last cleanup, if the campaign ended a while ago.
 
     Lists show these.
@@ -70,7 +70,7 @@ def of_waves(campaign: Campaign) -> list[WaveProgress]:
 
 def at_a_glance(campaigns: Sequence[Campaign]) -> dict[int, Counts]:
     """Return enough counts for each campaign's progress bar, in three queries."""
-    found = {c.pk: totals for c in campaigns if (totals := settled(c))}
+    found = {c.pk: totals for c in campaigns if (totals := stored_totals(c))}
     waves = list(Wave.objects.filter(campaign__in=[c.pk for c in campaigns if c.pk not in found]))
     fanouts = _fanouts(waves)
     counted, sums = _by_fanout(fanouts), defaultdict[int, Counter[str]](Counter)

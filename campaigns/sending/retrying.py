@@ -5,9 +5,9 @@ from campaigns.sending import progress
 from notifier.fanout import retrying
 
 
-def worth_it(campaign: Campaign) -> int:
+def retryable_count(campaign: Campaign) -> int:
     """Return how many people a retry would go to."""
-    return progress.counts(campaign).mendable
+    return progress.counts(campaign).retryable
 
 
 def begin(campaign: Campaign) -> None:

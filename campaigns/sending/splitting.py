@@ -13,14 +13,14 @@ def announce(campaign: Campaign) -> None:
     Without results to show it has none, which costs nothing.
     """
     if campaign.has_results:
-        control.revise(campaign.send_id, split=asdict(of(campaign)))
+        control.revise(campaign.send_id, split=asdict(split_for(campaign)))
 
 
-def of(campaign: Campaign) -> Split:
+def split_for(campaign: Campaign) -> Split:
     return Split(
         seed=campaign.pk,
-        wordings=[wording.pk for wording in campaign.wordings],
+        template_versions=[template_version.pk for template_version in campaign.template_versions],
         weights=[variant.weight for variant in campaign.variant_list] or [1],
         holdout_percent=campaign.holdout_percent or 0,
-        rest_wording=campaign.rest_wording_id,
+        rest_template_version=campaign.rest_template_version_id,
     )

@@ -4,8 +4,8 @@ from django.utils import timezone
 
 from campaigns.checking import estimates
 from campaigns.models import EMPTY_WAVE, Campaign, Reading, State
-from campaigns.sending import first_wave, pacing, splitting, surveys
-from campaigns.targeting import audiences, row_facts
+from campaigns.sending import first_wave, pacing, splitting, zone_counts
+from campaigns.targeting import audiences, row_variables
 from campaigns.targeting.selection import Sample, Selection
 from notifier.codes import Channel
 from notifier.fanout import control
@@ -22,9 +22,9 @@ def plan(campaign: Campaign, sample: Sample) -> None:
         starts_at = max(now, campaign.send_at or now)
         campaign.waves.create(starts_at=starts_at, expected_size=campaign.expected_size)
     elif sample.exact:
-        surveys.apply(campaign, Selection.of(campaign).count_by_zone(), now)
+        zone_counts.apply(campaign, Selection.for_campaign(campaign).count_by_zone(), now)
     else:
-        surveys.ask_for(campaign)
+        zone_counts.ask_for(campaign)
 
 
 def launch_due(campaign: Campaign) -> None:
@@ -56,8 +56,8 @@ def _launch(campaign: Campaign) -> Notification:
         expires_at=pacing.deadline(campaign),
         origin={"campaignId": campaign.public_id},
         tracked=campaign.track,
-        fact_names=row_facts.names(campaign),
-        wording=campaign.wording,
+        variable_names=row_variables.names(campaign),
+        template_version=campaign.template_version,
     )
     splitting.announce(campaign)
     Reading.objects.create(campaign=campaign, at=now, sent=0, pending=campaign.expected_size)

@@ -40,7 +40,7 @@ def zones(keys: list[int]) -> list[str]:
 
 def count_meeting(each: Sequence[Condition], keys: list[int]) -> list[int]:
     """Count how many of these people meet each condition, taken alone."""
-    tests = [condition_sql.of(condition) for condition in each]
+    tests = [condition_sql.to_sql(condition) for condition in each]
     counts = ", ".join(f"count(*) FILTER (WHERE {sql})" for sql, _ in tests)
     query = f"SELECT {counts} FROM unnest(%s::bigint[]) AS m (id) {RECIPIENT}"
     with connection.cursor() as cursor:

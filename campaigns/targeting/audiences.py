@@ -25,7 +25,7 @@ _NO_OTHER_WAVE_HAD_THEM = """NOT EXISTS (
 
 
 def parameters(campaign: Campaign, wave: Wave) -> dict[str, Any]:
-    selection = asdict(Selection.of(campaign))
+    selection = asdict(Selection.for_campaign(campaign))
     return {"selection": selection, "zones": wave.zones, "local": bool(campaign.local_time)}
 
 
@@ -49,13 +49,13 @@ class CampaignAudience(audiences.Audience):
         self._just_found = self._selection.keys(after, through, limit, tests)
         return self._just_found
 
-    def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
+    def variables(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
         if recipients != self._just_found:
             # A retry: they may have been put on an excluded list since the first attempt.
             recipients = self._selection.among(recipients)
-        if self._selection.list_id and self.fanout.notification.fact_names:
+        if self._selection.list_id and self.fanout.notification.variable_names:
             return {
-                key: (row,) for key, row in rows.of(self._selection.list_id, recipients).items()
+                key: (row,) for key, row in rows.load(self._selection.list_id, recipients).items()
             }
         return dict.fromkeys(recipients, ())
 

@@ -34,7 +34,7 @@ _TEXTS = {
 }
 
 
-def of(condition: Condition) -> Test:
+def to_sql(condition: Condition) -> Test:
     """Return a condition as an SQL test that is never null."""
     tests = [_plain(each) for each in conditions.alternatives(condition)]
     either = " OR ".join(sql for sql, _ in tests)

@@ -50,7 +50,7 @@ class Selection:
     match_key: str | None = None
 
     @classmethod
-    def of(cls, campaign: Campaign) -> Self:
+    def for_campaign(cls, campaign: Campaign) -> Self:
         return cls(
             campaign.recipient_list_id,
             campaign.pk if campaign.source == Source.USER_IDS else None,
@@ -136,7 +136,7 @@ class Selection:
         return "notifier_recipient r CROSS JOIN LATERAL (SELECT r.id) AS m"
 
     def _where(self, first: Sequence[Test]) -> Test:
-        tests = [*first, *map(condition_sql.of, self.filter)]
+        tests = [*first, *map(condition_sql.to_sql, self.filter)]
         if self.excluded_lists:
             tests.append((_NOT_EXCLUDED, [self.excluded_lists]))
         where = " AND ".join(sql for sql, _ in tests) or "true"

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from config.demo.stage import Row, Stage
+from config.demo.stage import Stage, SummaryLine
 
 # Only 555-0100 to 555-0199 are kept for fiction, so it takes several area codes.
 _PHONES = [
@@ -17,7 +17,7 @@ _CODE_PHONE = "+12025550188"
 _OFFER = "Hi {{ user.first_name | default('there') }}, boots are half price until Sunday."
 
 
-def play(stage: Stage) -> Iterator[Row]:
+def play(stage: Stage) -> Iterator[SummaryLine]:
     marker, waiting = f"sale-{stage.run}", f"logging-in-{stage.run}"
     with stage.console.status(f"Writing a campaign to {CUSTOMERS:,} generated customers"):
         rows = "".join(f"{marker}-{n},{phone},{marker}\n" for n, phone in enumerate(_PHONES))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from config.demo.stage import Row, Stage
+from config.demo.stage import Stage, SummaryLine
 
 _NAMES = "Asha Ben Chen Dara Eli Farah Gita Hugo Ines Jai Kofi Lena".split()  # noqa: SIM905
 _TYPE = {
@@ -21,13 +21,13 @@ _TYPE = {
 }
 
 
-def play(stage: Stage) -> Iterator[Row]:
-    stage.console.print("Gathering twelve events into a digest")
+def play(stage: Stage) -> Iterator[SummaryLine]:
+    stage.console.print("Gathering twelve notifications into a digest")
     owner = f"owner-{stage.run}"
     stage.call("PUT", f"/users/{owner}", {})
     stage.call("POST", f"/users/{owner}/devices", {"token": f"{owner}-phone", "platform": "fcm"})
     stage.call("PUT", "/types/demo_joined", _TYPE)
-    events = [
+    items = [
         {
             "userId": owner,
             "type": "demo_joined",
@@ -36,7 +36,7 @@ def play(stage: Stage) -> Iterator[Row]:
         }
         for name in _NAMES
     ]
-    last = stage.call("POST", "/notifications/batch", {"notifications": events})["results"][-1]
+    last = stage.call("POST", "/notifications/batch", {"notifications": items})["results"][-1]
     stage.until(lambda: stage.call("GET", f"/notifications/{last['notificationId']}")["final"])
     pushes = [message["body"] for message in stage.sandbox("messages", to=f"{owner}-phone")]
-    yield f"{len(events)} events, as a digest", f"{len(pushes)} push: {' '.join(pushes)}"
+    yield f"{len(items)} notifications, as a digest", f"{len(pushes)} push: {' '.join(pushes)}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from config.demo.stage import Row, Stage
+from config.demo.stage import Stage, SummaryLine
 
 SHOPPERS, FIRST_WAVE = 1500, 900
 _TITLES = {"Plain": "New teas are in", "Offer": "A free sample with any order today"}
@@ -11,7 +11,7 @@ _TITLES = {"Plain": "New teas are in", "Offer": "A free sample with any order to
 _HABITS = {"Plain": (0.10, 0.05), "Offer": (0.24, 0.16), None: (0, 0.03)}
 
 
-def play(stage: Stage) -> Iterator[Row]:
+def play(stage: Stage) -> Iterator[SummaryLine]:
     marker, shopped = f"tea-{stage.run}", dict[str, bool]()
     with stage.console.status(f"Trying two pushes on {FIRST_WAVE:,} generated shoppers"):
         rows = "".join(f"{marker}-{n},{marker}-{n}-phone,{marker}\n" for n in range(SHOPPERS))

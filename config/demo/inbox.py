@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from config.demo.stage import Row, Stage
+from config.demo.stage import Stage, SummaryLine
 
 _PRIZE = {
     "title": "You won {{ amount | money('INR') }}",
@@ -12,7 +12,7 @@ _PRIZE = {
 _NEWS = {"title": "New this week, {{ user.name }}", "body": "You can now play with friends."}
 
 
-def play(stage: Stage) -> Iterator[Row]:
+def play(stage: Stage) -> Iterator[SummaryLine]:
     stage.console.print("Putting a campaign and a prize into an in-app inbox")
     user = f"reader-{stage.run}"
     stage.call("PUT", f"/users/{user}", {"attributes": {"name": "Asha"}})

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from config.demo.stage import Row, Stage
+from config.demo.stage import Stage, SummaryLine
 
 ENTRANTS = 20_000
 _NAME = "Harbour City v Riverside"
@@ -17,7 +17,7 @@ _LEFT_OUT, _STAND_IN = "riverside-7", "riverside-12"
 _NAMES = {_LEFT_OUT: "Riverside's No. 7"}
 
 
-def play(stage: Stage) -> Iterator[Row]:
+def play(stage: Stage) -> Iterator[SummaryLine]:
     path = f"/matches/demo-{stage.run}"
     squad = [player for side in _SIDES.values() for player in side]
     teams = {f"fan-{stage.run}-{n}": random.sample(squad, 11) for n in range(ENTRANTS)}

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from config.demo.stage import Row, Stage
+from config.demo.stage import Stage, SummaryLine
 
 _LAYOUT = """<!doctype html>
 <body style="margin: 0; padding: 24px; background: #f4f1ea; font: 16px/1.5 sans-serif">
@@ -30,7 +30,7 @@ _WORDS = {
 _CUSTOMERS = [("en-IN", "Asia/Kolkata", "INR"), ("de-DE", "Europe/Berlin", "EUR")]
 
 
-def play(stage: Stage) -> Iterator[Row]:
+def play(stage: Stage) -> Iterator[SummaryLine]:
     stage.console.print("Sending a rich push and a branded invoice, in two languages")
     stage.call("PUT", "/layouts/demo_brand", {"source": _LAYOUT})
     templates = {locale: _templates(**words) for locale, words in _WORDS.items()}

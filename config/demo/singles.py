@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from config.demo.stage import Row, Stage
+from config.demo.stage import Stage, SummaryLine
 
 # Without limits, a sign-up form can be made to text any number at your cost.
 _CODE_LIMITS = [
@@ -12,7 +12,7 @@ _CODE_LIMITS = [
 ]
 
 
-def play(stage: Stage) -> Iterator[Row]:
+def play(stage: Stage) -> Iterator[SummaryLine]:
     stage.console.print("Sending a login code and two order updates")
     shopper, quiet = f"shopper-{stage.run}", f"opted-out-{stage.run}"
     phone = "+12025550143"

@@ -12,7 +12,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 T = TypeVar("T")
 # What was sent, and what the sandbox received.
-Row = tuple[str, str]
+SummaryLine = tuple[str, str]
 
 _PATIENCE_SECONDS = 120
 

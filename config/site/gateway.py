@@ -15,7 +15,7 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from config.site import admission, answers, receiving
+from config.site import admission, receiving, responses
 from config.site.middleware import is_for_admin
 from notifier.admin import error_pages
 from notifier.api import problems, routing
@@ -29,7 +29,7 @@ _UNPREFIXED = {b"content-type": "CONTENT_TYPE", b"content-length": "CONTENT_LENG
 
 
 class Gateway:
-    def __init__(self, application: answers.Application, threads: int) -> None:
+    def __init__(self, application: responses.Application, threads: int) -> None:
         self._application = application
         # Each keeps its database connection from request to request.
         self._threads = ThreadPoolExecutor(threads, "site")
@@ -43,7 +43,7 @@ class Gateway:
     ) -> None:
         if self._first:
             self._first = False
-            answers.drop_clients_that_stop_reading(int(scope["server"][1]))
+            responses.drop_clients_that_stop_reading(int(scope["server"][1]))
         environ = _environ(scope)
         in_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
         admit = partial(in_thread, admission.admit, environ)
@@ -53,7 +53,7 @@ class Gateway:
                     await body.fill(receive)
                 environ |= {"wsgi.input": body.rewound(), "CONTENT_LENGTH": str(body.size)}
                 environ.pop("HTTP_TRANSFER_ENCODING", None)
-                answer = await in_thread(answers.get, self._application, environ)
+                answer = await in_thread(responses.get, self._application, environ)
         except Exception as error:
             if not (problem := problems.handle_exception(error, {})):
                 logger.exception("A request could not be answered")
@@ -62,7 +62,7 @@ class Gateway:
             response = problem or problems.server_error(request)
             if is_for_admin(request):
                 error_pages.rewrite(request, response)
-            answer = answers.of(response)
+            answer = responses.from_response(response)
         await answer.send(receive, send, self._threads)
 
 
@@ -82,7 +82,7 @@ def _environ(scope: Message) -> Environ:
         "REMOTE_ADDR": scope["client"][0],
         "wsgi.url_scheme": scope["scheme"],
         "wsgi.errors": sys.stderr,
-        "wsgi.file_wrapper": answers.WholeFile,
+        "wsgi.file_wrapper": responses.WholeFile,
     }
     for name, raw in scope["headers"]:
         # An underscore would let one header pass for another, such as X-Forwarded-Proto. A part of

@@ -54,9 +54,11 @@ class EntriesView(Endpoint):
             try:
                 checked.append(entry_checks.entry(row, item))
             except Invalid as error:
-                refused.append(Refused.of(row, error.field or "", error.detail))
+                refused.append(Refused.build(row, error.field or "", error.detail))
         refused += entries.save(schedule.get(match_id), checked)
-        return Response(SavedEntries.of(saved=len(items) - len(refused), refused=sorted(refused)))
+        return Response(
+            SavedEntries.serialize(saved=len(items) - len(refused), refused=sorted(refused))
+        )
 
 
 class TeamsView(Endpoint):
@@ -77,4 +79,4 @@ def _team_state(snapshot: snapshots.Snapshot, team: str, players: list[str]) -> 
     state = {"team": team, "players": players, "absent": snapshot.absent(players)}
     if benched := snapshot.benched(players):
         state["benched"] = benched
-    return TeamState.of(state)
+    return TeamState.serialize(state)

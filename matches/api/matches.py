@@ -13,8 +13,8 @@ from matches.models import Match, MatchJob
 from notifier.api import counts
 from notifier.api.endpoint import Endpoint
 from notifier.models import Scope
+from notifier.templating.rendering import RESERVED_VARIABLES
 from notifier.validation import fields
-from notifier.wording.rendering import RESERVED_VARIABLES
 
 # As much as a push can carry.
 _MAX_DATA_BYTES = 4096
@@ -92,4 +92,4 @@ class RetryView(Endpoint):
 
 
 def _document(match: Match) -> dict[str, Any]:
-    return MatchState.of(match, jobs=progress.of([match])[match.pk])
+    return MatchState.serialize(match, jobs=progress.for_matches([match])[match.pk])

@@ -49,9 +49,9 @@ def forget(recipient: Recipient, names: mentions.Names) -> None:
     theirs = about_person(recipient.pk, names.addresses)
     label = Func(F("change_message"), Value(":"), Value(1), function="split_part")
     theirs.update(change_message=label)
-    names.blot_out(LogEntry.objects.all(), "change_message")
+    names.redact(LogEntry.objects.all(), "change_message")
     of_uploads = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(Upload))
-    names.blot_out(of_uploads, "object_repr")
+    names.redact(of_uploads, "object_repr")
 
 
 def _key(subject: Model) -> str:

@@ -18,7 +18,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 
-from notifier.admin import action_log, pressing, theme, versions
+from notifier.admin import action_log, button_views, theme, versions
 from notifier.admin.buttons import Button
 
 
@@ -65,7 +65,7 @@ class Admin(theme.ModelAdmin):
         return [
             path(
                 f"<int:pk>/{name.replace('_', '-')}/",
-                self.admin_site.admin_view(partial(pressing.press_one, self, button=button)),
+                self.admin_site.admin_view(partial(button_views.press_one, self, button=button)),
                 name=self._url_name(name),
             )
             for name, button in self.buttons.items()
@@ -85,7 +85,7 @@ class Admin(theme.ModelAdmin):
         actions = super().get_actions(request)
         for name, button in self.buttons.items():
             if button.in_bulk and request.user.has_perm(button.permission):
-                actions[name] = partial(pressing.press_each, button=button), name, button.label
+                actions[name] = partial(button_views.press_each, button=button), name, button.label
         return actions
 
     def get_form(

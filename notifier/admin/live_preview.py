@@ -12,10 +12,10 @@ from notifier.admin import part_text, previews
 from notifier.admin.template_editor import read_parts, typed_parts, validated
 from notifier.codes import Channel
 from notifier.notifications import type_previews
+from notifier.templating import checking, template_versions
+from notifier.templating.locales import DEFAULT_LOCALE
+from notifier.templating.rendering import EXAMPLE_USER, TemplateFault
 from notifier.validation import values
-from notifier.wording import checking, wordings
-from notifier.wording.locales import DEFAULT_LOCALE
-from notifier.wording.rendering import EXAMPLE_USER, TemplateFault
 
 # Only those who may edit wording, and so have one of these, may have their own text rendered.
 EDITORS = {
@@ -49,7 +49,7 @@ def _preview(channel: Channel, locale: str, typed: dict[str, str], examples: str
         # A part that is still to be written should not hide the others.
         unwritten = {name: " " for name, part in parts.items() if part == ""}
         validated({locale: {channel.code: parts | unwritten}})
-        template = wordings.unsaved(channel, parts, locale)
+        template = template_versions.unsaved(channel, parts, locale)
         checking.check(template)
         return previews.of_content(channel, template.render(example_variables(examples)))
     except forms.ValidationError as error:

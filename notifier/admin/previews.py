@@ -17,9 +17,9 @@ from notifier.codes import Channel
 
 def of_content(channel: int, content: Content, *, measure: bool = True) -> SafeString:
     context: dict[str, Any] = {"content": content, "data": list(content.data.items())}
-    if measure and (count := channels.of(channel).segments(content)):
+    if measure and (count := channels.spec_for(channel).segments(content)):
         context |= {"segments": count, "forcing_unicode": segments.forcing_unicode(content.body)}
-    spec = channels.of(channel)
+    spec = channels.spec_for(channel)
     extras = {part.name for part in spec.parts if part.is_extra}
     context["extras"] = _rows({k: v for k, v in spec.parts_of(content).items() if k in extras})
     context["template"] = f"admin/previews/{Channel(channel).code}.html"

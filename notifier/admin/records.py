@@ -58,8 +58,8 @@ class ConsentChangeAdmin(LargeTableAdmin):
     list_display = ["at", "kind", "channel", "type_key", "enabled", "source", "cause"]
 
 
-@admin.register(models.Event)
-class EventAdmin(ByPerson):
+@admin.register(models.DeliveryEvent)
+class DeliveryEventAdmin(ByPerson):
     list_display = ["created_at", "kind", "channel", "account", "status", "reason", "detail"]
 
 
@@ -99,11 +99,11 @@ class LeaseAdmin(LargeTableAdmin):
 
 @admin.register(models.Template)
 class TemplateAdmin(LargeTableAdmin):
-    list_display = ["__str__", "type", "wording"]
-    list_select_related = ["wording__type"]
+    list_display = ["__str__", "type", "template_version"]
+    list_select_related = ["template_version__type"]
 
     def type(self, template: models.Template) -> str:
-        return str(template.wording.type or "A campaign's own")
+        return str(template.template_version.type or "A campaign's own")
 
 
 @admin.register(Callback)
@@ -136,7 +136,7 @@ for _model, _icon in {
     models.PreferenceChange: "manage_history",
     models.Unsubscribe: "unsubscribe",
     models.ConsentChange: "rss_feed",
-    models.Event: "receipt_long",
+    models.DeliveryEvent: "receipt_long",
     models.ProviderMessage: "tag",
     models.Engagement: "ads_click",
     models.UserEvent: "shopping_cart",

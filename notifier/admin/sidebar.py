@@ -14,20 +14,20 @@ SETUP = "Setup"
 RECORDS = "Records"
 
 
-class _Entry(NamedTuple):
+class _Link(NamedTuple):
     order: int
     title: str
     icon: str
     model: type[Model]
 
 
-_entries: dict[str, list[_Entry]] = {s: [] for s in (SUPPORT, MARKETING, ON_CALL, SETUP, RECORDS)}
+_entries: dict[str, list[_Link]] = {s: [] for s in (SUPPORT, MARKETING, ON_CALL, SETUP, RECORDS)}
 
 
 def add(section: str, model: type[Model], *, icon: str, title: str = "", order: int = 50) -> None:
     """Link to a model's list. `icon` names a Material Symbol."""
     title = title or capfirst(str(model._meta.verbose_name_plural))
-    _entries[section].append(_Entry(order, title, icon, model))
+    _entries[section].append(_Link(order, title, icon, model))
 
 
 def sections(request: HttpRequest) -> list[dict[str, Any]]:

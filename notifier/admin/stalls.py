@@ -8,7 +8,7 @@ from notifier.accounts import LiveAccount, outages
 from notifier.channels import WITH_PROVIDER
 from notifier.codes import Channel
 from notifier.models import NotificationType
-from notifier.runtime import presence
+from notifier.runtime import heartbeats
 from notifier.runtime.pools import pool_for
 
 
@@ -21,7 +21,7 @@ def causes(type: NotificationType, channels: Iterable[int]) -> list[str]:
 
 
 def of_queue(priority: int, channel: int) -> list[str]:
-    found = [_of_account(account) for account in outages.holding_up(channel, priority)]
+    found = [_of_account(account) for account in outages.blocking(channel, priority)]
     if channel in WITH_PROVIDER and not outages.serving(channel, priority):
         found.append(
             f"No account in the providers file carries this {Channel(channel).code} message."
@@ -32,7 +32,7 @@ def of_queue(priority: int, channel: int) -> list[str]:
 def of_pool(pool: str) -> list[str]:
     try:
         # A Redis that has just been emptied knows of no worker, and of no tick either.
-        is_missing = not presence.workers(pool) and presence.tick_age() is not None
+        is_missing = not heartbeats.workers(pool) and heartbeats.tick_age() is not None
     except RedisError:
         return ["Redis does not answer."]
     return [f"No worker is running for {pool}."] if is_missing else []

@@ -16,9 +16,9 @@ from notifier.api.templates import Templates
 from notifier.channels.spec import Format, Part
 from notifier.codes import Channel
 from notifier.errors import Refusal
+from notifier.templating import template_versions
+from notifier.templating.locales import DEFAULT_LOCALE
 from notifier.validation.storable import check_storable
-from notifier.wording import wordings
-from notifier.wording.locales import DEFAULT_LOCALE
 
 # Each channel's parts, with a label and the rows of its input.
 PARTS = {
@@ -81,7 +81,7 @@ class TemplatesField(forms.Field):
         self, *, channels_from: Iterable[str] = (), examples: str = "", **kwargs: Any
     ) -> None:
         super().__init__(widget=TemplatesWidget(channels_from, examples), **kwargs)
-        self._stored: wordings.Templates = {}
+        self._stored: template_versions.Templates = {}
 
     def get_bound_field(self, form: forms.BaseForm, field_name: str) -> forms.BoundField:
         self._stored = form.get_initial_for_field(self, field_name) or {}
@@ -100,7 +100,7 @@ class TemplatesField(forms.Field):
             }
         try:
             templates = validated(given)
-            wordings.check(templates, (), stored=self._stored)
+            template_versions.check(templates, (), stored=self._stored)
         except Refusal as refusal:
             raise forms.ValidationError(as_sentence(refusal)) from None
         return templates
@@ -161,7 +161,7 @@ def _lines(text: str) -> list[str]:
     return re.split(r"\r\n?|\n", text)
 
 
-def _as_typed(templates: wordings.Templates) -> list[Typed]:
+def _as_typed(templates: template_versions.Templates) -> list[Typed]:
     def texts(parts: Mapping[str, Any]) -> dict[str, str]:
         return {name: part_text.write(_BY_NAME[name], value) for name, value in parts.items()}
 

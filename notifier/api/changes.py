@@ -50,4 +50,4 @@ class ChangesView(Endpoint):
         """Changes to consent, oldest first."""
         query = ChangesQuery().run_validation(request.query_params.dict())
         found, position = changes.after(query["after"] and int(query["after"]), query["limit"])
-        return Response(Changes.of(changes=found, next=position))
+        return Response(Changes.serialize(changes=found, next=position))

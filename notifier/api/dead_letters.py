@@ -95,7 +95,7 @@ class SettleView(_LetterEndpoint):
 
 
 def _document(letter: DeadLetter, notification: Notification) -> dict[str, Any]:
-    return Letter.of(
+    return Letter.serialize(
         letter,
         notification=notification,
         reference=letter.key.reference(0),

@@ -84,7 +84,7 @@ class ImportView(Endpoint):
         """Create or update up to 100,000 users. Repeating it is safe."""
         columns = people.columns(request.query_params.get("idColumn", ""))
         load = partial(users.load, author=self.author)
-        return Response(ImportReport.of(**load_body(request, columns, load, "import-users")))
+        return Response(ImportReport.serialize(**load_body(request, columns, load, "import-users")))
 
 
 def load_body(

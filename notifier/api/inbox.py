@@ -70,7 +70,7 @@ class InboxView(Endpoint):
             unread=query["unread"] or None,
             archived=query["archived"],
         )
-        shown = [documents.of(item) for item in found[:limit]]
+        shown = [documents.serialize(item) for item in found[:limit]]
         return paging.page(request, shown, next_before=found[-2].id if found[limit:] else None)
 
 
@@ -112,10 +112,10 @@ def _mark(
     own = [item for item, owner in named if owner == recipient.pk]
     with transaction.atomic():
         # Two changes at once could otherwise lock the same items in different orders.
-        recipients.hold(recipient)
+        recipients.lock(recipient)
         change(recipient.pk, None if chosen.get("all") else own)
     return _unread(recipient.pk)
 
 
 def _unread(recipient: int) -> Response:
-    return Response(Unread.of(count=items.count_unread(recipient)))
+    return Response(Unread.serialize(count=items.count_unread(recipient)))

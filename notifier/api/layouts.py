@@ -9,8 +9,8 @@ from rest_framework.response import Response
 from notifier.api import bodies, versions
 from notifier.api.endpoint import Endpoint
 from notifier.models import Scope, types
+from notifier.templating import layout_changes
 from notifier.validation import fields
-from notifier.wording import layout_changes
 
 
 class LayoutSummary(fields.Document):
@@ -32,7 +32,7 @@ class LayoutsView(Endpoint):
     def get(self, request: Request) -> Response:
         """Every layout, by key, without its source."""
         layouts = types.Layout.objects.defer("source").order_by("key")
-        return Response([LayoutSummary.of(layout) for layout in layouts])
+        return Response([LayoutSummary.serialize(layout) for layout in layouts])
 
 
 class LayoutView(Endpoint):
@@ -42,7 +42,7 @@ class LayoutView(Endpoint):
     @extend_schema(responses=Layout)
     def get(self, request: Request, key: str) -> Response:
         """A layout's current source."""
-        return versions.answer(Layout.of(layout_changes.find(key)))
+        return versions.answer(Layout.serialize(layout_changes.find(key)))
 
     @extend_schema(request=Layout, responses=Layout, parameters=[versions.IF_MATCH])
     def put(self, request: Request, key: str) -> Response:
@@ -50,8 +50,10 @@ class LayoutView(Endpoint):
         source = self.read(Layout)["source"]
         with transaction.atomic():
             stored = types.Layout.objects.select_for_update().filter(key=key).first()
-            versions.check(request, Layout.of(stored) if stored else None)
-            return versions.answer(Layout.of(layout_changes.save(key, source, author=self.author)))
+            versions.check(request, Layout.serialize(stored) if stored else None)
+            return versions.answer(
+                Layout.serialize(layout_changes.save(key, source, author=self.author))
+            )
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, key: str) -> Response:

@@ -16,12 +16,12 @@ from notifier.errors import Forbidden, Refusal, TooLarge
 from notifier.models import Scope
 from notifier.notifications import (
     attachments,
+    coalescing,
     documents,
     history,
     intake,
     plans,
     stopping,
-    together,
 )
 from notifier.notifications.attachments import Attachment
 from notifier.people import recipients
@@ -123,10 +123,10 @@ class NotificationsView(Endpoint):
     @extend_schema(request=NewNotification, responses={202: Accepted}, callbacks=[_CALLBACK])
     def post(self, request: Request) -> Response:
         """Tell a user something. Repeating a call with its `idempotencyKey` is safe."""
-        result = together.accept(self.key.caller, _request(self._read()))
+        result = coalescing.accept(self.key.caller, _request(self._read()))
         if isinstance(result, Refusal):
             raise result
-        return Response(Accepted.of(notificationId=result), status=202)
+        return Response(Accepted.serialize(notificationId=result), status=202)
 
     def _read(self) -> dict[str, Any]:
         data = bodies.read_json(self.request, self.max_body_bytes)
@@ -159,7 +159,8 @@ class BatchView(Endpoint):
         }
         answers |= results
         return Response(
-            BatchResults.of(results=[answers[index] for index in range(len(items))]), status=202
+            BatchResults.serialize(results=[answers[index] for index in range(len(items))]),
+            status=202,
         )
 
 

@@ -41,7 +41,9 @@ def document(
     status: int, code: str, detail: str, field: str | None = None, **more: Any
 ) -> dict[str, Any]:
     about = {"field": field, "detail": f"{field}: {detail}"} if field else {"detail": detail}
-    return Problem.of(title=HTTPStatus(status).phrase, status=status, code=code, **about, **more)
+    return Problem.serialize(
+        title=HTTPStatus(status).phrase, status=status, code=code, **about, **more
+    )
 
 
 def describe(error: Refusal | exceptions.ValidationError) -> dict[str, Any]:

@@ -37,10 +37,10 @@ class SuppressionsView(Endpoint):
     )
     def post(self, request: Request) -> Response:
         """Suppress an address, whether or not a user has it. A repeat answers 200."""
-        entry = suppressed.entry(**self.read(NewSuppression))
+        entry = suppressed.build(**self.read(NewSuppression))
         is_new = suppressions.add([entry])
         saved = suppressions.covering([entry.address]).get(cause=entry.cause, sender=entry.sender)
-        document = documents.Suppression.of(saved, address=entry.address)
+        document = documents.Suppression.serialize(saved, address=entry.address)
         return Response(document, status=201 if is_new else 200)
 
 
@@ -60,4 +60,4 @@ class SuppressionImportView(Endpoint):
             raise Invalid("cause", f"Must be one of {', '.join(_CAUSES)}.")
         load = partial(suppressed.load, cause=cause)
         report = imports.load_body(request, suppressed.COLUMNS, load, "import-suppressions")
-        return Response(SuppressionReport.of(**report))
+        return Response(SuppressionReport.serialize(**report))

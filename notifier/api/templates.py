@@ -11,8 +11,8 @@ from rest_framework.exceptions import ErrorDetail, ValidationError
 
 from notifier import channels
 from notifier.channels.spec import ChannelSpec, Format, Part
+from notifier.templating import checking, template_versions
 from notifier.validation import fields, values
-from notifier.wording import checking, wordings
 
 MAX_LOCALES = 200
 
@@ -152,7 +152,7 @@ class Templates(ByLocale):
     child = LocaleTemplates()
 
     def get_attribute(self, instance: Any) -> dict[str, Any]:
-        return wordings.as_templates(instance.wording)
+        return template_versions.as_templates(instance.template_version)
 
     def to_representation(self, value: Any) -> Any:
         return value

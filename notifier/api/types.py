@@ -16,8 +16,8 @@ from notifier.errors import NotFound
 from notifier.models import NotificationType, Scope
 from notifier.notifications import type_previews
 from notifier.notifications.digests.rules import DigestRule
+from notifier.templating import notification_types
 from notifier.validation import fields, values
-from notifier.wording import notification_types
 
 MAX_LIMITS = 10
 
@@ -87,11 +87,11 @@ class Type(fields.Body):
     digest = DigestRule(
         required=False,
         allow_null=True,
-        help_text="Gathers a person's events into one notification, with `items` and `count`.",
+        help_text="Gathers a person's notifications into one, with `items` and `count`.",
     )
     # A type that was read can be sent back as it is; these are then ignored.
     key = serializers.CharField(read_only=True)
-    version = serializers.IntegerField(source="wording.version", default=0, read_only=True)
+    version = serializers.IntegerField(source="template_version.version", default=0, read_only=True)
     paused = serializers.BooleanField(read_only=True)
 
 
@@ -105,7 +105,7 @@ class TypeSummary(fields.Document):
         child=fields.Text(),
     )
     hidden = fields.Flag()
-    version = serializers.IntegerField(source="wording.version", default=0)
+    version = serializers.IntegerField(source="template_version.version", default=0)
     paused = fields.Flag()
 
 
@@ -145,8 +145,8 @@ class TypesView(Endpoint):
     @extend_schema(operation_id="types_list", responses=TypeSummary(many=True))
     def get(self, request: Request) -> Response:
         """Every type, by key, without its templates."""
-        types = NotificationType.objects.select_related("wording").order_by("key")
-        return Response([TypeSummary.of(type) for type in types])
+        types = NotificationType.objects.select_related("template_version").order_by("key")
+        return Response([TypeSummary.serialize(type) for type in types])
 
 
 class TypePreviewView(Endpoint):
@@ -155,8 +155,8 @@ class TypePreviewView(Endpoint):
     @extend_schema(request=NewTypePreview, responses=TypePreviews)
     def post(self, request: Request, key: str) -> Response:
         """Render a type's templates with this data, and send nothing."""
-        previews = list(type_previews.of(_find(key), **self.read(NewTypePreview)))
-        return Response(TypePreviews.of(previews=previews))
+        previews = list(type_previews.render_previews(_find(key), **self.read(NewTypePreview)))
+        return Response(TypePreviews.serialize(previews=previews))
 
 
 class TypeView(Endpoint):
@@ -166,7 +166,7 @@ class TypeView(Endpoint):
     @extend_schema(responses=Type)
     def get(self, request: Request, key: str) -> Response:
         """A type's policy and current templates."""
-        return versions.answer(Type.of(_find(key)))
+        return versions.answer(Type.serialize(_find(key)))
 
     @extend_schema(request=Type, responses=Type, parameters=[versions.IF_MATCH])
     def put(self, request: Request, key: str) -> Response:
@@ -174,8 +174,8 @@ class TypeView(Endpoint):
         policy = self.read(Type)
         with transaction.atomic():
             stored = NotificationType.objects.select_for_update(no_key=True).filter(key=key).first()
-            versions.check(request, Type.of(stored) if stored else None)
-            return versions.answer(Type.of(save(key, policy, author=self.author)))
+            versions.check(request, Type.serialize(stored) if stored else None)
+            return versions.answer(Type.serialize(save(key, policy, author=self.author)))
 
 
 def save(key: str, policy: dict[str, Any], *, author: str) -> NotificationType:

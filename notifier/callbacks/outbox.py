@@ -94,10 +94,10 @@ def _send_batch(caller_id: int) -> bool:
         return False
     size = max(1, min(BATCH_SIZE, SHARED_CALLS // max(1, len(_callers_under_way))))
     callbacks = _query(_take, caller, size)
-    if events := _query(_describe, callbacks):
+    if messages := _query(_describe, callbacks):
         url, secret = caller.callback_url, caller.callback_secret
-        answers = posting.post_all(url, secret, list(events.values()))
-        _query(_record, caller, dict(zip(events, answers, strict=True)))
+        answers = posting.post_all(url, secret, list(messages.values()))
+        _query(_record, caller, dict(zip(messages, answers, strict=True)))
     return len(callbacks) == size
 
 
@@ -127,12 +127,12 @@ def _take(caller: Caller, size: int) -> list[Callback]:
     return callbacks
 
 
-def _describe(callbacks: list[Callback]) -> dict[Callback, posting.Event]:
-    events = {}
+def _describe(callbacks: list[Callback]) -> dict[Callback, posting.Message]:
+    messages = {}
     for callback in callbacks:
         try:
             record = history.get(public_id(callback.notification_id, callback.recipient_id))
-            body = CallbackEvent.of(callback, record=record)
+            body = CallbackEvent.serialize(callback, record=record)
         except NotFound:
             # The person has been erased since.
             callback.delete()
@@ -141,8 +141,8 @@ def _describe(callbacks: list[Callback]) -> dict[Callback, posting.Event]:
         except Exception:
             logger.exception("Could not write callback %s", callback.pk)
         else:
-            events[callback] = posting.Event(f"evt_{callback.pk.hex}", body)
-    return events
+            messages[callback] = posting.Message(f"evt_{callback.pk.hex}", body)
+    return messages
 
 
 def _record(caller: Caller, answers: dict[Callback, posting.PostResult]) -> None:

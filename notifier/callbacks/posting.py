@@ -12,7 +12,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 import certifi
 import orjson
 import pyqwest
-from standardwebhooks import Webhook
+from standardwebhooks import Webhook as Signer
 
 from notifier.providers import http
 
@@ -23,7 +23,7 @@ _SHORT_BODY_BYTES = 4096
 _BROKEN = (pyqwest.ReadError, pyqwest.WriteError, pyqwest.StreamError, pyqwest.RemoteProtocolError)
 
 
-class Event(NamedTuple):
+class Message(NamedTuple):
     # The same for every attempt, so that the receiver can tell a repeat.
     id: str
     body: dict[str, Any]
@@ -36,12 +36,12 @@ class PostResult(NamedTuple):
     gone: bool = False
 
 
-def post_all(url: str, secret: str, events: list[Event]) -> list[PostResult]:
+def post_all(url: str, secret: str, messages: list[Message]) -> list[PostResult]:
     """Post messages concurrently, so that a batch takes one timeout at most."""
 
     async def side_by_side() -> list[PostResult]:
-        client, signer = _client(), Webhook(secret)
-        return await asyncio.gather(*(_post(client, url, signer, event) for event in events))
+        client, signer = _client(), Signer(secret)
+        return await asyncio.gather(*(_post(client, url, signer, message) for message in messages))
 
     return asyncio.run(side_by_side())
 
@@ -69,14 +69,14 @@ def _client() -> pyqwest.Client:
     return pyqwest.Client(transport)
 
 
-async def _post(client: pyqwest.Client, url: str, signer: Webhook, event: Event) -> PostResult:
-    body, now = orjson.dumps(event.body), datetime.now(UTC)
+async def _post(client: pyqwest.Client, url: str, signer: Signer, message: Message) -> PostResult:
+    body, now = orjson.dumps(message.body), datetime.now(UTC)
     headers = {
         "content-type": "application/json",
         "user-agent": "Notifier",
-        "webhook-id": event.id,
+        "webhook-id": message.id,
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": signer.sign(event.id, now, body.decode()),
+        "webhook-signature": signer.sign(message.id, now, body.decode()),
         **_basic_auth(url),
     }
     result = None

@@ -16,7 +16,7 @@ WITH_PROVIDER = [spec.channel for spec in ALL if not spec.is_stored]
 _BY_NUMBER: dict[int, ChannelSpec] = {spec.channel: spec for spec in ALL}
 
 
-def of(channel: int) -> ChannelSpec:
+def spec_for(channel: int) -> ChannelSpec:
     return _BY_NUMBER[channel]
 
 

@@ -27,7 +27,7 @@ class Delivery(NamedTuple):
     account: int
     resend: bool
     confirmed: bool
-    facts: str | None
+    variables: str | None
     message_id: str | None
 
     @property
@@ -35,7 +35,7 @@ class Delivery(NamedTuple):
         return DeliveryKey(self.recipient, self.notification, self.channel, self.address, self.day)
 
     @property
-    def was_turned_back(self) -> bool:
+    def awaits_retry(self) -> bool:
         """Return whether the last attempt is known not to have arrived, and another is to come."""
         not_sent = self.reason in (Reason.UNDELIVERED, Reason.DECLINED, Reason.THROTTLED)
         return self.status == Status.PENDING and not_sent and not self.resend
@@ -43,7 +43,7 @@ class Delivery(NamedTuple):
     @property
     def is_in_doubt(self) -> bool:
         """Return whether a late report that the provider accepted this delivery should count."""
-        waits = self.status == Status.PENDING and not self.was_turned_back
+        waits = self.status == Status.PENDING and not self.awaits_retry
         return waits or self.status == Status.UNKNOWN
 
 

@@ -21,10 +21,10 @@ REST = 9
 REST_HOLDOUT = 10
 
 _OF_TEMPLATE = f"""(
-    SELECT coalesce(w.group, {FIRST}) FROM notifier_template t
-    JOIN notifier_wording w ON w.id = t.wording_id WHERE t.id = d.template
+    SELECT coalesce(v.group, {FIRST}) FROM notifier_template t
+    JOIN notifier_templateversion v ON v.id = t.template_version_id WHERE t.id = d.template
 )"""
-# As `of`, in SQL about the delivery `d`.
+# As `for_delivery`, in SQL about the delivery `d`.
 OF_DELIVERY = f"""CASE
     WHEN d.account <> 0 OR d.status IN ({Status.SENT.value}, {Status.DELIVERED.value})
         THEN {_OF_TEMPLATE}
@@ -33,7 +33,7 @@ OF_DELIVERY = f"""CASE
 END"""
 
 
-def of(delivery: Delivery) -> int | None:
+def for_delivery(delivery: Delivery) -> int | None:
     # Only a claim that lets it through gives it an account, and an inbox item needs none.
     if delivery.account or delivery.status in REACHED:
         return _of_template(delivery.template)
@@ -44,5 +44,5 @@ def of(delivery: Delivery) -> int | None:
 
 @lru_cache(maxsize=4096)
 def _of_template(template: int) -> int:
-    found = Template.objects.filter(pk=template).values_list("wording__group", flat=True)
+    found = Template.objects.filter(pk=template).values_list("template_version__group", flat=True)
     return found.first() or FIRST

@@ -6,7 +6,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 DAYS_AHEAD = 7
-# A backup reads the table for hours; the drop is then left to a later round.
+# A backup reads the table for hours; the drop is then left to a later cleanup.
 DROP_PATIENCE_SECONDS = 30.0
 
 _DELIVERIES = "notifier_delivery"

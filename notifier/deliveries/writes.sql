@@ -26,11 +26,11 @@ WITH lease AS (
     LEFT JOIN notifier_notificationtype t ON t.id = n.type_id
 ), judged AS MATERIALIZED (
     SELECT given.position, given.recipient, given.address, given.template, given.number, given.retry,
-        given.fact_number, run.notification, run.chunk, run.type, run.cap_seconds,
+        given.variables_index, run.notification, run.chunk, run.type, run.cap_seconds,
         run.cap_count IS NOT NULL AND NOT given.retry AS capped,
         CASE
             WHEN run.stop IS NOT NULL THEN CASE WHEN %(records_stops)s THEN run.stop ELSE -1 END
-            WHEN given.verdict NOT IN (0, {Reason.HOLDOUT}) THEN given.verdict
+            WHEN given.skip_reason NOT IN (0, {Reason.HOLDOUT}) THEN given.skip_reason
             WHEN %(channel)s NOT IN ({channels.STORED})
                 AND coalesce(a.state, 0) NOT IN ({AddressState.ACTIVE}, {AddressState.ONE_OFF}) THEN -1
             WHEN NOT run.mandatory AND NOT coalesce((
@@ -51,20 +51,20 @@ WITH lease AS (
                 OFFSET 0
             ) THEN {Reason.SUPPRESSED}
             -- The holdout must pass every test that the others do, and uses none of its cap.
-            WHEN given.verdict = {Reason.HOLDOUT} AND NOT given.retry AND EXISTS (
+            WHEN given.skip_reason = {Reason.HOLDOUT} AND NOT given.retry AND EXISTS (
                 SELECT FROM notifier_capcounter
                 WHERE recipient = given.recipient AND type = run.type
                     AND resets_at > statement_timestamp()
                     AND cardinality(notifications) >= run.cap_count
                 OFFSET 0
             ) THEN {Reason.FREQUENCY_CAP}
-            ELSE given.verdict
+            ELSE given.skip_reason
         END AS reason
     FROM unnest(
         %(runs)s::int[], %(recipients)s::bigint[], %(addresses)s::bigint[], %(templates)s::int[],
-        %(numbers)s::int[], %(retries)s::bool[], %(verdicts)s::int[], %(fact_numbers)s::int[]
+        %(numbers)s::int[], %(retries)s::bool[], %(skip_reasons)s::int[], %(variables_indexes)s::int[]
     ) WITH ORDINALITY
-        AS given (run, recipient, address, template, number, retry, verdict, fact_number, position)
+        AS given (run, recipient, address, template, number, retry, skip_reason, variables_index, position)
     JOIN run ON run.position = given.run
     LEFT JOIN LATERAL (
         SELECT state, value FROM notifier_address WHERE id = given.address OFFSET 0
@@ -91,7 +91,7 @@ WITH lease AS (
         OR c.notifications @> excluded.notifications
     RETURNING recipient, type
 ), decided AS MATERIALIZED (
-    SELECT position, recipient, notification, address, chunk, template, number, retry, fact_number,
+    SELECT position, recipient, notification, address, chunk, template, number, retry, variables_index,
         CASE
             WHEN reason = 0 AND capped AND (recipient, type) NOT IN (TABLE under_cap)
                 THEN {Reason.FREQUENCY_CAP}
@@ -101,11 +101,11 @@ WITH lease AS (
 ), written AS (
     INSERT INTO notifier_delivery AS d (
         recipient, notification, channel, address, day, lease, claimed_at, chunk, template, account,
-        facts, attempts, resend, reason, status
+        variables, attempts, resend, reason, status
     )
     SELECT recipient, notification, %(channel)s, address, %(day)s, %(lease)s, statement_timestamp(),
         chunk, template, CASE WHEN reason = 0 THEN %(account)s ELSE 0 END,
-        (%(facts)s::text[])[fact_number], number - (reason <> 0)::int,
+        (%(variables)s::text[])[variables_index], number - (reason <> 0)::int,
         -- On a conflict this column only carries `retry`; a new row is never a retry.
         retry, reason,
         CASE
@@ -127,7 +127,7 @@ WITH lease AS (
         claimed_at = CASE WHEN excluded.reason = 0 THEN excluded.claimed_at ELSE d.claimed_at END,
         account = CASE WHEN excluded.reason = 0 THEN excluded.account ELSE d.account END,
         template = CASE WHEN excluded.reason = 0 THEN excluded.template ELSE d.template END,
-        facts = CASE WHEN excluded.reason = 0 THEN excluded.facts ELSE d.facts END
+        variables = CASE WHEN excluded.reason = 0 THEN excluded.variables ELSE d.variables END
     WHERE d.status = {Status.PENDING} AND excluded.resend
         OR d.status IN ({Status.FAILED}, {Status.SKIPPED}, {Status.EXPIRED}, {Status.CANCELLED})
             AND d.chunk <> excluded.chunk
@@ -204,11 +204,11 @@ WHERE (recipient, notification, channel, address, day)
 
 -- name: queue_callback
 -- Until a notification has finished, its first callback is still to come. A digest's news is
--- for the callers of its events.
+-- for the callers of its items.
 INSERT INTO notifier_callback (caller_id, notification_id, recipient_id, kind)
 SELECT caller_id, id, recipient_id, 'notification.updated' FROM notifier_notification
 WHERE id = ANY(%(notification)s::bigint || ARRAY(
-        SELECT notification_id FROM notifier_digestevent
+        SELECT notification_id FROM notifier_digestitem
         WHERE digest_id = %(notification)s AND left_out = {Reason.NONE}
     )) AND finished_at IS NOT NULL
     AND (SELECT callback_url <> '' FROM notifier_caller WHERE id = caller_id)
@@ -248,5 +248,5 @@ WHERE recipient = ANY(%(recipients)s::bigint[]) AND notification = %(notificatio
     AND day = %(day)s AND address = 0 AND status = {Status.PENDING}
 
 -- name: anonymize
-UPDATE notifier_delivery SET message_id = NULL, facts = NULL
+UPDATE notifier_delivery SET message_id = NULL, variables = NULL
 WHERE recipient = ANY(%(recipients)s::bigint[])

@@ -69,7 +69,7 @@ def of_audiences(notification_ids: Collection[int]) -> Pages:
 
 
 def _any_variants(notifications: QuerySet[Notification]) -> bool:
-    return notifications.filter(split__isnull=False, wording__group__isnull=False).exists()
+    return notifications.filter(split__isnull=False, template_version__group__isnull=False).exists()
 
 
 def _walk_day(day: date, has_variants: bool) -> Iterator[list[Line]]:

@@ -4,7 +4,7 @@ SELECT recipient, notification, channel, address, status, reason,
     (SELECT user_id FROM notifier_recipient WHERE id = d.recipient),
     CASE WHEN %(has_variants)s AND chunk <> 0 AND status <> {Status.SKIPPED} THEN (
         SELECT nullif(w.variant, '') FROM notifier_template t
-        JOIN notifier_wording w ON w.id = t.wording_id WHERE t.id = d.template
+        JOIN notifier_templateversion w ON w.id = t.template_version_id WHERE t.id = d.template
     ) END
 FROM (THE_PAGE) AS d
 ORDER BY recipient, notification, channel, address

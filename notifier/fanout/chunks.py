@@ -27,8 +27,8 @@ SQL = Statements(__file__)
 
 # How long a task keeps its worker.
 SLICE_SECONDS = 2.0
-# Taking care costs two statements for each person, which one killed worker does not call for.
-_LAPSES_TO_TAKE_CARE = 2
+# Tracking crashes costs two statements for each person, which one killed worker does not call for.
+_LAPSES_TO_TRACK_CRASHES = 2
 _CRASHES_TO_FAIL_ALL = 10
 
 
@@ -38,7 +38,7 @@ class ChunkBatch(Batch):
 
     chunk: int
     fanout: Fanout
-    # When to take the chunk up again, if some of its people were put off.
+    # When to take the chunk up again, if some of its people were deferred.
     again_at: datetime | None = None
     # Other chunks that tried some of its people before, and count them until they are recounted.
     overtaken: set[int] = field(default_factory=set)
@@ -46,7 +46,7 @@ class ChunkBatch(Batch):
     # A fan-out that has stopped writes no rows for the millions that it never reached.
     records_stops = False
     is_one_notification = True
-    # At full speed it is always short of room.
+    # A chunk waits for a busy account, and does not try the next.
     passes_full_accounts = False
 
     def call_limit(self, concurrency: int) -> int:
@@ -95,20 +95,20 @@ def _send_one(chunk_id: int, deadline: float) -> str | None:
         lease, Channel(fanout.channel), started + seconds, chunk=chunk_id, fanout=fanout
     )
     with holding(batch):
-        audience = audiences.of(fanout)
+        audience = audiences.for_fanout(fanout)
         keys = audience.keys(after, through, 2 * CHUNK_SIZE)
         if len(keys) == 2 * CHUNK_SIZE:
             # It has grown since it was planned.
             keys = keys[:CHUNK_SIZE]
             SQL.run("split_chunk", chunk=chunk_id, lease=lease, at=keys[-1], size=CHUNK_SIZE)
-        facts = audience.facts(keys)
+        variables = audience.variables(keys)
         targets = [
-            Target(batch, fanout.notification, key, facts[key], fanout_id, chunk_id)
+            Target(batch, fanout.notification, key, variables[key], fanout_id, chunk_id)
             for key in keys
-            if key in facts
+            if key in variables
         ]
-        if lapses >= _LAPSES_TO_TAKE_CARE or crashed_on:
-            _take_care(targets, crashed_on)
+        if lapses >= _LAPSES_TO_TRACK_CRASHES or crashed_on:
+            _enable_crash_tracking(targets, crashed_on)
         if targets:
             members = [target.recipient for target in targets]
             SQL.run("note_members", chunk=chunk_id, lease=lease, members=members)
@@ -118,7 +118,7 @@ def _send_one(chunk_id: int, deadline: float) -> str | None:
     return fanout.queue
 
 
-def _take_care(targets: list[Target], crashed_on: list[int]) -> None:
+def _enable_crash_tracking(targets: list[Target], crashed_on: list[int]) -> None:
     """Have the lease note who is being prepared, so that a crash is blamed on that person alone."""
     # After so many crashes it is not a few people's data, and finding each would take hours.
     everyone = len(crashed_on) >= _CRASHES_TO_FAIL_ALL
@@ -135,15 +135,15 @@ def _send_to(targets: list[Target], batch: ChunkBatch, untouched: bool, deadline
     dispatch = Dispatch(batch, deadline)
     share = pacing.take(fanout, wanted)
     unused = share.people
-    # Those whose account is shut give their places up, or they would fill the share every time.
+    # Those whose circuit is open give their places up, or they would fill the share every time.
     while taken := list(islice(ready, unused)):
         dispatch.run([target for target, _ in taken], [a for _, made in taken for a in made])
         unused -= sum(not target.again_at for target, _ in taken)
-        if not dispatch.met_shut_account or time.monotonic() > deadline:
+        if not dispatch.met_open_circuit or time.monotonic() > deadline:
             break
     for target, _ in islice(ready, 1):
-        target.put_off(timezone.now())
+        target.defer(timezone.now())
     pacing.give_back(fanout, share, unused)
-    if dispatch.met_shut_account and not dispatch.progressed:
+    if dispatch.met_open_circuit and not dispatch.progressed:
         # Or an outage would have every chunk loaded and put back, as fast as the workers can.
         pacing.rest(fanout)

@@ -24,7 +24,7 @@ from notifier.models import (
     Notification,
     NotificationType,
     Pending,
-    Wording,
+    TemplateVersion,
 )
 from notifier.runtime import waking
 from notifier.runtime.pools import CONTROL, pool_for
@@ -41,8 +41,8 @@ def create_notification(
     origin: Mapping[str, str],
     send_at: datetime | None = None,
     data: Mapping[str, Any] | None = None,
-    fact_names: Sequence[str] = (),
-    wording: Wording | None = None,
+    variable_names: Sequence[str] = (),
+    template_version: TemplateVersion | None = None,
     more_channels: Sequence[Channel] = (),
     tracked: bool = False,
 ) -> Notification:
@@ -54,10 +54,10 @@ def create_notification(
     return Notification.objects.create(
         kind=NotificationKind.AUDIENCE,
         type=type,
-        wording_id=wording.pk if wording else type.wording_id,
+        template_version_id=template_version.pk if template_version else type.template_version_id,
         channels=[channel, *more_channels],
         data=dict(data or {}),
-        fact_names=list(fact_names),
+        variable_names=list(variable_names),
         origin=dict(origin),
         tracked=tracked,
         day=send_at.astimezone(UTC).date(),
@@ -176,7 +176,7 @@ def has_spent_budget(notification: int) -> bool:
     in_flight = Chunk.objects.filter(fanout=OuterRef("pk"), state__in=_IN_FLIGHT)
     if _all(notification).filter(Q(budget__gt=0) | Exists(in_flight)).exists():
         return False
-    # One that is put off for longer, as by quiet hours, is not worth the wait.
+    # One that is deferred for longer, as by quiet hours, is not worth the wait.
     soon = timezone.now() + timedelta(seconds=LONGEST_BACKOFF_SECONDS)
     return not Pending.objects.filter(notification_id=notification, due_at__lte=soon).exists()
 

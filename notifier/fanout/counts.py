@@ -18,7 +18,7 @@ from notifier.sql import Statements
 SQL = Statements(__file__)
 
 # The failures that are worth a retry. A dead, bounced or suppressed address would only fail again.
-MENDABLE = [
+RETRYABLE = [
     Reason.TEMPLATE_ERROR,
     Reason.NO_PROVIDER,
     Reason.REJECTED,
@@ -46,12 +46,12 @@ class Counts:
         return self.audience - ended
 
     @property
-    def mendable(self) -> int:
+    def retryable(self) -> int:
         """Return how many of the failed are worth a retry."""
-        return sum(self.reasons.get(reason.code, 0) for reason in MENDABLE)
+        return sum(self.reasons.get(reason.code, 0) for reason in RETRYABLE)
 
 
-def of(fanout_ids: Iterable[int]) -> Counts:
+def total(fanout_ids: Iterable[int]) -> Counts:
     """Return the counts of these fan-outs, added up."""
     *totals, by_reason = SQL.rows("counts", fanouts=list(fanout_ids))[0]
     reasons = Counter({Reason(int(code)).code: n for code, n in (by_reason or {}).items()})
@@ -71,13 +71,13 @@ def by_fanout(fanout_ids: Iterable[int]) -> dict[int, Counts]:
 
 def failed_shares() -> dict[str, float]:
     """Return, by type, the largest share of retryable failures in any send that has not expired."""
-    return dict(SQL.rows("failed_shares", mendable=MENDABLE))
+    return dict(SQL.rows("failed_shares", retryable=RETRYABLE))
 
 
 def recount(chunk_id: int, notification: Notification) -> None:
     """Count a chunk's people. Lock it first, or a change made meanwhile could go uncounted."""
     of_notification = {"notification": notification.pk, "day": notification.day}
-    SQL.run("recount", chunk=chunk_id, mendable=MENDABLE, **of_notification)
+    SQL.run("recount", chunk=chunk_id, retryable=RETRYABLE, **of_notification)
     if notification.split:
         group_counts.recount(chunk_id, notification)
 

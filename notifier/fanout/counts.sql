@@ -6,7 +6,7 @@ WITH best AS (
         WHEN status IN ({Status.PENDING}, {Status.SENDING}) THEN 2
         WHEN status = {Status.UNKNOWN} THEN 3
         -- A failure that was written off is not reached. One with a dead letter came later.
-        WHEN status = {Status.FAILED} AND reason = ANY(%(mendable)s::int[]) AND chunk = ANY(ARRAY(
+        WHEN status = {Status.FAILED} AND reason = ANY(%(retryable)s::int[]) AND chunk = ANY(ARRAY(
             SELECT c.id FROM notifier_fanout f JOIN notifier_chunk c ON c.fanout_id = f.id
             WHERE f.notification_id = %(notification)s AND f.parameters ? 'written_off'
         )) AND NOT EXISTS (
@@ -86,7 +86,7 @@ WHERE fanout_id = ANY(%(fanouts)s::int[]) GROUP BY fanout_id
 -- name: failed_shares
 -- Campaigns are left out: they have a guard of their own, and a great many chunks.
 SELECT key, max(share) FROM (
-    SELECT t.key, sum(mendable)::float / nullif(sum(c.sent + c.failed), 0) AS share
+    SELECT t.key, sum(retryable)::float / nullif(sum(c.sent + c.failed), 0) AS share
     FROM notifier_fanout f
     CROSS JOIN LATERAL (
         SELECT type_id FROM notifier_notification
@@ -96,8 +96,8 @@ SELECT key, max(share) FROM (
     CROSS JOIN LATERAL (
         SELECT sent, failed, (
             SELECT coalesce(sum(value::int), 0) FROM jsonb_each_text(reasons)
-            WHERE key::int = ANY(%(mendable)s::int[])
-        ) AS mendable
+            WHERE key::int = ANY(%(retryable)s::int[])
+        ) AS retryable
         FROM notifier_chunk WHERE fanout_id = f.id AND t.priority <> {Priority.BULK} OFFSET 0
     ) AS c
     GROUP BY t.key, f.notification_id

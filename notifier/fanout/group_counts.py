@@ -14,7 +14,7 @@ class GroupCount(NamedTuple):
     sent: int = 0
 
 
-def of(notification: int) -> dict[int, GroupCount]:
+def by_group(notification: int) -> dict[int, GroupCount]:
     rows = SQL.rows("totals", notification=notification)
     return {group: GroupCount(people, sent) for group, people, sent in rows}
 

@@ -29,7 +29,7 @@ class Share(NamedTuple):
 def pace(fanout: Fanout, moment: datetime) -> float | None:
     """Return the people a second from this moment on, or None for as fast as the accounts allow."""
     limits = [fanout.rate] if fanout.rate else []
-    if fanout.window_seconds and fanout.planned_size > audiences.of(fanout).unspread_up_to:
+    if fanout.window_seconds and fanout.planned_size > audiences.for_fanout(fanout).unspread_up_to:
         seconds_left = fanout.window_seconds - (moment - fanout.starts_at).total_seconds()
         if seconds_left > 0:
             limits.append(max(fanout.planned_size - fanout.issued, 1) / seconds_left)

@@ -53,7 +53,7 @@ def resume_planning() -> None:
 
 
 def _cut(fanout: Fanout) -> list[Chunk]:
-    audience, deadline = audiences.of(fanout), time.monotonic() + _STEP_SECONDS
+    audience, deadline = audiences.for_fanout(fanout), time.monotonic() + _STEP_SECONDS
     highest = Recipient.objects.aggregate(id=Max("id"))["id"] or 0
     chunks, keys = [], []
     after = read_through = fanout.planned_through

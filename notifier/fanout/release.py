@@ -5,7 +5,7 @@ from redis import RedisError
 
 from notifier.fanout.pacing import RELEASE_AHEAD_SECONDS
 from notifier.models import Fanout
-from notifier.runtime import presence, waking
+from notifier.runtime import heartbeats, waking
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -20,7 +20,7 @@ def release(queue: str, *, keep_one: bool = False) -> int | None:
     With `keep_one`, return one for the caller to send.
     """
     try:
-        processes = sum(presence.workers(queue).values())
+        processes = sum(heartbeats.workers(queue).values())
     except RedisError:
         return None
     # One process stays free for single notifications.

@@ -29,7 +29,7 @@ WITH open AS MATERIALIZED (
         -- and no chunk has a second turn while another may still be waiting for a worker.
         AND (f.budget IS NULL
             OR f.budget > 0 AND f.planned AND (c.worked_at IS NULL OR f.under_way = 0))
-        -- A stopped run must have let go of its people before its successor looks at them.
+        -- A stopped fan-out must have ended its calls before its successor looks at them.
         AND NOT EXISTS (
             SELECT FROM notifier_fanout
             WHERE notification_id = n.id AND closed_at IS NULL AND state <> {FanoutState.RUNNING}

@@ -15,7 +15,7 @@ from notifier.sending import replaying
 
 _STEP_SECONDS = 0.2
 _AHEAD = timedelta(seconds=2)
-# The work list stays small, however many have failed.
+# The pending table stays small, however many have failed.
 _MOST_WAITING = 20_000
 
 
@@ -67,5 +67,5 @@ def _worth_retrying(notification: Notification, chunk: Chunk) -> list[Delivery]:
         for made in found.values()
         if all(delivery.status in (Status.FAILED, Status.SKIPPED) for delivery in made)
         for delivery in made
-        if delivery.status == Status.FAILED and delivery.reason in counts.MENDABLE
+        if delivery.status == Status.FAILED and delivery.reason in counts.RETRYABLE
     ]

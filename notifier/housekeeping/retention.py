@@ -19,8 +19,8 @@ from notifier.deliveries import partitions
 from notifier.models import (
     Chunk,
     DeadLetter,
+    DeliveryEvent,
     Engagement,
-    Event,
     Notification,
     ProviderMessage,
     UserEvent,
@@ -35,7 +35,7 @@ SQL = Statements(__file__)
 # Callers are promised that an idempotency key lives this long, however short the history.
 KEY_DAYS = 30
 BATCH_SIZE = 2000
-# What is left after this long waits for the next round, so that the worker is free again.
+# What is left after this long waits for the next cleanup, so that the worker is free again.
 SLICE_SECONDS = 240
 
 
@@ -90,7 +90,7 @@ def _remove() -> Iterator[object]:
     for batch in chain(
         _batches(Engagement.objects.filter(ended)),
         _batches(DeadLetter.objects.filter(ended)),
-        _oldest_first(Event.objects.all(), oldest),
+        _oldest_first(DeliveryEvent.objects.all(), oldest),
         _oldest_first(ProviderMessage.objects.all(), oldest),
         _batches(singles.filter(day__lt=keys_since.date(), created_at__lt=keys_since)),
     ):

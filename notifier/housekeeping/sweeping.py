@@ -1,6 +1,6 @@
 """Deletes the one-off addresses and cap counters that old history has left behind.
 
-An index on their age would slow every claim and import. So each round walks a stretch of the
+An index on their age would slow every claim and import. So each cleanup walks a range of the
 recipients instead, and the next goes on from there.
 """
 
@@ -17,15 +17,15 @@ from notifier.sql import Statements
 SQL = Statements(__file__)
 
 BATCH_PEOPLE = 2000
-# With a round every ten minutes, ten million people take 17 hours.
-BATCHES_PER_ROUND = 50
+# With a cleanup every ten minutes, ten million people take 17 hours.
+BATCHES_PER_RUN = 50
 
 _PLACE = "swept-through"
 
 
 def sweep_people() -> None:
     after, before = _recall_place(), retention.horizon()
-    for _ in range(BATCHES_PER_ROUND):
+    for _ in range(BATCHES_PER_RUN):
         last = SQL.column("end_of_batch", after=after, size=BATCH_PEOPLE)
         through = last[0] if last else LAST_KEY
         SQL.run("one_off_addresses", after=after, through=through, before=before)

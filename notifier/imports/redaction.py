@@ -31,7 +31,7 @@ def index(rows: Iterable[Refused], owners: Mapping[int, str]) -> dict[str, list[
 def forget(names: mentions.Names) -> None:
     marks = [*names.marks, _ANYONE]
     _redact(RefusedRows.objects.filter(marks__has_any_keys=marks), marks)
-    names.blot_out(Upload.objects.all(), "name")
+    names.redact(Upload.objects.all(), "name")
 
 
 def catch_up(upload: Upload) -> None:

@@ -87,7 +87,7 @@ def accept(
     upload = Upload(
         kind=kind,
         target=target,
-        name=storable.mended(name)[:255],
+        name=storable.make_storable(name)[:255],
         encoding=encoding,
         id_column=id_column,
         author=author,

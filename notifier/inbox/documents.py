@@ -20,8 +20,8 @@ class InboxItem(fields.Document):
     readAt = fields.Moment(source="read_at", allow_null=True)
 
 
-def of(item: items.Item) -> dict[str, Any]:
-    return InboxItem.of(
+def serialize(item: items.Item) -> dict[str, Any]:
+    return InboxItem.serialize(
         item,
         itemId=public_item_id(item.id, item.recipient),
         notificationId=public_id(item.notification, item.recipient),
@@ -32,7 +32,7 @@ def of(item: items.Item) -> dict[str, Any]:
 def export(recipient: int) -> dict[str, Any]:
     """Return the inbox's part of a person's export. It is empty if they have no items."""
     everything = [
-        of(item) | {"archivedAt": fields.moment(item.archived_at)}
+        serialize(item) | {"archivedAt": fields.moment(item.archived_at)}
         for item in items.latest(recipient)
     ]
     return {"inbox": everything} if everything else {}

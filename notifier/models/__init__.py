@@ -4,9 +4,9 @@ from notifier.models import callbacks, staff, uploads  # noqa: F401
 from notifier.models.accounts import Account, StandbyBucket
 from notifier.models.callers import ApiKey, Caller, Scope
 from notifier.models.consent import ConsentChange, Unsubscribe
-from notifier.models.digests import Digest, DigestEvent
+from notifier.models.digests import Digest, DigestItem
 from notifier.models.fanouts import Chunk, Fanout
-from notifier.models.history import DeadLetter, Event, ProviderMessage
+from notifier.models.history import DeadLetter, DeliveryEvent, ProviderMessage
 from notifier.models.notifications import Attachment, Lease, LimitCounter, Notification, Pending
 from notifier.models.recipients import (
     Address,
@@ -22,7 +22,7 @@ from notifier.models.types import (
     LayoutVersion,
     NotificationType,
     Template,
-    Wording,
+    TemplateVersion,
 )
 
 __all__ = [
@@ -34,11 +34,11 @@ __all__ = [
     "Chunk",
     "ConsentChange",
     "DeadLetter",
+    "DeliveryEvent",
     "Digest",
-    "DigestEvent",
+    "DigestItem",
     "Engagement",
     "Erasure",
-    "Event",
     "Fanout",
     "Layout",
     "LayoutVersion",
@@ -55,7 +55,7 @@ __all__ = [
     "StandbyBucket",
     "Suppression",
     "Template",
+    "TemplateVersion",
     "Unsubscribe",
     "UserEvent",
-    "Wording",
 ]

@@ -38,7 +38,7 @@ class StandbyBucket(models.Model):
     tokens = models.FloatField()
     filled_at = models.DateTimeField()
     used_until = models.DateTimeField(help_text="Until then, Redis's bucket leaves it a share.")
-    shut_until = models.DateTimeField()
+    open_until = models.DateTimeField()
     failures = models.IntegerField()
 
     def __str__(self) -> str:

@@ -23,7 +23,7 @@ class Digest(models.Model):
         return f"Digest {self.pk}"
 
 
-class DigestEvent(models.Model):
+class DigestItem(models.Model):
     """Ties a notification to the digest that carries it. These rows' ids give the items' order."""
 
     notification = models.OneToOneField(Notification, models.CASCADE, related_name="+")

@@ -33,7 +33,7 @@ class DeliveryNote(models.Model):
         return dict(zip(names, key, strict=True))
 
 
-class Event(DeliveryNote):
+class DeliveryEvent(DeliveryNote):
     """Something that happened to a delivery, other than being accepted at the first attempt."""
 
     class Kind(models.TextChoices):

@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 from notifier.codes import Channel, NotificationKind, PendingKind
 from notifier.models.callers import Caller
 from notifier.models.recipients import Recipient
-from notifier.models.types import NotificationType, Wording
+from notifier.models.types import NotificationType, TemplateVersion
 
 
 class Notification(models.Model):
@@ -25,8 +25,8 @@ class Notification(models.Model):
     )
     idempotency_key = models.CharField(max_length=200, null=True, blank=True)
     fingerprint = models.CharField(max_length=32, blank=True, db_default="")
-    wording = models.ForeignKey(
-        Wording,
+    template_version = models.ForeignKey(
+        TemplateVersion,
         models.PROTECT,
         null=True,
         related_name="+",
@@ -49,7 +49,7 @@ class Notification(models.Model):
     tracked = models.BooleanField(
         default=False, db_default=False, help_text="Its messages let opens and clicks be counted."
     )
-    fact_names = ArrayField(
+    variable_names = ArrayField(
         models.CharField(max_length=100),
         default=list,
         db_default=[],
@@ -118,7 +118,7 @@ class Lease(models.Model):
     preparing = models.BigIntegerField(
         null=True,
         blank=True,
-        help_text="The pending row or the chunk's member in hand, if the work has lapsed before.",
+        help_text="The pending row or chunk member being prepared, if it has lapsed before.",
     )
 
     def __str__(self) -> str:

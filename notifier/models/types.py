@@ -6,7 +6,7 @@ from django.db import models
 from notifier.codes import Channel, Priority
 
 
-class Wording(models.Model):
+class TemplateVersion(models.Model):
     """One version of a set of templates. It never changes, so workers compile it once."""
 
     id = models.AutoField(primary_key=True)
@@ -34,14 +34,16 @@ class Wording(models.Model):
 
 class Template(models.Model):
     id = models.AutoField(primary_key=True)
-    wording = models.ForeignKey(Wording, models.CASCADE, related_name="templates")
+    template_version = models.ForeignKey(TemplateVersion, models.CASCADE, related_name="templates")
     channel = models.SmallIntegerField(choices=Channel)
     locale = models.CharField(max_length=35)
     parts = models.JSONField()
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["wording", "channel", "locale"], name="template_key")
+            models.UniqueConstraint(
+                fields=["template_version", "channel", "locale"], name="template_key"
+            )
         ]
 
     def __str__(self) -> str:
@@ -117,7 +119,9 @@ class NotificationType(models.Model):
         null=True, blank=True, help_text="How it gathers digests, as the API gives it."
     )
     paused = models.BooleanField(default=False)
-    wording = models.ForeignKey(Wording, models.SET_NULL, null=True, related_name="+")
+    template_version = models.ForeignKey(
+        TemplateVersion, models.SET_NULL, null=True, related_name="+"
+    )
 
     def __str__(self) -> str:
         return self.key

@@ -42,7 +42,7 @@ def by_queue() -> list[Backlog]:
     """Return each pool's backlog. The inbox's work counts with the pool that does it."""
     try:
         outage_seconds = {
-            queue: outages.seconds(lane.channel, lane.priority)
+            queue: outages.blocked_seconds(lane.channel, lane.priority)
             for queue, lane in SENDING_QUEUES.items()
         }
     except ImproperlyConfigured:

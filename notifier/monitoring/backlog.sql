@@ -33,7 +33,7 @@ WITH waiting AS (
 )
 SELECT rows, coalesce(extract(epoch FROM statement_timestamp() - due_at), 0)::float, coalesce((
     SELECT extract(epoch FROM statement_timestamp() - greatest(n.send_at, (
-        SELECT max(created_at) FROM notifier_event
+        SELECT max(created_at) FROM notifier_deliveryevent
         WHERE (recipient_id, notification_id) = (p.recipient_id, n.id) AND reason = {Reason.REPLAYED}
     )))
     FROM notifier_pending p JOIN notifier_notification n ON n.id = p.notification_id

@@ -7,7 +7,7 @@ from django.db import Error
 from django.http import HttpRequest, JsonResponse
 from redis import RedisError
 
-from notifier.runtime import presence, redis_client
+from notifier.runtime import heartbeats, redis_client
 from notifier.runtime.pools import SENDING_QUEUES
 from notifier.sql import Statements
 
@@ -34,7 +34,7 @@ def readyz(request: HttpRequest) -> JsonResponse:
         parts["database"] = False
     try:
         redis_client.check_writable()
-        if not any(map(presence.workers, SENDING_QUEUES)):
+        if not any(map(heartbeats.workers, SENDING_QUEUES)):
             parts["workers"] = False
     except RedisError:
         parts["redis"] = False

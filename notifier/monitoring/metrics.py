@@ -17,14 +17,14 @@ from prometheus_client.utils import floatToGoString
 from redis import RedisError
 
 from notifier import accounts
-from notifier.accounts import allowance
+from notifier.accounts import rate_limits
 from notifier.codes import Priority, Status
 from notifier.fanout import counts
 from notifier.models import DeadLetter
 from notifier.models.callbacks import Callback
 from notifier.monitoring import backlog, latency
 from notifier.providers.base import Result
-from notifier.runtime import presence
+from notifier.runtime import heartbeats
 from notifier.runtime.pools import POOLS
 from notifier.sending import costs
 
@@ -81,21 +81,21 @@ def _from_database() -> Iterator[Metric]:
 
 
 def _from_redis() -> Iterator[Metric]:
-    age = presence.tick_age()
+    age = heartbeats.tick_age()
     yield GaugeMetricFamily(
         "notifier_tick_age_seconds", "Since the last complete tick.", inf if age is None else age
     )
     yield GaugeMetricFamily(
         "notifier_housekeeping_failed",
         "1 if a step of the last round failed.",
-        presence.housekeeping_failed(),
+        heartbeats.housekeeping_failed(),
     )
     yield _gauge(
         "worker_processes",
         "Live worker processes, on every machine.",
-        queue={queue: sum(presence.workers(queue).values()) for queue in POOLS},
+        queue={queue: sum(heartbeats.workers(queue).values()) for queue in POOLS},
     )
-    health = {account.name: allowance.health(account) for account in accounts.current()}
+    health = {account.name: rate_limits.health(account) for account in accounts.current()}
     yield _gauge(
         "allowance_used",
         "Units a second, over the last ten seconds.",
@@ -126,7 +126,7 @@ def _segments() -> Metric:
     return metric
 
 
-def _outcomes(health: Mapping[str, allowance.Health]) -> Metric:
+def _outcomes(health: Mapping[str, rate_limits.Health]) -> Metric:
     metric = CounterMetricFamily(
         "notifier_outcomes", "Provider calls, by how they ended.", labels=["account", "outcome"]
     )

@@ -74,7 +74,7 @@ def store(notification: int, files: Iterable[File]) -> None:
         models.Attachment.objects.bulk_create(rows)
 
 
-def of(notification: models.Notification) -> tuple[File, ...]:
+def load(notification: models.Notification) -> tuple[File, ...]:
     if not notification.attachment_bytes:
         return ()
     rows = notification.attachments.order_by("id").values_list(*File._fields)
@@ -110,4 +110,4 @@ class Loader:
 
     def load(self, notification: models.Notification) -> tuple[File, ...]:
         self._bytes += notification.attachment_bytes
-        return of(notification)
+        return load(notification)

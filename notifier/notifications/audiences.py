@@ -18,7 +18,7 @@ class Audience(ABC):
     def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
         """Return the audience's recipient ids above `after` and up to `through`, in order."""
 
-    def facts(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
+    def variables(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
         """Return each person's current values for the notification's `variable_names`.
 
         Whoever is left out is not sent to. Equal values share one rendering.
@@ -27,7 +27,7 @@ class Audience(ABC):
 
     def why_not(self, recipient: Recipient) -> str | None:
         """Return support's reason why this person is not in the audience, or None if they are."""
-        if self.keys(recipient.pk - 1, recipient.pk) and self.facts([recipient.pk]):
+        if self.keys(recipient.pk - 1, recipient.pk) and self.variables([recipient.pk]):
             return None
         return "They are not in its audience."
 
@@ -40,7 +40,7 @@ class Audience(ABC):
 KINDS: dict[str, type[Audience]] = {}
 
 
-def of(fanout: Fanout) -> Audience:
+def for_fanout(fanout: Fanout) -> Audience:
     return KINDS[fanout.audience](fanout)
 
 

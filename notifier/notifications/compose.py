@@ -14,29 +14,33 @@ from notifier.models import Notification
 from notifier.notifications.digests import texts
 from notifier.people import unsubscribe_links
 from notifier.people.contacts import Contact
-from notifier.wording import notification_types, wordings
-from notifier.wording.engine.faults import Broken, Runaway
-from notifier.wording.rendering import CompiledTemplate, TemplateFault
+from notifier.templating import notification_types, template_versions
+from notifier.templating.engine.faults import Broken, Runaway
+from notifier.templating.rendering import CompiledTemplate, TemplateFault
 
 
-def wording_ids(notification: Notification) -> list[int]:
+def template_version_ids(notification: Notification) -> list[int]:
     """Return the template versions to try, best first.
 
-    A type's current wording beats the one at intake, so that mending a typo reaches what is
+    A type's current version beats the one at intake, so that mending a typo reaches what is
     queued. The older one still serves if the new one needs data that the caller never sent.
     """
-    wording = notification.wording
-    current = notification.type.wording_id if wording is None or wording.type_id else None
-    return [pk for pk in dict.fromkeys([current, notification.wording_id]) if pk]
+    template_version = notification.template_version
+    current = (
+        notification.type.template_version_id
+        if template_version is None or template_version.type_id
+        else None
+    )
+    return [pk for pk in dict.fromkeys([current, notification.template_version_id]) if pk]
 
 
-def variables(
+def context(
     notification: Notification,
     recipient: int,
     channel: Channel,
     *,
     attributes: Mapping[str, Any],
-    facts: Mapping[str, Any],
+    variables: Mapping[str, Any],
     is_resend: bool = False,
     with_link: bool = True,
     address: str = "",
@@ -47,7 +51,7 @@ def variables(
         ours["unsubscribe_url"] = unsubscribe_links.link(
             recipient, notification.type_id, channel, address
         )
-    return {**(notification.data or {}), **facts, **ours}
+    return {**(notification.data or {}), **variables, **ours}
 
 
 def renderer(notification: Notification) -> Callable[..., Content]:
@@ -80,15 +84,19 @@ class Composer:
         # Its type may have become secret since it was accepted.
         self._would_keep_secret = channel in STORED and notification.type.secret
         self._render = renderer(notification)
-        self._wordings = {
-            wording: dict(wordings.on_channel(wording, channel, check_now=True))
-            for wording in variants or wording_ids(notification)
+        self._template_versions = {
+            template_version: dict(
+                template_versions.on_channel(template_version, channel, check_now=True)
+            )
+            for template_version in variants or template_version_ids(notification)
         }
         self._picked: dict[tuple[str, int], list[CompiledTemplate]] = {}
         self._shared: dict[tuple[Any, ...], tuple[int, Content, str | None]] = {}
         self._shared_parts: dict[tuple[Any, ...], dict[str, str]] = defaultdict(dict)
         templates = [
-            template for wording in self._wordings.values() for template in wording.values()
+            template
+            for template_version in self._template_versions.values()
+            for template in template_version.values()
         ]
         self.needs_attributes = any("user" in template.names for template in templates)
         self.needs_profile = any(template.user_fields for template in templates)
@@ -99,7 +107,7 @@ class Composer:
     def compose(
         self,
         person: Contact,
-        facts: tuple[Any, ...],
+        variables: tuple[Any, ...],
         is_resend: bool,
         variant: int = 0,
     ) -> tuple[int, Content, str | None]:
@@ -111,16 +119,16 @@ class Composer:
             raise TemplateFault(notification_types.NO_SECRET_ITEMS)
         locale = self._notification.locale or person.locale
         zone = person.timezone if self._needs_zone else ""
-        group = locale, zone, facts, is_resend, variant
+        group = locale, zone, variables, is_resend, variant
         if shared := self._shared.get(group):
             return shared
         templates = self._picked.get((locale, variant)) or self._pick(locale, variant)
-        values = variables(
+        values = context(
             self._notification,
             person.recipient,
             self._channel,
             attributes=user_of(person, templates if self.needs_profile else ()),
-            facts=dict(zip(self._notification.fact_names, facts, strict=True)),
+            variables=dict(zip(self._notification.variable_names, variables, strict=True)),
             is_resend=is_resend,
             with_link=self._needs_link,
             address=person.value,
@@ -131,19 +139,22 @@ class Composer:
             try:
                 content = self._render(template, values, locale, zone, parts)
             except (Broken, Runaway):
-                # The older wording is only for data that does not fit the newer.
+                # The older version is only for data that does not fit the newer.
                 raise
             except TemplateFault as fault:
                 faults.append(fault)
                 continue
-            composed = template.id, content, orjson.dumps(facts).decode() if facts else None
+            composed = template.id, content, orjson.dumps(variables).decode() if variables else None
             if not template.is_personal and not faults:
                 self._shared[group] = composed
             return composed
         raise faults[0] if faults else TemplateFault(f"There is no {self._channel.code} template.")
 
     def _pick(self, locale: str, variant: int) -> list[CompiledTemplate]:
-        wanted = [variant] if variant else self._wordings
-        picked = (wordings.nearest(self._wordings[wording], locale) for wording in wanted)
+        wanted = [variant] if variant else self._template_versions
+        picked = (
+            template_versions.nearest(self._template_versions[template_version], locale)
+            for template_version in wanted
+        )
         self._picked[locale, variant] = [template for template in picked if template]
         return self._picked[locale, variant]

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from notifier.codes import Channel
 from notifier.errors import Invalid, Refusal
 from notifier.models import NotificationType
-from notifier.wording import wordings
-from notifier.wording.engine.faults import Broken, Runaway, TemplateFault
-from notifier.wording.rendering import EXAMPLE_USER, RESERVED_VARIABLES, CompiledTemplate
+from notifier.templating import template_versions
+from notifier.templating.engine.faults import Broken, Runaway, TemplateFault
+from notifier.templating.rendering import EXAMPLE_USER, RESERVED_VARIABLES, CompiledTemplate
 
 MAX_DATA_BYTES = 65_536
 
@@ -27,18 +27,18 @@ def check(
     person: Person | None,
     *,
     locale: str,
-    culprit: str,
+    channel_field: str,
 ) -> None:
     """Refuse `data` that cannot fill the template.
 
     A missing attribute only fails the delivery later.
 
-    `culprit` is the field of the request that chose the channel.
+    `channel_field` is the field of the request that chose the channel.
     """
     for name in RESERVED_VARIABLES & data.keys():
         raise Invalid(f"data.{name}", "Templates reserve this name.")
     check_size(data)
-    template = pick(type.wording_id, channel, person, locale, culprit)
+    template = pick(type.template_version_id, channel, person, locale, channel_field)
     if fault := find_fault(template, data, person):
         is_of_data = _root(fault) in template.variables
         raise refusal(fault, f"data.{fault.variable}" if is_of_data else "data")
@@ -50,11 +50,19 @@ def check_size(data: dict[str, Any]) -> None:
 
 
 def pick(
-    wording: int | None, channel: Channel, person: Person | None, locale: str, culprit: str
+    template_version: int | None,
+    channel: Channel,
+    person: Person | None,
+    locale: str,
+    channel_field: str,
 ) -> CompiledTemplate:
-    template = wordings.pick(wording, channel, locale or (person.locale if person else ""))
+    template = template_versions.pick(
+        template_version, channel, locale or (person.locale if person else "")
+    )
     if template is None:
-        raise Refusal("no_template", f"This type has no {channel.code} template.", field=culprit)
+        raise Refusal(
+            "no_template", f"This type has no {channel.code} template.", field=channel_field
+        )
     return template
 
 

@@ -39,7 +39,7 @@ class _Named(fields.Document):
     campaignId = fields.Text(required=False)
     testOfCampaignId = fields.Text(required=False)
     resendOf = fields.Text(required=False, help_text="What support sent again.")
-    digestId = fields.Text(required=False, help_text="Of an event: the digest that it joined.")
+    digestId = fields.Text(required=False, help_text="Of a digest item: the digest that it joined.")
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
         record: Record = instance.record
@@ -61,11 +61,11 @@ class HistoryLine(_Named, _Line):
 
 
 def notification(record: Record) -> dict[str, Any]:
-    return Notification.of(record=record)
+    return Notification.serialize(record=record)
 
 
 def history_lines(record: Record) -> list[dict[str, Any]]:
-    return [HistoryLine.of(line, record=record) for line in record.lines]
+    return [HistoryLine.serialize(line, record=record) for line in record.lines]
 
 
 def export(recipient: Recipient) -> dict[str, Any]:
@@ -82,9 +82,9 @@ def export(recipient: Recipient) -> dict[str, Any]:
 def _content(record: Record) -> dict[str, Any]:
     if record.is_secret:
         return {"data": None}
-    files = [Attachment.of(file) for file in attachments.of(record.notification)]
-    stored = dict.fromkeys(line.delivery.facts for line in record.lines if line.delivery)
-    names = record.notification.fact_names
-    facts = [dict(zip(names, json.loads(text), strict=False)) for text in stored if text]
-    more = {"attachments": files, "facts": facts}
+    files = [Attachment.serialize(file) for file in attachments.load(record.notification)]
+    stored = dict.fromkeys(line.delivery.variables for line in record.lines if line.delivery)
+    names = record.notification.variable_names
+    variables = [dict(zip(names, json.loads(text), strict=False)) for text in stored if text]
+    more = {"attachments": files, "facts": variables}
     return {"data": record.notification.data} | {name: got for name, got in more.items() if got}

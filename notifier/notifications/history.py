@@ -11,7 +11,7 @@ from notifier.codes import REACHED, UNTIL_CONFIRMED, Channel, NotificationKind, 
 from notifier.deliveries import Delivery
 from notifier.delivery_keys import DeliveryKey, public_id, read_public_id
 from notifier.errors import NotFound
-from notifier.models import Account, DigestEvent, Notification, Pending, ProviderMessage, Recipient
+from notifier.models import Account, DigestItem, Notification, Pending, ProviderMessage, Recipient
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -74,7 +74,7 @@ class Record:
     lines: list[Line]
     waiting: list[Pending]
     final: bool
-    # The digest that it joined, if it is an event.
+    # The digest that it joined, if it is an item.
     digest: "Record | None" = None
 
     @property
@@ -89,7 +89,7 @@ class Record:
     @property
     def status(self) -> Status:
         if self.final and not self.lines:
-            # Its deliveries have been tidied away, and it stays only for its idempotency key.
+            # Its deliveries have been deleted, and it stays only for its idempotency key.
             return Status.UNKNOWN
         statuses = {line.status for line in self.lines}
         best = next((status for status in _PRECEDENCE if status in statuses), Status.PENDING)
@@ -126,9 +126,9 @@ def records(recipient: Recipient, ids: Sequence[int]) -> list[Record]:
     for delivery in deliveries.of_recipient(recipient.pk, notifications):
         made[delivery.notification].append(delivery)
     taken = _taken(recipient, [d for own in made.values() for d in own])
-    events = _of_events(recipient, notifications)
+    items = _item_records(recipient, notifications)
     return [
-        events.get(notification.pk)
+        items.get(notification.pk)
         or _record(notification, recipient, made[notification.pk], waiting[notification.pk], taken)
         for notification in notifications
         if notification.recipient_id == recipient.pk or made[notification.pk]
@@ -140,30 +140,30 @@ def account_name(account_id: int) -> str:
     return Account.objects.get(pk=account_id).name
 
 
-def _of_events(recipient: Recipient, notifications: list[Notification]) -> dict[int, Record]:
+def _item_records(recipient: Recipient, notifications: list[Notification]) -> dict[int, Record]:
     """Build the records of digest items.
 
     Each shows its digest's deliveries, or why it was left out.
     """
-    events = {n.pk: n for n in notifications if n.kind == NotificationKind.DIGEST_ITEM}
-    if not events:
+    items = {n.pk: n for n in notifications if n.kind == NotificationKind.DIGEST_ITEM}
+    if not items:
         return {}
-    links = list(DigestEvent.objects.filter(notification__in=events))
+    links = list(DigestItem.objects.filter(notification__in=items))
     digests = {r.notification.pk: r for r in records(recipient, [link.digest_id for link in links])}
     found = {}
-    # Retention may have removed a digest a moment before its events.
+    # Retention may have removed a digest a moment before its items.
     for link in (link for link in links if link.digest_id in digests):
-        event, digest = events[link.notification_id], digests[link.digest_id]
-        lines, final = digest.lines, event.finished_at is not None
+        item, digest = items[link.notification_id], digests[link.digest_id]
+        lines, final = digest.lines, item.finished_at is not None
         if reason := Reason(link.left_out):
             status = Status.EXPIRED if reason == Reason.EXPIRED else Status.CANCELLED
-            lines, final = [Line(Channel(c), status, reason) for c in event.channels], True
-        found[event.pk] = Record(event, recipient, lines, digest.waiting, final, digest)
+            lines, final = [Line(Channel(c), status, reason) for c in item.channels], True
+        found[item.pk] = Record(item, recipient, lines, digest.waiting, final, digest)
     return found
 
 
 def _taken(recipient: Recipient, made: list[Delivery]) -> _Taken:
-    ids = {d.notification for d in made if channels.of(d.channel).indexes_message_ids}
+    ids = {d.notification for d in made if channels.spec_for(d.channel).indexes_message_ids}
     messages = ProviderMessage.objects.filter(recipient_id=recipient.pk, notification_id__in=ids)
     has_id = {delivery.key for delivery in made if delivery.message_id}
     return {

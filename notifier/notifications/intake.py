@@ -14,7 +14,7 @@ from notifier import channels
 from notifier.codes import Channel, NotificationKind
 from notifier.delivery_keys import public_id
 from notifier.errors import LimitReached, Refusal
-from notifier.models import Caller, NotificationType, Recipient, Wording
+from notifier.models import Caller, NotificationType, Recipient, TemplateVersion
 from notifier.notifications import limits, loading, storing
 from notifier.notifications.data_check import Person
 from notifier.notifications.digests import joining
@@ -67,7 +67,7 @@ def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
 
 def accept_test(
     type: NotificationType,
-    wording: Wording,
+    template_version: TemplateVersion,
     channel: Channel,
     testers: Sequence[Recipient],
     *,
@@ -85,7 +85,14 @@ def accept_test(
         own = data[tester.pk] if data else {}
         request = Request(tester.user_id, type.key, uuid4().hex, own, locale=locale, origin=origin)
         plan = Plan(
-            request, type, [channel], None, now, expires_at, NotificationKind.TEST, wording.pk
+            request,
+            type,
+            [channel],
+            None,
+            now,
+            expires_at,
+            NotificationKind.TEST,
+            template_version.pk,
         )
         plans[Key(request.idempotency_key, tester.pk, type.pk)] = plan
     stored = storing.store(None, plans)
@@ -96,7 +103,7 @@ def _plan(request: Request, type: NotificationType | None, person: Person | None
     try:
         # What support sends again is a whole digest, and joins no other.
         if type and type.digest and request.kind != NotificationKind.RESEND:
-            return joining.plan_event(request, type, person, Rule.of(type.digest))
+            return joining.plan_item(request, type, person, Rule.from_option(type.digest))
         return plan_for(request, type, person)
     except Refusal as refusal:
         return refusal
@@ -128,7 +135,8 @@ def _within_limits(
     for place, plan in counted.items():
         given, person = plan.request.to, ids.get(plan.request.user_id, 0)
         addresses = {
-            c: given.get(Channel(c)) or own.get((person, channels.of(c).address_kind or 0), "")
+            c: given.get(Channel(c))
+            or own.get((person, channels.spec_for(c).address_kind or 0), "")
             for c in plan.channels
         }
         reachable = {channel: address for channel, address in addresses.items() if address}

@@ -80,8 +80,8 @@ def remove_lapsed_counters() -> None:
 def _subjects(per: str, addresses: Mapping[int, str]) -> Iterator[tuple[str, str]]:
     for channel, address in addresses.items():
         if per == "address":
-            yield address.lower(), f"one {channels.of(channel).address_noun}"
-        elif channels.of(channel).address_kind == AddressKind.PHONE:
+            yield address.lower(), f"one {channels.spec_for(channel).address_noun}"
+        elif channels.spec_for(channel).address_kind == AddressKind.PHONE:
             yield country_of(address), f"the country {country_of(address)}"
 
 

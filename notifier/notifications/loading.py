@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable
 from functools import lru_cache
 
-from notifier.models import Notification, NotificationType, Wording
+from notifier.models import Notification, NotificationType, TemplateVersion
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -22,8 +22,8 @@ def load(ids: Iterable[int]) -> dict[int, Notification]:
     for row in Notification.objects.raw(SQL.text["notifications"], {"ids": list(set(ids))}):
         joined = vars(row)
         row.type = type_from_json(joined.pop("type_json"))
-        if wording := joined.pop("wording_json"):
-            row.wording = _wording(wording)
+        if template_version := joined.pop("template_version_json"):
+            row.template_version = _template_version(template_version)
         found[row.pk] = row
     return found
 
@@ -35,5 +35,5 @@ def type_from_json(row: str) -> NotificationType:
 
 
 @lru_cache(maxsize=256)
-def _wording(row: str) -> Wording:
-    return Wording(**json.loads(row))
+def _template_version(row: str) -> TemplateVersion:
+    return TemplateVersion(**json.loads(row))

@@ -20,8 +20,8 @@ from notifier.notifications import attachments, data_check
 from notifier.notifications.data_check import Person
 from notifier.providers.base import Attachment
 from notifier.runtime.pools import queue_for
+from notifier.templating import notification_types
 from notifier.validation.countries import country_of
-from notifier.wording import notification_types
 
 MAX_DAYS_AHEAD = 366
 # How long a code with no fallback stays open for a receipt that may send it by another account.
@@ -74,7 +74,7 @@ class Plan:
     send_at: datetime
     expires_at: datetime
     kind: NotificationKind
-    wording: int | None
+    template_version: int | None
 
 
 def plan_for(
@@ -107,14 +107,26 @@ def plan_for(
             channels = [channel for channel in channels if channel in request.to][:1] or channels
     if request.attachments and attachments.CHANNEL not in (*channels, fallback):
         raise Invalid("attachments", "Only mail can carry them, and this does not go by email.")
-    culprit = "channels" if request.channels else "to" if request.to else "type"
-    notification_types.check_secrecy(type.secret, channels, culprit)
+    channel_field = "channels" if request.channels else "to" if request.to else "type"
+    notification_types.check_secrecy(type.secret, channels, channel_field)
     for channel in [*channels, fallback] if fallback else channels:
         check_data(
-            type, Channel(channel), request.data, person, locale=request.locale, culprit=culprit
+            type,
+            Channel(channel),
+            request.data,
+            person,
+            locale=request.locale,
+            channel_field=channel_field,
         )
     return Plan(
-        request, type, channels, fallback, send_at, expires_at, request.kind, type.wording_id
+        request,
+        type,
+        channels,
+        fallback,
+        send_at,
+        expires_at,
+        request.kind,
+        type.template_version_id,
     )
 
 

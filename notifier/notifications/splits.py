@@ -22,19 +22,19 @@ class Split:
     """
 
     seed: int
-    wordings: Sequence[int]
+    template_versions: Sequence[int]
     weights: Sequence[float]
     holdout_percent: float = 0
     # For everyone who has not had their turn, once a variant has been chosen.
-    rest_wording: int | None = None
+    rest_template_version: int | None = None
 
     @classmethod
-    def of(cls, notification: Notification) -> Self | None:
+    def for_notification(cls, notification: Notification) -> Self | None:
         return cls(**notification.split) if notification.split else None
 
     @property
     def variants(self) -> list[int]:
-        return [*self.wordings, *filter(None, [self.rest_wording])]
+        return [*self.template_versions, *filter(None, [self.rest_template_version])]
 
     def place(self, recipient: int, earlier: Sequence[Delivery] = ()) -> tuple[int, bool]:
         """Return a person's template version, and whether they are held out.
@@ -45,9 +45,9 @@ class Split:
         digest = blake2b(b"%d:%d" % (self.seed, recipient), digest_size=8).digest()
         for_variant, for_holdout = divmod(int.from_bytes(digest), _DRAWS)
         is_held_out = for_holdout * 100 < self.holdout_percent * _DRAWS
-        if self.rest_wording and not any(map(_is_of_first_wave, earlier)):
-            return self.rest_wording, is_held_out
-        return self.wordings[bisect_right(self._bounds, for_variant)], is_held_out
+        if self.rest_template_version and not any(map(_is_of_first_wave, earlier)):
+            return self.rest_template_version, is_held_out
+        return self.template_versions[bisect_right(self._bounds, for_variant)], is_held_out
 
     @cached_property
     def _bounds(self) -> list[float]:
@@ -56,4 +56,4 @@ class Split:
 
 
 def _is_of_first_wave(delivery: Delivery) -> bool:
-    return groups.of(delivery) not in (None, groups.REST, groups.REST_HOLDOUT)
+    return groups.for_delivery(delivery) not in (None, groups.REST, groups.REST_HOLDOUT)

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 def cancel(notification: Notification) -> None:
     """Cancel whatever has not gone out."""
     if notification.kind == NotificationKind.DIGEST_ITEM:
-        contents.cancel_event(notification)
+        contents.cancel_item(notification)
         return
     unfinished = Notification.objects.filter(
         pk=notification.pk, cancelled_at=None, finished_at=None

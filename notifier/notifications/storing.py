@@ -41,7 +41,7 @@ def store(caller: Caller | None, plans: dict[Key, Plan]) -> Stored:
             "locale": plan.request.locale,
             "attachment_bytes": attachments.size(plan.request.attachments),
             "fingerprint": plan.request.fingerprint,
-            "wording": plan.wording,
+            "template_version": plan.template_version,
             "origin": plan.request.origin,
             "kind": plan.kind,
             "secret": plan.type.secret,
@@ -68,7 +68,7 @@ def _use_one_off_addresses(request: Request, notification: int, recipient: int) 
     for channel, value in request.to.items():
         address = Address.objects.create(
             recipient_id=recipient,
-            kind=channels.of(channel).address_kind or 0,
+            kind=channels.spec_for(channel).address_kind or 0,
             value=value,
             state=AddressState.ONE_OFF,
         )

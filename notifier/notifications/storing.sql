@@ -2,18 +2,18 @@
 -- One statement, so that the usual request needs no transaction around it.
 WITH given AS (
     SELECT * FROM jsonb_to_recordset(%(rows)s::jsonb) AS n (
-        idempotency_key text, recipient bigint, type smallint, fingerprint text, wording int,
+        idempotency_key text, recipient bigint, type smallint, fingerprint text, template_version int,
         secret bool, channels smallint[], data jsonb, day date, send_at timestamptz,
         expires_at timestamptz, origin jsonb, locale text, attachment_bytes int,
         metadata jsonb, kind smallint, stream bigint, work jsonb
     )
 ), inserted AS (
     INSERT INTO notifier_notification (
-        caller_id, idempotency_key, recipient_id, type_id, fingerprint, wording_id, secret,
+        caller_id, idempotency_key, recipient_id, type_id, fingerprint, template_version_id, secret,
         channels, data, day, send_at, expires_at, origin, locale, attachment_bytes, metadata,
         kind
     )
-    SELECT %(caller)s, idempotency_key, recipient, type, fingerprint, wording, secret, channels,
+    SELECT %(caller)s, idempotency_key, recipient, type, fingerprint, template_version, secret, channels,
         data, day, send_at, expires_at, origin, locale, attachment_bytes, metadata, kind
     FROM given
     -- Waits out an erasure in progress, which would otherwise fail the whole batch at commit.

@@ -15,8 +15,8 @@ from notifier.models import NotificationType
 from notifier.notifications import compose, data_check
 from notifier.notifications.digests import texts
 from notifier.people import contacts, recipients
-from notifier.wording import wordings
-from notifier.wording.rendering import EXAMPLE_USER, CompiledTemplate, TemplateFault
+from notifier.templating import template_versions
+from notifier.templating.rendering import EXAMPLE_USER, CompiledTemplate, TemplateFault
 
 
 class Preview(NamedTuple):
@@ -33,7 +33,7 @@ def example_link() -> str:
     return f"{settings.NOTIFIER_PUBLIC_URL}/unsubscribe/example"
 
 
-def of(
+def render_previews(
     type: NotificationType, data: dict[str, Any], user_id: str | None = None, locale: str = ""
 ) -> Iterator[Preview]:
     """Yield a preview for each channel that has a template.
@@ -43,7 +43,7 @@ def of(
     if user_id is None:
         person = contacts.NOBODY._replace(profile=json.dumps(EXAMPLE_USER))
     else:
-        person = contacts.of(recipients.get(user_id).pk, Channel.EMAIL)
+        person = contacts.load_one(recipients.get(user_id).pk, Channel.EMAIL)
     locale = locale or person.locale
     ours: dict[str, Any] = {"is_resend": False}
     if not type.mandatory:
@@ -51,24 +51,24 @@ def of(
     render: Callable[..., Content] = CompiledTemplate.render
     check, to_check = data_check.check, [data]
     if digest := type.digest:
-        check, render = partial(texts.check_event, max_items=digest["maxItems"]), texts.render
+        check, render = partial(texts.check_item, max_items=digest["maxItems"]), texts.render
         data = texts.preview_variables(data, digest["maxItems"])
         to_check = data["items"]
     for channel in Channel:
-        by_locale = wordings.on_channel(type.wording_id, channel, check_now=True)
-        if not (template := wordings.nearest(by_locale, locale)):
+        by_locale = template_versions.on_channel(type.template_version_id, channel, check_now=True)
+        if not (template := template_versions.nearest(by_locale, locale)):
             continue
         if channel in (*type.channels, type.fallback_channel):
             asked_about = data_check.Person(person.recipient, locale, person.attributes or "{}")
             for given in to_check:
-                check(type, channel, given, asked_about, locale=locale, culprit="key")
+                check(type, channel, given, asked_about, locale=locale, channel_field="key")
         variables = data | ours | {"user": compose.user_of(person, [template])}
         try:
             content = render(template, variables, locale, person.timezone)
         except TemplateFault as fault:
             yield Preview(channel, template.locale, error=str(fault))
             continue
-        spec = channels.of(channel)
+        spec = channels.spec_for(channel)
         count = spec.segments(content)
         forcing = tuple(segments.forcing_unicode(content.body)) if count else ()
         yield Preview(channel, template.locale, spec.parts_of(content), count, forcing)

@@ -41,7 +41,7 @@ class Contact(NamedTuple):
 NOBODY = Contact(0, "", "", None, None, None, None, 0, False, "", False, "", "", None)
 
 
-def of(recipient: int, channel: Channel) -> Contact:
+def load_one(recipient: int, channel: Channel) -> Contact:
     """Load one person, with all that a template can use."""
     return load([recipient], channel, attributes=True).get(recipient, [NOBODY])[0]
 
@@ -62,7 +62,7 @@ def load(
         "contacts",
         recipients=list(recipients),
         channel=channel.value,
-        address_kind=int(channels.of(channel).address_kind or 0),
+        address_kind=int(channels.spec_for(channel).address_kind or 0),
         named=list(named),
         attributes=attributes,
         profile=attributes and profile,
@@ -70,7 +70,7 @@ def load(
     contacts = defaultdict(list)
     for row in rows:
         contacts[row[0]].append(Contact._make(row))
-    if channels.of(channel).is_stored:
+    if channels.spec_for(channel).is_stored:
         return {
             recipient: [person._replace(address=OWN_INBOX, value="", verified=True)]
             for recipient, [person] in contacts.items()

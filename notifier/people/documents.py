@@ -97,7 +97,7 @@ def user(recipient: Recipient) -> dict[str, Any]:
     by_kind = {address.kind: address for address in active}
     by_digest = {suppressions.digest(address.value): address.value for address in addresses}
     start, end = recipient.quiet_start, recipient.quiet_end
-    return User.of(
+    return User.serialize(
         recipient,
         **{
             name: by_kind.get(kind) or Address(verified=False)
@@ -117,8 +117,8 @@ def user(recipient: Recipient) -> dict[str, Any]:
 
 
 def device(address: Address) -> dict[str, Any]:
-    return Device.of(address)
+    return Device.serialize(address)
 
 
 def preferences_in_effect(recipient: Recipient) -> list[dict[str, Any]]:
-    return [Preference.of(value) for value in preferences.in_effect(recipient)]
+    return [Preference.serialize(value) for value in preferences.in_effect(recipient)]

@@ -52,7 +52,7 @@ class Names:
         ends = (a if "@" in a else f"+{a[-_LAST_DIGITS:]}" for a in self.addresses)
         return sorted({mark(name) for name in (self._user_id, *self._tokens, *ends)})
 
-    def blot_out(self, rows: QuerySet[Any], field: str) -> None:
+    def redact(self, rows: QuerySet[Any], field: str) -> None:
         """Replace the person's names in a text column, and leave the words around them."""
         if names := self._pattern():
             whole = rf"(?<![\w@.+-])(?! )(?:{names})(?![\w@-])"

@@ -14,8 +14,8 @@ from notifier.errors import Refusal
 from notifier.models import NotificationType, Preference, Recipient
 from notifier.people import recipients, unsubscribes
 from notifier.sql import Statements
-from notifier.wording import wordings
-from notifier.wording.locales import DEFAULT_LOCALE
+from notifier.templating import template_versions
+from notifier.templating.locales import DEFAULT_LOCALE
 
 SQL = Statements(__file__)
 
@@ -37,7 +37,7 @@ def wants(type: NotificationType, choices: Mapping[str, bool]) -> bool:
 
 def is_wanted(recipient: Recipient, type: NotificationType, channel: Channel) -> bool:
     choices = recipient.preferences.filter(channel=channel).values_list("type_key", "enabled")
-    return _gets(type, channel, dict(choices), unsubscribes.of(recipient))
+    return _gets(type, channel, dict(choices), unsubscribes.for_recipient(recipient))
 
 
 @transaction.atomic
@@ -55,7 +55,7 @@ def choose(
     For mail, "on" holds for the mailbox too, as does "off" if `unsubscribing`.
     """
     # One change at a time per person, so that the history's order is the real one.
-    recipients.hold(recipient)
+    recipients.lock(recipient)
     if type_key != Preference.EVERY_TYPE:
         _check_can_be_chosen(type_key)
     choice = (recipient.pk, type_key, channel)
@@ -99,7 +99,7 @@ def _gets(
 def in_effect(recipient: Recipient) -> list[Effective]:
     """Return each type's value, on each channel that it can use or the person has set."""
     choices: dict[int, dict[str, bool]] = {channel: {} for channel in Channel}
-    mailbox = unsubscribes.of(recipient)
+    mailbox = unsubscribes.for_recipient(recipient)
     for preference in recipient.preferences.all():
         choices[preference.channel][preference.type_key] = preference.enabled
     return [
@@ -108,7 +108,7 @@ def in_effect(recipient: Recipient) -> list[Effective]:
         for channel in Channel
         if channel in type.channels
         or type.key in choices[channel]
-        or DEFAULT_LOCALE in wordings.on_channel(type.wording_id, channel)
+        or DEFAULT_LOCALE in template_versions.on_channel(type.template_version_id, channel)
     ]
 
 

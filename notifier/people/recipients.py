@@ -29,7 +29,7 @@ def get(user_id: str) -> Recipient:
         raise _unknown() from None
 
 
-def hold(recipient: Recipient) -> None:
+def lock(recipient: Recipient) -> None:
     """Lock a person against changes and erasure until the transaction ends."""
     if not Recipient.objects.select_for_update(no_key=True).filter(pk=recipient.pk).exists():
         raise _unknown()
@@ -56,7 +56,7 @@ def save(user_id: str, changes: Mapping[str, Any]) -> Recipient:
 @transaction.atomic
 def register_device(recipient: Recipient, token: str, platform: str, app: str = "") -> Address:
     """Give a token to this person, whoever had it before, and revive it if it was dead."""
-    hold(recipient)
+    lock(recipient)
     token = values.device_token(token, platform)
     device = {"recipient": recipient.pk, "token": token, "platform": platform, "app": app}
     while True:

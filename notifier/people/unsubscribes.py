@@ -40,7 +40,7 @@ def lift(recipient: Recipient, type_key: str) -> bool:
     return holds(by_key, type_key)
 
 
-def of(recipient: Recipient) -> dict[str, bool]:
+def for_recipient(recipient: Recipient) -> dict[str, bool]:
     """Return the unsubscribes of this person's mailbox by type, for `holds`."""
     mailbox = mailbox_of(recipient)
     return of_mailbox(mailbox) if mailbox else {}

@@ -21,7 +21,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
 from notifier.codes import Channel, Priority
-from notifier.providers import anymail_events, anymail_refusals, mime
+from notifier.providers import anymail_refusals, anymail_webhooks, mime
 from notifier.providers.anymail_esps import ESPS
 from notifier.providers.base import BaseProvider, Message, Outcome, Receipt, Result, Webhook
 from notifier.providers.options import Options
@@ -53,7 +53,7 @@ class Provider(BaseProvider):
         try:
             self._backend_class = import_string(f"anymail.backends.{esp}.EmailBackend")
             self._backend_class(**self._settings)
-            self._events = anymail_events.reader(esp, given, secret)
+            self._events = anymail_webhooks.reader(esp, given, secret)
         except AnymailImproperlyInstalled:
             options.refuse("esp", f"needs the package {'svix' if esp == 'resend' else 'boto3'}")
         except (ImproperlyConfigured, ImportError) as error:
@@ -70,7 +70,7 @@ class Provider(BaseProvider):
         return await asyncio.get_running_loop().run_in_executor(self._threads, self._send, message)
 
     def read_webhook(self, webhook: Webhook) -> Sequence[Receipt]:
-        return anymail_events.read(self._events, self._esp, webhook)
+        return anymail_webhooks.read(self._events, self._esp, webhook)
 
     def _send(self, message: Message) -> Outcome:
         if not hasattr(self._own, "backend"):
@@ -114,7 +114,7 @@ class Provider(BaseProvider):
             [message.address],
             reply_to=[_unencoded(reply_to)] if reply_to else None,
             headers=headers,
-            metadata={anymail_events.REFERENCE: message.reference},
+            metadata={anymail_webhooks.REFERENCE: message.reference},
         )
         if fields := self._esp.own_fields(message.priority == Priority.BULK):
             mail.esp_extra = fields

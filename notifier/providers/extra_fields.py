@@ -24,7 +24,7 @@ class ExtraFields:
                 options.refuse(f"extra.{name}", "must be text, a number, true or false")
             self._of_account[name] = str(value).lower() if isinstance(value, bool) else str(value)
 
-    def of(self, content: Content) -> dict[str, str]:
+    def for_content(self, content: Content) -> dict[str, str]:
         given = (content.options or {}).get(self._kind, {})
         allowed = {name: text for name, text in given.items() if name.lower() not in self._reserved}
         return self._of_account | allowed

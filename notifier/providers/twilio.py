@@ -113,7 +113,7 @@ class Provider(BaseProvider):
 
     async def send(self, message: Message) -> Outcome:
         form = {
-            **self._extra.of(message.content),
+            **self._extra.for_content(message.content),
             "To": message.address,
             "MessagingServiceSid" if self.sender.startswith("MG") else "From": self.sender,
             "Body": message.content.body,

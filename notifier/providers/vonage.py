@@ -76,7 +76,7 @@ class Provider(BaseProvider):
     async def send(self, message: Message) -> Outcome:
         text = message.content.body
         form = {
-            **self._extra.of(message.content),
+            **self._extra.for_content(message.content),
             "from": self.sender.removeprefix("+"),
             "to": message.address.removeprefix("+"),
             "text": text,

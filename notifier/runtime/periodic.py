@@ -12,7 +12,7 @@ from typing import ParamSpec
 from celery import shared_task
 from django.db import InterfaceError, OperationalError, close_old_connections
 
-from notifier.runtime import presence
+from notifier.runtime import heartbeats
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def tick_task(name: str, *steps: Step) -> None:
     def tick() -> None:
         # A step that fails shows as a missed tick.
         if run_steps(*steps):
-            presence.note_tick(name)
+            heartbeats.note_tick(name)
 
 
 def at_most(runs: int) -> Callable[[Callable[P, None]], Callable[P, None]]:

@@ -35,7 +35,7 @@ class Queue(NamedTuple):
 
 def queue_for(priority: int, channel: int) -> str:
     """Return the name of the queue for pending rows of this priority and channel."""
-    spec = channels.of(channel)
+    spec = channels.spec_for(channel)
     # Critical workers are kept for their own channel, so a borrower goes as transactional.
     if priority == Priority.CRITICAL and spec.borrows_pools_of:
         priority = Priority.TRANSACTIONAL
@@ -45,7 +45,7 @@ def queue_for(priority: int, channel: int) -> str:
 def pool_for(priority: int, channel: int) -> str:
     """Return the name of the pool whose workers send this priority and channel."""
     queue = QUEUES[queue_for(priority, channel)]
-    return queue_for(queue.priority, channels.of(channel).borrows_pools_of or channel)
+    return queue_for(queue.priority, channels.spec_for(channel).borrows_pools_of or channel)
 
 
 QUEUES = {

@@ -26,7 +26,7 @@ class ReadOnly(redis.ConnectionError):
     """
 
 
-class WaryPool(redis.ConnectionPool):
+class FailFastPool(redis.ConnectionPool):
     """A pool that, after one timeout anywhere in the process, fails at once for a second.
 
     Otherwise each request would wait out a frozen Redis, and the site would run out of threads.
@@ -38,14 +38,14 @@ class WaryPool(redis.ConnectionPool):
         super().__init__(_noting_timeouts(leaving_replicas(connection_class)), **options)
 
     def get_connection(self, *args: Any, **options: Any) -> Any:
-        if time.monotonic() < WaryPool.resting_until:
+        if time.monotonic() < FailFastPool.resting_until:
             raise redis.ConnectionError("Redis timed out a moment ago")
         return super().get_connection(*args, **options)
 
 
 @cache
 def client() -> redis.Redis:
-    pool = WaryPool.from_url(
+    pool = FailFastPool.from_url(
         settings.REDIS_URL,
         decode_responses=True,
         socket_timeout=0.5,
@@ -101,5 +101,5 @@ def _rest_after_timeout() -> Iterator[None]:
     try:
         yield
     except redis.TimeoutError:
-        WaryPool.resting_until = time.monotonic() + REST_SECONDS
+        FailFastPool.resting_until = time.monotonic() + REST_SECONDS
         raise

@@ -10,8 +10,8 @@ from notifier import channels
 from notifier.accounts import LiveAccount
 from notifier.codes import Reason, Status
 from notifier.deliveries import partitions, writes
-from notifier.models import Event
-from notifier.sending import filing, poison
+from notifier.models import DeliveryEvent
+from notifier.sending import inbox_items, poison
 from notifier.sending.outcomes import clean
 from notifier.sending.work import Attempt, Batch
 
@@ -46,7 +46,7 @@ def claim(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None
                 claimed.to_send.append(attempt)
             else:
                 (claimed.held if stopped[position] == _HELD else claimed.ended).append(attempt)
-        _explain([a for at, a in enumerate(group, 1) if a.detail and stopped[at] == a.verdict])
+        _explain([a for at, a in enumerate(group, 1) if a.detail and stopped[at] == a.skip_reason])
     return claimed
 
 
@@ -59,10 +59,10 @@ def _claim_apart(
         halves = claim(batch, attempts[:middle], account), claim(batch, attempts[middle:], account)
         return Claimed(*(first + second for first, second in zip(*halves, strict=True)))
     [attempt] = attempts
-    if attempt.verdict == Reason.INTERNAL_ERROR:
+    if attempt.skip_reason == Reason.INTERNAL_ERROR:
         raise error
-    attempt.verdict, attempt.detail = Reason.INTERNAL_ERROR, poison.describe(error)
-    attempt.facts, attempt.template = None, 0
+    attempt.skip_reason, attempt.detail = Reason.INTERNAL_ERROR, poison.describe(error)
+    attempt.variables, attempt.template = None, 0
     return claim(batch, attempts, None)
 
 
@@ -70,7 +70,7 @@ def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None)
     """Return the reason of each attempt that is not to be sent, by its position from 1."""
     # What many rows share is sent once, and named by its position.
     runs: dict[tuple[int, int, int, int], int] = {}
-    facts: dict[str | None, int] = {}
+    variables: dict[str | None, int] = {}
     run_numbers = [
         runs.setdefault(
             (a.key[1], a.target.notification.revision, a.target.fanout, a.target.chunk),
@@ -78,7 +78,7 @@ def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None)
         )
         for a in attempts
     ]
-    fact_numbers = [facts.setdefault(a.facts, len(facts) + 1) for a in attempts]
+    variables_indexes = [variables.setdefault(a.variables, len(variables) + 1) for a in attempts]
     notifications, revisions, fanouts, chunks = map(list, zip(*runs, strict=True))
     day = attempts[0].key.day
     parameters = {
@@ -92,15 +92,15 @@ def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None)
         "revisions": revisions,
         "fanouts": fanouts,
         "chunks": chunks,
-        "facts": list(facts),
+        "variables": list(variables),
         "runs": run_numbers,
-        "fact_numbers": fact_numbers,
+        "variables_indexes": variables_indexes,
         "recipients": [a.key.recipient for a in attempts],
         "addresses": [a.key.address for a in attempts],
         "templates": [a.template for a in attempts],
         "numbers": [a.number for a in attempts],
         "retries": [a.is_retry for a in attempts],
-        "verdicts": [a.verdict for a in attempts],
+        "skip_reasons": [a.skip_reason for a in attempts],
     }
     try:
         return _write(attempts, parameters)
@@ -113,21 +113,21 @@ def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None)
 
 
 def _write(attempts: Sequence[Attempt], parameters: dict[str, Any]) -> dict[int, int]:
-    if not channels.of(parameters["channel"]).is_stored:
+    if not channels.spec_for(parameters["channel"]).is_stored:
         return writes.claim(**parameters)
     with transaction.atomic():
         stopped = writes.claim(**parameters)
-        filing.file([a for position, a in enumerate(attempts, 1) if position not in stopped])
+        inbox_items.write([a for position, a in enumerate(attempts, 1) if position not in stopped])
     return dict.fromkeys(range(1, len(attempts) + 1), Reason.NONE.value) | stopped
 
 
 def _explain(attempts: list[Attempt]) -> None:
-    Event.objects.bulk_create(
-        Event(
-            **Event.columns(attempt.key),
-            kind=Event.Kind.ATTEMPT,
+    DeliveryEvent.objects.bulk_create(
+        DeliveryEvent(
+            **DeliveryEvent.columns(attempt.key),
+            kind=DeliveryEvent.Kind.ATTEMPT,
             status=Status.FAILED,
-            reason=attempt.verdict,
+            reason=attempt.skip_reason,
             detail=clean(attempt.detail),
         )
         for attempt in attempts

@@ -16,7 +16,7 @@ from notifier.validation.countries import country_of
 
 
 def observe(account: LiveAccount, answers: Iterable[tuple[Attempt, Outcome]]) -> None:
-    if not (count_segments := channels.of(account.settings.provider.channel).count_segments):
+    if not (count_segments := channels.spec_for(account.settings.provider.channel).count_segments):
         return
     by_country = Counter[str]()
     for attempt, outcome in answers:

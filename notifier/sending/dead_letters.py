@@ -12,8 +12,8 @@ from notifier.codes import FanoutState, Reason, Status
 from notifier.deliveries import Delivery, writes
 from notifier.delivery_keys import DeliveryKey
 from notifier.errors import Conflict, NotFound
-from notifier.models import DeadLetter, Event, Fanout, Notification, Recipient
-from notifier.notifications import audiences, copies, settling
+from notifier.models import DeadLetter, DeliveryEvent, Fanout, Notification, Recipient
+from notifier.notifications import audiences, copies, finalizing
 from notifier.sending import replaying
 
 
@@ -25,7 +25,7 @@ def replay(key: DeliveryKey, *, author: str) -> None:
     """
     # Support's resend holds the person too, so one of the two always sees the other.
     Recipient.objects.select_for_update(no_key=True).filter(pk=key.recipient).exists()
-    singles = settling.lock([key.notification])
+    singles = finalizing.lock([key.notification])
     delivery = _lock(key)
     if delivery.status not in (Status.FAILED, Status.UNKNOWN) or not _letter(key).exists():
         raise _dealt_with()
@@ -39,7 +39,7 @@ def replay(key: DeliveryKey, *, author: str) -> None:
 
     fanout_id = fanout.pk if fanout else 0
     replaying.start_again(notification, [delivery], fanout=fanout_id, due_at=timezone.now())
-    settling.reopen(singles)
+    finalizing.reopen(singles)
     if fanout:
         _reopen(fanout)
     _note(key, Status.PENDING, Reason.REPLAYED, f"Replayed by {author}")
@@ -58,7 +58,7 @@ def discard(key: DeliveryKey, *, author: str) -> None:
 @transaction.atomic
 def settle_unknown(key: DeliveryKey, *, arrived: bool, author: str) -> None:
     """Record what a person has found out. A message that did not arrive can then be replayed."""
-    singles = settling.lock([key.notification])
+    singles = finalizing.lock([key.notification])
     delivery = _lock(key)
     if delivery.status != Status.UNKNOWN:
         known = Status(delivery.status).code
@@ -71,7 +71,7 @@ def settle_unknown(key: DeliveryKey, *, arrived: bool, author: str) -> None:
     if not arrived:
         DeadLetter.objects.create(**DeadLetter.columns(key), status=status, detail=detail)
     _note(key, status, reason, detail)
-    settling.settle(singles)
+    finalizing.finalize(singles)
 
 
 def _lock(key: DeliveryKey) -> Delivery:
@@ -91,7 +91,7 @@ def _dealt_with() -> Conflict:
 def _check_sendable(notification: Notification, fanout: Fanout | None) -> None:
     if notification.cancelled_at or (fanout and fanout.state == FanoutState.CANCELLED):
         raise Conflict("cancelled", "This notification was cancelled.")
-    if fanout and (reason := audiences.of(fanout).why_outdated()):
+    if fanout and (reason := audiences.for_fanout(fanout).why_outdated()):
         raise Conflict("cancelled", reason)
     if notification.expires_at <= timezone.now() or (
         fanout and fanout.state == FanoutState.EXPIRED
@@ -108,6 +108,10 @@ def _reopen(fanout: Fanout) -> None:
 
 
 def _note(key: DeliveryKey, status: int, reason: int, detail: str) -> None:
-    Event.objects.create(
-        **Event.columns(key), kind=Event.Kind.STAFF, status=status, reason=reason, detail=detail
+    DeliveryEvent.objects.create(
+        **DeliveryEvent.columns(key),
+        kind=DeliveryEvent.Kind.STAFF,
+        status=status,
+        reason=reason,
+        detail=detail,
     )

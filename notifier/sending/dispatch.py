@@ -10,10 +10,10 @@ from functools import cache
 from django.utils import timezone
 
 from notifier import channels
-from notifier.accounts import LiveAccount, allowance
-from notifier.accounts.allowance import Grant, Rank
+from notifier.accounts import LiveAccount, rate_limits
+from notifier.accounts.rate_limits import Grant, Rank
 from notifier.codes import Priority
-from notifier.sending import courier, holdups, recorder
+from notifier.sending import holdups, recorder, sender
 from notifier.sending.claim import claim
 from notifier.sending.work import Attempt, Batch, Route, Target
 
@@ -41,13 +41,13 @@ class Dispatch:
 
     def __init__(self, batch: Batch, deadline: float) -> None:
         self._batch = batch
-        self._spec = channels.of(batch.channel)
+        self._spec = channels.spec_for(batch.channel)
         self._deadline = deadline
         self.progressed = False
-        self.met_shut_account = False
+        self.met_open_circuit = False
 
     def run(self, targets: Sequence[Target], attempts: Sequence[Attempt]) -> None:
-        # A line is the attempts that have the same rank and the same accounts to try.
+        # Each line has the attempts that have the same rank and the same accounts to try.
         lines: defaultdict[tuple[Rank, Route], list[Attempt]] = defaultdict(list)
         without_call = []
         for attempt in attempts:
@@ -70,41 +70,41 @@ class Dispatch:
             # Giving the rows back any sooner would only have them taken again at once.
             time.sleep(max(0.0, self._deadline - time.monotonic()))
         for line in lines.values():
-            self._put_off(line)
+            self._defer(line)
 
     def _advance(self, line: list[Attempt], rank: Rank, route: Route) -> float:
         """Send as many attempts as the accounts allow now, and return the wait for more."""
-        # On a starved machine, allowance drawn for later would all be spent in the same instant.
-        if not self._spec.takes_bursts and courier.get().is_behind():
+        # On a starved machine, tokens taken for later would all be spent in the same instant.
+        if not self._spec.takes_bursts and sender.get().is_behind():
             return _ROOM_POLL_SECONDS
         grants = []
         for account in route:
             limit = self._batch.call_limit(account.settings.provider.concurrency)
-            room = limit - courier.get().under_way(account)
+            room = limit - sender.get().under_way(account)
             if room < max(1, min(len(line), limit // 4)):
                 if not self._batch.passes_full_accounts:
                     return _ROOM_POLL_SECONDS
-                grants.append(Grant(0, _ROOM_POLL_SECONDS, shut=False))
+                grants.append(Grant(0, _ROOM_POLL_SECONDS, circuit_open=False))
                 continue
-            grant = self._draw(account, rank, line[:room])
+            grant = self._acquire(account, rank, line[:room])
             if grant.messages:
                 head, line[: grant.messages] = line[: grant.messages], []
                 if self._claim(head, account) and self._batch.is_one_notification:
-                    self._put_off(line)
+                    self._defer(line)
                 if not line or grant.messages == room:
                     return 0
             grants.append(grant)
         wait = min(grant.wait for grant in grants)
-        if all(grant.shut for grant in grants):
-            self.met_shut_account = True
+        if all(grant.circuit_open for grant in grants):
+            self.met_open_circuit = True
             if rank in (Rank.CRITICAL, Rank.SINGLE):
                 holdups.note(line, route)
-            self._put_off(line, wait)
+            self._defer(line, wait)
             return 0
         return wait
 
-    def _draw(self, account: LiveAccount, rank: Rank, attempts: list[Attempt]) -> Grant:
-        return allowance.draw(account, rank, len(attempts), self._costs(attempts))
+    def _acquire(self, account: LiveAccount, rank: Rank, attempts: list[Attempt]) -> Grant:
+        return rate_limits.acquire(account, rank, len(attempts), self._costs(attempts))
 
     def _costs(self, attempts: list[Attempt]) -> list[int]:
         """Return each attempt's cost in tokens, or [] on a channel where each message costs 1."""
@@ -122,22 +122,22 @@ class Dispatch:
         if account:
             if claimed.to_send:
                 recorder.get().expect(self._batch, len(claimed.to_send))
-                courier.get().submit(account, claimed.to_send)
+                sender.get().submit(account, claimed.to_send)
             if unsent := claimed.held + claimed.ended:
-                allowance.refund(account, sum(self._costs(unsent)) or len(unsent))
+                rate_limits.refund(account, sum(self._costs(unsent)) or len(unsent))
         self._batch.drop(claimed.ended)
-        self._put_off(claimed.held)
+        self._defer(claimed.held)
         return all_held
 
-    def _put_off(self, line: list[Attempt], shut_for: float = 0) -> None:
+    def _defer(self, line: list[Attempt], unavailable_for: float = 0) -> None:
         """Defer these attempts. In an outage, older work waits longer than new."""
         now = timezone.now()
         for attempt in line:
             wait = 0.0
-            if shut_for:
+            if unavailable_for:
                 age = (now - attempt.target.notification.send_at).total_seconds()
                 wait = min(max(age / 20, 0.5), _LONGEST_SETBACK_SECONDS)
-            attempt.target.put_off(now + timedelta(seconds=wait))
+            attempt.target.defer(now + timedelta(seconds=wait))
         self._batch.drop(line)
         line.clear()
 

@@ -22,10 +22,10 @@ from notifier.sending.prepare import Preparation
 from notifier.sending.work import Attempt, Batch, Target
 
 BATCH_SIZE = 200
-# How long a batch waits for allowance before it gives its rows and its worker back.
+# How long a batch waits for a rate limit before it gives its rows and its worker back.
 SLICE_SECONDS = 1.0
 
-# Held while a thread drains, since a critical worker's lookout does that too.
+# Held while a thread drains, since a critical worker's poller does that too.
 one_at_a_time = threading.Lock()
 _gather_until: dict[str, float] = {}
 
@@ -65,10 +65,10 @@ class RowBatch(Batch):
     def begin(self, targets: Sequence[Target], attempts: Sequence[Attempt]) -> None:
         for attempt in attempts:
             attempt.target.open += 1
-        recorder.get().let_go(targets)
+        recorder.get().drop(targets)
 
     def drop(self, attempts: Sequence[Attempt]) -> None:
-        recorder.get().let_go([attempt.target for attempt in attempts])
+        recorder.get().drop([attempt.target for attempt in attempts])
 
 
 def answer_wake(queue: str) -> None:
@@ -104,7 +104,7 @@ def drain(queue: str) -> int:
             if row.notification in notifications and row.notification not in parked
         ]
         if targets:
-            _load_facts(targets)
+            _load_variables(targets)
             _send(batch, targets, started)
     return len(rows)
 
@@ -130,7 +130,7 @@ def _prepare_for_a_slice(preparation: Preparation, targets: list[Target]) -> lis
     attempts, deadline = [], time.monotonic() + SLICE_SECONDS
     for position, target in enumerate(targets):
         if position and time.monotonic() > deadline:
-            target.put_off(timezone.now())
+            target.defer(timezone.now())
         else:
             attempts += preparation.attempts(target)
     return attempts
@@ -174,7 +174,7 @@ def _park(batch: Batch, notifications: Iterable[Notification]) -> list[int]:
     return paused
 
 
-def _load_facts(targets: list[Target]) -> None:
+def _load_variables(targets: list[Target]) -> None:
     """Reload the variables of fan-out retries, so that a retry says what is true now."""
     by_fanout = defaultdict(list)
     for target in targets:
@@ -184,11 +184,13 @@ def _load_facts(targets: list[Target]) -> None:
         retries = by_fanout[fanout.pk]
         fanout.notification = retries[0].notification
         try:
-            facts = audiences.of(fanout).facts(sorted({target.recipient for target in retries}))
+            variables = audiences.for_fanout(fanout).variables(
+                sorted({target.recipient for target in retries})
+            )
         except Exception as error:
             fault = poison.describe(error)
             for target in retries:
                 target.fault = fault
         else:
             for target in retries:
-                target.facts = facts.get(target.recipient)
+                target.variables = variables.get(target.recipient)

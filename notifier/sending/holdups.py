@@ -22,11 +22,11 @@ def note(attempts: Sequence[Attempt], route: Route) -> None:
     SQL.run(
         "note",
         keys=orjson.dumps([tuple(attempt.key) for attempt in attempts]).decode(),
-        detail=" and ".join(map(_why_shut, route)),
+        detail=" and ".join(map(_why_unavailable, route)),
     )
 
 
-def _why_shut(account: LiveAccount) -> str:
+def _why_unavailable(account: LiveAccount) -> str:
     if account.disabled:
         return f"{account.name} was disabled"
     if account.fault:

@@ -13,19 +13,19 @@ from notifier.accounts import LiveAccount
 from notifier.channels.spec import ChannelSpec
 from notifier.codes import PendingKind, Reason, Status
 from notifier.deliveries import writes
-from notifier.models import DeadLetter, Event, Recipient
+from notifier.models import DeadLetter, DeliveryEvent, Recipient
 from notifier.pending import NewPending
 from notifier.people import suppressions
 from notifier.providers.base import Outcome, Result
-from notifier.sending import blame, policy
-from notifier.sending.policy import SENT, Ruling
+from notifier.sending import declines, policy
+from notifier.sending.policy import SENT, RetryDecision
 from notifier.sending.work import Attempt, Batch
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
 
 Answer = tuple[Attempt, Outcome]
-_Ruled = tuple[Attempt, Outcome, Ruling]
+_Decided = tuple[Attempt, Outcome, RetryDecision]
 
 
 def clean(text: str, limit: int = 500) -> str:
@@ -36,34 +36,38 @@ def clean(text: str, limit: int = 500) -> str:
 def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None:
     """Store outcomes. The caller's transaction must have locked their single notifications."""
     answers = _store_usual(answers)
-    groups: defaultdict[tuple[int, date, int], list[_Ruled]] = defaultdict(list)
-    refusals = blame.refusals(a.key for a, outcome in answers if outcome.result is Result.DECLINED)
+    groups: defaultdict[tuple[int, date, int], list[_Decided]] = defaultdict(list)
+    refusals = declines.refusals(
+        a.key for a, outcome in answers if outcome.result is Result.DECLINED
+    )
     for attempt, outcome in answers:
-        ruling = SENT
+        decision = SENT
         if outcome.result is not Result.ACCEPTED:
-            outcome = outcome._replace(detail=words(attempt, outcome))
-            ruling = _rule(attempt, outcome, refusals.get(attempt.key, {}), silence)
+            outcome = outcome._replace(detail=provider_text(attempt, outcome))
+            decision = _decide(attempt, outcome, refusals.get(attempt.key, {}), silence)
         # A worker that was frozen may hold two answers for one delivery, under two leases.
         group = (
             attempt.key.channel,
             attempt.key.day,
             attempt.is_retry and attempt.target.batch.lease,
         )
-        groups[group].append((attempt, outcome, ruling))
-    for (channel, day, _), ruled in groups.items():
-        overtaken = _update(channel, day, ruled)
+        groups[group].append((attempt, outcome, decision))
+    for (channel, day, _), decided in groups.items():
+        overtaken = _update(channel, day, decided)
         # A receipt may have come first, and it does not tell the sender or the cost.
-        unanswered = [ruled[at - 1] for at in overtaken if not ruled[at - 1][1].message_id]
+        unanswered = [decided[at - 1] for at in overtaken if not decided[at - 1][1].message_id]
         for position in sorted(overtaken, reverse=True):
-            attempt, outcome, ruling = ruled[position - 1]
-            if ruling is not SENT or not _accept_late(attempt, outcome):
-                del ruled[position - 1]
-        if channels.of(channel).indexes_message_ids:
-            _index_message_ids(ruled + unanswered, channels.of(channel))
+            attempt, outcome, decision = decided[position - 1]
+            if decision is not SENT or not _accept_late(attempt, outcome):
+                del decided[position - 1]
+        if channels.spec_for(channel).indexes_message_ids:
+            _index_message_ids(decided + unanswered, channels.spec_for(channel))
         troubled = [
-            (attempt, outcome, ruling)
-            for attempt, outcome, ruling in ruled
-            if ruling is not SENT or attempt.is_retry or attempt.target.kind == PendingKind.FALLBACK
+            (attempt, outcome, decision)
+            for attempt, outcome, decision in decided
+            if decision is not SENT
+            or attempt.is_retry
+            or attempt.target.kind == PendingKind.FALLBACK
         ]
         if troubled:
             _write_events(troubled)
@@ -83,7 +87,7 @@ def _store_usual(answers: Sequence[Answer]) -> list[Answer]:
             batch.is_one_notification
             and outcome.result is Result.ACCEPTED
             and not attempt.is_retry
-            and not channels.of(batch.channel).indexes_message_ids
+            and not channels.spec_for(batch.channel).indexes_message_ids
         ):
             usual[batch, attempt.account][attempt.key.address] = answer
         else:
@@ -101,12 +105,12 @@ def _accept(by_address: dict[int, Answer]) -> list[int]:
     return writes.accept(keys, message_ids, first.target.batch.lease, _confirms(first))
 
 
-def _rule(
-    attempt: Attempt, outcome: Outcome, refused_by: blame.RefusedBy, silence: Reason
-) -> Ruling:
+def _decide(
+    attempt: Attempt, outcome: Outcome, refused_by: declines.RefusedBy, silence: Reason
+) -> RetryDecision:
     if outcome.result is Result.DECLINED:
-        return blame.rule(attempt, outcome, refused_by)
-    return policy.rule(
+        return declines.decide(attempt, outcome, refused_by)
+    return policy.decide(
         attempt.target.notification.type,
         outcome,
         attempt.number,
@@ -116,7 +120,7 @@ def _rule(
     )
 
 
-def words(attempt: Attempt, outcome: Outcome) -> str:
+def provider_text(attempt: Attempt, outcome: Outcome) -> str:
     """Return the provider's text about an attempt, safe to store and to show."""
     notification = attempt.target.notification
     masked = _without_secrets(outcome, notification.data) if notification.secret else outcome
@@ -131,10 +135,10 @@ def _without_secrets(outcome: Outcome, data: object) -> Outcome:
     return outcome._replace(detail=outcome.detail.replace(text, "•••")) if text else outcome
 
 
-def _update(channel: int, day: date, ruled: list[_Ruled]) -> list[int]:
-    attempts, answers, rulings = zip(*ruled, strict=True)
+def _update(channel: int, day: date, decided: list[_Decided]) -> list[int]:
+    attempts, answers, decisions = zip(*decided, strict=True)
     recipients, notifications, _, addresses, _ = zip(*[a.key for a in attempts], strict=True)
-    statuses, reasons, _, _, resends, _ = zip(*rulings, strict=True)
+    statuses, reasons, _, _, resends, _ = zip(*decisions, strict=True)
     return writes.record(
         channel=int(channel),
         day=day,
@@ -144,9 +148,9 @@ def _update(channel: int, day: date, ruled: list[_Ruled]) -> list[int]:
         leases=[attempt.target.batch.lease for attempt in attempts],
         statuses=statuses,
         reasons=reasons,
-        attempts=[attempt.number - (not ruling.uses_attempt) for attempt, _, ruling in ruled],
+        attempts=[attempt.number - (not decision.uses_attempt) for attempt, _, decision in decided],
         resends=resends,
-        confirmed=[ruling is SENT and _confirms(attempt) for attempt, _, ruling in ruled],
+        confirmed=[decision is SENT and _confirms(attempt) for attempt, _, decision in decided],
         message_ids=orjson.dumps([_message_id(outcome) for outcome in answers]).decode(),
     )
 
@@ -175,10 +179,10 @@ def _accept_late(attempt: Attempt, outcome: Outcome) -> bool:
     return is_known
 
 
-def _index_message_ids(ruled: list[_Ruled], spec: ChannelSpec) -> None:
+def _index_message_ids(decided: list[_Decided], spec: ChannelSpec) -> None:
     rows = [
         (*a.key, a.number, _message_id(outcome) or "", _sender(a), spec.segments(a.content))
-        for a, outcome, _ in ruled
+        for a, outcome, _ in decided
         # Without an id too, as a receipt may yet show that it was taken.
         if outcome.message_id or outcome.maybe_taken or outcome.result is Result.UNKNOWN
     ]
@@ -191,28 +195,28 @@ def _sender(attempt: Attempt) -> str:
     return clean(attempt.content.sender or own, 400)
 
 
-def _write_events(ruled: list[_Ruled]) -> None:
-    Event.objects.bulk_create(
-        Event(
-            **Event.columns(attempt.key),
-            kind=Event.Kind.FALLBACK
+def _write_events(decided: list[_Decided]) -> None:
+    DeliveryEvent.objects.bulk_create(
+        DeliveryEvent(
+            **DeliveryEvent.columns(attempt.key),
+            kind=DeliveryEvent.Kind.FALLBACK
             if attempt.target.kind == PendingKind.FALLBACK
-            else Event.Kind.ATTEMPT,
-            status=ruling.status,
-            reason=ruling.reason,
+            else DeliveryEvent.Kind.ATTEMPT,
+            status=decision.status,
+            reason=decision.reason,
             account=attempt.account.name if attempt.account else "",
             detail=clean(outcome.detail),
         )
-        for attempt, outcome, ruling in ruled
+        for attempt, outcome, decision in decided
     )
 
 
-def _schedule_retries(ruled: list[_Ruled]) -> None:
+def _schedule_retries(decided: list[_Decided]) -> None:
     now = timezone.now()
     pending.add(
-        _retry(attempt, now + timedelta(seconds=ruling.wait))
-        for attempt, _, ruling in ruled
-        if ruling.status == Status.PENDING
+        _retry(attempt, now + timedelta(seconds=decision.wait))
+        for attempt, _, decision in decided
+        if decision.status == Status.PENDING
     )
 
 
@@ -228,24 +232,27 @@ def _retry(attempt: Attempt, due_at: datetime) -> NewPending:
     )
 
 
-def _write_dead_letters(ruled: list[_Ruled]) -> None:
+def _write_dead_letters(decided: list[_Decided]) -> None:
     DeadLetter.objects.bulk_create(
         (
-            DeadLetter(**DeadLetter.columns(a.key), status=ruling.status, detail=clean(o.detail))
-            for a, o, ruling in ruled
-            if ruling.dead_letter
+            DeadLetter(**DeadLetter.columns(a.key), status=decision.status, detail=clean(o.detail))
+            for a, o, decision in decided
+            if decision.dead_letter
         ),
         ignore_conflicts=True,
     )
 
 
-def _suppress(ruled: list[_Ruled]) -> None:
+def _suppress(decided: list[_Decided]) -> None:
     dead_tokens = {}
-    for attempt, outcome, _ in ruled:
+    for attempt, outcome, _ in decided:
         if outcome.result == Result.OPTED_OUT and attempt.account:
             provider = attempt.account.settings.provider
             suppressions.note_stop(attempt.address, provider.sender, provider.channel)
-        elif outcome.result == Result.DEAD_ADDRESS and channels.of(attempt.key.channel).has_devices:
+        elif (
+            outcome.result == Result.DEAD_ADDRESS
+            and channels.spec_for(attempt.key.channel).has_devices
+        ):
             dead_tokens[attempt.key.address] = outcome.since
         elif outcome.result == Result.DEAD_ADDRESS:
             suppressions.note_dead(attempt.address, attempt.key.channel)

@@ -1,7 +1,8 @@
 """Keeps a poison message, one that breaks our own code, from harming the rest of its batch.
 
 An error while preparing it fails it at once. A crash cannot be caught, so work whose lease has
-lapsed is prepared with care: the lease notes who is in hand, and recovery blames only them.
+lapsed is prepared with crash tracking: the lease notes who is being prepared, and
+recovery blames only them.
 """
 
 import logging
@@ -36,7 +37,7 @@ def describe(error: BaseException) -> str:
 
 
 @contextmanager
-def in_hand(target: Target) -> Iterator[None]:
+def tracking_crashes(target: Target) -> Iterator[None]:
     lease = Lease.objects.filter(pk=target.batch.lease)
     lease.update(preparing=target.pending or target.recipient)
     yield

@@ -20,7 +20,7 @@ _NOT_THE_MESSAGES_FAULT = {
 }
 
 
-class Ruling(NamedTuple):
+class RetryDecision(NamedTuple):
     status: Status
     reason: Reason = Reason.NONE
     # Seconds until the next attempt, when the status is pending.
@@ -31,10 +31,10 @@ class Ruling(NamedTuple):
     dead_letter: bool = False
 
 
-SENT = Ruling(Status.SENT)
+SENT = RetryDecision(Status.SENT)
 
 
-def rule(
+def decide(
     type: NotificationType,
     outcome: Outcome,
     attempt: int,
@@ -42,7 +42,7 @@ def rule(
     earlier_attempts: int = 0,
     is_resend: bool = False,
     silence: Reason = Reason.NO_ANSWER,
-) -> Ruling:
+) -> RetryDecision:
     """Decide what follows from attempt number `attempt`.
 
     `earlier_attempts` came before the last replay.
@@ -56,11 +56,13 @@ def rule(
     # When a copy fails, the first message may still have arrived.
     failed = Status.UNKNOWN if is_resend else Status.FAILED
     if result in _REFUSALS:
-        return Ruling(failed, _REFUSALS[result])
+        return RetryDecision(failed, _REFUSALS[result])
     if result in _NOT_THE_MESSAGES_FAULT:
-        # The account is shut meanwhile, so the row can be due at once and try another.
+        # Its circuit is open meanwhile, so the row can be due at once and try another.
         wait = (1 if outcome.retry_after is None else outcome.retry_after) if outcome.local else 0
-        return Ruling(Status.PENDING, _NOT_THE_MESSAGES_FAULT[result], wait, uses_attempt=False)
+        return RetryDecision(
+            Status.PENDING, _NOT_THE_MESSAGES_FAULT[result], wait, uses_attempt=False
+        )
 
     in_round = attempt - earlier_attempts
     last = in_round >= type.max_attempts
@@ -68,11 +70,11 @@ def rule(
     if result == Result.UNKNOWN:
         # With `local` the trouble is this very message, so a copy would only meet it again.
         if last or holds or outcome.local:
-            return Ruling(Status.UNKNOWN, silence, dead_letter=True)
-        return Ruling(Status.PENDING, silence, wait, resend=True)
+            return RetryDecision(Status.UNKNOWN, silence, dead_letter=True)
+        return RetryDecision(Status.PENDING, silence, wait, resend=True)
     if last:
-        return Ruling(failed, Reason.RETRIES_EXHAUSTED, dead_letter=True)
-    return Ruling(Status.PENDING, Reason.PROVIDER_ERROR, wait)
+        return RetryDecision(failed, Reason.RETRIES_EXHAUSTED, dead_letter=True)
+    return RetryDecision(Status.PENDING, Reason.PROVIDER_ERROR, wait)
 
 
 def _backoff(type: NotificationType, attempt: int) -> float:

@@ -1,6 +1,6 @@
 """Turns targets into attempts: finds addresses, checks choices, renders, and picks accounts.
 
-Skipping someone here saves rendering and allowance. The claim checks again, and has the last word.
+Skipping someone here saves rendering and tokens. The claim checks again, and has the last word.
 """
 
 from collections.abc import Sequence
@@ -31,24 +31,24 @@ from notifier.people.allowed import AllowedRecipients
 from notifier.people.contacts import Contact
 from notifier.people.contacts import load as load_contacts
 from notifier.people.quiet_hours import QuietHours
-from notifier.sending import blame, poison, watchdog
+from notifier.sending import declines, poison, watchdog
 from notifier.sending.routes import Router, for_retry
 from notifier.sending.work import Attempt, Target
+from notifier.templating.rendering import TemplateFault
 from notifier.tracking import marking
-from notifier.wording.rendering import TemplateFault
 
 
-class _Notice:
+class _SharedSettings:
     """The settings that all the targets of one notification share."""
 
     def __init__(self, target: Target, channel: Channel, now: datetime) -> None:
         notification = target.notification
         self.id, self.type = notification.pk, notification.type
-        self.split = Split.of(notification)
+        self.split = Split.for_notification(notification)
         self.composer = Composer(notification, channel, self.split.variants if self.split else ())
         self.priority = Priority(self.type.priority)
         is_bulk = self.priority == Priority.BULK
-        self.has_provider = not channels.of(channel).is_stored
+        self.has_provider = not channels.spec_for(channel).is_stored
         self.keeps_quiet_hours = (
             is_bulk
             and self.has_provider
@@ -56,7 +56,9 @@ class _Notice:
             and self.type.quiet_hours
         )
         self.one_click = (
-            is_bulk and channels.of(channel).has_unsubscribe_header and not self.type.mandatory
+            is_bulk
+            and channels.spec_for(channel).has_unsubscribe_header
+            and not self.type.mandatory
         )
         self.has_files = notification.attachment_bytes > 0 and channel == attachments.CHANNEL
         self.is_fallback = channel not in notification.channels
@@ -75,26 +77,26 @@ class Preparation:
         `untouched` says that there can be none of those.
         """
         self._channel = targets[0].batch.channel
-        self._has_devices = channels.of(self._channel).has_devices
+        self._has_devices = channels.spec_for(self._channel).has_devices
         self._now = timezone.now()
         self._quiet_hours: QuietHours | None = settings.NOTIFIER_QUIET_HOURS
         self._allowed: AllowedRecipients | None = settings.NOTIFIER_ALLOWED_RECIPIENTS
         self._router = Router(self._channel)
         self._watch = watchdog.own_watch(may_wait=True)
         self._files = attachments.Loader()
-        self._notices: dict[int, _Notice] = {}
+        self._shared: dict[int, _SharedSettings] = {}
         self._faults: dict[int, str] = {}
         for pk, target in {target.notification.id: target for target in targets}.items():
             try:
-                self._notices[pk] = _Notice(target, self._channel, self._now)
+                self._shared[pk] = _SharedSettings(target, self._channel, self._now)
             except Exception as error:
                 self._faults[pk] = poison.describe(error)
         self._contacts = load_contacts(
             sorted({target.recipient for target in targets}),
             self._channel,
             named=[target.address for target in targets if target.address],
-            attributes=any(notice.composer.needs_attributes for notice in self._notices.values()),
-            profile=any(notice.composer.needs_profile for notice in self._notices.values()),
+            attributes=any(shared.composer.needs_attributes for shared in self._shared.values()),
+            profile=any(shared.composer.needs_profile for shared in self._shared.values()),
         )
         self._allowed_ids: dict[int, str] = {}
         if self._allowed:
@@ -105,7 +107,7 @@ class Preparation:
             if untouched
             else ((t.recipient, t.notification.id, t.notification.day) for t in targets)
         )
-        self._refusals = blame.refusals(
+        self._refusals = declines.refusals(
             delivery.key
             for made in self._earlier.values()
             for delivery in made
@@ -118,8 +120,8 @@ class Preparation:
         return {delivery.chunk for made in self._earlier.values() for delivery in made}
 
     def is_costly(self, target: Target) -> bool:
-        notice = self._notices.get(target.notification.id)
-        return notice is not None and notice.composer.is_costly
+        shared = self._shared.get(target.notification.id)
+        return shared is not None and shared.composer.is_costly
 
     def attempts(self, target: Target) -> list[Attempt]:
         """Return the attempts to make for this person now.
@@ -129,7 +131,7 @@ class Preparation:
         if target.crashes >= poison.CRASHES_TO_FAIL:
             return self._failure(target, poison.CRASHED)
         if target.has_lapsed:
-            with poison.in_hand(target):
+            with poison.tracking_crashes(target):
                 return self._guarded(target)
         return self._guarded(target)
 
@@ -152,17 +154,17 @@ class Preparation:
             return []
         previous = next((d for d in own if d.address == target.address), None)
         attempt = self._attempt(target, target.address, previous)
-        attempt.verdict, attempt.detail = Reason.INTERNAL_ERROR, detail
+        attempt.skip_reason, attempt.detail = Reason.INTERNAL_ERROR, detail
         return [attempt]
 
     def _attempts(self, target: Target) -> list[Attempt]:
-        notice = self._notices[target.notification.id]
+        shared = self._shared[target.notification.id]
         contacts = self._contacts.get(target.recipient, [])
-        earlier = self._earlier.get((target.recipient, notice.id), ())
+        earlier = self._earlier.get((target.recipient, shared.id), ())
         if target.kind == PendingKind.RECEIPT_WAIT:
             return []
         if target.kind == PendingKind.FALLBACK and not self._needs_fallback(
-            target, notice, earlier
+            target, shared, earlier
         ):
             return []
         earlier = earlier and [d for d in earlier if d.channel == self._channel]
@@ -182,29 +184,31 @@ class Preparation:
             if not contacts:
                 return []
 
-        if verdict := notice.stop or self._judge_person(target, notice, contacts, chosen):
+        if skip_reason := shared.stop or self._skip_reason(target, shared, contacts, chosen):
             refusal = self._attempt(target, target.address, previous)
-            refusal.verdict = verdict
-            if verdict == Reason.ADDRESS_REMOVED:
+            refusal.skip_reason = skip_reason
+            if skip_reason == Reason.ADDRESS_REMOVED:
                 self._follow_new_address(target, contacts)
             return [refusal]
-        if notice.keeps_quiet_hours and (release := self._quiet_until(contacts[0])):
-            target.put_off(release)
+        if shared.keeps_quiet_hours and (release := self._quiet_until(contacts[0])):
+            target.defer(release)
             return []
-        if notice.has_files and not self._files.has_room():
-            target.put_off(self._now)
+        if shared.has_files and not self._files.has_room():
+            target.defer(self._now)
             return []
-        return [self._to_address(target, notice, contact, previous) for contact in chosen]
+        return [self._to_address(target, shared, contact, previous) for contact in chosen]
 
-    def _needs_fallback(self, target: Target, notice: _Notice, earlier: Sequence[Delivery]) -> bool:
+    def _needs_fallback(
+        self, target: Target, shared: _SharedSettings, earlier: Sequence[Delivery]
+    ) -> bool:
         first = [delivery for delivery in earlier if delivery.channel != self._channel]
-        if notice.stop or any(delivery.confirmed for delivery in first):
+        if shared.stop or any(delivery.confirmed for delivery in first):
             return False
-        if notice.type.on_unknown == NotificationType.OnUnknown.HOLD:
+        if shared.type.on_unknown == NotificationType.OnUnknown.HOLD:
             statuses = {delivery.status for delivery in first}
             # While the first channel may yet send, both could arrive.
             if not statuses or statuses & {Status.PENDING, Status.SENDING}:
-                target.put_off(self._now + timedelta(seconds=5))
+                target.defer(self._now + timedelta(seconds=5))
                 return False
             return Status.UNKNOWN not in statuses
         return True
@@ -226,25 +230,29 @@ class Preparation:
         left = [contact for contact in contacts if contact.address not in tried]
         return left if left or not tried else None
 
-    def _judge_person(
-        self, target: Target, notice: _Notice, contacts: list[Contact], chosen: list[Contact]
+    def _skip_reason(
+        self,
+        target: Target,
+        shared: _SharedSettings,
+        contacts: list[Contact],
+        chosen: list[Contact],
     ) -> Reason:
-        if target.facts is None:
+        if target.variables is None:
             return Reason.LEFT_AUDIENCE
         choices = contacts[0].choices if contacts else None
-        if not (preferences.wants(notice.type, choices) if choices else notice.wanted_by_default):
+        if not (preferences.wants(shared.type, choices) if choices else shared.wanted_by_default):
             return Reason.OPTED_OUT
         if not chosen:
             return Reason.ADDRESS_REMOVED if target.address else Reason.NO_ADDRESS
         # A device is proved by registering it.
-        if notice.is_fallback and not self._has_devices and not chosen[0].verified:
+        if shared.is_fallback and not self._has_devices and not chosen[0].verified:
             return Reason.UNVERIFIED
         return Reason.NONE
 
     def _follow_new_address(self, target: Target, contacts: list[Contact]) -> None:
         if not self._has_devices and any(c.address and not c.one_off for c in contacts):
             target.address = 0
-            target.put_off(self._now)
+            target.defer(self._now)
 
     def _quiet_until(self, person: Contact) -> datetime | None:
         hours = self._quiet_hours
@@ -264,60 +272,60 @@ class Preparation:
         return Attempt(target, key, previous.attempts + 1, is_retry=True, is_resend=previous.resend)
 
     def _to_address(
-        self, target: Target, notice: _Notice, contact: Contact, previous: Delivery | None
+        self, target: Target, shared: _SharedSettings, contact: Contact, previous: Delivery | None
     ) -> Attempt:
         attempt = self._attempt(target, contact.address, previous)
         if self._allowed:
             user_id = None if contact.one_off else self._allowed_ids.get(contact.recipient)
             if not self._allowed.allows(contact.value, user_id):
-                attempt.verdict = Reason.NOT_ALLOWED
+                attempt.skip_reason = Reason.NOT_ALLOWED
                 return attempt
-        route = self._router.route(notice.priority, contact)
+        route = self._router.route(shared.priority, contact)
         if contact.suppressions is not None:
             unsuppressed = tuple(
                 a for a in route if a.settings.provider.sender not in contact.suppressions
             )
             everywhere = (
-                not notice.type.mandatory or Suppression.EVERY_SENDER in contact.suppressions
+                not shared.type.mandatory or Suppression.EVERY_SENDER in contact.suppressions
             )
             if everywhere or (route and not unsuppressed):
-                attempt.verdict = Reason.SUPPRESSED
+                attempt.skip_reason = Reason.SUPPRESSED
                 return attempt
             route = unsuppressed
-        if not route and notice.has_provider:
-            attempt.verdict = Reason.NO_PROVIDER
+        if not route and shared.has_provider:
+            attempt.skip_reason = Reason.NO_PROVIDER
             attempt.detail = self._router.why_none(contact)
             return attempt
         if previous:
             route = for_retry(route, previous, self._refusals.get(attempt.key, {}))
         variant, is_held_out = 0, False
-        if notice.split:
-            earlier = self._earlier.get((target.recipient, notice.id), ())
-            variant, is_held_out = notice.split.place(target.recipient, earlier)
+        if shared.split:
+            earlier = self._earlier.get((target.recipient, shared.id), ())
+            variant, is_held_out = shared.split.place(target.recipient, earlier)
         try:
-            attempt.template, attempt.content, attempt.facts = notice.composer.compose(
+            attempt.template, attempt.content, attempt.variables = shared.composer.compose(
                 contact,
-                target.facts or (),
+                target.variables or (),
                 attempt.is_resend,
                 variant,
             )
         except TemplateFault as fault:
-            attempt.verdict, attempt.detail = Reason.TEMPLATE_ERROR, str(fault)
+            attempt.skip_reason, attempt.detail = Reason.TEMPLATE_ERROR, str(fault)
             return attempt
-        attempt.address, attempt.priority, attempt.route = contact.value, notice.priority, route
+        attempt.address, attempt.priority, attempt.route = contact.value, shared.priority, route
         if is_held_out:
             # Last, so that the holdout has only people who would have been sent to. With a route
             # it waits in line like them, or a slow provider would let the holdout run ahead.
-            attempt.verdict = Reason.HOLDOUT
+            attempt.skip_reason = Reason.HOLDOUT
             return attempt
         if target.notification.tracked:
             attempt.content = marking.mark(
-                attempt.content, self._channel, notice.id, target.recipient
+                attempt.content, self._channel, shared.id, target.recipient
             )
-        if notice.has_files:
+        if shared.has_files:
             attempt.attachments = self._files.load(target.notification)
-        if notice.one_click:
+        if shared.one_click:
             attempt.unsubscribe_url = unsubscribe_links.link(
-                target.recipient, notice.type.pk, self._channel, contact.value
+                target.recipient, shared.type.pk, self._channel, contact.value
             )
         return attempt

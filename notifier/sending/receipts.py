@@ -12,8 +12,8 @@ from notifier.accounts import LiveAccount
 from notifier.codes import Channel, Reason, Status
 from notifier.deliveries import Delivery, writes
 from notifier.delivery_keys import DeliveryKey, read_reference
-from notifier.models import Address, Event, ProviderMessage
-from notifier.notifications import settling
+from notifier.models import Address, DeliveryEvent, ProviderMessage
+from notifier.notifications import finalizing
 from notifier.people import suppressions
 from notifier.providers.base import Receipt, Reply, Report
 from notifier.sending import second_tries
@@ -46,7 +46,7 @@ def take(account: LiveAccount, reports: Iterable[Receipt | Reply]) -> None:
         located = _locate(report, account.settings.provider.channel)
         applied = located is not None and _take_receipt(account, report, *located)
         if not applied and report.address:
-            # A complaint may come after its delivery has been tidied away.
+            # A complaint may come after its delivery has been deleted.
             _suppress(account, report.report, clean(report.address))
 
 
@@ -70,7 +70,7 @@ def _locate(receipt: Receipt, channel: Channel) -> tuple[DeliveryKey, int] | Non
 @transaction.atomic
 def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, attempt: int) -> bool:
     """Apply a receipt to its delivery, and return False if we have no such delivery."""
-    singles = settling.lock([key.notification])
+    singles = finalizing.lock([key.notification])
     delivery = deliveries.lock(key)
     address = Address.objects.filter(pk=key.address).values_list("value", flat=True).first()
     if delivery is None or address is None or _is_for_another(receipt, address):
@@ -82,13 +82,13 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
     if receipt.parts > 1 and not _decides_whole_message(receipt, key, attempt):
         return True
 
-    note = Event.columns(key) | {
-        "kind": Event.Kind.RECEIPT,
+    note = DeliveryEvent.columns(key) | {
+        "kind": DeliveryEvent.Kind.RECEIPT,
         "account": account.name,
         "detail": receipt.detail,
     }
     change = _change(delivery, receipt.report, attempt % 256 == delivery.attempts % 256)
-    if not change and Event.objects.filter(**note).exists():
+    if not change and DeliveryEvent.objects.filter(**note).exists():
         return True
     retry = None
     if change == (Status.FAILED, Reason.UNDELIVERED):
@@ -96,7 +96,7 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
     status, reason = change or (delivery.status, delivery.reason)
     if retry:
         status, reason = Status.PENDING, retry.reason
-    Event.objects.create(**note, status=status, reason=reason)
+    DeliveryEvent.objects.create(**note, status=status, reason=reason)
     suspect = receipt.report == Report.SUSPECT_ADDRESS
     dead = suspect and _keeps_failing(key, receipt.detail)
     _suppress(account, Report.DEAD_ADDRESS if dead else receipt.report, address)
@@ -104,7 +104,7 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
         second_tries.begin(delivery, retry, singles)
     elif change:
         writes.resolve(delivery._replace(confirmed=status == Status.DELIVERED), *change)
-        settling.settle(singles)
+        finalizing.finalize(singles)
     return True
 
 
@@ -152,7 +152,7 @@ def _change(delivery: Delivery, report: Report, latest: bool) -> tuple[Status, R
         if delivery.is_in_doubt or (latest and status == Status.SENDING):
             return Status.SENT, Reason.NONE
     elif report in _FAILURES and latest and not _is_to_go_again(delivery):
-        bounce = channels.of(delivery.channel).may_bounce and report in _BOUNCES
+        bounce = channels.spec_for(delivery.channel).may_bounce and report in _BOUNCES
         open_to_failure = (Status.SENDING, Status.SENT, Status.UNKNOWN, Status.PENDING)
         if status in open_to_failure or (bounce and status == Status.DELIVERED):
             return Status.FAILED, Reason.BOUNCED if bounce else _FAILURES[report]
@@ -162,13 +162,13 @@ def _change(delivery: Delivery, report: Report, latest: bool) -> tuple[Status, R
 def _is_to_go_again(delivery: Delivery) -> bool:
     """Return whether the last attempt's failure is known, and another attempt is waiting."""
     replayed = (delivery.status, delivery.reason) == (Status.PENDING, Reason.REPLAYED)
-    return replayed or delivery.was_turned_back
+    return replayed or delivery.awaits_retry
 
 
 def _keeps_failing(key: DeliveryKey, detail: str) -> bool:
     """Return whether an address keeps getting the same report, and nothing has arrived."""
-    events = Event.objects.filter(
-        recipient_id=key.recipient, address_id=key.address, kind=Event.Kind.RECEIPT
+    events = DeliveryEvent.objects.filter(
+        recipient_id=key.recipient, address_id=key.address, kind=DeliveryEvent.Kind.RECEIPT
     )
     arrival = events.filter(status=Status.DELIVERED).last()
     run = events.filter(detail=detail, pk__gt=arrival.pk if arrival else 0)
@@ -182,7 +182,7 @@ def _suppress(account: LiveAccount, report: Report, address: str) -> None:
     provider = account.settings.provider
     if report == Report.DEAD_ADDRESS:
         suppressions.note_dead(address, provider.channel)
-    elif report == Report.OPTED_OUT and channels.of(provider.channel).stops_by_sender:
+    elif report == Report.OPTED_OUT and channels.spec_for(provider.channel).stops_by_sender:
         suppressions.note_stop(address, provider.sender, provider.channel)
     elif report in (Report.COMPLAINT, Report.OPTED_OUT):
         suppressions.note_complaint(address, provider.channel)

@@ -13,11 +13,11 @@ from django.db import InterfaceError, InternalError, OperationalError, connectio
 from psycopg.errors import ReadOnlySqlTransaction
 
 from notifier import accounts, deliveries, pending
-from notifier.accounts import LiveAccount, allowance
-from notifier.notifications import settling
+from notifier.accounts import LiveAccount, rate_limits
+from notifier.notifications import finalizing
 from notifier.pending import Requeue
 from notifier.providers.base import Outcome, Result
-from notifier.sending import blame, costs, journal, latency, outcomes
+from notifier.sending import costs, declines, journal, latency, outcomes
 from notifier.sending.outcomes import Answer
 from notifier.sending.work import Attempt, Batch, Target
 from notifier.sql import Statements
@@ -35,10 +35,10 @@ _CHUNKS_LINGER_SECONDS = 0.15
 class Recorder:
     def __init__(self) -> None:
         self._answers: deque[Answer] = deque()
-        self._let_go: deque[Target] = deque()
+        self._dropped: deque[Target] = deque()
         self._batches: set[Batch] = set()
         self._lock = threading.Lock()
-        self._stirred = threading.Event()
+        self._has_work = threading.Event()
         threading.Thread(target=self._run, name="recorder", daemon=True).start()
 
     def watch(self, batch: Batch) -> None:
@@ -55,17 +55,17 @@ class Recorder:
 
     def record(self, attempt: Attempt, outcome: Outcome) -> None:
         self._answers.append((attempt, outcome))
-        if not self._stirred.is_set():
-            self._stirred.set()
+        if not self._has_work.is_set():
+            self._has_work.set()
 
-    def let_go(self, targets: Sequence[Target]) -> None:
+    def drop(self, targets: Sequence[Target]) -> None:
         """Note, for each target, that one of the attempts it waits for will have no outcome."""
-        self._let_go.extend(targets)
+        self._dropped.extend(targets)
 
     def seal(self, batch: Batch) -> None:
         """Note that no more calls will be made for this batch."""
         batch.sealed = True
-        self._stirred.set()
+        self._has_work.set()
 
     def flush(self, timeout: float) -> bool:
         """Wait for every batch to close, and return False if one has not in time."""
@@ -76,11 +76,11 @@ class Recorder:
 
     def _run(self) -> None:
         while True:
-            if self._stirred.wait(settings.NOTIFIER_LEASE_SECONDS / 8):
+            if self._has_work.wait(settings.NOTIFIER_LEASE_SECONDS / 8):
                 with self._lock:
                     only_chunks = all(batch.is_one_notification for batch in self._batches)
                 time.sleep(_CHUNKS_LINGER_SECONDS if only_chunks else _LINGER_SECONDS)
-            self._stirred.clear()
+            self._has_work.clear()
             with self._lock:
                 batches = list(self._batches)
             try:
@@ -99,7 +99,7 @@ class Recorder:
             for attempt, _ in answers:
                 attempt.target.batch.calls_open -= 1
         of_rows = [attempt.target for attempt, _ in answers if attempt.target.pending]
-        for target in of_rows + _empty(self._let_go):
+        for target in of_rows + _empty(self._dropped):
             target.open -= 1
             if not target.open:
                 ended.append(target)
@@ -113,7 +113,7 @@ class Recorder:
             connection.close_if_unusable_or_obsolete()
         _persist(partial(_renew, batches))
         if answers or ended or closed:
-            _store_whatever_can_be(answers, ended, closed)
+            _store_with_fallback(answers, ended, closed)
             _persist(partial(_note_faults, by_account))
         for batch in closed:
             self.abandon(batch)
@@ -135,13 +135,13 @@ def _report(answers: list[Answer], by_account: dict[LiveAccount, list[Answer]]) 
     """Report outcomes to the circuit breakers, the metrics and the log."""
     for account, own in by_account.items():
         results = [outcome for _, outcome in own]
-        allowance.report(account, results, blame.declined_since_acceptance(own))
+        rate_limits.report(account, results, declines.declined_since_acceptance(own))
         costs.observe(account, own)
     latency.observe(answers)
     journal.note(answers)
 
 
-def _store_whatever_can_be(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> None:
+def _store_with_fallback(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> None:
     """Store outcomes together or, if that fails, one by one, and a bad one without its details."""
     if _stored(answers, ended, closed):
         return
@@ -201,10 +201,10 @@ def _store(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> N
         SQL.column("end_leases", leases=[batch.lease for batch in closed]) if closed else []
     )
     targets = [attempt.target for attempt, _ in answers if attempt.target.pending] + ended
-    singles = settling.lock(target.notification.id for target in targets if not target.fanout)
+    singles = finalizing.lock(target.notification.id for target in targets if not target.fanout)
     outcomes.store(answers)
     _close_rows(ended)
-    settling.settle(singles)
+    finalizing.finalize(singles)
     deliveries.mark_stale(target.chunk for target in targets)
     for batch in closed:
         if batch.lease in still_held:
@@ -225,10 +225,10 @@ def _note_faults(by_account: dict[LiveAccount, list[Answer]]) -> None:
     for account, answers in by_account.items():
         by_result = {answer[1].result: answer for answer in answers}
         fault = by_result.get(Result.MISCONFIGURED)
-        if Result.DECLINED in by_result and allowance.standing(account).declines_everyone:
+        if Result.DECLINED in by_result and rate_limits.recent_results(account).declines_everyone:
             fault = fault or by_result[Result.DECLINED]
         if fault:
-            if accounts.note_fault(account, outcomes.words(*fault) or "Refused"):
+            if accounts.note_fault(account, outcomes.provider_text(*fault) or "Refused"):
                 logger.error("The provider refuses account %s; the admin says why", account.name)
         elif account.fault and Result.ACCEPTED in by_result:
             accounts.clear_fault(account)

@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 from notifier import accounts, deliveries, pending
 from notifier.codes import Channel, Reason, Status
 from notifier.models import Chunk, Lease, Pending
-from notifier.notifications import loading, settling
+from notifier.notifications import finalizing, loading
 from notifier.providers.base import Outcome, Result
 from notifier.sending import outcomes
 from notifier.sending.drain import RowBatch
@@ -46,7 +46,7 @@ def recover_lapsed_leases(queue: str = "") -> None:
 def _recover(lease: int) -> None:
     if not (ended := SQL.column("end_lapsed_lease", lease=lease)):
         return
-    [in_hand] = ended
+    [preparing] = ended
     rows = Pending.objects.filter(lease_id=lease)
     chunks = Chunk.objects.filter(lease_id=lease)
     fanouts = {(row.recipient_id, row.notification_id): row.fanout_id for row in rows}
@@ -54,7 +54,7 @@ def _recover(lease: int) -> None:
         fanouts |= {
             (member, chunk.fanout.notification_id): chunk.fanout_id for member in chunk.members
         }
-    singles = settling.lock(
+    singles = finalizing.lock(
         notification for (_, notification), fanout in fanouts.items() if not fanout
     )
 
@@ -66,10 +66,10 @@ def _recover(lease: int) -> None:
         if (key.recipient, key.notification, key.address) in addressed:
             pending.delete_retry(key, lease)
     touched = list(rows.values_list("chunk_id", flat=True))
-    pending.release_lapsed(lease, crashed_on=in_hand)
-    settling.settle(singles)
+    pending.release_lapsed(lease, crashed_on=preparing)
+    finalizing.finalize(singles)
     deliveries.mark_stale(touched + [attempt.target.chunk for attempt in in_doubt])
-    SQL.run("free_chunk", lease=lease, in_hand=in_hand)
+    SQL.run("free_chunk", lease=lease, preparing=preparing)
     logger.warning("Took over lease %s, with %s messages in doubt", lease, len(in_doubt))
 
 

@@ -15,7 +15,7 @@ RETURNING preparing
 -- One that keeps losing its workers waits longer each time, and leaves its place to other fan-outs.
 UPDATE notifier_chunk
 SET lease_id = NULL, state = {ChunkState.WAITING}, stale = true, lapses = lapses + 1,
-    crashed_on = array_remove(crashed_on || %(in_hand)s::bigint, NULL),
+    crashed_on = array_remove(crashed_on || %(preparing)s::bigint, NULL),
     not_before = CASE
         WHEN lapses < 3 THEN not_before
         ELSE statement_timestamp() + least(lapses, 300) * interval '1 second'

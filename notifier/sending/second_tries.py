@@ -11,14 +11,14 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from notifier import accounts, channels, pending
-from notifier.accounts import LiveAccount, allowance
+from notifier.accounts import LiveAccount, rate_limits
 from notifier.codes import PendingKind, Priority, Reason, Status
 from notifier.deliveries import Delivery, writes
 from notifier.models import Chunk, Notification, NotificationType, Pending
-from notifier.notifications import settling
+from notifier.notifications import finalizing
 from notifier.pending import NewPending
 from notifier.providers.base import Outcome, Report, Result
-from notifier.sending import blame, policy
+from notifier.sending import declines, policy
 from notifier.validation.countries import country_of
 
 _DROPPED = {Report.THROTTLED: Reason.THROTTLED, Report.DECLINED: Reason.DECLINED}
@@ -42,7 +42,7 @@ def plan(account: LiveAccount, delivery: Delivery, address: str, report: Report)
         return None
     type, now = notification.type, timezone.now()
     if report == Report.THROTTLED:
-        allowance.report(account, [Outcome(Result.THROTTLED)])
+        rate_limits.report(account, [Outcome(Result.THROTTLED)])
     if notification.cancelled_at or notification.expires_at <= now or notification.data is None:
         return None
     reason = _DROPPED.get(report, Reason.UNDELIVERED)
@@ -50,22 +50,22 @@ def plan(account: LiveAccount, delivery: Delivery, address: str, report: Report)
     if passes_on and _has_another_account(account, delivery, address, type.priority):
         return Retry(notification, reason, 0)
     if report in _DROPPED:
-        ruling = policy.rule(
+        decision = policy.decide(
             type,
             Outcome(Result.RETRY),
             delivery.attempts,
             earlier_attempts=_earlier_attempts(type, delivery),
         )
-        if ruling.status == Status.PENDING:
-            return Retry(notification, reason, ruling.wait)
+        if decision.status == Status.PENDING:
+            return Retry(notification, reason, decision.wait)
     return None
 
 
-def begin(delivery: Delivery, retry: Retry, singles: Sequence[settling.Single]) -> None:
+def begin(delivery: Delivery, retry: Retry, singles: Sequence[finalizing.Locked]) -> None:
     """Queue a planned retry. The delivery and its notification must be locked."""
     notification, key = retry.notification, delivery.key
     writes.resolve(delivery._replace(resend=False, confirmed=False), Status.PENDING, retry.reason)
-    settling.reopen(singles)
+    finalizing.reopen(singles)
     fanout = Chunk.objects.filter(pk=delivery.chunk).values_list("fanout", flat=True).first()
     row = NewPending.retry(
         notification,
@@ -91,7 +91,7 @@ def _earlier_attempts(type: NotificationType, delivery: Delivery) -> int:
 def _has_another_account(
     account: LiveAccount, delivery: Delivery, address: str, priority: int
 ) -> bool:
-    country = country_of(address) if channels.of(delivery.channel).count_segments else ""
-    tried = {account.name, *blame.refusals([delivery.key]).get(delivery.key, ())}
+    country = country_of(address) if channels.spec_for(delivery.channel).count_segments else ""
+    tried = {account.name, *declines.refusals([delivery.key]).get(delivery.key, ())}
     route = accounts.carrying(delivery.channel, priority, country=country)
     return any(other.name not in tried and not other.disabled for other in route)

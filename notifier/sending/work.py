@@ -64,8 +64,8 @@ class Target:
     batch: Batch
     notification: Notification
     recipient: int
-    # Values for `notification.fact_names`, or None if the person has left the audience.
-    facts: tuple[Any, ...] | None = ()
+    # Values for `notification.variable_names`, or None if the person has left the audience.
+    variables: tuple[Any, ...] | None = ()
     fanout: int = 0
     chunk: int = 0
     pending: int = 0
@@ -84,7 +84,7 @@ class Target:
     # For a pending row: its attempts without a result, plus one while the task works on it.
     open: int = 1
 
-    def put_off(self, until: datetime) -> None:
+    def defer(self, until: datetime) -> None:
         until = min(until, self.notification.expires_at)
         self.again_at = min(self.again_at or until, until)
 
@@ -98,11 +98,11 @@ class Attempt:
     number: int = 1
     is_retry: bool = False
     is_resend: bool = False
-    verdict: Reason = Reason.NONE
+    skip_reason: Reason = Reason.NONE
     detail: str = ""
     address: str = ""
     template: int = 0
-    facts: str | None = None
+    variables: str | None = None
     content: Content = field(default=Content())
     unsubscribe_url: str = ""
     attachments: tuple[Attachment, ...] = ()

@@ -32,7 +32,7 @@ def report(recipient: Recipient, name: str, at: datetime | None = None) -> None:
     """Store a user's event. A repeat with the same `at` stores nothing, and is never refused."""
     if at and at > timezone.now() + timedelta(minutes=MOST_MINUTES_AHEAD):
         raise Invalid("at", f"Must not be over {MOST_MINUTES_AHEAD} minutes in the future.")
-    recipients.hold(recipient)
+    recipients.lock(recipient)
     if not SQL.run("add", recipient=recipient.pk, name=name, at=at):
         return
     [(today, seconds_left)] = SQL.rows("last_day", recipient=recipient.pk)

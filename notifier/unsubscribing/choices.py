@@ -10,7 +10,7 @@ from notifier.codes import Channel
 from notifier.models import NotificationType, Recipient
 from notifier.people import preferences, unsubscribes
 from notifier.people.unsubscribe_links import Subscription
-from notifier.wording import locales
+from notifier.templating import locales
 
 
 class Switch(NamedTuple):
@@ -25,7 +25,7 @@ class Switch(NamedTuple):
 
     @property
     def channel_name(self) -> str:
-        return str(channels.of(self.channel).public_name)
+        return str(channels.spec_for(self.channel).public_name)
 
 
 def title(type: NotificationType, locale: str) -> str:
@@ -57,7 +57,7 @@ class Visitor(NamedTuple):
     other_mailbox: str
 
     @classmethod
-    def of(cls, link: Subscription) -> "Visitor":
+    def from_link(cls, link: Subscription) -> "Visitor":
         recipient = Recipient.objects.filter(pk=link.recipient).first()
         is_own = recipient and unsubscribes.mailbox_of(recipient) == link.mailbox
         return cls(recipient, "" if is_own else link.mailbox)

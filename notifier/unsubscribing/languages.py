@@ -9,8 +9,8 @@ from django.http import HttpRequest
 from django.utils.translation import to_language
 from django.utils.translation.trans_real import parse_accept_lang_header
 
+from notifier.templating import locales
 from notifier.validation import values
-from notifier.wording import locales
 
 CATALOGUES = Path(__file__).parents[1] / "locale"
 

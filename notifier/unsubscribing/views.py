@@ -48,7 +48,7 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def _answer(request: HttpRequest, subscription: unsubscribe_links.Subscription) -> HttpResponse:
-    visitor, channel = choices.Visitor.of(subscription), subscription.channel
+    visitor, channel = choices.Visitor.from_link(subscription), subscription.channel
     type = NotificationType.objects.filter(pk=subscription.type_id, mandatory=False).first()
     try:
         done = _act(_form(request), visitor, type, channel) if request.method == "POST" else ""
@@ -66,7 +66,7 @@ def _answer(request: HttpRequest, subscription: unsubscribe_links.Subscription) 
             "view": "choices",
             "done": done,
             "title": type and choices.title(type, locale),
-            "channel": channels.of(channel).public_name,
+            "channel": channels.spec_for(channel).public_name,
             "subscribed": subscribed,
             "switches": recipient and choices.switches(recipient, channel, locale),
         },

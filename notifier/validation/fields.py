@@ -16,7 +16,7 @@ from rest_framework.exceptions import ErrorDetail, ValidationError
 
 from notifier.codes import Code
 from notifier.validation import values
-from notifier.validation.storable import mended
+from notifier.validation.storable import make_storable
 
 # A refusal names this many faults at most.
 MAX_ERRORS = 20
@@ -35,7 +35,7 @@ class Document(serializers.Serializer):
     # No docstring: it would become the description of every component that has none.
 
     @classmethod
-    def of(cls, subject: Any = None, /, **more: Any) -> dict[str, Any]:
+    def serialize(cls, subject: Any = None, /, **more: Any) -> dict[str, Any]:
         """Serialize a subject. `more` stands in for attributes that it does not have."""
         return shared(cls).to_representation(_Extended(subject, more) if more else subject)
 
@@ -64,7 +64,7 @@ class Body(Document):
             detail = ErrorDetail(
                 f"Unknown field. Known: {', '.join(self.fields)}.", "unknown_field"
             )
-            raise ValidationError({mended(name): [detail] for name in unknown})
+            raise ValidationError({make_storable(name): [detail] for name in unknown})
         return super().to_internal_value(data)
 
 

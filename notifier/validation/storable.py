@@ -14,7 +14,7 @@ UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _HARMLESS = {int, bool, type(None)}
 
 
-def mended(text: str) -> str:
+def make_storable(text: str) -> str:
     """Replace unstorable characters, so that a message or a report may quote the text."""
     return UNSTORABLE.sub("\ufffd", text)
 
@@ -69,7 +69,7 @@ def _find_fault(value: Any, depth: int) -> tuple[str, str] | None:
     elif isinstance(value, dict):
         for key, item in value.items():
             if fault := _find_fault(key, depth) or _find_fault(item, depth + 1):
-                return f".{mended(key)}{fault[0]}", fault[1]
+                return f".{make_storable(key)}{fault[0]}", fault[1]
     elif isinstance(value, list):
         for index, item in enumerate(value):
             if type(item) not in _HARMLESS and (fault := _find_fault(item, depth + 1)):

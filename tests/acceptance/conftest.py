@@ -17,7 +17,7 @@ def stack(shared_stack):
     """Shared by all tests, so each makes its own users and leaves no work running."""
     shared_stack.wait_ready()
     shared_stack.sandbox.reset()
-    if breakers := shared_stack.redis.keys("allowance:*"):
+    if breakers := shared_stack.redis.keys("ratelimit:*"):
         shared_stack.redis.delete(*breakers)
     return shared_stack
 

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from config.stack.ports import free_port
-from notifier.accounts.allowance import FAILURES_TO_OPEN
+from notifier.accounts.rate_limits import FAILURES_TO_OPEN
 from notifier.codes import Status
 from tests.harness.api import new_phone, outcomes
 from tests.harness.providers import write_providers
@@ -38,7 +38,7 @@ def own_stack(tmp_path_factory):
 def stack(own_stack):
     """Starts each test with healthy providers, and the second SMS account disabled."""
     own_stack.sandbox.reset()
-    if breakers := own_stack.redis.keys("allowance:*"):
+    if breakers := own_stack.redis.keys("ratelimit:*"):
         own_stack.redis.delete(*breakers)
     set_backup(own_stack, disabled=True)
     return own_stack
@@ -67,7 +67,7 @@ def taken(sandbox, provider="twilio"):
 
 
 def idle_seconds(stack):
-    return time.time() - float(stack.redis.hget("allowance:sms-main", "at") or "inf")
+    return time.time() - float(stack.redis.hget("ratelimit:sms-main", "at") or "inf")
 
 
 def test_codes_overtake_a_campaign_that_uses_the_whole_refill(api, sandbox):

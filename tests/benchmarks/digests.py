@@ -22,16 +22,16 @@ CREATE TEMPORARY VIEW made AS
 SELECT n AS person, place, {base} + n AS digest, {base} + place * {span} + n AS id
 FROM generate_series({{0}}, {{1}}) n, generate_series(0, {events}) place;
 INSERT INTO notifier_notification (
-    id, idempotency_key, recipient_id, type_id, wording_id, channels, data, kind, day,
+    id, idempotency_key, recipient_id, type_id, template_version_id, channels, data, kind, day,
     send_at, expires_at
 )
-SELECT made.id, made.id, person, t.id, t.wording_id, ARRAY[1],
+SELECT made.id, made.id, person, t.id, t.template_version_id, ARRAY[1],
     jsonb_build_object('name', 'Fan ' || made.id), CASE place WHEN 0 THEN 2 ELSE 1 END,
     current_date, now(), now() + interval '1 day'
 FROM made, notifier_notificationtype t WHERE t.id = {type};
 INSERT INTO notifier_digest (notification_id, "group", closes_at, max_items)
 SELECT id, gen_random_uuid(), now(), 100 FROM made WHERE place = 0;
-INSERT INTO notifier_digestevent (notification_id, digest_id)
+INSERT INTO notifier_digestitem (notification_id, digest_id)
 SELECT id, digest FROM made WHERE place > 0;
 """
 _FALL_DUE = """

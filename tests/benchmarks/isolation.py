@@ -21,9 +21,10 @@ WITH caller AS (
     RETURNING id
 ), made AS (
     INSERT INTO notifier_notification (
-        kind, caller_id, recipient_id, type_id, wording_id, channels, data, day, send_at, expires_at
+        kind, caller_id, recipient_id, type_id, template_version_id, channels, data, day, send_at,
+        expires_at
     )
-    SELECT 0, caller.id, 1000 + n %% 50000, t.id, t.wording_id, '{1}', '{"orderId": "1"}',
+    SELECT 0, caller.id, 1000 + n %% 50000, t.id, t.template_version_id, '{1}', '{"orderId": "1"}',
         current_date, now(), now() + interval '1 day'
     FROM caller, notifier_notificationtype t, generate_series(1, %(count)s) n
     WHERE t.key = 'order_shipped'

@@ -32,7 +32,7 @@ class Audit:
                 self.arrivals[marker, message["channel"], message["to"]].append(message)
         self.copies = sum(len(messages) - 1 for messages in self.arrivals.values())
         self.in_doubt = stack.sql(
-            "SELECT count(*) FROM notifier_event"
+            "SELECT count(*) FROM notifier_deliveryevent"
             " WHERE reason = ANY(%s) AND created_at >= to_timestamp(%s)",
             [[Reason.NO_ANSWER.value, Reason.WORKER_LOST.value], began],
         )[0][0]

@@ -24,13 +24,14 @@ from notifier.models import Caller
 print(api_keys.issue(Caller.objects.create(name="flooder"), ["send"])[1])
 """
 _LEFT = """
-SELECT 'a message id' FROM notifier_delivery WHERE recipient = ANY(%(ids)s) AND message_id IS NOT NULL
-UNION SELECT 'an event' FROM notifier_event WHERE recipient_id = ANY(%(ids)s)
+SELECT 'a message id' FROM notifier_delivery WHERE recipient = ANY(%(ids)s) AND message_id IS
+    NOT NULL
+UNION SELECT 'an event' FROM notifier_deliveryevent WHERE recipient_id = ANY(%(ids)s)
 UNION SELECT 'a provider message' FROM notifier_providermessage WHERE recipient_id = ANY(%(ids)s)
 UNION SELECT 'a dead letter' FROM notifier_deadletter WHERE recipient_id = ANY(%(ids)s)
 UNION SELECT 'a cap counter' FROM notifier_capcounter WHERE recipient = ANY(%(ids)s)
 UNION SELECT 'an address' FROM notifier_address WHERE recipient_id = ANY(%(ids)s)
-"""  # noqa: E501
+"""
 
 
 @cache
@@ -86,10 +87,12 @@ class Nuisances:
         with suppress(psycopg.OperationalError):
             return self._stack.sql(
                 """
-                WITH type AS (SELECT id, wording_id FROM notifier_notificationtype WHERE key = %s),
+                WITH type AS (SELECT id, template_version_id FROM notifier_notificationtype
+                    WHERE key = %s),
                 spoiled AS (
                     UPDATE notifier_template SET parts = %s
-                    WHERE channel = 3 AND wording_id = (SELECT wording_id FROM type)
+                    WHERE channel = 3 AND template_version_id = (SELECT template_version_id
+                        FROM type)
                 ), due AS (
                     UPDATE notifier_pending SET due_at = now()
                     WHERE stream & 65535 = (SELECT id FROM type)

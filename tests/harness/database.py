@@ -4,7 +4,7 @@ from functools import cache
 
 from django.db import connection
 
-from notifier.wording import builtin_types, wordings
+from notifier.templating import builtin_types, template_versions
 
 _KEPT_TABLES = {
     "django_migrations",
@@ -18,7 +18,7 @@ _KEPT_TABLES = {
 def reset():
     _replace_rows(_installed_rows())
     # The restored wordings have the ids that they had in the last test, which may have edited them.
-    wordings._compiled.cache_clear()
+    template_versions._compiled.cache_clear()
 
 
 @cache

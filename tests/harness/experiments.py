@@ -25,8 +25,11 @@ def bodies(sandbox):
 def dealt(campaign):
     """Each user's variant by the draw alone, or None for the holdout."""
     stored = models.Campaign.objects.get(pk=campaign.id)
-    stored.rest_wording = None
-    split, names = splitting.of(stored), {each.pk: each.variant for each in stored.wordings}
+    stored.rest_template_version = None
+    split, names = (
+        splitting.split_for(stored),
+        {each.pk: each.variant for each in stored.template_versions},
+    )
     places = {person.user_id: split.place(person.pk) for person in Recipient.objects.all()}
     return {user: None if held else names[wording] for user, (wording, held) in places.items()}
 

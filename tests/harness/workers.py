@@ -8,7 +8,7 @@ from django.db.models import F
 from django.db.models.functions import Least, Now
 
 from notifier.models import Fanout, Pending
-from notifier.runtime import presence, redis_client
+from notifier.runtime import heartbeats, redis_client
 from notifier.runtime.pools import POOLS
 from notifier.sending import recorder
 from tests.harness.waiting import wait_until
@@ -26,7 +26,7 @@ class Workers:
 
     def tick(self):
         for queue, pool in POOLS.items():
-            presence.announce(queue, "test", pool.processes)
+            heartbeats.announce(queue, "test", pool.processes)
         for name in settings.TICK_TASKS:
             current_app.tasks[name].run()
 
@@ -63,4 +63,4 @@ class Workers:
 
 def note_ticks():
     for name in settings.TICK_TASKS:
-        presence.note_tick(name)
+        heartbeats.note_tick(name)

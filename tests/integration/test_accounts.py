@@ -3,7 +3,7 @@
 import pytest
 
 from notifier import accounts
-from notifier.accounts import allowance
+from notifier.accounts import rate_limits
 from notifier.models import Account, DeadLetter, Suppression
 from notifier.runtime import redis_client
 from tests.harness.api import outcomes
@@ -16,7 +16,7 @@ def change(name, **fields):
 
 
 def end_pauses():
-    for key in redis_client.client().keys("allowance:*"):
+    for key in redis_client.client().keys("ratelimit:*"):
         for field in ("open_until", "paused_until"):
             if redis_client.client().hexists(key, field):
                 redis_client.client().hset(key, field, 1)
@@ -58,7 +58,7 @@ def test_an_operator_can_disable_an_account_and_bring_it_back(text):
     change("sms-main", disabled=True)
     assert carriers(text()) == [("sms-backup", 1)]
     change("sms-main", disabled=False)
-    allowance.refund(accounts.named("sms-main"), 16)
+    rate_limits.refund(accounts.named("sms-main"), 16)
     assert carriers(text()) == [("sms-main", 1)]
 
 

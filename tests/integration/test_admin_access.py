@@ -28,7 +28,15 @@ OWNERS = {
     "campaign": groups.MARKETING,
     "recipientlist": groups.MARKETING,
     **dict.fromkeys(
-        ["account", "deadletter", "notificationtype", "wording", "caller", "apikey", "match"],
+        [
+            "account",
+            "deadletter",
+            "notificationtype",
+            "templateversion",
+            "caller",
+            "apikey",
+            "match",
+        ],
         groups.ON_CALL,
     ),
 }
@@ -121,7 +129,7 @@ def test_a_list_survives_nonsense_in_its_address():
 def test_every_model_of_the_core_has_a_page():
     without = set(apps.get_app_config("notifier").get_models()) - set(PAGES)
     shown_with_their_owner = {"UploadPart", "RefusedRows", "Attachment"}
-    shown_with_their_owner |= {"Digest", "DigestEvent"}
+    shown_with_their_owner |= {"Digest", "DigestItem"}
     short_lived = {"Erasure", "Tombstone", "LimitCounter", "StandbyBucket"}
     assert {model.__name__ for model in without} == shown_with_their_owner | short_lived
 

@@ -22,7 +22,7 @@ def page_text(response, status):
     ("url", "status", "words"),
     [
         ("/admin/nowhere/", 404, "Nothing is here"),
-        ("/admin/notifier/wording/987654/change/", 404, "Nothing is here"),
+        ("/admin/notifier/templateversion/987654/change/", 404, "Nothing is here"),
         ("/admin/notifier/recipient/", 403, "This is not for your group"),
         ("/admin/notifier/notificationtype/1/resume/", 405, "only through its button"),
         ("/admin/notifier/deadletter/?detail=x", 400, "cannot be read"),

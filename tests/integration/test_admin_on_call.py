@@ -181,7 +181,7 @@ def test_an_edit_is_a_new_version_and_the_old_one_can_be_restored(api, on_call):
     first, second = NotificationType.objects.get(key="login_code").versions.order_by("id")
     assert second.author == on_call.user.username
 
-    on_call.post(f"/admin/notifier/wording/{first.pk}/restore/")
+    on_call.post(f"/admin/notifier/templateversion/{first.pk}/restore/")
     assert api.get("/types/login_code") == before | {"version": 3}
 
 

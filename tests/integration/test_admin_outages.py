@@ -9,7 +9,7 @@ from django.db.models import F
 
 from matches.models import Match
 from notifier import accounts
-from notifier.accounts import allowance
+from notifier.accounts import rate_limits
 from notifier.admin import stalls
 from notifier.codes import Channel
 from notifier.models import Account, DeadLetter, Fanout, Notification, NotificationType, Pending
@@ -139,7 +139,7 @@ def test_a_replay_that_must_wait_says_for_what(api, workers, sandbox, on_call):
 )
 def test_an_account_shows_its_share_of_failed_calls(sandbox, on_call, failure, failed, words):
     outcomes = [failure] * failed + [Outcome(Result.ACCEPTED)] * (10 - failed)
-    allowance.report(accounts.named("sms-main"), outcomes)
+    rate_limits.report(accounts.named("sms-main"), outcomes)
 
     assert f"sms-main SMS, twilio {words}" in text_of(on_call.get("/admin/"))
 

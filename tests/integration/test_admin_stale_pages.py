@@ -144,7 +144,8 @@ def test_restoring_asks_again_if_there_is_a_newer_version_to_replace(api, on_cal
         url = type_url("login_code")
         on_call.post(url, form_data(on_call.get(url)) | {"templates-0-sms-body": text})
 
-    url = f"/admin/notifier/wording/{NotificationType.objects.get(key='login_code').wording_id}/"
+    version = NotificationType.objects.get(key="login_code").template_version_id
+    url = f"/admin/notifier/templateversion/{version}/"
     reword("Second {{ code }}")
     answer = form_data(on_call.get(f"{url}restore/"))
     reword("Third {{ code }}")

@@ -6,8 +6,8 @@ import pytest
 from django.db.models import F
 
 from notifier import accounts
-from notifier.accounts import allowance
-from notifier.models import Account, DeadLetter, Event, Pending, Suppression
+from notifier.accounts import rate_limits
+from notifier.models import Account, DeadLetter, DeliveryEvent, Pending, Suppression
 from notifier.monitoring.doctor import setup
 from notifier.providers.base import Outcome, Result
 from notifier.runtime import redis_client
@@ -20,11 +20,11 @@ CHARGE = {"amount": "$5", "reference": "R1"}
 
 
 def is_stopped(name):
-    return allowance.health(accounts.named(name)).breaker_open
+    return rate_limits.health(accounts.named(name)).breaker_open
 
 
 def try_again(workers):
-    Event.objects.update(created_at=F("created_at") - timedelta(seconds=5))
+    DeliveryEvent.objects.update(created_at=F("created_at") - timedelta(seconds=5))
     workers.skip_waits()
     workers.step()
 
@@ -40,7 +40,7 @@ def test_a_declined_message_goes_by_the_next_account_and_others_by_the_first(api
 def test_it_fails_once_every_account_has_declined_it_and_one_takes_others(api, workers, sandbox):
     type = api.define(["sms"], priority="critical", retrySeconds=600)
     id = api.notify(api.user(phone=BY_BOTH), type)
-    workers.run_until(lambda: Event.objects.count() == 2)
+    workers.run_until(lambda: DeliveryEvent.objects.count() == 2)
     try_again(workers)
     assert outcomes(api.notification(id)) == [("sms", "pending", "declined")]
 
@@ -57,7 +57,7 @@ def test_an_account_that_declines_everyone_stops_and_loses_nothing(api, workers,
         [api.user() for _ in range(3)],
     )
     ids = [api.notify(user, type) for user in users[:2]]
-    workers.run_until(lambda: Event.objects.count() == 2)
+    workers.run_until(lambda: DeliveryEvent.objects.count() == 2)
     try_again(workers)
     assert not is_stopped("mail")
 
@@ -67,7 +67,7 @@ def test_an_account_that_declines_everyone_stops_and_loses_nothing(api, workers,
     [finding] = wait_until(lambda: [f for f in setup.provider_accounts() if "Relay" in f.fault])
     assert "resumes by itself" in finding.remedy
     sandbox.switch("smtp", fault="none")
-    redis_client.client().hset("allowance:mail", "open_until", 0)
+    redis_client.client().hset("ratelimit:mail", "open_until", 0)
     workers.run_until(lambda: workers.skip_waits() or not Pending.objects.exists())
 
     assert [outcomes(api.notification(id)) for id in ids] == [[("email", "sent", None)]] * 3
@@ -77,32 +77,32 @@ def test_an_account_that_declines_everyone_stops_and_loses_nothing(api, workers,
 
 def test_the_same_people_cannot_stop_it_twice(sandbox):
     account, redis = accounts.named("mail"), redis_client.client()
-    allowance.report(account, [], [1, 2, 3])
-    redis.hdel("allowance:mail", "open_until")
-    allowance.report(account, [], [1, 2, 3])
+    rate_limits.report(account, [], [1, 2, 3])
+    redis.hdel("ratelimit:mail", "open_until")
+    rate_limits.report(account, [], [1, 2, 3])
     assert not is_stopped("mail")
 
-    allowance.report(account, [], [4])
+    rate_limits.report(account, [], [4])
     assert is_stopped("mail")
 
 
 def test_the_retries_of_a_few_bad_destinations_do_not_stop_a_working_account(sandbox):
     account = accounts.named("mail")
-    allowance.report(account, [], ["a", "b", "c"])
-    assert allowance.standing(account).declines_everyone
+    rate_limits.report(account, [], ["a", "b", "c"])
+    assert rate_limits.recent_results(account).declines_everyone
 
-    allowance.report(account, [Outcome(Result.ACCEPTED)])
-    allowance.report(account, [], ["a", "b", "c"])
-    allowance.report(account, [], ["d"])
+    rate_limits.report(account, [Outcome(Result.ACCEPTED)])
+    rate_limits.report(account, [], ["a", "b", "c"])
+    rate_limits.report(account, [], ["d"])
     assert not is_stopped("mail")
-    assert not allowance.standing(account).declines_everyone
+    assert not rate_limits.recent_results(account).declines_everyone
 
 
 def test_one_number_under_many_user_ids_stops_no_account(api, workers, sandbox):
     type = api.define(["sms"], priority="critical", retrySeconds=600)
     for _ in range(4):
         api.notify(api.user(phone=BY_BOTH), type)
-    workers.run_until(lambda: Event.objects.count() == 8)
+    workers.run_until(lambda: DeliveryEvent.objects.count() == 8)
 
     assert [is_stopped("sms-main"), is_stopped("sms-backup")] == [False, False]
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notifier.accounts import allowance
-from notifier.accounts.allowance import Rank
+from notifier.accounts import rate_limits
+from notifier.accounts.rate_limits import Rank
 from notifier.runtime import redis_client
 from tests.harness.properties import seeded
 
@@ -30,16 +30,16 @@ class Bucket:
     def draw(self, after, rank, wanted):
         self.now += after
         redis_client.client().mset({"seconds": self.now // 1000, "micros": self.now % 1000 * 1000})
-        return allowance.draw(self.account, rank, wanted)
+        return rate_limits.acquire(self.account, rank, wanted)
 
 
 @pytest.fixture(autouse=True)
 def stopped_clock(monkeypatch):
-    source = (files(allowance) / "draw.lua").read_text()
+    source = (files(rate_limits) / "draw.lua").read_text()
     assert "redis.call('TIME')" in source
     source = source.replace("redis.call('TIME')", "redis.call('MGET', 'seconds', 'micros')")
     script = redis_client.client().register_script(source)
-    monkeypatch.setattr(allowance, "_script", lambda name: script)
+    monkeypatch.setattr(rate_limits, "_script", lambda name: script)
 
 
 @settings(seeded, max_examples=50)

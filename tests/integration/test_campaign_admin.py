@@ -213,6 +213,8 @@ def test_other_groups_are_refused(api, group):
 def test_the_chart_adds_up_to_what_was_sent_and_shows_a_pause():
     start = timezone.now()
     points = [(0, 0), (95, 950), (200, 950), (290, 2000)]
-    drawn = chart.of([models.Reading(at=start + timedelta(seconds=s), sent=n) for s, n in points])
+    drawn = chart.build(
+        [models.Reading(at=start + timedelta(seconds=s), sent=n) for s, n in points]
+    )
     assert (drawn.seconds_each, sum(bar.sent for bar in drawn.bars)) == (5, 2000)
     assert {bar.sent for bar in drawn.bars[19:40]} == {0}

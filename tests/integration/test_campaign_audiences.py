@@ -60,7 +60,7 @@ def test_a_list_less_an_excluded_list_and_why_the_others_got_nothing(api, sandbo
 
     assert received(sandbox) == once_each([wanted])
     assert api.request("DELETE", "/lists/staff").status_code == 409
-    why_not = audiences.of(Fanout.objects.get()).why_not
+    why_not = audiences.for_fanout(Fanout.objects.get()).why_not
     assert {person.user_id: why_not(person) for person in Recipient.objects.all()} == {
         wanted: None,
         excluded: "They are on the list “staff”, which it leaves out.",
@@ -80,7 +80,9 @@ def test_a_filter_needs_all_its_conditions(api, sandbox, workers):
     Campaign(api, {"filter": filter}).start().reaches("finished", workers)
 
     assert received(sandbox) == once_each(wanted)
-    reason = audiences.of(Fanout.objects.get()).why_not(Recipient.objects.get(user_id=silver))
+    reason = audiences.for_fanout(Fanout.objects.get()).why_not(
+        Recipient.objects.get(user_id=silver)
+    )
     assert reason == "They do not meet its condition “plan is gold”."
 
 

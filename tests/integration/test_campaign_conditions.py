@@ -26,7 +26,7 @@ def typed(*rows, source="filter"):
 
 
 def selected(campaign_id):
-    keys = Selection.of(models.Campaign.objects.get(pk=campaign_id)).keys(0, 2**63 - 1)
+    keys = Selection.for_campaign(models.Campaign.objects.get(pk=campaign_id)).keys(0, 2**63 - 1)
     return sorted(Recipient.objects.filter(pk__in=keys).values_list("user_id", flat=True))
 
 

@@ -66,7 +66,9 @@ def test_people_who_change_zone_between_waves_get_it_once(api, sandbox, workers)
 
     send_wave(workers, TOKYO)
     assert campaign.counts == {"audience": 5, "sent": 2, "pending": 3}
-    why_not = audiences.of(Fanout.objects.get()).why_not(Recipient.objects.get(user_id=waits))
+    why_not = audiences.for_fanout(Fanout.objects.get()).why_not(
+        Recipient.objects.get(user_id=waits)
+    )
     assert "America/New_York, is in another wave" in why_not
     api.call("PUT", f"/users/{flies_west}", {"timezone": NEW_YORK})
     api.call("PUT", f"/users/{flies_east}", {"timezone": TOKYO})

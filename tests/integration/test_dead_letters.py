@@ -6,7 +6,14 @@ from django.db.models.functions import Now
 
 from notifier.api import api_keys
 from notifier.errors import Conflict
-from notifier.models import DeadLetter, Event, Notification, NotificationType, Pending, Scope
+from notifier.models import (
+    DeadLetter,
+    DeliveryEvent,
+    Notification,
+    NotificationType,
+    Pending,
+    Scope,
+)
 from notifier.runtime import redis_client
 from notifier.sending import dead_letters
 from tests.factories import CallerFactory
@@ -22,7 +29,7 @@ def letter(api, workers, sandbox):
         sandbox.switch("fcm", fault=fault)
         workers.finish(api, api.notify(api.user(), api.define(body="{{ is_resend }}", **policy)))
         sandbox.switch("fcm", fault="none")
-        redis_client.client().delete("allowance:android")
+        redis_client.client().delete("ratelimit:android")
         listed = api.get("/dead-letters")[0]
         return listed | {"path": f"/dead-letters/{listed['deadLetterId']}"}
 
@@ -43,7 +50,7 @@ def test_a_replay_reopens_the_notification_and_starts_a_fresh_round(api, workers
     [delivery] = workers.finish(api, dead["notificationId"])["deliveries"]
     assert (delivery["status"], delivery["attempts"], bodies(sandbox)) == ("sent", 4, ["false"])
     assert api.get("/dead-letters") == []
-    assert Event.objects.get(kind="staff").detail.startswith("Replayed by API: service-")
+    assert DeliveryEvent.objects.get(kind="staff").detail.startswith("Replayed by API: service-")
 
 
 def test_simultaneous_replays_send_one_message(letter):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from notifier.api import wording_files
+from notifier.api import type_files
 from notifier.models import Notification
 from tests.harness.digests import gathering
 
@@ -12,14 +12,14 @@ FILE = {"filename": "a.txt", "contentType": "text/plain", "content": "YQ=="}
 
 def test_the_option_comes_back_as_given_also_through_files(api, tmp_path):
     weekly, window = gathering(api, digest=WEEKLY), gathering(api)
-    wording_files.export(tmp_path)
+    type_files.export(tmp_path)
     api.call("PUT", f"/types/{weekly}", api.get(f"/types/{weekly}") | {"digest": None})
     assert api.get(f"/types/{weekly}")["digest"] is None
-    wording_files.apply(tmp_path, author="test")
+    type_files.apply(tmp_path, author="test")
 
     assert api.get(f"/types/{weekly}")["digest"] == WEEKLY
     assert api.get(f"/types/{window}")["digest"] == {"windowSeconds": 3600, "maxItems": 100}
-    assert wording_files.apply(tmp_path, author="test") == ""
+    assert type_files.apply(tmp_path, author="test") == ""
 
 
 def test_an_option_that_makes_no_sense_is_refused_by_name(api):

@@ -15,7 +15,7 @@ from notifier.models import (
     Caller,
     DeadLetter,
     Digest,
-    DigestEvent,
+    DigestItem,
     Notification,
     Pending,
     Recipient,
@@ -354,7 +354,7 @@ def test_an_export_has_the_events_and_an_erasure_leaves_nothing(api, user, tell,
 
     api.call("DELETE", f"/users/{user['userId']}")
     assert close() == []
-    assert not any(model.objects.exists() for model in (Notification, Digest, DigestEvent, Pending))
+    assert not any(model.objects.exists() for model in (Notification, Digest, DigestItem, Pending))
 
 
 def test_retention_counts_from_the_day_on_which_the_digest_goes(api, tell, close):
@@ -365,7 +365,7 @@ def test_retention_counts_from_the_day_on_which_the_digest_goes(api, tell, close
     Notification.objects.update(day=long_ago.date(), created_at=long_ago)
     retention.remove_old_history()
 
-    assert not any(model.objects.exists() for model in (Notification, Digest, DigestEvent))
+    assert not any(model.objects.exists() for model in (Notification, Digest, DigestItem))
 
 
 def test_other_types_never_touch_the_digests_tables(api, user, workers):

@@ -18,7 +18,7 @@ from notifier.models.callbacks import Callback
 from notifier.models.uploads import Upload
 from notifier.monitoring import health
 from notifier.monitoring.doctor import work
-from notifier.runtime import presence, redis_client
+from notifier.runtime import heartbeats, redis_client
 from tests.factories import CallerFactory
 from tests.harness.failover import ManagedRedis, port_of, running_redis
 from tests.harness.staff import form_data, staff_client, text_of
@@ -137,8 +137,8 @@ def test_those_who_only_read_follow_a_failover(use_redis):
         managed.fail_over()
 
         with pytest.raises(redis_client.ReadOnly):
-            presence.tick_age()
-        assert presence.tick_age() is None
+            heartbeats.tick_age()
+        assert heartbeats.tick_age() is None
 
 
 def test_a_code_that_waits_is_a_fault_though_its_workers_seem_alive(api):

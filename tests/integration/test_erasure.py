@@ -12,7 +12,8 @@ from tests.harness.campaigns import Campaign
 
 _LEFT = """
 SELECT 'delivery' FROM notifier_delivery WHERE message_id IS NOT NULL OR facts IS NOT NULL
-UNION SELECT 'event' FROM notifier_event UNION SELECT 'message' FROM notifier_providermessage
+UNION SELECT 'event' FROM notifier_deliveryevent UNION SELECT 'message' FROM
+    notifier_providermessage
 UNION SELECT 'dead letter' FROM notifier_deadletter UNION SELECT 'cap' FROM notifier_capcounter
 """
 

@@ -10,7 +10,7 @@ from django.db.models.functions import Now
 
 from campaigns.lists import membership
 from campaigns.lists.models import ListMember
-from campaigns.lists.reading import Entry
+from campaigns.lists.reading import ListRow
 from notifier.imports import uploads
 from notifier.imports.loading import users
 from notifier.models import Address, Recipient
@@ -42,7 +42,7 @@ def queue(text):
 def test_a_list_keeps_nobody_who_is_erased_meanwhile(api, monkeypatch, moment, was_member):
     kept, erased = api.crowd(2)
     api.call("PUT", "/lists/a", {"userIds": [erased] if was_member else []})
-    rows, save, erasing = [Entry(1, kept), Entry(2, erased)], membership._save, []
+    rows, save, erasing = [ListRow(1, kept), ListRow(2, erased)], membership._save, []
 
     with ThreadPoolExecutor() as pool:
 
@@ -77,7 +77,7 @@ def test_an_import_that_waits_for_an_erasure_does_not_undo_it(api, monkeypatch):
     gave_way, refused = [], []
     monkeypatch.setattr(users, "sleep", gave_way.append)
     with ThreadPoolExecutor() as pool, transaction.atomic():
-        recipients.hold(recipients.get("1"))
+        recipients.lock(recipients.get("1"))
         load = elsewhere(pool, users.load, rows, refused.append)
         wait_until(lambda: gave_way)
         erase("1")

@@ -1,6 +1,6 @@
 import pytest
 
-from notifier.models import Event, Notification
+from notifier.models import DeliveryEvent, Notification
 from tests.harness.api import outcomes
 from tests.harness.providers import twilio_calls, use_providers
 
@@ -90,7 +90,7 @@ def test_a_held_message_that_may_have_arrived_does_not_fall_back(api, workers, s
     sandbox.switch("twilio", fault="take_and_drop")
     type = api.define(["sms"], onUnknown="hold", fallback={"channel": "email", "afterSeconds": 600})
     notification_id = api.notify(api.user(), type)
-    workers.run_until(Event.objects.exists)
+    workers.run_until(DeliveryEvent.objects.exists)
     workers.skip_waits()
 
     assert outcomes(workers.finish(api, notification_id)) == [("sms", "unknown", "no_answer")]

@@ -57,7 +57,7 @@ def test_a_chunk_that_has_grown_since_planning_is_split(api, workers, sandbox, s
 
     assert sorted(message["to"] for message in sandbox.messages()) == sorted(fans)
     assert max(Chunk.objects.values_list("size", flat=True)) < 2 * planning.CHUNK_SIZE
-    assert counts.of([fanout.pk]) == counts.Counts(audience=3100, sent=3100)
+    assert counts.total([fanout.pk]) == counts.Counts(audience=3100, sent=3100)
 
 
 def test_each_person_counts_once_by_their_best_delivery(api, workers, start):
@@ -68,19 +68,21 @@ def test_each_person_counts_once_by_their_best_delivery(api, workers, start):
     workers.finish_fanouts()
 
     reasons = {"dead_address": 1, "no_address": 1, "opted_out": 1}
-    assert counts.of([fanout.pk]) == counts.Counts(5, sent=2, failed=1, skipped=2, reasons=reasons)
+    assert counts.total([fanout.pk]) == counts.Counts(
+        5, sent=2, failed=1, skipped=2, reasons=reasons
+    )
 
 
 def test_an_expired_fanout_writes_no_rows_for_those_it_never_reached(api, workers, sandbox, start):
     api.crowd(30)
     fanout = start(budget=10)
-    workers.run_until(lambda: counts.of([fanout.pk]).sent == 10)
+    workers.run_until(lambda: counts.total([fanout.pk]).sent == 10)
     Notification.objects.update(expires_at=Now())
     workers.finish_fanouts()
 
     fanout.refresh_from_db()
     assert fanout.state == FanoutState.EXPIRED
-    assert counts.of([fanout.pk]) == counts.Counts(30, sent=10, not_reached=20)
+    assert counts.total([fanout.pk]) == counts.Counts(30, sent=10, not_reached=20)
     with connection.cursor() as cursor:
         cursor.execute("SELECT FROM notifier_delivery")
         assert cursor.rowcount == len(sandbox.messages()) == 10

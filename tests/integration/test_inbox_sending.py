@@ -17,7 +17,7 @@ from notifier.notifications import documents
 from notifier.people import erasures
 from notifier.people.allowed import AllowedRecipients
 from notifier.runtime.pools import POOLS
-from notifier.sending import dispatch, filing
+from notifier.sending import dispatch, inbox_items
 from tests.harness.api import in_seconds, outcomes
 from tests.harness.campaigns import Campaign, people
 from tests.harness.digests import digest_of
@@ -100,7 +100,7 @@ def test_no_critical_worker_writes_an_item_and_no_queue_is_added(api, workers, u
     assert outcomes(workers.finish(api, sent)) == [DELIVERED]
 
 
-@pytest.mark.parametrize("dies_in", [(filing, "file"), (dispatch.Dispatch, "_put_off")])
+@pytest.mark.parametrize("dies_in", [(inbox_items, "write"), (dispatch.Dispatch, "_defer")])
 def test_a_worker_that_dies_on_either_side_of_the_commit_leaves_one_item(
     api, workers, user, monkeypatch, dies_in
 ):

@@ -6,7 +6,7 @@ from django.db import DataError, connection, transaction
 
 from notifier.delivery_keys import public_id
 from notifier.models import Notification, Recipient
-from notifier.notifications import together
+from notifier.notifications import coalescing
 from notifier.notifications.plans import Request
 from tests.factories import CallerFactory
 from tests.harness.waiting import wait_until
@@ -18,7 +18,7 @@ def ask(api):
 
     def accept(user, key, data):
         try:
-            return together.accept(caller, Request(user["userId"], "order_shipped", key, data))
+            return coalescing.accept(caller, Request(user["userId"], "order_shipped", key, data))
         finally:
             connection.close()
 
@@ -39,11 +39,11 @@ def behind_a_blocked_request(api, ask):
 
 
 def lined_up():
-    return sum(line.waiting.qsize() for line in together._lines.values())
+    return sum(line.waiting.qsize() for line in coalescing._lines.values())
 
 
 def test_requests_that_line_up_share_a_transaction_and_get_their_own_answers(api, ask, monkeypatch):
-    monkeypatch.setattr(together, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(coalescing, "PATIENCE_SECONDS", 60)
     user = api.user()
     with behind_a_blocked_request(api, ask):
         good = [ask(user, key, orderId=key) for key in "abca"]
@@ -60,7 +60,7 @@ def test_requests_that_line_up_share_a_transaction_and_get_their_own_answers(api
 
 
 def test_an_error_meets_only_the_request_that_causes_it(api, ask, monkeypatch):
-    monkeypatch.setattr(together, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(coalescing, "PATIENCE_SECONDS", 60)
     user = api.user()
     with behind_a_blocked_request(api, ask):
         good, bad = ask(user, "a", orderId=1), ask(user, "too long" * 50, orderId=2)

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from notifier.models import DeadLetter, Event, Lease, Pending
+from notifier.models import DeadLetter, DeliveryEvent, Lease, Pending
 from notifier.runtime.pools import CONTROL
 from notifier.sending import recorder
 from notifier.sending.dispatch import Dispatch
@@ -86,7 +86,7 @@ def test_a_late_error_changes_nothing(api, workers, sandbox, run_frozen):
     thaw(unrecorded)
 
     assert outcomes(workers.finish(api, notification)) == [("push", "unknown", "worker_lost")]
-    assert (Event.objects.count(), Pending.objects.count()) == (1, 0)
+    assert (DeliveryEvent.objects.count(), Pending.objects.count()) == (1, 0)
 
 
 def test_a_retry_in_doubt_uses_one_attempt_and_leaves_one_row(api, workers, sandbox, run_frozen):

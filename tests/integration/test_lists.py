@@ -3,7 +3,7 @@ import pytest
 from campaigns.lists import api as lists_api
 from campaigns.lists import membership
 from campaigns.lists.models import ListMember
-from campaigns.lists.reading import Entry
+from campaigns.lists.reading import ListRow
 from notifier.imports.loading import ids
 from tests.harness.campaigns import Campaign
 
@@ -70,7 +70,7 @@ def test_a_replacement_that_fails_at_its_end_changes_nothing(api):
     a, b = api.crowd(2)
     api.call("PUT", "/lists/a", {"userIds": [a]})
     with pytest.raises(ZeroDivisionError):
-        membership.replace("a", [Entry(1, b)], pytest.fail, checkpoint=lambda _: 1 / 0)
+        membership.replace("a", [ListRow(1, b)], pytest.fail, checkpoint=lambda _: 1 / 0)
 
     assert members("a") == {a}
 

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from notifier import accounts, cleanup
 from notifier.api import api_keys
 from notifier.models import Account, NotificationType
-from notifier.runtime import presence, redis_client
+from notifier.runtime import heartbeats, redis_client
 from notifier.runtime.pools import POOLS
 from tests.factories import CallerFactory
 from tests.harness.api import Api
@@ -41,7 +41,7 @@ def doctor():
 
 @pytest.fixture
 def redis_away(monkeypatch):
-    monkeypatch.setattr(redis_client.WaryPool, "resting_until", float("inf"))
+    monkeypatch.setattr(redis_client.FailFastPool, "resting_until", float("inf"))
 
 
 @pytest.fixture
@@ -141,7 +141,7 @@ def test_the_doctor_passes_a_healthy_deployment(healthy):
 
 
 def test_the_doctor_names_each_fault_with_its_remedy(healthy, settings):
-    presence.withdraw("bulk.sms", "test", POOLS["bulk.sms"].processes)
+    heartbeats.withdraw("bulk.sms", "test", POOLS["bulk.sms"].processes)
     redis_client.client().delete("ticks")
     accounts.current()
     Account.objects.filter(name="mail").update(fault="535 Bad password")

@@ -8,7 +8,7 @@ from django.db import DataError, OperationalError, connection
 from django.utils import timezone
 
 from notifier import accounts
-from notifier.models import Chunk, Event, Lease, Recipient
+from notifier.models import Chunk, DeliveryEvent, Lease, Recipient
 from notifier.notifications.compose import Composer
 from notifier.providers.base import Outcome, Result
 from notifier.runtime.pools import CONTROL
@@ -120,10 +120,10 @@ def test_an_outcome_that_cannot_be_stored_loses_only_its_details(send, adapter, 
     async def answering():
         return Outcome(Result.REJECTED, "indigestible")
 
-    def choke(ruled, write=storing._write_events):
-        if any(outcome.detail == "indigestible" for _, outcome, _ in ruled):
+    def choke(decided, write=storing._write_events):
+        if any(outcome.detail == "indigestible" for _, outcome, _ in decided):
             raise DataError
-        write(ruled)
+        write(decided)
 
     adapter(answering)
     monkeypatch.setattr(storing, "_write_events", choke)
@@ -137,12 +137,15 @@ def test_a_call_that_never_ends_is_cut_off_once(send, adapter, monkeypatch, impa
 
     async def never():
         calls.append(how)
-        await asyncio.Event().wait() if how == "waits" else forever()
+        await asyncio.DeliveryEvent().wait() if how == "waits" else forever()
 
     monkeypatch.setattr(adapter(never), "longest_call_seconds", 3)
 
     assert send() == [("push", "unknown", "no_answer")]
-    assert (len(calls), Event.objects.get().detail) == (1, "The adapter never finished its call")
+    assert (len(calls), DeliveryEvent.objects.get().detail) == (
+        1,
+        "The adapter never finished its call",
+    )
 
 
 def test_a_bad_row_fails_alone(send, sandbox, crowd, settings):
@@ -151,7 +154,7 @@ def test_a_bad_row_fails_alone(send, sandbox, crowd, settings):
     )
 
     assert send(priority="bulk") == BROKEN
-    assert Event.objects.get().detail == "ZoneInfoNotFoundError was raised."
+    assert DeliveryEvent.objects.get().detail == "ZoneInfoNotFoundError was raised."
 
 
 def test_an_endless_loop_while_preparing_fails_alone(send, composer, impatient):

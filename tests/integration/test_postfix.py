@@ -5,7 +5,7 @@ import email.policy
 
 import pytest
 
-from notifier.models import Event, Suppression
+from notifier.models import DeliveryEvent, Suppression
 from tests.harness.api import outcomes
 from tests.harness.postfix import running_postfix
 from tests.harness.providers import use_providers
@@ -45,7 +45,7 @@ def test_a_mail_outlasts_a_refusal_that_is_our_fault(api, workers, postfix, use,
 
     waiting = api.notification(sent)
     assert (waiting["final"], waiting["deliveries"][0]["status"]) == (False, "pending")
-    assert Event.objects.filter(detail__contains=answer).exists()
+    assert DeliveryEvent.objects.filter(detail__contains=answer).exists()
     assert not Suppression.objects.exists()
 
     use()

@@ -6,7 +6,7 @@ import pytest
 from django.db.models import F
 from django.test import Client
 
-from notifier.models import DeadLetter, Event, ProviderMessage, Suppression
+from notifier.models import DeadLetter, DeliveryEvent, ProviderMessage, Suppression
 from tests.harness.api import outcomes
 from tests.harness.providers import serving_site, twilio_calls, use_providers
 from tests.harness.receiver import running_receiver
@@ -49,7 +49,7 @@ def test_receipts_out_of_order_end_delivered_and_count_once(api, text, report):
     states = [report(sent, status) for status in ("delivered", "sent", "delivered", "failed")]
 
     assert states == [[("sms", "delivered", None)]] * 4
-    assert Event.objects.filter(detail="delivered").count() == 1
+    assert DeliveryEvent.objects.filter(detail="delivered").count() == 1
 
 
 def test_an_altered_receipt_is_refused(api, text, sandbox):
@@ -70,7 +70,7 @@ def test_a_receipt_about_nothing_of_ours_is_acknowledged(sandbox, query):
     form = {"MessageSid": "SM\0", "MessageStatus": "delivered"}
 
     assert twilio_calls(sandbox, form, query).status_code == 200
-    assert not Event.objects.exists()
+    assert not DeliveryEvent.objects.exists()
 
 
 @pytest.mark.parametrize(("provider", "changes"), [("twilio", {}), ("vonage", {"sms-main": None})])
@@ -101,9 +101,9 @@ def test_our_own_id_settles_a_held_charge_whose_answer_was_lost(api, workers, sa
 def test_a_receipt_calls_off_a_copy_that_is_waiting(api, workers, sandbox):
     sandbox.switch("twilio", fault="take_and_drop")
     notification_id = api.notify(api.user(), api.define(["sms"], retrySeconds=600))
-    workers.run_until(Event.objects.exists)
+    workers.run_until(DeliveryEvent.objects.exists)
 
-    query = f"?d={Event.objects.get().key.reference(1)}"
+    query = f"?d={DeliveryEvent.objects.get().key.reference(1)}"
     twilio_calls(sandbox, {"MessageSid": "SM1", "MessageStatus": "delivered"}, query)
 
     assert api.notification(notification_id)["final"]
@@ -177,7 +177,7 @@ def test_a_number_is_dead_once_it_has_been_unknown_for_a_day(api, text, report):
         report(text(user), "undelivered", "30005")
     assert not Suppression.objects.exists()
 
-    Event.objects.update(created_at=F("created_at") - timedelta(days=1))
+    DeliveryEvent.objects.update(created_at=F("created_at") - timedelta(days=1))
     report(text(user), "undelivered", "30005")
     assert outcomes(text(user, mandatory=True)) == [("sms", "skipped", "suppressed")]
 
@@ -186,7 +186,7 @@ def test_a_delivery_clears_a_number_of_suspicion(api, text, report):
     user = api.user()
     for status, code in [("undelivered", "30005")] * 2 + [("delivered", None)]:
         report(text(user), status, code)
-    Event.objects.update(created_at=F("created_at") - timedelta(days=1))
+    DeliveryEvent.objects.update(created_at=F("created_at") - timedelta(days=1))
     report(text(user), "undelivered", "30005")
 
     assert not Suppression.objects.exists()

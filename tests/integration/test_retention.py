@@ -15,7 +15,7 @@ from notifier.models import (
     Address,
     Chunk,
     DeadLetter,
-    Event,
+    DeliveryEvent,
     Notification,
     Pending,
     ProviderMessage,
@@ -37,7 +37,7 @@ def age(days):
         cursor.execute("UPDATE notifier_delivery SET day = %s", [days_ago(days)])
         cursor.execute("UPDATE notifier_capcounter SET resets_at = resets_at - %s", [span])
     Address.objects.update(registered_at=F("registered_at") - span)
-    for model in (Notification, Event, ProviderMessage, DeadLetter):
+    for model in (Notification, DeliveryEvent, ProviderMessage, DeadLetter):
         model.objects.update(day=days_ago(days), created_at=F("created_at") - span)
     Notification.objects.update(expires_at=F("expires_at") - span)
 
@@ -73,7 +73,7 @@ def history(api, workers, sandbox):
         sandbox.switch("twilio", fault=fault)
         for id in [api.notify(user, type) for _ in range(3)]:
             workers.finish(api, id)
-    assert min(m.objects.count() for m in (Event, ProviderMessage, DeadLetter)) == 3
+    assert min(m.objects.count() for m in (DeliveryEvent, ProviderMessage, DeadLetter)) == 3
 
 
 def test_old_history_goes_in_batches(history, monkeypatch):
@@ -84,7 +84,9 @@ def test_old_history_goes_in_batches(history, monkeypatch):
 
     assert days_ago(91) not in partitions.days()
     assert deliveries() == 0
-    assert not any(m.objects.exists() for m in (Notification, Event, ProviderMessage, DeadLetter))
+    assert not any(
+        m.objects.exists() for m in (Notification, DeliveryEvent, ProviderMessage, DeadLetter)
+    )
 
 
 def test_the_last_day_of_history_stays(history):
@@ -92,7 +94,7 @@ def test_the_last_day_of_history_stays(history):
 
     assert cleanup.run()
 
-    assert (deliveries(), Notification.objects.count(), Event.objects.count()) == (6, 6, 3)
+    assert (deliveries(), Notification.objects.count(), DeliveryEvent.objects.count()) == (6, 6, 3)
 
 
 def test_a_key_outlives_a_short_history_but_its_content_does_not(api, workers, settings):
@@ -118,7 +120,7 @@ def test_a_day_with_unfinished_work_stays_until_it_has_finished(api, workers, hi
     age(91)
 
     assert cleanup.run()
-    assert (deliveries(), Notification.objects.count(), Event.objects.count()) == (6, 7, 3)
+    assert (deliveries(), Notification.objects.count(), DeliveryEvent.objects.count()) == (6, 7, 3)
 
     workers.finish(api, waiting)
     assert cleanup.run()
@@ -181,7 +183,7 @@ def test_cap_counters_go_a_stretch_of_people_at_a_time_and_round_again(capped, m
         return cap_counters()
 
     monkeypatch.setattr(sweeping, "BATCH_PEOPLE", 1)
-    monkeypatch.setattr(sweeping, "BATCHES_PER_ROUND", 2)
+    monkeypatch.setattr(sweeping, "BATCHES_PER_RUN", 2)
     assert left_after_a_round() == 5
 
     age(92)

@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from notifier.models import NotificationType, Recipient, Template
-from notifier.wording import wordings
-from notifier.wording.engine.running import Runner
+from notifier.templating import template_versions
+from notifier.templating.engine.running import Runner
 from tests.harness.api import outcomes
 from tests.harness.campaigns import Campaign
 from tests.harness.staff import form_data, staff_client, text_of
@@ -49,8 +49,8 @@ def refusal(api, templates, key="bad"):
 
 
 def store_unchecked(key, parts):
-    Template.objects.filter(wording__type__key=key).update(parts=parts)
-    wordings._compiled.cache_clear()
+    Template.objects.filter(template_version__type__key=key).update(parts=parts)
+    template_versions._compiled.cache_clear()
 
 
 def test_every_part_is_rendered_in_a_preview(api):
@@ -175,7 +175,11 @@ def test_a_bad_stored_template_fails_only_its_own_messages(api, workers, sandbox
     assert ends == [("sent", None), ("failed", "template_error"), ("sent", None)]
     assert api.get(f"/users/{user['userId']}")["preferences"]
     person = Recipient.objects.get().pk
-    pages = [f"notificationtype/{type.pk}", f"wording/{type.wording_id}", f"recipient/{person}"]
+    pages = [
+        f"notificationtype/{type.pk}",
+        f"templateversion/{type.template_version_id}",
+        f"recipient/{person}",
+    ]
     assert [staff.get(f"/admin/notifier/{page}/change/").status_code for page in pages] == [200] * 3
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from notifier.models import Event, Notification
+from notifier.models import DeliveryEvent, Notification
 from tests.harness.api import new_phone, outcomes
 from tests.harness.providers import serving_site, twilio_calls, use_providers
 
@@ -32,7 +32,7 @@ def test_each_country_gets_its_own_account_and_others_get_nothing(api, workers, 
         (None, "no_provider"),
         (None, "no_provider"),
     ]
-    assert "to the country GB" in Event.objects.earliest("id").detail
+    assert "to the country GB" in DeliveryEvent.objects.earliest("id").detail
 
 
 def test_a_countrys_own_account_comes_before_one_for_all(api, workers, sandbox):

@@ -7,8 +7,8 @@ import pytest
 from django.db import connection
 
 from notifier import accounts
-from notifier.accounts import allowance
-from notifier.accounts.allowance import Rank
+from notifier.accounts import rate_limits
+from notifier.accounts.rate_limits import Rank
 from notifier.providers.base import Outcome, Result
 from notifier.runtime import redis_client
 from tests.harness.providers import use_providers
@@ -20,14 +20,14 @@ RATE = 50
 @pytest.fixture
 def account(sandbox, monkeypatch):
     use_providers(sandbox, {"sms-main": {"rate": RATE}})
-    monkeypatch.setattr(redis_client.WaryPool, "resting_until", float("inf"))
+    monkeypatch.setattr(redis_client.FailFastPool, "resting_until", float("inf"))
     return accounts.named("sms-main")
 
 
 def draw_for(account, seconds, cost=1):
     units, until = 0, time.monotonic() + seconds
     while time.monotonic() < until:
-        units += cost * allowance.draw(account, Rank.CRITICAL, 5, [cost] * 5).messages
+        units += cost * rate_limits.acquire(account, Rank.CRITICAL, 5, [cost] * 5).messages
         time.sleep(0.01)
     connection.close()
     return units
@@ -43,13 +43,13 @@ def test_workers_together_keep_to_the_rate(account, cost):
 
 
 def test_only_critical_messages_draw_on_it(account):
-    wait_until(lambda: allowance.draw(account, Rank.CRITICAL, 1).messages)
+    wait_until(lambda: rate_limits.acquire(account, Rank.CRITICAL, 1).messages)
 
-    assert allowance.draw(account, Rank.SINGLE, 1).shut
+    assert rate_limits.acquire(account, Rank.SINGLE, 1).circuit_open
 
 
 def test_workers_that_still_reach_redis_leave_it_its_share(account, monkeypatch):
-    wait_until(lambda: allowance.draw(account, Rank.CRITICAL, 1).messages)
+    wait_until(lambda: rate_limits.acquire(account, Rank.CRITICAL, 1).messages)
     monkeypatch.undo()
     began = time.monotonic()
 
@@ -65,9 +65,9 @@ def test_workers_that_still_reach_redis_leave_it_its_share(account, monkeypatch)
     ],
 )
 def test_the_providers_trouble_shuts_it(account, answers):
-    wait_until(lambda: allowance.draw(account, Rank.CRITICAL, 1).messages)
-    allowance.report(account, [Outcome(Result.RETRY), Outcome(Result.ACCEPTED)])
-    assert not allowance.draw(account, Rank.CRITICAL, 1).shut
+    wait_until(lambda: rate_limits.acquire(account, Rank.CRITICAL, 1).messages)
+    rate_limits.report(account, [Outcome(Result.RETRY), Outcome(Result.ACCEPTED)])
+    assert not rate_limits.acquire(account, Rank.CRITICAL, 1).circuit_open
 
-    allowance.report(account, answers)
-    assert allowance.draw(account, Rank.CRITICAL, 1)[::2] == (0, True)
+    rate_limits.report(account, answers)
+    assert rate_limits.acquire(account, Rank.CRITICAL, 1)[::2] == (0, True)

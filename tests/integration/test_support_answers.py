@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from notifier import accounts
 from notifier.admin.support import person_page, search
-from notifier.models import Account, Event, Notification, NotificationType, Recipient
+from notifier.models import Account, DeliveryEvent, Notification, NotificationType, Recipient
 from notifier.notifications import stopping
 from notifier.people import recipients
 from tests.harness.api import in_seconds
@@ -78,14 +78,14 @@ def test_a_code_lost_while_every_account_was_off_names_them(api, workers, suppor
     expire(api, workers, code)
 
     assert sentence(support, user).startswith("Not sent: sms-main was disabled and ")
-    assert Event.objects.count() == 1
+    assert DeliveryEvent.objects.count() == 1
 
 
 def test_a_code_that_expired_between_attempts_names_the_failure(api, workers, sandbox, support):
     user = api.user()
     sandbox.switch("twilio", fault="unavailable")
     code = api.notify(user, api.define(["sms"], retrySeconds=600))
-    workers.run_until(Event.objects.exists)
+    workers.run_until(DeliveryEvent.objects.exists)
 
     expire(api, workers, code)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from notifier.models import Event
+from notifier.models import DeliveryEvent
 from tests.harness.api import outcomes
 
 AWKWARD = "O'Hara & Sons <XI>"
@@ -46,7 +46,7 @@ def test_a_missing_attribute_takes_its_default_or_fails_by_name(api, workers, sa
     assert outcomes(workers.finish(api, lenient)) == [("push", "sent", None)]
     assert outcomes(workers.finish(api, strict)) == [("push", "failed", "template_error")]
     assert [message["body"] for message in sandbox.messages()] == ["Hi there"]
-    assert "user.first_name" in Event.objects.get().detail
+    assert "user.first_name" in DeliveryEvent.objects.get().detail
 
 
 @pytest.mark.parametrize(

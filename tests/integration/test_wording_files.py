@@ -5,7 +5,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from notifier.models import Wording
+from notifier.models import TemplateVersion
 
 FRAME = "<html>\r\n{% block main %}{% endblock %}</html>\n"
 HTML = '{% extends "frame" %}{% block main %}\n  Olá: {{ n }} \r\n{% endblock %}'
@@ -36,14 +36,14 @@ def edit(path, old, new):
 
 
 def test_what_was_exported_applies_as_no_change(folder):
-    versions = Wording.objects.count()
+    versions = TemplateVersion.objects.count()
 
     assert (
         types("apply", folder)
         == types("apply", folder, "--check")
         == (0, "The files and Notifier agree.\n")
     )
-    assert Wording.objects.count() == versions
+    assert TemplateVersion.objects.count() == versions
 
 
 def test_check_shows_the_difference_and_only_apply_saves_it(api, folder):

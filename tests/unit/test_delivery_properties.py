@@ -35,18 +35,18 @@ class OneDelivery(RuleBasedStateMachine):
         number, is_resend = self.row.attempts + 1, self.row.resend
         assert is_resend == bool(self.maybe_taken), "a copy must say that it is one"
         outcome = Outcome(result, retry_after=retry_after)
-        ruling = policy.rule(self.type, outcome, number, is_resend=is_resend)
+        decision = policy.decide(self.type, outcome, number, is_resend=is_resend)
         if result in (Result.ACCEPTED, Result.UNKNOWN):
             self.maybe_taken.append(number)
         if result in (Result.THROTTLED, Result.MISCONFIGURED):
-            assert (ruling.status, ruling.uses_attempt) == (Status.PENDING, False)
-        if result == Result.RETRY and ruling.status == Status.PENDING:
-            assert ruling.wait >= (retry_after or 0)
+            assert (decision.status, decision.uses_attempt) == (Status.PENDING, False)
+        if result == Result.RETRY and decision.status == Status.PENDING:
+            assert decision.wait >= (retry_after or 0)
         self.row = self.row._replace(
-            status=ruling.status,
-            reason=ruling.reason,
-            attempts=number - (not ruling.uses_attempt),
-            resend=is_resend or ruling.resend,
+            status=decision.status,
+            reason=decision.reason,
+            attempts=number - (not decision.uses_attempt),
+            resend=is_resend or decision.resend,
         )
 
     @precondition(lambda self: self.maybe_taken)

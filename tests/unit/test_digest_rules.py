@@ -10,7 +10,7 @@ from tests.harness.properties import seeded
 
 
 def rule(**option):
-    return Rule.of({"maxItems": 100} | option)
+    return Rule.from_option({"maxItems": 100} | option)
 
 
 @pytest.mark.parametrize(

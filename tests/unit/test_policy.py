@@ -3,7 +3,7 @@ import pytest
 from notifier.codes import Status
 from notifier.models import NotificationType
 from notifier.providers.base import Outcome, Result
-from notifier.sending.policy import LONGEST_BACKOFF_SECONDS, rule
+from notifier.sending.policy import LONGEST_BACKOFF_SECONDS, decide
 
 TYPE = NotificationType(max_attempts=20, retry_seconds=2)
 ERROR = Outcome(Result.RETRY)
@@ -14,22 +14,22 @@ ERROR = Outcome(Result.RETRY)
 )
 def test_waits_double_with_jitter_and_start_over_after_a_replay(attempt, longest):
     earlier = 20 if attempt > 20 else 0
-    waits = {rule(TYPE, ERROR, attempt, earlier_attempts=earlier).wait for _ in range(20)}
+    waits = {decide(TYPE, ERROR, attempt, earlier_attempts=earlier).wait for _ in range(20)}
 
     assert len(waits) > 1
     assert longest / 2 <= min(waits) <= max(waits) <= longest
 
 
 def test_retry_after_is_a_floor():
-    assert rule(TYPE, ERROR._replace(retry_after=30), 1).wait == 30
+    assert decide(TYPE, ERROR._replace(retry_after=30), 1).wait == 30
 
 
 @pytest.mark.parametrize("result", [Result.THROTTLED, Result.MISCONFIGURED])
 def test_the_accounts_trouble_uses_no_attempt_even_the_last(result):
-    ruling = rule(TYPE, Outcome(result), 20)
+    decision = decide(TYPE, Outcome(result), 20)
 
-    assert (ruling.status, ruling.uses_attempt) == (Status.PENDING, False)
+    assert (decision.status, decision.uses_attempt) == (Status.PENDING, False)
 
 
 def test_a_failed_copy_leaves_the_delivery_unknown():
-    assert rule(TYPE, Outcome(Result.REJECTED), 2, is_resend=True).status == Status.UNKNOWN
+    assert decide(TYPE, Outcome(Result.REJECTED), 2, is_resend=True).status == Status.UNKNOWN

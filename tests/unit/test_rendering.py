@@ -1,7 +1,7 @@
 import pytest
 
 from notifier.codes import Channel
-from notifier.wording.rendering import CompiledTemplate, TemplateFault
+from notifier.templating.rendering import CompiledTemplate, TemplateFault
 
 DATA = {"null": None, "yes": True, "tags": ["a", "b"], "order": {"id": 1}, "user": {"name": None}}
 

@@ -7,10 +7,10 @@ from contextlib import suppress
 import pytest
 
 from notifier.codes import Channel
-from notifier.wording import checking
-from notifier.wording.engine import containment
-from notifier.wording.engine.faults import Runaway
-from notifier.wording.rendering import CompiledTemplate, TemplateFault
+from notifier.templating import checking
+from notifier.templating.engine import containment
+from notifier.templating.engine.faults import Runaway
+from notifier.templating.rendering import CompiledTemplate, TemplateFault
 
 RUNAWAYS = {
     "repeated list": "{{ [[1] * 10**5] * 10**5 }}",

@@ -7,8 +7,8 @@ import jinja2
 import pytest
 
 from notifier.codes import Channel
-from notifier.wording import checking
-from notifier.wording.rendering import CompiledTemplate, TemplateFault
+from notifier.templating import checking
+from notifier.templating.rendering import CompiledTemplate, TemplateFault
 
 # Several are also methods of Python's dict, which must not show through.
 TEXTS, NUMBERS, LISTS = ("code", "name", "copy"), ("n", "pop"), ("tags", "items")

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from notifier.codes import Channel
-from notifier.wording import checking
-from notifier.wording.engine import plain_text
-from notifier.wording.rendering import CompiledTemplate, TemplateFault
+from notifier.templating import checking
+from notifier.templating.engine import plain_text
+from notifier.templating.rendering import CompiledTemplate, TemplateFault
 
 DATA = {"items": [{"name": "a"}, {"name": "b"}], "tags": ["a", None], "user": {"first": "Ana"}}
 

@@ -3,9 +3,9 @@
 import pytest
 
 from notifier.codes import Channel
+from notifier.templating import checking, locales, merge_tags
+from notifier.templating.rendering import CompiledTemplate, TemplateFault
 from notifier.validation import values
-from notifier.wording import checking, locales, merge_tags
-from notifier.wording.rendering import CompiledTemplate, TemplateFault
 
 DATA = {
     "code": "123456",

@@ -6,10 +6,10 @@ from django.db.models import Subquery
 from redis import RedisError
 
 from notifier import accounts
-from notifier.accounts import allowance
+from notifier.accounts import rate_limits
 from notifier.admin import display
 from notifier.codes import Reason
-from notifier.models import Account, Event
+from notifier.models import Account, DeliveryEvent
 
 _UNSTEADY_SHARE, _FAILING_SHARE = 0.05, 0.5
 # No index has the account, so only the newest are read.
@@ -20,30 +20,30 @@ _ERRORS = [
 ]
 
 
-class Standing(NamedTuple):
+class AccountState(NamedTuple):
     state: str
     use: str = ""
     calls: str = ""
 
 
-def standing(row: Account) -> Standing:
+def account_state(row: Account) -> AccountState:
     """Return an account's state by its row, which workers take up to half a second to follow."""
     live = accounts.named(row.name)
     if live is None:
-        return Standing(display.badge("Not in the providers file"))
+        return AccountState(display.badge("Not in the providers file"))
     try:
-        health = allowance.health(live)
+        health = rate_limits.health(live)
     except RedisError:
-        return Standing(display.badge("Waiting for Redis", "bad"))
+        return AccountState(display.badge("Waiting for Redis", "bad"))
     rate = row.rate or live.settings.rate
     use = display.gauge(health.usage, rate, f"{health.usage:,g} of {rate:,g} a second")
-    return Standing(display.badge(*_state(row, health)), use, _calls(health))
+    return AccountState(display.badge(*_state(row, health)), use, _calls(health))
 
 
 def last_errors() -> dict[str, str]:
     """Return each account's last error. They come from delivery events, which an erasure clears."""
-    newest = Subquery(Event.objects.order_by("-pk").values("pk")[:1])
-    errors = Event.objects.filter(pk__gt=newest - _EVENTS_SEARCHED, reason__in=_ERRORS)
+    newest = Subquery(DeliveryEvent.objects.order_by("-pk").values("pk")[:1])
+    errors = DeliveryEvent.objects.filter(pk__gt=newest - _EVENTS_SEARCHED, reason__in=_ERRORS)
     return {
         event.account: f"{display.when(event.created_at, seconds=True)}: "
         + (event.detail or event.get_reason_display())
@@ -51,7 +51,7 @@ def last_errors() -> dict[str, str]:
     }
 
 
-def _state(row: Account, health: allowance.Health) -> tuple[str, display.Mood]:
+def _state(row: Account, health: rate_limits.Health) -> tuple[str, display.Mood]:
     if row.disabled:
         return "Disabled", "warn"
     if row.fault:
@@ -65,8 +65,8 @@ def _state(row: Account, health: allowance.Health) -> tuple[str, display.Mood]:
     return "Working", "good" if health.calls else "quiet"
 
 
-def _calls(health: allowance.Health) -> str:
-    period = f"in {allowance.RECENT_MINUTES} min"
+def _calls(health: rate_limits.Health) -> str:
+    period = f"in {rate_limits.RECENT_MINUTES} min"
     if not health.calls:
         return f"Presumed: no calls {period}"
     return (

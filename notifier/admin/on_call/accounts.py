@@ -12,7 +12,7 @@ from notifier.accounts import LiveAccount, outages
 from notifier.admin import front_page, groups, sidebar
 from notifier.admin.base import Admin
 from notifier.admin.buttons import Question, button
-from notifier.admin.on_call.account_health import last_errors, standing
+from notifier.admin.on_call.account_health import account_state, last_errors
 from notifier.codes import Channel, Priority
 from notifier.models import Account
 
@@ -25,7 +25,7 @@ def _what_disabling_does(row: Account) -> Question:
     live = accounts.named(row.name)
     priorities = live.settings.priorities if live else ()
     alone = [
-        Priority(p).code for p in sorted(priorities) if live and not outages.stand_ins(live, p)
+        Priority(p).code for p in sorted(priorities) if live and not outages.alternatives(live, p)
     ]
     text = "Its messages go to the next account that can carry them."
     if alone:
@@ -75,10 +75,10 @@ class AccountAdmin(Admin):
         return _kind(accounts.named(row.name))
 
     def state(self, row: Account) -> str:
-        return standing(row).state
+        return account_state(row).state
 
     def calls(self, row: Account) -> str:
-        return standing(row).calls
+        return account_state(row).calls
 
     @admin.display(description="Last error")
     def error_in_short(self, row: Any) -> str:
@@ -89,7 +89,7 @@ class AccountAdmin(Admin):
 
     @admin.display(description="Use of its allowance")
     def use(self, row: Account) -> str:
-        return standing(row).use
+        return account_state(row).use
 
     @admin.display(description="Rate in the providers file")
     def rate_in_file(self, row: Account) -> str:
@@ -124,7 +124,9 @@ def _accounts(request: HttpRequest) -> dict[str, Any]:
     rows = Account.objects.in_bulk([account.id for account in live])
     shown = [(rows[account.id], _kind(account)) for account in live if account.id in rows]
     errors = last_errors()
-    return {"accounts": [(row, kind, standing(row), errors.get(row.name)) for row, kind in shown]}
+    return {
+        "accounts": [(row, kind, account_state(row), errors.get(row.name)) for row, kind in shown]
+    }
 
 
 groups.grant(groups.ON_CALL, "notifier.view_account", "notifier.change_account")

@@ -11,7 +11,7 @@ from notifier.models import Account, Address, Notification, ProviderMessage
 from notifier.providers import mime
 
 
-def of(key: DeliveryKey) -> dict[str, str]:
+def _provider_details(key: DeliveryKey) -> dict[str, str]:
     """Return the details that find a delivery in its provider's own log, by label."""
     address = Address.objects.filter(pk=key.address).first()
     clues = {"To": address and address.value} | _of_last_call(key)

@@ -51,7 +51,7 @@ def matching(typed: str) -> Q:
 def _sent_by(text: str) -> list[int]:
     """Return the notifications of the matches and campaigns with this id, or this in their name."""
     latest = Fanout.objects.order_by("-pk").values("notification_id")[:_FANOUTS_SEARCHED]
-    sends = Notification.objects.filter(pk__in=latest).only("recipient_id", "origin")
+    sends = Notification.objects.filter(pk__in=latest).only("kind", "origin")
     titles = origins.titles(sends)
     return [
         send.pk

@@ -20,7 +20,14 @@ from notifier.admin.support import sentences, timeline
 from notifier.codes import Status
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict
-from notifier.models import Address, DeadLetter, Event, Notification, NotificationType, Recipient
+from notifier.models import (
+    Address,
+    DeadLetter,
+    DeliveryEvent,
+    Notification,
+    NotificationType,
+    Recipient,
+)
 from notifier.notifications import copies
 from notifier.sending import dead_letters
 
@@ -54,7 +61,11 @@ def _resent(letter: DeadLetter) -> str:
 def _with_clues(advice: str) -> Callable[[DeadLetter], Question]:
     def question(letter: DeadLetter) -> Question:
         resent = _resent(letter)
-        context = {"advice": advice, "resent": resent, "clues": display.facts(clues.of(letter.key))}
+        context = {
+            "advice": advice,
+            "resent": resent,
+            "clues": display.facts(clues._provider_details(letter.key)),
+        }
         return Question(render_to_string("admin/on_call/unknown.html", context), {"Copy": resent})
 
     return question
@@ -133,7 +144,7 @@ class DeadLetterAdmin(LargeTableAdmin):
         return letter.detail[:100]
 
     def look_it_up_by(self, letter: DeadLetter) -> str:
-        return display.facts(clues.of(letter.key))
+        return display.facts(clues._provider_details(letter.key))
 
     def expires(self, letter: Any) -> str:
         if not _is_alive(letter):
@@ -143,7 +154,9 @@ class DeadLetterAdmin(LargeTableAdmin):
         return f"In {display.duration((letter.expires_at - timezone.now()).total_seconds())}"
 
     def attempts(self, letter: DeadLetter) -> str:
-        events = sorted(Event.objects.filter(**Event.columns(letter.key)), key=lambda e: e.pk)
+        events = sorted(
+            DeliveryEvent.objects.filter(**DeliveryEvent.columns(letter.key)), key=lambda e: e.pk
+        )
         steps = [
             (display.when(e.created_at, seconds=True), sentences.of_event(e), e.detail)
             for e in events
@@ -205,7 +218,7 @@ class DeadLetterAdmin(LargeTableAdmin):
 
 def _name_origins(letters: Sequence[Any]) -> None:
     ids = {letter.notification_id for letter in letters}
-    titles = origins.titles(Notification.objects.filter(pk__in=ids).only("recipient_id", "origin"))
+    titles = origins.titles(Notification.objects.filter(pk__in=ids).only("kind", "origin"))
     for letter in letters:
         letter.origin = titles.get(letter.notification_id, "")
 

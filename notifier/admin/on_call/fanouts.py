@@ -69,7 +69,7 @@ class FanoutAdmin(LargeTableAdmin):
         return _badge(fanout)
 
     def people(self, fanout: Fanout) -> str:
-        people = counts.of([fanout.pk])
+        people = counts.total([fanout.pk])
         names = ("audience", "sent", "pending", "unknown", "failed", "skipped", "not_reached")
         figures = {name: getattr(people, name) for name in names} | people.reasons
         return ", ".join(f"{name.replace('_', ' ')} {n:,}" for name, n in figures.items())
@@ -87,7 +87,7 @@ def _running(request: HttpRequest) -> dict[str, Any]:
             "link": display.link(fanout, titles.get(fanout.notification_id)),
             "queue": fanout.queue,
             "badge": _badge(fanout),
-            "people": (people := counts.of([fanout.pk])),
+            "people": (people := counts.total([fanout.pk])),
             "bar": _bar(people),
         }
         for fanout in fanouts[:_SHOWN]

@@ -13,8 +13,8 @@ from notifier.admin.base import Admin, LargeTableAdmin
 from notifier.admin.buttons import Question, button
 from notifier.errors import Refusal
 from notifier.models.types import Layout, LayoutVersion
-from notifier.wording import layout_changes, layouts
-from notifier.wording.rendering import TemplateFault
+from notifier.templating import layout_changes, layouts
+from notifier.templating.rendering import TemplateFault
 
 _PERMISSION = "notifier.change_layout"
 _VERSIONS_SHOWN = 30

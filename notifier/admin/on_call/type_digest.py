@@ -28,7 +28,7 @@ class DigestForm(theme.ModelForm):
     digest_window = forms.IntegerField(
         label="Gather for seconds",
         required=False,
-        help_text="A person's first event opens the window. One message then carries them all, "
+        help_text="A person's first item opens the window. One message then carries them all, "
         "and its wording sees “items” and “count”. Leave this tab empty to send each at once.",
     )
     digest_at = forms.CharField(
@@ -44,7 +44,7 @@ class DigestForm(theme.ModelForm):
     digest_key = forms.CharField(
         label="A digest for each",
         required=False,
-        help_text="A field of the events' data, such as contestId. Optional.",
+        help_text="A field of the items' data, such as contestId. Optional.",
     )
     digest_max_items = forms.IntegerField(
         label="Most items",

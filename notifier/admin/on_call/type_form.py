@@ -12,8 +12,8 @@ from notifier.admin.template_editor import TemplatesField
 from notifier.codes import Channel
 from notifier.errors import Refusal
 from notifier.models import NotificationType
-from notifier.wording import notification_types, wordings
-from notifier.wording.rendering import RESERVED_VARIABLES
+from notifier.templating import notification_types, template_versions
+from notifier.templating.rendering import RESERVED_VARIABLES
 
 _WORDS = {
     "key": ("Key", "What callers send as the type. It cannot be changed."),
@@ -63,12 +63,14 @@ class TypeForm(type_digest.DigestForm):
         for name in notification_types.RANGES.keys() & self.fields.keys():
             least, most = notification_types.RANGES[name]
             self.fields[name].validators += [MinValueValidator(least), MaxValueValidator(most)]
-        if self.instance.wording_id and "templates" in self.fields:
-            self.initial["templates"] = wordings.as_templates(self.instance.wording)
+        if self.instance.template_version_id and "templates" in self.fields:
+            self.initial["templates"] = template_versions.as_templates(
+                self.instance.template_version
+            )
             self.fields["templates"].widget.examples = (
                 type_digest.examples(str(self.initial["templates"]))
                 if self.instance.digest
-                else _examples(self.instance.wording_id, self.initial["templates"])
+                else _examples(self.instance.template_version_id, self.initial["templates"])
             )
         if self.instance.pk and "channels" in self.fields:
             # Their order decides which comes first, and boxes are sent in the order shown.
@@ -107,10 +109,14 @@ def _in_our_words(refusal: Refusal) -> tuple[str | None, str]:
     return where if where in ("key", "channels") else None, refusal.detail
 
 
-def _examples(wording_id: int, templates: wordings.Templates) -> str:
+def _examples(template_version_id: int, templates: template_versions.Templates) -> str:
     """Guess an example value for each variable, from how the templates use it."""
     source = str(templates)
-    names = {name for t in wordings.compiled(wording_id).values() for name in t.variables}
+    names = {
+        name
+        for t in template_versions.compiled(template_version_id).values()
+        for name in t.variables
+    }
     lines = []
     for name in sorted(names - RESERVED_VARIABLES):
         value = f"<{name}>"

@@ -15,9 +15,9 @@ from notifier.admin.on_call.layouts import restore_question
 from notifier.admin.on_call.type_form import TypeForm
 from notifier.admin.on_call.type_options import LabelsField, LimitsField
 from notifier.codes import Channel, Priority
-from notifier.models import NotificationType, Wording
+from notifier.models import NotificationType, TemplateVersion
 from notifier.notifications import stopping
-from notifier.wording import notification_types, wordings
+from notifier.templating import notification_types, template_versions
 
 _PERMISSION = "notifier.change_notificationtype"
 _VERSIONS_SHOWN = 30
@@ -34,8 +34,8 @@ _AS_TEXT = {
 class TypeAdmin(Admin):
     form = TypeForm
     change_form_template = "admin/on_call/type.html"
-    list_display = ["key", "state", "priority", "by", "lifetime", "rules", "wording"]
-    list_select_related = ["wording"]
+    list_display = ["key", "state", "priority", "by", "lifetime", "rules", "template_version"]
+    list_select_related = ["template_version"]
     search_fields = ["key"]
     sortable_by = ()
     ordering = ["priority", "key"]
@@ -148,55 +148,64 @@ class TypeAdmin(Admin):
         return f"{type} is going out again."
 
 
-@admin.register(Wording)
-class WordingAdmin(LargeTableAdmin):
+@admin.register(TemplateVersion)
+class TemplateVersionAdmin(LargeTableAdmin):
     list_display = ["__str__", "type", "author", "created_at"]
     list_filter = ["type"]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Wording]:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[TemplateVersion]:
         # A campaign's wording is shown on the campaign's page.
         return super().get_queryset(request).filter(type__isnull=False)
 
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
     ) -> HttpResponseBase:
-        wording = self.subject(request, object_id)
+        template_version = self.subject(request, object_id)
         return self.page(
             request,
-            "admin/on_call/wording.html",
-            title=f"{wording.type}, version {wording.version}",
-            original=wording,
-            buttons=self.render_buttons(request, wording),
+            "admin/on_call/template_version.html",
+            title=f"{template_version.type}, version {template_version.version}",
+            original=template_version,
+            buttons=self.render_buttons(request, template_version),
             templates=[
                 (template, previews.of_source(template.parts))
-                for template in wording.templates.order_by("id")
+                for template in template_version.templates.order_by("id")
             ],
         )
 
-    def lock(self, wording: Any) -> Any:
+    def lock(self, template_version: Any) -> Any:
         # A version never changes. Which one is in use does.
-        wording.type = NotificationType.objects.select_for_update(no_key=True).get(
-            pk=wording.type_id
+        template_version.type = NotificationType.objects.select_for_update(no_key=True).get(
+            pk=template_version.type_id
         )
-        return wording
+        return template_version
 
     @button(
         "Restore this version",
         permission=_PERMISSION,
-        when=lambda wording: wording.type.wording_id != wording.pk,
-        confirm=lambda wording: restore_question(wording.type.wording.version),
+        when=lambda template_version: (
+            template_version.type.template_version_id != template_version.pk
+        ),
+        confirm=lambda template_version: restore_question(
+            template_version.type.template_version.version
+        ),
     )
-    def restore(self, request: HttpRequest, wording: Any) -> str:
-        templates, author = wordings.as_templates(wording), action_log.actor(request)
-        restored = notification_types.reword(wording.type, templates, author=author)
-        return f"{wording.type} has this wording again, as version {restored.version}."
+    def restore(self, request: HttpRequest, template_version: Any) -> str:
+        templates, author = (
+            template_versions.as_templates(template_version),
+            action_log.actor(request),
+        )
+        restored = notification_types.replace_templates(
+            template_version.type, templates, author=author
+        )
+        return f"{template_version.type} has this wording again, as version {restored.version}."
 
 
 groups.grant(
     groups.ON_CALL,
     "notifier.view_notificationtype",
     "notifier.add_notificationtype",
-    "notifier.view_wording",
+    "notifier.view_templateversion",
     _PERMISSION,
 )
 sidebar.add(

@@ -12,8 +12,8 @@ from notifier.models import Template
 from notifier.notifications import compose
 from notifier.notifications.history import Record
 from notifier.people import contacts
-from notifier.wording import wordings
-from notifier.wording.rendering import RESERVED_VARIABLES, TemplateFault
+from notifier.templating import template_versions
+from notifier.templating.rendering import RESERVED_VARIABLES, TemplateFault
 
 MASK = "••••••"
 
@@ -21,13 +21,13 @@ MASK = "••••••"
 def preview(record: Record, delivery: Delivery, template: Template) -> tuple[SafeString, str]:
     """Return a delivery's message, and a remark on how it may differ from what went out."""
     channel = Channel(delivery.channel)
-    compiled = wordings.with_layouts(channel, template.parts, template.pk, template.locale)
+    compiled = template_versions.with_layouts(channel, template.parts, template.pk, template.locale)
     # The inbox has no addresses to load, of which a person may have thousands on another channel.
-    person = contacts.of(record.recipient.pk, Channel.INBOX)
+    person = contacts.load_one(record.recipient.pk, Channel.INBOX)
     variables = _variables(record, delivery, compose.user_of(person, [compiled]))
-    remarks = [f"Template {template.locale}, version {template.wording.version}."]
-    if template.wording.variant:
-        remarks.append(f"It is the variant “{template.wording.variant}”.")
+    remarks = [f"Template {template.locale}, version {template.template_version.version}."]
+    if template.template_version.variant:
+        remarks.append(f"It is the variant “{template.template_version.variant}”.")
     if record.is_secret:
         # The secret is not passed in at all, so no filter or slice can reveal a part of it.
         masks = dict.fromkeys(compiled.variables - RESERVED_VARIABLES, MASK)
@@ -51,13 +51,15 @@ def preview(record: Record, delivery: Delivery, template: Template) -> tuple[Saf
 
 def _variables(record: Record, delivery: Delivery, user: dict[str, Any]) -> dict[str, Any]:
     notification = record.notification
-    facts = dict(zip(notification.fact_names, json.loads(delivery.facts or "[]"), strict=False))
-    variables = compose.variables(
+    own = dict(
+        zip(notification.variable_names, json.loads(delivery.variables or "[]"), strict=False)
+    )
+    variables = compose.context(
         notification,
         record.recipient.pk,
         Channel(delivery.channel),
         attributes=user,
-        facts=facts,
+        variables=own,
         is_resend=delivery.resend,
     )
     # The real link would unsubscribe them for whoever holds it.

@@ -43,7 +43,7 @@ def read_address(typed: str, field: str) -> tuple[Channel, str]:
     raise Invalid(field, "Must be an email address or a phone number.")
 
 
-def of(
+def forecast(
     recipient: Recipient, type: NotificationType, by: Sequence[Channel], to: Mapping[Channel, str]
 ) -> list[Destination]:
     """Return where a copy would go on each channel.
@@ -69,7 +69,7 @@ def _on(
     *,
     is_fallback: bool = False,
 ) -> Destination:
-    spec = channels.of(channel)
+    spec = channels.spec_for(channel)
     own = list(recipient.addresses.filter(kind=spec.address_kind or 0, state=AddressState.ACTIVE))
     name, obstacle = f"their {spec.address_noun}", ""
     if not preferences.is_wanted(recipient, type, channel):

@@ -20,7 +20,7 @@ _SHOWN = 50
 _DATA_CHARACTERS = 300
 
 
-class Gathered(NamedTuple):
+class ShownItem(NamedTuple):
     at: datetime
     public_id: str
     idempotency_key: str
@@ -30,34 +30,34 @@ class Gathered(NamedTuple):
 
 
 @dataclass
-class Events:
+class Items:
     total: int = 0
     left_out: int = 0
-    shown: list[Gathered] = field(default_factory=list)
+    shown: list[ShownItem] = field(default_factory=list)
 
     @property
     def more(self) -> int:
         return self.total - len(self.shown)
 
 
-def events_of(records: Iterable[Record], sought: Sequence[int]) -> dict[int, Events]:
+def items_of(records: Iterable[Record], sought: Sequence[int]) -> dict[int, Items]:
     """Return each digest's first items, and any that was searched for, by the digest's id."""
     kinds = (NotificationKind.OPEN_DIGEST, NotificationKind.CLOSED_DIGEST)
     digests = {r.notification.pk: r for r in records if r.notification.kind in kinds}
     if not digests:
         return {}
-    rows = SQL.rows("first_events", digests=list(digests), most=_SHOWN, sought=list(sought))
-    events = Notification.objects.in_bulk([row[1] for row in rows])
-    found: dict[int, Events] = {}
-    for digest, pk, reason, total, left_out in (row for row in rows if row[1] in events):
-        event, record = events[pk], digests[digest]
-        is_shown = event.data is not None and not record.is_secret
-        data = json.dumps(event.data, ensure_ascii=False) if is_shown else ""
-        found.setdefault(digest, Events(total, left_out)).shown.append(
-            Gathered(
-                event.created_at,
+    rows = SQL.rows("first_items", digests=list(digests), most=_SHOWN, sought=list(sought))
+    items = Notification.objects.in_bulk([row[1] for row in rows])
+    found: dict[int, Items] = {}
+    for digest, pk, reason, total, left_out in (row for row in rows if row[1] in items):
+        item, record = items[pk], digests[digest]
+        is_shown = item.data is not None and not record.is_secret
+        data = json.dumps(item.data, ensure_ascii=False) if is_shown else ""
+        found.setdefault(digest, Items(total, left_out)).shown.append(
+            ShownItem(
+                item.created_at,
                 public_id(pk, record.recipient.pk),
-                "" if record.is_secret else event.idempotency_key or "",
+                "" if record.is_secret else item.idempotency_key or "",
                 Truncator(data).chars(_DATA_CHARACTERS),
                 Reason(reason).label if reason else "",
                 is_sought=pk in sought,

@@ -94,7 +94,7 @@ def _why_none(recipient: Recipient, send: Notification) -> tuple[str, str]:
     # One that a move has cancelled says nothing about its successor.
     fanouts = [f for f in fanouts if f.state != FanoutState.CANCELLED] or fanouts
     for fanout in fanouts:
-        if not (outside := audiences.of(fanout).why_not(recipient)):
+        if not (outside := audiences.for_fanout(fanout).why_not(recipient)):
             break
     chunks = fanout.chunks.filter(after__lt=recipient.pk, through__gte=recipient.pk)
     chunk = next(iter(chunks.defer("members")), None)

@@ -155,7 +155,7 @@ class NotificationAdmin(LargeTableAdmin):
     def lock(self, subject: Any) -> Any:
         # The person's lock comes first, and is all that a resend needs.
         if subject.recipient:
-            recipients.hold(subject.recipient)
+            recipients.lock(subject.recipient)
         return subject
 
     def record(self, request: HttpRequest, subject: Any, what: str) -> None:

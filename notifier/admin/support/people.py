@@ -118,7 +118,9 @@ class RecipientAdmin(LargeTableAdmin):
         source = f"staff: {action_log.actor(request)}"
         preferences.choose(recipient, type, channel, enabled, source=source, unsubscribing=True)
         what = "all optional" if type == Preference.EVERY_TYPE else type
-        return f"Turned {'on' if enabled else 'off'} {what} {channels.of(channel).plural_noun}."
+        return (
+            f"Turned {'on' if enabled else 'off'} {what} {channels.spec_for(channel).plural_noun}."
+        )
 
     @button(
         "Change an address",
@@ -131,7 +133,7 @@ class RecipientAdmin(LargeTableAdmin):
         self, request: HttpRequest, recipient: Recipient, address: str, why: str
     ) -> str:
         channel, address = destinations.read_address(address, "address")
-        spec = channels.of(channel)
+        spec = channels.spec_for(channel)
         old = recipient.addresses.filter(
             kind=spec.address_kind or 0, state=AddressState.ACTIVE
         ).first()

@@ -27,7 +27,7 @@ def obstacle(record: Record) -> str | None:
     if notification.kind == NotificationKind.TEST:
         return "A campaign's test is sent from the campaign's page."
     if notification.kind == NotificationKind.DIGEST_ITEM:
-        return "An event is sent again with its whole digest."
+        return "A digest item is sent again with its whole digest."
     if record.is_secret:
         return "A secret is not kept. They need to ask for a new one."
     if notification.data is None:
@@ -56,7 +56,7 @@ def redirectable(notification: Notification) -> list[Channel]:
 
 
 def destinations_of(record: Record, other: str = "") -> list[Destination]:
-    return destinations.of(record.recipient, record.notification.type, *_route(record, other))
+    return destinations.forecast(record.recipient, record.notification.type, *_route(record, other))
 
 
 @transaction.atomic
@@ -72,7 +72,7 @@ def resend(notification: Notification, *, seen: int, other: str = "") -> bool:
     if reason := obstacle(record):
         raise Conflict("not_resendable", reason)
     # Held, so that of two clicks at once only one is told that it sent the copy.
-    recipients.hold(record.recipient)
+    recipients.lock(record.recipient)
     planned = destinations_of(record, other)
     if all(destination.obstacle for destination in planned):
         raise Conflict("not_resendable", f"No copy was sent. {' '.join(map(str, planned))}")
@@ -88,7 +88,9 @@ def resend(notification: Notification, *, seen: int, other: str = "") -> bool:
         channels=by,
         to=to,
         locale=notification.locale,
-        attachments=() if other and attachments.CHANNEL not in by else attachments.of(notification),
+        attachments=()
+        if other and attachments.CHANNEL not in by
+        else attachments.load(notification),
         kind=NotificationKind.RESEND,
         origin={"resendOf": original},
     )
@@ -107,7 +109,9 @@ def _route(record: Record, other: str) -> tuple[list[Channel], dict[Channel, str
     if other:
         channel, address = destinations.read_address(other, "to")
         if channel not in redirectable(record.notification):
-            raise Invalid("to", f"This message does not go by {channels.of(channel).public_name}.")
+            raise Invalid(
+                "to", f"This message does not go by {channels.spec_for(channel).public_name}."
+            )
         return [channel], {channel: address}
     used = [line.delivery.address for line in record.lines if line.delivery]
     one_off = record.recipient.addresses.filter(pk__in=used, state=AddressState.ONE_OFF)

@@ -11,7 +11,7 @@ from notifier import accounts, channels
 from notifier.admin.display import when
 from notifier.codes import Channel, NotificationKind, Priority, Reason, Status
 from notifier.deliveries import Delivery
-from notifier.models import Event, Pending, Preference, PreferenceChange
+from notifier.models import DeliveryEvent, Pending, Preference, PreferenceChange
 from notifier.notifications.history import Line, Record
 from notifier.people import unsubscribes
 
@@ -48,7 +48,10 @@ CAUSES = {
 
 
 def of_line(
-    record: Record, line: Line, changes: Sequence[PreferenceChange], events: Sequence[Event] = ()
+    record: Record,
+    line: Line,
+    changes: Sequence[PreferenceChange],
+    events: Sequence[DeliveryEvent] = (),
 ) -> str:
     """Describe a delivery in a sentence.
 
@@ -87,29 +90,29 @@ def of_line(
             return f"Not sent: {cause}"
 
 
-def of_event(event: Event) -> str:
+def of_event(event: DeliveryEvent) -> str:
     provider = event.account or "the provider"
     cause = _cause(Reason(event.reason), Channel(event.channel), provider)
-    if event.kind == Event.Kind.STAFF:
+    if event.kind == DeliveryEvent.Kind.STAFF:
         return "By staff"
-    if event.kind == Event.Kind.OUTAGE:
+    if event.kind == DeliveryEvent.Kind.OUTAGE:
         return "Held up: no provider account could take it"
-    if event.kind == Event.Kind.RECEIPT and event.status == Status.PENDING and event.reason:
+    if event.kind == DeliveryEvent.Kind.RECEIPT and event.status == Status.PENDING and event.reason:
         return f"Receipt: {cause}, so it is tried again"
-    if event.kind == Event.Kind.RECEIPT:
+    if event.kind == DeliveryEvent.Kind.RECEIPT:
         return f"Receipt from {provider}: {Status(event.status).code}"
     if event.reason == Reason.RETRIES_EXHAUSTED:
         return f"Last attempt: {provider} failed"
-    start = "Fallback" if event.kind == Event.Kind.FALLBACK else "Attempt"
+    start = "Fallback" if event.kind == DeliveryEvent.Kind.FALLBACK else "Attempt"
     return f"{start}: {cause if event.reason else f'taken by {provider}'}"
 
 
 def _cause(reason: Reason, channel: Channel, provider: str) -> str:
     template = CAUSES.get(reason, reason.code.replace("_", " "))
-    return template.format(address=channels.of(channel).address_noun, provider=provider)
+    return template.format(address=channels.spec_for(channel).address_noun, provider=provider)
 
 
-def _expiry(record: Record, line: Line, events: Sequence[Event]) -> str:
+def _expiry(record: Record, line: Line, events: Sequence[DeliveryEvent]) -> str:
     """Describe an expired delivery, with whatever had kept it waiting as the cause."""
     expired = f"it expired on {when(record.notification.expires_at)}"
     if outage := _outage(events):
@@ -125,12 +128,12 @@ def _expiry(record: Record, line: Line, events: Sequence[Event]) -> str:
     )
 
 
-def _outage(events: Sequence[Event]) -> str:
+def _outage(events: Sequence[DeliveryEvent]) -> str:
     """Name the accounts that were unavailable, if that is the last thing known of the delivery."""
-    return events[-1].detail if events and events[-1].kind == Event.Kind.OUTAGE else ""
+    return events[-1].detail if events and events[-1].kind == DeliveryEvent.Kind.OUTAGE else ""
 
 
-def _in_plain_words(line: Line, events: Sequence[Event]) -> str:
+def _in_plain_words(line: Line, events: Sequence[DeliveryEvent]) -> str:
     """Explain the provider's own code for this failure, if its adapter knows it."""
     if event := next((e for e in reversed(events) if e.reason == line.reason), None):
         for account in accounts.configured():
@@ -140,7 +143,7 @@ def _in_plain_words(line: Line, events: Sequence[Event]) -> str:
 
 
 def _opt_out(record: Record, delivery: Delivery, changes: Sequence[PreferenceChange]) -> str:
-    type, messages = record.notification.type, channels.of(delivery.channel).plural_noun
+    type, messages = record.notification.type, channels.spec_for(delivery.channel).plural_noun
     own = f"{type.key.replace('_', ' ')} {messages}"
     keys = (type.key, Preference.EVERY_TYPE)
     relevant = [c for c in changes if c.channel == delivery.channel and c.type_key in keys]
@@ -157,7 +160,7 @@ def _opt_out(record: Record, delivery: Delivery, changes: Sequence[PreferenceCha
     return CAUSES[Reason.OPTED_OUT]
 
 
-def _waiting(record: Record, line: Line, cause: str, events: Sequence[Event]) -> str:
+def _waiting(record: Record, line: Line, cause: str, events: Sequence[DeliveryEvent]) -> str:
     notification, now = record.notification, timezone.now()
     if notification.paused or notification.type.paused:
         return f"Waiting: {'it' if notification.paused else 'this type'} is paused"

@@ -11,7 +11,7 @@ from notifier.admin.support import as_sent, digests, sentences
 from notifier.channels.content import Content
 from notifier.codes import AddressKind, Channel, NotificationKind, PendingKind, Status
 from notifier.inbox import items
-from notifier.models import Address, Event, PreferenceChange, Recipient, Template
+from notifier.models import Address, DeliveryEvent, PreferenceChange, Recipient, Template
 from notifier.notifications import attachments, history
 from notifier.notifications.history import Line, Record
 from notifier.sql import Statements
@@ -40,7 +40,7 @@ class Step(NamedTuple):
 
 
 @dataclass
-class Row:
+class DeliveryRow:
     line: Line
     badge: str
     sentence: str
@@ -51,16 +51,16 @@ class Row:
 
 
 @dataclass
-class Entry:
+class TimelineEntry:
     record: Record
     at: datetime
     origin: str
-    rows: list[Row]
+    rows: list[DeliveryRow]
     more_rows: int
     attachments: list[str]
     # The channel that will be tried if the first is not confirmed in time.
     fallback: str
-    digest: digests.Events | None
+    digest: digests.Items | None
     buttons: str = ""
 
 
@@ -88,9 +88,9 @@ class Timeline:
     ) -> None:
         records = history.records(recipient, ids)
         records.sort(key=lambda record: ids.index(record.notification.pk))
-        # An event that was searched for is shown within its digest.
+        # An item that was searched for is shown within its digest.
         self._records = [record.digest or record for record in records]
-        self._digests = digests.events_of(self._records, sought=ids)
+        self._digests = digests.items_of(self._records, sought=ids)
         ids = [record.notification.pk for record in self._records]
         self._addresses = {address.pk: shorten(address) for address in addresses}
         self._changes = changes
@@ -98,8 +98,8 @@ class Timeline:
         self._attachments = attachments.names(
             record.notification for record in self._records if not record.is_secret
         )
-        self._events: defaultdict[tuple[int, int], list[Event]] = defaultdict(list)
-        events = Event.objects.filter(recipient_id=recipient.pk, notification_id__in=ids)
+        self._events: defaultdict[tuple[int, int], list[DeliveryEvent]] = defaultdict(list)
+        events = DeliveryEvent.objects.filter(recipient_id=recipient.pk, notification_id__in=ids)
         for event in sorted(events, key=lambda event: event.pk):
             self._events[event.notification_id, event.channel].append(event)
         self._engagements = engagements.by_notification(recipient.pk, ids)
@@ -107,14 +107,14 @@ class Timeline:
         filed = [delivery.notification for delivery in made if delivery.channel == Channel.INBOX]
         found = items.latest(recipient.pk, notifications=filed) if filed else []
         self._items = {item.notification: item for item in found}
-        self._templates = Template.objects.select_related("wording").in_bulk(
+        self._templates = Template.objects.select_related("template_version").in_bulk(
             {delivery.template for delivery in made}
         )
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[TimelineEntry]:
         titles = origins.titles(record.notification for record in self._records)
         return [
-            Entry(
+            TimelineEntry(
                 record,
                 at=_moment(record),
                 origin=titles.get(record.notification.pk, ""),
@@ -127,21 +127,21 @@ class Timeline:
             for record in self._records
         ]
 
-    def _row(self, record: Record, line: Line) -> Row:
+    def _row(self, record: Record, line: Line) -> DeliveryRow:
         events = self._events_of(record, line)
         sentence = sentences.of_line(record, line, self._changes, events)
-        row = Row(line, status_badge(line.status), sentence)
+        row = DeliveryRow(line, status_badge(line.status), sentence)
         row.steps = [Step(e.created_at, sentences.of_event(e), e.detail) for e in events[-_STEPS:]]
         if delivery := line.delivery:
             row.address = self._addresses.get(delivery.address, "")
-            attempted = (Event.Kind.ATTEMPT, Event.Kind.FALLBACK)
+            attempted = (DeliveryEvent.Kind.ATTEMPT, DeliveryEvent.Kind.FALLBACK)
             if (
                 line.sent_at
                 and line.provider
                 and not any(event.kind in attempted for event in events)
             ):
-                # A first attempt that goes well writes no event.
-                held = sum(event.kind == Event.Kind.OUTAGE for event in events)
+                # A first attempt that goes well writes no delivery event.
+                held = sum(event.kind == DeliveryEvent.Kind.OUTAGE for event in events)
                 row.steps.insert(held, Step(line.sent_at, f"Attempt: taken by {line.provider}"))
             # They belong to the person, and not to one address, so each line shows them.
             row.steps += [
@@ -154,7 +154,7 @@ class Timeline:
                 self._show_item(row, record)
         return row
 
-    def _show_item(self, row: Row, record: Record) -> None:
+    def _show_item(self, row: DeliveryRow, record: Record) -> None:
         """Preview an inbox item from its stored text, instead of from its template."""
         if item := self._items.get(record.notification.pk):
             row.sentence += _what_they_did(item)
@@ -163,13 +163,14 @@ class Timeline:
         elif record.is_secret:
             row.sentence += ", and hidden since its type became secret"
 
-    def _events_of(self, record: Record, line: Line) -> list[Event]:
+    def _events_of(self, record: Record, line: Line) -> list[DeliveryEvent]:
         address = line.delivery.address if line.delivery else 0
         return [
             event
             for event in self._events[record.notification.pk, line.channel]
             # A line that an outage kept from its first attempt has no address yet.
-            if event.address_id == address or (not address and event.kind == Event.Kind.OUTAGE)
+            if event.address_id == address
+            or (not address and event.kind == DeliveryEvent.Kind.OUTAGE)
         ]
 
 

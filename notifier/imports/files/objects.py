@@ -46,7 +46,7 @@ def _parse_lines(lines: Lines, refuse: Refuse) -> Parsed:
         try:
             yield number, _decoder.decode(source), source
         except (ValueError, RecursionError) as error:
-            refuse(Refused.of(number, "", _describe(error, len(line)), source))
+            refuse(Refused.build(number, "", _describe(error, len(line)), source))
 
 
 def _parse_array(text: IO[str]) -> Parsed:
@@ -86,7 +86,7 @@ def _rows(parsed: Parsed, columns: Columns, refuse: Refuse) -> Iterator[Row]:
             check_storable(item)
             names = name_keys(tuple(item))
         except Invalid as error:
-            refuse(Refused.of(number, error.field or "", error.detail, source))
+            refuse(Refused.build(number, error.field or "", error.detail, source))
             continue
         row = {}
         for name, value in zip(names, item.values(), strict=True):

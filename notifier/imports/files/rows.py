@@ -25,13 +25,13 @@ class Refused(NamedTuple):
     value: str = ""
 
     @classmethod
-    def of(cls, row: int, field: str, error: str, value: object = None) -> "Refused":
+    def build(cls, row: int, field: str, error: str, value: object = None) -> "Refused":
         """Build a refused row, with the field and the value made safe to store and to show."""
         field, quoted = (
-            storable.mended(str(text)[:_QUOTED_CHARACTERS])
+            storable.make_storable(str(text)[:_QUOTED_CHARACTERS])
             for text in (field, "" if value is None else value)
         )
-        return cls(row, field, storable.mended(error), quoted)
+        return cls(row, field, storable.make_storable(error), quoted)
 
 
 Refuse = Callable[[Refused], object]
@@ -41,7 +41,7 @@ class Unreadable(Refusal):
     """A fault of the whole file."""
 
     def __init__(self, detail: str, code: str = "unreadable_file") -> None:
-        super().__init__(code, storable.mended(detail))
+        super().__init__(code, storable.make_storable(detail))
 
 
 class Review:

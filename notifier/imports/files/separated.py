@@ -51,7 +51,7 @@ def read(lines: Lines, columns: Columns, refuse: Refuse, notes: list[str]) -> It
                 continue
             _check_shape(cells, len(names), lines)
         except BadRow as error:
-            refuse(Refused.of(number, "", str(error), line.strip()))
+            refuse(Refused.build(number, "", str(error), line.strip()))
             continue
         row = {n: cell for n, cell in zip(names, cells, strict=False) if n and cell not in _EMPTY}
         if is_storable("".join(row.values())):
@@ -137,7 +137,7 @@ def _unstorable(number: int, row: dict[str, str], line: str) -> Refused:
     """
     name, cell = next(item for item in row.items() if not is_storable(item[1]))
     if "\0" not in cell:
-        return Refused.of(
+        return Refused.build(
             number, name, "Is not in the same encoding as the rest of the file.", line
         )
-    return Refused.of(number, name, "Must not contain a NUL character.", line)
+    return Refused.build(number, name, "Must not contain a NUL character.", line)

@@ -74,7 +74,7 @@ class Table:
             self.review.read((number, cells))
             for name in required:
                 if name not in cells and name in self._columns.missing(cells):
-                    self.refuse(Refused.of(number, self._columns.heading(name), "Is missing."))
+                    self.refuse(Refused.build(number, self._columns.heading(name), "Is missing."))
                     break
             else:
                 yield number, cells

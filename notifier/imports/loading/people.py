@@ -142,7 +142,7 @@ def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
                 elif name.lower() not in _LISTS or not _read_list(name.lower(), cell, person):
                     others[name] = cell
         except ValueError as error:
-            refuse(Refused.of(number, name, str(error), cell))
+            refuse(Refused.build(number, name, str(error), cell))
             continue
         if "preferences" in person:
             person.setdefault("optOut", []).extend(person.pop("preferences"))
@@ -212,7 +212,7 @@ def that_can_opt_out(rows: Iterable[Person], refuse: Refuse) -> Iterator[Person]
             if "optOut" in row:
                 row["optOut"] = opt_outs.checked(row["optOut"], is_mandatory)
         except ValueError as error:
-            refuse(Refused.of(row["row"], "optOut", str(error)))
+            refuse(Refused.build(row["row"], "optOut", str(error)))
         else:
             yield row
 

@@ -37,7 +37,7 @@ class SuppressionCounts(NamedTuple):
     duplicates: int = 0
 
 
-class Entry(NamedTuple):
+class NewSuppression(NamedTuple):
     address: str
     channel: Channel
     cause: str
@@ -47,13 +47,13 @@ class Entry(NamedTuple):
 _NOTHING = SuppressionCounts()
 
 
-def entry(address: str, cause: str) -> Entry:
+def build(address: str, cause: str) -> NewSuppression:
     """Build the suppression of a cleaned address.
 
     An imported STOP names no sender, so it stops optional types.
     """
     sender = Suppression.EVERY_SENDER if cause == Cause.DEAD_ADDRESS else ""
-    return Entry(address, Channel.EMAIL if "@" in address else Channel.SMS, cause, sender)
+    return NewSuppression(address, Channel.EMAIL if "@" in address else Channel.SMS, cause, sender)
 
 
 def load(
@@ -77,14 +77,14 @@ def load(
     return report
 
 
-def _read(rows: Iterable[Row], refuse: Refuse, default_cause: str) -> Iterator[Entry]:
+def _read(rows: Iterable[Row], refuse: Refuse, default_cause: str) -> Iterator[NewSuppression]:
     for number, row in rows:
         try:
             cause = _cause(row.get("cause", default_cause))
-            yield entry(_address(row, cause), cause)
+            yield build(_address(row, cause), cause)
         except Invalid as error:
             field = error.field or ""
-            refuse(Refused.of(number, field, error.detail, row.get(field)))
+            refuse(Refused.build(number, field, error.detail, row.get(field)))
 
 
 def _cause(cell: object) -> str:

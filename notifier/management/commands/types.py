@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from notifier.api import wording_files
+from notifier.api import type_files
 
 
 class Command(BaseCommand):
@@ -24,16 +24,16 @@ class Command(BaseCommand):
             raise CommandError("--check goes with apply.")
         try:
             if action == "export":
-                self.stdout.write(f"Wrote {wording_files.export(folder)} files to {folder}.")
+                self.stdout.write(f"Wrote {type_files.export(folder)} files to {folder}.")
             else:
                 self._apply(folder, check)
-        except (wording_files.Refused, OSError) as error:
+        except (type_files.Refused, OSError) as error:
             raise CommandError(f"Nothing was saved.\n{error}", returncode=2) from None
 
     def _apply(self, folder: Path, check: bool) -> None:
-        differences = wording_files.apply(folder, author="notifier types apply", check_only=check)
+        differences = type_files.apply(folder, author="notifier types apply", check_only=check)
         self.stdout.write(differences, ending="")
-        if others := wording_files.without_files(folder):
+        if others := type_files.without_files(folder):
             self.stdout.write(f"Left alone, since they have no file: {', '.join(others)}")
         if not differences:
             self.stdout.write("The files and Notifier agree.")

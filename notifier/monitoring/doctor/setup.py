@@ -10,7 +10,7 @@ from django.http.request import validate_host
 from phonenumbers import SUPPORTED_REGIONS
 
 from notifier import accounts
-from notifier.accounts import allowance
+from notifier.accounts import rate_limits
 from notifier.channels import WITH_PROVIDER
 from notifier.codes import Channel, Priority
 from notifier.models import NotificationType
@@ -69,7 +69,7 @@ def provider_accounts() -> Iterator[Finding]:
     for account in accounts.current():
         if account.disabled:
             yield Finding(f"{account.name} is switched off.", "Enable it in the admin.", minor=True)
-        elif account.fault and allowance.standing(account).declines_everyone:
+        elif account.fault and rate_limits.recent_results(account).declines_everyone:
             yield Finding(
                 f"The provider declines every message of {account.name}: {account.fault}",
                 "Check its sender and what the provider lets it send. Sending resumes by itself.",
@@ -79,7 +79,7 @@ def provider_accounts() -> Iterator[Finding]:
                 f"The provider refuses {account.name}: {account.fault}",
                 "Correct its credentials in the providers file, then restart the workers.",
             )
-        elif allowance.health(account).breaker_open:
+        elif rate_limits.health(account).breaker_open:
             yield Finding(
                 f"Calls to {account.name} are failing, so its breaker is open.",
                 "Check the provider's status and the way to it. Sending resumes by itself.",

@@ -13,7 +13,7 @@ from notifier.models import Caller
 from notifier.models.callbacks import Callback
 from notifier.monitoring import backlog
 from notifier.monitoring.doctor.findings import Finding
-from notifier.runtime import presence
+from notifier.runtime import heartbeats
 from notifier.runtime.pools import POOLS, SENDING_QUEUES
 
 _LONGEST_TICK_SECONDS = 10
@@ -29,9 +29,9 @@ Overdue = dict[str, object]
 
 def workers() -> Iterator[Finding]:
     for queue in POOLS:
-        if not presence.workers(queue):
+        if not heartbeats.workers(queue):
             yield Finding(f"{queue} has no worker.", f"Run `notifier worker {queue}`.")
-    age = presence.tick_age()
+    age = heartbeats.tick_age()
     if age is None or age > _LONGEST_TICK_SECONDS:
         yield Finding(
             "The tick is not running, so reminders, campaigns and all but critical retries wait.",

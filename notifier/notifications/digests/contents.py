@@ -1,7 +1,7 @@
 """Closes digests, and keeps cancelled and expired items out of them.
 
 A digest's contents can change until one of its messages may have arrived. It expires with the
-first of its events, so the claim lets nothing out late.
+first of its items, so the claim lets nothing out late.
 """
 
 from collections.abc import Iterable
@@ -14,15 +14,15 @@ from django.utils import timezone
 from notifier import deliveries, pending
 from notifier.codes import NOT_REACHED, NotificationKind, Reason, Status
 from notifier.deliveries import Delivery
-from notifier.models import DigestEvent, Notification, Pending
-from notifier.notifications import settling
+from notifier.models import DigestItem, Notification, Pending
+from notifier.notifications import finalizing
 from notifier.notifications.digests.rules import MAX_ITEMS_BYTES
-from notifier.notifications.settling import Single
+from notifier.notifications.finalizing import Locked
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
 
-# An event that expired between a worker's look and its claim would take the others with it.
+# An item that expired between a worker's look and its claim would take the others with it.
 _EXPIRY_MARGIN = timedelta(seconds=5)
 
 
@@ -39,9 +39,9 @@ def make_ready(notifications: Iterable[Notification]) -> None:
         return
     with transaction.atomic():
         # The worker of another channel may have come first.
-        digests = _changeable(settling.lock(stale))
+        digests = _changeable(finalizing.lock(stale))
         expired = SQL.rows("leave_out_expired", digests=[d.id for d in digests], soon=soon)
-        settling.finish([event for event, _ in expired])
+        finalizing.finish([item for item, _ in expired])
         closing = {digest.id for digest in digests if digest.kind == NotificationKind.OPEN_DIGEST}
         _fill(closing | {digest for _, digest in expired})
     changing = ("kind", "data", "revision", "expires_at", "cancelled_at")
@@ -50,13 +50,13 @@ def make_ready(notifications: Iterable[Notification]) -> None:
 
 
 @transaction.atomic
-def cancel_event(event: Notification) -> None:
+def cancel_item(item: Notification) -> None:
     """Take an item out of its digest, unless that is on its way.
 
     Taking the last one cancels the digest.
     """
-    link = DigestEvent.objects.filter(notification=event, left_out=Reason.NONE)
-    for digest in _changeable(settling.lock(link.values_list("digest", flat=True))):
+    link = DigestItem.objects.filter(notification=item, left_out=Reason.NONE)
+    for digest in _changeable(finalizing.lock(link.values_list("digest", flat=True))):
         rows = Pending.objects.filter(notification_id=digest.id)
         is_closed = digest.kind == NotificationKind.CLOSED_DIGEST
         # A worker that holds a row has read the items. Once the rows are locked, none can take one.
@@ -65,16 +65,16 @@ def cancel_event(event: Notification) -> None:
         # Another request may have cancelled it while this one waited for the lock.
         if not link.update(left_out=Reason.CANCELLED):
             return
-        Notification.objects.filter(pk=event.pk).update(cancelled_at=Now())
-        settling.finish([event.pk])
-        is_empty = not DigestEvent.objects.filter(digest=digest.id, left_out=Reason.NONE).exists()
+        Notification.objects.filter(pk=item.pk).update(cancelled_at=Now())
+        finalizing.finish([item.pk])
+        is_empty = not DigestItem.objects.filter(digest=digest.id, left_out=Reason.NONE).exists()
         if is_closed or is_empty:
             _fill([digest.id])
         if is_empty:
             pending.expedite(rows)
 
 
-def _changeable(digests: list[Single]) -> list[Single]:
+def _changeable(digests: list[Locked]) -> list[Locked]:
     unfinished = [digest for digest in digests if not digest.finished]
     closed = [digest for digest in unfinished if digest.kind == NotificationKind.CLOSED_DIGEST]
     made = deliveries.find((digest.recipient, digest.id, digest.day) for digest in closed)

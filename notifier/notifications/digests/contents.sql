@@ -1,16 +1,16 @@
 -- name: leave_out_expired
 -- Those that last longest always stay. If they have expired too, the claim records that.
-UPDATE notifier_digestevent SET left_out = {Reason.EXPIRED}
+UPDATE notifier_digestitem SET left_out = {Reason.EXPIRED}
 WHERE id = ANY(ARRAY(
-    SELECT event.id FROM unnest(%(digests)s::bigint[]) AS digest (id)
+    SELECT item.id FROM unnest(%(digests)s::bigint[]) AS digest (id)
     CROSS JOIN LATERAL (
         SELECT e.id, n.expires_at, max(n.expires_at) OVER () AS last_expiry
-        FROM notifier_digestevent e CROSS JOIN LATERAL (
+        FROM notifier_digestitem e CROSS JOIN LATERAL (
             SELECT expires_at FROM notifier_notification WHERE id = e.notification_id OFFSET 0
         ) AS n
         WHERE e.digest_id = digest.id AND e.left_out = {Reason.NONE}
-    ) AS event
-    WHERE event.expires_at < least(%(soon)s, event.last_expiry)
+    ) AS item
+    WHERE item.expires_at < least(%(soon)s, item.last_expiry)
 ))
 RETURNING notification_id, digest_id
 
@@ -25,7 +25,7 @@ SET kind = {NotificationKind.CLOSED_DIGEST}, revision = revision + 1, (data, exp
                     ORDER BY first.id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
                 ) AS bytes_before
                 FROM (
-                    SELECT id, notification_id FROM notifier_digestevent
+                    SELECT id, notification_id FROM notifier_digestitem
                     WHERE digest_id = digest.id AND left_out = {Reason.NONE} ORDER BY id
                     LIMIT (SELECT max_items FROM notifier_digest WHERE notification_id = digest.id)
                 ) AS first CROSS JOIN LATERAL (
@@ -36,7 +36,7 @@ SET kind = {NotificationKind.CLOSED_DIGEST}, revision = revision + 1, (data, exp
         )),
         coalesce(min(n.expires_at), digest.expires_at),
         CASE WHEN count(*) = 0 THEN statement_timestamp() ELSE digest.cancelled_at END
-    FROM notifier_digestevent e CROSS JOIN LATERAL (
+    FROM notifier_digestitem e CROSS JOIN LATERAL (
         SELECT expires_at FROM notifier_notification WHERE id = e.notification_id OFFSET 0
     ) AS n
     WHERE e.digest_id = digest.id AND e.left_out = {Reason.NONE}

@@ -1,5 +1,5 @@
 -- name: take_turns
--- A group's first events have no digest to lock yet, and must not open one each.
+-- A group's first items have no digest to lock yet, and must not open one each.
 SELECT pg_advisory_xact_lock(hashtext('digests'), lock) FROM unnest(%(locks)s::int[]) AS lock
 
 -- name: hold_people
@@ -13,7 +13,7 @@ CROSS JOIN LATERAL (
 
 -- name: lock_open
 -- One that a worker is closing is waited for, and is then no longer open.
-SELECT d.group, d.closes_at, n.wording_id, d.max_items, d.notification_id
+SELECT d.group, d.closes_at, n.template_version_id, d.max_items, d.notification_id
 FROM (
     SELECT own.* FROM unnest(%(groups)s::uuid[]) AS wanted (hash)
     CROSS JOIN LATERAL (
@@ -23,6 +23,6 @@ FROM (
     ORDER BY notification_id OFFSET 0
 ) AS d
 CROSS JOIN LATERAL (
-    SELECT wording_id FROM notifier_notification
+    SELECT template_version_id FROM notifier_notification
     WHERE id = d.notification_id AND kind = {NotificationKind.OPEN_DIGEST} FOR NO KEY UPDATE
 ) AS n

@@ -21,7 +21,7 @@ class DigestRule(fields.Body):
         min_value=1,
         max_value=MAX_WINDOW_SECONDS,
         required=False,
-        help_text="Gathers for this long after the first event.",
+        help_text="Gathers for this long after the first item.",
     )
     at = fields.Clock(required=False, help_text="Or until this time, in the person's zone.")
     days = fields.Distinct(
@@ -57,7 +57,7 @@ class Rule(NamedTuple):
     max_items: int
 
     @classmethod
-    def of(cls, option: dict[str, Any]) -> Self:
+    def from_option(cls, option: dict[str, Any]) -> Self:
         return cls(
             option.get("windowSeconds"),
             time.fromisoformat(option["at"]) if "at" in option else None,

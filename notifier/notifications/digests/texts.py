@@ -12,10 +12,10 @@ from notifier.models import NotificationType
 from notifier.notifications import data_check
 from notifier.notifications.data_check import Person
 from notifier.notifications.digests.rules import MAX_ITEMS_BYTES
-from notifier.wording.engine.faults import TemplateFault, TooLong
-from notifier.wording.rendering import CompiledTemplate
+from notifier.templating.engine.faults import TemplateFault, TooLong
+from notifier.templating.rendering import CompiledTemplate
 
-# Wording often has a branch for one event, for two or three, and for many.
+# Wording often has a branch for one item, for two or three, and for many.
 _COUNTS_TO_TRY = (1, 2, 3, 20)
 
 
@@ -40,28 +40,30 @@ def render(
         raise
 
 
-def check_event(
+def check_item(
     type: NotificationType,
     channel: Channel,
     data: dict[str, Any],
     person: Person | None,
     *,
     locale: str,
-    culprit: str,
+    channel_field: str,
     max_items: int,
-    wording: int | None = None,
+    template_version: int | None = None,
 ) -> None:
     """Check one item as `data_check.check` does.
 
     `template_version` replaces the type's current one.
     """
     data_check.check_size(data)
-    template = data_check.pick(wording or type.wording_id, channel, person, locale, culprit)
+    template = data_check.pick(
+        template_version or type.template_version_id, channel, person, locale, channel_field
+    )
     most = min(max_items, ceil(MAX_ITEMS_BYTES / len(json.dumps(data))))
     for count in _COUNTS_TO_TRY:
         variables = {"items": [data] * min(count, most), "count": count}
         if fault := data_check.find_fault(template, variables, person, render):
-            # The template says `items[0].name` or `item.name` for the event's `name`.
+            # The template says `items[0].name` or `item.name` for the item's `name`.
             name = fault.variable.partition(".")[2]
             raise data_check.refusal(fault, f"data.{name}" if name else "data")
 

@@ -26,11 +26,11 @@ def client(folder):
 
 @app.task(name="peer.send", shared=False)
 def send(url, folder, number):
-    from notifier.models import Address, Event
+    from notifier.models import Address, DeliveryEvent
 
     address = Address.objects.get(recipient=number, kind=1)
-    key = Event.columns((0, 0, 1, address.pk, date(2000, 1, 1)))
-    record = Event.objects.create(**key, kind="attempt", status=2)
+    key = DeliveryEvent.columns((0, 0, 1, address.pk, date(2000, 1, 1)))
+    record = DeliveryEvent.objects.create(**key, kind="attempt", status=2)
     body = orjson.dumps({"message": message(number) | {"token": address.value}})
     response = client(folder).post(f"{url}/v1/projects/sandbox/messages:send", HEADERS, body)
     record.status, record.detail = 3, response.json()["name"]

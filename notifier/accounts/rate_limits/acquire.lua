@@ -1,0 +1,49 @@
+-- Grants the first messages of a list that an account's bucket and health allow.
+-- Returns how many, the milliseconds until it is worth asking again, and 1 if the circuit is open.
+local bucket, usage = KEYS[1], KEYS[2]
+local depth, refill, floor = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+local wanted = tonumber(ARGV[4]) -- Their costs follow, unless each costs 1.
+
+local clock = redis.call('TIME')
+local now = clock[1] + clock[2] / 1e6
+local state = redis.call('HMGET', bucket, 'tokens', 'at', 'paused_until', 'open_until', 'slowed_until')
+local paused_until, open_until = tonumber(state[3]) or 0, tonumber(state[4])
+
+local blocked_until = math.max(paused_until, open_until or 0)
+if blocked_until > now then
+  return {0, math.ceil((blocked_until - now) * 1000), 1}
+end
+-- A breaker that has waited long enough lets one message through, to see.
+if open_until then wanted = 1 end
+
+-- After a 429 the refill climbs back to its full rate by a hundredth each second.
+refill = refill * (1 - math.max(0, (tonumber(state[5]) or 0) - now) / 100)
+-- A missing bucket starts empty: Redis may have lost it just after a burst.
+local since = math.max(tonumber(state[2]) or now, paused_until)
+local tokens = math.min(depth, (tonumber(state[1]) or 0) + math.max(0, now - since) * refill)
+-- The first calls after a lull start late, on cold workers and new connections. Holding the refill
+-- back for a moment keeps them from reaching the provider bunched with those that follow.
+local at = math.max(since, now - since > 1 and now + 0.1 or now)
+
+local reach = depth - floor
+-- A message that is too long for the bucket borrows what it lacks.
+local function needs(index)
+  return math.min(tonumber(ARGV[4 + index]) or 1, math.max(1, reach * 0.8))
+end
+-- At high rates, wait for a batch that is worth its round trip to the database.
+local least = math.max(needs(1), math.min(wanted, refill * 0.02, reach / 2))
+
+local granted, spent = 0, 0
+if tokens - floor >= least then
+  while granted < wanted and tokens - spent - floor >= needs(granted + 1) do
+    granted = granted + 1
+    spent = spent + (tonumber(ARGV[4 + granted]) or 1)
+  end
+  tokens = tokens - spent
+  local second = usage .. clock[1]
+  redis.call('INCRBY', second, spent)
+  redis.call('EXPIRE', second, 120)
+  if open_until then redis.call('HSET', bucket, 'open_until', now + 2) end
+end
+redis.call('HSET', bucket, 'tokens', tokens, 'at', at)
+return {granted, math.max(1, math.ceil((floor + least - tokens) / refill * 1000)), 0}

@@ -1,0 +1,142 @@
+"""Decides what a single notification does next: fall back, try its next channel, or finish.
+
+It looks only at what is stored, so any change may call it, in any order and more than once.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from notifier import deliveries, pending
+from notifier.codes import (
+    NOT_REACHED,
+    UNTIL_CONFIRMED,
+    NotificationKind,
+    PendingKind,
+    Reason,
+    Status,
+)
+from notifier.deliveries import Delivery
+from notifier.models import Pending
+from notifier.pending import NewPending
+from notifier.sql import Statements
+
+SQL = Statements(__file__)
+
+# The person turned out not to have this channel.
+_WITHOUT_CHANNEL = {
+    Reason.NO_ADDRESS,
+    Reason.ADDRESS_REMOVED,
+    Reason.OPTED_OUT,
+    Reason.SUPPRESSED,
+    Reason.DEAD_ADDRESS,
+    Reason.NO_PROVIDER,
+}
+
+
+class Locked(NamedTuple):
+    id: int
+    recipient: int
+    day: date
+    channels: list[int]
+    priority: int
+    finished: bool
+    caller: int | None
+    type: int
+    kind: int
+
+
+class _PendingRow(NamedTuple):
+    id: int
+    channel: int
+    due_at: datetime
+    kind: int
+    leased: bool
+
+    @property
+    def waits_for_confirmation(self) -> bool:
+        return self.kind in UNTIL_CONFIRMED and not self.leased
+
+
+def lock(notifications: Iterable[int]) -> list[Locked]:
+    """Lock the single notifications among these. Call it before changing their deliveries."""
+    ids = sorted(set(notifications))
+    return [Locked(*row) for row in SQL.rows("lock", ids=ids)] if ids else []
+
+
+def finalize(singles: Sequence[Locked]) -> None:
+    """Fall back, try the next channel or finish, for each of these locked notifications."""
+    unfinished = [single for single in singles if not single.finished]
+    if not unfinished:
+        return
+    found = deliveries.find((single.recipient, single.id, single.day) for single in unfinished)
+    rows = defaultdict(list)
+    for notification, *row in SQL.rows("pending", ids=[single.id for single in unfinished]):
+        rows[notification].append(_PendingRow(*row))
+    made = {single.id: found[single.recipient, single.id] for single in unfinished}
+    confirmed = (pk for pk in made if any(delivery.confirmed for delivery in made[pk]))
+    dropped = pending.delete_waiting(
+        [row.id for pk in confirmed for row in rows[pk] if row.waits_for_confirmation]
+    )
+    finished = [
+        single
+        for single in unfinished
+        if not _goes_on(
+            single, made[single.id], [r for r in rows[single.id] if r.id not in dropped]
+        )
+    ]
+    finish(_with_items(finished))
+
+
+def finish(ids: list[int]) -> None:
+    """Mark notifications as finished, erase their secrets, and queue their callbacks."""
+    if ids:
+        SQL.run("finish", ids=ids)
+
+
+def reopen(singles: Sequence[Locked]) -> None:
+    SQL.run("reopen", ids=_with_items(singles))
+
+
+def _with_items(singles: Sequence[Locked]) -> list[int]:
+    """Return these notifications' ids and, for digests, those of the items that they carry."""
+    ids = [single.id for single in singles]
+    if digests := [
+        single.id for single in singles if single.kind == NotificationKind.CLOSED_DIGEST
+    ]:
+        ids += SQL.column("carried_items", digests=digests)
+    return ids
+
+
+def _goes_on(single: Locked, made: list[Delivery], rows: list[_PendingRow]) -> bool:
+    fallback = next((row for row in rows if row.waits_for_confirmation), None)
+    others = [row for row in rows if row is not fallback]
+    if others or any(delivery.status == Status.SENDING for delivery in made):
+        return True
+    if not all(delivery.status in NOT_REACHED for delivery in made):
+        return fallback is not None
+    if _try_next_channel(single, made):
+        return True
+    if fallback and fallback.due_at > timezone.now():
+        pending.expedite(Pending.objects.filter(pk=fallback.id))
+    return fallback is not None
+
+
+def _try_next_channel(single: Locked, made: list[Delivery]) -> bool:
+    """Queue the next channel if the person lacks those tried.
+
+    Only the mode `first` leaves any untried.
+    """
+    tried = {delivery.channel for delivery in made}
+    channel = next((channel for channel in single.channels if channel not in tried), None)
+    if channel is None or not made or any(d.reason not in _WITHOUT_CHANNEL for d in made):
+        return False
+    stream, now = pending.stream_of(single.caller, single.type), timezone.now()
+    row = NewPending(
+        PendingKind.SEND, single.id, single.recipient, channel, single.priority, stream, now
+    )
+    pending.add([row])
+    return True

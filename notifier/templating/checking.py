@@ -1,0 +1,267 @@
+"""Finds, before a template is saved or previewed, whatever could never render as it was meant."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from jinja2 import nodes
+
+from notifier import channels
+from notifier.templating.engine import containment, filter_calls, local_formats, outline, running
+from notifier.templating.engine.amendments import FUNCTIONS
+from notifier.templating.engine.faults import Broken, Runaway, TemplateFault
+from notifier.templating.engine.outline import Outline
+from notifier.templating.engine.running import Script, Source
+from notifier.templating.rendering import MAX_LAYOUTS, RESERVED_VARIABLES, CompiledTemplate, sources
+
+MAX_STRINGS = 500
+MAX_CHARACTERS = 800_000
+
+_ASKS_IF_GIVEN = {"default", "d", "defined", "undefined", "none"}
+_COMMENT_CURE = "`{#` starts a comment. If it is meant as text, as in CSS, write `{ #`"
+_RULE_OF_CSS = re.compile(r"[\w-][^{}]*\{(?![{%])")
+
+# A line, and what is wrong there.
+Finding = tuple[int, str]
+
+
+class Variables(NamedTuple):
+    """The variables that an app gives the templates of a type that it sends."""
+
+    names: frozenset[str]
+    # Callers may add keys of their own, or may not.
+    with_data: bool
+    # What to do about a name that is not among them, if `with_data`.
+    cure: str = 'A key of its data needs a default: {} | default("…")'
+
+
+def check_length(parts: Mapping[str, Any]) -> None:
+    """Refuse parts that are too long together, which bounds the time to read a template."""
+    strings = [source for part, given in parts.items() for _, source in sources(part, given)]
+    if len(strings) > MAX_STRINGS or sum(map(len, strings)) > MAX_CHARACTERS:
+        raise Broken(f"May hold {MAX_STRINGS} strings, with {MAX_CHARACTERS:,} characters in all.")
+
+
+def check(
+    template: CompiledTemplate, known: Variables | None = None, *, is_mandatory: bool = False
+) -> None:
+    """Check a template, and raise a `TemplateFault` that names the part and the line."""
+    own, borrowed = template.outlines()
+    everything = borrowed | own
+    for name, source in everything.items():
+        if fault := _first_fault(source, name, everything):
+            raise _located(fault, name, own)
+    absent = _absent_variables(everything, known, is_mandatory)
+    for name, source in everything.items():
+        for variable in sorted(absent.keys() & source.variables.keys()):
+            raise _located(f"Line {source.variables[variable]}: {absent[variable]}.", name, own)
+    _check_parts(template)
+    _try_out(template, own, is_message=True)
+
+
+def _check_parts(template: CompiledTemplate) -> None:
+    for part in channels.spec_for(template.channel).parts:
+        try:
+            if part.name in template.parts:
+                part.check(template.parts[part.name])
+        except ValueError as error:
+            raise Broken(f"The {part.name} {error}.", part=part.name) from None
+
+
+def check_layout(key: str, template: CompiledTemplate) -> None:
+    """Check a layout, given a `template` that only includes it."""
+    _, borrowed = template.outlines()
+    for name, layout in borrowed.items():
+        if fault := _first_fault(layout, name, borrowed):
+            raise _located(fault, name, {key: layout})
+    try:
+        _try_out(template, {key: borrowed[key]}, is_message=False)
+    except TemplateFault as fault:
+        raise Broken(re.sub(rf" of the (layout )?{re.escape(key)}\b", "", str(fault))) from None
+
+
+def needed_variables(outlines: Mapping[str, Outline]) -> set[str]:
+    """Return the variables that templates use without a default, and without testing for them."""
+    optional = _names_set(outlines)
+    for tree in filter(None, (source.tree for source in outlines.values())):
+        for node in tree.find_all((nodes.Filter, nodes.Test)):
+            if node.name in _ASKS_IF_GIVEN and isinstance(node.node, nodes.Name):
+                optional.add(node.node.name)
+    return {name for source in outlines.values() for name in source.variables} - optional
+
+
+def needed_user_fields(outlines: Mapping[str, Outline]) -> set[str]:
+    """Return the fields of `user` that templates use with no default and no test for them."""
+    used, optional = set(), set()
+    for tree in filter(None, (source.tree for source in outlines.values())):
+        used |= {_user_field(node) for node in tree.find_all((nodes.Getattr, nodes.Getitem))}
+        optional |= {_user_field(node) for node in _asked_about(tree)}
+    return used - optional - {""}
+
+
+def _asked_about(tree: nodes.Template) -> Iterator[nodes.Node | None]:
+    for node in tree.find_all(nodes.Node):
+        if isinstance(node, nodes.Filter | nodes.Test) and node.name in _ASKS_IF_GIVEN:
+            yield node.node
+        elif isinstance(node, nodes.If | nodes.CondExpr):
+            yield node.test
+        elif isinstance(node, nodes.And | nodes.Or | nodes.Not):
+            yield from node.iter_child_nodes()
+        elif isinstance(node, nodes.Call):
+            # A method, as in `user.get("name")`.
+            yield node.node
+
+
+def _user_field(node: nodes.Node | None) -> str:
+    match node:
+        case nodes.Getattr(node=nodes.Name(name="user"), attr=field):
+            return field
+        case nodes.Getitem(node=nodes.Name(name="user"), arg=nodes.Const(value=field)):
+            return str(field)
+    return ""
+
+
+def _names_set(outlines: Mapping[str, Outline]) -> set[str]:
+    """Return the names that templates set themselves, as one may do for its layout."""
+    if not any(source.layouts for source in outlines.values()):
+        return set()
+    return {name for source in outlines.values() for name in source.names - source.variables.keys()}
+
+
+def _absent_variables(
+    outlines: Mapping[str, Outline], known: Variables | None, is_mandatory: bool
+) -> dict[str, str]:
+    """Return the variables that templates use and the type does not give, each with its message."""
+    needed, absent = needed_variables(outlines), {}
+    if known:
+        used = {name for source in outlines.values() for name in source.variables}
+        suspects = needed if known.with_data else used - _names_set(outlines)
+        absent = {n: _unknown(n, known) for n in suspects - known.names - RESERVED_VARIABLES}
+    if is_mandatory and "unsubscribe_url" in needed:
+        absent["unsubscribe_url"] = (
+            "A mandatory type has no `unsubscribe_url`. Put it under "
+            "{% if unsubscribe_url is defined %}"
+        )
+    return absent
+
+
+def _unknown(variable: str, known: Variables) -> str:
+    names = ", ".join(sorted(known.names | RESERVED_VARIABLES))
+    cure = f". {known.cure.format(variable)}" * known.with_data
+    return f"This type has no variable `{variable}`. It has {names}{cure}"
+
+
+def _located(fault: str, name: str, own: Mapping[str, Outline]) -> Broken:
+    if name in own:
+        return Broken(fault, part=name)
+    part = next((part for part, source in own.items() if source.layouts), "")
+    return Broken(fault.replace(":", f" of the layout {name}:", 1), part=part)
+
+
+def _first_fault(source: Outline, name: str, others: Mapping[str, Outline]) -> str:
+    if "end of comment" in source.fault:
+        return f"{source.fault} {_COMMENT_CURE}."
+    if source.tree is None:
+        return source.fault
+    findings = [
+        *_swallowed_text(source),
+        *filter_calls.faults(source.tree),
+        *_unknown_functions(source, others),
+        *_endless_macros(source.tree),
+        *_bad_loads(source.tree, name, others),
+        *_unshown_text(source.tree, others),
+    ]
+    return "Line {}: {}.".format(*min(findings)) if findings else ""
+
+
+def _swallowed_text(source: Outline) -> Iterator[Finding]:
+    for token in source.tokens:
+        if token.kind == "comment" and ("{#" in token.text or _RULE_OF_CSS.match(token.text)):
+            yield token.line, _COMMENT_CURE
+
+
+def _unknown_functions(source: Outline, others: Mapping[str, Outline]) -> Iterator[Finding]:
+    # Data holds no functions, so only a macro of a layout could be meant.
+    unknown = source.variables.keys() - _names_set(others) - _macros(others)
+    for call in source.tree.find_all(nodes.Call) if source.tree else ():
+        if isinstance(call.node, nodes.Name) and call.node.name in unknown:
+            yield call.lineno, f"There is no function `{call.node.name}`"
+
+
+def _macros(outlines: Mapping[str, Outline]) -> set[str]:
+    trees = filter(None, (source.tree for source in outlines.values()))
+    return {macro.name for tree in trees for macro in tree.find_all(nodes.Macro)}
+
+
+def _endless_macros(tree: nodes.Template) -> Iterator[Finding]:
+    for macro in tree.find_all(nodes.Macro):
+        outputs = (node for node in macro.body if isinstance(node, nodes.Output))
+        for piece in (piece for output in outputs for piece in output.nodes):
+            if isinstance(piece, nodes.Call) and piece.node == nodes.Name(macro.name, "load"):
+                yield piece.lineno, f"The macro `{macro.name}` calls itself without end"
+
+
+def _bad_loads(tree: nodes.Template, name: str, others: Mapping[str, Outline]) -> Iterator[Finding]:
+    for load in outline.loads(tree):
+        keys = outline.keys_of(load)
+        if not keys:
+            yield load.lineno, 'Name the layout in quotes, as in {% extends "brand" %}'
+        elif name in _reached_from(keys, others):
+            yield load.lineno, f"`{name}` ends up using itself"
+        elif others.keys().isdisjoint(keys) and not getattr(load, "ignore_missing", False):
+            limit = f", or over {MAX_LAYOUTS} are in use" * (len(others) >= MAX_LAYOUTS)
+            yield load.lineno, f"There is no layout `{keys[0]}`{limit}"
+
+
+def _reached_from(keys: list[str], others: Mapping[str, Outline]) -> list[str]:
+    reached = list(keys)
+    for key in reached:
+        reached += others[key].layouts.keys() - set(reached) if key in others else ()
+    return reached
+
+
+def _unshown_text(tree: nodes.Template, others: Mapping[str, Outline]) -> Iterator[Finding]:
+    """Find text that is never shown, as a template that extends a layout shows only blocks."""
+    extends = next((node for node in tree.body if isinstance(node, nodes.Extends)), None)
+    parents = _reached_from(outline.keys_of(extends), others) if extends else []
+    if not extends or not parents or parents[0] not in others:
+        return
+    trees = filter(None, (others[key].tree for key in parents if key in others))
+    blocks = {block.name for parent in trees for block in parent.find_all(nodes.Block)}
+    for node in tree.body[tree.body.index(extends) :]:
+        if isinstance(node, nodes.Block) and node.name not in blocks:
+            yield node.lineno, f"The layout {parents[0]} has no block `{node.name}`"
+        for piece in node.nodes if isinstance(node, nodes.Output) else ():
+            if not isinstance(piece, nodes.TemplateData) or piece.data.strip():
+                yield piece.lineno, "After `extends`, text outside a block is never shown"
+
+
+def _try_out(template: CompiledTemplate, own: Mapping[str, Outline], *, is_message: bool) -> None:
+    """Render a template with made-up data, and then each tag that needs none, in any branch."""
+    anything: dict[str, Any] = dict.fromkeys(template.variables, "1") | {"user": {}}
+    try:
+        template.render(anything)
+    except (Broken, Runaway):
+        raise
+    except TemplateFault as fault:
+        # The data may be at fault, unless none is used there.
+        at_fault = [own[fault.part]] if fault.part in own else own.values()
+        if not any(source.names or source.layouts for source in at_fault) and is_message:
+            raise
+    tags = [Source(n, text) for n, source in own.items() if (text := _tags_without_data(source))]
+    if tags:
+        containment.run(running.run, Script(tuple(tags)), {}, local_formats.ANYONE, {})
+
+
+def _tags_without_data(source: Outline) -> str:
+    """Return a source with only the `{{ }}` tags that need no data, each on its own line."""
+    names = source.names - (FUNCTIONS - source.variables.keys())
+    text, line = "", 1
+    for tag in outline.tags(source.tokens):
+        inner = [token.text for token in tag[1:-1]]
+        # A lone literal, as in {{ "{" }}, is not worth starting the helper process for.
+        if tag[0].kind == "variable_begin" and len(inner) > 1 and names.isdisjoint(inner):
+            spaced = " ".join(inner).replace("\n", " ")
+            text += "\n" * (tag[0].line - line) + outline.parse(f"{{{{ {spaced} }}}}").amended
+            line = tag[0].line
+    return text

@@ -1,0 +1,162 @@
+"""Creates and changes notification types."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db import transaction
+from django.forms import model_to_dict
+
+from notifier.channels import STORED
+from notifier.codes import Channel, Priority
+from notifier.errors import Invalid
+from notifier.models import NotificationType, TemplateVersion
+from notifier.templating import checking, template_versions
+
+KEY_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}"
+NO_SECRET_ITEMS = "A secret type cannot use the inbox, which would keep its text."
+
+_YEAR = 366 * 86_400
+# The least and the most that each number of a policy may be.
+RANGES = {
+    "ttl_seconds": (1, _YEAR),
+    "max_attempts": (1, 100),
+    "retry_seconds": (0.01, 3600),
+    "fallback_after_seconds": (0, _YEAR),
+    "cap_count": (1, 1_000_000),
+    "cap_seconds": (1, _YEAR),
+}
+
+_DEFAULTS: dict[str, Any] = {
+    "channel_mode": NotificationType.ChannelMode.ALL,
+    "fallback_channel": None,
+    "fallback_after_seconds": None,
+    "on_unknown": NotificationType.OnUnknown.RESEND,
+    "mandatory": False,
+    "default_enabled": True,
+    "secret": False,
+    "cap_count": None,
+    "cap_seconds": None,
+    "labels": {},
+    "hidden": False,
+    "limits": [],
+    "quiet_hours": True,
+    "digest": None,
+}
+DEFAULTS_BY_PRIORITY = {
+    Priority.CRITICAL: {"ttl_seconds": 3600, "max_attempts": 8, "retry_seconds": 1},
+    Priority.TRANSACTIONAL: {"ttl_seconds": 86_400, "max_attempts": 8, "retry_seconds": 2},
+    Priority.BULK: {"ttl_seconds": 3 * 86_400, "max_attempts": 8, "retry_seconds": 5},
+}
+
+_OF_A_DIGEST = checking.Variables(
+    frozenset({"items", "count"}), True, "A digest has each request's data in `items`: items[0].{}"
+)
+_DECLARED: dict[str, checking.Variables] = {}
+_FIXED_CHANNELS: dict[str, list[Channel]] = {}
+
+
+@transaction.atomic
+def save(
+    key: str, templates: template_versions.Templates, *, author: str, **policy: Any
+) -> NotificationType:
+    """Replace a type. `policy` holds its fields; those left out take defaults."""
+    policy = _DEFAULTS | DEFAULTS_BY_PRIORITY[policy["priority"]] | policy
+    check(key, templates, policy)
+    type, _ = NotificationType.objects.update_or_create(key=key, defaults=policy)
+    _use(type, templates, author)
+    return type
+
+
+@transaction.atomic
+def replace_templates(
+    type: NotificationType, templates: template_versions.Templates, *, author: str
+) -> TemplateVersion:
+    """Replace a type's templates, and leave its policy as it is."""
+    type = NotificationType.objects.select_for_update(no_key=True).get(pk=type.pk)
+    check(type.key, templates, model_to_dict(type))
+    return _use(type, templates, author)
+
+
+def declare_variables(key: str, names: Iterable[str], *, with_data: bool = False) -> None:
+    """Declare the variables that an app gives this type, so that any other is refused.
+
+    Call it in `AppConfig.ready()`. `with_data` says that callers can add keys of their own. A
+    template may then use any other name, as long as it has a default.
+    """
+    _DECLARED[key] = checking.Variables(frozenset(names), with_data)
+
+
+def declare_channels(key: str, channels: Iterable[Channel]) -> None:
+    """Declare the channels on which an app sends this type, so that any other is refused."""
+    _FIXED_CHANNELS[key] = list(channels)
+
+
+def declared_variables(key: str) -> checking.Variables | None:
+    return _DECLARED.get(key)
+
+
+def check(key: str, templates: template_versions.Templates, policy: Mapping[str, Any]) -> None:
+    if not re.fullmatch(KEY_PATTERN, key):
+        raise Invalid("key", "Use up to 100 letters, digits and the characters _ . : -")
+    channels, fallback = policy["channels"], policy["fallback_channel"]
+    if fallback in channels:
+        raise Invalid("fallback.channel", "Must differ from the type's channels.")
+    if fallback and policy["fallback_after_seconds"] >= policy["ttl_seconds"]:
+        raise Invalid("fallback.afterSeconds", "Must be less than ttlSeconds.")
+    check_secrecy(policy["secret"], channels, "channels")
+    check_secrecy(policy["secret"], [fallback], "fallback.channel")
+    before = NotificationType.objects.filter(key=key).first()
+    if fixed := _FIXED_CHANNELS.get(key):
+        _check_channels(fixed, policy)
+    if gathers := bool(policy.get("digest")):
+        _check_can_gather(key, policy)
+    # Becoming mandatory or a digest takes variables away, so unchanged templates are checked then.
+    kept = before.template_version if before and before.mandatory >= policy["mandatory"] else None
+    if gathers and before and not before.digest:
+        kept = None
+    # A type with no templates at all lends its policy to campaigns, which bring their own.
+    if templates or policy["priority"] != Priority.BULK:
+        template_versions.check(
+            templates,
+            [*channels, fallback] if fallback else channels,
+            known=_OF_A_DIGEST if gathers else declared_variables(key),
+            is_mandatory=policy["mandatory"],
+            stored=template_versions.as_templates(kept),
+        )
+
+
+def check_secrecy(is_secret: bool, channels: Iterable[int], field: str) -> None:
+    if is_secret and any(channel in STORED for channel in channels):
+        raise Invalid(field, NO_SECRET_ITEMS)
+
+
+def _check_can_gather(key: str, policy: Mapping[str, Any]) -> None:
+    if policy["priority"] == Priority.CRITICAL:
+        raise Invalid("digest", "A critical type must go at once, so it cannot gather digests.")
+    if policy["secret"]:
+        raise Invalid("digest", "A digest keeps its items' data, so its type cannot be secret.")
+    if key in _DECLARED:
+        raise Invalid("digest", "An app sends this type to whole audiences, so it cannot gather.")
+
+
+def _check_channels(fixed: list[Channel], policy: Mapping[str, Any]) -> None:
+    always = f"Goes by {' or '.join(channel.code for channel in fixed)}, with no fallback."
+    chosen = set(policy["channels"])
+    if not chosen <= set(fixed):
+        raise Invalid("channels", always)
+    if chosen == set(fixed) and policy["channel_mode"] != NotificationType.ChannelMode.ALL:
+        raise Invalid("channelMode", "Goes by every one of its channels.")
+    if policy["fallback_channel"]:
+        raise Invalid("fallback", always)
+
+
+def _use(
+    type: NotificationType, templates: template_versions.Templates, author: str
+) -> TemplateVersion:
+    template_version = template_versions.save(
+        templates, author=author, previous=type.template_version, type=type
+    )
+    type.template_version = template_version
+    type.save(update_fields=["template_version"])
+    return template_version
