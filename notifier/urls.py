@@ -13,7 +13,7 @@ from notifier.api import (
     users,
     webhooks,
 )
-from notifier.tracking.views import click
+from notifier.tracking.clicks import click
 
 urlpatterns = [
     path("notifications", notifications.NotificationsView.as_view()),

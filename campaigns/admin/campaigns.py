@@ -6,13 +6,13 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponseBase
 from django.template.loader import render_to_string
 
-from campaigns.admin import approval_form, page_context, questions, testers_form
+from campaigns.admin import page_context, questions, testers_form
 from campaigns.admin.form_pages import FormPages
 from campaigns.checking import previews
 from campaigns.managing import editing, lifecycle
 from campaigns.models import Campaign, PauseReason, State
 from campaigns.sending import progress, retrying
-from campaigns.sending.exports import deliveries
+from campaigns.sending.progress import delivery_pages
 from notifier.admin import action_log, groups, sidebar
 from notifier.admin.buttons import Caveat, button
 from notifier.api import exports
@@ -91,8 +91,8 @@ class CampaignAdmin(FormPages):
         permission=_RUN,
         when=_needs_approval,
         confirm=questions.approve,
-        form=approval_form.ApprovalForm,
-        initial=approval_form.initial,
+        form=questions.ApprovalForm,
+        initial=questions.approval_initial,
         tone="primary",
         in_rows=True,
     )
@@ -119,12 +119,12 @@ class CampaignAdmin(FormPages):
         return testers_form.outcome(campaign, asked["user_ids"])
 
     @button(
-        "Download deliveries",
+        "Download delivery_pages",
         permission="campaigns.view_campaign",
         when=lambda campaign: bool(campaign.notification_id),
     )
     def download(self, request: HttpRequest, campaign: Campaign) -> HttpResponseBase:
-        return exports.download(deliveries(campaign), f"campaign-{campaign.pk}", SPREADSHEET)
+        return exports.download(delivery_pages(campaign), f"campaign-{campaign.pk}", SPREADSHEET)
 
     @button(
         "Cancel campaign",

@@ -3,6 +3,7 @@
 from decimal import Context
 from typing import Any
 
+from django.forms import ChoiceField, RadioSelect
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
@@ -13,8 +14,24 @@ from campaigns.models import Campaign, PauseReason, Source, State
 from campaigns.results import blind_spots, tables
 from campaigns.sending import remaining, retrying
 from campaigns.targeting.selection import Sample
+from notifier.admin import theme
 from notifier.admin.buttons import Question
 from notifier.errors import Conflict
+
+
+class ApprovalForm(theme.Form):
+    """Asks which variant the rest get, if there is a choice."""
+
+    variant = ChoiceField(label="Send the rest", required=False, widget=RadioSelect)
+
+    def __init__(self, *given: Any, initial: dict[str, Any]) -> None:
+        super().__init__(*given, initial=initial)
+        if len(names := initial["variants"]) < 2:
+            del self.fields["variant"]
+            return
+        choices = [(name, f"Only “{name}”") for name in names]
+        field: Any = self.fields["variant"]
+        field.choices = [*choices, ("", "Every variant, divided as before")]
 
 
 def start(campaign: Campaign) -> Question:
@@ -94,3 +111,9 @@ def _headcount(campaign: Campaign, people: Sample) -> str:
         return f"{number:,}"
     rounded = Context(prec=3 if people.exact else 2).create_decimal(number)
     return f"about {int(rounded):,}"
+
+
+def approval_initial(campaign: Campaign) -> dict[str, Any]:
+    return {
+        "variants": [template_version.variant for template_version in campaign.template_versions]
+    }

@@ -13,7 +13,7 @@ from campaigns.checking import estimates, previews
 from campaigns.managing import editing, lifecycle
 from campaigns.models import Campaign
 from campaigns.results import blind_spots
-from campaigns.sending.exports import deliveries
+from campaigns.sending.progress import delivery_pages
 from notifier.api import bodies, exports, paging
 from notifier.api.endpoint import Endpoint
 from notifier.errors import NotFound
@@ -151,4 +151,4 @@ class DeliveriesView(_CampaignEndpoint):
     def get(self, request: Request, campaign_id: str) -> HttpResponseBase:
         """Every delivery, as JSON Lines or, by `Accept`, CSV."""
         campaign = _find(campaign_id)
-        return exports.answer(request, deliveries(campaign), f"campaign-{campaign.pk}")
+        return exports.answer(request, delivery_pages(campaign), f"campaign-{campaign.pk}")

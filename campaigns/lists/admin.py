@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils.html import escape, format_html
 from django.utils.http import urlencode
 
-from campaigns.lists import membership, uses
+from campaigns.lists import membership
 from campaigns.lists.models import RecipientList
 from notifier.admin import base, display, groups, sidebar
 from notifier.admin.buttons import button
@@ -19,16 +19,18 @@ from notifier.models.uploads import Upload
 from notifier.validation import values
 from notifier.validation.storable import is_storable
 
+_MOST_NAMED = 20
+
 
 def _effect_of_replacing(key: str) -> str:
     saved = RecipientList.objects.filter(key=key).first() if is_storable(key) else None
-    if not (saved and (sentences := uses.describe(saved))):
+    if not (saved and (sentences := _describe_uses(saved))):
         return ""
     return f"Replacing the list changes whom campaigns go to. {' '.join(sentences)}"
 
 
 def _delete_question(saved: RecipientList) -> str:
-    if sentences := uses.describe(saved, with_ended=True):
+    if sentences := _describe_uses(saved, with_ended=True):
         until = "A campaign keeps its lists until it has ended and its deliveries have been dropped"
         until += f", {settings.NOTIFIER_RETENTION_DAYS} days later."
         raise Conflict("list_in_use", f"It cannot be deleted yet. {' '.join(sentences)} {until}")
@@ -125,7 +127,7 @@ class ListAdmin(base.ReadOnlyAdmin):
         return ", ".join(f"row.{name}" for name in saved.columns) or "It has no other columns"
 
     def used_by(self, saved: RecipientList) -> str:
-        return " ".join(uses.describe(saved, with_ended=True)) or "No campaign"
+        return " ".join(_describe_uses(saved, with_ended=True)) or "No campaign"
 
     def last_upload(self, saved: RecipientList) -> str:
         upload = Upload.objects.filter(kind=membership.UPLOAD_KIND, target=saved.key).last()
@@ -142,3 +144,22 @@ groups.grant(
     *(f"campaigns.{action}_recipientlist" for action in ("view", "add", "delete")),
 )
 sidebar.add(sidebar.MARKETING, RecipientList, icon="list", order=30)
+
+
+def _describe_uses(saved: RecipientList, *, with_ended: bool = False) -> list[str]:
+    """Return a sentence for each campaign that sends to the list, or leaves it out."""
+    campaigns = saved.campaigns.model.objects.order_by("-pk")
+    if not with_ended:
+        campaigns = campaigns.filter(ended_at=None)
+    sentences = []
+    for present, past, users in [
+        ("sends to it", "used it", campaigns.filter(recipient_list=saved)),
+        ("leaves it out", "left it out", campaigns.filter(exclusions__recipient_list=saved)),
+    ]:
+        sentences += [
+            f"“{each}” ({each.state}) {past if each.ended_at else present}."
+            for each in users[:_MOST_NAMED]
+        ]
+        if (more := users.count() - _MOST_NAMED) > 0:
+            sentences.append(f"There are {more:,} more.")
+    return sentences

@@ -9,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from campaigns.lists import changing, membership, reading
+from campaigns.lists import membership, reading
 from notifier.api import bodies, imports
 from notifier.api.endpoint import Endpoint
 from notifier.errors import Invalid, Refusal, TooLarge
@@ -137,7 +137,7 @@ class MembersView(Endpoint):
         given, refusals = self.read(MemberChanges, check_items=False), _Refusals()
         refuse_add, refuse_remove = (partial(refusals.add_in, side) for side in ("add", "remove"))
         add, remove = _entries(given["add"], refuse_add), _entries(given["remove"], refuse_remove)
-        changed = changing.change(list_id, add, remove, refuse_add, refuse_remove)
+        changed = membership.change(list_id, add, remove, refuse_add, refuse_remove)
         return Response(
             ChangeReport.serialize(
                 membership.get(list_id), **changed._asdict(), **refusals.report()

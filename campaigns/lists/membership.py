@@ -8,9 +8,10 @@ import orjson
 from django.db import transaction
 from django.db.models import F, ProtectedError
 
-from campaigns.lists import reading
+from campaigns.lists import membership, reading
 from campaigns.lists.models import RecipientList
-from notifier.errors import Conflict, NotFound, Refusal
+from campaigns.lists.reading import ListRow, Reader
+from notifier.errors import Conflict, Invalid, NotFound, Refusal
 from notifier.fanout.planning import LAST_KEY
 from notifier.imports import uploads
 from notifier.imports.files.rows import Refuse, Row
@@ -24,6 +25,12 @@ SQL = Statements(__file__)
 UPLOAD_KIND = "list"
 _ANALYZE_FROM = 10_000
 _ROWS_IN_MEMORY_BYTES = 1 << 20
+
+
+class Changed(NamedTuple):
+    added: int
+    removed: int
+    shared_mailboxes: int
 
 
 class ListCounts(NamedTuple):
@@ -169,3 +176,31 @@ def recount(list_id: int) -> None:
     for saved in RecipientList.objects.select_for_update(no_key=True).filter(pk=list_id):
         saved.size = saved.members.count()
         saved.save()
+
+
+def change(
+    key: str,
+    add: list[ListRow],
+    remove: Iterable[ListRow],
+    refuse_add: Refuse,
+    refuse_remove: Refuse,
+) -> Changed:
+    leaving, _ = Reader(refuse_remove).people([entry._replace(others=None) for entry in remove])
+    with transaction.atomic():
+        saved = membership.lock(key)
+        reader = Reader(refuse_add, saved.columns)
+        joining, rows = reader.people(add)
+        if not set(joining).isdisjoint(leaving):
+            raise Invalid("remove", "Names someone whom `add` names too.")
+        removed = SQL.run("remove_listed", list=saved.pk, recipients=leaving)
+        added = SQL.run("add_missing", list=saved.pk, recipients=joining)
+        if rows:
+            SQL.run("put_rows", list=saved.pk, rows=membership.as_batch(rows))
+        if added or removed or rows:
+            saved.size, saved.columns = saved.size + added - removed, list(reader.columns)
+            saved.save()
+    # As after a replacement: an erasure could not see the new members yet.
+    if erased := SQL.column("erased_among", recipients=joining):
+        SQL.run("remove_listed", list=saved.pk, recipients=erased)
+        membership.recount(saved.pk)
+    return Changed(added, removed, reader.shared_mailboxes)

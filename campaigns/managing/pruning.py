@@ -10,7 +10,7 @@ from django.utils import timezone
 from campaigns.models import Campaign
 from campaigns.sending import progress
 from notifier.deliveries import partitions
-from notifier.fanout import control, group_counts
+from notifier.fanout import control, counts
 from notifier.housekeeping import retention
 
 # Bounces and other receipts can move the counts for some days after the end.
@@ -43,7 +43,7 @@ def _delete_working_data(campaign_id: int) -> None:
     """
     campaign = Campaign.objects.select_for_update(no_key=True).get(pk=campaign_id)
     campaign.totals, notification = asdict(progress.counts(campaign)), campaign.notification
-    campaign.group_totals = group_counts.by_group(campaign.send_id) or campaign.group_totals
+    campaign.group_totals = counts.by_group(campaign.send_id) or campaign.group_totals
     campaign.members.all().delete()
     campaign.exclusions.all().delete()
     campaign.waves.all().delete()

@@ -9,15 +9,21 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from campaigns.models import Action, Campaign, PauseReason
-from campaigns.results import engagement, sentences, statistics
+from campaigns.results import sentences, statistics
 from campaigns.results.statistics import Estimate, Share
 from notifier.codes import Channel
 from notifier.deliveries import groups
-from notifier.fanout import group_counts
-from notifier.fanout.group_counts import GroupCount
+from notifier.fanout import counts
+from notifier.fanout.counts import GroupCount
 
 # Without a goal's window to go by, a campaign's results are over this long after its end.
 _CLICKS_COME_FOR = timedelta(days=3)
+
+
+class Engagement(NamedTuple):
+    opened: int = 0
+    clicked: int = 0
+    converted: int = 0
 
 
 @dataclass(frozen=True)
@@ -67,18 +73,18 @@ class Results(NamedTuple):
 def for_campaign(campaign: Campaign) -> Results | None:
     if not campaign.has_results:
         return None
-    counts, names = (
+    totals, names = (
         _counts(campaign),
         [template_version.variant for template_version in campaign.template_versions],
     )
-    by_name = {name: counts[group] for group, name in enumerate(names, groups.FIRST)}
-    compared = _table(campaign, by_name, counts[groups.HOLDOUT])
+    by_name = {name: totals[group] for group, name in enumerate(names, groups.FIRST)}
+    compared = _table(campaign, by_name, totals[groups.HOLDOUT])
     findings = _findings(campaign, compared)
     if not (chosen := campaign.chosen_variant):
         return Results(compared.variants, compared.holdout, *findings)
-    rest = _table(campaign, {chosen: counts[groups.REST]}, counts[groups.REST_HOLDOUT])
-    by_name[chosen] = by_name[chosen] + counts[groups.REST]
-    held_out = counts[groups.HOLDOUT] + counts[groups.REST_HOLDOUT]
+    rest = _table(campaign, {chosen: totals[groups.REST]}, totals[groups.REST_HOLDOUT])
+    by_name[chosen] = by_name[chosen] + totals[groups.REST]
+    held_out = totals[groups.HOLDOUT] + totals[groups.REST_HOLDOUT]
     everyone = _table(campaign, by_name, held_out, is_fair=False)
     return Results(everyone.variants, everyone.holdout, *findings, compared, rest)
 
@@ -104,12 +110,12 @@ def _comparison_sent_by(campaign: Campaign) -> datetime | None:
 
 
 def _counts(campaign: Campaign) -> Mapping[int, Counter[str]]:
-    counts = defaultdict[int, Counter[str]](Counter)
-    for group, did in engagement.by_group(campaign).items():
-        counts[group].update(did._asdict())
-    for group, count in (campaign.group_totals or group_counts.by_group(campaign.send_id)).items():
-        counts[int(group)].update(GroupCount(*count)._asdict())
-    return counts
+    totals = defaultdict[int, Counter[str]](Counter)
+    for group, did in engagement_by_group(campaign).items():
+        totals[group].update(did._asdict())
+    for group, count in (campaign.group_totals or counts.by_group(campaign.send_id)).items():
+        totals[int(group)].update(GroupCount(*count)._asdict())
+    return totals
 
 
 def _table(
@@ -144,3 +150,9 @@ def _findings(campaign: Campaign, table: Table) -> tuple[str | None, str | None,
         sent, holdout = statistics.pooled(shares.values()), table.holdout.share(measure)
         said.append(sentences.on_lift(sent, holdout, is_over=is_over))
     return measure, statistics.winner(shares), " ".join(said)
+
+
+def engagement_by_group(campaign: Campaign) -> dict[int, Engagement]:
+    """Return each group's counts, in which a person counts once. A group with none is left out."""
+    rows = campaign.tallies.values_list("group", *Engagement._fields)
+    return {group: Engagement(*people) for group, *people in rows}

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from campaigns.models import EMPTY_WAVE, Campaign, Reading, State, Wave
 from notifier.codes import FanoutState
+from notifier.exports import pages
 from notifier.fanout import counts as fanout_counts
 from notifier.fanout.counts import Counts
 from notifier.models import Fanout
@@ -155,3 +156,10 @@ def expected_finish(
     if left > 0 and (done := since.pending - people.pending) > 0:
         finishes.append(now + min((now - since.at) / done, timedelta(days=365) / left) * left)
     return max(finishes, default=None)
+
+
+def delivery_pages(campaign: Campaign) -> pages.Pages:
+    """Return the pages of a campaign's deliveries. It raises at once if they are no longer kept."""
+    if campaign.launched_at and not campaign.notification_id:
+        raise pages.Gone
+    return pages.of_audiences([campaign.send_id] if campaign.launched_at else [])

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from notifier import deliveries
 from notifier.codes import Channel, ChunkState
-from notifier.fanout import counts, pacing, release, sampling
+from notifier.fanout import counts, pacing, release
 from notifier.fanout.planning import CHUNK_SIZE
 from notifier.models import Chunk, Fanout
 from notifier.notifications import audiences, loading
@@ -130,7 +130,7 @@ def _enable_crash_tracking(targets: list[Target], crashed_on: list[int]) -> None
 def _send_to(targets: list[Target], batch: ChunkBatch, untouched: bool, deadline: float) -> None:
     preparation, fanout = Preparation(targets, untouched=untouched), batch.fanout
     batch.overtaken = preparation.earlier_chunks - {batch.chunk}
-    wanted = len(targets) if fanout.budget is None else sampling.draw(fanout, targets)
+    wanted = len(targets) if fanout.budget is None else pacing.sample_turn(fanout, targets)
     ready = ((target, made) for target in targets if (made := preparation.attempts(target)))
     dispatch = Dispatch(batch, deadline)
     share = pacing.take(fanout, wanted)

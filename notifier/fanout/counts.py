@@ -5,17 +5,18 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from notifier.codes import ChunkState, Reason
-from notifier.fanout import group_counts
+from notifier.deliveries import groups
 from notifier.models import Chunk, Notification
 from notifier.sql import Statements
 
-SQL = Statements(__file__)
+SQL = Statements(__file__, group=groups.OF_DELIVERY)
 
 # The failures that are worth a retry. A dead, bounced or suppressed address would only fail again.
 RETRYABLE = [
@@ -27,6 +28,11 @@ RETRYABLE = [
     Reason.INTERNAL_ERROR,
 ]
 _SLICE_SECONDS = 0.3
+
+
+class GroupCount(NamedTuple):
+    people: int = 0
+    sent: int = 0
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ def recount(chunk_id: int, notification: Notification) -> None:
     of_notification = {"notification": notification.pk, "day": notification.day}
     SQL.run("recount", chunk=chunk_id, retryable=RETRYABLE, **of_notification)
     if notification.split:
-        group_counts.recount(chunk_id, notification)
+        _recount_groups(chunk_id, notification)
 
 
 def write_off(notifications: Iterable[int]) -> None:
@@ -105,3 +111,12 @@ def recount_stale() -> None:
                 recount(chunk_id, chunk.fanout.notification)
         if time.monotonic() > deadline:
             return
+
+
+def by_group(notification: int) -> dict[int, GroupCount]:
+    rows = SQL.rows("group_totals", notification=notification)
+    return {group: GroupCount(people, sent) for group, people, sent in rows}
+
+
+def _recount_groups(chunk_id: int, notification: Notification) -> None:
+    SQL.run("recount_groups", chunk=chunk_id, notification=notification.pk, day=notification.day)

@@ -3,6 +3,9 @@
 `paced_until` is the time up to which it has used its pace. Each slice moves it on.
 """
 
+import math
+import random
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -11,14 +14,18 @@ from django.db.models import F
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from notifier.models import Fanout
+from notifier.models import Chunk, Fanout
 from notifier.notifications import audiences
+from notifier.sending.work import Target
 
 # Ticks come once a second. A slice starts when the pace is about to catch up, takes what is due
 # before the next tick, and may make up for a tick that came late.
 RELEASE_AHEAD_SECONDS = 0.5
 _TAKE_AHEAD = timedelta(seconds=1)
 _CATCH_UP = timedelta(seconds=0.5)
+
+# A turn loads a whole chunk to send to a few, so a sample is drawn from at most this many people.
+_MOST_LOADED = 500_000
 
 
 class Share(NamedTuple):
@@ -76,3 +83,20 @@ def rest(fanout: Fanout) -> None:
 
 def _is_limited(fanout: Fanout) -> bool:
     return bool(fanout.rate or fanout.window_seconds or fanout.budget is not None)
+
+
+def shuffle(fanout: Fanout, chunks: Sequence[Chunk]) -> None:
+    """Put chunks in a random order.
+
+    They are released by `not_before`, and any past time means now.
+    """
+    for chunk in chunks:
+        chunk.not_before = fanout.starts_at - timedelta(seconds=random.random())
+
+
+def sample_turn(fanout: Fanout, targets: list[Target]) -> int:
+    """Shuffle a chunk's people, and return how many of them get their turn now."""
+    random.shuffle(targets)
+    whole_budget = (fanout.budget or 0) + fanout.issued
+    drawn_from = max(1, min(fanout.planned_size, _MOST_LOADED))
+    return min(len(targets), max(1, math.ceil(len(targets) * whole_budget / drawn_from)))

@@ -5,7 +5,7 @@ import time
 from django.db import transaction
 from django.db.models import F, Max
 
-from notifier.fanout import release, sampling
+from notifier.fanout import pacing, release
 from notifier.models import Chunk, Fanout, Recipient
 from notifier.notifications import audiences
 from notifier.runtime import waking
@@ -32,7 +32,7 @@ def plan(fanout_id: int) -> None:
         return
     chunks = _cut(fanout)
     if fanout.budget is not None:
-        sampling.shuffle(fanout, chunks)
+        pacing.shuffle(fanout, chunks)
     Chunk.objects.bulk_create(chunks)
     planned = chunks[-1].through == LAST_KEY
     Fanout.objects.filter(pk=fanout_id).update(

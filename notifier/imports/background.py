@@ -1,17 +1,18 @@
 """Imports uploads. Each task takes the oldest that no other has, so several run side by side."""
 
 import logging
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing, suppress
+from itertools import islice
 from tempfile import TemporaryFile
 from threading import RLock
 from typing import IO
 
 from django.db import InterfaceError, OperationalError, connection, transaction
-from django.db.models import F
+from django.db.models import F, Q
 
 from notifier.errors import Refusal
-from notifier.imports import ordering, redaction, uploads
+from notifier.imports import redaction, uploads
 from notifier.imports.files.rows import Refused, Review, Row
 from notifier.imports.files.tables import Table
 from notifier.imports.loading.ids import BATCH_ROWS, IdSet
@@ -24,6 +25,12 @@ logger = logging.getLogger(__name__)
 
 MAX_STARTS = 10
 _REFUSALS_PER_STRETCH = 1000
+
+# Two files that both have more keys are taken to share one, so that memory stays bounded.
+MAX_COMPARED_KEYS = 500_000
+# A file that crashes its process takes along the uploads beside it. After this many starts an
+# upload waits for all before it, so that only the culprit uses up its starts.
+STARTS_SIDE_BY_SIDE = 3
 
 
 class _Stopped(Exception):
@@ -57,7 +64,7 @@ def _import(upload: Upload) -> None:
     # Counted before any file is read, since reading may be what crashes the process.
     row.update(starts=upload.starts + 1)
     try:
-        if earlier := ordering.must_follow(upload):
+        if earlier := must_follow(upload):
             row.update(starts=upload.starts, follows=earlier)
             return
         with TemporaryFile() as file, suppress(_Stopped):
@@ -142,3 +149,48 @@ class _Run:
     def _record(self, **fields: object) -> None:
         if not uploads.unfinished().filter(pk=self._upload.pk).update(**fields):
             raise _Stopped
+
+
+def must_follow(upload: Upload) -> Upload | None:
+    """Return the latest unfinished upload that has to end before this one starts, if any."""
+    at = upload.created_at
+    before = uploads.unfinished().filter(Q(created_at__lt=at) | Q(created_at=at, pk__lt=upload.pk))
+    for earlier in before.order_by("-created_at", "-id"):
+        if upload.starts >= STARTS_SIDE_BY_SIDE:
+            return earlier
+        # One that has been running was compared before it began.
+        if upload.state == Upload.State.WAITING and _may_overlap(earlier, upload):
+            return earlier
+    return None
+
+
+def _may_overlap(one: Upload, other: Upload) -> bool:
+    try:
+        return _overlap(one, other)
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        # The fault may be the other file's, which must not fail this one.
+        logger.exception("Uploads %s and %s could not be compared", one.pk, other.pk)
+        return True
+
+
+def _overlap(one: Upload, other: Upload) -> bool:
+    if one.target and other.target:
+        return (one.kind, one.target) == (other.kind, other.target)
+    smaller, larger = sorted([one, other], key=lambda upload: upload.size)
+    with closing(_keys(smaller)) as keys:
+        held = set(islice(keys, MAX_COMPARED_KEYS))
+        if next(keys, None) is not None or uploads.ANYONE in held:
+            return True
+    with closing(_keys(larger)) as keys:
+        return bool(held) and not (held | {uploads.ANYONE}).isdisjoint(keys)
+
+
+def _keys(upload: Upload) -> Generator[str, None, None]:
+    importer = uploads.IMPORTERS[upload.kind]
+    # Its own import reports a file's faults, and saves nothing beyond one.
+    with TemporaryFile() as file, suppress(Refusal):
+        uploads.copy_to(upload, file)
+        rows = uploads.table_of(upload, file, lambda refused: None)
+        yield from importer.keys(rows)

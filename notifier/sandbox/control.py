@@ -5,21 +5,29 @@ from collections.abc import Mapping
 from importlib.resources import files
 from itertools import islice
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, quote
 
-from notifier.sandbox import app_backend
 from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.switches import Fault, Receipts
 from notifier.sandbox.wire import Request, Response, json_response
+
+_ROUTES = {
+    ("GET", "/app/inbox"),
+    ("GET", "/app/inbox/unread"),
+    ("POST", "/app/inbox/read"),
+    ("POST", "/app/inbox/archive"),
+}
+_REQUEST_HEADERS = ("content-type", "if-none-match")
+_ANSWER_HEADERS = ("content-type", "cache-control", "etag", "link")
 
 
 async def answer(request: Request, standins: Mapping[str, StandIn], site: Site) -> Response:
     # A form on another site cannot send this type without asking first.
     if request.method != "GET" and "json" not in request.headers.get("content-type", ""):
         return json_response(415, {"error": "Send JSON, with Content-Type: application/json."})
-    if app_backend.handles(request):
-        return await app_backend.answer(request, site)
+    if _is_for_app_backend(request):
+        return await _answer_as_app_backend(request, site)
     try:
         return await _route(request, standins)
     except (ValueError, TypeError) as error:
@@ -70,3 +78,17 @@ def _messages(standins: Mapping[str, StandIn], query: dict[str, list[str]]) -> l
     wanted, part = set(query.get("to", ())), query.get("q", [""])[0].lower()
     found = (m for m in messages if (not wanted or m["to"] in wanted) and part in m["to"].lower())
     return list(islice(found, int(query.get("limit", ["100"])[0])))
+
+
+def _is_for_app_backend(request: Request) -> bool:
+    return (request.method, request.path) in _ROUTES
+
+
+async def _answer_as_app_backend(request: Request, site: Site) -> Response:
+    user = parse_qs(request.query).get("user", [""])[0]
+    path = f"/users/{quote(user, safe='')}{request.path.removeprefix('/app')}?{request.query}"
+    headers = {name: value for name in _REQUEST_HEADERS if (value := request.headers.get(name))}
+    if not (got := await site.call_api(request.method, path, headers, request.body)):
+        return json_response(502, {"detail": "Notifier does not answer."})
+    passed = [(name, got.headers[name]) for name in _ANSWER_HEADERS if name in got.headers]
+    return Response(got.status, got.content, passed)

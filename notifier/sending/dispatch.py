@@ -7,18 +7,22 @@ from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
 
+import orjson
 from django.utils import timezone
 
 from notifier import channels
 from notifier.accounts import LiveAccount, rate_limits
 from notifier.accounts.rate_limits import Grant, Rank
 from notifier.codes import Priority
-from notifier.sending import holdups, recorder, sender
+from notifier.sending import recorder, sender
 from notifier.sending.claim import claim
 from notifier.sending.work import Attempt, Batch, Route, Target
+from notifier.sql import Statements
 
 _ROOM_POLL_SECONDS = 0.005
 _LONGEST_SETBACK_SECONDS = 30
+
+SQL = Statements(__file__)
 
 
 @contextmanager
@@ -98,7 +102,7 @@ class Dispatch:
         if all(grant.circuit_open for grant in grants):
             self.met_open_circuit = True
             if rank in (Rank.CRITICAL, Rank.SINGLE):
-                holdups.note(line, route)
+                _note_outage(line, route)
             self._defer(line, wait)
             return 0
         return wait
@@ -149,3 +153,23 @@ def _rank(priority: Priority, in_fanout: bool) -> Rank:
     if in_fanout:
         return Rank.REMINDER
     return Rank.CRITICAL if priority == Priority.CRITICAL else Rank.SINGLE
+
+
+def _note_outage(attempts: Sequence[Attempt], route: Route) -> None:
+    """Record why these deliveries wait, once each.
+
+    With no call made, history could only say "expired".
+    """
+    SQL.run(
+        "note_outage",
+        keys=orjson.dumps([tuple(attempt.key) for attempt in attempts]).decode(),
+        detail=" and ".join(map(_why_unavailable, route)),
+    )
+
+
+def _why_unavailable(account: LiveAccount) -> str:
+    if account.disabled:
+        return f"{account.name} was disabled"
+    if account.fault:
+        return f"{account.name} was refusing our account"
+    return f"{account.name} was failing, overloaded or out of reach"

@@ -1,23 +1,34 @@
 """Applies what providers report afterwards. Receipts may come early, twice or out of order."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
 
-from notifier import channels, deliveries
-from notifier.accounts import LiveAccount
-from notifier.codes import Channel, Reason, Status
+from notifier import accounts, channels, deliveries, pending
+from notifier.accounts import LiveAccount, rate_limits
+from notifier.codes import Channel, PendingKind, Priority, Reason, Status
 from notifier.deliveries import Delivery, writes
 from notifier.delivery_keys import DeliveryKey, read_reference
-from notifier.models import Address, DeliveryEvent, ProviderMessage
+from notifier.models import (
+    Address,
+    Chunk,
+    DeliveryEvent,
+    Notification,
+    NotificationType,
+    Pending,
+    ProviderMessage,
+)
 from notifier.notifications import finalizing
+from notifier.pending import NewPending
 from notifier.people import suppressions
-from notifier.providers.base import Receipt, Reply, Report
-from notifier.sending import second_tries
+from notifier.providers.base import Outcome, Receipt, Reply, Report, Result
+from notifier.sending import declines, policy
 from notifier.sending.outcomes import clean
+from notifier.validation.countries import country_of
 
 STOP_WORDS = {"STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"}
 START_WORDS = {"START", "UNSTOP", "YES"}
@@ -36,6 +47,14 @@ _FAILURES = {
     Report.DECLINED: Reason.UNDELIVERED,
 }
 _BOUNCES = (Report.UNDELIVERED, Report.SUSPECT_ADDRESS, Report.DEAD_ADDRESS)
+
+_DROPPED = {Report.THROTTLED: Reason.THROTTLED, Report.DECLINED: Reason.DECLINED}
+
+
+class Retry(NamedTuple):
+    notification: Notification
+    reason: Reason
+    wait: float
 
 
 def take(account: LiveAccount, reports: Iterable[Receipt | Reply]) -> None:
@@ -92,7 +111,7 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
         return True
     retry = None
     if change == (Status.FAILED, Reason.UNDELIVERED):
-        retry = second_tries.plan(account, delivery, address, receipt.report)
+        retry = _plan_retry(account, delivery, address, receipt.report)
     status, reason = change or (delivery.status, delivery.reason)
     if retry:
         status, reason = Status.PENDING, retry.reason
@@ -101,7 +120,7 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
     dead = suspect and _keeps_failing(key, receipt.detail)
     _suppress(account, Report.DEAD_ADDRESS if dead else receipt.report, address)
     if retry:
-        second_tries.begin(delivery, retry, singles)
+        _queue_retry(delivery, retry, singles)
     elif change:
         writes.resolve(delivery._replace(confirmed=status == Status.DELIVERED), *change)
         finalizing.finalize(singles)
@@ -186,3 +205,72 @@ def _suppress(account: LiveAccount, report: Report, address: str) -> None:
         suppressions.note_stop(address, provider.sender, provider.channel)
     elif report in (Report.COMPLAINT, Report.OPTED_OUT):
         suppressions.note_complaint(address, provider.channel)
+
+
+def _plan_retry(
+    account: LiveAccount, delivery: Delivery, address: str, report: Report
+) -> Retry | None:
+    """Plan a retry for a message that was accepted and then reported lost, if it gets one.
+
+    It does if the provider dropped it unsent, or if it is critical and has another account to try.
+    """
+    notification = (
+        Notification.objects.select_related("type").filter(pk=delivery.notification).first()
+    )
+    if notification is None:
+        return None
+    type, now = notification.type, timezone.now()
+    if report == Report.THROTTLED:
+        rate_limits.report(account, [Outcome(Result.THROTTLED)])
+    if notification.cancelled_at or notification.expires_at <= now or notification.data is None:
+        return None
+    reason = _DROPPED.get(report, Reason.UNDELIVERED)
+    passes_on = report == Report.DECLINED or type.priority == Priority.CRITICAL
+    if passes_on and _has_another_account(account, delivery, address, type.priority):
+        return Retry(notification, reason, 0)
+    if report in _DROPPED:
+        decision = policy.decide(
+            type,
+            Outcome(Result.RETRY),
+            delivery.attempts,
+            earlier_attempts=_earlier_attempts(type, delivery),
+        )
+        if decision.status == Status.PENDING:
+            return Retry(notification, reason, decision.wait)
+    return None
+
+
+def _queue_retry(delivery: Delivery, retry: Retry, singles: Sequence[finalizing.Locked]) -> None:
+    """Queue a planned retry. The delivery and its notification must be locked."""
+    notification, key = retry.notification, delivery.key
+    writes.resolve(delivery._replace(resend=False, confirmed=False), Status.PENDING, retry.reason)
+    finalizing.reopen(singles)
+    fanout = Chunk.objects.filter(pk=delivery.chunk).values_list("fanout", flat=True).first()
+    row = NewPending.retry(
+        notification,
+        key,
+        timezone.now() + timedelta(seconds=retry.wait),
+        fanout=fanout or 0,
+        chunk=delivery.chunk,
+        earlier_attempts=_earlier_attempts(notification.type, delivery),
+    )
+    pending.add([row])
+    if retry.reason == Reason.UNDELIVERED:
+        # The number itself may be at fault, so the fallback goes beside the next account.
+        pending.expedite(
+            Pending.objects.filter(notification_id=key.notification, kind=PendingKind.FALLBACK)
+        )
+
+
+def _earlier_attempts(type: NotificationType, delivery: Delivery) -> int:
+    """Estimate the attempts made before the last replay, which only a pending row records."""
+    return (delivery.attempts - 1) // type.max_attempts * type.max_attempts
+
+
+def _has_another_account(
+    account: LiveAccount, delivery: Delivery, address: str, priority: int
+) -> bool:
+    country = country_of(address) if channels.spec_for(delivery.channel).count_segments else ""
+    tried = {account.name, *declines.refusals([delivery.key]).get(delivery.key, ())}
+    route = accounts.carrying(delivery.channel, priority, country=country)
+    return any(other.name not in tried and not other.disabled for other in route)

@@ -7,10 +7,15 @@ from contextlib import suppress
 from queue import Empty, Full, Queue
 
 from django.db import Error, close_old_connections
+from django.http import HttpRequest, HttpResponse, HttpResponseNotFound
 from django.utils import timezone
+from django.utils.encoding import iri_to_uri
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_safe
 
 from notifier.models import Engagement
-from notifier.tracking import engagements
+from notifier.tracking import clicks, engagements, links
 from notifier.tracking.engagements import Act
 from notifier.tracking.links import Link
 
@@ -24,6 +29,8 @@ _RETRY_SECONDS = 0.5
 _waiting: Queue[Act] = Queue(MOST_WAITING)
 # Taken for good by the click that starts the thread.
 _started = threading.Lock()
+
+_HEADERS = {"Referrer-Policy": "no-referrer", "X-Robots-Tag": "noindex"}
 
 
 def note(link: Link) -> None:
@@ -63,3 +70,20 @@ def _store(batch: list[Act]) -> None:
         except Error as error:
             logger.warning("Clicks are waiting for the database: %s", error)
             time.sleep(_RETRY_SECONDS)
+
+
+@csrf_exempt
+@never_cache
+@require_safe
+def click(request: HttpRequest, token: str) -> HttpResponse:
+    link = links.read(token)
+    if link is None:
+        return HttpResponseNotFound(
+            "This link is not complete, or no longer works.",
+            content_type="text/plain; charset=utf-8",
+            headers=_HEADERS,
+        )
+    # HEAD comes from mail scanners, and a prefetch from a browser that guesses ahead.
+    if request.method == "GET" and "prefetch" not in request.headers.get("Sec-Purpose", ""):
+        clicks.note(link)
+    return HttpResponse(status=302, headers=_HEADERS | {"Location": iri_to_uri(link.destination)})

@@ -11,7 +11,7 @@ from tests.harness.waiting import wait_until
 PEOPLE = int(os.environ.get("MATCH_DAY_PEOPLE", "1000000"))
 
 _SENT = """
-SELECT t.key, count(*), count(*) FILTER (WHERE facts::json ->> 2 <> '0'),
+SELECT t.key, count(*), count(*) FILTER (WHERE variables::json ->> 2 <> '0'),
     extract(epoch FROM max(claimed_at))::float
 FROM notifier_delivery d JOIN notifier_notification n ON n.id = d.notification
 JOIN notifier_notificationtype t ON t.id = n.type_id

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.test import Client
 
 from campaigns.models import Campaign as CampaignRow
-from campaigns.results import counting, engagement
+from campaigns.results import counting, tables
 from notifier.tracking import clicks
 
 
@@ -24,4 +24,4 @@ def tallies(campaign):
     """Each group's (opened, clicked, converted), once all that is waiting has been counted."""
     assert clicks.flush(30)
     counting.count_engagement()
-    return engagement.by_group(CampaignRow.objects.get(pk=campaign.id))
+    return tables.engagement_by_group(CampaignRow.objects.get(pk=campaign.id))

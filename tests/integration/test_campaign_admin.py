@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from campaigns import models
-from campaigns.admin import chart
+from campaigns.admin import page_context
 from notifier.models import NotificationType, Recipient
 from tests.harness.api import in_seconds
 from tests.harness.campaigns import Campaign, people
@@ -213,7 +213,7 @@ def test_other_groups_are_refused(api, group):
 def test_the_chart_adds_up_to_what_was_sent_and_shows_a_pause():
     start = timezone.now()
     points = [(0, 0), (95, 950), (200, 950), (290, 2000)]
-    drawn = chart.build(
+    drawn = page_context._chart(
         [models.Reading(at=start + timedelta(seconds=s), sent=n) for s, n in points]
     )
     assert (drawn.seconds_each, sum(bar.sent for bar in drawn.bars)) == (5, 2000)

@@ -11,7 +11,7 @@ from notifier.sending import dispatch
 from tests.harness.campaigns import Campaign
 
 _LEFT = """
-SELECT 'delivery' FROM notifier_delivery WHERE message_id IS NOT NULL OR facts IS NOT NULL
+SELECT 'delivery' FROM notifier_delivery WHERE message_id IS NOT NULL OR variables IS NOT NULL
 UNION SELECT 'event' FROM notifier_deliveryevent UNION SELECT 'message' FROM
     notifier_providermessage
 UNION SELECT 'dead letter' FROM notifier_deadletter UNION SELECT 'cap' FROM notifier_capcounter

@@ -34,8 +34,8 @@ def rows_of(api, user):
 
 def stored_facts():
     with connection.cursor() as cursor:
-        cursor.execute("SELECT facts FROM notifier_delivery WHERE facts IS NOT NULL")
-        return [json.loads(facts) for (facts,) in cursor.fetchall()]
+        cursor.execute("SELECT variables FROM notifier_delivery WHERE variables IS NOT NULL")
+        return [json.loads(text) for (text,) in cursor.fetchall()]
 
 
 def test_each_person_gets_their_own_row(api, workers, sandbox):

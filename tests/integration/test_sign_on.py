@@ -15,7 +15,7 @@ from django.utils import timezone
 from config.login_settings import read_logins
 from config.site import admission
 from config.stack.ports import free_port
-from notifier.monitoring.doctor import logins as doctor
+from notifier.monitoring.doctor import setup as doctor
 from notifier.sign_on import provider
 from tests.harness.identity_provider import running_identity_provider
 from tests.harness.staff import PASSWORD, form_data, member_of, staff_client, text_of

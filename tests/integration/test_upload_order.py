@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from django.db import connections
 
-from notifier.imports import background, ordering, uploads
+from notifier.imports import background, uploads
 from notifier.models.uploads import Upload
 
 
@@ -65,7 +65,7 @@ def test_the_order_holds_through_an_upload_that_is_itself_waiting(api, workers):
 
 
 def test_files_too_large_to_compare_go_in_order(workers, monkeypatch):
-    monkeypatch.setattr(ordering, "MAX_COMPARED_KEYS", 1)
+    monkeypatch.setattr(background, "MAX_COMPARED_KEYS", 1)
     with held_by_another_worker(queue("userId\n1\n2\n")):
         queue("userId\n3\n4\n")
         queue("userId\n5\n")

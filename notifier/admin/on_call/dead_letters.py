@@ -1,6 +1,7 @@
 """Deliveries that wait for a person: those out of attempts, and those whose fate is unknown."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from django import forms
@@ -12,23 +13,27 @@ from django.utils import timezone
 from django.utils.html import format_html_join
 from django.utils.text import Truncator
 
+from notifier import accounts, deliveries
 from notifier.admin import action_log, display, groups, origins, sidebar, stalls, theme
 from notifier.admin.base import LargeTableAdmin
 from notifier.admin.buttons import Caveat, Question, button
-from notifier.admin.on_call import clues, dead_letter_search
+from notifier.admin.on_call import dead_letter_search
 from notifier.admin.support import sentences, timeline
-from notifier.codes import Status
-from notifier.delivery_keys import public_id
+from notifier.codes import Channel, Status
+from notifier.delivery_keys import DeliveryKey, public_id
 from notifier.errors import Conflict
 from notifier.models import (
+    Account,
     Address,
     DeadLetter,
     DeliveryEvent,
     Notification,
     NotificationType,
+    ProviderMessage,
     Recipient,
 )
 from notifier.notifications import copies
+from notifier.providers import mime
 from notifier.sending import dead_letters
 
 _PERMISSION = "notifier.change_deadletter"
@@ -64,7 +69,7 @@ def _with_clues(advice: str) -> Callable[[DeadLetter], Question]:
         context = {
             "advice": advice,
             "resent": resent,
-            "clues": display.facts(clues._provider_details(letter.key)),
+            "clues": display.facts(_provider_details(letter.key)),
         }
         return Question(render_to_string("admin/on_call/unknown.html", context), {"Copy": resent})
 
@@ -144,7 +149,7 @@ class DeadLetterAdmin(LargeTableAdmin):
         return letter.detail[:100]
 
     def look_it_up_by(self, letter: DeadLetter) -> str:
-        return display.facts(clues._provider_details(letter.key))
+        return display.facts(_provider_details(letter.key))
 
     def expires(self, letter: Any) -> str:
         if not _is_alive(letter):
@@ -232,3 +237,39 @@ def _send_again(request: HttpRequest, letter: Any, sentence: str) -> str:
 
 groups.grant(groups.ON_CALL, "notifier.view_deadletter", _PERMISSION)
 sidebar.add(sidebar.ON_CALL, DeadLetter, icon="report", order=20)
+
+
+def _provider_details(key: DeliveryKey) -> dict[str, str]:
+    """Return the details that find a delivery in its provider's own log, by label."""
+    address = Address.objects.filter(pk=key.address).first()
+    clues = {"To": address and address.value} | _of_last_call(key)
+    clues["Notification id"] = public_id(key.notification, key.recipient)
+    if notification := Notification.objects.filter(pk=key.notification).first():
+        clues["Caller's idempotency key"] = notification.idempotency_key
+    return {label: value for label, value in clues.items() if value}
+
+
+def _of_last_call(key: DeliveryKey) -> dict[str, str | None]:
+    own = deliveries.find([(key.recipient, key.notification, key.day)])[key[:2]]
+    delivery = next((one for one in own if one.key == key), None)
+    if delivery is None:
+        return {}
+    name = Account.objects.filter(pk=delivery.account).values_list("name", flat=True).first()
+    live = accounts.named(name or "")
+    sender = live.settings.provider.sender if live else ""
+    call = ProviderMessage.objects.filter(**ProviderMessage.columns(key)).order_by("pk").last()
+    is_mail = bool(sender) and key.channel == Channel.EMAIL
+    return {
+        "From": (call and call.sender) or sender,
+        "Account": f"{live.name} ({live.settings.kind})" if live else name,
+        "Last call began": _to_the_second(delivery.claimed_at),
+        "Provider's id": delivery.message_id,
+        "Message-ID": mime.message_id_of(key, sender) if is_mail else None,
+        "Reference": key.reference(delivery.attempts),
+    }
+
+
+def _to_the_second(moment: datetime) -> str:
+    """Format a time to the second, and in UTC as well, which most providers' logs use."""
+    both = (timezone.localtime(moment), moment.astimezone(UTC))
+    return " = ".join(dict.fromkeys(f"{one:%Y-%m-%d %H:%M:%S %Z}" for one in both))

@@ -12,8 +12,8 @@ import orjson
 from notifier.channels import ADDRESS_FIELDS
 from notifier.errors import Invalid
 from notifier.imports.files import cells
-from notifier.imports.files.rows import Columns, Refuse, Refused, Row, first_value
-from notifier.imports.loading import opt_outs, other_headings
+from notifier.imports.files.rows import Columns, Refuse, Refused, Row, first_value, squeeze
+from notifier.imports.loading import opt_outs
 from notifier.imports.loading.consent import ConsentReview
 from notifier.models import NotificationType
 from notifier.people.quiet_hours import QuietHours
@@ -26,6 +26,13 @@ from notifier.validation.storable import check_storable
 Person = dict[str, Any]
 
 MAX_HEADING_LENGTH = 200
+
+# The likeliest to take a message comes first.
+_FIELDS = {
+    **dict.fromkeys(["sms", "smsphonenumber", "mobilephone", "mobile", "cellphone"], "phone"),
+    **dict.fromkeys(["mobilenumber", "phonenumber", "phone1value"], "phone"),
+    "email1value": "email",
+}
 
 
 class Device(NamedTuple):
@@ -131,7 +138,7 @@ def columns(id_column: str) -> Columns:
 
 
 def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
-    address_columns = lru_cache(maxsize=256)(other_headings.address_columns)
+    address_columns = lru_cache(maxsize=256)(_find_address_columns)
     for number, row in rows:
         person: Person = {"row": number}
         others = {}
@@ -236,3 +243,9 @@ def combine(earlier: Person, later: Person) -> Person:
         if changed and f"{name}Verified" not in later:
             combined.pop(f"{name}Verified", None)
     return combined
+
+
+def _find_address_columns(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Return the columns that may hold an address, each with the field that it could fill."""
+    given = {squeeze(name): name for name in names}
+    return [(given[heading], field) for heading, field in _FIELDS.items() if heading in given]

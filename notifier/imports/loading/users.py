@@ -1,17 +1,20 @@
 """Creates and updates people from rows, in one short transaction for each batch."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from datetime import datetime
 from itertools import islice
 from time import sleep
 from typing import Any, NamedTuple
 
-from django.db import IntegrityError, OperationalError, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 from psycopg.errors import DeadlockDetected, LockNotAvailable, UniqueViolation
 
+from notifier.channels import ADDRESS_FIELDS
+from notifier.codes import AddressKind
 from notifier.imports.files.rows import Refuse, Refused, Row
-from notifier.imports.loading import ids, people, staging
+from notifier.imports.loading import ids, people
+from notifier.imports.loading.people import Device, Person
 from notifier.imports.loading.read_ahead import ReadAhead
 from notifier.people import preferences
 from notifier.people.recipients import MAX_ATTRIBUTES_BYTES, MAX_DEVICES, retire_oldest_devices
@@ -22,6 +25,20 @@ SQL = Statements(__file__)
 ANALYZE_FROM = 10_000
 ERASED = "This user was erased after the file was sent."
 _TRIES = 60
+
+# No cleaned value holds a control character, so one can stand for NULL until the text is escaped.
+_NULL = "\0"
+_DEVICE = str(AddressKind.DEVICE.value)
+_ADDRESSES = [(name, f"{name}Verified", str(k.value)) for name, k in ADDRESS_FIELDS.items()]
+
+
+class Batch(NamedTuple):
+    rows: list[Person]
+    people: bytes
+    addresses: bytes
+    # Each person's user id, by place.
+    user_ids: list[str]
+    has_opt_outs: bool
 
 
 class ImportCounts(NamedTuple):
@@ -58,7 +75,7 @@ def load(
     persons, seen, report = people.read(rows, refuse), ids.IdSet(), after
     for batch in ids.batches(islice(persons, sum(after))):
         seen.add(filter(None, ids.find([person["userId"] for person in batch])))
-    with closing(ReadAhead(map(staging.stage, ids.batches(persons)))) as batches:
+    with closing(ReadAhead(map(_stage, ids.batches(persons)))) as batches:
         for staged in batches:
             report = _save_patiently(
                 staged, since, source, batches.start_next, seen, report, refuse, checkpoint
@@ -69,7 +86,7 @@ def load(
 
 
 def _save_patiently(
-    batch: staging.Batch,
+    batch: Batch,
     since: datetime,
     source: str,
     meanwhile: Callable[[], None],
@@ -106,7 +123,7 @@ def _save_patiently(
 
 
 def _save(
-    batch: staging.Batch, since: datetime, source: str, meanwhile: Callable[[], None]
+    batch: Batch, since: datetime, source: str, meanwhile: Callable[[], None]
 ) -> tuple[int, list[int], list[Refused]]:
     """Save a batch.
 
@@ -128,7 +145,7 @@ def _save(
         rows = list(people.that_fit(rows, nearly_full, refused.append))
     if refused:
         SQL.run("unstage")
-        batch = staging.stage(rows)
+        batch = _stage(rows)
         known, _ = _lock_people(batch)
     created = known.count(0)
     new_ids = iter(SQL.column("draw_ids", count=created)[0] or ())
@@ -145,6 +162,65 @@ def _save(
     return created, recipients, refused
 
 
-def _lock_people(batch: staging.Batch) -> tuple[Any, ...]:
-    staging.copy(batch)
+def _lock_people(batch: Batch) -> tuple[Any, ...]:
+    _copy(batch)
     return SQL.rows("lock_people", limit=MAX_ATTRIBUTES_BYTES)[0]
+
+
+def _stage(rows: list[Person]) -> Batch:
+    """Turn rows into COPY text.
+
+    A person's position, from 1, ties their addresses to them until they have an id.
+    """
+    merged: dict[str, Person] = {}
+    last_with_token: dict[str, tuple[str, Device]] = {}
+    for row in rows:
+        user_id = row["userId"]
+        merged[user_id] = people.combine(merged[user_id], row) if user_id in merged else row
+        for device in row.get("devices", ()):
+            last_with_token[device.token] = user_id, device
+    persons = merged.values()
+    addresses = _addresses(persons, last_with_token.values())
+    return Batch(
+        rows,
+        _numbered(map(_person, persons)),
+        _numbered(addresses),
+        user_ids=list(merged),
+        has_opt_outs=any("optOut" in person for person in persons),
+    )
+
+
+def _copy(batch: Batch) -> None:
+    with connection.wrap_database_errors, connection.cursor() as cursor:
+        for table, text in (("staged_people", batch.people), ("staged_addresses", batch.addresses)):
+            with cursor.copy(f"COPY {table} FROM STDIN") as stream:
+                stream.write(text)
+
+
+def _person(person: Person) -> str:
+    get = person.get
+    start, end = get("quietHours", (_NULL, _NULL))
+    attributes = people.dump(person["attributes"]).decode() if "attributes" in person else _NULL
+    return (
+        f"{person['userId']}\t{get('locale', _NULL)}\t{get('timezone', _NULL)}\t"
+        f"{start}\t{end}\t{attributes}\t{person['attributeBytes']}"
+    )
+
+
+def _addresses(persons: Collection[Person], devices: Iterable[tuple[str, Device]]) -> Iterator[str]:
+    """Yield address lines person by person, so that a fan-out finds them together on disk."""
+    devices_of: dict[str, list[Device]] = {}
+    for user_id, device in devices:
+        devices_of.setdefault(user_id, []).append(device)
+    for place, person in enumerate(persons, 1):
+        for token, platform, app in devices_of.get(person["userId"], ()):
+            yield f"{place}\t{_DEVICE}\t{token}\t{_NULL}\t{platform or _NULL}\t{app or _NULL}"
+        for name, flag, kind in _ADDRESSES:
+            if name in person or flag in person:
+                value, verified = person.get(name, _NULL), person.get(flag, _NULL)
+                yield f"{place}\t{kind}\t{value}\t{verified}\t{_NULL}\t{_NULL}"
+
+
+def _numbered(lines: Iterable[str]) -> bytes:
+    text = "".join([f"{number}\t{line}\n" for number, line in enumerate(lines, 1)])
+    return text.replace("\\", "\\\\").replace(_NULL, "\\N").encode()

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import Error
 from redis import RedisError
 
-from notifier.monitoring.doctor import logins, services, setup, work
+from notifier.monitoring.doctor import services, setup, work
 from notifier.monitoring.doctor.findings import Finding
 
 Check = Callable[[], Iterator[Finding]]
@@ -23,7 +23,7 @@ def examine() -> dict[str, list[Finding] | None]:
         "Queues": work.queues,
     }
     if settings.NOTIFIER_OIDC:
-        areas["Single sign-on"] = logins.sign_on
+        areas["Single sign-on"] = setup.sign_on
     return {area: _run(check) for area, check in areas.items()}
 
 

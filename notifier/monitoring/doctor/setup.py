@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.contrib.auth.models import Group
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Q
 from django.http.request import validate_host
@@ -16,6 +17,8 @@ from notifier.codes import Channel, Priority
 from notifier.models import NotificationType
 from notifier.monitoring.doctor.findings import Finding
 from notifier.runtime.pools import queue_for
+from notifier.sign_on import options, provider
+from notifier.sign_on.errors import SignOnFailed
 
 
 def environment() -> Iterator[Finding]:
@@ -100,4 +103,20 @@ def _open_to_pumping() -> Iterator[Finding]:
             f"Whoever can ask for {key} can have any number in the world texted without end.",
             f"Give the type `limits`, or `countries` to {', '.join(anywhere)}.",
             minor=True,
+        )
+
+
+def sign_on() -> Iterator[Finding]:
+    try:
+        provider.check()
+    except SignOnFailed as failure:
+        remedy = "Check NOTIFIER_OIDC_ISSUER, the provider's status and the way to it."
+        if not settings.NOTIFIER_PASSWORD_LOGIN:
+            remedy += " Until then nobody can log in, unless NOTIFIER_PASSWORD_LOGIN is true."
+        yield Finding(str(failure), remedy)
+    known = {options.SUPERUSER, *Group.objects.values_list("name", flat=True)}
+    for name in sorted(options.current().granted_groups - known):
+        yield Finding(
+            f"NOTIFIER_OIDC_GROUPS gives {name}, but Notifier has no such group.",
+            f"Make it in the admin, or put one of these before the =: {', '.join(sorted(known))}.",
         )

@@ -1,4 +1,4 @@
--- name: note
+-- name: note_outage
 INSERT INTO notifier_deliveryevent (
     recipient_id, notification_id, channel, address_id, day, kind, status, reason, account, detail
 )
