@@ -1,6 +1,6 @@
 PYTHON ?= python3
 # Tests often wait, so this pays even on two cores. Each process starts its own services.
-TEST_PROCESSES ?= 3
+TEST_PROCESSES ?= 4
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PYTEST := $(BIN)/pytest --numprocesses $(TEST_PROCESSES) --dist loadgroup --no-loadscope-reorder

@@ -28,7 +28,7 @@ with the settings of the environment, or else those of the stack in --data-dir:
   doctor              check settings, services, accounts and workers
   migrate             create or upgrade the tables
   web, beat, worker   run one part of a deployment
-  tidy                run one round of housekeeping now
+  tidy                remove what is too old to keep, now
   help [COMMAND]      list every command, Django's included, or describe one
 """
 

@@ -15,6 +15,7 @@ from tests.benchmarks import (
     late_changes,
     latency,
     loading,
+    migrating,
     reads,
     scale,
     throughput,
@@ -37,6 +38,7 @@ QUICK = [
     loading.imports,
 ]
 FULL = [
+    migrating.migrations,
     beside_release.sparse_against_release,
     isolation.snapshot,
     isolation.flood,

@@ -71,7 +71,7 @@ def against_release(world):
     reminder_rate = partial(throughput.reminder_rate, people=throughput.PEOPLE)
     with _both_stacks(world) as stacks:
         _warm_up(stacks, throughput.PEOPLE)
-        yield from _compared(stacks, "Personal reminders", reminder_rate, 1.5)
+        yield from _compared(stacks, "Personal reminders", reminder_rate, 1)
         yield from _compared(stacks, "Single orders", _order_rate, 1.5)
 
 

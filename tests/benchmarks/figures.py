@@ -14,7 +14,7 @@ class Figure:
     under: float | None = None
 
     @property
-    def skip_reason(self):
+    def verdict(self):
         for bound, holds, words in ((self.at_least, ge, "at least"), (self.under, lt, "under")):
             if bound is not None:
                 return f"{words} {bound:,g}: {'met' if holds(self.value, bound) else 'MISSED'}"
@@ -22,7 +22,7 @@ class Figure:
 
     def __str__(self):
         value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
-        return f"{self.name:<66} {value:>9} {self.unit:<6} {self.skip_reason}"
+        return f"{self.name:<66} {value:>9} {self.unit:<6} {self.verdict}"
 
 
 def interleaved(**contenders):
