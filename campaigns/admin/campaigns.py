@@ -119,7 +119,7 @@ class CampaignAdmin(FormPages):
         return testers_form.outcome(campaign, asked["user_ids"])
 
     @button(
-        "Download delivery_pages",
+        "Download deliveries",
         permission="campaigns.view_campaign",
         when=lambda campaign: bool(campaign.notification_id),
     )

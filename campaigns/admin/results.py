@@ -72,7 +72,7 @@ def _rate(row: GroupResult, measure: str) -> Cell | None:
     if not (rate := row.rates.get(measure)):
         return None
     interval = f"{percent(rate.low)} to {percent(rate.high)}"
-    return Cell(percent(rate.value), interval, row.share(measure).hits)
+    return Cell(percent(rate.value), interval, row.share(measure).successes)
 
 
 def _lift(lift: Estimate) -> Cell:

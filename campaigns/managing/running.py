@@ -47,7 +47,7 @@ def _advance(campaign_id: int) -> None:
     expired = deadline is not None and deadline <= timezone.now()
     if not expired:
         if zone_counts.is_needed(campaign):
-            zone_counts.ask_for(campaign)
+            zone_counts.schedule(campaign)
         if not campaign.waves.exists():
             return
         if campaign.state != State.PAUSED:

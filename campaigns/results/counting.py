@@ -18,7 +18,7 @@ from notifier.deliveries import Delivery, groups
 from notifier.models import Engagement
 from notifier.sql import Statements
 from notifier.tracking import engagements, user_events
-from notifier.tracking.engagements import Act, Uncounted
+from notifier.tracking.engagements import Occurrence, Uncounted
 from notifier.tracking.user_events import Reported
 
 SQL = Statements(__file__)
@@ -28,7 +28,7 @@ BATCH_SIZE = 1000
 _SLICE_SECONDS = 0.4
 
 
-class _Joined(NamedTuple):
+class _Assignment(NamedTuple):
     """When a person was first tried or held out, and the group that this put them in."""
 
     at: datetime
@@ -43,20 +43,20 @@ def count_engagement() -> None:
 
 @transaction.atomic
 def _count_batch() -> bool:
-    """Count one batch of engagements, and return True if more may be waiting."""
+    """Count one batch of engagements, and return whether to go on with another."""
     if not SQL.column("try_lock")[0]:
         return False
     if events := user_events.take_new(BATCH_SIZE):
-        engagements.convert(list(_conversions(events)))
+        engagements.record_conversions(list(_conversions(events)))
     if uncounted := engagements.take_uncounted(BATCH_SIZE):
         _add_to_tallies(uncounted)
     return BATCH_SIZE in (len(events), len(uncounted))
 
 
-def _conversions(events: Sequence[Reported]) -> Iterator[Act]:
+def _conversions(events: Sequence[Reported]) -> Iterator[Occurrence]:
     """Yield the conversions among these events.
 
-    The window starts at the claim, so it needs no receipt.
+    A person's window starts when their send began, since few channels confirm a delivery.
     """
     with_goal = Campaign.objects.filter(
         goal_event__in={event.name for event in events}, notification__isnull=False
@@ -69,9 +69,9 @@ def _conversions(events: Sequence[Reported]) -> Iterator[Act]:
         near = [e for e in events if e.name == name and not (ended_at and e.at > ended_at + window)]
         made = deliveries.find((event.recipient, notification, day) for event in near)
         for event in near:
-            joined = _joined(made[event.recipient, notification])
-            if joined and joined.at <= event.at <= joined.at + window:
-                yield Act(event.recipient, notification, event.at)
+            assigned = _assignment(made[event.recipient, notification])
+            if assigned and assigned.at <= event.at <= assigned.at + window:
+                yield Occurrence(event.recipient, notification, event.at)
 
 
 def _add_to_tallies(uncounted: Sequence[Uncounted]) -> None:
@@ -84,16 +84,18 @@ def _add_to_tallies(uncounted: Sequence[Uncounted]) -> None:
         and (campaign.track or new.kind == Engagement.Kind.CONVERTED)
     ]
     made = deliveries.find((new.recipient, new.notification, new.day) for new in wanted)
-    gains = Counter(
-        (campaigns[new.notification].pk, joined.group, new.kind)
+    increments = Counter(
+        (campaigns[new.notification].pk, assigned.group, new.kind)
         for new in wanted
-        if (joined := _joined(made[new.recipient, new.notification]))
+        if (assigned := _assignment(made[new.recipient, new.notification]))
     )
-    for (campaign_id, group, kind), people in gains.items():
+    for (campaign_id, group, kind), people in increments.items():
         tally, _ = Tally.objects.get_or_create(campaign_id=campaign_id, group=group)
         Tally.objects.filter(pk=tally.pk).update(**{kind: F(kind) + people})
 
 
-def _joined(made: Sequence[Delivery]) -> _Joined | None:
-    in_group = (_Joined(d.claimed_at, g) for d in made if (g := groups.for_delivery(d)) is not None)
+def _assignment(made: Sequence[Delivery]) -> _Assignment | None:
+    in_group = (
+        _Assignment(d.claimed_at, g) for d in made if (g := groups.for_delivery(d)) is not None
+    )
     return min(in_group, default=None)

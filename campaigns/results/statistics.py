@@ -1,20 +1,20 @@
-"""Rates with their intervals, and what they allow one to say. It is arithmetic alone."""
+"""Estimates rates with confidence intervals, and tests whether they differ."""
 
 import math
 from collections.abc import Iterable, Mapping
 from statistics import NormalDist
 from typing import NamedTuple
 
-# The chance of being wrong that an interval, or a sentence, may take.
-RISK = 0.05
-# With fewer hits than this between two groups, the normal curve is a poor guide.
-FEWEST_HITS = 10
+# The significance level of every interval and comparison.
+ALPHA = 0.05
+# With fewer successes than this between two groups, the normal curve is a poor guide.
+MIN_SUCCESSES = 10
 
 
 class Share(NamedTuple):
     """How many people did something, out of how many."""
 
-    hits: int
+    successes: int
     people: int
 
 
@@ -24,22 +24,22 @@ class Estimate(NamedTuple):
     high: float
 
 
-def rate(share: Share, risk: float = RISK) -> Estimate | None:
+def rate(share: Share, alpha: float = ALPHA) -> Estimate | None:
     """Estimate a rate with Wilson's interval, which also holds for few people, and near 0 and 1."""
     if not share.people:
         return None
-    z, people = NormalDist().inv_cdf(1 - risk / 2), share.people
-    # The two counts are not taken at one instant, so the hits can be ahead.
-    value = min(1.0, share.hits / people)
+    z, people = NormalDist().inv_cdf(1 - alpha / 2), share.people
+    # The two counts are not taken at one instant, so the successes can be ahead.
+    value = min(1.0, share.successes / people)
     centre = value + z**2 / (2 * people)
     margin = z * math.sqrt(value * (1 - value) / people + (z / (2 * people)) ** 2)
     low, high = ((centre + side * margin) / (1 + z**2 / people) for side in (-1, 1))
     return Estimate(value, min(value, max(0.0, low)), max(value, min(1.0, high)))
 
 
-def difference(share: Share, other: Share, risk: float = RISK) -> Estimate | None:
+def difference(share: Share, other: Share, alpha: float = ALPHA) -> Estimate | None:
     """Estimate the first rate less the second, with Newcombe's interval."""
-    a, b = rate(share, risk), rate(other, risk)
+    a, b = rate(share, alpha), rate(other, alpha)
     if a is None or b is None:
         return None
     value = a.value - b.value
@@ -48,20 +48,20 @@ def difference(share: Share, other: Share, risk: float = RISK) -> Estimate | Non
     return Estimate(value, value - below, value + above)
 
 
-def is_ahead(share: Share, other: Share, risk: float = RISK) -> bool:
+def is_ahead(share: Share, other: Share, alpha: float = ALPHA) -> bool:
     """Return whether the first rate is the higher, by more than chance explains."""
-    gap = difference(share, other, risk)
-    return gap is not None and gap.low > 0 and share.hits + other.hits >= FEWEST_HITS
+    gap = difference(share, other, alpha)
+    return gap is not None and gap.low > 0 and share.successes + other.successes >= MIN_SUCCESSES
 
 
 def winner(variants: Mapping[str, Share]) -> str | None:
     """Return the variant that is ahead of every other.
 
-    Each might be by luck, so they divide the risk.
+    Any of them could lead by luck, so alpha is divided among them (Bonferroni's correction).
     """
     for name, share in variants.items():
         others = [other for key, other in variants.items() if key != name]
-        if others and all(is_ahead(share, other, RISK / len(variants)) for other in others):
+        if others and all(is_ahead(share, other, ALPHA / len(variants)) for other in others):
             return name
     return None
 

@@ -27,7 +27,10 @@ def move_deadline(campaign: Campaign) -> None:
 
 
 def repace(campaign: Campaign, *, new_window: bool) -> None:
-    """Apply a changed pace to what is left. A new window runs from the resume."""
+    """Apply a changed rate or window to the people who are left.
+
+    A paused campaign's new window starts at the pause, which `stretch_windows` adds on resuming.
+    """
     control.set_rate(campaign.send_id, campaign.rate)
     if new_window:
         began = campaign.paused_at or timezone.now()

@@ -22,9 +22,9 @@ def plan(campaign: Campaign, sample: Sample) -> None:
         starts_at = max(now, campaign.send_at or now)
         campaign.waves.create(starts_at=starts_at, expected_size=campaign.expected_size)
     elif sample.exact:
-        zone_counts.apply(campaign, Selection.for_campaign(campaign).count_by_zone(), now)
+        zone_counts.update_waves(campaign, Selection.for_campaign(campaign).count_by_zone(), now)
     else:
-        zone_counts.ask_for(campaign)
+        zone_counts.schedule(campaign)
 
 
 def launch_due(campaign: Campaign) -> None:

@@ -1,7 +1,7 @@
-"""Finds the zones of a local-time campaign's people, and keeps its waves in step with them.
+"""Counts a local-time campaign's people by time zone, and plans its waves from the count.
 
-Each instant at which the time comes has a wave. One that has nobody is looked at again when it is
-due, or when no other is left to send, and is dropped if it still has nobody.
+Zones that reach the local time at the same instant share a wave. A wave without people is counted
+again when it is due, or when no other is left to send, and is deleted if it is still empty.
 """
 
 from collections import Counter, defaultdict
@@ -26,10 +26,10 @@ SQL = Statements(__file__)
 def is_needed(campaign: Campaign) -> bool:
     if not campaign.local_time:
         return False
-    return not campaign.waves.exists() or _in_question(campaign, timezone.now()).exists()
+    return not campaign.waves.exists() or _empty_waves_to_recheck(campaign, timezone.now()).exists()
 
 
-def ask_for(campaign: Campaign) -> None:
+def schedule(campaign: Campaign) -> None:
     waking.publish("campaigns.count_zones", campaign.pk, queue=HOUSEKEEPING)
 
 
@@ -50,16 +50,16 @@ def count_zones(campaign_id: int) -> None:
     # Locked only now, so that a pause or a cancel never waits for the count.
     campaign = under_way.select_for_update(no_key=True).first()
     if campaign and is_needed(campaign) and Selection.for_campaign(campaign) == selection:
-        apply(campaign, by_zone, began)
+        update_waves(campaign, by_zone, began)
 
 
-def apply(campaign: Campaign, by_zone: dict[str, int], counted_at: datetime) -> None:
+def update_waves(campaign: Campaign, by_zone: dict[str, int], counted_at: datetime) -> None:
     """Update a campaign's waves from a count of its people by zone. The campaign must be locked."""
     people = Counter[str]()
     for zone, count in by_zone.items():
         people[zone or settings.TIME_ZONE] += count
     if not campaign.waves.exists():
-        _cut(campaign, people, counted_at)
+        _create_waves(campaign, people, counted_at)
     waiting = list(campaign.waves.filter(fanout=None, last_pass=False))
     for wave in waiting:
         wave.peopled_zones = [
@@ -71,10 +71,10 @@ def apply(campaign: Campaign, by_zone: dict[str, int], counted_at: datetime) -> 
         sooner = campaign.waves.filter(last_pass=True, starts_at__lt=latest)
         if sooner.update(starts_at=latest):
             pacing.move_deadline(campaign)
-    _in_question(campaign, counted_at).delete()
+    _empty_waves_to_recheck(campaign, counted_at).delete()
 
 
-def _cut(campaign: Campaign, people: Counter[str], now: datetime) -> None:
+def _create_waves(campaign: Campaign, people: Counter[str], now: datetime) -> None:
     # Wherever the time has passed, it goes at once.
     due = {
         zone: max(now, local_times.instant(campaign.local_time or "", zone))
@@ -92,7 +92,7 @@ def _cut(campaign: Campaign, people: Counter[str], now: datetime) -> None:
     Wave.objects.bulk_create([*waves, last_pass])
 
 
-def _in_question(campaign: Campaign, now: datetime) -> QuerySet[Wave]:
+def _empty_waves_to_recheck(campaign: Campaign, now: datetime) -> QuerySet[Wave]:
     """Return the empty waves that must either get people now or be deleted."""
     empty = campaign.waves.filter(EMPTY_WAVE)
     upcoming = campaign.waves.filter(~EMPTY_WAVE, fanout=None).first()

@@ -9,7 +9,7 @@ from django.conf import settings
 from campaigns.lists import rows
 from campaigns.models import Campaign, RecipientList, Wave
 from campaigns.targeting import conditions, entrants
-from campaigns.targeting.condition_sql import Test
+from campaigns.targeting.condition_sql import Predicate
 from campaigns.targeting.selection import Selection
 from notifier.models import Fanout, Recipient
 from notifier.notifications import audiences
@@ -37,7 +37,7 @@ class CampaignAudience(audiences.Audience):
         self._just_found: list[int] = []
 
     def keys(self, after: int, through: int, limit: int | None = None) -> list[int]:
-        tests: list[Test] = []
+        tests: list[Predicate] = []
         if self._zones is not None:
             unset = [""] if settings.TIME_ZONE in self._zones else []
             tests.append(("r.timezone = ANY(%s)", [self._zones + unset]))

@@ -1,4 +1,4 @@
-"""Conditions as SQL about the recipient `r`. Their values only ever bind."""
+"""Turns an audience's conditions into SQL. Their values are always bound as parameters."""
 
 import json
 from decimal import Decimal
@@ -11,7 +11,7 @@ from campaigns.targeting.conditions import Condition
 from notifier.codes import AddressKind, AddressState
 
 # SQL about the recipient `r`, with its parameters.
-Test = tuple[str, list[Any]]
+Predicate = tuple[str, list[Any]]
 
 # An import from CSV stores every attribute as text, so 5 must match "5", and true "TRUE".
 _NUMBER = r"CASE WHEN text ~ '^-?[0-9]{1,30}(\.[0-9]{1,30})?$' THEN text::numeric END"
@@ -34,14 +34,14 @@ _TEXTS = {
 }
 
 
-def to_sql(condition: Condition) -> Test:
-    """Return a condition as an SQL test that is never null."""
-    tests = [_plain(each) for each in conditions.alternatives(condition)]
-    either = " OR ".join(sql for sql, _ in tests)
-    return f"({either})", [parameter for _, parameters in tests for parameter in parameters]
+def to_sql(condition: Condition) -> Predicate:
+    """Return a condition as an SQL predicate that is never null."""
+    predicates = [_plain(each) for each in conditions.alternatives(condition)]
+    either = " OR ".join(sql for sql, _ in predicates)
+    return f"({either})", [parameter for _, parameters in predicates for parameter in parameters]
 
 
-def _plain(condition: Condition) -> Test:
+def _plain(condition: Condition) -> Predicate:
     field, op, value = condition["field"], condition["op"], condition["value"]
     if field == conditions.CREATED_AT:
         return _signed_up(op, value)
@@ -54,19 +54,25 @@ def _plain(condition: Condition) -> Test:
     else:
         subject = "SELECT r.attributes ->> %s AS text, r.attributes -> %s AS json"
         parameters = [field.removeprefix(conditions.ATTRIBUTE)] * 2
-    test, operands = _test(op, value)
+    predicate, operands = _predicate(op, value)
     truth = "NOT TRUE" if conditions.is_negative(condition) else "TRUE"
-    return f"(SELECT ({test}) IS {truth} FROM ({subject}) AS subject)", [*operands, *parameters]
+    return f"(SELECT ({predicate}) IS {truth} FROM ({subject}) AS subject)", [
+        *operands,
+        *parameters,
+    ]
 
 
-def _signed_up(op: str, value: str) -> Test:
-    sign = (conditions.COMPARISONS | {"eq": "=", "ne": "<>"})[op]
+def _signed_up(op: str, value: str) -> Predicate:
+    operator = (conditions.COMPARISONS | {"eq": "=", "ne": "<>"})[op]
     if conditions.is_day(value):
-        return f"(r.created_at AT TIME ZONE %s)::date {sign} %s::date", [settings.TIME_ZONE, value]
-    return f"r.created_at {sign} %s::timestamptz", [value]
+        return f"(r.created_at AT TIME ZONE %s)::date {operator} %s::date", [
+            settings.TIME_ZONE,
+            value,
+        ]
+    return f"r.created_at {operator} %s::timestamptz", [value]
 
 
-def _test(op: str, value: Any) -> Test:
+def _predicate(op: str, value: Any) -> Predicate:
     if op == "exists":
         return "text <> ''", []
     if op == "startsWith":
@@ -74,17 +80,17 @@ def _test(op: str, value: Any) -> Test:
     if op == "contains":
         either = "jsonb_typeof(json) = 'array' THEN json @> %s::jsonb ELSE strpos(text, %s) > 0"
         return f"CASE WHEN {either} END", [json.dumps([value]), _text(value)]
-    if sign := conditions.COMPARISONS.get(op):
+    if operator := conditions.COMPARISONS.get(op):
         if conditions.is_number(value):
-            return f"{_NUMBER} {sign} %s", [Decimal(str(value))]
-        return f'text COLLATE "C" {sign} %s', [value]
+            return f"{_NUMBER} {operator} %s", [Decimal(str(value))]
+        return f'text COLLATE "C" {operator} %s', [value]
     given = value if isinstance(value, list) else [value]
     by_kind = {
         "text = ANY(%s)": [item for item in given if isinstance(item, str)],
         "lower(text) = ANY(%s)": [_text(item) for item in given if isinstance(item, bool)],
         f"{_NUMBER} = ANY(%s)": [Decimal(str(n)) for n in given if conditions.is_number(n)],
     }
-    used = {test: items for test, items in by_kind.items() if items}
+    used = {predicate: items for predicate, items in by_kind.items() if items}
     return " OR ".join(used), list(used.values())
 
 

@@ -11,7 +11,7 @@ from django.db import connection
 
 from campaigns.models import Campaign, Source
 from campaigns.targeting import condition_sql, conditions, entrants
-from campaigns.targeting.condition_sql import Test
+from campaigns.targeting.condition_sql import Predicate
 
 # With this many candidates or fewer, everyone is looked at. Members lie all over the table of
 # recipients, so each costs a page.
@@ -60,7 +60,7 @@ class Selection:
         )
 
     def keys(
-        self, after: int, through: int, limit: int | None = None, also: Sequence[Test] = ()
+        self, after: int, through: int, limit: int | None = None, also: Sequence[Predicate] = ()
     ) -> list[int]:
         where, parameters = self._where([("m.id > %s AND m.id <= %s", [after, through]), *also])
         query = f"SELECT m.id FROM {self._people} WHERE {where} ORDER BY m.id LIMIT %s"
@@ -135,7 +135,7 @@ class Selection:
             return f"({self._candidates}) AS m {RECIPIENT}"
         return "notifier_recipient r CROSS JOIN LATERAL (SELECT r.id) AS m"
 
-    def _where(self, first: Sequence[Test]) -> Test:
+    def _where(self, first: Sequence[Predicate]) -> Predicate:
         tests = [*first, *map(condition_sql.to_sql, self.filter)]
         if self.excluded_lists:
             tests.append((_NOT_EXCLUDED, [self.excluded_lists]))

@@ -29,8 +29,10 @@ class NotificationEventsView(Endpoint):
     def post(self, request: Request, notification_id: str) -> Response:
         """Report that a notification was opened or clicked. Only the first of each is kept."""
         kind, record = self.read(NotificationEvent)["kind"], history.get(notification_id)
-        act = engagements.Act(record.recipient.pk, record.notification.pk, timezone.now())
-        engagements.report(Engagement.Kind(kind), [act])
+        occurrence = engagements.Occurrence(
+            record.recipient.pk, record.notification.pk, timezone.now()
+        )
+        engagements.record(Engagement.Kind(kind), [occurrence])
         return Response(status=204)
 
 

@@ -12,7 +12,8 @@ SET CONSTRAINTS ALL IMMEDIATE
 """
 
 # A "fallback" on one of its notification's own channels only waited for a receipt. A row that did
-# not say how many attempts came before a replay was taken to follow full runs of attempts.
+# not say how many attempts came before a replay was taken to follow full runs of attempts. An
+# attempt that is under way (status 2) belongs to the present run.
 PENDING_KINDS = """
 UPDATE notifier_pending p SET (kind, earlier_attempts) = (
     SELECT
@@ -22,12 +23,12 @@ UPDATE notifier_pending p SET (kind, earlier_attempts) = (
             WHEN p.fanout_id > 0 OR attempts IS NOT NULL THEN 2
             ELSE 1
         END,
-        coalesce(p.earlier_attempts, attempts / t.max_attempts * t.max_attempts, 0)
+        coalesce(p.earlier_attempts, ended / t.max_attempts * t.max_attempts, 0)
     FROM (SELECT) AS one
     LEFT JOIN notifier_notification n ON n.id = p.notification_id
     LEFT JOIN notifier_notificationtype t ON t.id = n.type_id
     LEFT JOIN LATERAL (
-        SELECT attempts FROM notifier_delivery
+        SELECT attempts, attempts - (status = 2)::int AS ended FROM notifier_delivery
         WHERE (recipient, notification, channel, address, day)
             = (p.recipient_id, p.notification_id, p.channel, p.address_id, n.day)
         OFFSET 0

@@ -93,7 +93,7 @@ def drain(queue: str) -> int:
     batch = RowBatch(rows[0].lease, QUEUES[queue].channel, held_until=started + seconds)
     with holding(batch):
         notifications = loading.load(row.notification for row in rows)
-        contents.make_ready(notifications.values())
+        contents.close_or_refresh(notifications.values())
         parked = _park(batch, notifications.values())
         # An erasure takes the notification away.
         erased = [row.id for row in rows if row.notification not in notifications]

@@ -104,7 +104,7 @@ def check(key: str, source: str) -> None:
         return source if wanted == key else layouts.stored(wanted)
 
     try:
-        checking.check_layout(key, alone(key, changed))
+        checking.check_layout(key, as_standalone_email(key, changed))
     except TemplateFault as fault:
         raise Refusal("invalid_template", str(fault), field="source") from None
     for name, before in _templates_using(key):
@@ -118,7 +118,7 @@ def check(key: str, source: str) -> None:
             raise Refusal("invalid_template", detail, field="source")
 
 
-def alone(key: str, layout_source: LayoutSource) -> CompiledTemplate:
+def as_standalone_email(key: str, layout_source: LayoutSource) -> CompiledTemplate:
     """Return a mail template that shows a layout by itself."""
     parts = {"subject": key, "text": key, "html": f'{{% include "{key}" %}}'}
     return CompiledTemplate(Channel.EMAIL, parts, layouts=layout_source)

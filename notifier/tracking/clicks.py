@@ -16,7 +16,7 @@ from django.views.decorators.http import require_safe
 
 from notifier.models import Engagement
 from notifier.tracking import clicks, engagements, links
-from notifier.tracking.engagements import Act
+from notifier.tracking.engagements import Occurrence
 from notifier.tracking.links import Link
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ MOST_WAITING = 50_000
 _AT_A_TIME = 1000
 _RETRY_SECONDS = 0.5
 
-_waiting: Queue[Act] = Queue(MOST_WAITING)
+_waiting: Queue[Occurrence] = Queue(MOST_WAITING)
 # Taken for good by the click that starts the thread.
 _started = threading.Lock()
 
@@ -37,7 +37,7 @@ def note(link: Link) -> None:
     if _started.acquire(blocking=False):
         threading.Thread(target=_run, name="clicks", daemon=True).start()
     try:
-        _waiting.put_nowait(Act(link.recipient, link.notification, timezone.now()))
+        _waiting.put_nowait(Occurrence(link.recipient, link.notification, timezone.now()))
     except Full:
         logger.warning("Clicks are not being counted: too many are waiting to be stored")
 
@@ -62,11 +62,11 @@ def _run() -> None:
             _waiting.task_done()
 
 
-def _store(batch: list[Act]) -> None:
+def _store(batch: list[Occurrence]) -> None:
     while True:
         try:
             close_old_connections()
-            return engagements.report(Engagement.Kind.CLICKED, batch)
+            return engagements.record(Engagement.Kind.CLICKED, batch)
         except Error as error:
             logger.warning("Clicks are waiting for the database: %s", error)
             time.sleep(_RETRY_SECONDS)

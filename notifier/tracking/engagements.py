@@ -14,7 +14,7 @@ from notifier.sql import Statements
 SQL = Statements(__file__)
 
 
-class Act(NamedTuple):
+class Occurrence(NamedTuple):
     recipient: int
     notification: int
     at: datetime
@@ -27,18 +27,18 @@ class Uncounted(NamedTuple):
     kind: str
 
 
-def report(kind: Engagement.Kind, acts: Sequence[Act]) -> None:
+def record(kind: Engagement.Kind, occurrences: Sequence[Occurrence]) -> None:
     """Store opens or clicks, except of a test, or of a message that cannot have arrived."""
-    SQL.run("report", kind=kind.value, **_columns(acts))
+    SQL.run("report", kind=kind.value, **_columns(occurrences))
 
 
-def convert(acts: Sequence[Act]) -> None:
+def record_conversions(occurrences: Sequence[Occurrence]) -> None:
     """Store conversions.
 
     Call it in the transaction that took their events, which holds an erasure off.
     """
-    if acts:
-        SQL.run("convert", kind=Engagement.Kind.CONVERTED.value, **_columns(acts))
+    if occurrences:
+        SQL.run("convert", kind=Engagement.Kind.CONVERTED.value, **_columns(occurrences))
 
 
 def take_uncounted(limit: int) -> list[Uncounted]:
@@ -54,6 +54,6 @@ def by_notification(recipient: int, notifications: Sequence[int]) -> dict[int, l
     return found
 
 
-def _columns(acts: Sequence[Act]) -> dict[str, Any]:
-    recipients, notifications, times = map(list, zip(*acts, strict=True))
+def _columns(occurrences: Sequence[Occurrence]) -> dict[str, Any]:
+    recipients, notifications, times = map(list, zip(*occurrences, strict=True))
     return {"recipients": recipients, "notifications": notifications, "times": times}

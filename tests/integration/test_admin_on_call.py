@@ -1,3 +1,4 @@
+import re
 from unittest import mock
 
 import pytest
@@ -50,7 +51,9 @@ def test_front_page_shows_backlog_latency_accounts_and_trouble(api, workers, san
     ]:
         assert words in text
     assert len(queries) <= 25
-    assert not [query for query in queries if "notifier_delivery" in query["sql"]]
+    assert not [
+        query for query in queries if re.search(r"notifier_delivery(?!event)", query["sql"])
+    ]
 
 
 def test_front_page_works_while_redis_is_away(sandbox, on_call):

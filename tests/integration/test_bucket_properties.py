@@ -35,7 +35,7 @@ class Bucket:
 
 @pytest.fixture(autouse=True)
 def stopped_clock(monkeypatch):
-    source = (files(rate_limits) / "draw.lua").read_text()
+    source = (files(rate_limits) / "acquire.lua").read_text()
     assert "redis.call('TIME')" in source
     source = source.replace("redis.call('TIME')", "redis.call('MGET', 'seconds', 'micros')")
     script = redis_client.client().register_script(source)

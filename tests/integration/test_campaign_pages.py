@@ -24,7 +24,7 @@ BODY = "templates-0-push-body"
 @pytest.fixture
 def marketing(sandbox, monkeypatch):
     # The workers' steps run inside the test, and leave no heartbeat.
-    monkeypatch.setattr(stalls.presence, "workers", lambda queue: {"worker": 2})
+    monkeypatch.setattr(stalls.heartbeats, "workers", lambda queue: {"worker": 2})
     return staff_client("Marketing")
 
 

@@ -69,7 +69,7 @@ def test_support_sees_one_line_that_opens_into_its_events(api, workers, sandbox)
 
     page = staff.get(person_page(user))
     assert len(page.context["entries"]) == 1
-    for words in ("waiting for Monday 09:00", "52 events, 1 of them left out", "And 2 more"):
+    for words in ("waiting for Monday 09:00", "52 items, 1 of them left out", "And 2 more"):
         assert words in text_of(page)
     assert '{"name": "<b>49"}' in text_of(page)
     assert last not in text_of(page)

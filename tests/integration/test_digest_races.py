@@ -50,7 +50,7 @@ def event(api):
 
 
 def close(api, event_id):
-    contents.make_ready(stored(digest_of(api, event_id)))
+    contents.close_or_refresh(stored(digest_of(api, event_id)))
 
 
 def texts(workers, sandbox):

@@ -137,7 +137,7 @@ def test_a_call_that_never_ends_is_cut_off_once(send, adapter, monkeypatch, impa
 
     async def never():
         calls.append(how)
-        await asyncio.DeliveryEvent().wait() if how == "waits" else forever()
+        await asyncio.Event().wait() if how == "waits" else forever()
 
     monkeypatch.setattr(adapter(never), "longest_call_seconds", 3)
 

@@ -76,7 +76,7 @@ class LayoutAdmin(Admin):
     ) -> HttpResponseBase:
         if layout := context.get("original"):
             context["preview"] = _preview(layout.key)
-            context["users"] = layout_changes.used_by(layout.key)
+            context["used_by"] = layout_changes.used_by(layout.key)
             context["versions"] = layout.versions.defer("source").order_by("-id")[:_VERSIONS_SHOWN]
         return super().render_change_form(request, context, *args, **kwargs)
 
@@ -97,7 +97,7 @@ def restore_question(in_use: int) -> Question:
 
 
 def _preview(key: str) -> SafeString:
-    mail = layout_changes.alone(key, layouts.stored)
+    mail = layout_changes.as_standalone_email(key, layouts.stored)
     variables = {name: f"<{name}>" for name in mail.variables} | live_preview.example_variables("")
     try:
         return previews.of_content(mail.channel, mail.render(variables))

@@ -26,7 +26,7 @@ SQL = Statements(__file__)
 _EXPIRY_MARGIN = timedelta(seconds=5)
 
 
-def make_ready(notifications: Iterable[Notification]) -> None:
+def close_or_refresh(notifications: Iterable[Notification]) -> None:
     """Close or refresh the digests among a batch's notifications, both as stored and as loaded."""
     soon = timezone.now() + _EXPIRY_MARGIN
     stale = {
@@ -43,7 +43,7 @@ def make_ready(notifications: Iterable[Notification]) -> None:
         expired = SQL.rows("leave_out_expired", digests=[d.id for d in digests], soon=soon)
         finalizing.finish([item for item, _ in expired])
         closing = {digest.id for digest in digests if digest.kind == NotificationKind.OPEN_DIGEST}
-        _fill(closing | {digest for _, digest in expired})
+        _rebuild(closing | {digest for _, digest in expired})
     changing = ("kind", "data", "revision", "expires_at", "cancelled_at")
     for row in Notification.objects.filter(pk__in=stale).values("id", *changing):
         vars(stale[row["id"]]).update(row)
@@ -69,7 +69,7 @@ def cancel_item(item: Notification) -> None:
         finalizing.finish([item.pk])
         is_empty = not DigestItem.objects.filter(digest=digest.id, left_out=Reason.NONE).exists()
         if is_closed or is_empty:
-            _fill([digest.id])
+            _rebuild([digest.id])
         if is_empty:
             pending.expedite(rows)
 
@@ -82,9 +82,11 @@ def _changeable(digests: list[Locked]) -> list[Locked]:
 
 
 def _may_have_arrived(delivery: Delivery) -> bool:
+    # A delivery is marked for resending when the outcome of an earlier attempt is unknown.
     return delivery.resend or delivery.status not in (Status.PENDING, *NOT_REACHED)
 
 
-def _fill(digests: Iterable[int]) -> None:
+def _rebuild(digests: Iterable[int]) -> None:
+    """Close these digests, and compute their data and expiry from the items that they have now."""
     if ids := sorted(digests):
-        SQL.run("fill", digests=ids, most_bytes=MAX_ITEMS_BYTES)
+        SQL.run("fill", digests=ids, max_bytes=MAX_ITEMS_BYTES)

@@ -32,7 +32,7 @@ SET kind = {NotificationKind.CLOSED_DIGEST}, revision = revision + 1, (data, exp
                     SELECT data FROM notifier_notification WHERE id = first.notification_id OFFSET 0
                 ) AS n
             ) AS item
-            WHERE coalesce(bytes_before, 0) < %(most_bytes)s ORDER BY id
+            WHERE coalesce(bytes_before, 0) < %(max_bytes)s ORDER BY id
         )),
         coalesce(min(n.expires_at), digest.expires_at),
         CASE WHEN count(*) = 0 THEN statement_timestamp() ELSE digest.cancelled_at END
