@@ -8,6 +8,7 @@ from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
 from django.core.wsgi import get_wsgi_application
 from playwright.sync_api import expect, sync_playwright
 
+from notifier.api.routing import decode_path
 from tests.harness.staff import PASSWORD, member_of
 from tests.integration.conftest import api, db, sandbox, workers  # noqa: F401
 
@@ -21,6 +22,10 @@ _PATIENCE_MS = 60_000
 
 
 class _QuietHandler(WSGIRequestHandler):
+    def get_environ(self):
+        # As the site's gateway does.
+        return super().get_environ() | {"PATH_INFO": decode_path(self.path.partition("?")[0])}
+
     def log_message(self, *_):
         pass
 

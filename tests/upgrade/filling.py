@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from html import unescape
 
 import requests
 
@@ -79,7 +80,7 @@ def support_work(stack, made):
 
 def _form(staff, page):
     hidden = r'<input type="hidden" name="(\w+)" value="([^"]*)"'
-    return dict(re.findall(hidden, staff.get(page).text))
+    return {name: unescape(value) for name, value in re.findall(hidden, staff.get(page).text)}
 
 
 def matches(stack, made):
