@@ -15,6 +15,7 @@ from config.stack import services
 from config.stack.folder import DataFolder
 from config.stack.ports import free_port
 from config.stack.supervisor import Supervisor
+from notifier.runtime import redis_client
 from tests.harness import lanes
 from tests.harness.sandbox import running_sandbox
 
@@ -85,5 +86,7 @@ def django_db_setup(tmp_path_factory, django_db_blocker):
             url = services.start_redis(folder, supervisor)
             settings.REDIS_URL = settings.CACHES["default"]["LOCATION"] = url
             current_app.conf.broker_url = url
+            # Migrating may have made a client, before there was a Redis.
+            redis_client.client.cache_clear()
             with django_db_blocker.block():
                 yield

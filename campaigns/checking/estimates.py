@@ -142,15 +142,15 @@ def composer(campaign: Campaign, template_version: TemplateVersion) -> Composer:
         template_version=template_version,
         data={},
         variable_names=row_variables.names(campaign),
+        tracked=campaign.track,
     )
-    return Composer(notification, Channel(campaign.channel))
+    return Composer(notification, Channel(campaign.channel), is_preview=True)
 
 
 def render(
-    composer: Composer, person: Contact, locale: str | None = None, variables: tuple[Any, ...] = ()
+    composer: Composer, person: Contact, locale: str = "", variables: tuple[Any, ...] = ()
 ) -> Content:
-    reader = person if locale is None else person._replace(locale=locale)
-    return composer.compose(reader, variables, False)[1]
+    return composer.compose(person, variables, False, locale=locale)[1]
 
 
 def _segments(campaign: Campaign, examples: list[list[Contact]]) -> float:

@@ -97,25 +97,29 @@ def of_template_version(
     by_locale = {contacts[0].locale: contacts[0] for contacts in reversed(examples)}
     readers = {nearest(own): person for own, person in by_locale.items()}
     anyone = examples[0][0] if examples else NOBODY
-    wanted = [nearest(locale)] if locale else list(written)
-    return _render(
-        campaign, template_version, {locale: readers.get(locale, anyone) for locale in wanted}
-    )
+    wanted = {}
+    for written_in in [nearest(locale)] if locale else written:
+        person = readers.get(written_in, anyone)
+        # Someone who reads `en-GB` gets the `en` wording, with British dates.
+        own = person.locale if written_in in readers else written_in
+        wanted[written_in] = person, locale or own
+    return _render(campaign, template_version, wanted)
 
 
 def _render(
-    campaign: Campaign, template_version: TemplateVersion, readers: dict[str, Contact]
+    campaign: Campaign, template_version: TemplateVersion, readers: dict[str, tuple[Contact, str]]
 ) -> list[Preview]:
-    keys = [person.recipient for person in readers.values()]
+    """Render each locale's wording for a person, in the locale that they would get it in."""
+    keys = [person.recipient for person, _ in readers.values()]
     user_ids = dict(Recipient.objects.filter(pk__in=keys).values_list("pk", "user_id"))
     composer, variables = (
         estimates.composer(campaign, template_version),
         row_variables.for_trial(campaign, keys),
     )
     previews = []
-    for locale, person in readers.items():
+    for written_in, (person, locale) in readers.items():
         preview = Preview(
-            campaign.channel, locale, user_ids.get(person.recipient), template_version.variant
+            campaign.channel, written_in, user_ids.get(person.recipient), template_version.variant
         )
         try:
             content = estimates.render(composer, person, locale, variables[person.recipient])

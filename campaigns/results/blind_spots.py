@@ -18,7 +18,7 @@ def result_warnings(campaign: Campaign) -> list[str]:
 
 def _lacks_html(campaign: Campaign) -> bool:
     return any(
-        not template.parts.get("html")
+        not (template.parts.get("html") or template.parts.get("markdown"))
         for template_version in campaign.template_versions
         for template in template_versions.on_channel(template_version.pk, campaign.channel).values()
     )

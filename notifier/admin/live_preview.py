@@ -11,7 +11,8 @@ from django.views.decorators.http import require_POST
 from notifier.admin import part_text, previews
 from notifier.admin.template_editor import read_parts, typed_parts, validated
 from notifier.codes import Channel
-from notifier.notifications import type_previews
+from notifier.notifications import compose
+from notifier.people import unsubscribe_links
 from notifier.templating import checking, template_versions
 from notifier.templating.locales import DEFAULT_LOCALE
 from notifier.templating.rendering import EXAMPLE_USER, TemplateFault
@@ -51,7 +52,9 @@ def _preview(channel: Channel, locale: str, typed: dict[str, str], examples: str
         validated({locale: {channel.code: parts | unwritten}})
         template = template_versions.unsaved(channel, parts, locale)
         checking.check(template)
-        return previews.of_content(channel, template.render(example_variables(examples)))
+        variables = example_variables(examples)
+        _, content = compose.render([template], variables, locale)
+        return previews.of_content(channel, content)
     except forms.ValidationError as error:
         return previews.of_fault(error.messages[0])
     except TemplateFault as fault:
@@ -62,10 +65,7 @@ def _preview(channel: Channel, locale: str, typed: dict[str, str], examples: str
 def example_variables(examples: str) -> dict[str, Any]:
     """Parse lines of `name = value`. A value is JSON if it can be read so, and otherwise text."""
     user: dict[str, Any] = {}
-    variables: dict[str, Any] = {
-        "is_resend": False,
-        "unsubscribe_url": type_previews.example_link(),
-    }
+    variables = compose.context({}, {}, unsubscribe_links.example())
     for name, text in part_text.read_pairs(examples).items():
         value: Any = text
         with contextlib.suppress(forms.ValidationError):

@@ -195,7 +195,7 @@ def _input(prefix: str, part: Part, typed: dict[str, str]) -> dict[str, Any]:
         "label": part.label,
         "rows": part.rows,
         "is_flag": part.format == Format.FLAG,
-        "is_extra": part.is_extra,
+        "is_extra": part.is_extra or part.is_folded,
         "value": typed.get(part.name, ""),
     }
 

@@ -62,7 +62,7 @@ def _field(part: Part) -> serializers.Field:
     }
     options: dict[str, Any] = {"required": part.required and not part.unless}
     if part.unless:
-        options["help_text"] = f"Required without `{part.unless}`."
+        options["help_text"] = f"Required without `{'` or `'.join(part.unless)}`."
     match part.format:
         case Format.PAIRS:
             return _Pairs(part.check_name, child=fields.Text(**text), **options)
@@ -83,7 +83,11 @@ class _ChannelTemplate(fields.Body):
 
     def validate(self, parts: dict[str, Any]) -> dict[str, Any]:
         for part in self.spec.parts:
-            if part.unless and parts.get(part.unless):
+            if parts.get(part.name) and parts.get(part.excludes):
+                raise ValidationError({part.name: [f"Give either this or `{part.excludes}`."]})
+            if parts.get(part.name) and part.needs and not any(map(parts.get, part.needs)):
+                raise ValidationError({part.name: [f"It needs `{'` or `'.join(part.needs)}`."]})
+            if any(map(parts.get, part.unless)):
                 parts.setdefault(part.name, "")
             elif part.unless and (fault := _lack(part, parts)):
                 raise ValidationError({part.name: [fault]})

@@ -1,5 +1,7 @@
 """Notifications to a person's devices."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from django.utils.translation import gettext_lazy
@@ -13,6 +15,26 @@ MAX_BADGE = 2**31 - 1
 # FCM keeps these for itself, and APNs keeps `aps`.
 _RESERVED_KEYS = ("from", "message_type", "notification", "collapse_key", "aps")
 _RESERVED_PREFIXES = ("google", "gcm")
+
+# The fields of each object in FCM's message. It refuses a push that has any other.
+FCM_FIELDS = {
+    "": """android android_v2 apns condition data fcm_options fid name notification token topic
+        webpush""",
+    "android": """bandwidth_constrained_ok collapse_key data direct_boot_ok fcm_options notification
+        priority restricted_package_name restricted_satellite_ok ttl""",
+    "android.fcm_options": "analytics_label",
+    "android.notification": """body body_loc_args body_loc_key bypass_proxy_notification channel_id
+        click_action color default_light_settings default_sound default_vibrate_timings event_time
+        icon image light_settings local_only notification_count notification_priority proxy sound
+        sticky tag ticker title title_loc_args title_loc_key vibrate_timings visibility""",
+    "android.notification.light_settings": "color light_off_duration light_on_duration",
+    "apns": "fcm_options headers live_activity_token payload",
+    "apns.fcm_options": "analytics_label image",
+    "fcm_options": "analytics_label",
+    "notification": "body image title",
+    "webpush": "data fcm_options headers notification",
+    "webpush.fcm_options": "analytics_label link",
+}
 
 
 def _check_data_key(key: str) -> None:
@@ -32,6 +54,17 @@ def _check_fcm(fields: dict[str, Any]) -> None:
     data = fields.get("data") or {}
     if not isinstance(data, dict) or not all(isinstance(value, str) for value in data.values()):
         raise ValueError("part's `data` must be an object of strings. Put each value in quotes")
+    if unknown := next(_unknown_fields(fields), ""):
+        raise ValueError(f"part has `{unknown}`, which is no field of FCM's message")
+
+
+def _unknown_fields(fields: dict[str, Any], path: str = "") -> Iterator[str]:
+    for given, value in fields.items():
+        name = re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", given)
+        if name not in FCM_FIELDS[path].split():
+            yield f"{path}.{given}".lstrip(".")
+        elif isinstance(value, dict) and (inner := f"{path}.{name}".lstrip(".")) in FCM_FIELDS:
+            yield from _unknown_fields(value, inner)
 
 
 def _check_apns(fields: dict[str, Any]) -> None:
@@ -57,8 +90,10 @@ def _badge(rendered: int | str) -> int | None:
 SPEC = ChannelSpec(
     channel=Channel.PUSH,
     parts=(
-        Part("title", "Push title", rows=1, max_length=10_000, may_be_blank=True, unless="silent"),
-        Part("body", "Push body", rows=3, max_length=10_000, unless="silent"),
+        Part(
+            "title", "Push title", rows=1, max_length=10_000, may_be_blank=True, unless=("silent",)
+        ),
+        Part("body", "Push body", rows=3, max_length=10_000, unless=("silent",)),
         Part(
             "data",
             "Data for the app (optional): name = value, one a line",

@@ -26,6 +26,10 @@ class Format(Enum):
     TEXT = auto()
     # Values are escaped.
     HTML = auto()
+    # It becomes HTML. Values are escaped, and are not read as Markdown.
+    MARKDOWN = auto()
+    # The key of a layout, and no template.
+    LAYOUT = auto()
     # An object with a template for each name.
     PAIRS = auto()
     # An object with such pairs for each name.
@@ -49,13 +53,19 @@ class Part:
     max_length: int
     format: Format = Format.TEXT
     required: bool = True
-    # The part that makes a required one needless. It is then stored as an empty text.
-    unless: str = ""
+    # The parts that each make a required one needless. It is then stored as an empty text.
+    unless: tuple[str, ...] = ()
+    # The part that cannot be given together with it.
+    excludes: str = ""
+    # The parts of which it needs one.
+    needs: tuple[str, ...] = ()
     may_be_blank: bool = False
     # What staff type for an empty text, where that differs from leaving the part out.
     blank_word: str = ""
     # Most messages do without it, so the editor folds it away and previews leave it out.
     is_extra: bool = False
+    # The editor folds it away, because another part is the usual way to write it.
+    is_folded: bool = False
     # For pairs and groups: raises ValueError for an outer name that cannot be used.
     check_name: Callable[[str], None] = lambda name: None
     # Looks at its source when it is saved. A ValueError completes "The <name> …".
@@ -144,6 +154,7 @@ class ChannelSpec:
         return {
             part.name: value
             for part in self.parts
+            if part.format not in (Format.MARKDOWN, Format.LAYOUT)
             if (value := getattr(content, part.field)) != getattr(_DEFAULTS, part.field)
             or not part.is_extra
         }

@@ -93,6 +93,7 @@ class Attachment(models.Model):
     filename = models.CharField(max_length=255)
     content_type = models.CharField(max_length=255)
     content = models.BinaryField()
+    content_id = models.CharField(max_length=255, default="", db_default="")
 
     def __str__(self) -> str:
         return f"Attachment {self.pk}"

@@ -14,6 +14,7 @@ from rest_framework.exceptions import ValidationError
 
 from notifier import models
 from notifier.codes import Channel
+from notifier.providers import mime
 from notifier.providers.base import Attachment as File
 from notifier.validation import fields
 
@@ -24,20 +25,28 @@ MAX_FILES = 20
 _BATCH_BYTES = 2 * MAX_BYTES
 
 _TOKEN = r"[A-Za-z0-9][A-Za-z0-9!#$&^_.+-]*"
+# Slashes, control characters, and the marks that could make "fdp.exe" look like "exe.pdf".
+_NOT_IN_A_FILENAME = re.compile(r"[/\\\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def _filename(text: str) -> str:
-    if not text.strip() or not text.isprintable() or re.search(r"[/\\]", text):
+    if not text.strip() or _NOT_IN_A_FILENAME.search(text):
         raise ValueError("Must be a file's name, with no folder and no control characters.")
     return text.strip()
 
 
 def _content_type(text: str) -> str:
-    if not re.fullmatch(rf"{_TOKEN}/{_TOKEN}(; ?{_TOKEN}={_TOKEN})*", text):
+    if not re.fullmatch(rf"{_TOKEN}/{_TOKEN}( *{mime.PARAMETER.pattern})*[; ]*", text):
         raise ValueError("Must be a media type, such as application/pdf.")
     if text.lower().startswith(("multipart/", "message/")):
         raise ValueError("Mail cannot carry this type as a file. Use application/octet-stream.")
     return text
+
+
+def _content_id(text: str) -> str:
+    if not mime.CONTENT_ID.fullmatch(bare := text.removeprefix("<").removesuffix(">")):
+        raise ValueError("Must be letters, digits and . _ @ + -, as in qr.png.")
+    return bare
 
 
 @extend_schema_field({"type": "string", "format": "byte"})
@@ -60,6 +69,13 @@ class Attachment(fields.Body):
     filename = fields.Text(_filename, max_length=255)
     contentType = fields.Text(_content_type, source="content_type", max_length=255)
     content = _Base64()
+    contentId = fields.Text(
+        _content_id,
+        source="content_id",
+        max_length=255,
+        required=False,
+        help_text='Shows it inside the mail, where that has `<img src="cid:…">` with this id.',
+    )
 
     def validate(self, attrs: dict[str, Any]) -> File:
         return File(**attrs)
@@ -78,7 +94,7 @@ def load(notification: models.Notification) -> tuple[File, ...]:
     if not notification.attachment_bytes:
         return ()
     rows = notification.attachments.order_by("id").values_list(*File._fields)
-    return tuple(File(name, content_type, bytes(content)) for name, content_type, content in rows)
+    return tuple(File(name, kind, bytes(content), id) for name, kind, content, id in rows)
 
 
 def names(notifications: Iterable[models.Notification]) -> defaultdict[int, list[str]]:

@@ -1,8 +1,9 @@
-"""Renders a notification for one person. Previews and history use it too, so they agree."""
+"""Renders a notification for one person. Sends, tests, previews and history all use `render`."""
 
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -10,13 +11,16 @@ import orjson
 from notifier.channels import STORED
 from notifier.channels.content import Content
 from notifier.codes import Channel, NotificationKind
+from notifier.delivery_keys import public_id
 from notifier.models import Notification
 from notifier.notifications.digests import texts
 from notifier.people import unsubscribe_links
 from notifier.people.contacts import Contact
 from notifier.templating import notification_types, template_versions
 from notifier.templating.engine.faults import Broken, Runaway
-from notifier.templating.rendering import CompiledTemplate, TemplateFault
+from notifier.templating.rendering import CompiledTemplate, TemplateFault, Texts
+
+_ANY_ID = {"notificationId": public_id(0, 0)}
 
 
 def template_version_ids(notification: Notification) -> list[int]:
@@ -35,28 +39,44 @@ def template_version_ids(notification: Notification) -> list[int]:
 
 
 def context(
-    notification: Notification,
-    recipient: int,
-    channel: Channel,
-    *,
-    attributes: Mapping[str, Any],
-    variables: Mapping[str, Any],
-    is_resend: bool = False,
-    with_link: bool = True,
-    address: str = "",
+    data: Mapping[str, Any], user: Mapping[str, Any], link: str | None, *, is_resend: bool = False
 ) -> dict[str, Any]:
-    is_resend = is_resend or notification.kind == NotificationKind.RESEND
-    ours: dict[str, Any] = {"user": attributes, "is_resend": is_resend}
-    if with_link and not notification.type.mandatory:
-        ours["unsubscribe_url"] = unsubscribe_links.link(
-            recipient, notification.type_id, channel, address
-        )
-    return {**(notification.data or {}), **variables, **ours}
+    """Return all of a template's variables. A mandatory type has no `link`."""
+    variables = {**data, "user": user, "is_resend": is_resend}
+    if link:
+        variables["unsubscribe_url"] = link
+    return variables
 
 
-def renderer(notification: Notification) -> Callable[..., Content]:
-    is_digest = notification.kind == NotificationKind.CLOSED_DIGEST
-    return texts.render if is_digest else CompiledTemplate.render
+def render(
+    templates: Sequence[CompiledTemplate],
+    variables: Mapping[str, Any],
+    locale: str = "",
+    zone: str = "",
+    *,
+    is_digest: bool = False,
+    shared: Callable[[int], Texts | None] = lambda template_id: None,
+) -> tuple[CompiledTemplate, Content]:
+    """Render the first of these templates that the variables fit, or raise the first's fault.
+
+    `shared` gives what `CompiledTemplate.render` takes by that name.
+    """
+    faults = []
+    for template in templates:
+        try:
+            if is_digest:
+                return template, texts.render_shortened(template, variables, locale, zone)
+            return template, template.render(variables, locale, zone, shared(template.id))
+        except Broken:
+            raise
+        except TemplateFault as fault:
+            faults.append(fault)
+            # An older version is only for data that does not fit the newer.
+            if isinstance(fault, Runaway):
+                break
+    if is_digest and (content := texts.salvage(templates[-1], variables, locale, zone)):
+        return templates[-1], content
+    raise faults[0]
 
 
 def user_of(person: Contact, templates: Iterable[CompiledTemplate]) -> dict[str, Any]:
@@ -73,7 +93,12 @@ class Composer:
     """Renders one notification on one channel, and only once for people who get the same text."""
 
     def __init__(
-        self, notification: Notification, channel: Channel, variants: Sequence[int] = ()
+        self,
+        notification: Notification,
+        channel: Channel,
+        variants: Sequence[int] = (),
+        *,
+        is_preview: bool = False,
     ) -> None:
         """Load the templates.
 
@@ -83,7 +108,7 @@ class Composer:
         self._channel = channel
         # Its type may have become secret since it was accepted.
         self._would_keep_secret = channel in STORED and notification.type.secret
-        self._render = renderer(notification)
+        self._is_preview = is_preview
         self._template_versions = {
             template_version: dict(
                 template_versions.on_channel(template_version, channel, check_now=True)
@@ -100,8 +125,9 @@ class Composer:
         ]
         self.needs_attributes = any("user" in template.names for template in templates)
         self.needs_profile = any(template.user_fields for template in templates)
-        self.is_costly = any(template.is_costly for template in templates)
-        self._needs_link = any("unsubscribe_url" in template.names for template in templates)
+        self._needs_link = not notification.type.mandatory and any(
+            "unsubscribe_url" in template.names for template in templates
+        )
         self._needs_zone = any(template.has_local_formats for template in templates)
 
     def compose(
@@ -110,45 +136,51 @@ class Composer:
         variables: tuple[Any, ...],
         is_resend: bool,
         variant: int = 0,
+        locale: str = "",
     ) -> tuple[int, Content, str | None]:
-        """Render for one person.
+        """Render for one person, in `locale` if that is given.
 
         Return the template's id, the content, and their variables as JSON.
         """
         if self._would_keep_secret:
             raise TemplateFault(notification_types.NO_SECRET_ITEMS)
-        locale = self._notification.locale or person.locale
+        notification = self._notification
+        locale = locale or notification.locale or person.locale
         zone = person.timezone if self._needs_zone else ""
         group = locale, zone, variables, is_resend, variant
         if shared := self._shared.get(group):
             return shared
         templates = self._picked.get((locale, variant)) or self._pick(locale, variant)
+        if not templates:
+            raise TemplateFault(f"There is no {self._channel.code} template.")
+        own = dict(zip(notification.variable_names, variables, strict=True))
         values = context(
-            self._notification,
-            person.recipient,
-            self._channel,
-            attributes=user_of(person, templates if self.needs_profile else ()),
-            variables=dict(zip(self._notification.variable_names, variables, strict=True)),
-            is_resend=is_resend,
-            with_link=self._needs_link,
-            address=person.value,
+            (notification.data or {}) | own,
+            user_of(person, templates if self.needs_profile else ()),
+            self._link(person) if self._needs_link else None,
+            is_resend=is_resend or notification.kind == NotificationKind.RESEND,
         )
-        faults = []
-        for template in templates:
-            parts = self._shared_parts[template.id, group] if template.is_personal else None
-            try:
-                content = self._render(template, values, locale, zone, parts)
-            except (Broken, Runaway):
-                # The older version is only for data that does not fit the newer.
-                raise
-            except TemplateFault as fault:
-                faults.append(fault)
-                continue
-            composed = template.id, content, orjson.dumps(variables).decode() if variables else None
-            if not template.is_personal and not faults:
-                self._shared[group] = composed
-            return composed
-        raise faults[0] if faults else TemplateFault(f"There is no {self._channel.code} template.")
+        template, content = render(
+            templates,
+            values,
+            locale,
+            zone,
+            is_digest=notification.kind == NotificationKind.CLOSED_DIGEST,
+            shared=lambda template_id: self._shared_parts[template_id, group],
+        )
+        if notification.tracked and self._channel == Channel.PUSH:
+            # Tracking adds this afterwards, and it must fit too.
+            template.check_size(replace(content, data=content.data | _ANY_ID))
+        composed = template.id, content, orjson.dumps(variables).decode() if variables else None
+        if template is templates[0] and not template.is_personal:
+            self._shared[group] = composed
+        return composed
+
+    def _link(self, person: Contact) -> str:
+        if self._is_preview:
+            return unsubscribe_links.example()
+        type_id = self._notification.type_id
+        return unsubscribe_links.link(person.recipient, type_id, self._channel, person.value)
 
     def _pick(self, locale: str, variant: int) -> list[CompiledTemplate]:
         wanted = [variant] if variant else self._template_versions

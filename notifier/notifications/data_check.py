@@ -70,7 +70,7 @@ def find_fault(
     template: CompiledTemplate,
     data: dict[str, Any],
     person: Person | None,
-    render: Callable[[CompiledTemplate, dict[str, Any]], object] = CompiledTemplate.render,
+    render: Callable[..., object] = CompiledTemplate.render,
 ) -> TemplateFault | None:
     """Return the fault that keeps the template from rendering, if the data is to blame."""
     # Intake does not load their own fields, and a missing one would hide every fault after it.
@@ -78,14 +78,22 @@ def find_fault(
     user |= json.loads(person.attributes) if person else {}
     ours = {"user": user, "is_resend": False, "unsubscribe_url": "?"}
     try:
-        render(template, data | ours)
+        render(template, data | ours, derive_text=False)
     except Broken:
         # No fault of the caller's. It fails this channel's delivery, and the others still go.
         return None
     except TemplateFault as fault:
         if _lacks_data(fault) or isinstance(fault, Runaway) or "user" not in template.names:
             return fault
+        if fault.value is not None and _holds(data, fault.value) and not _holds(user, fault.value):
+            return fault
     return None
+
+
+def _holds(holder: Any, value: object) -> bool:
+    inner = holder.values() if isinstance(holder, dict) else holder
+    is_nested = isinstance(holder, dict | list)
+    return holder == value or (is_nested and any(_holds(item, value) for item in inner))
 
 
 def refusal(fault: TemplateFault, missing_field: str) -> Refusal:

@@ -59,7 +59,10 @@ class Request:
         parts: list[Any] = [self.data, self.channels, self.to]
         # Only when given, so that a request without them keeps the fingerprint that is stored.
         if self.locale or self.attachments:
-            files = [(*file[:2], sha256(file.content).hexdigest()) for file in self.attachments]
+            files = [
+                (*file[:2], sha256(file.content).hexdigest(), *filter(None, [file.content_id]))
+                for file in self.attachments
+            ]
             parts += [self.locale, files]
         content = json.dumps(parts, sort_keys=True)
         return salted_hmac("intake", content, secret, algorithm="sha256").hexdigest()[:32]

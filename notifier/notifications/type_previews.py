@@ -1,22 +1,19 @@
 """Previews a type's templates as a send would render them. Nothing is stored or sent."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from django.conf import settings
-
 from notifier import channels
 from notifier.channels import segments
-from notifier.channels.content import Content
 from notifier.codes import Channel
 from notifier.models import NotificationType
 from notifier.notifications import compose, data_check
 from notifier.notifications.digests import texts
-from notifier.people import contacts, recipients
+from notifier.people import contacts, recipients, unsubscribe_links
 from notifier.templating import template_versions
-from notifier.templating.rendering import EXAMPLE_USER, CompiledTemplate, TemplateFault
+from notifier.templating.rendering import EXAMPLE_USER, TemplateFault
 
 
 class Preview(NamedTuple):
@@ -26,11 +23,6 @@ class Preview(NamedTuple):
     segments: int | None = None
     forcing_unicode: tuple[str, ...] = ()
     error: str = ""
-
-
-def example_link() -> str:
-    """Return a sample unsubscribe link, since a real one would work for whoever holds it."""
-    return f"{settings.NOTIFIER_PUBLIC_URL}/unsubscribe/example"
 
 
 def render_previews(
@@ -45,13 +37,10 @@ def render_previews(
     else:
         person = contacts.load_one(recipients.get(user_id).pk, Channel.EMAIL)
     locale = locale or person.locale
-    ours: dict[str, Any] = {"is_resend": False}
-    if not type.mandatory:
-        ours["unsubscribe_url"] = example_link()
-    render: Callable[..., Content] = CompiledTemplate.render
+    link = None if type.mandatory else unsubscribe_links.example()
     check, to_check = data_check.check, [data]
     if digest := type.digest:
-        check, render = partial(texts.check_item, max_items=digest["maxItems"]), texts.render
+        check = partial(texts.check_item, max_items=digest["maxItems"])
         data = texts.preview_variables(data, digest["maxItems"])
         to_check = data["items"]
     for channel in Channel:
@@ -62,9 +51,11 @@ def render_previews(
             asked_about = data_check.Person(person.recipient, locale, person.attributes or "{}")
             for given in to_check:
                 check(type, channel, given, asked_about, locale=locale, channel_field="key")
-        variables = data | ours | {"user": compose.user_of(person, [template])}
+        variables = compose.context(data, compose.user_of(person, [template]), link)
         try:
-            content = render(template, variables, locale, person.timezone)
+            _, content = compose.render(
+                [template], variables, locale, person.timezone, is_digest=bool(digest)
+            )
         except TemplateFault as fault:
             yield Preview(channel, template.locale, error=str(fault))
             continue

@@ -11,10 +11,9 @@ from django.db import transaction
 
 from notifier.codes import Channel
 from notifier.errors import Refusal
-from notifier.models import NotificationType, Preference, Recipient
+from notifier.models import NotificationType, Preference, Recipient, Template
 from notifier.people import recipients, unsubscribes
 from notifier.sql import Statements
-from notifier.templating import template_versions
 from notifier.templating.locales import DEFAULT_LOCALE
 
 SQL = Statements(__file__)
@@ -102,13 +101,16 @@ def in_effect(recipient: Recipient) -> list[Effective]:
     mailbox = unsubscribes.for_recipient(recipient)
     for preference in recipient.preferences.all():
         choices[preference.channel][preference.type_key] = preference.enabled
+    in_use = NotificationType.objects.values("template_version")
+    templates = Template.objects.filter(locale=DEFAULT_LOCALE, template_version__in=in_use)
+    written = set(templates.values_list("template_version", "channel"))
     return [
         Effective(type, channel, _gets(type, channel, choices[channel], mailbox))
         for type in NotificationType.objects.order_by("key")
         for channel in Channel
         if channel in type.channels
         or type.key in choices[channel]
-        or DEFAULT_LOCALE in template_versions.on_channel(type.template_version_id, channel)
+        or (type.template_version_id, channel) in written
     ]
 
 

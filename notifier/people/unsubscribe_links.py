@@ -26,6 +26,11 @@ def link(recipient: int, type_id: int, channel: int, address: str = "") -> str:
     return prefix() + token
 
 
+def example() -> str:
+    """Return a link for previews, since a real one would work for whoever holds it."""
+    return f"{prefix()}example"
+
+
 def prefix() -> str:
     return f"{settings.NOTIFIER_PUBLIC_URL}/unsubscribe/"
 

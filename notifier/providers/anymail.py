@@ -7,6 +7,8 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from email.encoders import encode_base64
+from email.mime.base import MIMEBase
 from email.utils import quote
 from typing import Any
 
@@ -23,7 +25,15 @@ from django.utils.module_loading import import_string
 from notifier.codes import Channel, Priority
 from notifier.providers import anymail_refusals, anymail_webhooks, mime
 from notifier.providers.anymail_esps import ESPS
-from notifier.providers.base import BaseProvider, Message, Outcome, Receipt, Result, Webhook
+from notifier.providers.base import (
+    Attachment,
+    BaseProvider,
+    Message,
+    Outcome,
+    Receipt,
+    Result,
+    Webhook,
+)
 from notifier.providers.options import Options
 
 
@@ -121,9 +131,26 @@ class Provider(BaseProvider):
         if content.html or self._esp.needs_html:
             mail.attach_alternative(content.html or _as_html(content.text), "text/html")
         for attachment in message.attachments:
-            filename = mime.one_line(attachment.filename)
-            mail.attach(filename, attachment.content, mime.media_type(attachment))
+            mail.attach(_as_part(attachment, mime.content_id(attachment, content.html)))
         return mail
+
+
+def _as_part(attachment: Attachment, content_id: str) -> MIMEBase:
+    part = MIMEBase("application", "octet-stream")
+    part.replace_header("Content-Type", mime.content_type(attachment))
+    try:
+        if part.get_content_maintype() == "text":
+            attachment.content.decode(part.get_content_charset("utf-8"))
+    except (UnicodeError, LookupError):
+        # Anymail decodes a text file, and would fail the whole mail for this one.
+        part.replace_header("Content-Type", "application/octet-stream")
+    part.set_payload(attachment.content)
+    encode_base64(part)
+    disposition = "inline" if content_id else "attachment"
+    part.add_header("Content-Disposition", disposition, filename=mime.one_line(attachment.filename))
+    if content_id:
+        part["Content-ID"] = f"<{content_id}>"
+    return part
 
 
 def _unencoded(mailbox: mime.Mailbox) -> str:

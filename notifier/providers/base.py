@@ -20,6 +20,8 @@ class Attachment(NamedTuple):
     filename: str
     content_type: str
     content: bytes
+    # The name by which the HTML shows it, after `cid:`.
+    content_id: str = ""
 
 
 @dataclass(slots=True)

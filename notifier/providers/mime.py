@@ -17,7 +17,8 @@ from notifier.providers.base import Attachment, Message
 from notifier.providers.options import Options
 
 _MEDIA_TYPE = re.compile(r"(?!multipart/|message/)[\w.+-]{1,127}/[\w.+-]{1,127}", re.ASCII)
-_CHARSET = re.compile(r'charset="?([\w-]{1,40})', re.ASCII | re.IGNORECASE)
+PARAMETER = re.compile(r'; *([A-Za-z0-9_.-]+)=([A-Za-z0-9!#$&^_.+-]+|"[ !#-\[\]-~]*")')
+CONTENT_ID = re.compile(r"[A-Za-z0-9._@+-]+")
 # Encoded, a longer name could pass the 998 bytes that a line may have.
 _LONGEST_NAME = 120
 
@@ -42,7 +43,11 @@ def mailbox(text: str) -> Mailbox:
     if others or not re.fullmatch(r"[!-~]{1,64}@[!-~]{1,255}", address):
         raise ValueError(f"{text!r} is not one mailbox")
     name = name[:_LONGEST_NAME]
-    return Mailbox(formataddr((name, address)), address, name)
+    if name.isascii():
+        return Mailbox(formataddr((name, address)), address, name)
+    # An encoded word may have 75 characters, and `formataddr` never splits one.
+    words = Header(name, "utf-8", header_name="Reply-To").encode(maxlinelen=76, linesep="\r\n")
+    return Mailbox(f"{words} <{address}>", address, name)
 
 
 def senders(content: Content, account: Mailbox) -> tuple[Mailbox, Mailbox | None]:
@@ -64,6 +69,18 @@ def media_type(attachment: Attachment) -> str:
     """
     given = attachment.content_type.partition(";")[0].strip().lower()
     return given if _MEDIA_TYPE.fullmatch(given) else "application/octet-stream"
+
+
+def content_type(attachment: Attachment) -> str:
+    """Return an attachment's type with its parameters, such as a calendar's `method`."""
+    parameters = PARAMETER.findall(attachment.content_type)
+    return media_type(attachment) + "".join(f"; {name}={value}" for name, value in parameters)
+
+
+def content_id(attachment: Attachment, html: str) -> str:
+    """Return the id by which the HTML shows an attachment: its own, or else its file's name."""
+    is_named = CONTENT_ID.fullmatch(attachment.filename) and f"cid:{attachment.filename}" in html
+    return (attachment.content_id or attachment.filename * bool(is_named)) if html else ""
 
 
 def message_id(message: Message, sender: Mailbox) -> str:
@@ -104,10 +121,14 @@ def compose(message: Message, account: Mailbox) -> bytes:
         headers["Reply-To"] = reply_to.header
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     body = _part("plain", content.text)
+    files = [(file, content_id(file, content.html)) for file in message.attachments]
     if content.html:
-        body = _multipart("alternative", [body, _part("html", content.html)])
-    if message.attachments:
-        body = _multipart("mixed", [body, *map(_attached, message.attachments)])
+        html = _part("html", content.html)
+        if inline := [_attached(file, id) for file, id in files if id]:
+            html = _multipart("related", [html, *inline], '; type="text/html"')
+        body = _multipart("alternative", [body, html])
+    if attached := [_attached(file) for file, id in files if not id]:
+        body = _multipart("mixed", [body, *attached])
     return head.encode() + body
 
 
@@ -122,10 +143,10 @@ def _subject(text: str) -> str:
     return text if plain else Header(text, "utf-8", header_name="Subject").encode(linesep="\r\n")
 
 
-def _multipart(subtype: str, parts: list[bytes]) -> bytes:
+def _multipart(subtype: str, parts: list[bytes], parameters: str = "") -> bytes:
     # Neither quoted-printable nor base64 produces "=_", so no part can contain the boundary.
     line = f"\r\n--=_{subtype}".encode()
-    head = f'Content-Type: multipart/{subtype}; boundary="=_{subtype}"\r\n'.encode()
+    head = f'Content-Type: multipart/{subtype}; boundary="=_{subtype}"{parameters}\r\n'.encode()
     return head + b"".join(line + b"\r\n" + part for part in parts) + line + b"--\r\n"
 
 
@@ -139,11 +160,15 @@ def _part(subtype: str, text: str) -> bytes:
     ).encode() + encoded.replace(b"\n", b"\r\n")
 
 
-def _attached(attachment: Attachment) -> bytes:
-    charset = _CHARSET.search(attachment.content_type)
+def _attached(attachment: Attachment, id: str = "") -> bytes:
+    disposition = (
+        f"Content-ID: <{id}>\r\nContent-Disposition: inline"
+        if id
+        else "Content-Disposition: attachment"
+    )
     return (
-        f"Content-Type: {media_type(attachment)}{f'; charset={charset[1]}' if charset else ''}\r\n"
-        f"Content-Disposition: attachment;\r\n {_filename(one_line(attachment.filename))}\r\n"
+        f"Content-Type: {content_type(attachment)}\r\n"
+        f"{disposition};\r\n {_filename(one_line(attachment.filename))}\r\n"
         "Content-Transfer-Encoding: base64\r\n\r\n"
     ).encode() + base64.encodebytes(attachment.content).replace(b"\n", b"\r\n")
 

@@ -94,7 +94,7 @@ def _read(raw: bytes) -> dict[str, Any]:
     for part in mail.walk():
         if not isinstance(payload := part.get_payload(decode=True), bytes):
             continue
-        if part.get_content_disposition() == "attachment":
+        if part.get_content_disposition() in ("attachment", "inline"):
             attachments.append(_describe(part, payload))
         else:
             text = payload.decode(part.get_content_charset("utf-8"), errors="replace")
@@ -120,6 +120,7 @@ def _describe(attachment: Message, content: bytes) -> dict[str, Any]:
     return {
         "filename": attachment.get_filename(""),
         "contentType": attachment.get_content_type(),
+        **({"contentId": cid.strip("<>")} if (cid := attachment["Content-ID"]) else {}),
         "size": len(content),
         "sha256": hashlib.sha256(content).hexdigest(),
     }

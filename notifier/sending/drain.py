@@ -105,21 +105,9 @@ def drain(queue: str) -> int:
         ]
         if targets:
             _load_variables(targets)
-            _send(batch, targets, started)
+            attempts = _prepare_for_a_slice(Preparation(targets), targets)
+            Dispatch(batch, started + SLICE_SECONDS).run(targets, attempts)
     return len(rows)
-
-
-def _send(batch: Batch, targets: list[Target], started: float) -> None:
-    """Send a batch.
-
-    Costly templates go last, with time of their own, so that no plain code waits.
-    """
-    preparation = Preparation(targets)
-    for is_costly in (False, True):
-        if group := [target for target in targets if preparation.is_costly(target) == is_costly]:
-            attempts = _prepare_for_a_slice(preparation, group)
-            Dispatch(batch, started + SLICE_SECONDS).run(group, attempts)
-            started = time.monotonic()
 
 
 def _prepare_for_a_slice(preparation: Preparation, targets: list[Target]) -> list[Attempt]:

@@ -119,10 +119,6 @@ class Preparation:
         """Return the chunks that have made deliveries to these people before."""
         return {delivery.chunk for made in self._earlier.values() for delivery in made}
 
-    def is_costly(self, target: Target) -> bool:
-        shared = self._shared.get(target.notification.id)
-        return shared is not None and shared.composer.is_costly
-
     def attempts(self, target: Target) -> list[Attempt]:
         """Return the attempts to make for this person now.
 

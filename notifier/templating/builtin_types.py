@@ -1,12 +1,13 @@
-"""Installs the types of templates/types/. One that exists already is the operator's to edit."""
+"""Installs the built-in types and layout. One that exists already is the operator's to edit."""
 
 import tomllib
 
 from django.conf import settings
 
 from notifier.codes import Channel, Priority
-from notifier.models import NotificationType, TemplateVersion
-from notifier.templating import notification_types
+from notifier.models import Layout, NotificationType, TemplateVersion
+from notifier.templating import layout_changes, notification_types
+from notifier.templating.rendering import DEFAULT_LAYOUT
 
 _AUTHOR = "Notifier"
 # No member of staff can have this name, since it holds spaces.
@@ -14,6 +15,9 @@ _AUTHOR_OF_UPGRADES = "An upgrade of Notifier"
 
 
 def install() -> None:
+    if not Layout.objects.filter(key=DEFAULT_LAYOUT).exists():
+        source = (settings.BASE_DIR / "templates" / "layouts" / "default.jinja").read_text("utf-8")
+        layout_changes.save(DEFAULT_LAYOUT, source, author=_AUTHOR)
     existing = {
         type.key: type for type in NotificationType.objects.select_related("template_version")
     }

@@ -1,5 +1,6 @@
 """Finds, before a template is saved or previewed, whatever could never render as it was meant."""
 
+import inspect
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -7,11 +8,10 @@ from typing import Any, NamedTuple
 from jinja2 import nodes
 
 from notifier import channels
-from notifier.templating.engine import containment, filter_calls, local_formats, outline, running
-from notifier.templating.engine.amendments import FUNCTIONS
-from notifier.templating.engine.faults import Broken, Runaway, TemplateFault
+from notifier.channels.spec import Format
+from notifier.templating.engine import budget, filters, local_formats, outline, sandbox
+from notifier.templating.engine.faults import BadValue, Broken, Runaway, TemplateFault
 from notifier.templating.engine.outline import Outline
-from notifier.templating.engine.running import Script, Source
 from notifier.templating.rendering import MAX_LAYOUTS, RESERVED_VARIABLES, CompiledTemplate, sources
 
 MAX_STRINGS = 500
@@ -20,6 +20,14 @@ MAX_CHARACTERS = 800_000
 _ASKS_IF_GIVEN = {"default", "d", "defined", "undefined", "none"}
 _COMMENT_CURE = "`{#` starts a comment. If it is meant as text, as in CSS, write `{ #`"
 _RULE_OF_CSS = re.compile(r"[\w-][^{}]*\{(?![{%])")
+# Letters of other tools' date patterns, which CLDR reads as something else.
+_DATE_SLIPS = {
+    r"D": "`D` is the day of the year. Write `d` or `dd` for the day of the month",
+    r"^[^w]*Y[^w]*$": "`Y` is the year that the week belongs to. Write `yyyy` for the year",
+    r"A": "`A` is the milliseconds of the day. Write `a` for AM or PM",
+    r"[Hh]:M": "`M` is the month. Write `mm` for the minutes",
+    r"[dy]\W*m|^\W*m+\W*[dy]|E\W*m": "`m` is the minute. Write `MM` or `MMM` for the month",
+}
 
 # A line, and what is wrong there.
 Finding = tuple[int, str]
@@ -48,6 +56,8 @@ def check(
     """Check a template, and raise a `TemplateFault` that names the part and the line."""
     own, borrowed = template.outlines()
     everything = borrowed | own
+    _start_trial(template)
+    _check_frame(template.frame, own, borrowed)
     for name, source in everything.items():
         if fault := _first_fault(source, name, everything):
             raise _located(fault, name, own)
@@ -57,6 +67,25 @@ def check(
             raise _located(f"Line {source.variables[variable]}: {absent[variable]}.", name, own)
     _check_parts(template)
     _try_out(template, own, is_message=True)
+
+
+def _start_trial(template: CompiledTemplate) -> None:
+    budget.start()
+    local_formats.READER.set(local_formats.Reader(template.locale, "UTC"))
+
+
+def _check_frame(key: str, own: Mapping[str, Outline], layouts: Mapping[str, Outline]) -> None:
+    """Check the layout that a mail's `layout` part names, or that its Markdown gets."""
+    if not key:
+        return
+    if key not in layouts:
+        raise Broken(f"There is no layout `{key}`.", part="layout")
+    if not layouts[key].fault and "content" not in _blocks([key], layouts):
+        raise Broken(f"The layout {key} has no block `content`.", part="layout")
+    for name, source in own.items():
+        if source.tree and (extends := source.tree.find(nodes.Extends)) and name != "text":
+            cure = "Name the layout in the part `layout`, and leave out `extends`"
+            raise Broken(f"Line {extends.lineno}: {cure}.", part=name)
 
 
 def _check_parts(template: CompiledTemplate) -> None:
@@ -71,6 +100,7 @@ def _check_parts(template: CompiledTemplate) -> None:
 def check_layout(key: str, template: CompiledTemplate) -> None:
     """Check a layout, given a `template` that only includes it."""
     _, borrowed = template.outlines()
+    _start_trial(template)
     for name, layout in borrowed.items():
         if fault := _first_fault(layout, name, borrowed):
             raise _located(fault, name, {key: layout})
@@ -154,7 +184,7 @@ def _unknown(variable: str, known: Variables) -> str:
 def _located(fault: str, name: str, own: Mapping[str, Outline]) -> Broken:
     if name in own:
         return Broken(fault, part=name)
-    part = next((part for part, source in own.items() if source.layouts), "")
+    part = next((part for part, source in own.items() if source.layouts), "layout")
     return Broken(fault.replace(":", f" of the layout {name}:", 1), part=part)
 
 
@@ -165,7 +195,7 @@ def _first_fault(source: Outline, name: str, others: Mapping[str, Outline]) -> s
         return source.fault
     findings = [
         *_swallowed_text(source),
-        *filter_calls.faults(source.tree),
+        *_wrong_calls(source.tree),
         *_unknown_functions(source, others),
         *_endless_macros(source.tree),
         *_bad_loads(source.tree, name, others),
@@ -175,9 +205,51 @@ def _first_fault(source: Outline, name: str, others: Mapping[str, Outline]) -> s
 
 
 def _swallowed_text(source: Outline) -> Iterator[Finding]:
-    for token in source.tokens:
-        if token.kind == "comment" and ("{#" in token.text or _RULE_OF_CSS.match(token.text)):
-            yield token.line, _COMMENT_CURE
+    for line, text in source.comments:
+        if "{#" in text or _RULE_OF_CSS.match(text):
+            yield line, _COMMENT_CURE
+
+
+def _wrong_calls(tree: nodes.Template) -> Iterator[Finding]:
+    """Find the filters and tests that do not exist, or that could never take their arguments."""
+    calls: Iterator[nodes.Filter | nodes.Test] = tree.find_all((nodes.Filter, nodes.Test))
+    for call in calls:
+        kind = "test" if isinstance(call, nodes.Test) else "filter"
+        named = [(kind, call.name)]
+        # As in `map("upper")` and `select("odd")`.
+        at = {"map": 0, "select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}.get(call.name)
+        if at is not None and isinstance(inner := next(iter(call.args[at:]), None), nodes.Const):
+            named.append(("filter" if call.name == "map" else "test", inner.value))
+        known = {"filter": filters.FILTERS, "test": filters.TESTS}
+        if unknown := [f"There is no {k} `{name}`" for k, name in named if name not in known[k]]:
+            yield call.lineno, unknown[0]
+        elif fault := _wrong_arguments(call, kind, known[kind][call.name]):
+            yield call.lineno, fault
+
+
+def _wrong_arguments(call: nodes.Filter | nodes.Test, kind: str, function: Any) -> str:
+    if call.dyn_args or call.dyn_kwargs:
+        return ""
+    keywords: dict[str, Any] = {str(keyword.key): keyword.value for keyword in call.kwargs}
+    before = [0] * (1 + hasattr(function, "jinja_pass_arg"))
+    try:
+        inspect.signature(function).bind(*before, *call.args, **keywords)
+    except TypeError:
+        example = '. Write it as in `value | money("INR")`' * (call.name == "money")
+        return f"The {kind} `{call.name}` does not take these arguments{example}"
+    given: list[Any] = [*call.args, *keywords.values()]
+    if call.name not in local_formats.FILTERS or not all(type(a) is nodes.Const for a in given):
+        return ""
+    constants = [argument.value for argument in given]
+    try:
+        by_name = {name: argument.value for name, argument in keywords.items()}
+        local_formats.FILTERS[call.name](0, *constants[: len(call.args)], **by_name)
+    except BadValue as error:
+        return str(error)
+    if call.name in ("date", "time", "datetime") and not {*constants} <= {*local_formats.STYLES}:
+        letters = re.sub("'.*?'", "", constants[0])
+        return ". ".join(advice for sign, advice in _DATE_SLIPS.items() if re.search(sign, letters))
+    return ""
 
 
 def _unknown_functions(source: Outline, others: Mapping[str, Outline]) -> Iterator[Finding]:
@@ -202,7 +274,7 @@ def _endless_macros(tree: nodes.Template) -> Iterator[Finding]:
 
 
 def _bad_loads(tree: nodes.Template, name: str, others: Mapping[str, Outline]) -> Iterator[Finding]:
-    for load in outline.loads(tree):
+    for load in tree.find_all(outline.LOADS):
         keys = outline.keys_of(load)
         if not keys:
             yield load.lineno, 'Name the layout in quotes, as in {% extends "brand" %}'
@@ -220,14 +292,18 @@ def _reached_from(keys: list[str], others: Mapping[str, Outline]) -> list[str]:
     return reached
 
 
+def _blocks(keys: list[str], others: Mapping[str, Outline]) -> set[str]:
+    trees = filter(None, (others[key].tree for key in _reached_from(keys, others) if key in others))
+    return {block.name for tree in trees for block in tree.find_all(nodes.Block)}
+
+
 def _unshown_text(tree: nodes.Template, others: Mapping[str, Outline]) -> Iterator[Finding]:
     """Find text that is never shown, as a template that extends a layout shows only blocks."""
     extends = next((node for node in tree.body if isinstance(node, nodes.Extends)), None)
     parents = _reached_from(outline.keys_of(extends), others) if extends else []
     if not extends or not parents or parents[0] not in others:
         return
-    trees = filter(None, (others[key].tree for key in parents if key in others))
-    blocks = {block.name for parent in trees for block in parent.find_all(nodes.Block)}
+    blocks = _blocks(parents, others)
     for node in tree.body[tree.body.index(extends) :]:
         if isinstance(node, nodes.Block) and node.name not in blocks:
             yield node.lineno, f"The layout {parents[0]} has no block `{node.name}`"
@@ -240,28 +316,29 @@ def _try_out(template: CompiledTemplate, own: Mapping[str, Outline], *, is_messa
     """Render a template with made-up data, and then each tag that needs none, in any branch."""
     anything: dict[str, Any] = dict.fromkeys(template.variables, "1") | {"user": {}}
     try:
-        template.render(anything)
+        template.render(anything, derive_text=False)
     except (Broken, Runaway):
         raise
     except TemplateFault as fault:
         # The data may be at fault, unless none is used there.
         at_fault = [own[fault.part]] if fault.part in own else own.values()
-        if not any(source.names or source.layouts for source in at_fault) and is_message:
+        uses_data = any(source.variables or source.layouts for source in at_fault)
+        if is_message and not uses_data and fault.part != "layout":
             raise
-    tags = [Source(n, text) for n, source in own.items() if (text := _tags_without_data(source))]
-    if tags:
-        containment.run(running.run, Script(tuple(tags)), {}, local_formats.ANYONE, {})
+    _start_trial(template)
+    for name, source in own.items():
+        if tags := _tags_without_data(source):
+            trial = sandbox.compile_tree(nodes.Template(tags), f"the {name}", Format.TEXT)
+            sandbox.run(trial, dict(filters.FUNCTIONS), name, {})
 
 
-def _tags_without_data(source: Outline) -> str:
-    """Return a source with only the `{{ }}` tags that need no data, each on its own line."""
-    names = source.names - (FUNCTIONS - source.variables.keys())
-    text, line = "", 1
-    for tag in outline.tags(source.tokens):
-        inner = [token.text for token in tag[1:-1]]
-        # A lone literal, as in {{ "{" }}, is not worth starting the helper process for.
-        if tag[0].kind == "variable_begin" and len(inner) > 1 and names.isdisjoint(inner):
-            spaced = " ".join(inner).replace("\n", " ")
-            text += "\n" * (tag[0].line - line) + outline.parse(f"{{{{ {spaced} }}}}").amended
-            line = tag[0].line
-    return text
+def _tags_without_data(source: Outline) -> list[nodes.Output]:
+    """Return the `{{ }}` tags that need no data."""
+    names = source.names - (filters.FUNCTIONS.keys() - source.variables.keys())
+    return [
+        nodes.Output([tag], lineno=tag.lineno)
+        for output in (source.tree.find_all(nodes.Output) if source.tree else ())
+        for tag in output.nodes
+        if not isinstance(tag, nodes.TemplateData | nodes.Name)
+        and names.isdisjoint(name.name for name in tag.find_all(nodes.Name))
+    ]

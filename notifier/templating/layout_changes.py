@@ -12,6 +12,7 @@ from notifier.models.types import Layout, LayoutVersion, NotificationType, Templ
 from notifier.templating import checking, layouts, notification_types
 from notifier.templating.engine import outline
 from notifier.templating.rendering import (
+    DEFAULT_LAYOUT,
     RESERVED_VARIABLES,
     CompiledTemplate,
     LayoutSource,
@@ -23,7 +24,7 @@ MAX_CHARACTERS = 500_000
 # Each gives the wordings that may still be sent, as a name for staff and the wording's id.
 Users = Callable[[], Iterable[tuple[str, int]]]
 # A template can include its own other parts by these names.
-_PART_NAMES = {part.name for spec in channels.ALL for part in spec.parts}
+_PART_NAMES = {part.name for spec in channels.ALL for part in spec.parts} - {"layout", "markdown"}
 
 
 def _types() -> Iterable[tuple[str, int]]:
@@ -75,6 +76,8 @@ def delete(key: str) -> None:
     # Waits for whoever is saving a template that uses it.
     layouts.stored(key)
     layout = find(key)
+    if key == DEFAULT_LAYOUT:
+        raise Conflict("layout_in_use", "Markdown mail uses it. Edit it instead.", field="key")
     if names := used_by(key):
         raise Conflict("layout_in_use", f"It is used by {', '.join(names[:10])}.", field="key")
     layout.delete()
@@ -108,7 +111,9 @@ def check(key: str, source: str) -> None:
     except TemplateFault as fault:
         raise Refusal("invalid_template", str(fault), field="source") from None
     for name, before in _templates_using(key):
-        after = CompiledTemplate(before.channel, before.parts, layouts=changed)
+        after = CompiledTemplate(
+            before.channel, before.parts, locale=before.locale, layouts=changed
+        )
         mandatory = NotificationType.objects.filter(
             template_version__templates=before.id, mandatory=True
         )
@@ -151,7 +156,7 @@ def _needed(template: CompiledTemplate) -> set[str]:
 def _templates_using(key: str) -> Iterator[tuple[str, CompiledTemplate]]:
     names = {template_version: name for users in _USERS for name, template_version in users()}
     candidates = Template.objects.filter(
-        template_version__in=names, parts__iregex="extends|include|import"
+        template_version__in=names, parts__iregex="extends|include|import|layout|markdown"
     )
     for row in candidates.order_by("id").iterator(chunk_size=20):
         template = CompiledTemplate(

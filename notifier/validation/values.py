@@ -44,7 +44,7 @@ def identifier(value: object) -> str:
 
 
 def email(text: str) -> str:
-    # email-validator takes 100 µs, nearly all for the domain, and a file has few of those.
+    # email-validator would add a fifth to an import, mostly for domains, of which a file has few.
     plain = _PLAIN_MAILBOX.fullmatch(text)
     if plain and len(plain[1]) <= 64 and plain[1].lower() not in CASE_INSENSITIVE_MAILBOX_NAMES:
         return f"{plain[1]}@{_domain(plain[2])}"

@@ -18,12 +18,14 @@ from tests.benchmarks import (
     migrating,
     reads,
     scale,
+    templates,
     throughput,
 )
 from tests.benchmarks.world import running_world
 
 # In this order, since each may add people but none removes any.
 QUICK = [
+    templates.rendering,
     throughput.reminders,
     beside_release.against_release,
     beside_release.imports_against_release,

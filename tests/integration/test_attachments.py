@@ -108,3 +108,19 @@ def test_a_send_can_name_its_locale(api, workers, sandbox):
     workers.finish(api, api.notify(api.user(locale="de"), type, locale="pt-BR"))
 
     assert [message["body"] for message in sandbox.messages()] == ["pt"]
+
+
+def test_real_names_types_and_inline_images_are_sent(api, workers, sandbox):
+    email = {"subject": "Ticket", "markdown": "![Your ticket](cid:qr)"}
+    type = api.define(["email"], templates={"en": {"email": email}})
+    files = [
+        file(filename="qr.png", contentType="image/png", contentId="qr"),
+        file(filename="Screenshot at 9.41\u202fAM.png", contentType="image/png"),
+        file(filename="a.ics", contentType='text/calendar; charset="utf-8"; method=REQUEST'),
+    ]
+    workers.finish(api, api.notify(api.user(), type, attachments=files))
+
+    [mail] = sandbox.messages()
+    assert 'src="cid:qr"' in mail["html"]
+    got = [(file["filename"], file.get("contentId")) for file in mail["attachments"]]
+    assert got == [(file["filename"], file.get("contentId")) for file in files]

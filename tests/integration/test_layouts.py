@@ -35,7 +35,7 @@ def test_a_change_is_a_version_and_reaches_what_is_queued(api, workers, sandbox,
         ("<h1>Shop</h1><p>a&amp;b</p>", "Shop\n\na&b"),
         ("<h1>Store</h1><p>c</p>", "Store\n\nc"),
     ]
-    assert api.get("/layouts") == [{"key": "brand", "version": 2}]
+    assert api.get("/layouts") == [{"key": "brand", "version": 2}, {"key": "default", "version": 1}]
 
 
 def test_a_layout_escapes_values_only_in_html_and_can_be_personal(api, workers, sandbox):
@@ -54,7 +54,7 @@ def test_a_layout_escapes_values_only_in_html_and_can_be_personal(api, workers, 
         (BRAND + "\n{{ y | uper }}", "Line 2: There is no filter"),
         (BRAND + '{% include "gone" %}', "no layout `gone`"),
         (BRAND + '{% include "brand" %}', "using itself"),
-        (BRAND + "{{ [[1] * 10**5] * 10**5 }}", "needs more than"),
+        (BRAND + "{{ [[1] * 10**5] * 10**5 }}", "list of over"),
         ("{% block main %}{% endblock %}", "type branded. Line 1: The layout brand has no block"),
         (BRAND + "{{ company }}", "may not give `company`"),
         (BRAND + "{{ user.first_name }}", "People may lack `user.first_name`"),
@@ -106,26 +106,27 @@ def test_only_a_layout_that_nothing_uses_can_be_deleted(api, branded):
     api.call("DELETE", "/layouts/footer")
     assert api.request("GET", "/layouts/footer").status_code == 404
     assert put(api, "x", "html")["field"] == put(api, "x", "a%20b")["field"] == "key"
-    assert Layout.objects.count() == 1
+    assert Layout.objects.exclude(key="default").count() == 1
 
 
 def test_staff_add_edit_restore_and_delete_a_layout(api):
     staff = staff_client("On-call")
     staff.post(f"{PAGES}add/", {"key": "brand", "source": "One\r\n{{ x }}"})
-    page = f"{PAGES}{Layout.objects.get().pk}/"
+    page = f"{PAGES}{Layout.objects.get(key='brand').pk}/"
     form = form_data(staff.get(f"{page}change/"))
     assert staff.post(f"{page}change/", form).status_code == 302
     assert api.get("/layouts/brand") == {"key": "brand", "version": 1, "source": "One\n{{ x }}"}
 
     assert "Line 1" in text_of(staff.post(f"{page}change/", {"source": "{% if %}"}))
     staff.post(f"{page}change/", {"source": "Two"})
-    first = f"/admin/notifier/layoutversion/{LayoutVersion.objects.get(version=1).pk}/"
+    version = LayoutVersion.objects.get(version=1, layout__key="brand")
+    first = f"/admin/notifier/layoutversion/{version.pk}/"
     assert "One {{ x }}" in text_of(staff.get(f"{first}change/"))
     staff.post(f"{first}restore/")
     assert api.get("/layouts/brand") == {"key": "brand", "version": 3, "source": "One\n{{ x }}"}
 
     assert "The layout brand is deleted." in said(staff.post(f"{page}remove/"))
-    assert not Layout.objects.exists()
+    assert [layout.key for layout in Layout.objects.all()] == ["default"]
 
 
 def test_a_layout_may_gain_fields_of_a_person_that_it_can_do_without(api, branded):

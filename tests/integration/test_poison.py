@@ -258,22 +258,11 @@ def test_outcomes_wait_out_a_session_that_has_turned_read_only(api, workers, san
     assert (demotions, len(sandbox.messages())) == ([], 1)
 
 
-def test_a_plain_message_is_claimed_before_a_costly_one_ahead_of_it_is_rendered(
-    api, workers, sandbox
-):
-    costly = api.define(priority="critical", body="{{ ([1] * (user.n|default(1)))|length }}")
-    ids = [api.notify(api.user(), type) for type in (costly, api.define(priority="critical"))]
-    assert [outcomes(workers.finish(api, id)) for id in ids] == [SENT, SENT]
-
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT claimed_at FROM notifier_delivery ORDER BY notification")
-        [(costly_at,), (plain_at,)] = cursor.fetchall()
-    assert plain_at < costly_at
-
-
 def test_runaways_give_their_worker_back_after_a_slice(api, workers, sandbox, monkeypatch):
     monkeypatch.setattr(drain, "SLICE_SECONDS", 0.1)
-    body = "{% set n = user.n|default(1) %}{{ ([[1] * n] * n)|string|length }}"
+    body = (
+        "{% set r = range(user.n|d(1)) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}a"
+    )
     type = api.define(priority="critical", body=body)
     users = [api.user() for _ in range(3)]
     ids = [api.notify(user, type) for user in users]

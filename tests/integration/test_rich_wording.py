@@ -6,7 +6,7 @@ import pytest
 
 from notifier.models import NotificationType, Recipient, Template
 from notifier.templating import template_versions
-from notifier.templating.engine.running import Runner
+from notifier.templating.engine import sandbox as engine
 from tests.harness.api import outcomes
 from tests.harness.campaigns import Campaign
 from tests.harness.staff import form_data, staff_client, text_of
@@ -217,19 +217,15 @@ def test_only_editors_preview_their_own_text_and_a_runaway_is_refused():
 
     assert post("Support", "Hi").status_code == 403
     assert "U+2019" in post("Marketing", "It’s").json()["sms"]
-    assert "needs more than" in post("On-call", "{{ [[1] * 10**5] * 10**5 }}").json()["sms"]
+    assert "list of over" in post("On-call", "{{ [[1] * 10**5] * 10**5 }}").json()["sms"]
 
 
 def test_the_parts_that_people_share_are_rendered_once(api, workers, sandbox, monkeypatch):
     users = [api.user(attributes={"name": name})["userId"] for name in ("Ann", "Bo", "Cy")]
     parts = {"title": "Hi {{ user.name }}", "body": "{{ 'Again' if is_resend else 'Sale' }}"}
     Campaign(api, users, templates={"en": {"push": parts}}).start()
-    rendered, render = [], Runner._render_part
-    monkeypatch.setattr(
-        Runner,
-        "_render_part",
-        lambda s, part, *a: rendered.append(part.name) or render(s, part, *a),
-    )
+    rendered, run = [], engine.run
+    monkeypatch.setattr(engine, "run", lambda *args: rendered.append(args[2]) or run(*args))
     workers.run_until(lambda: len(sandbox.messages()) == 3)
 
     assert Counter(rendered) == {"title": 3, "body": 1}

@@ -26,7 +26,7 @@ def test_text_stays_literal_and_is_escaped_once_in_html(api, workers, sandbox):
         mail["body"],
         text["body"],
     } == {AWKWARD}
-    assert mail["html"] == "<b>O&#x27;Hara &amp; Sons &lt;XI&gt;</b>"
+    assert mail["html"] == "<b>O&#39;Hara &amp; Sons &lt;XI&gt;</b>"
 
 
 def test_a_line_break_in_a_subject_adds_no_header(api, workers, sandbox):
@@ -78,14 +78,14 @@ def test_a_bad_template_is_refused_with_its_place(api, push, field, words):
     assert words in problem["detail"]
 
 
-def test_a_runaway_template_runs_out_of_fuel(api):
+def test_a_runaway_template_is_refused(api):
     type = api.define(
         body="{% for a in range(n | int) %}{% for b in range(n | int) %}{% endfor %}{% endfor %}x"
     )
     body = {"userId": api.user()["userId"], "type": type, "idempotencyKey": "k"}
     body["data"] = {"n": 9999}
 
-    assert "fuel" in api.request("POST", "/notifications", body).json()["detail"]
+    assert "takes over" in api.request("POST", "/notifications", body).json()["detail"]
 
 
 def test_only_changed_wording_makes_a_version_and_it_reaches_what_is_queued(api, workers, sandbox):

@@ -92,11 +92,13 @@ class Author:
             "{% filter upper %}@S{% endfilter %}",
         )
 
-    def data(self):
+    def data(self, whole=False):
         pick = self.random.choice
         values = {name: pick(WORDS) for name in TEXTS} | {n: pick([0, 1, 3]) for n in NUMBERS}
         values |= {name: self.random.sample(WORDS, pick([0, 1, 3])) for name in LISTS}
-        return {name: value for name, value in values.items() if self.random.random() < 0.9}
+        return {
+            name: value for name, value in values.items() if whole or self.random.random() < 0.9
+        }
 
 
 @pytest.mark.parametrize("seed", range(4))

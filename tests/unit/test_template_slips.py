@@ -25,7 +25,10 @@ def push(body="b", **parts):
         ({"body": '{{ at | date("mm/dd") }}'}, "Write `MM`"),
         ({"body": '{{ at | time("h:mm A") }}'}, "Write `a`"),
         ({"body": '{{ at | time("HH:MM") }}'}, "Write `mm`"),
-        ({"body": "{{ x | truncate(10) }}"}, "truncate(length=10)"),
+        ({"body": "{{ x | truncate(size=10) }}"}, "`truncate` does not take"),
+        ({"body": "{{ n | plural(one='a') }}"}, 'plural(one="…", other="…")'),
+        ({"fcm": {"android": {"notification": {"chanel_id": "a"}}}}, "notification.chanel_id`"),
+        ({"fcm": {"andriod": {}}}, "`andriod`"),
         ({"body": "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}"}, "calls itself"),
         ({"image": "http://shop.example/{{ id }}.png"}, "https://"),
         ({"fcm": {"message": {}}}, "outer key"),
@@ -60,7 +63,7 @@ def test_a_sound_pattern_is_saved(pattern, text):
     [
         ('{{ items | map(attribute="nme") | join(", ") }}', "nme"),
         ('{{ [user.first, user.last] | join(" ") }}', "user.last"),
-        ("{{ tags | join }}", "`tags`"),
+        ("{{ tags | join }}", "a null among its items"),
         ("a{{ gone | join }}", "`gone`"),
         ("a{{ user.gone | join }}", "`user.gone`"),
         ("{{ range }}", "`range` is missing"),
@@ -78,7 +81,7 @@ def test_a_missing_value_is_named(source, named):
         ('{{ [user.first, user.last] | select | join(" ") }}', "Ana"),
         ('{{ [0, 1.0, "", "b" if false] | join("-") }} {{ [0, 1.0] | join }}', "0-1.0-- 01.0"),
         ('{{ range | default("far") }}', "far"),
-        ('{{ "12" > 100 }} {{ "15" * 2 }} {{ "12" | int > 100 }}', "true 1515 false"),
+        ('{{ "12" > 100 }} {{ "15" * 2 }} {{ "12" | int > 100 }}', "false 30 false"),
     ],
 )
 def test_what_is_there_is_printed(source, text):
@@ -89,7 +92,19 @@ def test_what_is_there_is_printed(source, text):
     ("html", "text"),
     [
         ("<s>$20</s> $10<sup>99</sup> on the 1<sup>st</sup>", "~~$20~~ $10^99 on the 1st"),
-        ('<a href="/pay"><img alt="Pay now"></a> <img alt="Logo">', "[Pay now](/pay) [Logo]"),
+        ('<a href="/pay"><img alt="Pay now"></a> <img alt="Logo">', "Pay now (/pay) [Logo]"),
+        (
+            '<a href="/a?id=1&amp;region=eu&amp;timestamp=5">Go</a>',
+            "Go (/a?id=1&region=eu&timestamp=5)",
+        ),
+        ('<a href="https://a.example">https://a.example</a>', "https://a.example"),
+        (
+            "<table><td>Boots<br>Waterproof<br>$20</td><td>Gloves<br>$90</td></table>",
+            "Boots\nWaterproof\n$20\n\nGloves\n$90",
+        ),
+        ("<table><tr><td>Tea<td>$2<tr><td>Milk<td>$1</table>", "Tea $2\n\nMilk $1"),
+        ('<p style="display: none !important">Teaser</p><i hidden>a</i>Hi', "Hi"),
+        ('<p style="color:red; Display : NONE">Teaser</p><b style="border:none">Hi</b>', "Hi"),
     ],
 )
 def test_derived_text_keeps_the_meaning(html, text):

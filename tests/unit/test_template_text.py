@@ -80,6 +80,40 @@ def test_what_is_missing_is_named(source, variable):
 
 
 @pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (
+            "{{ points > 100 }} {{ 100 > points }} {{ points == 12 }} {{ points in [12] }}",
+            "false true true true",
+        ),
+        (
+            "team{{ teams | pluralize }} {{ points * 2 }} {{ points + 1 }} {{ -points }}",
+            "teams 24 13 -12",
+        ),
+        (
+            "{{ points > teams }} {{ [points, teams] | max }} {{ [points, teams] | sum }}",
+            "true 12 14",
+        ),
+        (
+            "{{ points + teams }} {{ points ~ 1 }} {{ '-' * teams }} {{ word == 0 }}",
+            "122 121 -- false",
+        ),
+        ("{{ word > 100 }}", None),
+        ("{{ word * 2 }}", None),
+        ("{{ word | int }}", None),
+        ("{{ word | pluralize }}a", None),
+    ],
+)
+def test_text_that_is_a_number_counts_as_one_beside_a_number(source, text):
+    data = {"points": "12", "teams": "2", "word": "N/A"}
+    if text:
+        assert sms(source).render(data).body == text
+    else:
+        with pytest.raises(TemplateFault, match="line 1 of the body: the value is not a number"):
+            sms(source).render(data)
+
+
+@pytest.mark.parametrize(
     ("source", "fields"),
     [
         ("{{ user.first_name }} {{ order.id }} {{ time }}", set()),
@@ -117,7 +151,10 @@ def test_a_part_can_still_include_another():
         ("{% if x == 'a' %}\n{{ 1 / 0 }}{% endif %}a", "line 2"),
         ("<style>@media (max-width:600px){#hero{width:100%}}</style>Hi{# note #}", "`{ #`"),
         ("<style>@media print{#hero{width:100%}}</style>Hi", "`{ #`"),
-        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "fuel"),
+        (
+            "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}",
+            "takes over",
+        ),
         ("x" * 1601, "1,601 characters"),
     ],
 )
@@ -165,6 +202,27 @@ def test_a_type_with_fixed_variables_refuses_others(with_data, source, is_refuse
         ("{{ at | datetime }}", "de", "de", "Europe/Berlin", "14.03.2027, 21:30"),
         ("{{ '2027-03-14' | date('long') }}", "es", "", "America/Lima", "14 de marzo de 2027"),
         ("{{ 0 | date('EEE d MMM y') }}", "en", "", "", "Thu 1 Jan 1970"),
+        ("{{ 1250000 | money('CHF') }}", "de", "de-CH", "", "CHF\xa01'250'000.00"),
+        (
+            "{{ 1250000 | number }} {{ 1250000 | number(1) }}",
+            "de",
+            "de-CH",
+            "",
+            "1'250'000 1'250'000.0",
+        ),
+        (
+            "{% for n in [1, 2, '5', 21] %}"
+            "{{ n | plural(one='письмо', few='письма', many='писем') }} {% endfor %}",
+            *("ru", "ru-RU", "", "письмо письма писем письмо "),
+        ),
+        (
+            "{{ 0 | plural(one='a', other='b') }}{{ [7] | plural(one='a', other='b') }}",
+            "en",
+            "fr",
+            "",
+            "ba",
+        ),
+        ("{{ 'Bye' | translate(de='Tschüss', pt='Tchau') }}", "pt-BR", "", "", "Tchau"),
         ("{{ 1234.5 | number }}", "id", "in-ID", "", "1.234,5"),
     ],
 )
@@ -179,7 +237,7 @@ def test_formats_follow_the_reader_within_the_templates_language(
 @pytest.mark.parametrize("value", ["a secret", "1e999999999", "NaN", True, [1], 1e300])
 @pytest.mark.parametrize("filter", ["money('USD')", "number", "datetime"])
 def test_a_value_that_cannot_be_formatted_fails_without_being_quoted(value, filter):
-    with pytest.raises(TemplateFault, match=r"cannot be rendered: .*(number|date)") as fault:
+    with pytest.raises(TemplateFault, match=r"line 1 of the body: .*(number|date)") as fault:
         sms(f"{{{{ x | {filter} }}}}").render({"x": value})
 
     assert "secret" not in str(fault.value)

@@ -154,7 +154,8 @@ class EveryFormat:
         stack.sql("UPDATE notifier_notificationtype SET paused = false")
         wait_until(lambda: stack.api.job(made.begun)["status"] == "finished")
 
-        assert [len(stack.sandbox.messages(fan)) for fan in made.early + made.late] == [0, 0, 1, 1]
+        got = [stack.sandbox.messages(fan) for fan in made.early + made.late]
+        assert list(map(len, got)) == [0, 0, 1, 1], [[m["title"] for m in own] for own in got]
         assert "Out: p2." in stack.sandbox.messages(made.late[0])[0]["body"]
         assert stack.api.job(made.begun)["counts"]["sent"] == 4
 

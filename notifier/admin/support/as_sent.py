@@ -6,12 +6,12 @@ from typing import Any
 from django.utils.safestring import SafeString
 
 from notifier.admin import previews
-from notifier.codes import Channel
+from notifier.codes import Channel, NotificationKind
 from notifier.deliveries import Delivery
 from notifier.models import Template
 from notifier.notifications import compose
 from notifier.notifications.history import Record
-from notifier.people import contacts
+from notifier.people import contacts, unsubscribe_links
 from notifier.templating import template_versions
 from notifier.templating.rendering import RESERVED_VARIABLES, TemplateFault
 
@@ -39,8 +39,9 @@ def preview(record: Record, delivery: Delivery, template: Template) -> tuple[Saf
         remarks.append("It is shown with its layout as it is now.")
     try:
         locale = record.notification.locale or person.locale
-        content = compose.renderer(record.notification)(
-            compiled, variables, locale, person.timezone
+        is_digest = record.notification.kind == NotificationKind.CLOSED_DIGEST
+        _, content = compose.render(
+            [compiled], variables, locale, person.timezone, is_digest=is_digest
         )
         html = previews.of_content(channel, content, measure=not record.is_secret)
     except TemplateFault:
@@ -54,13 +55,9 @@ def _variables(record: Record, delivery: Delivery, user: dict[str, Any]) -> dict
     own = dict(
         zip(notification.variable_names, json.loads(delivery.variables or "[]"), strict=False)
     )
-    variables = compose.context(
-        notification,
-        record.recipient.pk,
-        Channel(delivery.channel),
-        attributes=user,
-        variables=own,
-        is_resend=delivery.resend,
+    return compose.context(
+        (notification.data or {}) | own,
+        user,
+        None if notification.type.mandatory else unsubscribe_links.example(),
+        is_resend=delivery.resend or notification.kind == NotificationKind.RESEND,
     )
-    # The real link would unsubscribe them for whoever holds it.
-    return variables | {"unsubscribe_url": "[unsubscribe link]"}

@@ -106,7 +106,13 @@ def _place(items: dict[Key, ItemPlan], now: datetime, zones: dict[str, str]) -> 
         since = max(now, item.request.send_at or now)
         zone = ZoneInfo(zones[str(key.recipient)] or settings.TIME_ZONE)
         latest = item.rule.closing_after(since, zone)
-        in_time = [digest for digest in by_group[item.group] if since < digest.closes_at <= latest]
+        limit = latest
+        if since > now and item.rule.window_seconds:
+            # An item for a later time in this one's window may have come first.
+            limit += timedelta(seconds=item.rule.window_seconds, microseconds=-1)
+            if item.request.expires_at and item.request.expires_at <= limit:
+                limit = latest
+        in_time = [digest for digest in by_group[item.group] if since < digest.closes_at <= limit]
         in_time.sort(key=lambda digest: digest.closes_at)
         digest = next((digest for digest in in_time if _suits(digest, item)), None)
         if digest is None:

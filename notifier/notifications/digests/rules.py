@@ -33,7 +33,7 @@ class DigestRule(fields.Body):
     key = fields.Text(
         values.identifier,
         required=False,
-        help_text="A field of `data`. Each of its values gets digests of its own.",
+        help_text="A field of `data`, or a path such as `a.id`. Each value has its own digests.",
     )
     maxItems = fields.Whole(min_value=1, max_value=MAX_ITEMS, default=USUAL_ITEMS)
 
@@ -89,10 +89,13 @@ class Rule(NamedTuple):
         if self.key is None:
             return None
         field = f"data.{self.key}"
-        if data.get(self.key) is None:
+        value: Any = data
+        for name in [self.key] if self.key in data else self.key.split("."):
+            value = value.get(name) if isinstance(value, dict) else None
+        if value is None:
             detail = f"`{self.key}` is missing, and this type's digests are gathered by it."
             raise Refusal("missing_variable", detail, field=field)
         try:
-            return values.identifier(data[self.key])
+            return values.identifier(value)
         except ValueError as error:
             raise Invalid(field, f"This type's digests are gathered by it. {error}") from None

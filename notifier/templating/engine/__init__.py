@@ -1,5 +1,1 @@
-"""Runs template sources. It needs no Django, so that the helper process can import it too.
-
-MiniJinja renders, because it is fast. It shows no syntax tree, so Jinja2's parser reads the same
-source to tell what a template uses and what it can cost.
-"""
+"""Runs template sources in Jinja2's sandbox, on JSON values, within a budget."""

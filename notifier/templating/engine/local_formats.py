@@ -1,4 +1,4 @@
-"""The filters that write money, numbers, dates and times as the reader would."""
+"""The filters that write money, numbers, dates, times and plurals as the reader would."""
 
 import datetime as dt
 import re
@@ -6,16 +6,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation, localcontext
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from babel import Locale, UnknownLocaleError, dates, numbers
 
+from notifier.templating import locales
+from notifier.templating.engine import values
+from notifier.templating.engine.faults import BadValue
+
 STYLES = ("short", "medium", "long", "full")
 _LARGEST = Decimal("1e20")
 _MOST_DIGITS = 8
 _LONGEST_PATTERN = 100
+_PLURAL_FORMS = ("zero", "one", "two", "few", "many", "other")
 
 
 class Reader(NamedTuple):
@@ -28,27 +33,36 @@ ANYONE = Reader("en", "UTC")
 READER: ContextVar[Reader] = ContextVar("reader")
 
 
-class Unformattable(Exception):
-    """A filter cannot use its value or its arguments. The message quotes neither."""
+class _Locale(Locale):
+    """A locale that groups digits with a curly apostrophe, as Babel drops pairs of plain ones."""
+
+    @cached_property
+    def number_symbols(self) -> Any:
+        latin = super().number_symbols["latn"]
+        return {"latn": {**latin, "group": latin["group"].replace("'", "’")}}
 
 
 def money(amount: Any, currency: Any) -> str:
     if not isinstance(currency, str) or not numbers.is_currency(currency.upper()):
-        raise Unformattable('`money` needs the code of a currency, as in money("INR")')
+        raise BadValue('`money` needs the code of a currency, as in money("INR")')
     with localcontext(rounding=ROUND_HALF_UP):
-        return numbers.format_currency(_decimal(amount), currency.upper(), locale=_locale())
+        written = numbers.format_currency(_decimal(amount), currency.upper(), locale=_locale())
+    return written.replace("’", "'")
 
 
 def number(value: Any, digits: Any = None) -> str:
     if digits is None:
-        return numbers.format_decimal(_decimal(value), locale=_locale(), decimal_quantization=False)
+        exact = numbers.format_decimal(
+            _decimal(value), locale=_locale(), decimal_quantization=False
+        )
+        return exact.replace("’", "'")
     if type(digits) is not int or not 0 <= digits <= _MOST_DIGITS:
-        raise Unformattable(f"`number` takes 0 to {_MOST_DIGITS} digits after the point")
+        raise BadValue(f"`number` takes 0 to {_MOST_DIGITS} digits after the point")
     # The locale's own pattern has its grouping, such as India's 12,34,567.
     whole = _locale().decimal_formats[None].pattern.partition(".")[0]
     with localcontext(rounding=ROUND_HALF_UP):
         pattern = f"{whole}.{'0' * digits}".removesuffix(".")
-        return numbers.format_decimal(_decimal(value), pattern, locale=_locale())
+        return numbers.format_decimal(_decimal(value), pattern, locale=_locale()).replace("’", "'")
 
 
 def date(value: Any, format: Any = "medium") -> str:
@@ -71,18 +85,40 @@ def datetime(value: Any, format: Any = "medium") -> str:
     return joint.format(time(value), date(value, format))
 
 
-FILTERS: dict[str, Callable[..., str]] = {
-    function.__name__: function for function in (money, number, date, time, datetime)
+def plural(value: Any, **forms: Any) -> Any:
+    """Return the form that CLDR's rules give a number, or the length of a list."""
+    rule = _locale().plural_form
+    needed = _forms_of_whole_numbers(rule)
+    if forms.keys() - _PLURAL_FORMS or ("other" not in forms and needed - forms.keys()):
+        names = ", ".join(f'{form}="…"' for form in _PLURAL_FORMS if form in needed)
+        raise BadValue(f"in this language, write plural({names})")
+    count = len(value) if isinstance(value, list) else Decimal(repr(values.number(value)))
+    return forms.get(rule(count), forms.get("other", forms.get("many")))
+
+
+def translate(value: Any, **translations: Any) -> Any:
+    """Return the translation for the template's language, or else the value itself."""
+    by_tag = {tag.replace("_", "-"): text for tag, text in translations.items()}
+    return by_tag.get(locales.nearest(READER.get().locale, tuple(by_tag)) or "", value)
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    f.__name__: f for f in (money, number, date, time, datetime, plural, translate)
 }
 
 
+@lru_cache(maxsize=256)
+def _forms_of_whole_numbers(rule: Callable[[int], str]) -> set[str]:
+    return set(map(rule, range(102)))
+
+
 def _decimal(value: Any) -> Decimal:
-    if type(value) in (int, float, str):
+    if isinstance(value, int | float | str):
         with suppress(InvalidOperation):
             exact = Decimal(str(value))
             if exact.copy_abs() < _LARGEST:
                 return round(exact, _MOST_DIGITS)
-    raise Unformattable("`money` and `number` need a number below 10^20, such as 1499.5")
+    raise BadValue("`money` and `number` need a number below 10^20, such as 1499.5", value)
 
 
 def _moment(value: Any) -> dt.datetime:
@@ -97,7 +133,7 @@ def _moment(value: Any) -> dt.datetime:
         if isinstance(value, str):
             given = dt.datetime.fromisoformat(value.upper())
             return given.astimezone(zone) if given.tzinfo else given.replace(tzinfo=zone)
-    raise Unformattable("a date or time must be written as 2027-03-14T09:00:00Z or 2027-03-14")
+    raise BadValue("a date or time must be written as 2027-03-14T09:00:00Z or 2027-03-14", value)
 
 
 def _by_pattern(value: Any, pattern: Any) -> str:
@@ -108,7 +144,7 @@ def _by_pattern(value: Any, pattern: Any) -> str:
         with suppress(KeyError, ValueError, NotImplementedError):
             if letters and letters <= dates.PATTERN_CHARS.keys():
                 return dates.format_datetime(moment, pattern, locale=_locale())
-    raise Unformattable(f'a format is one of {", ".join(STYLES)}, or a pattern such as "d MMM"')
+    raise BadValue(f'a format is one of {", ".join(STYLES)}, or a pattern such as "d MMM"')
 
 
 def _locale() -> Locale:
@@ -119,6 +155,6 @@ def _locale() -> Locale:
 def _nearest_known(tag: str) -> Locale:
     while tag:
         with suppress(UnknownLocaleError, ValueError):
-            return Locale.parse(tag, sep="-")
+            return _Locale.parse(tag, sep="-")
         tag = tag.rpartition("-")[0]
-    return Locale("en")
+    return _Locale("en")

@@ -1,138 +1,94 @@
-"""Reads a source without running it, in bounded time, and tells what it uses."""
+"""Parses a source, in bounded time, and tells what it uses."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
 import jinja2
 from jinja2 import nodes
 
-from notifier.templating.engine import amendments, cost
-from notifier.templating.engine.amendments import FUNCTIONS, Token
-from notifier.templating.engine.local_formats import FILTERS
+from notifier.templating.engine import filters, local_formats
 
 MAX_TOKENS = 20_000
 MAX_DEPTH = 150
+# Jinja2 compiles a list of all variables into each block, include and import.
+_MAX_PASSED_VARIABLES = 20_000
+TOO_DEEP = "It nests too deeply. Shorten its longest chain of operators, filters or `elif`"
+LOADS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
 
 _GIVEN_BY_THE_ENGINE = {"caller", "kwargs", "loop", "self", "super", "varargs"}
-_LOADS = (nodes.Extends, nodes.Include, nodes.Import, nodes.FromImport)
-_TOO_DEEP = "It nests too deeply. Shorten its longest chain of operators, filters or `elif`"
-
-_JINJA = jinja2.Environment(
-    extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"], keep_trailing_newline=True
-)
+# Jinja2 would drop the \r of a line break. It keeps this character, and takes it for a space too.
+_RETURN = "\x1e"
+_JINJA = jinja2.Environment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
 
 
 @dataclass(frozen=True)
 class Outline:
-    # What MiniJinja is given.
-    amended: str
-    # Every name that it could look up. This is never too few, so rendering can rely on it.
+    # None for a source that cannot be read. `fault` then says why.
+    tree: nodes.Template | None
+    fault: str = ""
+    # Every name that it could look up.
     names: frozenset[str] = frozenset()
-    # The names that it takes from outside, each with its first line. A guess, for messages.
+    # The names that it takes from outside, each with its first line.
     variables: dict[str, int] = field(default_factory=dict)
-    # The fields of `user` that it reads. None if that could be any of the words in its tags.
-    user_fields: frozenset[str] | None = frozenset()
-    words: frozenset[str] = frozenset()
+    # The variables and macros that it sets outside any statement.
+    exports: tuple[str, ...] = ()
+    # The fields that it may read of `user`, and perhaps other words.
+    user_fields: frozenset[str] = frozenset()
     has_local_formats: bool = False
     # The layouts that it extends, includes or imports, each with its first line.
     layouts: dict[str, int] = field(default_factory=dict)
-    # See `cost.safe_data_size`.
-    safe_data_size: int = 0
-    # None for plain text, and for a source that cannot be read. `fault` then says why.
-    tree: nodes.Template | None = None
-    tokens: tuple[Token, ...] = ()
-    fault: str = ""
+    # The text of each comment, with its line.
+    comments: tuple[tuple[int, str], ...] = ()
 
 
 def parse(source: str) -> Outline:
-    if "{" not in source:
-        return Outline(source, safe_data_size=1 << 30)
+    source = source.replace("\r", _RETURN).removesuffix(f"{_RETURN}\n")
     try:
-        tokens = tuple(islice(_tokens(source), MAX_TOKENS + 1))
-        if len(tokens) > MAX_TOKENS:
+        tokens = list(islice((t for t in _JINJA.lex(source) if t[1] != "whitespace"), MAX_TOKENS))
+        if len(tokens) == MAX_TOKENS:
             limit = f"Its tags may hold {MAX_TOKENS:,} words and signs"
-            raise jinja2.TemplateSyntaxError(limit, tokens[-1].line)
+            raise jinja2.TemplateSyntaxError(limit, tokens[-1][0])
         tree = _JINJA.parse(source)
         _check_depth(tree, MAX_DEPTH)
     except jinja2.TemplateSyntaxError as error:
-        return _unread(source, f"Line {error.lineno}: {str(error.message).rstrip('.')}.")
-    except RecursionError:
-        return _unread(source, f"Line {_longest_line(source)}: {_TOO_DEEP}.")
-    except (ValueError, SyntaxError):
-        return _unread(source, f"Line {_longest_line(source)}: A number cannot be read.")
+        return Outline(None, f"Line {error.lineno}: {str(error.message).rstrip('.')}.")
+    except (RecursionError, ValueError, SyntaxError) as error:
+        lengths = list(map(len, source.split("\n")))
+        cause = TOO_DEEP if isinstance(error, RecursionError) else "A number cannot be read"
+        return Outline(None, f"Line {1 + lengths.index(max(lengths))}: {cause}.")
+    for data in tree.find_all(nodes.TemplateData):
+        data.data = data.data.replace(_RETURN, "\r")
     names = frozenset(name.name for name in tree.find_all(nodes.Name))
-    all_tags = list(tags(tokens))
+    if len(names) * len(list(tree.find_all((nodes.Block, *LOADS)))) > _MAX_PASSED_VARIABLES:
+        return Outline(None, "Line 1: It has too many variables for so many blocks and layouts.")
     return Outline(
-        amended=amendments.amended(source, all_tags, names),
+        tree,
         names=names,
         variables=_variables(tree),
-        words=_words(" ".join(token.text for tag in all_tags for token in tag)),
+        exports=tuple(filter(None, map(_exported_name, tree.body))),
         user_fields=_user_fields(tree),
         has_local_formats=any(
             # `map` takes the name of a filter, which could be any.
-            call.name in FILTERS or call.name == "map"
+            call.name in local_formats.FILTERS or call.name == "map"
             for call in tree.find_all(nodes.Filter)
         ),
-        layouts={key: load.lineno for load in reversed(loads(tree)) for key in keys_of(load)},
-        # The two parsers can differ on where raw text ends, and so on what is code.
-        safe_data_size=0 if "endraw" in source else cost.safe_data_size(tree),
-        tree=tree,
-        tokens=tokens,
+        layouts={k: load.lineno for load in [*tree.find_all(LOADS)][::-1] for k in keys_of(load)},
+        comments=tuple((line, text) for line, kind, text in tokens if kind == "comment"),
     )
 
 
-def tags(tokens: tuple[Token, ...]) -> Iterator[tuple[Token, ...]]:
-    """Yield the tokens of each `{{ }}` and `{% %}`, with its braces."""
-    first = 0
-    for index, token in enumerate(tokens):
-        if token.kind in ("variable_begin", "block_begin"):
-            first = index
-        elif token.kind in ("variable_end", "block_end"):
-            yield tokens[first : index + 1]
-
-
-def loads(tree: nodes.Template) -> list[nodes.Node]:
-    """Return a template's `extends`, `include` and `import` statements."""
-    return list(tree.find_all(_LOADS))
-
-
 def keys_of(load: nodes.Node) -> list[str]:
-    """Return the layouts that such a statement names, as far as they are written out."""
+    """Return the layouts that an `extends`, `include` or `import` names in quotes."""
     named = next(load.iter_child_nodes())
     choices = named.items if isinstance(named, nodes.List) else [named]
     return [c.value for c in choices if isinstance(c, nodes.Const) and isinstance(c.value, str)]
 
 
-def _unread(source: str, fault: str) -> Outline:
-    """Return the outline of a source that Jinja2 cannot parse. MiniJinja may still render it."""
-    words = _words(source)
-    return Outline(
-        amendments.amended(source, (), words),
-        names=words,
-        user_fields=None,
-        words=words,
-        has_local_formats=True,
-        fault=fault,
-    )
-
-
-def _tokens(source: str) -> Iterator[Token]:
-    # Jinja2 would shorten \r\n, and it drops the spaces beside a `-`.
-    source, position = source.replace("\r", " "), 0
-    for line, kind, text in _JINJA.lex(source):
-        start = source.index(text, position)
-        position = start + len(text)
-        if kind != "whitespace":
-            yield Token(line, kind, text, start)
-
-
 def _check_depth(node: nodes.Node, left: int) -> None:
-    # MiniJinja nests each `elif` in the one before.
+    # Python nests each `elif` in the one before.
     left -= 1 + len(getattr(node, "elif_", ()))
     if left < 0:
-        raise jinja2.TemplateSyntaxError(_TOO_DEEP, node.lineno or 1)
+        raise jinja2.TemplateSyntaxError(TOO_DEEP, node.lineno or 1)
     for child in node.iter_child_nodes():
         _check_depth(child, left)
 
@@ -144,20 +100,21 @@ def _variables(tree: nodes.Template) -> dict[str, int]:
     own |= {load.target for load in tree.find_all(nodes.Import)}
     for load in tree.find_all(nodes.FromImport):
         own |= {name if isinstance(name, str) else name[1] for name in load.names}
-    own |= FUNCTIONS & {getattr(call.node, "name", "") for call in tree.find_all(nodes.Call)}
+    called = {getattr(call.node, "name", "") for call in tree.find_all(nodes.Call)}
+    own |= called & filters.FUNCTIONS.keys()
     return {name.name: name.lineno for name in reversed(names) if name.name not in own}
 
 
-def _user_fields(tree: nodes.Template) -> frozenset[str] | None:
-    read = [n.attr for n in tree.find_all(nodes.Getattr) if getattr(n.node, "name", "") == "user"]
-    uses = sum(name.name == "user" for name in tree.find_all(nodes.Name))
-    return frozenset(read) if len(read) == uses and "get" not in read else None
+def _exported_name(statement: nodes.Node) -> str:
+    if isinstance(statement, nodes.Assign | nodes.AssignBlock):
+        return statement.target.name if isinstance(statement.target, nodes.Name) else ""
+    return statement.name if isinstance(statement, nodes.Macro) else ""
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[^\W\d]\w*", text))
-
-
-def _longest_line(source: str) -> int:
-    lengths = list(map(len, source.split("\n")))
-    return 1 + lengths.index(max(lengths))
+def _user_fields(tree: nodes.Template) -> frozenset[str]:
+    fields = list(tree.find_all(nodes.Getattr))
+    read = [n.attr for n in fields if getattr(n.node, "name", "") == "user"]
+    if "get" not in read and len(read) == sum(n.name == "user" for n in tree.find_all(nodes.Name)):
+        return frozenset(read)
+    # `user` is passed on or indexed, so any word could name a field of it.
+    return frozenset([*(n.attr for n in fields), *(n.value for n in tree.find_all(nodes.Const))])

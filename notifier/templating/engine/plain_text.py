@@ -1,46 +1,44 @@
-"""Derives a mail's text part from its HTML. That has no known bound, so the helper does it."""
+"""Derives a mail's text part from its HTML."""
 
 import re
-from typing import Any
+from functools import lru_cache
 
-from notifier.templating.engine.faults import Runaway
+import turbohtml
 
-_MOST_CHARACTERS = 1_000_000
-# As in 10<sup>99</sup>, which must not become 1099.
-_RAISED_DIGITS = re.compile(r"(?<=\d)(?=<sup\b[^<>]*>\d)", re.IGNORECASE)
+_OPTIONS = turbohtml.PlainText(links="inline", images=True, layout="strict")
+# The cells of a row such as "Boots | $20", which reads best on one line.
+_CELLS_OF_ONE_LINE = "tr:not(:has(br, div, h1, h2, h3, li, p, table)) > :is(td, th)"
 
 
+@lru_cache(maxsize=4)
 def of_html(html: str) -> str:
-    # Imported here, so that only helper processes that need it pay for it.
-    from inscriptis import get_text
-    from inscriptis.css_profiles import CSS_PROFILES
-    from inscriptis.model.config import ParserConfig
-    from inscriptis.model.tag import CustomHtmlTagHandlerMapping
-
-    struck = dict.fromkeys(("s", "del", "strike"), _mark_struck)
-    config = ParserConfig(
-        css=CSS_PROFILES["strict"],
-        display_links=True,
-        display_images=True,
-        custom_html_tag_handler_mapping=CustomHtmlTagHandlerMapping(
-            start_tag_mapping={**struck, "img": _name_image}, end_tag_mapping={**struck}
-        ),
-    )
-    text = get_text(_RAISED_DIGITS.sub("^", html), config)
-    # Mail is laid out with tables, whose padding means nothing in a proportional font.
-    lines = (" ".join(line.split()) for line in text.splitlines())
-    text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
-    if len(text) > _MOST_CHARACTERS:
-        raise Runaway(f"Its text has over {_MOST_CHARACTERS:,} characters.", part="html")
-    return text
+    page = turbohtml.parse(html, positions=False)
+    for element in page.remove("[hidden]").select('[style*="none" i]'):
+        if "display:none" in str(element.attr("style")).lower().replace(" ", ""):
+            element.extract()
+    for cell in page.select(_CELLS_OF_ONE_LINE):
+        cell.tag = "span"
+        cell.append(turbohtml.Text(" "))
+    # Mail is laid out with tables. As a grid, the lines of neighbouring cells would be mixed.
+    for element in page.select("table, tbody, thead, tfoot, tr, td, th, center"):
+        element.tag = "div"
+    for element in page.select("a[href], img[alt], s, del, strike, sup"):
+        _keep_meaning(element)
+    return re.sub(r"\n\s*\n", "\n\n", page.to_text(_OPTIONS)).strip()
 
 
-def _mark_struck(state: Any, attributes: object = None) -> None:
-    state.tags[-1].write("~~")
-
-
-def _name_image(state: Any, attributes: dict[str, str]) -> None:
-    if name := attributes.get("alt") or attributes.get("title"):
-        # A link has brackets of its own.
-        is_link = state.link_target and any(element.tag == "a" for element in state.tags)
-        state.tags[-1].write(name if is_link else f"[{name}]")
+def _keep_meaning(element: turbohtml.Element) -> None:
+    match element.tag:
+        case "a":
+            if (link := element.attr("href") or "").startswith("#") or element.text.strip() == link:
+                element.tag = "span"
+        case "img":
+            if (name := element.attr("alt")) and not element.closest("a[href]"):
+                element.attrs["alt"] = f"[{name}]"
+        case "sup":
+            # As in 10<sup>99</sup>, which must not become 1099.
+            if element.text[:1].isdigit():
+                element.insert(0, turbohtml.Text("^"))
+        case _:
+            element.insert(0, turbohtml.Text("~~"))
+            element.append(turbohtml.Text("~~"))

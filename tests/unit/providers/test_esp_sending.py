@@ -47,6 +47,19 @@ def test_a_mail_has_its_senders_attachment_and_only_headers_that_are_taken(sent,
     assert ("message-id" in request.lower()) == keeps_our_id
 
 
+def test_an_inline_image_and_an_invitation_keep_what_makes_them_so(sent):
+    image = Attachment("code.png", "image/png", b"PNG", "qr")
+    invite = Attachment("a.ics", "text/calendar; charset=utf-8; method=REQUEST", b"BEGIN")
+    latin = Attachment("a.csv", "text/csv", b"caf\xe9")
+    files = json.loads(sent("postmark", attachments=(image, invite, latin)))["Attachments"]
+
+    assert [(file["ContentType"], file.get("ContentID")) for file in files] == [
+        ("image/png", "cid:qr"),
+        (invite.content_type, None),
+        ("application/octet-stream", None),
+    ]
+
+
 def test_mailersend_gets_headers_only_on_request(sent):
     assert "headers" not in json.loads(sent("mailersend", unsubscribe_url=LINK))
     assert LINK in sent("mailersend", {"list_headers": True}, unsubscribe_url=LINK)

@@ -5,7 +5,9 @@ from importlib.resources import files
 
 import pytest
 
+from notifier.channels import push
 from notifier.sandbox import fcm_schema
+from notifier.sandbox.wire import camel_case
 
 TYPES = {"string": str, "boolean": bool, "integer": int, "number": float}
 FORMATS = {"google-duration": fcm_schema.DURATION, "google-datetime": fcm_schema.TIMESTAMP}
@@ -50,3 +52,12 @@ def test_a_wrong_field_is_refused_by_name(adapter, send, fcm, named):
 
     assert outcome.result == "rejected"
     assert named in outcome.detail
+
+
+def test_a_template_may_use_exactly_the_fields_that_fcm_has():
+    for path, names in push.FCM_FIELDS.items():
+        shape = fcm_schema.REQUEST["message"]
+        for step in filter(None, path.split(".")):
+            shape = shape[camel_case(step)]
+
+        assert set(map(camel_case, names.split())) == set(shape), path

@@ -3,6 +3,7 @@
 import email
 import email.policy
 import hashlib
+from email.header import decode_header, make_header
 
 import pytest
 
@@ -25,6 +26,30 @@ def parsed(*attachments, **parts):
     mail = email.message_from_bytes(raw, policy=email.policy.default)
     assert not any(part.defects or "X-Added" in part for part in mail.walk())
     return mail
+
+
+def test_an_attachment_keeps_its_parameters():
+    invite = Attachment("a.ics", 'text/calendar; charset="utf-8"; method=REQUEST', b"BEGIN")
+    [attached] = parsed(invite).iter_attachments()
+
+    assert attached["Content-Type"].params == {"charset": "utf-8", "method": "REQUEST"}
+
+
+@pytest.mark.parametrize(("name", "id"), [("qr.png", ""), ("code 7.png", "qr.png")])
+def test_an_image_that_the_html_shows_is_related_to_it(name, id):
+    mail = parsed(Attachment(name, "image/png", b"PNG", id), PDF, html='<img src="cid:qr.png">')
+    _, image = mail.get_body(["related"]).iter_parts()
+
+    assert (image["Content-ID"], image.get_content_disposition()) == ("<qr.png>", "inline")
+    assert [file.get_filename() for file in mail.iter_attachments()] == [PDF.filename]
+
+
+def test_a_long_name_is_split_into_encoded_words():
+    name = "Служба поддержки интернет-магазина чая и кофе на Невском проспекте"
+    header = mime.mailbox(f"{name} <help@shop.example>").header
+
+    assert max(map(len, header.split())) <= 75
+    assert str(make_header(decode_header(header))) == f"{name} <help@shop.example>"
 
 
 def test_a_mail_arrives_with_its_sender_reply_address_and_attachment(adapter, send, sandbox):
@@ -76,7 +101,8 @@ def test_a_name_stays_a_name(name):
 
     [sender], [reply_to] = mail["From"].addresses, mail["Reply-To"].addresses
     assert (sender.addr_spec, reply_to.addr_spec) == ("a@x.test", "b@x.test")
-    assert sender.display_name == name.replace("\r\n", " ")[:120]
+    # This parser puts a space between encoded words, which RFC 2047 says to leave out.
+    assert sender.display_name.replace(" ", "") == "".join(name[:120].split())
 
 
 @pytest.mark.parametrize(
