@@ -322,7 +322,7 @@ def _try_out(template: CompiledTemplate, own: Mapping[str, Outline], *, is_messa
     except TemplateFault as fault:
         # The data may be at fault, unless none is used there.
         at_fault = [own[fault.part]] if fault.part in own else own.values()
-        uses_data = any(source.variables or source.layouts for source in at_fault)
+        uses_data = any(source.names or source.layouts for source in at_fault)
         if is_message and not uses_data and fault.part != "layout":
             raise
     _start_trial(template)

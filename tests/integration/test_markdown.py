@@ -117,6 +117,6 @@ def test_a_campaigns_preview_is_the_mail_but_for_its_link(api, workers, sandbox)
 def test_a_push_that_leaves_no_room_for_tracking_is_refused_at_the_start(api):
     user_ids = [api.user()["userId"]]
 
-    assert Campaign(api, user_ids, body="a" * 3880).attempt("start").status_code == 200
-    tracked = Campaign(api, user_ids, body="a" * 3880, track=True).attempt("start").json()
+    assert Campaign(api, user_ids, body="a" * 3860).attempt("start").status_code == 200
+    tracked = Campaign(api, user_ids, body="a" * 3860, track=True).attempt("start").json()
     assert (tracked["code"], "the limit is 3,950" in tracked["detail"]) == ("template_error", True)

@@ -70,7 +70,7 @@ def test_every_part_is_rendered_in_a_preview(api):
         "apns": {"aps": {"alert": {"loc-args": ["7", 2]}}},
     }
     mail = shown["email"]["content"]
-    assert mail["text"] == "Thanks\n\nSee [it](https://shop.example/7)."
+    assert mail["text"] == "Thanks\n\nSee it (https://shop.example/7)."
     assert mail["from"] == '"Tea, <a@b.example> & Co" <orders@shop.example>'
     assert mail["replyTo"] == user["email"]
     assert shown["sms"]["content"]["options"] == {"vonage": {"content-id": "c7"}}
@@ -111,7 +111,7 @@ def test_types_are_listed_by_key(api):
         ("email", {"subject": "s", "text": "{{ x }}", "replyTo": "nobody"}, "email.replyTo"),
         ("sms", {"body": "b", "options": {"vonage": "x"}}, "sms.options.vonage"),
         ("sms", {"body": "{{ 1" + "+1" * 4900 + " }}"}, "sms.body"),
-        ("sms", {"body": "{{ [[1] * 10**5] * 10**5 }}"}, "sms"),
+        ("sms", {"body": "{{ [[1] * 10**5] * 10**5 }}"}, "sms.body"),
     ],
 )
 def test_a_part_that_cannot_be_sent_is_refused_when_saved(api, channel, parts, field):

@@ -6,7 +6,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md
 
 
 def links(page):
-    for target in re.findall(r"\]\((?!https?:)(\S+?)\)", page.read_text()):
+    for target in re.findall(r"\]\((?!https?:|cid:)(\S+?)\)", page.read_text()):
         path, _, anchor = target.partition("#")
         yield (page.parent / path).resolve() if path else page, anchor
 

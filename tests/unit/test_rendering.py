@@ -51,6 +51,7 @@ def test_a_missing_value_is_named_and_never_printed(source, variable):
         "{% set _ = tags.extend(tags) %}x",
         "{{ '{0.__class__}'.format(order) }}",
         "{{ debug() | length }}",
+        "{% set n = namespace() %}{% set n.n = n %}{{ n ~ '' }}",
         "{% include 'body' %}",
         "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}",
         "{{ ('a' * 3000000000) | length }}",

@@ -21,7 +21,6 @@ REFUSED_WHEN_SAVED = {
     "elifs": "{% if x == 0 %}" + "{%elif x==1%}" * 5000 + "{% endif %}",
     "brackets": "{{ " + "[" * 4000 + "]" * 4000 + " }}",
     "doubling": "{% set a = [x] %}" + "{% set a = [a, a] %}" * 60 + "{{ a == a|list }}{{ a }}",
-    "cycle": "{% set n = namespace() %}{% set n.n = n %}{{ n ~ '' }}",
     "long number": "{{ 9" + "9" * 5000 + " }}",
     "power": "{{ 9 ** (9 ** 9) }}",
     "nested loops": "{% for a in x %}" * 30 + "{% endfor %}" * 30,

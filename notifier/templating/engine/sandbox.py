@@ -261,7 +261,7 @@ def run(
     loadable: Mapping[str, jinja2.Template],
 ) -> str:
     """Render one part under the current budget, or raise a `TemplateFault`."""
-    if loadable or _LOADABLE.get(None):
+    if loadable or _LOADABLE.get({}):
         _LOADABLE.set(loadable)
     context = Context(template.environment, variables, template.name, template.blocks)
     try:
