@@ -9,6 +9,7 @@ from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
+from django.db import OperationalError
 
 from config.stack import binaries, status
 from config.stack.errors import StackError
@@ -52,6 +53,9 @@ def main() -> None:
             arguments.run(folder, arguments)
     except (StackError, ImproperlyConfigured) as error:
         sys.exit(f"notifier: {error}")
+    except OperationalError as error:
+        hint = "A local stack's database runs only under `notifier up`, which also migrates it."
+        sys.exit(f"notifier: The database cannot be reached: {str(error).splitlines()[0]}\n{hint}")
     except KeyboardInterrupt:
         sys.exit(130)
 

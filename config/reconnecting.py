@@ -52,6 +52,10 @@ class PromptConsumer(consumer.Consumer):
 
 
 class PromptScheduler(DatabaseScheduler):
+    def is_due(self, entry: Any) -> Any:
+        # After the clock has stepped back, the last run is in the future, and would be waited for.
+        return (True, 1.0) if entry.last_run_at > self.app.now() else super().is_due(entry)
+
     def _ensure_connected(self) -> Any:
         if not _connects(self.connection):
             _keep_trying(self.connection, pause=lambda: time.sleep(_PAUSE_SECONDS))

@@ -69,7 +69,7 @@ services:
 
   web:
     <<: *notifier
-    command: [web, --host, 0.0.0.0, --threads, "12"]
+    command: [web, --host, 0.0.0.0]
     healthcheck:
       test:
         - CMD

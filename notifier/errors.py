@@ -49,6 +49,6 @@ class TooLarge(Refusal):
 class LimitReached(Refusal):
     status = 429
 
-    def __init__(self, detail: str, *, retry_after: int) -> None:
-        super().__init__("limit_reached", detail)
+    def __init__(self, detail: str, *, retry_after: int, code: str = "limit_reached") -> None:
+        super().__init__(code, detail)
         self.retry_after = retry_after

@@ -1,5 +1,6 @@
 """The layer between the web server and Django, which keeps a slow client from holding a thread."""
 
+import sys
 from typing import Any
 
 
@@ -8,4 +9,6 @@ def load(threads: int) -> Any:
     from config.wsgi import application  # noqa: I001
     from config.site.gateway import Gateway
 
+    # Otherwise each statement of a code's would wait 5 ms for every thread that is busy.
+    sys.setswitchinterval(0.001)
     return Gateway(application, threads)

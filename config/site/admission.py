@@ -1,7 +1,6 @@
 """Decides how large a body may be before it is taken in, by its route and its sender."""
 
 from io import BytesIO
-from math import inf
 from typing import Any, NamedTuple
 
 from django.conf import settings
@@ -16,10 +15,11 @@ from notifier.api import bodies, endpoint
 
 # For webhooks, whose signatures can be checked only once the body is in. Views may allow less.
 STRANGERS_BYTES = 16 * bodies.MEGABYTE
+STAFF_BYTES = 2048 * bodies.MEGABYTE
 
 
 class Admission(NamedTuple):
-    limit: float
+    limit: int
     # The sender has shown a key or a member of staff's session.
     known: bool
 
@@ -31,16 +31,21 @@ def admit(environ: dict[str, Any]) -> Admission:
     """
     request = WSGIRequest(environ | {"wsgi.input": BytesIO()})
     close_old_connections()
-    try:
-        view: type = getattr(resolve(request.path_info).func, "cls", object)
-    except Resolver404:
-        view = object
+    view = view_of(request.path_info)
     if issubclass(view, endpoint.Endpoint):
         endpoint.key_of(request)
         return Admission(view.max_body_bytes, known=True)
     if is_for_admin(request) and _is_staff(request):
-        return Admission(inf, known=True)
+        return Admission(STAFF_BYTES, known=True)
     return Admission(STRANGERS_BYTES, known=False)
+
+
+def view_of(path: str) -> type:
+    """Return the class of the API view that serves a path, or else `object`."""
+    try:
+        return getattr(resolve(path).func, "cls", object)
+    except Resolver404:
+        return object
 
 
 def _is_staff(request: WSGIRequest) -> bool:

@@ -3,29 +3,43 @@
 An event loop takes in the whole request, one of a few threads runs Django, and the loop hands out
 the answer. Django's own ASGI handler would start a thread, and so a database connection, for each
 request, and read a body of any size from anyone.
+
+Single notifications, heavy requests and all others each have threads of their own.
 """
 
 import asyncio
-import logging
 import sys
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from django.http import HttpRequest
+from django.utils import timezone
 
 from config.site import admission, receiving, responses
-from config.site.middleware import is_for_admin
-from notifier.admin import error_pages
-from notifier.api import problems, routing
-
-logger = logging.getLogger(__name__)
+from config.site.intake import Intake
+from notifier.api import bodies, notifications, routing
+from notifier.errors import LimitReached
 
 Environ = dict[str, Any]
 Message = dict[str, Any]
 
 _UNPREFIXED = {b"content-type": "CONTENT_TYPE", b"content-length": "CONTENT_LENGTH"}
+# Each heavy request may take a few hundred megabytes. Those that wait hold only a file.
+_HEAVY_THREADS = 2
+MAX_HEAVY_REQUESTS = 50
+
+
+class _HeavyLane:
+    def __init__(self, name: str) -> None:
+        self._threads = ThreadPoolExecutor(_HEAVY_THREADS, name)
+        self._places = asyncio.Semaphore(MAX_HEAVY_REQUESTS)
+
+    async def run(self, serve: Callable[[], responses.Response]) -> responses.Response:
+        if self._places.locked():
+            raise LimitReached("Too many large requests are waiting.", retry_after=5, code="busy")
+        async with self._places:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, serve)
 
 
 class Gateway:
@@ -33,6 +47,9 @@ class Gateway:
         self._application = application
         # Each keeps its database connection from request to request.
         self._threads = ThreadPoolExecutor(threads, "site")
+        self._intake = Intake()
+        # An import may take minutes, and must not hold up a batch or a mail with attachments.
+        self._sending, self._loading = _HeavyLane("heavy-sending"), _HeavyLane("heavy")
         self._first = True
 
     async def __call__(
@@ -53,17 +70,28 @@ class Gateway:
                     await body.fill(receive)
                 environ |= {"wsgi.input": body.rewound(), "CONTENT_LENGTH": str(body.size)}
                 environ.pop("HTTP_TRANSFER_ENCODING", None)
-                answer = await in_thread(responses.get, self._application, environ)
+                answer = await self._serve(environ, body.size)
         except Exception as error:
-            if not (problem := problems.handle_exception(error, {})):
-                logger.exception("A request could not be answered")
-            request = HttpRequest()
-            request.path_info = environ["PATH_INFO"]
-            response = problem or problems.server_error(request)
-            if is_for_admin(request):
-                error_pages.rewrite(request, response)
-            answer = responses.from_response(response)
+            answer = responses.of_error(error, environ["PATH_INFO"])
         await answer.send(receive, send, self._threads)
+
+    def _serve(self, environ: Environ, size: int) -> Awaitable[responses.Response]:
+        path, is_large = environ["PATH_INFO"], size > receiving.IN_MEMORY_BYTES
+        if path == "/notifications" and environ["REQUEST_METHOD"] == "POST" and not is_large:
+            return self._intake.answer(environ)
+        serve = partial(responses.get, self._application, environ)
+        if is_large or (size and _takes_large_bodies(path)) or path.endswith("/preview"):
+            return (self._sending if path.startswith("/notifications") else self._loading).run(
+                serve
+            )
+        return asyncio.get_running_loop().run_in_executor(self._threads, serve)
+
+
+def _takes_large_bodies(path: str) -> bool:
+    """Return whether a route takes many items at once, which is much work even in a small body."""
+    return getattr(
+        admission.view_of(path), "max_body_bytes", 0
+    ) > 16 * bodies.MEGABYTE or path.endswith("/batch")
 
 
 def _is_chunked(environ: Environ) -> bool:
@@ -81,6 +109,7 @@ def _environ(scope: Message) -> Environ:
         "SERVER_PROTOCOL": f"HTTP/{scope['http_version']}",
         "REMOTE_ADDR": scope["client"][0],
         "wsgi.url_scheme": scope["scheme"],
+        notifications.ARRIVED_AT: timezone.now(),
         "wsgi.errors": sys.stderr,
         "wsgi.file_wrapper": responses.WholeFile,
     }

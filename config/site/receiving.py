@@ -78,7 +78,7 @@ class Body:
             start, self._file = self.rewound().read(), TemporaryFile()  # noqa: SIM115
             self._file.write(start)
         if size > self._admission.limit:
-            raise bodies.too_large(int(self._admission.limit))
+            raise bodies.too_large(self._admission.limit)
 
     def _keep(self, piece: bytes) -> None:
         if self._admission and not self._admission.known:

@@ -1,5 +1,6 @@
 """Gets Django's response in a thread, and sends it from the event loop at the client's pace."""
 
+import logging
 import socket
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
@@ -12,10 +13,16 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 import psutil
-from django.http import HttpResponse, StreamingHttpResponse
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, StreamingHttpResponse
 
 from config.site import receiving
+from config.site.middleware import is_for_admin
 from config.site.streams import Receive, Send, Stream
+from notifier.admin import error_pages
+from notifier.api import problems
+
+logger = logging.getLogger(__name__)
 
 Application = Callable[[dict[str, Any], Any], Any]
 
@@ -71,7 +78,19 @@ def get(application: Application, environ: dict[str, Any]) -> Response:
         result.close()
 
 
-def from_response(response: HttpResponse) -> Response:
+def of_error(error: Exception, path: str) -> Response:
+    """Answer an error that was raised outside Django's own handler, as that would."""
+    request = HttpRequest()
+    request.path_info = path
+    if isinstance(error, DisallowedHost):
+        response = problems.bad_request(request, error)
+    elif problem := problems.handle_exception(error, {}):
+        response = problem
+    else:
+        logger.error("A request could not be answered", exc_info=error)
+        response = problems.server_error(request)
+    if is_for_admin(request):
+        error_pages.rewrite(request, response)
     return Response(response.status_code, response.items(), response.content)
 
 

@@ -68,8 +68,6 @@ class LocalStack:
             raise KeyboardInterrupt
 
     def _start(self) -> None:
-        # More threads let more requests share a statement. Only our own server surely has the room.
-        site_options = {} if os.environ.get("DATABASE_URL") else {"threads": 12}
         self._configure()
         django.setup()
         from config import processes
@@ -91,7 +89,7 @@ class LocalStack:
         connections.close_all()
         # Keeps the collector from touching, and so copying, the memory that children share.
         gc.freeze()
-        site = partial(call_command, "web", port=self._port, **site_options)
+        site = partial(call_command, "web", port=self._port)
         self._supervisor.start(Child("site", site))
         for queue in POOLS:
             self._supervisor.start(Child(queue, partial(processes.run_worker, queue)))

@@ -49,7 +49,7 @@ _ENCODINGS = {
 
 class UploadForm(theme.Form):
     file = forms.FileField(
-        help_text="CSV or JSON Lines of any size, .xlsx or .ods, with a userId column."
+        help_text="CSV or JSON Lines of up to 2 GB, .xlsx or .ods, with a userId column."
     )
     encoding = forms.ChoiceField(choices=_ENCODINGS, required=False)
 

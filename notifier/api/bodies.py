@@ -1,9 +1,12 @@
 """Reads request bodies, within stated limits."""
 
 import json
+from collections.abc import Iterator
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
+from django.http import HttpRequest
 from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.request import Request
 
@@ -11,42 +14,55 @@ from notifier.errors import Malformed, TooLarge
 from notifier.validation.storable import MAX_DEPTH
 
 MEGABYTE = 1 << 20
+MAX_VALUES = 1_500_000
+MAX_CONTAINERS = 400_000
 
 
-def media_type(request: Request) -> str:
-    return (request.content_type or "").partition(";")[0].strip().lower()
+def media_type(request: Request | HttpRequest) -> str:
+    return request.META.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
 
 
 def charset(request: Request) -> str:
     return (request._request.content_params or {}).get("charset", "")
 
 
+def length(request: Request | HttpRequest) -> int:
+    """Return the body's size. The site's gateway has taken it in whole, so this is exact."""
+    declared = request.META.get("CONTENT_LENGTH") or ""
+    return int(declared) if str(declared).isdigit() else 0
+
+
 def too_large(limit: int) -> TooLarge:
     return TooLarge("too_large", f"The body may take {limit // MEGABYTE} MB here.")
 
 
-def spool(request: Request, limit: int) -> IO[bytes]:
-    """Return the body as a file, which moves to disk once it is large."""
-    declared = request.META.get("CONTENT_LENGTH") or ""
-    if declared.isdigit() and int(declared) > limit:
+def pieces(request: Request | HttpRequest, limit: int) -> Iterator[bytes]:
+    if length(request) > limit:
         raise too_large(limit)
-    # Django takes a chunked body for an empty one.
-    chunked = "chunked" in request.META.get("HTTP_TRANSFER_ENCODING", "").lower()
-    source = request.META["wsgi.input"] if chunked else request._request
-    body = SpooledTemporaryFile(max_size=16 * MEGABYTE)  # noqa: SIM115
-    while piece := source.read(65_536):
+    return iter(partial(request.read, MEGABYTE), b"")
+
+
+def spool(request: Request | HttpRequest, limit: int) -> IO[bytes]:
+    """Return the body as a file, which moves to disk once it is large."""
+    body = SpooledTemporaryFile(max_size=MEGABYTE)  # noqa: SIM115
+    for piece in pieces(request, limit):
         body.write(piece)
-        if body.tell() > limit:
-            raise too_large(limit)
     body.seek(0)
     return body
 
 
-def read_json(request: Request, limit: int) -> Any:
+def read_json(request: Request | HttpRequest, limit: int) -> Any:
     """Parse the body, which may be empty. Pass the result to `check_storable` next."""
-    with spool(request, limit) as body:
-        raw = body.read()
-    if not raw.strip():
+    raw, containers, commas = bytearray(), 0, 0
+    for piece in pieces(request, limit):
+        # Parsed, each value takes 50 times the two or three bytes that it may take here.
+        containers += piece.count(b"[") + piece.count(b"{")
+        commas += piece.count(b",")
+        if containers > MAX_CONTAINERS or commas > MAX_VALUES:
+            most = f"{MAX_VALUES:,} values, and {MAX_CONTAINERS:,} lists and objects"
+            raise TooLarge("too_large", f"The body may hold {most}.")
+        raw += piece
+    if not raw or raw.isspace():
         return {}
     if not media_type(request).endswith("json"):
         raise UnsupportedMediaType("", "Send JSON, with `Content-Type: application/json`.")

@@ -25,6 +25,8 @@ from notifier.models import Scope
 from notifier.validation import fields
 
 MAX_ROWS = 100_000
+# Room for a spreadsheet's million rows, or for JSON with a line to each field.
+MAX_LINES = 3_000_000
 MAX_BYTES = 64 * bodies.MEGABYTE
 FILE_SCHEMAS = {
     "text/csv": {"type": "string"},
@@ -111,7 +113,15 @@ def spool_table(request: Request, limit: int) -> IO[bytes]:
     if not _TABLE_TYPE.search(bodies.media_type(request)):
         detail = f"Send the file itself as the body, as {' or '.join(MEDIA_TYPES)}."
         raise UnsupportedMediaType("", detail)
-    return bodies.spool(request, limit)
+    body = bodies.spool(request, limit)
+    # Empty rows count against no other limit, and each takes time to skip.
+    pieces = iter(partial(body.read, bodies.MEGABYTE), b"")
+    if sum(max(piece.count(b"\n"), piece.count(b"\r")) for piece in pieces) > MAX_LINES:
+        raise TooLarge(
+            "too_many_rows", f"The file may have {MAX_LINES:,} lines, empty ones included."
+        )
+    body.seek(0)
+    return body
 
 
 def named_encoding(request: Request) -> str:

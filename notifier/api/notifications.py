@@ -1,8 +1,12 @@
 """Sending notifications, and asking what became of them."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest
+from django.utils import timezone
 from drf_spectacular.utils import OpenApiCallback, extend_schema
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
@@ -13,10 +17,9 @@ from notifier.api.endpoint import Endpoint
 from notifier.channels import ADDRESS_FIELDS, default_for
 from notifier.codes import Channel
 from notifier.errors import Forbidden, Refusal, TooLarge
-from notifier.models import Scope
+from notifier.models import Caller, Scope
 from notifier.notifications import (
     attachments,
-    coalescing,
     documents,
     history,
     intake,
@@ -31,6 +34,8 @@ from notifier.validation.storable import check_storable
 
 MAX_BATCH = 1000
 MAX_METADATA_BYTES = 2048
+# Where the site's gateway notes when a request began to arrive.
+ARRIVED_AT = "notifier.arrived_at"
 
 
 class To(fields.Body):
@@ -76,6 +81,9 @@ class NewNotification(fields.Body):
     def validate_attachments(self, files: list[File] | None) -> tuple[File, ...]:
         if attachments.size(files or ()) > attachments.MAX_BYTES:
             raise ValidationError(f"Together they may take {attachments.MAX_BYTES >> 20} MB.")
+        ids = [file.content_id for file in files or () if file.content_id]
+        if len(set(ids)) < len(ids):
+            raise ValidationError("Two of them have the same contentId.")
         return tuple(files or ())
 
 
@@ -111,8 +119,9 @@ _CALLBACK = OpenApiCallback(
 )
 
 
-def _request(body: dict[str, Any]) -> plans.Request:
-    return plans.Request(**{name: value for name, value in body.items() if value is not None})
+def _request(body: dict[str, Any], http: Request) -> plans.Request:
+    given = {name: value for name, value in body.items() if value is not None}
+    return plans.Request(**given, arrived_at=http.META.get(ARRIVED_AT) or timezone.now())
 
 
 class NotificationsView(Endpoint):
@@ -123,18 +132,53 @@ class NotificationsView(Endpoint):
     @extend_schema(request=NewNotification, responses={202: Accepted}, callbacks=[_CALLBACK])
     def post(self, request: Request) -> Response:
         """Tell a user something. Repeating a call with its `idempotencyKey` is safe."""
-        result = coalescing.accept(self.key.caller, _request(self._read()))
+        [result] = intake.accept(self.key.caller, [self._read()])
         if isinstance(result, Refusal):
             raise result
         return Response(Accepted.serialize(notificationId=result), status=202)
 
-    def _read(self) -> dict[str, Any]:
+    @classmethod
+    def post_together(cls, requests: Sequence[HttpRequest]) -> list[str | Exception]:
+        """Do what `post` does for requests with the same key, in one pair of statements.
+
+        Return each one's `notificationId`, or the error that it is to be answered with.
+        """
+        view, results = cls(), dict[int, str | Exception]()
+        asked: dict[int, plans.Request] = {}
+        for place, request in enumerate(requests):
+            try:
+                # These checks read only what both kinds of request have.
+                view.request = cast(Request, request)
+                request.get_host()
+                view.perform_authentication(view.request)
+                view.check_permissions(view.request)
+                view.check_throttles(view.request)
+                asked[place] = view._read()
+            except Exception as error:
+                results[place] = error
+        if asked:
+            accepted = _accept_each(view.key.caller, list(asked.values()))
+            results |= zip(asked, accepted, strict=True)
+        return [results[place] for place in range(len(requests))]
+
+    def _read(self) -> plans.Request:
         data = bodies.read_json(self.request, self.max_body_bytes)
         has_files = isinstance(data, dict) and data.get("attachments")
-        if not has_files and int(self.request.META.get("CONTENT_LENGTH") or 0) > bodies.MEGABYTE:
+        if not has_files and bodies.length(self.request) > bodies.MEGABYTE:
             raise TooLarge("too_large", "Without attachments, the body may take 1 MB here.")
         check_storable(data)
-        return fields.shared(NewNotification).run_validation([] if data is None else data)
+        body = fields.shared(NewNotification).run_validation([] if data is None else data)
+        return _request(body, self.request)
+
+
+def _accept_each(caller: Caller, requests: list[plans.Request]) -> list[str | Exception]:
+    """Accept requests together or else one by one, so that an error meets only its cause."""
+    try:
+        return list(intake.accept(caller, requests))
+    except Exception as error:
+        if len(requests) == 1 or isinstance(error, OperationalError | InterfaceError):
+            return [error] * len(requests)
+    return [result for request in requests for result in _accept_each(caller, [request])]
 
 
 class BatchView(Endpoint):
@@ -149,7 +193,7 @@ class BatchView(Endpoint):
         for index, item in enumerate(items):
             try:
                 check_storable(item)
-                requests[index] = _request(shape.run_validation(item))
+                requests[index] = _request(shape.run_validation(item), request)
             except (Refusal, ValidationError) as error:
                 results[index] = {"error": problems.describe(error)}
         accepted = intake.accept(self.key.caller, list(requests.values()))

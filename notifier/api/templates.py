@@ -96,7 +96,9 @@ class _ChannelTemplate(fields.Body):
 
 def _lack(part: Part, parts: Mapping[str, Any]) -> ErrorDetail | None:
     if part.name not in parts:
-        return ErrorDetail("This field is required.", "required")
+        return ErrorDetail(
+            f"This field is required without `{'` or `'.join(part.unless)}`.", "required"
+        )
     if not (parts[part.name] or part.may_be_blank):
         return ErrorDetail("This field may not be blank.", "blank")
     return None

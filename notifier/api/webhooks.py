@@ -5,7 +5,6 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
-from rest_framework.request import Request
 
 from notifier import accounts
 from notifier.api import bodies, problems
@@ -46,8 +45,8 @@ def _as_sent(request: HttpRequest, provider: BaseProvider) -> Webhook:
     # Behind a proxy the request's own host and scheme are not the ones that the provider signed.
     query = request.META.get("QUERY_STRING", "")
     url = f"{settings.NOTIFIER_PUBLIC_URL}{request.path_info}{'?' if query else ''}{query}"
-    with bodies.spool(Request(request), provider.max_webhook_bytes) as body:
-        return Webhook(request.method or "", url, request.headers, body.read())
+    body = b"".join(bodies.pieces(request, provider.max_webhook_bytes))
+    return Webhook(request.method or "", url, request.headers, body)
 
 
 def _refusal(request: HttpRequest, provider: BaseProvider) -> HttpResponse:

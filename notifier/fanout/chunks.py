@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from itertools import islice
 
 from django.conf import settings
@@ -38,8 +37,6 @@ class ChunkBatch(Batch):
 
     chunk: int
     fanout: Fanout
-    # When to take the chunk up again, if some of its people were deferred.
-    again_at: datetime | None = None
     # Other chunks that tried some of its people before, and count them until they are recounted.
     overtaken: set[int] = field(default_factory=set)
 
@@ -60,15 +57,16 @@ class ChunkBatch(Batch):
         if self.overtaken:
             # With its own, so that all are locked in order.
             deliveries.mark_stale({self.chunk, *self.overtaken})
-        state = ChunkState.WAITING if self.again_at else ChunkState.DONE
+        again_at = min(self.deferred.values(), default=None)
+        state = ChunkState.WAITING if again_at else ChunkState.DONE
         chunk = Chunk.objects.filter(pk=self.chunk)
-        if self.again_at and self.again_at > timezone.now():
-            chunk.update(state=state, lease_id=None, lapses=0, not_before=self.again_at)
+        if again_at and again_at > timezone.now():
+            chunk.update(state=state, lease_id=None, lapses=0, not_before=again_at)
         else:
             # While a sample is being drawn, it goes to the back of the line.
             place = F("not_before") if self.fanout.budget is None else Now()
             chunk.update(state=state, lease_id=None, lapses=0, not_before=place)
-            if self.again_at:
+            if again_at:
                 transaction.on_commit(lambda: release.release(self.fanout.queue), robust=True)
         counts.recount(self.chunk, self.fanout.notification)
 
@@ -108,23 +106,25 @@ def _send_one(chunk_id: int, deadline: float) -> str | None:
             if key in variables
         ]
         if lapses >= _LAPSES_TO_TRACK_CRASHES or crashed_on:
-            _enable_crash_tracking(targets, crashed_on)
+            targets = _with_crash_tracking(targets, crashed_on)
         if targets:
             members = [target.recipient for target in targets]
             SQL.run("note_members", chunk=chunk_id, lease=lease, members=members)
             _send_to(targets, batch, untouched, deadline)
-            batch.again_at = min((t.again_at for t in targets if t.again_at), default=None)
         SQL.run("free_worker", chunk=chunk_id, lease=lease)
     return fanout.queue
 
 
-def _enable_crash_tracking(targets: list[Target], crashed_on: list[int]) -> None:
+def _with_crash_tracking(targets: list[Target], crashed_on: list[int]) -> list[Target]:
     """Have the lease note who is being prepared, so that a crash is blamed on that person alone."""
     # After so many crashes it is not a few people's data, and finding each would take hours.
     everyone = len(crashed_on) >= _CRASHES_TO_FAIL_ALL
-    for target in targets:
-        target.has_lapsed = True
-        target.crashes = len(crashed_on) if everyone else crashed_on.count(target.recipient)
+    return [
+        t._replace(
+            has_lapsed=True, crashes=len(crashed_on) if everyone else crashed_on.count(t.recipient)
+        )
+        for t in targets
+    ]
 
 
 def _send_to(targets: list[Target], batch: ChunkBatch, untouched: bool, deadline: float) -> None:
@@ -132,17 +132,17 @@ def _send_to(targets: list[Target], batch: ChunkBatch, untouched: bool, deadline
     batch.overtaken = preparation.earlier_chunks - {batch.chunk}
     wanted = len(targets) if fanout.budget is None else pacing.sample_turn(fanout, targets)
     ready = ((target, made) for target in targets if (made := preparation.attempts(target)))
-    dispatch = Dispatch(batch, deadline)
+    dispatch = Dispatch(batch, preparation, deadline)
     share = pacing.take(fanout, wanted)
     unused = share.people
     # Those whose circuit is open give their places up, or they would fill the share every time.
     while taken := list(islice(ready, unused)):
-        dispatch.run([target for target, _ in taken], [a for _, made in taken for a in made])
-        unused -= sum(not target.again_at for target, _ in taken)
+        dispatch.run([a for _, made in taken for a in made], fanout.budget is not None)
+        unused -= sum(target not in batch.deferred for target, _ in taken)
         if not dispatch.met_open_circuit or time.monotonic() > deadline:
             break
     for target, _ in islice(ready, 1):
-        target.defer(timezone.now())
+        batch.defer(target, timezone.now())
     pacing.give_back(fanout, share, unused)
     if dispatch.met_open_circuit and not dispatch.progressed:
         # Or an outage would have every chunk loaded and put back, as fast as the workers can.

@@ -95,8 +95,11 @@ def shuffle(fanout: Fanout, chunks: Sequence[Chunk]) -> None:
 
 
 def sample_turn(fanout: Fanout, targets: list[Target]) -> int:
-    """Shuffle a chunk's people, and return how many of them get their turn now."""
-    random.shuffle(targets)
+    """Shuffle a chunk's people, and return how many of them get their turn now.
+
+    The order is the same each time, so whoever had to wait is first in the next turn.
+    """
+    targets.sort(key=lambda target: hash((target.recipient, fanout.pk, target.recipient)))
     whole_budget = (fanout.budget or 0) + fanout.issued
     drawn_from = max(1, min(fanout.planned_size, _MOST_LOADED))
     return min(len(targets), max(1, math.ceil(len(targets) * whole_budget / drawn_from)))

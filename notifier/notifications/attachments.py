@@ -21,8 +21,6 @@ from notifier.validation import fields
 CHANNEL = Channel.EMAIL
 MAX_BYTES = 10 << 20
 MAX_FILES = 20
-# How much one batch loads. The rest of its rows wait for the next.
-_BATCH_BYTES = 2 * MAX_BYTES
 
 _TOKEN = r"[A-Za-z0-9][A-Za-z0-9!#$&^_.+-]*"
 # Slashes, control characters, and the marks that could make "fdp.exe" look like "exe.pdf".
@@ -113,17 +111,3 @@ def remove_orphaned_attachments() -> None:
     orphans = models.Attachment.objects.exclude(Exists(kept)).values("pk")
     while models.Attachment.objects.filter(pk__in=orphans[:100]).delete()[0]:
         pass
-
-
-class Loader:
-    """Loads files for one batch, which must not hold more than a worker's memory allows."""
-
-    def __init__(self) -> None:
-        self._bytes = 0
-
-    def has_room(self) -> bool:
-        return self._bytes < _BATCH_BYTES
-
-    def load(self, notification: models.Notification) -> tuple[File, ...]:
-        self._bytes += notification.attachment_bytes
-        return load(notification)

@@ -27,12 +27,16 @@ SQL = Statements(__file__)
 
 _TEST_LIFETIME = timedelta(hours=1)
 
+# Each type's priority when this process last read it, by which the site picks a thread.
+PRIORITIES: dict[str, int] = {}
+
 
 def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
     """Accept requests, and return each one's `notificationId` or why it is refused."""
     if not requests:
         return []
     types, people = _load({r.type for r in requests}, {r.user_id for r in requests})
+    PRIORITIES.update((key, type.priority) for key, type in types.items())
     plans = [_plan(r, types.get(r.type), people.get(r.user_id)) for r in requests]
     limited = any(type.limits for type in types.values())
     gathering = any(type.digest for type in types.values())

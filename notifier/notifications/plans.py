@@ -44,6 +44,8 @@ class Request:
     kind: NotificationKind = NotificationKind.SINGLE
     # What history shows of where it came from, such as `resendOf`.
     origin: dict[str, str] | None = None
+    # When it reached the site. Its lifetime and its latency count from then.
+    arrived_at: datetime = field(default_factory=timezone.now)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -91,7 +93,7 @@ def plan_for(
         raise Refusal("unknown_type", "No type has this key.", field="type")
     if person is None and not request.to:
         raise Refusal("unknown_user", "No user has this id.", field="userId")
-    now = timezone.now()
+    now = request.arrived_at
     if request.send_at and request.send_at > now + timedelta(MAX_DAYS_AHEAD):
         raise Invalid("sendAt", f"Must be within {MAX_DAYS_AHEAD} days.")
     send_at = max(now, request.send_at or now)

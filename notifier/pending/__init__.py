@@ -181,6 +181,11 @@ def expedite_stopped() -> None:
     waking.wake(SQL.column("expedite_stopped"))
 
 
+def expedite_accepted_in_the_future() -> None:
+    """Make the rows due again that were due at once, before the clock stepped back."""
+    SQL.run("expedite_accepted_in_the_future")
+
+
 def delete_leased(ids: list[int], leases: Iterable[int]) -> None:
     """Delete finished rows, unless recovery has taken them from these leases."""
     if ids:

@@ -77,3 +77,8 @@ WITH moved AS (
     RETURNING queue
 )
 SELECT DISTINCT queue FROM moved
+
+-- name: expedite_accepted_in_the_future
+UPDATE notifier_pending p SET due_at = statement_timestamp()
+WHERE due_at > statement_timestamp() AND NOT parked
+    AND due_at <= (SELECT created_at FROM notifier_notification WHERE id = p.notification_id)

@@ -44,7 +44,9 @@ def tick_age() -> float | None:
     # Those who ask only read, so nothing else would move them off a primary that was demoted.
     redis_client.check_writable()
     times = cast(list[str], redis_client.client().hmget("ticks", settings.TICK_TASKS))
-    return max(0.0, _now() - min(map(float, times))) if all(times) else None
+    now = _now()
+    # A tick in the future is one from before the clock stepped back, and none has run since.
+    return max(abs(now - float(time)) for time in times) if all(times) else None
 
 
 def note_housekeeping(succeeded: bool) -> None:

@@ -61,9 +61,8 @@ def _claim_apart(
     [attempt] = attempts
     if attempt.skip_reason == Reason.INTERNAL_ERROR:
         raise error
-    attempt.skip_reason, attempt.detail = Reason.INTERNAL_ERROR, poison.describe(error)
-    attempt.variables, attempt.template = None, 0
-    return claim(batch, attempts, None)
+    failed = attempt.skipped(Reason.INTERNAL_ERROR, poison.describe(error))
+    return claim(batch, [failed._replace(variables=None, template=0)], None)
 
 
 def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None) -> dict[int, int]:

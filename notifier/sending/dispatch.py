@@ -1,11 +1,13 @@
-"""Takes rate-limit tokens for prepared attempts, claims them, and hands them to the sender."""
+"""Renders attempts as their accounts get room, claims them, and starts their calls."""
 
 import time
-from collections import defaultdict
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache
+from itertools import takewhile
 
 import orjson
 from django.utils import timezone
@@ -14,13 +16,20 @@ from notifier import channels
 from notifier.accounts import LiveAccount, rate_limits
 from notifier.accounts.rate_limits import Grant, Rank
 from notifier.codes import Priority
+from notifier.notifications import attachments
 from notifier.sending import recorder, sender
 from notifier.sending.claim import claim
-from notifier.sending.work import Attempt, Batch, Route, Target
+from notifier.sending.prepare import Preparation
+from notifier.sending.work import Attempt, Batch, Route
 from notifier.sql import Statements
 
 _ROOM_POLL_SECONDS = 0.005
 _LONGEST_SETBACK_SECONDS = 30
+# Messages that are ready wait no longer than this for others to be rendered.
+_RENDER_SECONDS = 0.05
+# Of attachments, in one process. Encoding takes about three times as much again.
+MAX_FILE_BYTES = 3 * attachments.MAX_BYTES
+_WAIT_FOR_FILES = timedelta(seconds=0.25)
 
 SQL = Statements(__file__)
 
@@ -40,49 +49,81 @@ def holding(batch: Batch) -> Iterator[None]:
     recorder.get().seal(batch)
 
 
+@dataclass
+class _Line:
+    """The attempts that have the same rank, and the same accounts to try."""
+
+    rank: Rank
+    route: Route
+    rendered: list[Attempt] = field(default_factory=list)
+    waiting: deque[Attempt] = field(default_factory=deque)
+
+    def __len__(self) -> int:
+        return len(self.rendered) + len(self.waiting)
+
+    def take(self, count: int) -> list[Attempt]:
+        head, self.rendered = self.rendered[:count], self.rendered[count:]
+        return head
+
+    def take_all(self) -> list[Attempt]:
+        rest, self.waiting = self.waiting, deque()
+        return [*self.take(len(self.rendered)), *rest]
+
+
 class Dispatch:
     """Sends what it can before a deadline, and defers the other targets."""
 
-    def __init__(self, batch: Batch, deadline: float) -> None:
+    def __init__(self, batch: Batch, preparation: Preparation, deadline: float) -> None:
         self._batch = batch
+        self._preparation = preparation
         self._spec = channels.spec_for(batch.channel)
         self._deadline = deadline
+        self._room_for_files = MAX_FILE_BYTES - sender.get().file_bytes()
         self.progressed = False
         self.met_open_circuit = False
 
-    def run(self, targets: Sequence[Target], attempts: Sequence[Attempt]) -> None:
-        # Each line has the attempts that have the same rank and the same accounts to try.
-        lines: defaultdict[tuple[Rank, Route], list[Attempt]] = defaultdict(list)
-        without_call = []
+    def run(self, attempts: Sequence[Attempt], is_sample: bool = False) -> None:
+        """Send these attempts. In a sample, nobody is skipped ahead of someone who has to wait."""
+        lines: dict[tuple[Rank, Route], _Line] = {}
         for attempt in attempts:
-            if not attempt.route:
-                without_call.append(attempt)
-            else:
-                lines[_rank(attempt.priority, attempt.target.fanout > 0), attempt.route].append(
-                    attempt
-                )
-        self._batch.begin(targets, attempts)
-        if without_call:
-            self._claim(without_call, None)
+            if not attempt.skip_reason:
+                key = _rank(attempt.priority, attempt.target.fanout > 0), attempt.route
+                if key not in lines:
+                    lines[key] = _Line(*key)
+                lines[key].waiting.append(attempt)
+        if is_sample:
+            self._send(list(lines.values()))
+            # Or the sample would fill up with those who cannot be reached, as they need no token.
+            ahead = list(takewhile(lambda a: a.target not in self._batch.deferred, attempts))
+            self._claim([a for a in ahead if a.skip_reason], None)
+            self._defer([a for a in attempts[len(ahead) :] if a.skip_reason])
+        else:
+            self._claim([a for a in attempts if a.skip_reason], None)
+            self._send(list(lines.values()))
+
+    def _send(self, lines: list[_Line]) -> None:
         while lines:
-            wait = min(self._advance(line, *key) for key, line in lines.items())
-            lines = defaultdict(list, {key: line for key, line in lines.items() if line})
+            wait = min(self._advance(line) for line in lines)
+            lines = [line for line in lines if line]
             if not lines or time.monotonic() + wait > self._deadline:
                 break
             time.sleep(wait)
         if lines:
             # Giving the rows back any sooner would only have them taken again at once.
             time.sleep(max(0.0, self._deadline - time.monotonic()))
-        for line in lines.values():
-            self._defer(line)
+        for line in lines:
+            self._defer(line.take_all())
 
-    def _advance(self, line: list[Attempt], rank: Rank, route: Route) -> float:
+    def _advance(self, line: _Line) -> float:
         """Send as many attempts as the accounts allow now, and return the wait for more."""
+        if self._spec.is_stored:
+            self._start(line, self._render(line, len(line)), None)
+            return 0
         # On a starved machine, tokens taken for later would all be spent in the same instant.
         if not self._spec.takes_bursts and sender.get().is_behind():
             return _ROOM_POLL_SECONDS
         grants = []
-        for account in route:
+        for account in line.route:
             limit = self._batch.call_limit(account.settings.provider.concurrency)
             room = limit - sender.get().under_way(account)
             if room < max(1, min(len(line), limit // 4)):
@@ -90,22 +131,47 @@ class Dispatch:
                     return _ROOM_POLL_SECONDS
                 grants.append(Grant(0, _ROOM_POLL_SECONDS, circuit_open=False))
                 continue
-            grant = self._acquire(account, rank, line[:room])
-            if grant.messages:
-                head, line[: grant.messages] = line[: grant.messages], []
-                if self._claim(head, account) and self._batch.is_one_notification:
-                    self._defer(line)
-                if not line or grant.messages == room:
-                    return 0
+            if not (ready := self._render(line, min(room, rate_limits.largest_grant(account)))):
+                return 0
+            grant = self._acquire(account, line.rank, line.rendered[:ready])
+            self._start(line, grant.messages, account)
+            if not line or grant.messages == ready:
+                return 0
             grants.append(grant)
         wait = min(grant.wait for grant in grants)
         if all(grant.circuit_open for grant in grants):
             self.met_open_circuit = True
-            if rank in (Rank.CRITICAL, Rank.SINGLE):
-                _note_outage(line, route)
-            self._defer(line, wait)
+            stranded = line.take_all()
+            if line.rank in (Rank.CRITICAL, Rank.SINGLE):
+                _note_outage(stranded, line.route)
+            self._defer(stranded, wait)
             return 0
         return wait
+
+    def _render(self, line: _Line, wanted: int) -> int:
+        """Render up to so many at the head of a line, and return how many of them are ready."""
+        until, failed = time.monotonic() + _RENDER_SECONDS, []
+        while line.waiting and len(line.rendered) < wanted and time.monotonic() < until:
+            attempt = line.waiting.popleft()
+            if self._batch.channel == attachments.CHANNEL and not self._has_room_for_files(attempt):
+                self._batch.defer(attempt.target, timezone.now() + _WAIT_FOR_FILES)
+            elif (attempt := self._preparation.render(attempt)).detail:
+                failed.append(attempt)
+            else:
+                line.rendered.append(attempt)
+        self._claim(failed, None)
+        return min(wanted, len(line.rendered))
+
+    def _has_room_for_files(self, attempt: Attempt) -> bool:
+        size = attempt.target.notification.attachment_bytes
+        if size > max(0, self._room_for_files):
+            return False
+        self._room_for_files -= size
+        return True
+
+    def _start(self, line: _Line, count: int, account: LiveAccount | None) -> None:
+        if self._claim(line.take(count), account) and self._batch.is_one_notification:
+            self._defer(line.take_all())
 
     def _acquire(self, account: LiveAccount, rank: Rank, attempts: list[Attempt]) -> Grant:
         return rate_limits.acquire(account, rank, len(attempts), self._costs(attempts))
@@ -120,30 +186,29 @@ class Dispatch:
 
         Return True if a pause or a change held them all.
         """
+        if not attempts:
+            return False
         claimed = claim(self._batch, attempts, account)
         all_held = len(claimed.held) == len(attempts)
         self.progressed |= not all_held
         if account:
-            if claimed.to_send:
-                recorder.get().expect(self._batch, len(claimed.to_send))
-                sender.get().submit(account, claimed.to_send)
+            if calls := [attempt._replace(account=account) for attempt in claimed.to_send]:
+                self._batch.calls.update(calls)
+                sender.get().submit(account, calls)
             if unsent := claimed.held + claimed.ended:
                 rate_limits.refund(account, sum(self._costs(unsent)) or len(unsent))
-        self._batch.drop(claimed.ended)
         self._defer(claimed.held)
         return all_held
 
-    def _defer(self, line: list[Attempt], unavailable_for: float = 0) -> None:
+    def _defer(self, attempts: list[Attempt], unavailable_for: float = 0) -> None:
         """Defer these attempts. In an outage, older work waits longer than new."""
         now = timezone.now()
-        for attempt in line:
+        for attempt in attempts:
             wait = 0.0
             if unavailable_for:
                 age = (now - attempt.target.notification.send_at).total_seconds()
                 wait = min(max(age / 20, 0.5), _LONGEST_SETBACK_SECONDS)
-            attempt.target.defer(now + timedelta(seconds=wait))
-        self._batch.drop(line)
-        line.clear()
+            self._batch.defer(attempt.target, now + timedelta(seconds=wait))
 
 
 @cache

@@ -16,7 +16,7 @@ from notifier.notifications import audiences, loading
 from notifier.notifications.digests import contents
 from notifier.runtime import waking
 from notifier.runtime.pools import QUEUES
-from notifier.sending import poison, recorder, streams
+from notifier.sending import poison, streams
 from notifier.sending.dispatch import Dispatch, holding
 from notifier.sending.prepare import Preparation
 from notifier.sending.work import Attempt, Batch, Target
@@ -62,14 +62,6 @@ class RowBatch(Batch):
             groups[turn, key.day].append(attempt)
         return [group for _, group in sorted(groups.items())]
 
-    def begin(self, targets: Sequence[Target], attempts: Sequence[Attempt]) -> None:
-        for attempt in attempts:
-            attempt.target.open += 1
-        recorder.get().drop(targets)
-
-    def drop(self, attempts: Sequence[Attempt]) -> None:
-        recorder.get().drop([attempt.target for attempt in attempts])
-
 
 def answer_wake(queue: str) -> None:
     """Send one batch. Under steady traffic it first lets rows gather: ten cost as much as one."""
@@ -93,35 +85,26 @@ def drain(queue: str) -> int:
     batch = RowBatch(rows[0].lease, QUEUES[queue].channel, held_until=started + seconds)
     with holding(batch):
         notifications = loading.load(row.notification for row in rows)
-        contents.close_or_refresh(notifications.values())
+        postponed = contents.close_or_refresh(notifications.values())
         parked = _park(batch, notifications.values())
         # An erasure takes the notification away.
         erased = [row.id for row in rows if row.notification not in notifications]
         pending.delete_leased(erased, [batch.lease])
-        targets = [
-            _target(row, batch, notifications[row.notification])
-            for row in rows
-            if row.notification in notifications and row.notification not in parked
-        ]
-        if targets:
-            _load_variables(targets)
-            attempts = _prepare_for_a_slice(Preparation(targets), targets)
-            Dispatch(batch, started + SLICE_SECONDS).run(targets, attempts)
+        batch.rows = _with_variables(
+            [
+                _target(row, batch, notifications[row.notification])
+                for row in rows
+                if row.notification in notifications and row.notification not in parked
+            ]
+        )
+        for target in batch.rows:
+            if target.notification.id in postponed:
+                batch.defer(target, timezone.now())
+        if targets := [target for target in batch.rows if target not in batch.deferred]:
+            preparation = Preparation(targets)
+            attempts = [attempt for target in targets for attempt in preparation.attempts(target)]
+            Dispatch(batch, preparation, started + SLICE_SECONDS).run(attempts)
     return len(rows)
-
-
-def _prepare_for_a_slice(preparation: Preparation, targets: list[Target]) -> list[Attempt]:
-    """Prepare targets until time is up, and defer the rest.
-
-    Otherwise runaway templates could hold every worker.
-    """
-    attempts, deadline = [], time.monotonic() + SLICE_SECONDS
-    for position, target in enumerate(targets):
-        if position and time.monotonic() > deadline:
-            target.defer(timezone.now())
-        else:
-            attempts += preparation.attempts(target)
-    return attempts
 
 
 def wake_due_queues() -> None:
@@ -162,9 +145,9 @@ def _park(batch: Batch, notifications: Iterable[Notification]) -> list[int]:
     return paused
 
 
-def _load_variables(targets: list[Target]) -> None:
+def _with_variables(targets: list[Target]) -> list[Target]:
     """Reload the variables of fan-out retries, so that a retry says what is true now."""
-    by_fanout = defaultdict(list)
+    by_fanout, reloaded = defaultdict(list), dict[Target, Target]()
     for target in targets:
         if target.fanout:
             by_fanout[target.fanout].append(target)
@@ -177,8 +160,7 @@ def _load_variables(targets: list[Target]) -> None:
             )
         except Exception as error:
             fault = poison.describe(error)
-            for target in retries:
-                target.fault = fault
+            reloaded |= {t: t._replace(fault=fault) for t in retries}
         else:
-            for target in retries:
-                target.variables = variables.get(target.recipient)
+            reloaded |= {t: t._replace(variables=variables.get(t.recipient)) for t in retries}
+    return [reloaded.get(target, target) for target in targets]

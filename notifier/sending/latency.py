@@ -1,4 +1,4 @@
-"""Records how long single notifications take from being due to being taken by a provider.
+"""Records how long single notifications take from arrival or `sendAt` to a provider.
 
 The histograms live in Redis, so that every worker on every machine adds to the same ones.
 """
@@ -33,8 +33,9 @@ def observe(answers: Iterable[tuple[Attempt, Outcome]]) -> None:
             and outcome.result is Result.ACCEPTED
         ):
             notification = target.notification
-            since = max(notification.created_at, notification.send_at)
-            waits[notification.type.priority].append(max(0.0, now - since.timestamp()))
+            waits[notification.type.priority].append(
+                max(0.0, now - notification.send_at.timestamp())
+            )
     for priority, seconds in waits.items():
         add(Priority(priority), seconds)
 

@@ -40,5 +40,10 @@ def describe(error: BaseException) -> str:
 def tracking_crashes(target: Target) -> Iterator[None]:
     lease = Lease.objects.filter(pk=target.batch.lease)
     lease.update(preparing=target.pending or target.recipient)
-    yield
+    try:
+        yield
+    except Exception:
+        # An error is no crash, and must not be taken for the cause of a later one.
+        lease.update(preparing=None)
+        raise
     lease.update(preparing=None)

@@ -1,10 +1,12 @@
-"""Turns targets into attempts: finds addresses, checks choices, renders, and picks accounts.
+"""Turns targets into attempts, in two steps.
 
-Skipping someone here saves rendering and tokens. The claim checks again, and has the last word.
+`attempts` finds addresses, checks choices and picks accounts, which is cheap. `render` is not, and
+waits until the message can go. Skipping someone here saves that; the claim has the last word.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
@@ -36,6 +38,8 @@ from notifier.sending.routes import Router, for_retry
 from notifier.sending.work import Attempt, Target
 from notifier.templating.rendering import TemplateFault
 from notifier.tracking import marking
+
+T = TypeVar("T")
 
 
 class _SharedSettings:
@@ -83,7 +87,6 @@ class Preparation:
         self._allowed: AllowedRecipients | None = settings.NOTIFIER_ALLOWED_RECIPIENTS
         self._router = Router(self._channel)
         self._watch = watchdog.own_watch(may_wait=True)
-        self._files = attachments.Loader()
         self._shared: dict[int, _SharedSettings] = {}
         self._faults: dict[int, str] = {}
         for pk, target in {target.notification.id: target for target in targets}.items():
@@ -126,22 +129,32 @@ class Preparation:
         """
         if target.crashes >= poison.CRASHES_TO_FAIL:
             return self._failure(target, poison.CRASHED)
-        if target.has_lapsed:
-            with poison.tracking_crashes(target):
-                return self._guarded(target)
-        return self._guarded(target)
-
-    def _guarded(self, target: Target) -> list[Attempt]:
         if fault := target.fault or (self._faults and self._faults.get(target.notification.id)):
             return self._failure(target, fault)
         try:
-            self._watch.step = target
-            try:
-                return self._attempts(target)
-            finally:
-                self._watch.step = None
+            return self._watched(self._attempts, target, target)
         except (Exception, watchdog.Stuck) as error:
             return self._failure(target, poison.describe(error))
+
+    def render(self, attempt: Attempt) -> Attempt:
+        """Return the attempt with its message, or else with the reason that it has none."""
+        try:
+            return self._watched(self._render, attempt, attempt.target)
+        except TemplateFault as fault:
+            return attempt.skipped(Reason.TEMPLATE_ERROR, str(fault))
+        except (Exception, watchdog.Stuck) as error:
+            return attempt.skipped(Reason.INTERNAL_ERROR, poison.describe(error))
+
+    def _watched(self, step: Callable[[Any], T], given: Any, target: Target) -> T:
+        """Run a step so that a hang or a crash in it is blamed on this target."""
+        self._watch.step = given
+        try:
+            if not target.has_lapsed:
+                return step(given)
+            with poison.tracking_crashes(target):
+                return step(given)
+        finally:
+            self._watch.step = None
 
     def _failure(self, target: Target, detail: str) -> list[Attempt]:
         earlier = self._earlier.get((target.recipient, target.notification.id), ())
@@ -150,8 +163,7 @@ class Preparation:
             return []
         previous = next((d for d in own if d.address == target.address), None)
         attempt = self._attempt(target, target.address, previous)
-        attempt.skip_reason, attempt.detail = Reason.INTERNAL_ERROR, detail
-        return [attempt]
+        return [attempt.skipped(Reason.INTERNAL_ERROR, detail)]
 
     def _attempts(self, target: Target) -> list[Attempt]:
         shared = self._shared[target.notification.id]
@@ -181,16 +193,11 @@ class Preparation:
                 return []
 
         if skip_reason := shared.stop or self._skip_reason(target, shared, contacts, chosen):
-            refusal = self._attempt(target, target.address, previous)
-            refusal.skip_reason = skip_reason
             if skip_reason == Reason.ADDRESS_REMOVED:
                 self._follow_new_address(target, contacts)
-            return [refusal]
+            return [self._attempt(target, target.address, previous).skipped(skip_reason)]
         if shared.keeps_quiet_hours and (release := self._quiet_until(contacts[0])):
-            target.defer(release)
-            return []
-        if shared.has_files and not self._files.has_room():
-            target.defer(self._now)
+            target.batch.defer(target, release)
             return []
         return [self._to_address(target, shared, contact, previous) for contact in chosen]
 
@@ -204,7 +211,7 @@ class Preparation:
             statuses = {delivery.status for delivery in first}
             # While the first channel may yet send, both could arrive.
             if not statuses or statuses & {Status.PENDING, Status.SENDING}:
-                target.defer(self._now + timedelta(seconds=5))
+                target.batch.defer(target, self._now + timedelta(seconds=5))
                 return False
             return Status.UNKNOWN not in statuses
         return True
@@ -247,8 +254,8 @@ class Preparation:
 
     def _follow_new_address(self, target: Target, contacts: list[Contact]) -> None:
         if not self._has_devices and any(c.address and not c.one_off for c in contacts):
-            target.address = 0
-            target.defer(self._now)
+            target.batch.readdressed.add(target)
+            target.batch.defer(target, self._now)
 
     def _quiet_until(self, person: Contact) -> datetime | None:
         hours = self._quiet_hours
@@ -274,8 +281,7 @@ class Preparation:
         if self._allowed:
             user_id = None if contact.one_off else self._allowed_ids.get(contact.recipient)
             if not self._allowed.allows(contact.value, user_id):
-                attempt.skip_reason = Reason.NOT_ALLOWED
-                return attempt
+                return attempt.skipped(Reason.NOT_ALLOWED)
         route = self._router.route(shared.priority, contact)
         if contact.suppressions is not None:
             unsuppressed = tuple(
@@ -285,43 +291,40 @@ class Preparation:
                 not shared.type.mandatory or Suppression.EVERY_SENDER in contact.suppressions
             )
             if everywhere or (route and not unsuppressed):
-                attempt.skip_reason = Reason.SUPPRESSED
-                return attempt
+                return attempt.skipped(Reason.SUPPRESSED)
             route = unsuppressed
         if not route and shared.has_provider:
-            attempt.skip_reason = Reason.NO_PROVIDER
-            attempt.detail = self._router.why_none(contact)
-            return attempt
+            return attempt.skipped(Reason.NO_PROVIDER, self._router.why_none(contact))
         if previous:
             route = for_retry(route, previous, self._refusals.get(attempt.key, {}))
+        return attempt._replace(contact=contact, priority=shared.priority, route=route)
+
+    def _render(self, attempt: Attempt) -> Attempt:
+        target, contact = attempt.target, attempt.contact
+        shared = self._shared[target.notification.id]
         variant, is_held_out = 0, False
         if shared.split:
             earlier = self._earlier.get((target.recipient, shared.id), ())
             variant, is_held_out = shared.split.place(target.recipient, earlier)
-        try:
-            attempt.template, attempt.content, attempt.variables = shared.composer.compose(
-                contact,
-                target.variables or (),
-                attempt.is_resend,
-                variant,
-            )
-        except TemplateFault as fault:
-            attempt.skip_reason, attempt.detail = Reason.TEMPLATE_ERROR, str(fault)
-            return attempt
-        attempt.address, attempt.priority, attempt.route = contact.value, shared.priority, route
+        template, content, variables = shared.composer.compose(
+            contact, target.variables or (), attempt.is_resend, variant
+        )
         if is_held_out:
-            # Last, so that the holdout has only people who would have been sent to. With a route
-            # it waits in line like them, or a slow provider would let the holdout run ahead.
-            attempt.skip_reason = Reason.HOLDOUT
-            return attempt
-        if target.notification.tracked:
-            attempt.content = marking.mark(
-                attempt.content, self._channel, shared.id, target.recipient
-            )
-        if shared.has_files:
-            attempt.attachments = self._files.load(target.notification)
+            # Last, so that the holdout has only people who would have been sent to. It keeps its
+            # place in line, or a slow provider would let the holdout run ahead.
+            attempt = attempt._replace(skip_reason=Reason.HOLDOUT)
+        elif target.notification.tracked:
+            content = marking.mark(content, self._channel, shared.id, target.recipient)
+        link = ""
         if shared.one_click:
-            attempt.unsubscribe_url = unsubscribe_links.link(
+            link = unsubscribe_links.link(
                 target.recipient, shared.type.pk, self._channel, contact.value
             )
-        return attempt
+        files = attachments.load(target.notification) if shared.has_files else ()
+        return attempt._replace(
+            template=template,
+            variables=variables,
+            content=content,
+            unsubscribe_url=link,
+            attachments=files,
+        )

@@ -4,9 +4,8 @@ import logging
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
-from typing import TypeVar
 
 from django.conf import settings
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
@@ -24,7 +23,6 @@ from notifier.sql import Statements
 
 logger = logging.getLogger(__name__)
 SQL = Statements(__file__)
-T = TypeVar("T")
 
 # Waiting a moment turns many small transactions into one.
 _LINGER_SECONDS = 0.06
@@ -35,7 +33,6 @@ _CHUNKS_LINGER_SECONDS = 0.15
 class Recorder:
     def __init__(self) -> None:
         self._answers: deque[Answer] = deque()
-        self._dropped: deque[Target] = deque()
         self._batches: set[Batch] = set()
         self._lock = threading.Lock()
         self._has_work = threading.Event()
@@ -49,18 +46,10 @@ class Recorder:
         with self._lock:
             self._batches.discard(batch)
 
-    def expect(self, batch: Batch, calls: int) -> None:
-        with self._lock:
-            batch.calls_open += calls
-
     def record(self, attempt: Attempt, outcome: Outcome) -> None:
         self._answers.append((attempt, outcome))
         if not self._has_work.is_set():
             self._has_work.set()
-
-    def drop(self, targets: Sequence[Target]) -> None:
-        """Note, for each target, that one of the attempts it waits for will have no outcome."""
-        self._dropped.extend(targets)
 
     def seal(self, batch: Batch) -> None:
         """Note that no more calls will be made for this batch."""
@@ -92,18 +81,13 @@ class Recorder:
                 connection.close()
 
     def _step(self, batches: list[Batch]) -> None:
-        # Read before the queues are: whatever a sealed batch has to say is in them by now.
+        # A sealed batch gets no more calls, so a row of it that has none has ended.
         sealed = [batch for batch in batches if batch.sealed]
-        answers, ended = _empty(self._answers), []
-        with self._lock:
-            for attempt, _ in answers:
-                attempt.target.batch.calls_open -= 1
-        of_rows = [attempt.target for attempt, _ in answers if attempt.target.pending]
-        for target in of_rows + _empty(self._dropped):
-            target.open -= 1
-            if not target.open:
-                ended.append(target)
-        closed = [batch for batch in sealed if not batch.calls_open]
+        answers = [self._answers.popleft() for _ in range(len(self._answers))]
+        for attempt, _ in answers:
+            attempt.target.batch.calls.discard(attempt)
+        ended = [row for batch in sealed for row in _take_ended_rows(batch)]
+        closed = [batch for batch in sealed if not batch.calls]
 
         by_account = _by_account(answers)
         try:
@@ -119,8 +103,11 @@ class Recorder:
             self.abandon(batch)
 
 
-def _empty(queue: deque[T]) -> list[T]:
-    return [queue.popleft() for _ in range(len(queue))]
+def _take_ended_rows(batch: Batch) -> list[Target]:
+    busy = {attempt.target for attempt in batch.calls} if batch.rows else set()
+    ended = [row for row in batch.rows if row not in busy]
+    batch.rows = [row for row in batch.rows if row in busy]
+    return ended
 
 
 def _by_account(answers: list[Answer]) -> dict[LiveAccount, list[Answer]]:
@@ -212,12 +199,16 @@ def _store(answers: list[Answer], ended: list[Target], closed: list[Batch]) -> N
 
 
 def _close_rows(targets: list[Target]) -> None:
-    done = [target for target in targets if not target.again_at]
+    done = [target for target in targets if target not in target.batch.deferred]
     pending.delete_leased(
         [target.pending for target in done], (target.batch.lease for target in done)
     )
     pending.requeue(
-        [Requeue(t.pending, t.batch.lease, t.address, t.again_at) for t in targets if t.again_at]
+        [
+            Requeue(t.pending, t.batch.lease, 0 if t in t.batch.readdressed else t.address, due_at)
+            for t in targets
+            if (due_at := t.batch.deferred.get(t))
+        ]
     )
 
 

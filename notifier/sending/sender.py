@@ -5,7 +5,7 @@ import gc
 import logging
 import threading
 import time
-from collections import Counter, deque
+from collections import defaultdict, deque
 from datetime import datetime
 from functools import cache
 from math import inf
@@ -29,9 +29,9 @@ class Sender:
     def __init__(self) -> None:
         self._loop = uvloop.new_event_loop()
         self._recorder = recorder.get()
-        # Each counter is written by one thread only, so neither needs a lock.
-        self._submitted: Counter[str] = Counter()
-        self._answered: Counter[str] = Counter()
+        # By the account's name. Adding to a set and taking from it need no lock.
+        self._under_way: defaultdict[str, set[Attempt]] = defaultdict(set)
+        self._with_files: set[Attempt] = set()
         self._waiting: deque[tuple[LiveAccount, Attempt]] = deque()
         # Each task, with the attempt whose call it is making.
         self._tasks: dict[asyncio.Task[None], Attempt | None] = {}
@@ -42,14 +42,19 @@ class Sender:
         threading.Thread(target=self._loop.run_forever, name="sender", daemon=True).start()
 
     def under_way(self, account: LiveAccount) -> int:
-        return self._submitted[account.name] - self._answered[account.name]
+        return len(self._under_way[account.name])
+
+    def file_bytes(self) -> int:
+        """Return the size of the attachments that calls are holding."""
+        return sum(a.target.notification.attachment_bytes for a in self._with_files.copy())
 
     def is_behind(self) -> bool:
         """Return whether some claimed calls have yet to start."""
         return bool(self._waiting)
 
     def submit(self, account: LiveAccount, attempts: list[Attempt]) -> None:
-        self._submitted[account.name] += len(attempts)
+        self._under_way[account.name].update(attempts)
+        self._with_files.update([attempt for attempt in attempts if attempt.attachments])
         self._waiting.extend([(account, attempt) for attempt in attempts])
         self._loop.call_soon_threadsafe(self._add_tasks)
 
@@ -66,7 +71,7 @@ class Sender:
         task = cast(asyncio.Task[None], asyncio.current_task())
         while self._waiting:
             account, attempt = self._waiting.popleft()
-            attempt.account, self._tasks[task] = account, attempt
+            self._tasks[task] = attempt
             provider, message = account.settings.provider, _message(attempt)
             # A process that was frozen wakes up here, perhaps long after its work went to another.
             too_late = time.monotonic() >= attempt.target.batch.held_until or message.has_expired
@@ -78,7 +83,8 @@ class Sender:
                 outcome = _NEVER_FINISHED
             except (Exception, SystemExit) as error:
                 outcome = _adapter_failure(provider, error)
-            self._answered[account.name] += 1
+            self._under_way[account.name].discard(attempt)
+            self._with_files.discard(attempt)
             self._recorder.record(attempt, outcome)
 
     def _check_calls(self) -> None:

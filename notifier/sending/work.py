@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from notifier.accounts import LiveAccount
 from notifier.channels.content import Content
 from notifier.codes import Channel, PendingKind, Priority, Reason
 from notifier.delivery_keys import DeliveryKey
 from notifier.models import Notification
+from notifier.people.contacts import NOBODY, Contact
 from notifier.providers.base import Attachment
 
 Route = tuple[LiveAccount, ...]
@@ -18,14 +19,23 @@ Route = tuple[LiveAccount, ...]
 
 @dataclass(eq=False)
 class Batch(ABC):
-    """The work held under one lease: `drain.RowBatch`, or the fan-outs' `ChunkBatch`."""
+    """The work held under one lease: `drain.RowBatch`, or the fan-outs' `ChunkBatch`.
+
+    The task's thread owns it until it is sealed, and the recorder from then on.
+    """
 
     lease: int
     channel: Channel
     # On the monotonic clock, counted from before the lease was asked for.
     held_until: float
-    # Calls that have been claimed, and whose outcomes the recorder has yet to see.
-    calls_open: int = 0
+    # The targets that are pending rows, and have yet to be deleted or given back.
+    rows: list["Target"] = field(default_factory=list)
+    # The attempts that have been claimed, and whose outcomes the recorder has yet to see.
+    calls: set["Attempt"] = field(default_factory=set)
+    # When to take each of these targets up again.
+    deferred: dict["Target", datetime] = field(default_factory=dict)
+    # The targets whose address is gone, and that start again with the person's new one.
+    readdressed: set["Target"] = field(default_factory=set)
     # No more calls will be made for it.
     sealed: bool = False
 
@@ -44,11 +54,9 @@ class Batch(ABC):
     def claim_groups(self, attempts: Sequence["Attempt"]) -> list[Sequence["Attempt"]]:
         """Split attempts into groups that one claim statement can take."""
 
-    def begin(self, targets: Sequence["Target"], attempts: Sequence["Attempt"]) -> None:  # noqa: B027
-        """Note the attempts that are about to be made for these targets."""
-
-    def drop(self, attempts: Sequence["Attempt"]) -> None:  # noqa: B027
-        """Note attempts that will make no call."""
+    def defer(self, target: "Target", until: datetime) -> None:
+        until = min(until, target.notification.expires_at)
+        self.deferred[target] = min(self.deferred.get(target, until), until)
 
     def close(self) -> None:  # noqa: B027
         """Finish the batch.
@@ -57,8 +65,7 @@ class Batch(ABC):
         """
 
 
-@dataclass(slots=True, eq=False)
-class Target:
+class Target(NamedTuple):
     """One person to reach on one channel: a pending row, or a member of a chunk."""
 
     batch: Batch
@@ -79,18 +86,15 @@ class Target:
     crashes: int = 0
     # Why it cannot be prepared.
     fault: str = ""
-    # When to take this person up again, if something is left to do.
-    again_at: datetime | None = None
-    # For a pending row: its attempts without a result, plus one while the task works on it.
-    open: int = 1
 
-    def defer(self, until: datetime) -> None:
-        until = min(until, self.notification.expires_at)
-        self.again_at = min(self.again_at or until, until)
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
 
 
-@dataclass(slots=True, eq=False)
-class Attempt:
+class Attempt(NamedTuple):
     """One try at one delivery. With a `skip_reason` it is not sent, and the claim records why."""
 
     target: Target
@@ -100,12 +104,27 @@ class Attempt:
     is_resend: bool = False
     skip_reason: Reason = Reason.NONE
     detail: str = ""
-    address: str = ""
-    template: int = 0
-    variables: str | None = None
-    content: Content = field(default=Content())
-    unsubscribe_url: str = ""
-    attachments: tuple[Attachment, ...] = ()
+    contact: Contact = NOBODY
     priority: Priority = Priority.BULK
     route: Route = ()
+    # These are filled in when it is rendered.
+    template: int = 0
+    variables: str | None = None
+    content: Content = Content()
+    unsubscribe_url: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    # And this when it is claimed.
     account: LiveAccount | None = None
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    @property
+    def address(self) -> str:
+        return self.contact.value
+
+    def skipped(self, reason: Reason, detail: str = "") -> "Attempt":
+        return self._replace(skip_reason=reason, detail=detail, route=())

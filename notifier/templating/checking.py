@@ -20,6 +20,7 @@ MAX_CHARACTERS = 800_000
 _ASKS_IF_GIVEN = {"default", "d", "defined", "undefined", "none"}
 _COMMENT_CURE = "`{#` starts a comment. If it is meant as text, as in CSS, write `{ #`"
 _RULE_OF_CSS = re.compile(r"[\w-][^{}]*\{(?![{%])")
+_EXAMPLES = {"money": 'value | money("INR")', "plural": 'n | plural(one="day", other="days")'}
 # Letters of other tools' date patterns, which CLDR reads as something else.
 _DATE_SLIPS = {
     r"D": "`D` is the day of the year. Write `d` or `dd` for the day of the month",
@@ -235,7 +236,7 @@ def _wrong_arguments(call: nodes.Filter | nodes.Test, kind: str, function: Any) 
     try:
         inspect.signature(function).bind(*before, *call.args, **keywords)
     except TypeError:
-        example = '. Write it as in `value | money("INR")`' * (call.name == "money")
+        example = f". Write it as in `{_EXAMPLES[call.name]}`" if call.name in _EXAMPLES else ""
         return f"The {kind} `{call.name}` does not take these arguments{example}"
     given: list[Any] = [*call.args, *keywords.values()]
     if call.name not in local_formats.FILTERS or not all(type(a) is nodes.Const for a in given):

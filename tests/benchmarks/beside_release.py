@@ -72,7 +72,7 @@ def against_release(world):
     with _both_stacks(world) as stacks:
         _warm_up(stacks, throughput.PEOPLE)
         yield from _compared(stacks, "Personal reminders", reminder_rate, 1)
-        yield from _compared(stacks, "Single orders", _order_rate, 1.5)
+        yield from _compared(stacks, "Single orders", _order_rate, 2)
 
 
 def imports_against_release(world):

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from itertools import takewhile
 from uuid import uuid4
 
 import orjson
@@ -94,33 +93,25 @@ def _all_still_sending(world, match_id, campaigns):
 
 
 def steady(world):
-    def run(scale, seconds):
+    def run(seconds):
         """The codes' p99, and the age of the oldest waiting work at the end."""
-        p99 = percentile(traffic(world, seconds, 115 * scale, 165 * scale), 99)
+        p99 = percentile(traffic(world, seconds, 115, 165), 99)
         [(behind,)] = world.sql(
             "SELECT coalesce(date_part('epoch', now() - min(due_at)), 0) FROM notifier_pending"
         )
         world.wait_idle()
         return p99, max(behind, 0)
 
-    def holds(p99, behind):
-        return p99 < 1 and behind < 2
-
     world.populate(WITH_NUMBERS)
     world.sql("UPDATE notifier_account SET rate = 1000 WHERE name LIKE 'sms-%'")
     with world.slow_providers():
         used_before = processor.seconds_used(world)
-        p99, behind = run(1, 120)
+        p99, behind = run(60)
         used = processor.seconds_used(world) - used_before
-        yield from processor.cost_of_each("A single notification", used, 280 * 120)
-        yield Figure("Login code p99 at 115 codes and 165 orders a second", p99, "s", under=1)
-        yield Figure("Oldest waiting work after those two minutes", behind, "s", under=2)
-        if holds(p99, behind):
-            highest = max([1, *takewhile(lambda s: holds(*run(s, 20)), (1.1, 1.25, 1.5, 2, 3))])
-        else:
-            highest = next((s for s in (0.9, 0.8, 0.65, 0.5) if holds(*run(s, 20))), 0)
+        yield from processor.cost_of_each("A single notification", used, 280 * 60)
+        yield Figure("Login code p99 at 115 codes and 165 orders a second", p99, "s", under=0.5)
+        yield Figure("Oldest waiting work after that minute", behind, "s", under=2)
     world.sql("UPDATE notifier_account SET rate = NULL")
-    yield Figure("Highest rate of that mix that held", 280 * highest, "/s")
 
 
 def pausing(world):

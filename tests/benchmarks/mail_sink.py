@@ -21,7 +21,10 @@ class MailSink:
     slow_port: int
 
     def recipients(self):
-        return self.log.read_bytes().splitlines()
+        return [line.split()[0] for line in self.log.read_bytes().splitlines()]
+
+    def last_size(self):
+        return int(self.log.read_bytes().split()[-1])
 
     def count(self):
         return self.log.read_bytes().count(b"\n")
@@ -46,7 +49,7 @@ def running_mail_sink(folder):
 class Conversation(asyncio.Protocol):
     def __init__(self, log, delay):
         self.log, self.delay = log, delay
-        self.buffer, self.recipient, self.in_data = b"", b"", False
+        self.buffer, self.recipient, self.in_data = bytearray(), b"", False
 
     def connection_made(self, transport):
         self.reply = transport.write
@@ -56,10 +59,10 @@ class Conversation(asyncio.Protocol):
         self.buffer += data
         if not self.buffer.endswith(b"\r\n.\r\n" if self.in_data else b"\r\n"):
             return
-        line, self.buffer = self.buffer, b""
+        line, self.buffer = bytes(self.buffer), bytearray()
         if self.in_data:
             self.in_data = False
-            self.log.write(self.recipient + b"\n")
+            self.log.write(b"%s %d\n" % (self.recipient, len(line)))
             asyncio.get_running_loop().call_later(self.delay, self.reply, b"250 OK\r\n")
             return
         verb = line[:4].upper()

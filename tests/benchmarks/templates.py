@@ -42,8 +42,8 @@ def rendering(world):
     assert release.unpack(release.RELEASES["format-2"], released), "Fetch the history"
     for name, (case, share) in _CASES.items():
         times = interleaved(
-            ours=partial(_microseconds, case, release.ROOT, "templating"),
-            released=partial(_microseconds, case, released, "wording"),
+            ours=partial(microseconds, case, release.ROOT, "templating"),
+            released=partial(microseconds, case, released, "wording"),
         )
         yield Figure(f"Rendering {name}", median(times["ours"]), "µs", under=400)
         yield Figure(
@@ -51,7 +51,7 @@ def rendering(world):
         )
 
 
-def _microseconds(case, folder, package):
+def microseconds(case, folder, package):
     environment = os.environ | {
         "PYTHONPATH": str(folder),
         "DJANGO_SETTINGS_MODULE": "tests.settings",

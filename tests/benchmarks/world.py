@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from tests.benchmarks.mail_sink import running_mail_sink
-from tests.benchmarks.peers.post_office_campaign import TEXT
 from tests.benchmarks.receiver import TOKEN_TAIL, running_receiver
+from tests.harness import newsletter
 from tests.harness.stack import Stack
 from tests.harness.waiting import wait_until
 
@@ -46,7 +46,7 @@ sender = "hello@example.com"
 _PEOPLE = f"""
 SET session_replication_role = replica;
 INSERT INTO notifier_recipient (id, user_id, locale, attributes)
-SELECT n, 'u' || n, 'en', jsonb_build_object('name', 'Fan ' || n)
+SELECT n, 'u' || n, 'en', jsonb_build_object('name', 'Fan ' || n, 'first_name', 'Ann ' || n)
 FROM generate_series({{0}}, {{1}}) n;
 INSERT INTO notifier_address (recipient_id, kind, value, platform)
 SELECT n, 1, lpad(n::text, 9, '0') || '{TOKEN_TAIL}', 'fcm' FROM generate_series({{0}}, {{1}}) n;
@@ -64,7 +64,7 @@ UNION ALL SELECT FROM matches_matchjob WHERE status = 'fired' AND follow_up_by I
 _TEMPLATES = {
     "push": {"title": "New contests", "body": "{{ user.name }}, this week's contests are open."},
     "sms": {"body": "This week's contests are open."},
-    "email": {"subject": "Offers", "text": "{{ user.name }}: " + TEXT, "html": f"<p>{TEXT}</p>"},
+    "email": newsletter.PARTS,
 }
 
 
@@ -106,6 +106,8 @@ class World:
         self.sql(
             "UPDATE notifier_notificationtype SET cap_count = 1000 WHERE cap_count IS NOT NULL"
         )
+        for key, source in newsletter.LAYOUTS.items():
+            self.api.call("PUT", f"/layouts/{key}", {"source": source})
         self._use("quick")
 
     @contextmanager
@@ -133,12 +135,12 @@ class World:
             self.api.call("PUT", f"/lists/{key}", raw=body)
         return {"listId": key}
 
-    def start_campaign(self, channel, audience):
-        path = self.draft_campaign(channel, audience)
+    def start_campaign(self, channel, audience, **more):
+        path = self.draft_campaign(channel, audience, **more)
         self.api.call("POST", f"{path}/start")
         return path
 
-    def draft_campaign(self, channel, audience):
+    def draft_campaign(self, channel, audience, **more):
         templates = {"en": {channel: _TEMPLATES[channel]}}
         draft = {
             "name": "Benchmark",
@@ -146,7 +148,7 @@ class World:
             "templates": templates,
             "audience": audience,
         }
-        return f"/campaigns/{self.api.call('POST', '/campaigns', draft)['campaignId']}"
+        return f"/campaigns/{self.api.call('POST', '/campaigns', draft | more)['campaignId']}"
 
     def wait_idle(self):
         """Returns when the last outcome was recorded."""

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.drills import drill
+from tests.drills import clock, drill
 
 _ROW = "{:>4} {:>6} {:>8} {:>7} {:>6} {:>8} {:>5} {:>9} {:>6} {:>10}  {}"
 _HEAD = "seed faults accepted arrived copies in-doubt held slowest-s code-s recovery-s result"
@@ -31,7 +31,12 @@ def main():
             passed += not report.broken
             show(seed, report)
     print(f"{passed} of {len(arguments.seeds)} seeds passed.")
-    if passed < len(arguments.seeds):
+    assert clock.LIBRARY, "Stepping the clock needs libfaketime"
+    code, campaign = clock.run(folder / "clock", quiet=True)
+    print(
+        f"After the clock stepped back: slowest code {code:.2f} s, campaign over in {campaign:.0f} s."
+    )
+    if max(code, campaign) > clock.STEP_SECONDS / 2 or passed < len(arguments.seeds):
         sys.exit(f"The stack's data and logs are kept in {folder}")
     shutil.rmtree(folder)
 

@@ -1,9 +1,11 @@
-"""What goes wrong among callers during a drill: bad rows, stalls, a flood and erasures."""
+"""What goes wrong among callers during a drill: bad rows, stalls, a flood, heavy requests and erasures."""
 
+import base64
 import json
 import random
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import cache
 from urllib.parse import urlsplit
@@ -44,7 +46,7 @@ class Nuisances:
     def __init__(self, stack, seed):
         self._stack, self._api, self._chance = stack, stack.api, random.Random(f"{seed} nuisances")
         self._flooder, self._user = _flooder(stack), stack.api.user()
-        self._flood_type = stack.api.define()
+        self._flood_type, self._mail_type = stack.api.define(), stack.api.define(["email"])
         self._bad_types = [stack.api.define(["sms"], priority="critical") for _ in _BAD_WORDING]
         self._bulk_type, self._lost = stack.api.define(priority="bulk"), stack.api.user()
         stack.sql(
@@ -60,8 +62,8 @@ class Nuisances:
         self._poisoned = {}
 
     def run(self, until):
-        """Each of the four once, in a seeded order."""
-        acts = [self._poison, self._stall, self._flood, self._erase]
+        """Each once, in a seeded order."""
+        acts = [self._poison, self._stall, self._flood, self._erase, self._burden]
         gap = (until - time.time()) / 8
         for act in self._chance.sample(acts, len(acts)):
             time.sleep(self._chance.uniform(0, gap))
@@ -117,6 +119,20 @@ class Nuisances:
         for start in range(0, FLOOD, 500):
             bodies = [body | {"idempotencyKey": start + n} for n in range(500)]
             insist(self._flooder, "POST", "/notifications/batch", {"notifications": bodies})
+
+    def _burden(self):
+        """Posts a mail of 10 MB, and at once four large bodies that are refused."""
+        content = base64.b64encode(self._chance.randbytes(10 << 20)).decode()
+        file = {"filename": "a.pdf", "contentType": "application/pdf", "content": content}
+        nested = {"userIds": [[[]]] * 1_000_000}
+        with ThreadPoolExecutor() as threads:
+            asked = [threads.submit(self._notify, self._user, self._mail_type, attachments=[file])]
+            asked += [
+                threads.submit(insist, self._api, "PUT", "/lists/x", nested, also=(413,))
+                for _ in range(4)
+            ]
+        for request in asked:
+            request.result()
 
     def _erase(self):
         campaign = {

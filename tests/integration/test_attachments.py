@@ -6,8 +6,8 @@ import pytest
 from notifier import cleanup
 from notifier.admin.support import resending
 from notifier.models import Attachment, Notification, Recipient
-from notifier.notifications import attachments, documents
-from notifier.sending import drain, recorder
+from notifier.notifications import documents
+from notifier.sending import dispatch, drain, recorder
 
 PDF = b"%PDF-1.7\n\x00\xff\r\n.\r\n"
 
@@ -91,7 +91,7 @@ def test_it_goes_when_the_content_does(api, workers, ask, how):
 
 
 def test_a_batch_loads_only_so_much(workers, sandbox, ask, monkeypatch):
-    monkeypatch.setattr(attachments, "_BATCH_BYTES", 2 * len(PDF))
+    monkeypatch.setattr(dispatch, "MAX_FILE_BYTES", 2 * len(PDF))
     for number in range(5):
         ask(idempotencyKey=number, channels=["email"])
     workers.tick()

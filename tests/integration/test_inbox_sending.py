@@ -100,7 +100,7 @@ def test_no_critical_worker_writes_an_item_and_no_queue_is_added(api, workers, u
     assert outcomes(workers.finish(api, sent)) == [DELIVERED]
 
 
-@pytest.mark.parametrize("dies_in", [(inbox_items, "write"), (dispatch.Dispatch, "_defer")])
+@pytest.mark.parametrize("dies_in", [(inbox_items, "write"), (dispatch.Dispatch, "_start")])
 def test_a_worker_that_dies_on_either_side_of_the_commit_leaves_one_item(
     api, workers, user, monkeypatch, dies_in
 ):

@@ -5,16 +5,20 @@ import turbohtml
 
 from tests.harness.campaigns import Campaign
 
-ORDER = """# Thanks, {{ user.name }}
+ORDER = """# {% filter upper %}Thanks, {{ user.name }}{% endfilter %}
 
-{% for line in lines -%}
+{% for line in lines %}
 - **{{ line }}**
 {% endfor %}
+
 | Item | Price |
 |---|---|
-{% for line in lines -%}
+{% for line in lines %}
+  {% if line %}
 | {{ line }} | {{ 2 | money("USD") }} |
+  {% endif %}
 {% endfor %}
+
 {% macro note(text) %}*{{ text }}*{% endmacro %}{{ note(address) }} and `{{ code }}`
 
 [Track it]({{ url }})
@@ -47,7 +51,7 @@ def test_the_template_is_markdown_and_values_stay_text(api, workers, sandbox):
     def texts(selector):
         return [element.text for element in page.select(selector)]
 
-    assert texts("h1") == ["Thanks, _Ann_"]
+    assert texts("h1") == ["THANKS, _ANN_"]
     assert texts("li > strong") == DATA["lines"]
     assert texts("td") == ["Tea", "$2.00", HOSTILE, "$2.00"]
     assert (texts("em"), texts("code"), texts("img")) == ([DATA["address"]], ["A_1_<"], [])
@@ -114,7 +118,7 @@ def test_a_campaigns_preview_is_the_mail_but_for_its_link(api, workers, sandbox)
         assert content["text"] == mail["body"].replace(link.rpartition("/")[2], "example")
 
 
-def test_a_push_that_leaves_no_room_for_tracking_is_refused_at_the_start(api):
+def test_a_push_that_leaves_no_room_for_tracking_is_refused_at_the_start(api, sandbox):
     user_ids = [api.user()["userId"]]
 
     assert Campaign(api, user_ids, body="a" * 3860).attempt("start").status_code == 200

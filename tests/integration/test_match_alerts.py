@@ -27,7 +27,7 @@ def start_fanouts(workers):
 
 @pytest.fixture
 def before_first_claim(monkeypatch):
-    """Runs an action once, when a chunk has been rendered but not yet claimed."""
+    """Runs an action once, when a chunk has been loaded but not yet claimed."""
     actions, run = [], Dispatch.run
 
     def act_first(*arguments):

@@ -30,7 +30,7 @@ CHARGE = {"amount": "$5", "reference": "R1"}
         ),
     ],
 )
-def test_the_claim_sees_what_changed_after_rendering(
+def test_the_claim_sees_what_changed_after_loading(
     api, workers, sandbox, monkeypatch, change, status, reason
 ):
     user, type = api.user(), api.define(["email"])

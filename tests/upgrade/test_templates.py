@@ -67,6 +67,7 @@ CORRECTED = {
     '"a"<1': None,
     'people|selectattr("nick","gt",1)|length': None,
     '{{ o.get("z") > 1 }}': None,
+    '"false"|bool': "false",
     # These hid a missing value.
     "{{ o.gone|pprint }}a": None,
     "{{ [1,2]|join(o.gone) }}": None,

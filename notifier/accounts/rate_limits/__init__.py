@@ -7,6 +7,7 @@ from contextlib import suppress
 from enum import IntEnum
 from functools import cache
 from importlib.resources import files
+from math import ceil
 from typing import NamedTuple, cast
 
 from redis import RedisError
@@ -87,6 +88,11 @@ def bucket_size(rate: float, reserve: float) -> BucketSize:
     # The last rank needs room for a token and a half, or refill would spill while it sleeps.
     highest = max(min(shares[-1] * depth, depth - 1.5), 0.05)
     return BucketSize(depth, refill, tuple(highest * share / shares[-1] for share in shares))
+
+
+def largest_grant(account: LiveAccount) -> int:
+    """Return the most messages that `acquire` could grant at once."""
+    return ceil(bucket_size(account.rate, account.settings.reserve).depth)
 
 
 def acquire(account: LiveAccount, rank: Rank, wanted: int, costs: Sequence[int] = ()) -> Grant:

@@ -6,6 +6,12 @@ local wanted = tonumber(ARGV[4]) -- Their costs follow, unless each costs 1.
 
 local clock = redis.call('TIME')
 local now = clock[1] + clock[2] / 1e6
+-- If the clock has stepped back, every stored time follows it.
+local step = (tonumber(redis.call('HGET', bucket, 'asked_at')) or now) - now
+for _, field in ipairs(step > 0 and {'at', 'paused_until', 'open_until', 'slowed_until'} or {}) do
+  if redis.call('HEXISTS', bucket, field) == 1 then redis.call('HINCRBYFLOAT', bucket, field, -step) end
+end
+redis.call('HSET', bucket, 'asked_at', now)
 local state = redis.call('HMGET', bucket, 'tokens', 'at', 'paused_until', 'open_until', 'slowed_until')
 local paused_until, open_until = tonumber(state[3]) or 0, tonumber(state[4])
 
@@ -19,7 +25,7 @@ if open_until then wanted = 1 end
 -- After a 429 the refill climbs back to its full rate by a hundredth each second.
 refill = refill * (1 - math.max(0, (tonumber(state[5]) or 0) - now) / 100)
 -- A missing bucket starts empty: Redis may have lost it just after a burst.
-local since = math.max(tonumber(state[2]) or now, paused_until)
+local since = math.max(math.min(tonumber(state[2]) or now, now + 0.1), paused_until)
 local tokens = math.min(depth, (tonumber(state[1]) or 0) + math.max(0, now - since) * refill)
 -- The first calls after a lull start late, on cold workers and new connections. Holding the refill
 -- back for a moment keeps them from reaching the provider bunched with those that follow.

@@ -12,7 +12,9 @@ WITH bucket AS (
     LATERAL (SELECT clock_timestamp() AS now OFFSET 0) AS clock,
     LATERAL (
         SELECT greatest(open_until, CASE
-            WHEN used_until < now THEN now + %(notice)s * interval '1 second' ELSE filled_at
+            WHEN used_until < now THEN now + %(notice)s * interval '1 second'
+            -- It is further ahead only if the clock has stepped back.
+            ELSE least(filled_at, now + %(notice)s * interval '1 second')
         END) AS start
     ) AS refilling
 ), granted AS (

@@ -30,7 +30,7 @@ class LiftForm(theme.Form):
 
 class SuppressionsForm(UploadForm):
     file = forms.FileField(
-        help_text="CSV or JSON Lines of any size, .xlsx or .ods, with an address, email or phone "
+        help_text="CSV or JSON Lines of up to 2 GB, .xlsx or .ods, with an address, email or phone "
         "column."
     )
     target = forms.ChoiceField(

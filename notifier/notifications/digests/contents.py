@@ -24,10 +24,28 @@ SQL = Statements(__file__)
 
 # An item that expired between a worker's look and its claim would take the others with it.
 _EXPIRY_MARGIN = timedelta(seconds=5)
+# Closing a digest reads each of its items and finishing it writes each, while the batch waits.
+ITEMS_IN_A_BATCH = 4000
+_DIGESTS = (NotificationKind.OPEN_DIGEST, NotificationKind.CLOSED_DIGEST)
 
 
-def close_or_refresh(notifications: Iterable[Notification]) -> None:
-    """Close or refresh the digests among a batch's notifications, both as stored and as loaded."""
+def close_or_refresh(notifications: Iterable[Notification]) -> set[int]:
+    """Close or refresh the digests among a batch's notifications, both as stored and as loaded.
+
+    Return the ids of those that must wait for another batch, since this one has enough items.
+    """
+    digests = {n.pk: n for n in notifications if n.kind in _DIGESTS}
+    reached = (
+        SQL.column("first_items", digests=sorted(digests), limit=ITEMS_IN_A_BATCH)
+        if digests
+        else []
+    )
+    postponed = {pk for pk in digests if len(reached) == ITEMS_IN_A_BATCH and pk > reached[-1]}
+    _close_or_refresh([digest for pk, digest in digests.items() if pk not in postponed])
+    return postponed
+
+
+def _close_or_refresh(notifications: list[Notification]) -> None:
     soon = timezone.now() + _EXPIRY_MARGIN
     stale = {
         n.pk: n

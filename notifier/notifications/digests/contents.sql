@@ -1,3 +1,10 @@
+-- name: first_items
+-- Returns the digest of each item, in the order of the digests.
+SELECT digest.id FROM unnest(%(digests)s::bigint[]) AS digest (id) CROSS JOIN LATERAL (
+    SELECT FROM notifier_digestitem WHERE digest_id = digest.id OFFSET 0
+) AS item
+LIMIT %(limit)s
+
 -- name: leave_out_expired
 -- Those that last longest always stay. If they have expired too, the claim records that.
 UPDATE notifier_digestitem SET left_out = {Reason.EXPIRED}

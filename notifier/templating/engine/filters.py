@@ -35,6 +35,8 @@ from notifier.templating.engine.values import (
 Function = Callable[..., Any]
 
 _PERCENT_FIELD = re.compile(r"%(?:\((\w+)\))?([-+ #0]{0,5}\d{0,3}(?:\.\d{1,3})?[a-zA-Z%])?")
+# As a CSV file writes it.
+_FALSE = re.compile("false|no|0", re.IGNORECASE)
 _LONGEST_WRAPPED = 50_000
 # Stripping and searching from the right take the product of the two lengths.
 _LONGEST_NEEDLE = 200
@@ -301,7 +303,7 @@ FILTERS: dict[str, Function] = {
     "default": _default,
     **_jinjas("count", "length"),
     "attr": lambda value, name: field(value, name),
-    "bool": lambda value: bool(value),
+    "bool": lambda value: bool(value) and not (isinstance(value, str) and _FALSE.fullmatch(value)),
     "first": lambda value: field(value if isinstance(value, str) else items(value), 0, "An item"),
     "last": lambda value: field(value if isinstance(value, str) else items(value), -1, "An item"),
 }

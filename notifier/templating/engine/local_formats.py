@@ -93,7 +93,8 @@ def plural(value: Any, **forms: Any) -> Any:
         names = ", ".join(f'{form}="…"' for form in _PLURAL_FORMS if form in needed)
         raise BadValue(f"in this language, write plural({names})")
     count = len(value) if isinstance(value, list) else Decimal(repr(values.number(value)))
-    return forms.get(rule(count), forms.get("other", forms.get("many")))
+    form = "zero" if count == 0 and "zero" in forms else rule(count)
+    return forms.get(form, forms.get("other", forms.get("many")))
 
 
 def translate(value: Any, **translations: Any) -> Any:
@@ -118,7 +119,7 @@ def _decimal(value: Any) -> Decimal:
             exact = Decimal(str(value))
             if exact.copy_abs() < _LARGEST:
                 return round(exact, _MOST_DIGITS)
-    raise BadValue("`money` and `number` need a number below 10^20, such as 1499.5", value)
+    raise BadValue("`money` and `number` need a plain number below 10^20, as in 1499.5", value)
 
 
 def _moment(value: Any) -> dt.datetime:

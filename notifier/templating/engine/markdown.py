@@ -5,8 +5,9 @@ and tables, no value is ever read as Markdown, and most people share one convers
 """
 
 import re
+from collections.abc import Callable
 from contextvars import ContextVar
-from functools import lru_cache
+from functools import lru_cache, wraps
 from typing import Any
 
 import jinja2
@@ -21,6 +22,7 @@ MAX_CHARACTERS = 200_000
 
 # Unicode reserves these characters for a program's own use. The last one marks running text.
 _PLACEHOLDER = re.compile("\ufdd0([0-9]{1,7})([\ufdd1\ufdd2])")
+_STATEMENT_LINE = re.compile(r"^[ \t]*(\{%(?:(?!%\}).)*+)(?<![-+])%\}[ \t]*\r?\n", re.MULTILINE)
 # The values that the running template has printed.
 PRINTED: ContextVar[list[str]] = ContextVar("printed")
 
@@ -32,6 +34,12 @@ _BUTTON_STYLE = (
 _IMAGE_STYLE = "max-width:100%;height:auto;border:0"
 
 
+def without_statement_lines(source: str) -> str:
+    """Make a line that has only a `{% %}` print nothing, or it would end a table or a list."""
+    # The line break moves into the tag, so that faults keep their line numbers.
+    return _STATEMENT_LINE.sub(r"\1\n%}", source)
+
+
 class Source(str):
     """Markdown that a macro or a block of the template has made."""
 
@@ -41,10 +49,22 @@ def hold_back(context: object, value: Any) -> str:
     """Keep a printed value for later, and return its placeholder."""
     if isinstance(value, Source):
         return value
-    printed, value = PRINTED.get(), checked(text(value))
-    # A filter may have turned a macro's Markdown into plain text.
-    printed.append(type(value)(_PLACEHOLDER.sub(lambda found: checked(_value(found)), value)))
+    (printed := PRINTED.get()).append(_filled_in(checked(text(value))))
     return f"\ufdd0{len(printed) - 1}\ufdd1"
+
+
+def on_plain_text(filter: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a filter so that it sees a macro's or a block's text, and not its placeholders."""
+
+    @wraps(filter)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return filter(*(_filled_in(str(a)) if type(a) is Source else a for a in args), **kwargs)
+
+    return call
+
+
+def _filled_in(value: str) -> str:
+    return type(value)(_PLACEHOLDER.sub(lambda found: checked(_value(found)), value))
 
 
 def to_html(source: str) -> str:
@@ -86,7 +106,7 @@ def _pay(*_: Any) -> bool:
     return not spend(STEP)
 
 
-_MARKDOWN = MarkdownIt("js-default", {"breaks": True})
+_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("code")
 # Encoding a link would garble the placeholders in it.
 _MARKDOWN.normalizeLink = _MARKDOWN.normalizeLinkText = lambda url: url  # type: ignore[assignment, method-assign]
 _MARKDOWN.block.ruler.before("table", "pay", _pay)

@@ -6,8 +6,8 @@ from functools import lru_cache
 import turbohtml
 
 _OPTIONS = turbohtml.PlainText(links="inline", images=True, layout="strict")
-# The cells of a row such as "Boots | $20", which reads best on one line.
-_CELLS_OF_ONE_LINE = "tr:not(:has(br, div, h1, h2, h3, li, p, table)) > :is(td, th)"
+# A row such as "Boots | $20", which reads best on one line.
+_ROWS_OF_ONE_LINE = "tr:not(:has(br, div, h1, h2, h3, li, p, table))"
 
 
 @lru_cache(maxsize=4)
@@ -16,15 +16,24 @@ def of_html(html: str) -> str:
     for element in page.remove("[hidden]").select('[style*="none" i]'):
         if "display:none" in str(element.attr("style")).lower().replace(" ", ""):
             element.extract()
-    for cell in page.select(_CELLS_OF_ONE_LINE):
-        cell.tag = "span"
-        cell.append(turbohtml.Text(" "))
+    for row in page.select(_ROWS_OF_ONE_LINE):
+        if len(cells := row.select("td, th")) > 1:
+            _join([cell for cell in cells if cell.text.strip()])
+    for paragraph in page.select("li > p:first-child"):
+        paragraph.tag = "span"
     # Mail is laid out with tables. As a grid, the lines of neighbouring cells would be mixed.
     for element in page.select("table, tbody, thead, tfoot, tr, td, th, center"):
         element.tag = "div"
     for element in page.select("a[href], img[alt], s, del, strike, sup"):
         _keep_meaning(element)
     return re.sub(r"\n\s*\n", "\n\n", page.to_text(_OPTIONS)).strip()
+
+
+def _join(cells: list[turbohtml.Element]) -> None:
+    for cell in cells:
+        cell.tag = "span"
+    for cell in cells[:-1]:
+        cell.append(turbohtml.Text(" | "))
 
 
 def _keep_meaning(element: turbohtml.Element) -> None:

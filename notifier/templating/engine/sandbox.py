@@ -106,8 +106,11 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         self.concat = (lambda p: markdown.Source(_concat(p))) if is_markdown else _concat  # type: ignore[method-assign]
         self.globals = {}
         self.tests = {**filters.TESTS}
+        usable = filters.FILTERS
+        if is_markdown:
+            usable = {name: markdown.on_plain_text(filter) for name, filter in usable.items()}
         # No source can name these, since a filter's name has no colon.
-        self.filters = filters.FILTERS | {
+        self.filters = usable | {
             ":field": _field,
             ":method": _method,
             ":slice": _slice,
@@ -239,7 +242,9 @@ def compile_tree(tree: nodes.Template, name: str, format: Format) -> jinja2.Temp
 @lru_cache(maxsize=256)
 def compile_source(source: str, name: str, format: Format, exports: Exports) -> jinja2.Template:
     """Compile a source. `name` is what a fault calls it, such as "the body"."""
-    parsed = outline.parse(source)
+    parsed = outline.parse(
+        markdown.without_statement_lines(source) if format == Format.MARKDOWN else source
+    )
     if parsed.tree is None:
         raise Broken(parsed.fault)
     # What an included layout has set stays set, which Jinja2 offers only as an import.
