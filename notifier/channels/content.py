@@ -1,11 +1,9 @@
 """A rendered message, on any channel."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Content:
+class Content(NamedTuple):
     """A rendered message.
 
     Each channel fills the fields of its own parts; an SMS has only a `body`.
@@ -13,7 +11,7 @@ class Content:
 
     title: str = ""
     body: str = ""
-    data: dict[str, str] = field(default_factory=dict)
+    data: dict[str, str] = {}
     subject: str = ""
     text: str = ""
     html: str = ""

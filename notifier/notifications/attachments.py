@@ -4,9 +4,10 @@ import base64
 import binascii
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from django.db import connection
 from django.db.models import Exists, OuterRef
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -83,9 +84,20 @@ def size(files: Iterable[File]) -> int:
     return sum(len(file.content) for file in files)
 
 
-def store(notification: int, files: Iterable[File]) -> None:
-    if rows := [models.Attachment(notification_id=notification, **f._asdict()) for f in files]:
-        models.Attachment.objects.bulk_create(rows)
+def store(notification: int, files: Sequence[File]) -> None:
+    if not files:
+        return
+    # An INSERT would quote each file as text, and hold up the process's other requests meanwhile.
+    columns = ", ".join(["notification_id", *File._fields])
+    statement = f"COPY notifier_attachment ({columns}) FROM STDIN (FORMAT binary)"
+    with (
+        connection.cursor() as cursor,
+        connection.wrap_database_errors,
+        cursor.copy(statement) as copy,
+    ):
+        copy.set_types(["bigint", "text", "text", "bytea", "text"])
+        for file in files:
+            copy.write_row((notification, *file))
 
 
 def load(notification: models.Notification) -> tuple[File, ...]:

@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -170,7 +169,7 @@ class Composer:
         )
         if notification.tracked and self._channel == Channel.PUSH:
             # Tracking adds this afterwards, and it must fit too.
-            template.check_size(replace(content, data=content.data | _ANY_ID))
+            template.check_size(content._replace(data=content.data | _ANY_ID))
         composed = template.id, content, orjson.dumps(variables).decode() if variables else None
         if template is templates[0] and not template.is_personal:
             self._shared[group] = composed

@@ -1,7 +1,7 @@
 """Stores planned notifications with their pending rows, and wakes workers."""
 
 import json
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from django.utils import timezone
@@ -47,14 +47,14 @@ def store(caller: Caller | None, plans: dict[Key, Plan]) -> Stored:
             "secret": plan.type.secret,
             "channels": plan.channels,
             "data": plan.request.data,
-            "day": plan.send_at.astimezone(UTC).date(),
+            "day": plan.send_at.astimezone(UTC).date().isoformat(),
             "send_at": plan.send_at,
             "expires_at": plan.expires_at,
         }
         # In key order, so that two overlapping batches cannot deadlock.
         for key, plan in sorted(plans.items())
     ]
-    text = json.dumps(rows, default=str)
+    text = json.dumps(rows, default=datetime.isoformat)
     inserted = _by_key(SQL.rows("insert", caller=caller.pk if caller else None, rows=text))
     for key, (notification, _) in inserted.items():
         _use_one_off_addresses(plans[key].request, notification, key.recipient)

@@ -21,6 +21,8 @@ PARAMETER = re.compile(r'; *([A-Za-z0-9_.-]+)=([A-Za-z0-9!#$&^_.+-]+|"[ !#-\[\]-
 CONTENT_ID = re.compile(r"[A-Za-z0-9._@+-]+")
 # Encoded, a longer name could pass the 998 bytes that a line may have.
 _LONGEST_NAME = 120
+# Each line of base64 holds 57 bytes.
+_PIECE_BYTES = 57 * 4096
 
 
 class Mailbox(NamedTuple):
@@ -147,17 +149,26 @@ def _multipart(subtype: str, parts: list[bytes], parameters: str = "") -> bytes:
     # Neither quoted-printable nor base64 produces "=_", so no part can contain the boundary.
     line = f"\r\n--=_{subtype}".encode()
     head = f'Content-Type: multipart/{subtype}; boundary="=_{subtype}"{parameters}\r\n'.encode()
-    return head + b"".join(line + b"\r\n" + part for part in parts) + line + b"--\r\n"
+    return b"".join([head, *(p for part in parts for p in (line, b"\r\n", part)), line, b"--\r\n"])
 
 
-@lru_cache(maxsize=16)
 def _part(subtype: str, text: str) -> bytes:
-    lines = text.replace("\r\n", "\n").replace("\r", "\n")
-    encoded = binascii.b2a_qp(lines.encode(), istext=True)
-    return (
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    head = (
         f"Content-Type: text/{subtype}; charset=utf-8\r\n"
         "Content-Transfer-Encoding: quoted-printable\r\n\r\n"
-    ).encode() + encoded.replace(b"\n", b"\r\n")
+    )
+    lines = [_usual_line(line) if len(line) < 2000 else _encoded(line) for line in text.split("\n")]
+    return head.encode() + b"\r\n".join(lines)
+
+
+def _encoded(line: str) -> bytes:
+    return binascii.b2a_qp(line.encode(), istext=True).replace(b"\n", b"\r\n")
+
+
+# Encoding is slow, and most lines of a campaign are the same for everyone.
+_usual_line = lru_cache(maxsize=2048)(_encoded)
 
 
 def _attached(attachment: Attachment, id: str = "") -> bytes:
@@ -170,7 +181,11 @@ def _attached(attachment: Attachment, id: str = "") -> bytes:
         f"Content-Type: {content_type(attachment)}\r\n"
         f"{disposition};\r\n {_filename(one_line(attachment.filename))}\r\n"
         "Content-Transfer-Encoding: base64\r\n\r\n"
-    ).encode() + base64.encodebytes(attachment.content).replace(b"\n", b"\r\n")
+    ).encode() + b"".join(
+        # A piece at a time, since encoding holds several copies of it.
+        base64.encodebytes(attachment.content[at : at + _PIECE_BYTES]).replace(b"\n", b"\r\n")
+        for at in range(0, len(attachment.content), _PIECE_BYTES)
+    )
 
 
 def _filename(name: str) -> str:

@@ -69,8 +69,8 @@ class Provider(BaseProvider):
 
     def _compose(self, message: Message) -> bytes:
         """Return a mail's bytes as DATA takes them, which `SMTP.data` would do far more slowly."""
-        email = mime.compose(message, self._from).removesuffix(b"\r\n")
-        return email.replace(b"\n.", b"\n..") + b"\r\n.\r\n"
+        email = mime.compose(message, self._from).replace(b"\n.", b"\n..")
+        return email + (b".\r\n" if email.endswith(b"\r\n") else b"\r\n.\r\n")
 
     async def _begin(self, sender: str) -> SMTP | Outcome:
         """Return a connection whose server has agreed to MAIL FROM, or else the outcome."""

@@ -28,7 +28,7 @@ _LONGEST_SETBACK_SECONDS = 30
 # Messages that are ready wait no longer than this for others to be rendered.
 _RENDER_SECONDS = 0.05
 # Of attachments, in one process. Encoding takes about three times as much again.
-MAX_FILE_BYTES = 3 * attachments.MAX_BYTES
+MAX_FILE_BYTES = 2 * attachments.MAX_BYTES
 _WAIT_FOR_FILES = timedelta(seconds=0.25)
 
 SQL = Statements(__file__)

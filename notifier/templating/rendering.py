@@ -159,7 +159,7 @@ class CompiledTemplate:
         content = Content(**fields)
         self.check_size(content)
         if derive_text and content.html and not self.parts.get("text"):
-            return Content(**fields | {"text": plain_text.of_html(content.html)})
+            return content._replace(text=plain_text.of_html(content.html))
         return content
 
     def check_size(self, content: Content) -> None:

@@ -1,7 +1,7 @@
 """Adds tracked links or an id to one person's message, so opens and clicks can be counted."""
 
 import re
-from dataclasses import replace
+from functools import lru_cache
 from urllib.parse import unquote
 
 from turbohtml.rewrite import Element, rewrite
@@ -24,9 +24,9 @@ _IGNORED_BY_BROWSERS = re.compile(r"[\t\r\n]")
 def mark(content: Content, channel: Channel, notification: int, recipient: int) -> Content:
     if channel == Channel.PUSH:
         own_id = {"notificationId": public_id(notification, recipient)}
-        return replace(content, data=content.data | own_id)
+        return content._replace(data=content.data | own_id)
     if content.html:
-        return replace(content, html=_with_tracked_links(content.html, notification, recipient))
+        return content._replace(html=_with_tracked_links(content.html, notification, recipient))
     return content
 
 
@@ -36,9 +36,10 @@ def _with_tracked_links(html: str, notification: int, recipient: int) -> str:
     All other markup is copied as it is, since mail clients depend on its oddities.
     """
 
+    unsubscribe = unsubscribe_links.prefix()
+
     def track(element: Element) -> None:
-        destination = _IGNORED_BY_BROWSERS.sub("", element.get("href") or "").strip()
-        if _may_track(destination):
+        if destination := _destination(element.get("href") or "", unsubscribe):
             link = links.sign(links.Link(notification, recipient, destination))
             if len(link) <= LONGEST_LINK:
                 element.set_attribute("href", link)
@@ -46,7 +47,10 @@ def _with_tracked_links(html: str, notification: int, recipient: int) -> str:
     return rewrite(html, elements=[(_LINKS, track)])
 
 
-def _may_track(destination: str) -> bool:
+@lru_cache(maxsize=1024)
+def _destination(href: str, unsubscribe_prefix: str) -> str:
+    """Return where a link leads, or "" if it must not be tracked."""
+    address = _IGNORED_BY_BROWSERS.sub("", href).strip()
     # The unsubscribe link may be a parameter of the sender's own page.
-    unsubscribes = unsubscribe_links.prefix() in unquote(destination)
-    return bool(_WEB_ADDRESS.fullmatch(destination)) and not unsubscribes
+    may_track = _WEB_ADDRESS.fullmatch(address) and unsubscribe_prefix not in unquote(address)
+    return address if may_track else ""

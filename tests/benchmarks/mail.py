@@ -3,6 +3,8 @@
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from statistics import median
 
 from tests.benchmarks import templates
@@ -40,6 +42,14 @@ def _bare_rate(world):
     )
 
 
+def _renders_a_second(case, processes):
+    with ThreadPoolExecutor() as threads:
+        timing = partial(templates.microseconds, case, release.ROOT, "templating")
+        return sum(
+            1e6 / each.result() for each in [threads.submit(timing) for _ in range(processes)]
+        )
+
+
 def newsletters(world):
     world.populate(PEOPLE)
     watch = MemoryWatch(world.stack.status["processes"]["bulk.email"])
@@ -49,7 +59,7 @@ def newsletters(world):
         bare=lambda: _bare_rate(world),
         slow=lambda: _rate(world, 2000, _SLOW, watch),
         # Two of the pool's three processes send a campaign.
-        allowed=lambda: 2e6 / templates.microseconds(slow_case, release.ROOT, "templating"),
+        allowed=lambda: _renders_a_second(slow_case, processes=2),
     )
     yield Figure("A tracked newsletter", median(rates["ours"]), "/s")
     yield Figure("A bare aiosmtplib loop with as many bytes", median(rates["bare"]), "/s")

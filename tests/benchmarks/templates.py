@@ -20,7 +20,7 @@ template = CompiledTemplate(Channel.parse(channel), parts, layouts=layouts.get)
 people = ({**data, "user": {"first_name": f"Ann {n}"}} for n in itertools.count())
 timer = timeit.Timer(lambda: template.render(next(people)))
 number, _ = timer.autorange()
-print(min(timer.repeat(3, number)) / number * 1e6)
+print(sorted(timer.repeat(5, number))[2] / number * 1e6)
 """
 _PUSH = {
     "title": "Hi {{ user.first_name | default('there') }}",

@@ -33,9 +33,7 @@ def main():
     print(f"{passed} of {len(arguments.seeds)} seeds passed.")
     assert clock.LIBRARY, "Stepping the clock needs libfaketime"
     code, campaign = clock.run(folder / "clock", quiet=True)
-    print(
-        f"After the clock stepped back: slowest code {code:.2f} s, campaign over in {campaign:.0f} s."
-    )
+    print(f"The clock stepped back: slowest code {code:.2f} s, campaign over in {campaign:.0f} s.")
     if max(code, campaign) > clock.STEP_SECONDS / 2 or passed < len(arguments.seeds):
         sys.exit(f"The stack's data and logs are kept in {folder}")
     shutil.rmtree(folder)

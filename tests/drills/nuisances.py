@@ -1,4 +1,4 @@
-"""What goes wrong among callers during a drill: bad rows, stalls, a flood, heavy requests and erasures."""
+"""What callers do to a drill: bad rows, stalls, a flood, heavy requests and erasures."""
 
 import base64
 import json
