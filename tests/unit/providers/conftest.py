@@ -3,7 +3,6 @@
 import asyncio
 import time
 import tomllib
-from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -64,7 +63,7 @@ def send():
             **more,
         ):
             content = Content(TEXT, body, {"id": "1"}, TEXT, body, "<p>Hi</p>")
-            content = replace(content, **parts or {})
+            content = content._replace(**parts or {})
             message = Message(KEY, attempt, address, content, priority, time.time() + life, **more)
             return runner.run(provider.send(message))
 
