@@ -22,7 +22,7 @@ MAX_CHARACTERS = 200_000
 
 # Unicode reserves these characters for a program's own use. The last one marks running text.
 _PLACEHOLDER = re.compile("\ufdd0([0-9]{1,7})([\ufdd1\ufdd2])")
-_STATEMENT_LINE = re.compile(r"^[ \t]*(\{%(?:(?!%\}).)*+)(?<![-+])%\}[ \t]*\r?\n", re.MULTILINE)
+_STATEMENT_LINE = re.compile(r"^[ \t]*(\{%(?:(?!%\}).)*)(?<![-+])%\}[ \t]*\r?\n", re.MULTILINE)
 # The values that the running template has printed.
 PRINTED: ContextVar[list[str]] = ContextVar("printed")
 
@@ -112,3 +112,7 @@ _MARKDOWN.normalizeLink = _MARKDOWN.normalizeLinkText = lambda url: url  # type:
 _MARKDOWN.block.ruler.before("table", "pay", _pay)
 _MARKDOWN.inline.ruler.before("text", "pay", _pay)
 _MARKDOWN.core.ruler.push("mail", _style_for_mail)
+# The parser indexes its rules at first use, and two threads must not do that at once.
+for _parser in (_MARKDOWN.core, _MARKDOWN.block, _MARKDOWN.inline):
+    _parser.ruler.getRules()
+_MARKDOWN.inline.ruler2.getRules()
