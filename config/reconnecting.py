@@ -52,9 +52,17 @@ class PromptConsumer(consumer.Consumer):
 
 
 class PromptScheduler(DatabaseScheduler):
-    def is_due(self, entry: Any) -> Any:
-        # After the clock has stepped back, the last run is in the future, and would be waited for.
-        return (True, 1.0) if entry.last_run_at > self.app.now() else super().is_due(entry)
+    _heap: Any
+    _schedule: Any
+
+    def tick(self, *args: Any, **kwargs: Any) -> Any:
+        # After the clock has stepped back, the last runs lie in the future, and beat would wait.
+        now = self.app.now()
+        for entry in (self._schedule or {}).values():
+            if entry.model.last_run_at > now:
+                entry.last_run_at = entry.model.last_run_at = now
+                self._heap = None
+        return super().tick(*args, **kwargs)
 
     def _ensure_connected(self) -> Any:
         if not _connects(self.connection):

@@ -18,7 +18,8 @@ logger = logging.getLogger(__name__)
 def advance_campaigns() -> None:
     own_waves = Wave.objects.filter(campaign=OuterRef("pk"))
     due = Campaign.objects.filter(
-        Exists(own_waves.filter(starts_at__lte=Now()))
+        # A wave that has begun starts in the future if the clock has stepped back since.
+        Exists(own_waves.filter(Q(starts_at__lte=Now()) | Q(fanout__isnull=False)))
         | ~Exists(own_waves)
         | Q(expires_at__lte=Now()),
         state__in=UNDER_WAY,

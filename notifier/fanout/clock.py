@@ -1,7 +1,7 @@
 """Keeps work that was due from becoming work for later when the clock steps back."""
 
 import logging
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from notifier import pending
 from notifier.sql import Statements
@@ -9,6 +9,8 @@ from notifier.sql import Statements
 logger = logging.getLogger(__name__)
 SQL = Statements(__file__)
 
+# How far the clock may have run between the last tick and its step.
+_UNSEEN = timedelta(seconds=2)
 _last_seen = datetime.min.replace(tzinfo=UTC)
 
 
@@ -18,7 +20,8 @@ def follow_clock() -> None:
     [now] = SQL.column("now")
     if now < _last_seen:
         logger.warning("The clock has stepped back by about %s", _last_seen - now)
-        pending.expedite_accepted_in_the_future()
-        SQL.run("rewind_chunks", before=_last_seen)
-        SQL.run("rewind_fanouts", before=_last_seen)
+        before = _last_seen + _UNSEEN
+        pending.expedite_due_before(before)
+        SQL.run("rewind_chunks", before=before)
+        SQL.run("rewind_fanouts", before=before)
     _last_seen = now

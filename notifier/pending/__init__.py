@@ -181,9 +181,9 @@ def expedite_stopped() -> None:
     waking.wake(SQL.column("expedite_stopped"))
 
 
-def expedite_accepted_in_the_future() -> None:
-    """Make the rows due again that were due at once, before the clock stepped back."""
-    SQL.run("expedite_accepted_in_the_future")
+def expedite_due_before(moment: datetime) -> None:
+    """Make the rows that fall due before this moment due now."""
+    SQL.run("expedite_due_before", before=moment)
 
 
 def delete_leased(ids: list[int], leases: Iterable[int]) -> None:

@@ -78,7 +78,6 @@ WITH moved AS (
 )
 SELECT DISTINCT queue FROM moved
 
--- name: expedite_accepted_in_the_future
-UPDATE notifier_pending p SET due_at = statement_timestamp()
-WHERE due_at > statement_timestamp() AND NOT parked
-    AND due_at <= (SELECT created_at FROM notifier_notification WHERE id = p.notification_id)
+-- name: expedite_due_before
+UPDATE notifier_pending SET due_at = statement_timestamp()
+WHERE due_at BETWEEN statement_timestamp() AND %(before)s AND NOT parked

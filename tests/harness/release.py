@@ -1,8 +1,6 @@
 """The released code, taken from git, to run beside today's."""
 
-import io
 import subprocess
-import tarfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -14,6 +12,6 @@ def unpack(commit, folder):
     """False if this checkout lacks the commit, as a shallow clone does."""
     archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
     if archive.returncode == 0:
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-            files.extractall(folder, filter="data")
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["tar", "-x"], cwd=folder, input=archive.stdout, check=True)
     return archive.returncode == 0

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from notifier import accounts
 from notifier.fanout import chunks, clock
-from notifier.models import Account, Fanout, Notification, Pending
+from notifier.models import Account, Fanout, Pending
 from notifier.notifications.compose import Composer
 from notifier.notifications.digests import contents
 from notifier.runtime import redis_client
@@ -73,7 +73,6 @@ def test_what_was_due_stays_due_when_the_clock_steps_back(api, workers, sandbox,
     wait_until(lambda: workers.tick() or Fanout.objects.exists())
     now = api.notify(api.user(), type)
     later = api.notify(api.user(), type, sendAt=in_seconds(50))
-    Notification.objects.update(created_at=F("created_at") + step)
     Pending.objects.update(due_at=F("due_at") + step)
     Fanout.objects.update(starts_at=F("starts_at") + step, paced_until=F("paced_until") + step)
     for name in redis_client.client().scan_iter("ratelimit:*"):
