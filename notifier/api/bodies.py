@@ -51,15 +51,15 @@ def spool(request: Request | HttpRequest, limit: int) -> IO[bytes]:
     return body
 
 
-def read_json(request: Request | HttpRequest, limit: int) -> Any:
+def read_json(request: Request | HttpRequest, limit: int, max_values: int = MAX_VALUES) -> Any:
     """Parse the body, which may be empty. Pass the result to `check_storable` next."""
     raw, containers, commas = bytearray(), 0, 0
     for piece in pieces(request, limit):
         # Parsed, each value takes 50 times the two or three bytes that it may take here.
         containers += piece.count(b"[") + piece.count(b"{")
         commas += piece.count(b",")
-        if containers > MAX_CONTAINERS or commas > MAX_VALUES:
-            most = f"{MAX_VALUES:,} values, and {MAX_CONTAINERS:,} lists and objects"
+        if containers > MAX_CONTAINERS or commas > max_values:
+            most = f"{max_values:,} values, and {MAX_CONTAINERS:,} lists and objects"
             raise TooLarge("too_large", f"The body may hold {most}.")
         raw += piece
     if not raw or raw.isspace():

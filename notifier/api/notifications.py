@@ -34,6 +34,8 @@ from notifier.validation.storable import check_storable
 
 MAX_BATCH = 1000
 MAX_METADATA_BYTES = 2048
+# More than `data` and `metadata` can hold. Only attachments make a body large, and they are text.
+_MAX_VALUES = 100_000
 # Where the site's gateway notes when a request began to arrive.
 ARRIVED_AT = "notifier.arrived_at"
 
@@ -162,7 +164,7 @@ class NotificationsView(Endpoint):
         return [results[place] for place in range(len(requests))]
 
     def _read(self) -> plans.Request:
-        data = bodies.read_json(self.request, self.max_body_bytes)
+        data = bodies.read_json(self.request, self.max_body_bytes, _MAX_VALUES)
         has_files = isinstance(data, dict) and data.get("attachments")
         if not has_files and bodies.length(self.request) > bodies.MEGABYTE:
             raise TooLarge("too_large", "Without attachments, the body may take 1 MB here.")

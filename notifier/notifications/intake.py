@@ -172,7 +172,7 @@ def _answer(request: Request, key: Key, notification: int, fingerprint: str) -> 
         return public_id(notification, key.recipient)
     return Refusal(
         "idempotency_conflict",
-        "This key was already used, for this user and type, with other data.",
+        "This key was already used, for this user and type, in a request that differed.",
         field="idempotencyKey",
     )
 

@@ -181,6 +181,12 @@ def test_a_body_of_too_many_values_is_refused_before_it_is_parsed(api, monkeypat
     assert api.request("PUT", "/lists/x", raw=body).status_code == 413
 
 
+def test_one_notification_may_hold_far_fewer_values_than_a_list(api):
+    body = {"userId": "u", "type": "order_shipped", "data": dict.fromkeys(range(200_000), 0)}
+    answer = api.request("POST", "/notifications", body)
+    assert (answer.status_code, "100,000 values" in answer.json()["detail"]) == (413, True)
+
+
 def test_a_file_of_too_many_empty_lines_is_refused(api):
     answer = api.request(
         "POST", "/users/import", raw="userId\n" + "\n" * 4_000_000, content_type="text/csv"
