@@ -95,7 +95,7 @@ def test_a_fault_deep_in_a_long_list_is_named():
 @pytest.mark.parametrize(
     ("body", "field"),
     [
-        (CODE | {"channels": [1] * 300_000}, "channels[0]"),
+        (CODE | {"channels": [1_000_000] * 99_000}, "channels[0]"),
         (dict.fromkeys(map(str, range(70_000)), 1), "0"),
     ],
     ids=["list", "unknown fields"],
@@ -111,4 +111,17 @@ def test_a_megabyte_of_faults_is_refused_alone_and_in_a_batch(api, body, field):
 
     assert (alone["status"], alone["field"]) == (422, field)
     assert batched["error"] == alone
+    assert peak < 100 << 20
+
+
+def test_a_batch_refuses_a_list_of_faults_that_is_too_long_to_send_alone(api):
+    body = {"notifications": [CODE | {"channels": [1] * 300_000}]}
+    tracemalloc.start()
+    try:
+        [result] = api.call("POST", "/notifications/batch", body)["results"]
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+    assert (result["error"]["status"], result["error"]["field"]) == (422, "channels[0]")
     assert peak < 100 << 20
