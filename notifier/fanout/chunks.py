@@ -39,6 +39,8 @@ class ChunkBatch(Batch):
     fanout: Fanout
     # Other chunks that tried some of its people before, and count them until they are recounted.
     overtaken: set[int] = field(default_factory=set)
+    # While a sample is being drawn, a chunk that has had its turn goes to the back of the line.
+    had_its_turn: bool = False
 
     # A fan-out that has stopped writes no rows for the millions that it never reached.
     records_stops = False
@@ -63,8 +65,7 @@ class ChunkBatch(Batch):
         if again_at and again_at > timezone.now():
             chunk.update(state=state, lease_id=None, lapses=0, not_before=again_at)
         else:
-            # While a sample is being drawn, it goes to the back of the line.
-            place = F("not_before") if self.fanout.budget is None else Now()
+            place = Now() if self.had_its_turn else F("not_before")
             chunk.update(state=state, lease_id=None, lapses=0, not_before=place)
             if again_at:
                 transaction.on_commit(lambda: release.release(self.fanout.queue), robust=True)
@@ -130,20 +131,25 @@ def _with_crash_tracking(targets: list[Target], crashed_on: list[int]) -> list[T
 def _send_to(targets: list[Target], batch: ChunkBatch, untouched: bool, deadline: float) -> None:
     preparation, fanout = Preparation(targets, untouched=untouched), batch.fanout
     batch.overtaken = preparation.earlier_chunks - {batch.chunk}
-    wanted = len(targets) if fanout.budget is None else pacing.sample_turn(fanout, targets)
+    is_sample = fanout.budget is not None
+    wanted = pacing.sample_turn(fanout, targets, preparation.tried) if is_sample else len(targets)
     ready = ((target, made) for target in targets if (made := preparation.attempts(target)))
     dispatch = Dispatch(batch, preparation, deadline)
     share = pacing.take(fanout, wanted)
     unused = share.people
     # Those whose circuit is open give their places up, or they would fill the share every time.
     while taken := list(islice(ready, unused)):
-        dispatch.run([a for _, made in taken for a in made], fanout.budget is not None)
+        dispatch.run([a for _, made in taken for a in made], is_sample)
         unused -= sum(target not in batch.deferred for target, _ in taken)
         if not dispatch.met_open_circuit or time.monotonic() > deadline:
             break
     for target, _ in islice(ready, 1):
         batch.defer(target, timezone.now())
     pacing.give_back(fanout, share, unused)
+    # A turn that is cut short keeps its place, or small chunks would get as much as large ones.
+    batch.had_its_turn = is_sample and (
+        share.people - unused == wanted or dispatch.met_open_circuit
+    )
     if dispatch.met_open_circuit and not dispatch.progressed:
         # Or an outage would have every chunk loaded and put back, as fast as the workers can.
         pacing.rest(fanout)

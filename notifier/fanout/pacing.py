@@ -94,12 +94,14 @@ def shuffle(fanout: Fanout, chunks: Sequence[Chunk]) -> None:
         chunk.not_before = fanout.starts_at - timedelta(seconds=random.random())
 
 
-def sample_turn(fanout: Fanout, targets: list[Target]) -> int:
+def sample_turn(fanout: Fanout, targets: list[Target], tried: int) -> int:
     """Shuffle a chunk's people, and return how many of them get their turn now.
 
-    The order is the same each time, so whoever had to wait is first in the next turn.
+    `tried` of them have had theirs. The order is the same each time, so a turn that was cut short
+    goes on where it stopped.
     """
     targets.sort(key=lambda target: hash((target.recipient, fanout.pk, target.recipient)))
     whole_budget = (fanout.budget or 0) + fanout.issued
     drawn_from = max(1, min(fanout.planned_size, _MOST_LOADED))
-    return min(len(targets), max(1, math.ceil(len(targets) * whole_budget / drawn_from)))
+    turn = min(len(targets), max(1, math.ceil(len(targets) * whole_budget / drawn_from)))
+    return turn - tried % turn

@@ -26,9 +26,11 @@ WITH open AS MATERIALIZED (
         AND f.starts_at <= statement_timestamp() AND n.expires_at > statement_timestamp()
         AND f.paced_until <= statement_timestamp() + %(ahead)s * interval '1 second'
         -- A budget is spent on a sample of all the chunks, so it waits until all are planned,
-        -- and no chunk has a second turn while another may still be waiting for a worker.
-        AND (f.budget IS NULL
-            OR f.budget > 0 AND f.planned AND (c.worked_at IS NULL OR f.under_way = 0))
+        -- and no chunk has a second turn while another may not have finished its first.
+        AND (f.budget IS NULL OR f.budget > 0 AND f.planned AND (c.worked_at IS NULL OR NOT EXISTS (
+            SELECT FROM notifier_chunk WHERE fanout_id = f.id
+                AND state IN ({ChunkState.QUEUED}, {ChunkState.RUNNING}, {ChunkState.CLOSING})
+        )))
         -- A stopped fan-out must have ended its calls before its successor looks at them.
         AND NOT EXISTS (
             SELECT FROM notifier_fanout

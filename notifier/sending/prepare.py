@@ -122,6 +122,11 @@ class Preparation:
         """Return the chunks that have made deliveries to these people before."""
         return {delivery.chunk for made in self._earlier.values() for delivery in made}
 
+    @property
+    def tried(self) -> int:
+        """Return how many of the targets have a delivery already."""
+        return len(self._earlier)
+
     def attempts(self, target: Target) -> list[Attempt]:
         """Return the attempts to make for this person now.
 

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.db import connection
 from django.db.models import F
 from django.utils import timezone
 
@@ -49,6 +50,10 @@ def test_a_first_wave_is_a_fair_sample_though_half_cannot_be_reached(
     workers.run_until(lambda: sum(campaign.counts.get(n, 0) for n in ("sent", "skipped")) == 200)
 
     assert 70 < campaign.counts["sent"] < 130
+    # The second chunk holds a sixth of the audience, and its turn needs the fewest tokens.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*) FROM notifier_delivery GROUP BY chunk ORDER BY chunk")
+        assert cursor.fetchall() in ([(166,), (34,)], [(167,), (33,)])
 
 
 def test_a_batch_closes_only_so_many_items_and_sends_its_other_rows(
