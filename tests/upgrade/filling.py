@@ -93,6 +93,8 @@ def matches(stack, made):
         api.call("PUT", f"/matches/{match}/lineup", {"sides": SIDES})
     api.schedule(made.begun, 1800)
     wait_until(lambda: api.job(made.begun)["status"] == "finished")
+    # The move would restart an unfinished alert, which does not wait for a paused reminder.
+    wait_until(lambda: api.job(made.begun, "lineup_alert")["status"] == "finished")
 
     stack.sql("UPDATE notifier_notificationtype SET paused = true WHERE key LIKE 'lineup%%'")
     teams = [{"teamId": "1", "players": ["p1", "p2"]}]
