@@ -30,7 +30,9 @@ _HEAVY_THREADS = 2
 MAX_HEAVY_REQUESTS = 50
 
 
-class _HeavyLane:
+class _BoundedPool:
+    """A few threads for heavy requests, which refuse more once too many are waiting."""
+
     def __init__(self, name: str) -> None:
         self._threads = ThreadPoolExecutor(_HEAVY_THREADS, name)
         self._places = asyncio.Semaphore(MAX_HEAVY_REQUESTS)
@@ -49,7 +51,7 @@ class Gateway:
         self._threads = ThreadPoolExecutor(threads, "site")
         self._intake = Intake()
         # An import may take minutes, and must not hold up a batch or a mail with attachments.
-        self._sending, self._loading = _HeavyLane("heavy-sending"), _HeavyLane("heavy")
+        self._sending, self._loading = _BoundedPool("heavy-sending"), _BoundedPool("heavy")
         self._first = True
 
     async def __call__(
@@ -80,18 +82,16 @@ class Gateway:
         if path == "/notifications" and environ["REQUEST_METHOD"] == "POST" and not is_large:
             return self._intake.answer(environ)
         serve = partial(responses.get, self._application, environ)
-        if is_large or (size and _takes_large_bodies(path)) or path.endswith("/preview"):
-            return (self._sending if path.startswith("/notifications") else self._loading).run(
-                serve
-            )
+        if is_large or (size and _takes_many_items(path)) or path.endswith("/preview"):
+            pool = self._sending if path.startswith("/notifications") else self._loading
+            return pool.run(serve)
         return asyncio.get_running_loop().run_in_executor(self._threads, serve)
 
 
-def _takes_large_bodies(path: str) -> bool:
+def _takes_many_items(path: str) -> bool:
     """Return whether a route takes many items at once, which is much work even in a small body."""
-    return getattr(
-        admission.view_of(path), "max_body_bytes", 0
-    ) > 16 * bodies.MEGABYTE or path.endswith("/batch")
+    limit = getattr(admission.view_of(path), "max_body_bytes", 0)
+    return limit > 16 * bodies.MEGABYTE or path.endswith("/batch")
 
 
 def _is_chunked(environ: Environ) -> bool:

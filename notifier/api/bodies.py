@@ -3,8 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import partial
-from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import Any
 
 from django.http import HttpRequest
 from rest_framework.exceptions import UnsupportedMediaType
@@ -40,15 +39,6 @@ def pieces(request: Request | HttpRequest, limit: int) -> Iterator[bytes]:
     if length(request) > limit:
         raise too_large(limit)
     return iter(partial(request.read, MEGABYTE), b"")
-
-
-def spool(request: Request | HttpRequest, limit: int) -> IO[bytes]:
-    """Return the body as a file, which moves to disk once it is large."""
-    body = SpooledTemporaryFile(max_size=MEGABYTE)  # noqa: SIM115
-    for piece in pieces(request, limit):
-        body.write(piece)
-    body.seek(0)
-    return body
 
 
 def read_json(request: Request | HttpRequest, limit: int, max_values: int = MAX_VALUES) -> Any:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponseBase
@@ -113,13 +114,14 @@ def spool_table(request: Request, limit: int) -> IO[bytes]:
     if not _TABLE_TYPE.search(bodies.media_type(request)):
         detail = f"Send the file itself as the body, as {' or '.join(MEDIA_TYPES)}."
         raise UnsupportedMediaType("", detail)
-    body = bodies.spool(request, limit)
-    # Empty rows count against no other limit, and each takes time to skip.
-    pieces = iter(partial(body.read, bodies.MEGABYTE), b"")
-    if sum(max(piece.count(b"\n"), piece.count(b"\r")) for piece in pieces) > MAX_LINES:
-        raise TooLarge(
-            "too_many_rows", f"The file may have {MAX_LINES:,} lines, empty ones included."
-        )
+    body, lines = SpooledTemporaryFile(max_size=bodies.MEGABYTE), 0  # noqa: SIM115
+    for piece in bodies.pieces(request, limit):
+        # Empty rows count against no other limit, and each takes time to skip.
+        lines += max(piece.count(b"\n"), piece.count(b"\r"))
+        if lines > MAX_LINES:
+            detail = f"The file may have {MAX_LINES:,} lines, empty ones included."
+            raise TooLarge("too_many_rows", detail)
+        body.write(piece)
     body.seek(0)
     return body
 

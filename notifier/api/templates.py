@@ -62,7 +62,7 @@ def _field(part: Part) -> serializers.Field:
     }
     options: dict[str, Any] = {"required": part.required and not part.unless}
     if part.unless:
-        options["help_text"] = f"Required without `{'` or `'.join(part.unless)}`."
+        options["help_text"] = f"Required without {_any_of(part.unless)}."
     match part.format:
         case Format.PAIRS:
             return _Pairs(part.check_name, child=fields.Text(**text), **options)
@@ -86,7 +86,7 @@ class _ChannelTemplate(fields.Body):
             if parts.get(part.name) and parts.get(part.excludes):
                 raise ValidationError({part.name: [f"Give either this or `{part.excludes}`."]})
             if parts.get(part.name) and part.needs and not any(map(parts.get, part.needs)):
-                raise ValidationError({part.name: [f"It needs `{'` or `'.join(part.needs)}`."]})
+                raise ValidationError({part.name: [f"It needs {_any_of(part.needs)}."]})
             if any(map(parts.get, part.unless)):
                 parts.setdefault(part.name, "")
             elif part.unless and (fault := _lack(part, parts)):
@@ -94,11 +94,13 @@ class _ChannelTemplate(fields.Body):
         return parts
 
 
+def _any_of(names: tuple[str, ...]) -> str:
+    return " or ".join(f"`{name}`" for name in names)
+
+
 def _lack(part: Part, parts: Mapping[str, Any]) -> ErrorDetail | None:
     if part.name not in parts:
-        return ErrorDetail(
-            f"This field is required without `{'` or `'.join(part.unless)}`.", "required"
-        )
+        return ErrorDetail(f"This field is required without {_any_of(part.unless)}.", "required")
     if not (parts[part.name] or part.may_be_blank):
         return ErrorDetail("This field may not be blank.", "blank")
     return None

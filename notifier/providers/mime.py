@@ -81,8 +81,10 @@ def content_type(attachment: Attachment) -> str:
 
 def content_id(attachment: Attachment, html: str) -> str:
     """Return the id by which the HTML shows an attachment: its own, or else its file's name."""
-    is_named = CONTENT_ID.fullmatch(attachment.filename) and f"cid:{attachment.filename}" in html
-    return (attachment.content_id or attachment.filename * bool(is_named)) if html else ""
+    if html and attachment.content_id:
+        return attachment.content_id
+    name = attachment.filename
+    return name if CONTENT_ID.fullmatch(name) and f"cid:{name}" in html else ""
 
 
 def message_id(message: Message, sender: Mailbox) -> str:

@@ -58,7 +58,7 @@ def check(
     own, borrowed = template.outlines()
     everything = borrowed | own
     _start_trial(template)
-    _check_frame(template.frame, own, borrowed)
+    _check_body_layout(template.body_layout, own, borrowed)
     for name, source in everything.items():
         if fault := _first_fault(source, name, everything):
             raise _located(fault, name, own)
@@ -75,7 +75,9 @@ def _start_trial(template: CompiledTemplate) -> None:
     local_formats.READER.set(local_formats.Reader(template.locale, "UTC"))
 
 
-def _check_frame(key: str, own: Mapping[str, Outline], layouts: Mapping[str, Outline]) -> None:
+def _check_body_layout(
+    key: str, own: Mapping[str, Outline], layouts: Mapping[str, Outline]
+) -> None:
     """Check the layout that a mail's `layout` part names, or that its Markdown gets."""
     if not key:
         return

@@ -79,7 +79,9 @@ class CompiledTemplate:
             for name, source in sources(part.name, given)
         }
         # The layout into whose block `content` the HTML goes, if any.
-        self.frame: str = parts.get("layout") or DEFAULT_LAYOUT * bool(parts.get("markdown"))
+        self.body_layout: str = parts.get("layout") or (
+            DEFAULT_LAYOUT if parts.get("markdown") else ""
+        )
         # The source of each layout that it was compiled with, or None for one that is missing.
         self.layouts: dict[str, str | None] = {}
         own, borrowed = self.outlines(layouts)
@@ -120,7 +122,8 @@ class CompiledTemplate:
         """
         own = {name: outline.parse(source) for name, (source, _) in self._sources.items()}
         borrowed: dict[str, outline.Outline] = {}
-        wanted = [*filter(None, [self.frame]), *(key for o in own.values() for key in o.layouts)]
+        wanted = [self.body_layout] if self.body_layout else []
+        wanted += [key for o in own.values() for key in o.layouts]
         for key in wanted:
             if key not in own and key not in borrowed and len(borrowed) < MAX_LAYOUTS:
                 if layouts:
@@ -154,7 +157,7 @@ class CompiledTemplate:
                 fields[part.field] = part.finish(value) if part.finish else value
             except ValueError as error:
                 raise TemplateFault(f"The {part.name} {error}.", part=part.name) from None
-        if self.frame:
+        if self.body_layout:
             fields["html"] = texts["layout"]
         content = Content(**fields)
         self.check_size(content)
@@ -178,7 +181,7 @@ class CompiledTemplate:
                 values[name] = Missing(name=name) if value is None else from_json(value)
         if self.has_local_formats:
             READER.set(Reader(locales.for_formats(locale, self.locale), zone or settings.TIME_ZONE))
-        if self.frame:
+        if self.body_layout:
             markdown.PRINTED.set([])
         budget.start()
         for name, (template, loadable) in programs.items():
@@ -203,8 +206,8 @@ class CompiledTemplate:
     def _programs(self) -> dict[str, _Program]:
         """Compile the other sources, when the first message needs them."""
         to_run = {n: source for n, source in self._sources.items() if n not in self._plain_texts}
-        if self.frame:
-            extends = f"{{% extends {self.frame!r} %}}"
+        if self.body_layout:
+            extends = f"{{% extends {self.body_layout!r} %}}"
             to_run["layout"] = (
                 extends + "{% block content %}{{ _content }}{% endblock %}",
                 Format.HTML,

@@ -28,7 +28,6 @@ class Reader(NamedTuple):
     zone: str
 
 
-ANYONE = Reader("en", "UTC")
 # Whom this thread is rendering for.
 READER: ContextVar[Reader] = ContextVar("reader")
 
