@@ -1,18 +1,22 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 from django.core.exceptions import ValidationError
+from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
 from standardwebhooks import Webhook
 
 from notifier.callbacks import outbox, posting
-from notifier.models import Caller
+from notifier.models import Caller, Notification
 from notifier.models.callbacks import Callback
 from notifier.notifications import history
 from notifier.runtime import redis_client
+from tests.factories import CallerFactory
 from tests.harness.providers import twilio_calls
 from tests.harness.receiver import DRIP_BODY, DRIP_HEAD, DROP, HANG, running_receiver
+from tests.harness.waiting import wait_until
 
 
 @pytest.fixture
@@ -78,6 +82,25 @@ def test_a_failure_is_retried_under_the_same_id(workers, receiver, send, monkeyp
         ("/hook", receiver.calls[0].headers["webhook-id"])
     }
     assert (len(verified(receiver)), Caller.objects.get().callback_fault) == (2, "")
+
+
+def test_receivers_that_hang_hold_up_no_other(api, workers, monkeypatch):
+    monkeypatch.setattr(posting, "TIMEOUT_SECONDS", 3600)
+    workers.finish(api, api.notify(api.user(), api.define()))
+    about = Notification.objects.values("recipient_id", notification_id=F("pk")).get()
+
+    def owed_caller(url):
+        caller = CallerFactory(callback_url=url)
+        Callback.objects.create(caller=caller, kind="notification.final", **about)
+        return caller.pk
+
+    with ThreadPoolExecutor(61) as threads, running_receiver() as slow, running_receiver() as quick:
+        slow.answer(HANG)
+        hanging = [threads.submit(outbox.send_due, owed_caller(slow.url)) for _ in range(60)]
+        wait_until(lambda: len(slow.calls) == 60)
+        threads.submit(outbox.send_due, owed_caller(quick.url)).result(60)
+
+        assert (len(quick.calls), [task for task in hanging if task.done()]) == (1, [])
 
 
 def test_retries_heed_retry_after_and_end(workers, receiver, send):
