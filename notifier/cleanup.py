@@ -10,6 +10,7 @@ from notifier.deliveries import partitions
 from notifier.housekeeping import retention, sweeping
 from notifier.imports import uploads
 from notifier.notifications import attachments, limits
+from notifier.people import blocks
 from notifier.runtime import heartbeats, periodic
 
 # Apps add theirs in `AppConfig.ready()`.
@@ -27,6 +28,7 @@ def run() -> bool:
         retention.remove_old_history,
         attachments.remove_orphaned_attachments,
         limits.remove_lapsed_counters,
+        blocks.remove_lapsed,
         sweeping.sweep_people,
     )
     heartbeats.note_housekeeping(succeeded)

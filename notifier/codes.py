@@ -60,6 +60,7 @@ class Reason(Code):
     EXPIRED = 10
     CANCELLED = 11
     SUPERSEDED = 12
+    BLOCKED = 13
     TEMPLATE_ERROR = 20
     NO_PROVIDER = 21
     DEAD_ADDRESS = 22
@@ -75,6 +76,11 @@ class Reason(Code):
     WORKER_LOST = 34
     REPLAYED = 35
     DECLINED = 36
+
+
+def reason_choices() -> list[tuple[int, str]]:
+    """Return a column's choices. As a function, it spares a migration for each new reason."""
+    return [(reason.value, str(reason.label)) for reason in Reason]
 
 
 class AddressState(Code):

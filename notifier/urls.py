@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from notifier.api import (
     changes,
+    consent,
     events,
     imports,
     inbox,
@@ -23,7 +24,8 @@ urlpatterns = [
     path("users/import", imports.ImportView.as_view()),
     path("users/<id:user_id>/devices", users.DevicesView.as_view()),
     path("users/<id:user_id>/devices/<id:token>", users.DeviceView.as_view()),
-    path("users/<id:user_id>/preferences", users.PreferencesView.as_view()),
+    path("users/<id:user_id>/preferences", consent.PreferencesView.as_view()),
+    path("users/<id:user_id>/blocks/<str:category>", consent.BlockView.as_view()),
     path("users/<id:user_id>/events", events.UserEventsView.as_view()),
     path("users/<id:user_id>/notifications", notifications.HistoryView.as_view()),
     path("users/<id:user_id>/inbox", inbox.InboxView.as_view()),

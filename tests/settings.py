@@ -8,6 +8,8 @@ _PLACEHOLDERS = {
     "NOTIFIER_ALLOWED_HOSTS": "testserver,127.0.0.1,localhost",
     "NOTIFIER_PUBLIC_URL": "https://notifier.example",
     "NOTIFIER_HTTPS": "false",
+    # Equal times mean never, so that tests pass at any hour. Those of the default undo this.
+    "NOTIFIER_QUIET_HOURS": "00:00-00:00",
     "DATABASE_URL": "postgresql://notifier@127.0.0.1:1/notifier",
     "REDIS_URL": "redis://127.0.0.1:1/0",
 }

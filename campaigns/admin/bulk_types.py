@@ -17,7 +17,7 @@ _PAUSE = "campaigns.pause_bulktype"
 
 @admin.register(BulkType)
 class BulkTypeAdmin(base.ReadOnlyAdmin):
-    list_display = fields = ["key", "state", "frequency_cap", "lifetime"]
+    list_display = fields = ["key", "category", "state", "frequency_cap", "lifetime"]
     readonly_fields = ["state", "frequency_cap", "lifetime"]
     ordering = ["key"]
 

@@ -30,6 +30,7 @@ _MOODS: dict[str, display.Mood] = {
 }
 _REASONS = {
     "opted_out": "Unsubscribed",
+    "blocked": "Blocked, as for self-exclusion",
     "suppressed": "Bounced before, complained or replied STOP",
     "holdout": "Held out, for comparison",
     "no_address": "No address on this channel",

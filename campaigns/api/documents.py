@@ -149,6 +149,12 @@ class CampaignEstimate(fields.Document):
     exact = serializers.BooleanField(source="reach.exact", help_text="False if from a sample.")
     messages = serializers.IntegerField()
     segments = serializers.IntegerField(allow_null=True)
+    held = serializers.IntegerField(
+        source="held.people", help_text="People in their quiet hours when it starts for them."
+    )
+    heldPastExpiry = serializers.IntegerField(
+        source="held.expiring", help_text="Those of them who will get nothing."
+    )
     seconds = serializers.FloatField(allow_null=True)
     finishesAt = serializers.DateTimeField(source="finishes_at", allow_null=True)
 

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from django.db.models import Q
 from django.utils import timezone
 
 from campaigns.models import Campaign, Source
@@ -18,7 +19,7 @@ from notifier.channels.content import Content
 from notifier.codes import Channel, Reason
 from notifier.models import Notification, NotificationType, TemplateVersion
 from notifier.notifications.compose import Composer
-from notifier.people import preferences
+from notifier.people import blocks, choices, hashes, night, preferences
 from notifier.people.contacts import Contact
 from notifier.people.contacts import load as load_contacts
 from notifier.templating.rendering import TemplateFault
@@ -40,11 +41,21 @@ class Reach(NamedTuple):
     audience_is_exact: bool
 
 
+class Held(NamedTuple):
+    """The people who are in their quiet hours when the campaign starts for them."""
+
+    people: int
+    # Those of them whose quiet hours outlast the campaign, and who so get nothing.
+    expiring: int
+    until: datetime | None
+
+
 @dataclass(frozen=True)
 class Estimate:
     reach: Reach
     messages: int
     segments: int | None
+    held: Held
     # None if no account can carry it.
     seconds: float | None
     finishes_at: datetime | None
@@ -67,10 +78,11 @@ def size(found: Sample) -> int:
 def reach(found: Sample, type: NotificationType, channel: Channel) -> Reach:
     # Every nth key would fall in step with patterns in the data. The seed keeps a page steady.
     keys = sorted(random.Random(0).sample(found.keys, min(len(found.keys), SAMPLE_SIZE)))
-    loaded = load_contacts(keys, channel, attributes=True) if keys else {}
+    loaded = load_contacts(keys, channel, attributes=True, phone=True) if keys else {}
+    refused = _refusals(type, channel, [contacts[0] for contacts in loaded.values()])
     examples, obstacles = [], Counter[str]()
-    for contacts in loaded.values():
-        if obstacle := _obstacle(type, contacts):
+    for recipient, contacts in loaded.items():
+        if obstacle := refused.get(recipient) or _obstacle(type, contacts):
             obstacles[obstacle.code] += 1
         else:
             examples.append(contacts)
@@ -86,10 +98,27 @@ def reach_of(campaign: Campaign) -> Reach:
     return reach(sample(campaign), campaign.type, Channel(campaign.channel))
 
 
+def _refusals(type: NotificationType, channel: Channel, people: list[Contact]) -> dict[int, Reason]:
+    """Return the people who are blocked or have opted out, themselves or by their address."""
+    digests = {person.recipient: hashes.of_address(person.value or "") for person in people}
+    by_address = preferences.of_addresses(digests.values())
+    covering = blocks.stopping(type).filter(
+        Q(recipient__in=digests) | Q(digest__in=digests.values())
+    )
+    blocked = {key for row in covering.values_list("recipient", "digest") for key in row}
+    found = {}
+    for person in people:
+        digest = digests[person.recipient]
+        is_wanted = choices.wants(type, channel, person.choices or ())
+        if not blocked.isdisjoint([person.recipient, digest]):
+            found[person.recipient] = Reason.BLOCKED
+        elif not is_wanted or choices.is_off(type, channel, by_address[digest]):
+            found[person.recipient] = Reason.OPTED_OUT
+    return found
+
+
 def _obstacle(type: NotificationType, contacts: list[Contact]) -> Reason:
     person = contacts[0]
-    if not preferences.wants(type, person.choices or {}):
-        return Reason.OPTED_OUT
     if not person.address:
         return Reason.NO_ADDRESS
     if person.suppressions is not None and (not type.mandatory or "*" in person.suppressions):
@@ -105,8 +134,9 @@ def for_campaign(campaign: Campaign, taken: Sample | None = None) -> Estimate:
     segments = None
     if channels.spec_for(campaign.channel).count_segments:
         segments = round(_segments(campaign, found.examples) * weight)
+    held = _held(campaign, found.examples, weight)
     if not (allowed := account_rate(campaign)):
-        return Estimate(found, messages, segments, None, None)
+        return Estimate(found, messages, segments, held, None, None)
     seconds = max(
         (segments or messages) / allowed,
         found.audience / campaign.rate if campaign.rate else 0,
@@ -116,7 +146,28 @@ def for_campaign(campaign: Campaign, taken: Sample | None = None) -> Estimate:
     if campaign.local_time:
         zones = {contacts[0].timezone for contacts in found.examples}
         starts += [local_times.instant(campaign.local_time, zone) for zone in zones]
-    return Estimate(found, messages, segments, seconds, max(starts) + timedelta(seconds=seconds))
+    finishes_at = max(starts) + timedelta(seconds=seconds)
+    return Estimate(found, messages, segments, held, seconds, finishes_at)
+
+
+def _held(campaign: Campaign, examples: list[list[Contact]], weight: float) -> Held:
+    now, ends = timezone.now(), []
+    if not night.keeps_quiet_hours(campaign.type, campaign.channel):
+        return Held(0, 0, None)
+    for person, *_ in examples:
+        start = campaign.send_at or now
+        if campaign.local_time:
+            start = local_times.instant(campaign.local_time, person.timezone)
+        if end := night.quiet_until(person, campaign.channel, max(start, now)):
+            ends.append(end)
+    deadline = campaign.notification.expires_at if campaign.notification else campaign.expires_at
+    # Without a deadline of its own, it lives for its type's lifetime after its last start.
+    lifetime = timedelta(seconds=campaign.type.ttl_seconds + (campaign.window_seconds or 0))
+    last_start = campaign.send_at or now
+    if campaign.local_time:
+        last_start = local_times.last_instant(campaign.local_time)
+    expiring = sum(end >= (deadline or max(last_start, now) + lifetime) for end in ends)
+    return Held(round(len(ends) * weight), round(expiring * weight), max(ends, default=None))
 
 
 def carriers(campaign: Campaign) -> list[accounts.LiveAccount]:

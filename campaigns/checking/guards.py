@@ -21,6 +21,7 @@ FEWEST_FAILURES = 50
 _STRETCH = 2000
 _SKIPS = (
     Reason.OPTED_OUT,
+    Reason.BLOCKED,
     Reason.NO_ADDRESS,
     Reason.SUPPRESSED,
     Reason.FREQUENCY_CAP,

@@ -20,8 +20,11 @@ _OFFER = "Hi {{ user.first_name | default('there') }}, boots are half price unti
 def play(stage: Stage) -> Iterator[SummaryLine]:
     marker, waiting = f"sale-{stage.run}", f"logging-in-{stage.run}"
     with stage.console.status(f"Writing a campaign to {CUSTOMERS:,} generated customers"):
-        rows = "".join(f"{marker}-{n},{phone},{marker}\n" for n, phone in enumerate(_PHONES))
-        stage.call("POST", "/users/import", csv=f"userId,phone,segment\n{rows}")
+        # These customers have no quiet hours. Otherwise their texts would wait for the morning.
+        rows = "".join(
+            f"{marker}-{n},{phone},{marker},00:00-00:00\n" for n, phone in enumerate(_PHONES)
+        )
+        stage.call("POST", "/users/import", csv=f"userId,phone,segment,quietHours\n{rows}")
         stage.call("PUT", f"/users/{waiting}", {"phone": _CODE_PHONE})
         draft = {
             "name": "Winter sale",

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 
 from notifier.models import Recipient, Suppression
 from notifier.models.uploads import Upload
-from notifier.people import mentions, suppressions
+from notifier.people import hashes, mentions
 
 
 def actor(request: HttpRequest) -> str:
@@ -40,7 +40,7 @@ def about(subject: Model) -> QuerySet[LogEntry]:
 def about_person(recipient: int, addresses: Iterable[str] = ()) -> QuerySet[LogEntry]:
     """Return the log of what staff have done to a person, and to these addresses' suppressions."""
     own = _is_about(Recipient, [str(recipient)])
-    lifted = _is_about(Suppression, map(suppressions.digest, addresses))
+    lifted = _is_about(Suppression, map(hashes.of_address, addresses))
     return LogEntry.objects.filter(own | lifted).select_related("user")
 
 

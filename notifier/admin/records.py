@@ -48,9 +48,14 @@ class PreferenceChangeAdmin(ByPerson):
     list_display = [*PreferenceAdmin.list_display, "source"]
 
 
-@admin.register(models.Unsubscribe)
-class UnsubscribeAdmin(LargeTableAdmin):
-    list_display = ["__str__", "holds", "changed_at"]
+@admin.register(models.HashedPreference)
+class HashedPreferenceAdmin(LargeTableAdmin):
+    list_display = ["__str__", "digest", "changed_at"]
+
+
+@admin.register(models.Block)
+class BlockAdmin(ByPerson):
+    list_display = ["__str__", "recipient", "reason", "until", "source"]
 
 
 @admin.register(models.ConsentChange)
@@ -134,7 +139,8 @@ for _model, _icon in {
     models.Address: "alternate_email",
     models.Preference: "toggle_on",
     models.PreferenceChange: "manage_history",
-    models.Unsubscribe: "unsubscribe",
+    models.HashedPreference: "unsubscribe",
+    models.Block: "block",
     models.ConsentChange: "rss_feed",
     models.DeliveryEvent: "receipt_long",
     models.ProviderMessage: "tag",

@@ -6,9 +6,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from notifier.api.endpoint import Endpoint
-from notifier.codes import Channel
 from notifier.models import ConsentChange, Scope
 from notifier.people import changes
+from notifier.people.documents import AnyChannel
 from notifier.validation import fields
 
 
@@ -26,10 +26,10 @@ class Change(fields.Document):
     kind = fields.Choice(ConsentChange.Kind.values)
     at = fields.Moment()
     userId = fields.Text(source="user_id", allow_null=True)
-    channel = fields.Coded(Channel)
-    enabled = fields.Flag(help_text="False when something is switched off, suppressed or dead.")
-    type = fields.Text(source="type_key", allow_null=True, help_text="Of a preference.")
-    source = fields.Text(allow_null=True, help_text="Of a preference.")  # type: ignore[assignment]
+    channel = AnyChannel()
+    enabled = fields.Flag(help_text="False when something is off, blocked, suppressed or dead.")
+    type = fields.Text(source="type_key", allow_null=True, help_text="A type, a category or `*`.")
+    source = fields.Text(allow_null=True, help_text="Of a preference or a block.")  # type: ignore[assignment]
     cause = fields.Text(allow_null=True, help_text="Of a suppression.")
     address = fields.Text(allow_null=True, help_text="The user's address or token.")
     addressHash = fields.Text(

@@ -66,9 +66,15 @@ class Endpoint(APIView):
 
         Without `check_items`, call `check_storable` on each item.
         """
+        return self.validate(shape, self.read_json(check_items=check_items))
+
+    def read_json(self, *, check_items: bool = True) -> Any:
         data = bodies.read_json(self.request, self.max_body_bytes)
         if check_items:
             check_storable(data)
+        return data
+
+    def validate(self, shape: type[serializers.Serializer], data: Any) -> dict[str, Any]:
         if data is None:
             raise Invalid("", "The body must be a JSON object.")
         return fields.shared(shape).run_validation(data)

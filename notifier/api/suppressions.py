@@ -1,5 +1,6 @@
-"""Adding suppressions, one or a file at a time."""
+"""Adding suppressions, one or a file at a time, and lifting them."""
 
+from datetime import datetime
 from functools import partial
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -9,19 +10,27 @@ from rest_framework.response import Response
 
 from notifier.api import imports
 from notifier.api.endpoint import Endpoint
-from notifier.errors import Invalid
+from notifier.errors import Invalid, NotFound
 from notifier.imports.files import cells
 from notifier.imports.loading import suppressed
-from notifier.models import Scope, Suppression
-from notifier.people import documents, suppressions
+from notifier.models import HashedPreference, Scope
+from notifier.people import documents, hashes, preferences, suppressions
+from notifier.templating.categories import MARKETING
 from notifier.validation import fields
 
-_CAUSES = Suppression.Cause.values
+_CAUSES = suppressed.CAUSES
 
 
 class NewSuppression(fields.Body):
     address = fields.Text(cells.address, max_length=320, help_text="A mailbox or a phone number.")
     cause = fields.Choice(_CAUSES)
+
+
+class SuppressionQuery(fields.Body):
+    address = fields.Text(cells.address, max_length=320, help_text="Write a plus as `%2B`.")
+    cause = fields.Choice(
+        _CAUSES, required=False, help_text="Without it, every cause but `unsubscribe`."
+    )
 
 
 class SuppressionReport(imports.FileReport):
@@ -38,10 +47,41 @@ class SuppressionsView(Endpoint):
     def post(self, request: Request) -> Response:
         """Suppress an address, whether or not a user has it. A repeat answers 200."""
         entry = suppressed.build(**self.read(NewSuppression))
-        is_new = suppressions.add([entry])
-        saved = suppressions.covering([entry.address]).get(cause=entry.cause, sender=entry.sender)
-        document = documents.Suppression.serialize(saved, address=entry.address)
+        is_new = suppressed.save([entry])
+        created_at = _stored_at(entry)
+        document = documents.Suppression.serialize(entry, created_at=created_at)
         return Response(document, status=201 if is_new else 200)
+
+    @extend_schema(parameters=[SuppressionQuery], responses={204: None})
+    def delete(self, request: Request) -> Response:
+        """Lift an address's suppressions."""
+        query = self.validate(SuppressionQuery, request.query_params.dict())
+        entry = suppressed.build(query["address"], query.get("cause", ""))
+        if not _lift(entry):
+            detail = (
+                "It has no such suppression. An unsubscribe is lifted only by naming its cause."
+            )
+            raise NotFound("not_suppressed", detail, field="address")
+        return Response(status=204)
+
+
+def _stored_at(entry: suppressed.NewSuppression) -> datetime:
+    if entry.cause == preferences.UNSUBSCRIBE:
+        digest = hashes.of_address(entry.address)
+        rows = HashedPreference.objects.filter(digest=digest, channel=entry.channel)
+        return rows.get(type_key=MARKETING).changed_at
+    covering = suppressions.covering([entry.address]).filter(channel=entry.channel)
+    return covering.get(cause=entry.cause, sender=entry.sender).created_at
+
+
+def _lift(entry: suppressed.NewSuppression) -> int:
+    if entry.cause == preferences.UNSUBSCRIBE:
+        opt_in = (hashes.of_address(entry.address), MARKETING, entry.channel)
+        return preferences.choose_for_addresses([opt_in], True, known=[entry.address])
+    rows = suppressions.covering([entry.address])
+    return suppressions.lift(
+        rows.filter(cause=entry.cause) if entry.cause else rows, [entry.address]
+    )
 
 
 class SuppressionImportView(Endpoint):

@@ -65,6 +65,12 @@ class Type(fields.Body):
     onUnknown = fields.Choice(
         NotificationType.OnUnknown.values, source="on_unknown", required=False
     )
+    category = fields.Text(
+        max_length=100,
+        required=False,
+        allow_null=True,
+        help_text="Its choices and blocks cover the type. For bulk, `marketing` by default.",
+    )
     mandatory = fields.Flag(required=False)
     defaultEnabled = fields.Flag(source="default_enabled", required=False)
     secret = fields.Flag(required=False)
@@ -99,6 +105,7 @@ class TypeSummary(fields.Document):
     key = fields.Text()
     priority = fields.Coded(Priority)
     channels = serializers.ListField(child=fields.Coded(Channel))
+    category = fields.Text(allow_null=True)
     mandatory = fields.Flag()
     defaultEnabled = fields.Flag(source="default_enabled")
     labels = serializers.DictField(
@@ -184,4 +191,6 @@ def save(key: str, policy: dict[str, Any], *, author: str) -> NotificationType:
     flat = {name: value for name, value in policy.items() if name not in groups}
     for group in groups:
         flat |= policy.get(group) or {}
+    if "category" in flat:
+        flat["category"] = flat["category"] or ""
     return notification_types.save(key, author=author, **flat)

@@ -1,14 +1,13 @@
-"""Users, their devices and their preferences."""
+"""Users and their devices."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from notifier.api.endpoint import Endpoint
-from notifier.codes import Channel
 from notifier.models import Scope
-from notifier.people import documents, preferences, recipients
-from notifier.people.documents import Device, Preference, QuietHours, User
+from notifier.people import documents, recipients
+from notifier.people.documents import Device, QuietHours, User
 from notifier.validation import fields, values
 
 
@@ -21,12 +20,6 @@ class UserChange(fields.Body):
     timezone = fields.Text(values.time_zone, required=False, allow_null=True)
     quietHours = QuietHours(required=False, allow_null=True)
     attributes = fields.Object(required=False, allow_null=True, help_text="Merged by key.")
-
-
-class PreferenceChoice(fields.Body):
-    type = fields.Text(max_length=100, help_text="`*` stands for all that can be switched off.")
-    channel = fields.Coded(Channel)
-    enabled = fields.Flag()
 
 
 class UserView(Endpoint):
@@ -44,7 +37,7 @@ class UserView(Endpoint):
 
     @extend_schema(responses={204: None})
     def delete(self, request: Request, user_id: str) -> Response:
-        """Erase a user. Their suppressions stay, as hashes."""
+        """Erase a user. Their opt-outs, blocks and suppressions stay, as hashes."""
         recipients.erase(recipients.get(user_id))
         return Response(status=204)
 
@@ -70,21 +63,3 @@ class DeviceView(Endpoint):
         """Remove a device."""
         recipients.remove_device(recipients.get(user_id), token)
         return Response(status=204)
-
-
-class PreferencesView(Endpoint):
-    scopes = (Scope.USERS,)
-
-    @extend_schema(responses=Preference(many=True))
-    def get(self, request: Request, user_id: str) -> Response:
-        """The preferences in effect."""
-        return Response(documents.preferences_in_effect(recipients.get(user_id)))
-
-    @extend_schema(request=PreferenceChoice, responses=Preference(many=True))
-    def put(self, request: Request, user_id: str) -> Response:
-        """Switch a type on or off on one channel. It is in force when the call returns."""
-        body, recipient = self.read(PreferenceChoice), recipients.get(user_id)
-        preferences.choose(
-            recipient, body["type"], body["channel"], body["enabled"], source=self.author
-        )
-        return Response(documents.preferences_in_effect(recipient))

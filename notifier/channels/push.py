@@ -136,6 +136,7 @@ SPEC = ChannelSpec(
     ),
     size_limit=SizeLimit(push_payloads.MAX_BYTES, "bytes", push_payloads.size),
     takes_bursts=True,
+    wakes_people=True,
     address_kind=AddressKind.DEVICE,
     pools={
         Priority.CRITICAL: Pool(2),

@@ -30,6 +30,7 @@ SPEC = ChannelSpec(
     ),
     size_limit=SizeLimit(MAX_CHARACTERS, "characters", lambda content: len(content.body)),
     count_segments=lambda content: count_segments(content.body),
+    wakes_people=True,
     address_kind=AddressKind.PHONE,
     # Bulk is not niced: its rate limit keeps it small, and a starved process would send in bursts.
     pools={

@@ -119,6 +119,9 @@ class ChannelSpec:
     # disturbs nobody in their quiet hours, and cannot be a secret.
     is_stored: bool = False
 
+    # Whether a message makes a phone ring, so that bulk ones keep quiet hours by default.
+    wakes_people: bool = False
+
     # Channels may share a kind, and so the person's address. Each has its own suppressions.
     address_kind: AddressKind | None = None
     # The workers of each priority. A channel without any uses those of `borrows_pools_of`.

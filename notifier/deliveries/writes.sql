@@ -7,6 +7,10 @@ WITH lease AS (
 ), run AS MATERIALIZED (
     SELECT given.position, given.notification, given.chunk, t.id AS type, t.key, t.mandatory,
         t.default_enabled, t.cap_seconds,
+        -- The names by which a choice covers the type, the narrowest first.
+        ARRAY[t.key, t.category, '*']::text[] AS names,
+        -- Most types have no block at all, and so are spared two probes for each person.
+        EXISTS (SELECT FROM notifier_block WHERE category IN (t.key, t.category) OFFSET 0) AS has_blocks,
         CASE WHEN n.kind <> {NotificationKind.TEST} THEN t.cap_count END AS cap_count,
         CASE
             WHEN n.id IS NULL OR NOT EXISTS (SELECT FROM lease) THEN -1
@@ -33,20 +37,43 @@ WITH lease AS (
             WHEN given.skip_reason NOT IN (0, {Reason.HOLDOUT}) THEN given.skip_reason
             WHEN %(channel)s NOT IN ({channels.STORED})
                 AND coalesce(a.state, 0) NOT IN ({AddressState.ACTIVE}, {AddressState.ONE_OFF}) THEN -1
-            WHEN NOT run.mandatory AND NOT coalesce((
-                SELECT enabled FROM notifier_preference
-                WHERE recipient_id = given.recipient AND channel = %(channel)s
-                    AND (type_key = run.key OR type_key = '*')
-                ORDER BY type_key = '*' LIMIT 1
-            ), run.default_enabled) THEN {Reason.OPTED_OUT}
-            WHEN %(channel)s = {Channel.EMAIL} AND NOT run.mandatory AND (
-                SELECT holds FROM notifier_unsubscribe
-                WHERE digest = {address_digest} AND (type_key = run.key OR type_key = '*')
-                ORDER BY type_key = '*' LIMIT 1
+            WHEN run.has_blocks AND EXISTS (
+                SELECT FROM (
+                    SELECT category, until FROM notifier_block WHERE recipient_id = given.recipient
+                    UNION ALL
+                    SELECT category, until FROM notifier_block
+                    WHERE digest = a.digest AND %(channel)s IN ({channels.SUPPRESSIBLE})
+                    OFFSET 0
+                ) AS block
+                WHERE category = ANY(run.names) AND coalesce(until > statement_timestamp(), true)
+            ) THEN {Reason.BLOCKED}
+            -- This is the rule of `people/choices.py`, for the person and then for the address.
+            WHEN NOT run.mandatory AND EXISTS (
+                WITH choice AS MATERIALIZED (
+                    SELECT true AS is_own, type_key, channel, enabled FROM notifier_preference
+                    WHERE recipient_id = given.recipient
+                    UNION ALL
+                    SELECT false, type_key, channel, enabled FROM notifier_hashedpreference
+                    WHERE digest = a.digest AND %(channel)s IN ({channels.SUPPRESSIBLE})
+                )
+                SELECT FROM choice AS wide
+                WHERE NOT enabled AND type_key = ANY(run.names) AND channel IN (%(channel)s, 0)
+                    AND NOT EXISTS (
+                        SELECT FROM choice
+                        WHERE enabled AND is_own = wide.is_own AND channel IN (%(channel)s, wide.channel)
+                            AND type_key = ANY(run.names[:array_position(run.names, wide.type_key)])
+                        OFFSET 0
+                    )
+            ) THEN {Reason.OPTED_OUT}
+            WHEN NOT run.mandatory AND NOT run.default_enabled AND NOT EXISTS (
+                SELECT FROM notifier_preference
+                WHERE recipient_id = given.recipient AND type_key = run.key AND enabled
+                    AND channel IN (%(channel)s, 0)
+                OFFSET 0
             ) THEN {Reason.OPTED_OUT}
             WHEN %(channel)s IN ({channels.SUPPRESSIBLE}) AND EXISTS (
                 SELECT FROM notifier_suppression
-                WHERE channel = %(channel)s AND digest = {address_digest}
+                WHERE channel = %(channel)s AND digest = a.digest
                     AND (NOT run.mandatory OR sender IN ('*', %(sender)s))
                 OFFSET 0
             ) THEN {Reason.SUPPRESSED}
@@ -67,7 +94,9 @@ WITH lease AS (
         AS given (run, recipient, address, template, number, retry, skip_reason, variables_index, position)
     JOIN run ON run.position = given.run
     LEFT JOIN LATERAL (
-        SELECT state, value FROM notifier_address WHERE id = given.address OFFSET 0
+        SELECT state,
+            CASE WHEN %(channel)s IN ({channels.SUPPRESSIBLE}) THEN {address_digest} END AS digest
+        FROM notifier_address a WHERE id = given.address OFFSET 0
     ) AS a ON true
 ), under_cap AS (
     -- In recipient order, so that simultaneous sends take turns and cannot deadlock.

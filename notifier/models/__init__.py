@@ -3,7 +3,14 @@
 from notifier.models import callbacks, staff, uploads  # noqa: F401
 from notifier.models.accounts import Account, StandbyBucket
 from notifier.models.callers import ApiKey, Caller, Scope
-from notifier.models.consent import ConsentChange, Unsubscribe
+from notifier.models.consent import (
+    Block,
+    ConsentChange,
+    HashedPreference,
+    Preference,
+    PreferenceChange,
+    Reply,
+)
 from notifier.models.digests import Digest, DigestItem
 from notifier.models.fanouts import Chunk, Fanout
 from notifier.models.history import DeadLetter, DeliveryEvent, ProviderMessage
@@ -11,8 +18,6 @@ from notifier.models.notifications import Attachment, Lease, LimitCounter, Notif
 from notifier.models.recipients import (
     Address,
     Erasure,
-    Preference,
-    PreferenceChange,
     Recipient,
     Suppression,
 )
@@ -30,6 +35,7 @@ __all__ = [
     "Address",
     "ApiKey",
     "Attachment",
+    "Block",
     "Caller",
     "Chunk",
     "ConsentChange",
@@ -40,6 +46,7 @@ __all__ = [
     "Engagement",
     "Erasure",
     "Fanout",
+    "HashedPreference",
     "Layout",
     "LayoutVersion",
     "Lease",
@@ -51,11 +58,11 @@ __all__ = [
     "PreferenceChange",
     "ProviderMessage",
     "Recipient",
+    "Reply",
     "Scope",
     "StandbyBucket",
     "Suppression",
     "Template",
     "TemplateVersion",
-    "Unsubscribe",
     "UserEvent",
 ]

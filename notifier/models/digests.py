@@ -2,7 +2,7 @@
 
 from django.db import models
 
-from notifier.codes import Reason
+from notifier.codes import Reason, reason_choices
 from notifier.models.notifications import Notification
 
 
@@ -29,7 +29,7 @@ class DigestItem(models.Model):
     notification = models.OneToOneField(Notification, models.CASCADE, related_name="+")
     digest = models.ForeignKey(Notification, models.CASCADE, related_name="+", db_index=False)
     left_out = models.SmallIntegerField(
-        choices=Reason, db_default=Reason.NONE, help_text="Why the digest goes without it."
+        choices=reason_choices, db_default=Reason.NONE, help_text="Why the digest goes without it."
     )
 
     class Meta:

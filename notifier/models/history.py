@@ -5,7 +5,7 @@ from typing import Any
 from django.db import models
 from django.db.models.functions import Now
 
-from notifier.codes import Channel, Reason, Status
+from notifier.codes import Channel, Reason, Status, reason_choices
 from notifier.delivery_keys import DeliveryKey
 
 
@@ -45,7 +45,7 @@ class DeliveryEvent(DeliveryNote):
 
     kind = models.CharField(max_length=10, choices=Kind)
     status = models.SmallIntegerField(choices=Status, help_text="The delivery's, afterwards.")
-    reason = models.SmallIntegerField(choices=Reason, default=Reason.NONE)
+    reason = models.SmallIntegerField(choices=reason_choices, default=Reason.NONE)
     account = models.CharField(max_length=100, blank=True)
     detail = models.TextField(blank=True)
 

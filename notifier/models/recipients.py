@@ -1,4 +1,4 @@
-"""People, with their addresses, preferences and suppressions."""
+"""People, with their addresses and suppressions."""
 
 from django.db import models
 from django.db.models import Q
@@ -72,39 +72,6 @@ class Address(models.Model):
     @property
     def default_channel(self) -> Channel:
         return channels.default_for(self.kind).channel
-
-
-class Choice(models.Model):
-    EVERY_TYPE = "*"
-
-    type_key = models.CharField(max_length=100)
-    channel = models.SmallIntegerField(choices=Channel)
-    enabled = models.BooleanField()
-    changed_at = models.DateTimeField(db_default=Now())
-
-    class Meta:
-        abstract = True
-
-    def __str__(self) -> str:
-        return f"{self.type_key} by {Channel(self.channel).code}: {'on' if self.enabled else 'off'}"
-
-
-class Preference(Choice):
-    recipient = models.ForeignKey(
-        Recipient, models.CASCADE, related_name="preferences", db_index=False
-    )
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["recipient", "channel", "type_key"], name="preference_key"
-            )
-        ]
-
-
-class PreferenceChange(Choice):
-    recipient = models.ForeignKey(Recipient, models.CASCADE, related_name="preference_changes")
-    source = models.CharField(max_length=200, help_text="Who or what made the change.")
 
 
 class Suppression(models.Model):

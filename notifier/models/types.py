@@ -102,6 +102,7 @@ class NotificationType(models.Model):
     fallback_channel = models.SmallIntegerField(choices=Channel, null=True, blank=True)
     fallback_after_seconds = models.PositiveIntegerField(null=True, blank=True)
     on_unknown = models.CharField(max_length=10, choices=OnUnknown, default=OnUnknown.RESEND)
+    category = models.CharField(max_length=100, blank=True, default="", db_default="")
     mandatory = models.BooleanField(default=False)
     default_enabled = models.BooleanField(default=True)
     secret = models.BooleanField(default=False)

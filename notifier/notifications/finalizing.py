@@ -31,6 +31,7 @@ _WITHOUT_CHANNEL = {
     Reason.NO_ADDRESS,
     Reason.ADDRESS_REMOVED,
     Reason.OPTED_OUT,
+    Reason.BLOCKED,
     Reason.SUPPRESSED,
     Reason.DEAD_ADDRESS,
     Reason.NO_PROVIDER,

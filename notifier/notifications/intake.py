@@ -21,6 +21,7 @@ from notifier.notifications.digests import joining
 from notifier.notifications.digests.rules import Rule
 from notifier.notifications.plans import Plan, Request, plan_for
 from notifier.notifications.storing import Key
+from notifier.people import recipients
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -50,6 +51,7 @@ def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
             rows = [Recipient(user_id=user_id) for user_id in sorted(newcomers)]
             Recipient.objects.bulk_create(rows, ignore_conflicts=True)
             people |= _load(set(), newcomers)[1]
+            recipients.restore_opt_outs({u: people[u].id for u in newcomers & people.keys()})
         keys = [
             Key(request.idempotency_key, people[request.user_id].id, types[request.type].id)
             if request.user_id in people and request.type in types

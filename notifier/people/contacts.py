@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from notifier import channels
 from notifier.codes import Channel
+from notifier.people.choices import Choices
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -24,7 +25,7 @@ class Contact(NamedTuple):
     quiet_start: time | None
     quiet_end: time | None
     attributes: str | None
-    choices: dict[str, bool] | None
+    choices: Choices | None
     address: int
     one_off: bool
     value: str
@@ -35,6 +36,8 @@ class Contact(NamedTuple):
     suppressions: list[str] | None
     # Their `id`, `email` and `phone` as JSON, for the templates that use them.
     profile: str | None = None
+    # The number that stands in for a missing time zone.
+    phone: str | None = None
 
 
 # For a preview that is about no one.
@@ -53,6 +56,7 @@ def load(
     named: Sequence[int] = (),
     attributes: bool,
     profile: bool = True,
+    phone: bool = False,
 ) -> dict[int, list[Contact]]:
     """Load each person's active addresses, and the one-off addresses whose ids are in `named`.
 
@@ -66,6 +70,7 @@ def load(
         named=list(named),
         attributes=attributes,
         profile=attributes and profile,
+        phone=phone,
     )
     contacts = defaultdict(list)
     for row in rows:

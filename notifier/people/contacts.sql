@@ -6,8 +6,8 @@ CROSS JOIN LATERAL (
     SELECT r.id, r.locale, r.timezone, r.quiet_start, r.quiet_end,
         CASE WHEN %(attributes)s THEN r.attributes::text END,
         (
-            SELECT json_object_agg(type_key, enabled) FROM notifier_preference
-            WHERE recipient_id = r.id AND channel = %(channel)s
+            SELECT json_agg(json_build_array(type_key, channel, enabled)) FROM notifier_preference
+            WHERE recipient_id = r.id
         ),
         coalesce(a.id, 0), a.state = {AddressState.ONE_OFF}, a.value, a.verified, a.platform, a.app,
         CASE WHEN %(channel)s IN ({channels.SUPPRESSIBLE}) THEN (
@@ -24,7 +24,16 @@ CROSS JOIN LATERAL (
                 SELECT kind, state, value FROM notifier_address
                 WHERE recipient_id = wanted.id OFFSET 0
             ) AS own WHERE state = {AddressState.ACTIVE}
-        ) END
+        ) END,
+        CASE WHEN NOT %(phone)s OR r.timezone <> '' THEN NULL
+            WHEN a.kind = {AddressKind.PHONE} THEN a.value
+            ELSE (
+                SELECT value FROM (
+                    SELECT kind, state, value FROM notifier_address
+                    WHERE recipient_id = wanted.id OFFSET 0
+                ) AS own WHERE kind = {AddressKind.PHONE} AND state = {AddressState.ACTIVE}
+            )
+        END
     FROM notifier_recipient r
     LEFT JOIN LATERAL (
         SELECT id, kind, state, value, verified, platform, app

@@ -10,7 +10,8 @@ from rest_framework import serializers
 from notifier import channels
 from notifier.codes import AddressKind, AddressState, Channel
 from notifier.models import Address, Recipient
-from notifier.people import preferences, quiet_hours, suppressions
+from notifier.models.consent import EVERY_CHANNEL
+from notifier.people import blocks, hashes, preferences, quiet_hours, replies, suppressions
 from notifier.validation import fields, values
 
 # How to read what an app holds about a person, by its name in their document.
@@ -41,8 +42,24 @@ class OtherAddress(fields.Document):
     state = fields.Coded(AddressState)
 
 
+class AnyChannel(fields.Choice):
+    """A channel, or `*` for all of them."""
+
+    _NUMBERS = {channel.code: channel.value for channel in Channel} | {"*": EVERY_CHANNEL}
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(list(self._NUMBERS), **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        return self._NUMBERS[super().to_internal_value(data)]
+
+    def to_representation(self, value: Any) -> Any:
+        return "*" if value == EVERY_CHANNEL else Channel(value).code
+
+
 class Preference(fields.Document):
     type = fields.Text(source="type.key")
+    category = fields.Text(source="type.category", allow_null=True)
     channel = fields.Coded(Channel)
     enabled = fields.Flag()
     mandatory = fields.Flag(source="type.mandatory")
@@ -50,10 +67,29 @@ class Preference(fields.Document):
 
 class PreferenceChange(fields.Document):
     type = fields.Text(source="type_key")
-    channel = fields.Coded(Channel)
+    channel = AnyChannel()
     enabled = fields.Flag()
     changedAt = fields.Moment(source="changed_at")
     source = fields.Text()  # type: ignore[assignment]
+    evidence = fields.Object(allow_null=True)
+
+
+class Block(fields.Document):
+    category = fields.Text()
+    reason = fields.Text(allow_null=True)
+    until = fields.Moment(allow_null=True)
+    source = fields.Text()  # type: ignore[assignment]
+    createdAt = fields.Moment(source="created_at")
+    address = fields.Text(
+        allow_null=True, help_text="For another user's block, the one address that it covers here."
+    )
+
+
+class Reply(fields.Document):
+    number = fields.Text()
+    text = fields.Text()
+    effect = fields.Choice(["stop", "start"], allow_null=True)
+    receivedAt = fields.Moment(source="created_at")
 
 
 class Suppression(fields.Document):
@@ -76,7 +112,9 @@ class User(fields.Document):
     otherAddresses = OtherAddress(source="other_addresses", many=True)
     preferences = Preference(many=True)
     preferenceChanges = PreferenceChange(source="changes", many=True)
+    blocks = Block(many=True)
     suppressions = Suppression(many=True)
+    replies = Reply(many=True)
     createdAt = fields.Moment(source="created_at")
 
     def get_fields(self) -> dict[str, serializers.Field]:
@@ -95,7 +133,7 @@ def user(recipient: Recipient) -> dict[str, Any]:
     addresses = list(recipient.addresses.order_by("id"))
     active = [address for address in addresses if address.state == AddressState.ACTIVE]
     by_kind = {address.kind: address for address in active}
-    by_digest = {suppressions.digest(address.value): address.value for address in addresses}
+    by_digest = {hashes.of_address(address.value): address.value for address in addresses}
     start, end = recipient.quiet_start, recipient.quiet_end
     return User.serialize(
         recipient,
@@ -106,7 +144,9 @@ def user(recipient: Recipient) -> dict[str, Any]:
         quiet_hours=quiet_hours.QuietHours(start, end) if start and end else None,
         devices=[address for address in active if address.kind == AddressKind.DEVICE],
         other_addresses=[a for a in addresses if a.state != AddressState.ACTIVE],
-        preferences=preferences.in_effect(recipient),
+        preferences=preferences.Stored(recipient).in_effect(),
+        blocks=blocks.of_person(recipient),
+        replies=replies.from_numbers(a.value for a in addresses if a.kind == AddressKind.PHONE),
         changes=recipient.preference_changes.order_by("-id"),
         suppressions=[
             _Suppressed(by_digest[row.digest], row.cause, row.created_at)
@@ -121,4 +161,4 @@ def device(address: Address) -> dict[str, Any]:
 
 
 def preferences_in_effect(recipient: Recipient) -> list[dict[str, Any]]:
-    return [Preference.serialize(value) for value in preferences.in_effect(recipient)]
+    return [Preference.serialize(value) for value in preferences.Stored(recipient).in_effect()]

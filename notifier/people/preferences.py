@@ -1,25 +1,41 @@
-"""Each person's choices of what to receive.
+"""Stores and reads choices of what to receive. Nothing caches them: the claim reads the rows.
 
-The claim reads these rows itself; nothing caches them.
+A person's choice is stored twice: for them, and for the mailbox or number that it concerns. A
+message goes only if both allow it.
 """
 
+import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from django.db import transaction
 
+from notifier import channels
 from notifier.codes import Channel
-from notifier.errors import Refusal
-from notifier.models import NotificationType, Preference, Recipient, Template
-from notifier.people import recipients, unsubscribes
+from notifier.models import HashedPreference, NotificationType, Recipient, Template
+from notifier.models.consent import EVERY_CHANNEL, EVERY_TYPE
+from notifier.people import choices, hashes, recipients, suppressions
+from notifier.people.choices import Choice
 from notifier.sql import Statements
+from notifier.templating import categories
 from notifier.templating.locales import DEFAULT_LOCALE
 
-SQL = Statements(__file__)
+# True if the stored choice `other` is an "on" that the "off" named `given` deletes. A row that is
+# given too is left to the upsert, since one statement cannot change a row twice.
+_IS_WITHIN = """NOT %(enabled)s AND other.enabled
+    AND given.channel IN (other.channel, 0)
+    AND given.type_key IN (
+        other.type_key, '*',
+        (SELECT category FROM notifier_notificationtype WHERE key = other.type_key)
+    )
+    AND (given.owner, other.type_key, other.channel)
+        NOT IN (SELECT owner, type_key, channel FROM given)"""
+SQL = Statements(__file__, owners=suppressions.OWNERS, is_within=_IS_WITHIN)
 
-# A recipient's id, a type's key and a channel.
-Choice = tuple[int, str, int]
+# The cause that the API and the feed give for an opt-out which is an address's alone.
+UNSUBSCRIBE = "unsubscribe"
 
 
 class Effective(NamedTuple):
@@ -28,95 +44,113 @@ class Effective(NamedTuple):
     enabled: bool
 
 
-def wants(type: NotificationType, choices: Mapping[str, bool]) -> bool:
-    """Return whether a person with these choices on a channel gets this type there."""
-    general = choices.get(Preference.EVERY_TYPE, type.default_enabled)
-    return type.mandatory or choices.get(type.key, general)
+class Stored:
+    """The choices of one person, and of their mailbox and number."""
+
+    def __init__(self, recipient: Recipient) -> None:
+        rows = recipient.preferences.values_list("type_key", "channel", "enabled")
+        self.own = list(map(Choice._make, rows))
+        self._digests = hashes.own_addresses([recipient.pk])[recipient.pk]
+        self._by_digest = of_addresses(self._digests.values())
+
+    def gets(self, type: NotificationType, channel: int) -> bool:
+        digest = self._digests.get(channels.spec_for(channel).address_kind or 0, "")
+        return choices.wants(type, channel, self.own) and not choices.is_off(
+            type, channel, self._by_digest[digest]
+        )
+
+    def in_effect(self) -> list[Effective]:
+        """Return each type's value, on each channel that it can use or the person has set."""
+        in_use = NotificationType.objects.values("template_version")
+        templates = Template.objects.filter(locale=DEFAULT_LOCALE, template_version__in=in_use)
+        written = set(templates.values_list("template_version", "channel"))
+        chosen = {choice[:2] for choice in self.own}
+        return [
+            Effective(type, channel, self.gets(type, channel))
+            for type in NotificationType.objects.order_by("key")
+            for channel in Channel
+            if channel in type.channels
+            or (type.key, channel) in chosen
+            or (type.template_version_id, channel) in written
+        ]
 
 
-def is_wanted(recipient: Recipient, type: NotificationType, channel: Channel) -> bool:
-    choices = recipient.preferences.filter(channel=channel).values_list("type_key", "enabled")
-    return _gets(type, channel, dict(choices), unsubscribes.for_recipient(recipient))
+def of_addresses(digests: Iterable[str]) -> defaultdict[str, list[Choice]]:
+    found = defaultdict[str, list[Choice]](list)
+    rows = HashedPreference.objects.filter(digest__in=digests)
+    for digest, *choice in rows.values_list("digest", "type_key", "channel", "enabled"):
+        found[digest].append(Choice._make(choice))
+    return found
 
 
 @transaction.atomic
 def choose(
-    recipient: Recipient,
-    type_key: str,
-    channel: Channel,
-    enabled: bool,
-    *,
-    source: str,
-    unsubscribing: bool = False,
+    recipient: Recipient, choice: Choice, *, source: str, evidence: Mapping[str, Any] | None = None
 ) -> None:
-    """Switch a type on or off.
-
-    For mail, "on" holds for the mailbox too, as does "off" if `unsubscribing`.
-    """
     # One change at a time per person, so that the history's order is the real one.
     recipients.lock(recipient)
-    if type_key != Preference.EVERY_TYPE:
-        _check_can_be_chosen(type_key)
-    choice = (recipient.pk, type_key, channel)
-    if unsubscribing and not enabled:
-        switch_off([choice], source=source)
-    else:
-        lifted = (
-            enabled and channel == unsubscribes.CHANNEL and unsubscribes.lift(recipient, type_key)
-        )
-        _set([choice], enabled, source, is_news=lifted)
+    if choice.name != EVERY_TYPE:
+        categories.check_can_be_stopped(choice.name, field="type")
+    _set([(recipient.pk, choice.name, choice.channel)], choice.enabled, source, evidence)
 
 
-def switch_off(choices: Iterable[Choice], *, source: str) -> None:
-    """Switch types off for people whom the transaction has locked, and for their mailboxes."""
-    given = set(choices)
-    # The choice for every type replaces the others on its channel.
-    wanted = [
-        (person, key, channel)
-        for person, key, channel in sorted(given)
-        if key == Preference.EVERY_TYPE or (person, Preference.EVERY_TYPE, channel) not in given
-    ]
-    if wanted:
-        _set(wanted, False, source)
-        unsubscribes.note(
-            [(p, key) for p, key, channel in wanted if channel == unsubscribes.CHANNEL]
-        )
+def switch_off(opt_outs: Iterable[tuple[int, str, int]], *, source: str) -> None:
+    """Opt out people whom the transaction has locked. Each row is an id, a name and a channel."""
+    if rows := sorted(set(opt_outs)):
+        _set(rows, False, source)
 
 
-def _set(choices: list[Choice], enabled: bool, source: str, *, is_news: bool = False) -> None:
-    rows = orjson.dumps(choices).decode()
-    SQL.run("set", rows=rows, enabled=enabled, source=source[:200], is_news=is_news)
+@transaction.atomic
+def choose_for_addresses(
+    rows: Iterable[tuple[str, str, int]], enabled: bool, *, known: Iterable[str] = ()
+) -> int:
+    """Store choices for addresses alone, and return how many of them changed something.
+
+    Each row is an address's hash, a name and a channel. `known` may give the addresses in clear,
+    so that the feed can name their users.
+    """
+    if changed := _set_hashed(rows, enabled):
+        in_clear = {hashes.of_address(address): address.strip().lower() for address in known}
+        told = [(in_clear.get(row[0]), *row) for row in changed]
+        SQL.run("tell_of_addresses", rows=_json(told), enabled=enabled, cause=UNSUBSCRIBE)
+    return len(changed)
 
 
-def _gets(
-    type: NotificationType, channel: int, choices: Mapping[str, bool], mailbox: dict[str, bool]
-) -> bool:
-    unsubscribed = channel == unsubscribes.CHANNEL and unsubscribes.holds(mailbox, type.key)
-    return type.mandatory or (wants(type, choices) and not unsubscribed)
+def concerns(channel: int, address_kind: int) -> bool:
+    """Return whether a choice for this channel, or for all, says anything about such an address."""
+    return channel == EVERY_CHANNEL or channels.spec_for(channel).address_kind == address_kind
 
 
-def in_effect(recipient: Recipient) -> list[Effective]:
-    """Return each type's value, on each channel that it can use or the person has set."""
-    choices: dict[int, dict[str, bool]] = {channel: {} for channel in Channel}
-    mailbox = unsubscribes.for_recipient(recipient)
-    for preference in recipient.preferences.all():
-        choices[preference.channel][preference.type_key] = preference.enabled
-    in_use = NotificationType.objects.values("template_version")
-    templates = Template.objects.filter(locale=DEFAULT_LOCALE, template_version__in=in_use)
-    written = set(templates.values_list("template_version", "channel"))
-    return [
-        Effective(type, channel, _gets(type, channel, choices[channel], mailbox))
-        for type in NotificationType.objects.order_by("key")
-        for channel in Channel
-        if channel in type.channels
-        or type.key in choices[channel]
-        or (type.template_version_id, channel) in written
-    ]
+def _set(
+    rows: list[tuple[int, str, int]],
+    enabled: bool,
+    source: str,
+    evidence: Mapping[str, Any] | None = None,
+) -> None:
+    addresses = hashes.own_addresses(recipient for recipient, _, _ in rows)
+    hashed = {
+        row: [
+            (digest, *row[1:])
+            for kind, digest in addresses[row[0]].items()
+            if concerns(row[2], kind)
+        ]
+        for row in rows
+    }
+    changed = set(_set_hashed((each for own in hashed.values() for each in own), enabled))
+    SQL.run(
+        "set",
+        rows=_json([(*row, not changed.isdisjoint(hashed[row])) for row in rows]),
+        enabled=enabled,
+        source=source[:200],
+        evidence=json.dumps(evidence) if evidence else None,
+    )
 
 
-def _check_can_be_chosen(type_key: str) -> None:
-    type = NotificationType.objects.filter(key=type_key).first()
-    if type is None:
-        raise Refusal("unknown_type", "No type has this key.", field="type")
-    if type.mandatory:
-        raise Refusal("mandatory_type", "This type cannot be switched off.", field="type")
+def _set_hashed(rows: Iterable[tuple[str, str, int]], enabled: bool) -> list[tuple[Any, ...]]:
+    # Sorted, so that two imports cannot deadlock.
+    given = sorted(set(rows))
+    return SQL.rows("set_hashed", rows=_json(given), enabled=enabled) if given else []
+
+
+def _json(rows: object) -> str:
+    return orjson.dumps(rows).decode()

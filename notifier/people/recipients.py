@@ -11,7 +11,7 @@ from notifier.channels import ADDRESS_FIELDS
 from notifier.codes import AddressKind, AddressState
 from notifier.errors import Invalid, NotFound
 from notifier.models import Address, Recipient
-from notifier.people import erasures
+from notifier.people import erasures, hashes
 from notifier.sql import Statements
 from notifier.validation import values
 
@@ -38,7 +38,10 @@ def lock(recipient: Recipient) -> None:
 @transaction.atomic
 def save(user_id: str, changes: Mapping[str, Any]) -> Recipient:
     """Create a person, or update the fields given, named as in the API. None clears one."""
-    recipient, _ = Recipient.objects.select_for_update(no_key=True).get_or_create(user_id=user_id)
+    locking = Recipient.objects.select_for_update(no_key=True)
+    recipient, is_new = locking.get_or_create(user_id=user_id)
+    if is_new:
+        restore_opt_outs({user_id: recipient.pk})
     for name in ("locale", "timezone"):
         if name in changes:
             setattr(recipient, name, changes[name] or "")
@@ -51,6 +54,16 @@ def save(user_id: str, changes: Mapping[str, Any]) -> Recipient:
     for name in ADDRESS_FIELDS:
         _save_address(recipient, name, changes)
     return recipient
+
+
+def restore_opt_outs(newcomers: Mapping[str, int]) -> None:
+    """Give new people the opt-outs and blocks that an erasure of their user id has left.
+
+    Call it in the transaction that creates them, with their recipient ids by user id.
+    """
+    if newcomers:
+        digests = ",".join(map(hashes.of_user_id, newcomers))
+        SQL.run("restore_opt_outs", digests=digests, recipients=list(newcomers.values()))
 
 
 @transaction.atomic
@@ -87,7 +100,7 @@ def retire_oldest_devices(recipient_ids: list[int]) -> None:
 
 @transaction.atomic
 def erase(recipient: Recipient) -> None:
-    """Remove a person. Suppressions stay as hashes, and deliveries as anonymous counts."""
+    """Remove a person. Opt-outs and blocks stay as hashes, and deliveries as anonymous counts."""
     # The strongest lock, which also waits for whoever is adding a row that points at them.
     if not Recipient.objects.select_for_update().filter(pk=recipient.pk).exists():
         raise _unknown()

@@ -20,3 +20,29 @@ UPDATE notifier_address SET state = {AddressState.REMOVED} WHERE id = ANY(ARRAY(
         ORDER BY registered_at DESC, id DESC OFFSET %(kept)s
     ) AS old
 ))
+
+-- name: restore_opt_outs
+WITH given AS MATERIALIZED (
+    SELECT * FROM unnest(string_to_array(%(digests)s, ','), %(recipients)s::bigint[])
+        AS given (digest, recipient)
+), blocks AS (
+    UPDATE notifier_block b SET recipient_id = (SELECT recipient FROM given WHERE digest = b.digest)
+    WHERE id = ANY(ARRAY(
+        SELECT kept.id FROM given CROSS JOIN LATERAL (
+            SELECT id FROM notifier_block WHERE digest = given.digest OFFSET 0
+        ) AS kept
+    ))
+), opt_outs AS MATERIALIZED (
+    SELECT kept.*, recipient FROM given CROSS JOIN LATERAL (
+        SELECT id, type_key, channel FROM notifier_hashedpreference WHERE digest = given.digest OFFSET 0
+    ) AS kept
+), taken AS (
+    DELETE FROM notifier_hashedpreference WHERE id = ANY(ARRAY(SELECT id FROM opt_outs))
+), stored AS (
+    INSERT INTO notifier_preference (recipient_id, type_key, channel, enabled)
+    SELECT recipient, type_key, channel, false FROM opt_outs
+    ON CONFLICT DO NOTHING
+    RETURNING recipient_id, type_key, channel
+)
+INSERT INTO notifier_preferencechange (recipient_id, type_key, channel, enabled, source)
+SELECT recipient_id, type_key, channel, false, 'Kept from before an erasure' FROM stored

@@ -1,6 +1,5 @@
 """Addresses that bounced, complained or said STOP."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
@@ -9,26 +8,23 @@ from django.db.models import Q, QuerySet
 
 from notifier.codes import Channel
 from notifier.models import Suppression
+from notifier.people import hashes
 from notifier.sql import Statements
 from notifier.validation import values
 
 # Joins each user who has the address `changed.address`, or else one row of nulls.
-_OWNERS = """LEFT JOIN LATERAL (
+OWNERS = """LEFT JOIN LATERAL (
     SELECT recipient_id, max(id) AS id FROM (
         SELECT id, recipient_id, state FROM notifier_address
         WHERE lower(value) = changed.address AND kind IN ({channels.ONE_PER_PERSON}) OFFSET 0
     ) AS same
     WHERE state <> {AddressState.REMOVED} GROUP BY recipient_id
 ) AS owner ON true"""
-SQL = Statements(__file__, owners=_OWNERS)
-
-
-def digest(address: str) -> str:
-    return hashlib.sha256(address.strip().lower().encode()).hexdigest()
+SQL = Statements(__file__, owners=OWNERS)
 
 
 def covering(addresses: Iterable[str]) -> QuerySet[Suppression]:
-    return Suppression.objects.filter(digest__in=map(digest, addresses))
+    return Suppression.objects.filter(digest__in=map(hashes.of_address, addresses))
 
 
 def note_dead(address: str, channel: int) -> None:
@@ -64,18 +60,19 @@ def add(rows: Iterable[tuple[str, int, str, str]]) -> int:
     Return how many are new.
     """
     # Sorted, so that two imports cannot deadlock.
-    given = sorted({(digest(row[0]), row[0].strip().lower(), *row[1:]) for row in rows})
+    given = sorted({(hashes.of_address(row[0]), row[0].strip().lower(), *row[1:]) for row in rows})
     return SQL.column("add", rows=orjson.dumps(given).decode())[0] if given else 0
 
 
-def lift(rows: QuerySet[Suppression], addresses: Iterable[str] = ()) -> None:
-    """Delete suppressions.
+def lift(rows: QuerySet[Suppression], addresses: Iterable[str] = ()) -> int:
+    """Delete suppressions, and return how many there were.
 
     `addresses` may give them in clear, so that the feed can name their users.
     """
-    known = {digest(address): address.strip().lower() for address in addresses}
+    known = {hashes.of_address(address): address.strip().lower() for address in addresses}
     if ids := list(rows.values_list("pk", flat=True)):
         SQL.run("lift", ids=ids, known=orjson.dumps(known).decode())
+    return len(ids)
 
 
 def _add(address: str, channel: int, cause: str, sender: str) -> None:

@@ -118,6 +118,8 @@ class Reply(NamedTuple):
 
     number: str
     text: str
+    # The provider's id, by which a repeated webhook is known.
+    message_id: str = ""
 
 
 class Webhook(NamedTuple):

@@ -139,7 +139,10 @@ class Provider(BaseProvider):
         form = dict(webhook.query + webhook.form)
         status = form.get("MessageStatus") or form.get("SmsStatus", "received")
         if status == "received":
-            return [Reply(form.get("From", ""), form.get("OptOutType") or form.get("Body", ""))]
+            # Twilio has its own lists of keywords, and says when a text was one of them.
+            keyword = form.get("OptOutType", "")
+            text = keyword if keyword in ("STOP", "START") else form.get("Body", "")
+            return [Reply(form.get("From", ""), text, form.get("MessageSid", ""))]
         report, code = _REPORTS.get(status, Report.TAKEN), form.get("ErrorCode", "")
         if report == Report.UNDELIVERED:
             report = _FAILURE_REPORTS.get(code, report)

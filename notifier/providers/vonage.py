@@ -101,7 +101,8 @@ class Provider(BaseProvider):
         if not self._secret or not hmac.compare_digest(given, self._sign(fields).encode()):
             raise ForgedWebhook
         if "status" not in fields:
-            return [Reply("+" + fields.get("msisdn", "").lstrip("+"), fields.get("text", ""))]
+            number = "+" + fields.get("msisdn", "").lstrip("+")
+            return [Reply(number, fields.get("text", ""), fields.get("messageId", ""))]
         status, code = fields["status"].lower(), fields.get("err-code", "0")
         report = _REPORTS.get(status, Report.TAKEN)
         if report == Report.UNDELIVERED:

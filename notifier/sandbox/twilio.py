@@ -114,6 +114,7 @@ class Twilio(StandIn):
         elif text.strip().upper() == "START":
             self._stopped.discard((sender, number))
         form = {"From": number, "To": sender, "Body": text, "SmsStatus": "received"}
+        form["MessageSid"] = f"SM{secrets.token_hex(16)}"
         return await self._post(f"{self._site.public_url}/webhooks/{account}", form)
 
     def _check(self, form: dict[str, str], sender: str) -> tuple[int, str] | None:

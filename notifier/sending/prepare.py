@@ -7,7 +7,6 @@ waits until the message can go. Skipping someone here saves that; the claim has 
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
-from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.utils import timezone
@@ -28,11 +27,10 @@ from notifier.models import NotificationType, Recipient, Suppression
 from notifier.notifications import attachments
 from notifier.notifications.compose import Composer
 from notifier.notifications.splits import Split
-from notifier.people import preferences, unsubscribe_links
+from notifier.people import choices, night, unsubscribe_links
 from notifier.people.allowed import AllowedRecipients
 from notifier.people.contacts import Contact
 from notifier.people.contacts import load as load_contacts
-from notifier.people.quiet_hours import QuietHours
 from notifier.sending import declines, poison, watchdog
 from notifier.sending.routes import Router, for_retry
 from notifier.sending.work import Attempt, Target
@@ -53,12 +51,8 @@ class _SharedSettings:
         self.priority = Priority(self.type.priority)
         is_bulk = self.priority == Priority.BULK
         self.has_provider = not channels.spec_for(channel).is_stored
-        self.keeps_quiet_hours = (
-            is_bulk
-            and self.has_provider
-            and notification.kind != NotificationKind.TEST
-            and self.type.quiet_hours
-        )
+        is_test = notification.kind == NotificationKind.TEST
+        self.keeps_quiet_hours = not is_test and night.keeps_quiet_hours(self.type, channel)
         self.one_click = (
             is_bulk
             and channels.spec_for(channel).has_unsubscribe_header
@@ -66,7 +60,7 @@ class _SharedSettings:
         )
         self.has_files = notification.attachment_bytes > 0 and channel == attachments.CHANNEL
         self.is_fallback = channel not in notification.channels
-        self.wanted_by_default = preferences.wants(self.type, {})
+        self.wanted_by_default = choices.wants(self.type, channel, ())
         self.stop = Reason.NONE
         if notification.cancelled_at:
             self.stop = Reason.CANCELLED
@@ -83,7 +77,6 @@ class Preparation:
         self._channel = targets[0].batch.channel
         self._has_devices = channels.spec_for(self._channel).has_devices
         self._now = timezone.now()
-        self._quiet_hours: QuietHours | None = settings.NOTIFIER_QUIET_HOURS
         self._allowed: AllowedRecipients | None = settings.NOTIFIER_ALLOWED_RECIPIENTS
         self._router = Router(self._channel)
         self._watch = watchdog.own_watch(may_wait=True)
@@ -100,6 +93,7 @@ class Preparation:
             named=[target.address for target in targets if target.address],
             attributes=any(shared.composer.needs_attributes for shared in self._shared.values()),
             profile=any(shared.composer.needs_profile for shared in self._shared.values()),
+            phone=any(shared.keeps_quiet_hours for shared in self._shared.values()),
         )
         self._allowed_ids: dict[int, str] = {}
         if self._allowed:
@@ -201,7 +195,9 @@ class Preparation:
             if skip_reason == Reason.ADDRESS_REMOVED:
                 self._follow_new_address(target, contacts)
             return [self._attempt(target, target.address, previous).skipped(skip_reason)]
-        if shared.keeps_quiet_hours and (release := self._quiet_until(contacts[0])):
+        if shared.keeps_quiet_hours and (
+            release := night.quiet_until(chosen[0], self._channel, self._now)
+        ):
             target.batch.defer(target, release)
             return []
         return [self._to_address(target, shared, contact, previous) for contact in chosen]
@@ -247,8 +243,10 @@ class Preparation:
     ) -> Reason:
         if target.variables is None:
             return Reason.LEFT_AUDIENCE
-        choices = contacts[0].choices if contacts else None
-        if not (preferences.wants(shared.type, choices) if choices else shared.wanted_by_default):
+        made = contacts[0].choices if contacts else None
+        if not (
+            choices.wants(shared.type, self._channel, made) if made else shared.wanted_by_default
+        ):
             return Reason.OPTED_OUT
         if not chosen:
             return Reason.ADDRESS_REMOVED if target.address else Reason.NO_ADDRESS
@@ -261,14 +259,6 @@ class Preparation:
         if not self._has_devices and any(c.address and not c.one_off for c in contacts):
             target.batch.readdressed.add(target)
             target.batch.defer(target, self._now)
-
-    def _quiet_until(self, person: Contact) -> datetime | None:
-        hours = self._quiet_hours
-        if person.quiet_start is not None and person.quiet_end is not None:
-            hours = QuietHours(person.quiet_start, person.quiet_end)
-        if hours is None:
-            return None
-        return hours.release(self._now, ZoneInfo(person.timezone or settings.TIME_ZONE))
 
     def _attempt(self, target: Target, address: int, previous: Delivery | None) -> Attempt:
         notification = target.notification

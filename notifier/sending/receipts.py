@@ -1,6 +1,5 @@
 """Applies what providers report afterwards. Receipts may come early, twice or out of order."""
 
-import re
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import NamedTuple
@@ -24,14 +23,11 @@ from notifier.models import (
 )
 from notifier.notifications import finalizing
 from notifier.pending import NewPending
-from notifier.people import suppressions
+from notifier.people import replies, suppressions
 from notifier.providers.base import Outcome, Receipt, Reply, Report, Result
 from notifier.sending import declines, policy
 from notifier.sending.outcomes import clean
 from notifier.validation.countries import country_of
-
-STOP_WORDS = {"STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"}
-START_WORDS = {"START", "UNSTOP", "YES"}
 
 # Carriers also say "unknown number" of a phone that is switched off, and someone who asks for
 # three login codes in a minute must not be locked out by that.
@@ -70,11 +66,8 @@ def take(account: LiveAccount, reports: Iterable[Receipt | Reply]) -> None:
 
 
 def _take_reply(account: LiveAccount, reply: Reply) -> None:
-    word, provider = re.sub(r"[\W_]", "", reply.text).upper(), account.settings.provider
-    if word in STOP_WORDS:
-        suppressions.note_stop(reply.number, provider.sender, provider.channel)
-    elif word in START_WORDS:
-        suppressions.note_start(reply.number, provider.sender, provider.channel)
+    provider = account.settings.provider
+    replies.take(*reply, account=account.name, sender=provider.sender, channel=provider.channel)
 
 
 def _locate(receipt: Receipt, channel: Channel) -> tuple[DeliveryKey, int] | None:

@@ -22,7 +22,7 @@ from django.db.backends.utils import CursorWrapper
 from notifier import channels, codes
 from notifier.sql import prepared
 
-# `suppressions.digest` in SQL, for a row of the address table that is named `a`.
+# `hashes.of_address` in SQL, for a row of the address table that is named `a`.
 _ADDRESS_DIGEST = (
     """encode(sha256(convert_to(lower(a.value COLLATE "C"), 'UTF8')), 'hex') COLLATE "default" """
 )

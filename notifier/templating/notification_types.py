@@ -11,11 +11,12 @@ from notifier.channels import STORED
 from notifier.codes import Channel, Priority
 from notifier.errors import Invalid
 from notifier.models import NotificationType, TemplateVersion
-from notifier.templating import checking, template_versions
+from notifier.templating import categories, checking, template_versions
 
 KEY_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}"
 NO_SECRET_ITEMS = "A secret type cannot use the inbox, which would keep its text."
 
+_KEY_RULE = "Use up to 100 letters, digits and the characters _ . : -"
 _YEAR = 366 * 86_400
 # The least and the most that each number of a policy may be.
 RANGES = {
@@ -62,6 +63,7 @@ def save(
 ) -> NotificationType:
     """Replace a type. `policy` holds its fields; those left out take defaults."""
     policy = _DEFAULTS | DEFAULTS_BY_PRIORITY[policy["priority"]] | policy
+    policy.setdefault("category", categories.default_for(key, policy["priority"]))
     check(key, templates, policy)
     type, _ = NotificationType.objects.update_or_create(key=key, defaults=policy)
     _use(type, templates, author)
@@ -98,7 +100,10 @@ def declared_variables(key: str) -> checking.Variables | None:
 
 def check(key: str, templates: template_versions.Templates, policy: Mapping[str, Any]) -> None:
     if not re.fullmatch(KEY_PATTERN, key):
-        raise Invalid("key", "Use up to 100 letters, digits and the characters _ . : -")
+        raise Invalid("key", _KEY_RULE)
+    if policy["category"] and not re.fullmatch(KEY_PATTERN, policy["category"]):
+        raise Invalid("category", _KEY_RULE)
+    categories.check(key, policy["category"])
     channels, fallback = policy["channels"], policy["fallback_channel"]
     if fallback in channels:
         raise Invalid("fallback.channel", "Must differ from the type's channels.")

@@ -21,10 +21,13 @@ from django.views.decorators.http import require_http_methods
 from notifier import channels
 from notifier.codes import Channel
 from notifier.errors import NotFound
-from notifier.models import NotificationType, Preference
-from notifier.people import unsubscribe_links
+from notifier.models import NotificationType, Recipient
+from notifier.models.consent import EVERY_TYPE
+from notifier.people import preferences, unsubscribe_links
+from notifier.people.choices import Choice
 from notifier.templating import locales
-from notifier.unsubscribing import choices
+from notifier.unsubscribing import switches
+from notifier.unsubscribing.visitors import Visitor
 from notifier.validation import values
 
 _PAGE = "Unsubscribe page"
@@ -57,30 +60,31 @@ def page(request: HttpRequest, token: str) -> HttpResponse:
 
 
 def _answer(request: HttpRequest, subscription: unsubscribe_links.Subscription) -> HttpResponse:
-    visitor, channel = choices.Visitor.from_link(subscription), subscription.channel
+    visitor, channel = Visitor.from_link(subscription), subscription.channel
+    recipient = visitor.recipient
+    if not (recipient or visitor.digest):
+        return _respond(request, {"view": "erased"})
     type = NotificationType.objects.filter(pk=subscription.type_id, mandatory=False).first()
+    # Whoever unsubscribes from one offer does not expect another of a different type.
+    subject = switches.as_type(type.category) if type and type.category else type
     try:
-        done = _act(_form(request), visitor, type, channel) if request.method == "POST" else ""
+        done = _act(_form(request), visitor, subject, channel) if request.method == "POST" else ""
     except NotFound:
         # They have been erased this moment, and their mailbox remains.
         return _answer(request, subscription)
-    recipient, subscribed = visitor.recipient, type and visitor.gets(type, channel)
-    if not (recipient or subscribed):
-        return _respond(request, {"view": "erased"})
     own_locale = recipient.locale if recipient else ""
-    locale = next(iter(_wanted_locales(request, own_locale)), "")
-    return _respond(
-        request,
-        {
+    wanted = _wanted_locales(request, own_locale)
+    locale = next(iter(wanted), "")
+    with translation.override(_page_locale(wanted)):
+        context = {
             "view": "choices",
             "done": done,
-            "title": type and choices.title(type, locale),
+            "title": subject and switches.title(subject, locale),
             "channel": channels.spec_for(channel).public_name,
-            "subscribed": subscribed,
-            "switches": recipient and choices.switches(recipient, channel, locale),
-        },
-        locale=own_locale,
-    )
+            "subscribed": any(visitor.gets(each, channel) for each in (type, subject) if each),
+            "groups": recipient and switches.groups(recipient, locale),
+        }
+    return _respond(request, context, locale=own_locale)
 
 
 def _form(request: HttpRequest) -> QueryDict:
@@ -92,21 +96,35 @@ def _form(request: HttpRequest) -> QueryDict:
 
 @transaction.atomic
 def _act(
-    form: QueryDict, visitor: choices.Visitor, type: NotificationType | None, channel: Channel
+    form: QueryDict, visitor: Visitor, subject: NotificationType | None, channel: Channel
 ) -> str:
     action = form.get("action")
     # Every button of the page sends its boxes. They go first, so that the button has the last word.
-    if action:
-        were_on, are_on = form.get("were_on", "").split(), form.getlist("on")
-        visitor.save(were_on=were_on, are_on=are_on, source=_PAGE)
+    if action and visitor.recipient:
+        _save_boxes(form, visitor.recipient)
     if action == "save":
         return "saved"
     if action == "all":
-        visitor.choose(Preference.EVERY_TYPE, channel, False, _PAGE)
+        visitor.switch_off(EVERY_TYPE, channel, _PAGE)
         return "all"
-    if type:
-        visitor.choose(type.key, channel, False, _PAGE if action else _ONE_CLICK)
+    if subject:
+        visitor.switch_off(subject.key, channel, _PAGE if action else _ONE_CLICK)
     return ""
+
+
+def _save_boxes(form: QueryDict, recipient: Recipient) -> None:
+    """Change only what the person changed, so that a stale page undoes no other choice.
+
+    A box's name says how it was shown. After Back, a browser ticks again the boxes of the names
+    that it remembers, and so cannot tick one that has been switched off meanwhile.
+    """
+    shown_on = form.get("shown_on", "").split()
+    for switch in switches.of_person(recipient):
+        is_ticked = f"start:{switch.id}" in form
+        is_unticked = switch.id in shown_on and f"keep:{switch.id}" not in form
+        if is_ticked or is_unticked:
+            choice = Choice(switch.name, switch.channel, not is_unticked)
+            preferences.choose(recipient, choice, source=_PAGE)
 
 
 def _respond(

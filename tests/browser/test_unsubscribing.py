@@ -20,7 +20,8 @@ def test_a_person_unsubscribes_and_changes_their_mind_on_a_phone(api, browser, s
         page.goto(unsubscribe_links.link(person.pk, digest.pk, Channel.EMAIL))
         assert page.evaluate("document.documentElement.scrollWidth") == 320
 
-        page.get_by_label("Weekly digest").press("Enter")
+        box = page.get_by_role("group", name="Weekly digest").get_by_label("Email")
+        box.press("Enter")
         expect(page.get_by_role("heading", name="Your choices are saved")).to_be_visible()
         assert choices() == {}
 
@@ -29,7 +30,12 @@ def test_a_person_unsubscribes_and_changes_their_mind_on_a_phone(api, browser, s
         expect(page.get_by_role("heading", name="You are unsubscribed")).to_be_visible()
         assert choices() == {"weekly_digest": False}
 
-        page.get_by_label("Weekly digest").check()
+        page.go_back()
+        page.get_by_role("button", name="Save choices").click()
+        expect(page.get_by_role("heading", name="Your choices are saved")).to_be_visible()
+        assert choices() == {"weekly_digest": False}
+
+        box.check()
         page.get_by_role("button", name="Save choices").click()
         expect(page.get_by_role("heading", name="Your choices are saved")).to_be_visible()
         assert choices() == {"weekly_digest": True}

@@ -16,6 +16,8 @@ from tests.harness.waiting import wait_until
 
 MANAGE = Path(__file__).parents[2] / "manage.py"
 LEASE_SECONDS = 4
+# Equal times mean no quiet hours, so that tests pass at any hour.
+_SETTINGS = {"NOTIFIER_LEASE_SECONDS": str(LEASE_SECONDS), "NOTIFIER_QUIET_HOURS": "00:00-00:00"}
 
 
 def bare_environment():
@@ -33,7 +35,7 @@ class Stack:
         self._program = program or [sys.executable, MANAGE]
         self.folder = folder
         self._output = subprocess.DEVNULL if quiet else None
-        own = {"NOTIFIER_LEASE_SECONDS": str(LEASE_SECONDS)} | (environment or {})
+        own = _SETTINGS | (environment or {})
         self.environment = bare_environment() | own
         self._options = [
             "--port",

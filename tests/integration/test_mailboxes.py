@@ -1,4 +1,4 @@
-"""An unsubscribe belongs to the mailbox too."""
+"""An opt-out holds for the mailbox or number too."""
 
 import re
 
@@ -6,7 +6,7 @@ import pytest
 from django.test import Client
 
 from notifier.codes import Channel
-from notifier.models import NotificationType, Recipient, Unsubscribe
+from notifier.models import HashedPreference, NotificationType, Recipient
 from notifier.people import preferences, unsubscribe_links
 from tests.harness.api import outcomes
 from tests.harness.campaigns import Campaign
@@ -17,7 +17,7 @@ SENT, SKIPPED = [("email", "sent", None)], [("email", "skipped", "opted_out")]
 
 @pytest.fixture
 def type(api):
-    return api.define(["email"], priority="bulk")
+    return api.define(["email"], priority="bulk", category=None)
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_it_outlives_an_erasure_as_a_hash(api, type, mail):
     )
 
     assert mail({"userId": "again"}) == SKIPPED
-    assert "example" not in str(Unsubscribe.objects.values().get())
+    assert "example" not in str(list(HashedPreference.objects.values()))
 
 
 def test_any_user_with_the_address_can_switch_one_type_back_on(api, type, mail):
@@ -85,11 +85,15 @@ def test_any_user_with_the_address_can_switch_one_type_back_on(api, type, mail):
     assert [mail(other), mail(other, second_type)] == [SENT, SENT]
 
 
-def test_a_callers_own_switch_stays_with_its_user(api, type, mail):
-    first, second = api.user(email=MAILBOX), api.user(email=MAILBOX)
-    api.prefer(first, type, "email", False)
+@pytest.mark.parametrize(("channel", "field"), [("email", "email"), ("sms", "phone")])
+def test_a_callers_switch_holds_for_the_address_too(api, workers, channel, field):
+    first, type = api.user(), api.define([channel, "push"])
+    second = api.user(**{field: first[field]})
+    api.prefer(first, type, "*", False)
 
-    assert [mail(first), mail(second)] == [SKIPPED, SENT]
+    assert outcomes(workers.finish(api, api.notify(second, type))) == sorted(
+        [(channel, "skipped", "opted_out"), ("push", "sent", None)]
+    )
 
 
 def test_switching_many_off_records_each_once(api):
@@ -100,8 +104,13 @@ def test_switching_many_off_records_each_once(api):
     for _ in range(2):
         preferences.switch_off(choices, source="Import")
 
-    assert [change["type"] for change in api.get("/changes")["changes"]] == ["*", "*"]
-    assert Unsubscribe.objects.count() == 2
+    assert sorted(change["type"] for change in api.get("/changes")["changes"]) == [
+        "*",
+        "*",
+        "marketing",
+        "marketing",
+    ]
+    assert HashedPreference.objects.count() == 4
 
 
 def click_the_link_in(mail):
@@ -116,7 +125,31 @@ def test_a_link_speaks_for_the_mailbox_that_got_it(api, sandbox, mail):
     click_the_link_in(sandbox.messages()[-1])
 
     assert mail(api.user(email=MAILBOX)) == SKIPPED
-    assert mail(api.user(email="own@example.com")) == SENT
+    assert mail(user) == SENT
+
+
+@pytest.mark.parametrize(("channel", "field"), [("email", "email"), ("sms", "phone")])
+def test_the_holder_of_a_mistyped_address_learns_and_changes_nothing_of_the_person(
+    api, workers, sandbox, channel, field
+):
+    user, corrected = api.user(locale="de"), api.user()[field]
+    type = api.define([channel], priority="bulk", body="{{ unsubscribe_url }}")
+    workers.finish(api, api.notify(user, type))
+    path = re.search(r"/unsubscribe/[\w.-]+", str(sandbox.messages()[-1]))[0]
+    api.call("PUT", f"/users/{user['userId']}", {field: corrected})
+    before = api.get(f"/users/{user['userId']}")
+
+    page = Client().get(path).text
+    forged = {"action": "all", "shown_on": "push:order_shipped", "start:sms:marketing": "on"}
+    assert "You are unsubscribed" in Client().post(path, forged).text
+
+    assert ("Stop getting" in page, "checkbox" in page) == (True, False)
+    assert api.get(f"/users/{user['userId']}") == before
+    stranger = api.user(**{field: user[field]})
+    assert [outcomes(workers.finish(api, api.notify(u, type))) for u in (user, stranger)] == [
+        [(channel, "sent", None)],
+        [(channel, "skipped", "opted_out")],
+    ]
 
 
 def test_a_link_works_for_its_mailbox_after_an_erasure(api, sandbox, mail):

@@ -13,6 +13,7 @@ from notifier import channels
 from notifier.codes import Channel
 from notifier.models import NotificationType, Preference, Recipient
 from notifier.people import unsubscribe_links
+from notifier.unsubscribing.switches import BUILT_IN_NAMES
 from notifier.unsubscribing.views import CATALOGUES
 from tests.harness.staff import form_data, text_of
 
@@ -36,7 +37,7 @@ def link(api, key, **user):
     ],
 )
 def test_the_page_and_its_labels_are_in_the_persons_language(api, own, browser, language, question):
-    key = api.define(["email"], priority="bulk", labels=LABELS)
+    key = api.define(["email"], priority="bulk", labels=LABELS, category=None)
     page = Client().get(link(api, key, locale=own), headers={"Accept-Language": browser})
 
     assert question in text_of(page)
@@ -51,8 +52,8 @@ def test_a_broken_link_is_explained_in_the_browsers_language():
 
 
 def test_a_hidden_type_is_not_listed_but_its_own_link_works(api):
-    key = api.define(["email"], priority="bulk", labels=LABELS, hidden=True)
-    assert "Offers" not in text_of(Client().get(link(api, "weekly_digest")))
+    key = api.define(["email"], priority="bulk", labels=LABELS, hidden=True, category=None)
+    assert "Offers <new>" not in text_of(Client().get(link(api, "weekly_digest")))
 
     assert "no longer get “Offers <new>”" in text_of(Client().post(link(api, key)))
 
@@ -62,7 +63,7 @@ def test_each_catalogue_is_whole_and_compiled(language):
     page = (settings.BASE_DIR / "templates/unsubscribe.html").read_text()
     marked = re.findall(r'translate "(.*?)" %}|{% blocktranslate %}(.*?){% end', page)
     texts = {re.sub(r"{{ (\w+) }}", r"%(\1)s", "".join(found)) for found in marked}
-    texts |= {str(spec.public_name) for spec in channels.ALL}
+    texts |= {str(spec.public_name) for spec in channels.ALL} | {*BUILT_IN_NAMES.values()}
     with (CATALOGUES / language / "LC_MESSAGES/django.po").open("rb") as file:
         written = {message.id: message.string for message in read_po(file) if message.id}
     compiled = gettext.translation("django", CATALOGUES, [language])
@@ -75,7 +76,7 @@ def test_unticked_boxes_are_saved_with_either_button(api, button, pressed):
     url = link(api, "weekly_digest")
     page = Client().get(url)
     form = form_data(page)
-    form["on"].remove("push:order_shipped")
+    del form["keep:push:order_shipped"]
 
     Client().post(url, form | {"action": button})
 
@@ -84,3 +85,40 @@ def test_unticked_boxes_are_saved_with_either_button(api, button, pressed):
         ("order_shipped", Channel.PUSH, False),
         (pressed, Channel.EMAIL, False),
     }
+
+
+def test_types_are_grouped_by_category_under_translated_names(api):
+    key = api.define(["email"], priority="bulk", labels=LABELS)
+    api.define(["push"], category="match_news", labels={"en": "Goals"})
+    page = Client().get(link(api, key, locale="es"))
+
+    groups = [
+        re.findall(r"<(?:legend|span)>(.*?)<", group) for group in page.text.split("<fieldset>")[1:]
+    ]
+    assert groups == [
+        ["Ofertas y novedades", "Todos estos", "Ofertas"],
+        ["Match news", "Todos estos", "Goals"],
+        [
+            "Otros mensajes",
+            *["Alertas de alineación", "Recordatorios de alineación"],
+            *["Avisos de envío", "Resumen semanal"],
+        ],
+    ]
+    assert "¿Dejar de recibir «Ofertas y novedades» por" in text_of(page)
+
+
+def test_a_category_can_be_switched_off_and_one_of_its_types_on_in_one_save(api):
+    kept, other = (
+        api.define(["email"], priority="bulk", defaultEnabled=on) for on in (False, True)
+    )
+    url = link(api, other)
+    form = form_data(Client().get(url)) | {f"start:email:{kept}": "on", "action": "save"}
+    del form["keep:email:marketing"]
+
+    after = form_data(Client().post(url, form))
+
+    assert [f"keep:email:{key}" in after for key in ("marketing", kept, other)] == [
+        False,
+        True,
+        False,
+    ]

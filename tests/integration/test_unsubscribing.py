@@ -5,11 +5,13 @@ import pytest
 from django.db import OperationalError, connection
 from django.test import Client
 
+from notifier.codes import Channel
 from notifier.models import NotificationType, Pending
-from notifier.people import suppressions
+from notifier.people import suppressions, unsubscribe_links
 from notifier.people.quiet_hours import QuietHours
 from notifier.providers import mime
 from tests.harness.api import outcomes
+from tests.harness.staff import form_data
 
 DIGEST = {"items": [{"title": "News", "url": "https://example.com/1"}]}
 ONE_CLICK = "List-Unsubscribe=One-Click"
@@ -88,13 +90,14 @@ def test_one_click_unsubscribes_once_without_login(api, user, link, digest, visi
 
 def test_the_page_changes_only_what_the_person_changed(api, user, link, visitor):
     api.prefer(user, "marketing", "sms", False)
-    page = visitor.get(link).text
-    were_on = re.search(r'name="were_on" value="(.*?)"', page)[1]
+    page = visitor.get(link)
     api.prefer(user, "marketing", "push", False)
-    on = {*were_on.split(), "sms:marketing", "sms:login_code"} - {"email:order_shipped"}
-    visitor.post(link, {"action": "save", "were_on": f"{were_on} email:security_alert", "on": on})
+    form = form_data(page) | {"start:sms:marketing": "on", "start:sms:login_code": "on"}
+    form["shown_on"] += " email:security_alert"
+    del form["keep:email:order_shipped"]
+    visitor.post(link, form | {"action": "save"})
 
-    assert "login_code" not in page
+    assert "login_code" not in page.text
     assert switched_off(api, user) == {("order_shipped", "email"), ("marketing", "push")}
 
 
@@ -136,7 +139,8 @@ def test_a_link_that_has_lost_its_purpose_says_so(api, user, link, visitor):
     assert "cannot be switched off" in visitor.post(link).text
 
     api.call("DELETE", f"/users/{user['userId']}")
-    assert "have been removed" in visitor.post(link).text
+    assert "cannot be switched off" in visitor.post(link).text
+    assert "have been removed" in visitor.post(unsubscribe_links.link(0, 1, Channel.PUSH)).text
 
 
 def test_a_person_is_asked_to_try_again_while_the_database_is_away(link, visitor):

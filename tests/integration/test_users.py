@@ -1,7 +1,7 @@
 import pytest
 
 from notifier.models import Address, Notification, Suppression
-from notifier.people import suppressions
+from notifier.people import hashes, suppressions
 
 
 def test_put_changes_only_the_fields_given(api):
@@ -69,7 +69,7 @@ def test_erasing_keeps_only_suppressions_as_hashes(api, workers, sandbox):
     assert len(sandbox.messages()) == 2
     assert not Address.objects.exists()
     assert not Notification.objects.exists()
-    assert Suppression.objects.get().digest == suppressions.digest(user["email"])
+    assert Suppression.objects.get().digest == hashes.of_address(user["email"])
 
 
 def test_history_is_paged_newest_first(api):

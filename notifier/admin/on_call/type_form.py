@@ -9,12 +9,14 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from notifier.admin.on_call import type_digest
 from notifier.admin.on_call.type_options import LabelsField, LimitsField
 from notifier.admin.template_editor import TemplatesField
-from notifier.codes import Channel
+from notifier.codes import Channel, Priority
 from notifier.errors import Refusal
 from notifier.models import NotificationType
-from notifier.templating import notification_types, template_versions
+from notifier.templating import categories, notification_types, template_versions
 from notifier.templating.rendering import RESERVED_VARIABLES
 
+# No category can have this name.
+_NO_CATEGORY = "(none)"
 _WORDS = {
     "key": ("Key", "What callers send as the type. It cannot be changed."),
     "channel_mode": ("Send on", ""),
@@ -24,6 +26,11 @@ _WORDS = {
     "fallback_channel": ("Fall back to", "Used when the first channel fails or is not confirmed."),
     "fallback_after_seconds": ("Fall back after seconds", ""),
     "on_unknown": ("If a provider does not answer", ""),
+    "category": (
+        "Category",
+        "An opt-out or a block of it covers this type. Left empty, a bulk type is in marketing. "
+        f"For no category, write {_NO_CATEGORY}",
+    ),
     "mandatory": ("Mandatory", "People cannot turn it off."),
     "default_enabled": ("On by default", ""),
     "secret": ("Secret", "Its data is never shown, and is erased once it has been sent."),
@@ -72,6 +79,8 @@ class TypeForm(type_digest.DigestForm):
                 if self.instance.digest
                 else _examples(self.instance.template_version_id, self.initial["templates"])
             )
+        if self.instance.priority == Priority.BULK and not self.instance.category:
+            self.initial["category"] = _NO_CATEGORY
         if self.instance.pk and "channels" in self.fields:
             # Their order decides which comes first, and boxes are sent in the order shown.
             own = [Channel(channel) for channel in self.instance.channels]
@@ -86,10 +95,11 @@ class TypeForm(type_digest.DigestForm):
             if len(empty) == 1:
                 self.add_error(empty[0], "Fill in both of the pair, or neither.")
         if not self.errors:
+            key = given.get("key", self.instance.key)
+            typed = given["category"] or categories.default_for(key, given["priority"])
+            given["category"] = "" if typed.lower() == _NO_CATEGORY else typed
             try:
-                notification_types.check(
-                    given.get("key", self.instance.key), given["templates"], given
-                )
+                notification_types.check(key, given["templates"], given)
             except Refusal as refusal:
                 self.add_error(*_in_our_words(refusal))
         return given
@@ -106,7 +116,7 @@ def _in_our_words(refusal: Refusal) -> tuple[str | None, str]:
         return "fallback_after_seconds", "Must be less than the lifetime."
     if where.startswith("fallback"):
         return "fallback_channel", refusal.detail
-    return where if where in ("key", "channels") else None, refusal.detail
+    return where if where in ("key", "channels", "category") else None, refusal.detail
 
 
 def _examples(template_version_id: int, templates: template_versions.Templates) -> str:

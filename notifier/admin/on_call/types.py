@@ -57,7 +57,7 @@ class TypeAdmin(Admin):
             {
                 "classes": ["tab"],
                 "fields": [
-                    *["mandatory", "default_enabled", "secret"],
+                    *["category", "mandatory", "default_enabled", "secret"],
                     *["cap_count", "cap_seconds", "quiet_hours"],
                 ],
             },

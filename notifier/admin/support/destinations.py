@@ -11,7 +11,7 @@ from notifier.admin.display import when
 from notifier.codes import AddressState, Channel
 from notifier.errors import Invalid
 from notifier.models import NotificationType, Recipient, Suppression
-from notifier.people import preferences, suppressions, unsubscribes
+from notifier.people import blocks, choices, hashes, preferences, suppressions
 from notifier.validation import values
 from notifier.validation.countries import country_of
 
@@ -72,7 +72,9 @@ def _on(
     spec = channels.spec_for(channel)
     own = list(recipient.addresses.filter(kind=spec.address_kind or 0, state=AddressState.ACTIVE))
     name, obstacle = f"their {spec.address_noun}", ""
-    if not preferences.is_wanted(recipient, type, channel):
+    if blocks.stopping(type).filter(recipient=recipient).exists():
+        obstacle = "messages of this kind are blocked for them"
+    elif not choices.wants(type, channel, preferences.Stored(recipient).own):
         obstacle = f"they have turned these {spec.plural_noun} off"
     elif spec.address_kind and not (given or own):
         obstacle = f"they have no {spec.address_noun}"
@@ -93,7 +95,9 @@ def _why_barred(address: str, channel: Channel, type: NotificationType) -> str:
     for row in suppressions.covering([address]).filter(channel=channel):
         if not type.mandatory or row.sender in senders:
             return f"{address} was suppressed on {when(row.created_at)} ({row.get_cause_display()})"
-    mailbox = unsubscribes.of_mailbox(suppressions.digest(address))
-    if not type.mandatory and unsubscribes.holds(mailbox, type.key):
+    digest = hashes.of_address(address)
+    if blocks.stopping(type).filter(digest=digest).exists():
+        return f"messages of this kind are blocked for {address}"
+    if choices.is_off(type, channel, preferences.of_addresses([digest])[digest]):
         return f"{address} has unsubscribed from these"
     return ""

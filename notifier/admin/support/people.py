@@ -12,19 +12,21 @@ from notifier import channels
 from notifier.admin import action_log, front_page, groups, sidebar, theme
 from notifier.admin.base import LargeTableAdmin
 from notifier.admin.buttons import Caveat, button
-from notifier.admin.support import destinations, person_page, search, suppressed
-from notifier.codes import AddressState, Channel
+from notifier.admin.support import destinations, person_page, search, sentences, suppressed
+from notifier.codes import AddressState
 from notifier.errors import Conflict, Invalid
-from notifier.models import Preference, Recipient
+from notifier.models import Recipient
+from notifier.models.consent import channel_choices
 from notifier.notifications import documents
 from notifier.people import preferences, recipients, suppressions
+from notifier.people.choices import Choice
 
 _NEWEST_SHOWN = 10
 
 
 class PreferenceForm(theme.Form):
     type = forms.CharField(max_length=100)
-    channel = forms.TypedChoiceField(choices=Channel.choices, coerce=lambda n: Channel(int(n)))
+    channel = forms.TypedChoiceField(choices=channel_choices, coerce=int)
     enabled = forms.BooleanField(required=False)
 
 
@@ -99,7 +101,8 @@ class RecipientAdmin(LargeTableAdmin):
         "Erase",
         permission="notifier.delete_recipient",
         confirm="This removes their addresses, devices, preferences and history for good, and "
-        "drops whatever is still waiting for them. Suppressions stay, as hashes.",
+        "drops whatever is still waiting for them. Opt-outs, blocks and suppressions stay, as "
+        "hashes.",
         tone="danger",
     )
     def erase(self, request: HttpRequest, recipient: Recipient) -> str:
@@ -113,14 +116,11 @@ class RecipientAdmin(LargeTableAdmin):
         on_page=False,
     )
     def prefer(
-        self, request: HttpRequest, recipient: Recipient, type: str, channel: Channel, enabled: bool
+        self, request: HttpRequest, recipient: Recipient, type: str, channel: int, enabled: bool
     ) -> str:
         source = f"staff: {action_log.actor(request)}"
-        preferences.choose(recipient, type, channel, enabled, source=source, unsubscribing=True)
-        what = "all optional" if type == Preference.EVERY_TYPE else type
-        return (
-            f"Turned {'on' if enabled else 'off'} {what} {channels.spec_for(channel).plural_noun}."
-        )
+        preferences.choose(recipient, Choice(type, channel, enabled), source=source)
+        return f"Turned {'on' if enabled else 'off'} {sentences.chosen(type, channel)}."
 
     @button(
         "Change an address",

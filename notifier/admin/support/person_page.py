@@ -14,9 +14,10 @@ from django.http import HttpRequest
 
 from notifier.admin import action_log
 from notifier.admin.support import missed, resending, suppressed, timeline
-from notifier.codes import AddressKind, AddressState, Channel
+from notifier.codes import AddressKind, AddressState
 from notifier.models import Address, Notification, Recipient
-from notifier.people import preferences, suppressions
+from notifier.models.consent import channel_choices
+from notifier.people import blocks, hashes, preferences, replies, suppressions
 
 PAGE_SIZE = 20
 LATEST_SHOWN = 20
@@ -40,6 +41,7 @@ def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
             )
     shown = _addresses(addresses)
     done = action_log.about_person(recipient.pk, (address.value for address in addresses))
+    numbers = [address.value for address in addresses if address.kind == AddressKind.PHONE]
     asked = request.GET.get("why", "").replace("\0", "").strip()[:200]
     return {
         "person": recipient,
@@ -48,7 +50,9 @@ def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
         "more_addresses": max(0, len(shown) - _ADDRESSES_SHOWN),
         "whom_to_ask": [] if request.user.has_perm(CHANGE_ADDRESS) else _address_changers(),
         "lift_warning": suppressed.WARNING,
-        "channels": list(Channel),
+        "channels": channel_choices(),
+        "blocks": blocks.of_person(recipient),
+        "replies": replies.from_numbers(numbers)[:LATEST_SHOWN],
         "preferences": _preferences(recipient),
         "changes": changes[::-1][:LATEST_SHOWN],
         "more_changes": max(0, len(changes) - LATEST_SHOWN),
@@ -98,7 +102,7 @@ def _addresses(addresses: Sequence[Address]) -> list[dict[str, Any]]:
     """
     distinct: dict[str, Address] = {}
     for address in addresses:
-        distinct.setdefault(suppressions.digest(address.value), address)
+        distinct.setdefault(hashes.of_address(address.value), address)
     covering = list(suppressions.covering(address.value for address in distinct.values()))
     return [
         {
@@ -117,5 +121,5 @@ def _addresses(addresses: Sequence[Address]) -> list[dict[str, Any]]:
 
 def _preferences(recipient: Recipient) -> list[tuple[Any, list[Any]]]:
     """Return each type, with the person's choice on each of its channels."""
-    by_type = groupby(preferences.in_effect(recipient), key=lambda value: value.type)
+    by_type = groupby(preferences.Stored(recipient).in_effect(), key=lambda value: value.type)
     return [(type, list(values)) for type, values in by_type]

@@ -11,12 +11,14 @@ from notifier import accounts, channels
 from notifier.admin.display import when
 from notifier.codes import Channel, NotificationKind, Priority, Reason, Status
 from notifier.deliveries import Delivery
-from notifier.models import DeliveryEvent, Pending, Preference, PreferenceChange
+from notifier.models import DeliveryEvent, Pending, PreferenceChange
+from notifier.models.consent import EVERY_CHANNEL, EVERY_TYPE
 from notifier.notifications.history import Line, Record
-from notifier.people import unsubscribes
+from notifier.people import choices
 
 CAUSES = {
     Reason.OPTED_OUT: "they had turned it off",
+    Reason.BLOCKED: "messages of this kind were blocked for them or their {address}",
     Reason.SUPPRESSED: "this {address} was suppressed after a failure, a complaint or a STOP",
     Reason.NO_ADDRESS: "they had no {address}",
     Reason.UNVERIFIED: "a fallback needs a verified {address}, and theirs was not",
@@ -24,7 +26,6 @@ CAUSES = {
     Reason.ADDRESS_REMOVED: "this {address} was removed first",
     Reason.LEFT_AUDIENCE: "they had left the audience",
     Reason.NOT_ALLOWED: "this deployment sends only to its allowed recipients",
-    Reason.HOLDOUT: "they are in the campaign's holdout, which is sent nothing for comparison",
     Reason.HOLDOUT: "they were picked at random to get nothing, so that marketing can compare",
     Reason.EXPIRED: "it expired first",
     Reason.CANCELLED: "it was cancelled",
@@ -142,21 +143,35 @@ def _in_plain_words(line: Line, events: Sequence[DeliveryEvent]) -> str:
     return ""
 
 
+def chosen(name: str, channel: int) -> str:
+    """Say what a choice is about, as in `marketing emails`."""
+    what = "all optional" if name == EVERY_TYPE else name.replace("_", " ")
+    if channel == EVERY_CHANNEL:
+        return f"{what} messages on every channel"
+    return f"{what} {channels.spec_for(channel).plural_noun}"
+
+
 def _opt_out(record: Record, delivery: Delivery, changes: Sequence[PreferenceChange]) -> str:
-    type, messages = record.notification.type, channels.spec_for(delivery.channel).plural_noun
-    own = f"{type.key.replace('_', ' ')} {messages}"
-    keys = (type.key, Preference.EVERY_TYPE)
-    relevant = [c for c in changes if c.channel == delivery.channel and c.type_key in keys]
-    before = [change for change in relevant if change.changed_at <= delivery.claimed_at]
-    if not before and not type.default_enabled:
-        return f"{own} are off until they turn them on"
+    type, channel = record.notification.type, delivery.channel
+    relevant = [
+        change
+        for change in changes
+        if change.type_key in choices.names(type) and change.channel in (channel, EVERY_CHANNEL)
+    ]
+    before = {(c.type_key, c.channel): c for c in relevant if c.changed_at <= delivery.claimed_at}
+    made = [(*key, change.enabled) for key, change in before.items()]
     # A retry keeps the time of its last call, so the change that stopped it may be later.
-    for change in relevant[max(0, len(before) - 1) :]:
-        if not change.enabled:
-            what = own if change.type_key == type.key else f"all optional {messages}"
-            return f"turned off {what} on {when(change.changed_at)}"
-    if delivery.channel == unsubscribes.CHANNEL:
-        return "their mailbox had unsubscribed, under another user id or before an erasure"
+    causes = [change for change in relevant if change.changed_at > delivery.claimed_at]
+    if not choices.wants(type, channel, made):
+        causes = sorted(before.values(), key=lambda change: -change.pk)
+    elif not delivery.attempts:
+        causes = []
+    if off := next((change for change in causes if not change.enabled), None):
+        return f"turned off {chosen(off.type_key, off.channel)} on {when(off.changed_at)}"
+    if not choices.wants(type, channel, made):
+        return f"{chosen(type.key, channel)} are off until they turn them on"
+    if (spec := channels.spec_for(channel)).suppressible:
+        return f"this {spec.address_noun} had opted out, by itself or under another user id"
     return CAUSES[Reason.OPTED_OUT]
 
 

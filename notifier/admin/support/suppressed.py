@@ -16,6 +16,7 @@ from notifier.admin.uploads import UploadForm, upload_page
 from notifier.imports import uploads
 from notifier.models import Suppression
 from notifier.people import suppressions
+from notifier.people.preferences import UNSUBSCRIBE
 
 WARNING = (
     "Lift it only if the address works again, or its owner has asked you to. "
@@ -35,7 +36,11 @@ class SuppressionsForm(UploadForm):
     )
     target = forms.ChoiceField(
         label="Cause",
-        choices=[("", "As the cause column says"), *Suppression.Cause.choices],
+        choices=[
+            ("", "As the cause column says"),
+            *Suppression.Cause.choices,
+            (UNSUBSCRIBE, "Unsubscribed from marketing"),
+        ],
         required=False,
         help_text="For rows that give none.",
     )
@@ -67,7 +72,8 @@ class SuppressionAdmin(LargeTableAdmin):
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         explanation = (
             "A dead_address gets nothing more, not even login codes. A complaint or a stop ends "
-            "all types that can be switched off. Suppressions are lifted one at a time."
+            "all types that can be switched off, and an unsubscribe ends marketing. Suppressions "
+            "are lifted one at a time."
         )
         return upload_page(
             self,

@@ -3,19 +3,16 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from notifier.channels import WITH_PROVIDER
 from notifier.codes import Channel
 from notifier.imports.files import cells
-from notifier.models import Preference
+from notifier.models.consent import EVERY_CHANNEL, EVERY_TYPE
 
-# A type's key, or `*`, and a channel.
-OptOut = tuple[str, Channel]
+# A type, a category or `*`, and a channel.
+OptOut = tuple[str, int]
 
 MAX_ITEMS = 100
 
-_EVERY = Preference.EVERY_TYPE
-# Someone who wants no more messages has not asked for an empty inbox, so that must be named.
-_CHANNELS = {channel.code: [channel] for channel in Channel} | {"*": WITH_PROVIDER}
+_CHANNELS = {channel.code: channel.value for channel in Channel} | {"*": EVERY_CHANNEL}
 _ITEM = re.compile(r"[^\s|,;]+")
 _NOTHING = {"none", "-", "[]"} | {word for word, is_on in cells.FLAGS.items() if not is_on}
 _NAMES = ", ".join(channel.code for channel in Channel)
@@ -33,7 +30,7 @@ def from_cell(cell: object) -> list[OptOut]:
     if is_empty(cell):
         return []
     if cells.FLAGS.get(str(cell).lower()):
-        cell = _EVERY
+        cell = EVERY_TYPE
     text = "|".join(map(cells.text, cell if isinstance(cell, list) else [cell]))
     items = _ITEM.findall(":".join(map(str.strip, text.split(":"))))
     if len(items) > MAX_ITEMS:
@@ -44,7 +41,7 @@ def from_cell(cell: object) -> list[OptOut]:
         key, _, channel = item.rpartition(":")
         if not key or channel.lower() not in _CHANNELS:
             key, channel = item, "*"
-        found += [(key, each) for each in _CHANNELS[channel.lower()]]
+        found.append((key, _CHANNELS[channel.lower()]))
     if not found:
         raise ValueError("Must name a type and a channel, such as marketing:email.")
     return found
@@ -62,26 +59,27 @@ def from_preferences(preferences: Iterable[object]) -> list[OptOut]:
         if not isinstance(choice, dict) or not {"type", "channel", "enabled"} <= choice.keys():
             raise ValueError("Each must be an object with a type, a channel and enabled.")
         if not cells.flag(choice["enabled"]):
-            if (channels := _CHANNELS.get(cells.text(choice["channel"]).strip().lower())) is None:
+            if (channel := _CHANNELS.get(cells.text(choice["channel"]).strip().lower())) is None:
                 raise ValueError(f"A channel is one of {_NAMES}.")
-            found += [(cells.text(choice["type"]).strip(), channel) for channel in channels]
+            found.append((cells.text(choice["type"]).strip(), channel))
     return found
 
 
-def checked(opt_outs: Iterable[OptOut], is_mandatory: Mapping[str, bool]) -> list[OptOut]:
+def checked(opt_outs: Iterable[OptOut], can_be_stopped: Mapping[str, bool]) -> list[OptOut]:
     """Check opt-outs, and spell each key as its type does.
 
-    `is_mandatory` has every type, by key.
+    `can_be_stopped` has every type and category, by name.
     """
     found = []
     for given, channel in opt_outs:
-        key = given if given in is_mandatory else given.lower()
-        if key != _EVERY and key not in is_mandatory:
+        key = given if given in can_be_stopped else given.lower()
+        if key != EVERY_TYPE and key not in can_be_stopped:
             raise ValueError(
-                f"No type is called “{given[:100]}”. Write type:channel, such as marketing:email. "
-                f"The channels are {_NAMES}, and * stands for every type or channel."
+                f"No type or category is called “{given[:100]}”. Write type:channel, such as "
+                f"marketing:email. The channels are {_NAMES}, and * stands for every type or "
+                "channel."
             )
-        if is_mandatory.get(key):
+        if not can_be_stopped.get(key, True):
             raise ValueError(f"{key} is mandatory, and cannot be switched off.")
         found.append((key, channel))
     return found

@@ -15,9 +15,9 @@ from notifier.imports.files import cells
 from notifier.imports.files.rows import Columns, Refuse, Refused, Row, first_value, squeeze
 from notifier.imports.loading import opt_outs
 from notifier.imports.loading.consent import ConsentReview
-from notifier.models import NotificationType
 from notifier.people.quiet_hours import QuietHours
 from notifier.people.recipients import ATTRIBUTES_TOO_LARGE, MAX_ATTRIBUTES_BYTES, attributes_fit
+from notifier.templating import categories
 from notifier.validation import values
 from notifier.validation.storable import check_storable
 
@@ -213,11 +213,11 @@ def that_fit(
 
 def that_can_opt_out(rows: Iterable[Person], refuse: Refuse) -> Iterator[Person]:
     """Refuse each row that would switch off a type that is unknown or mandatory."""
-    is_mandatory = dict(NotificationType.objects.values_list("key", "mandatory"))
+    can_be_stopped = categories.names()
     for row in rows:
         try:
             if "optOut" in row:
-                row["optOut"] = opt_outs.checked(row["optOut"], is_mandatory)
+                row["optOut"] = opt_outs.checked(row["optOut"], can_be_stopped)
         except ValueError as error:
             refuse(Refused.build(row["row"], "optOut", str(error)))
         else:

@@ -1,6 +1,6 @@
 """Reads rows as suppressions, and saves them in one short transaction for each batch."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,7 +12,8 @@ from notifier.imports.files import cells
 from notifier.imports.files.rows import Columns, Refuse, Refused, Row, squeeze
 from notifier.imports.loading import consent, ids, people
 from notifier.models import Suppression
-from notifier.people import suppressions
+from notifier.people import hashes, preferences, suppressions
+from notifier.templating.categories import MARKETING
 
 Cause = Suppression.Cause
 
@@ -28,7 +29,10 @@ _CAUSES = {
     **dict.fromkeys(["deadaddress", "bounce", "bounced", "hardbounce"], Cause.DEAD_ADDRESS),
     **dict.fromkeys(["complaint", "complained", "spam", "spamreport"], Cause.COMPLAINT),
     "stop": Cause.STOP,
+    **dict.fromkeys(["unsubscribe", "unsubscribed"], preferences.UNSUBSCRIBE),
 }
+# An unsubscribe is stored as the address's choice, so that an opt-in can lift it.
+CAUSES = [*Cause.values, preferences.UNSUBSCRIBE]
 
 
 class SuppressionCounts(NamedTuple):
@@ -56,6 +60,14 @@ def build(address: str, cause: str) -> NewSuppression:
     return NewSuppression(address, Channel.EMAIL if "@" in address else Channel.SMS, cause, sender)
 
 
+def save(entries: Sequence[NewSuppression]) -> int:
+    """Store suppressions and unsubscribes, and return how many are new."""
+    left = [entry for entry in entries if entry.cause == preferences.UNSUBSCRIBE]
+    opt_outs = [(hashes.of_address(entry.address), MARKETING, entry.channel) for entry in left]
+    new = preferences.choose_for_addresses(opt_outs, False, known=[e.address for e in left])
+    return new + suppressions.add(e for e in entries if e.cause != preferences.UNSUBSCRIBE)
+
+
 def load(
     rows: Iterable[Row],
     refuse: Refuse,
@@ -71,7 +83,7 @@ def load(
     report = after
     for batch in ids.batches(islice(_read(rows, refuse, cause), sum(after), None)):
         with transaction.atomic():
-            new = suppressions.add(batch)
+            new = save(batch)
             report = SuppressionCounts(report.created + new, report.duplicates + len(batch) - new)
             checkpoint(report)
     return report
@@ -90,7 +102,7 @@ def _read(rows: Iterable[Row], refuse: Refuse, default_cause: str) -> Iterator[N
 def _cause(cell: object) -> str:
     if cause := _CAUSES.get(squeeze(str(cell))):
         return cause
-    causes = ", ".join(Cause.values)
+    causes = ", ".join(CAUSES)
     if cell == "":
         raise Invalid("cause", f"Is missing. Give one of {causes}, here or for the whole file.")
     raise Invalid("cause", f"Must be one of {causes}.")

@@ -17,7 +17,12 @@ from notifier.imports.loading import ids, people
 from notifier.imports.loading.people import Device, Person
 from notifier.imports.loading.read_ahead import ReadAhead
 from notifier.people import preferences
-from notifier.people.recipients import MAX_ATTRIBUTES_BYTES, MAX_DEVICES, retire_oldest_devices
+from notifier.people.recipients import (
+    MAX_ATTRIBUTES_BYTES,
+    MAX_DEVICES,
+    restore_opt_outs,
+    retire_oldest_devices,
+)
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -153,6 +158,8 @@ def _save(
     # Any sooner, and the reader would compete with this thread for the interpreter.
     meanwhile()
     SQL.run("merge", known=known, ids=recipients)
+    places = zip(batch.user_ids, recipients, known, strict=True)
+    restore_opt_outs({user_id: pk for user_id, pk, was_known in places if not was_known})
     if crowded := SQL.column("too_many_devices", known=known, limit=MAX_DEVICES):
         retire_oldest_devices([recipients[place - 1] for place in crowded])
     if batch.has_opt_outs:

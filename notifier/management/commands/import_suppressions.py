@@ -5,7 +5,6 @@ from typing import Any
 from notifier.imports.command import ImportCommand
 from notifier.imports.files.rows import Refuse, Row
 from notifier.imports.loading import suppressed
-from notifier.models import Suppression
 
 
 class Command(ImportCommand):
@@ -14,9 +13,7 @@ class Command(ImportCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument(
-            "--cause", choices=Suppression.Cause.values, help="for rows that give none"
-        )
+        parser.add_argument("--cause", choices=suppressed.CAUSES, help="for rows that give none")
 
     def load(self, rows: Iterator[Row], refuse: Refuse, **options: Any) -> Mapping[str, int]:
         return suppressed.load(rows, refuse, cause=options["cause"] or "")._asdict()
