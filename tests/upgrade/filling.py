@@ -52,6 +52,20 @@ def single_sends(stack, made):
     made.paths += [f"/notifications/{id}" for id in ids]
 
 
+def marketing_alone(stack, made):
+    """Leaves someone who takes the type `marketing` by mail, and no other bulk type."""
+    api = stack.api
+    made.choosy, made.offers = (
+        api.user(),
+        api.define(["email"], priority="bulk", body="{{ unsubscribe_url }}"),
+    )
+    api.final(api.notify(made.choosy, made.offers))
+    link = stack.sandbox.messages(made.choosy["email"])[0]["body"].strip()
+    requests.post(link, {"action": "all"}).raise_for_status()
+    api.prefer(made.choosy, "marketing", "email", True)
+    made.paths.append(f"/users/{made.choosy['userId']}/preferences")
+
+
 def support_work(stack, made):
     """Leaves a copy of a copy, a lifted suppression, a report of refused rows and an iPhone."""
     api, staff = stack.api, StaffSession(stack)
@@ -196,5 +210,12 @@ def log_in_by_sign_on(stack, provider):
     return browser.post(there, {"sub": "s-1"})
 
 
-FORMAT_1 = [single_sends, support_work, matches, campaign_by_attribute, paused_campaign]
+FORMAT_1 = [
+    single_sends,
+    marketing_alone,
+    support_work,
+    matches,
+    campaign_by_attribute,
+    paused_campaign,
+]
 FORMAT_2 = [*FORMAT_1, layouts_and_limits, open_digest, inbox_items, experiment_with_clicks]

@@ -127,6 +127,13 @@ class EveryFormat:
         ended = stack.api.final(stack.api.notify(namesake, made.newsletter))
         assert outcomes(ended) == [("email", "skipped", "opted_out")]
 
+    def test_an_opt_in_to_marketing_does_not_spread_to_its_category(self, stack, made):
+        assert stack.api.get(f"/types/{made.offers}")["category"] == "marketing"
+        assert stack.api.get("/types/weekly_digest")["category"] is None
+
+        ended = stack.api.final(stack.api.notify(made.choosy, made.offers))
+        assert outcomes(ended) == [("email", "skipped", "opted_out")]
+
     def test_every_copy_names_the_original(self, stack, made):
         history = stack.api.get(f"/users/{made.caller['userId']}/notifications")
 
