@@ -124,6 +124,8 @@ def test_the_estimate_counts_the_reachable_their_segments_and_the_time(api, sand
         "exact": True,
         "messages": 3,
         "segments": 4,
+        "held": 0,
+        "heldPastExpiry": 0,
         "seconds": 10,
     }
 

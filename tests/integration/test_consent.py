@@ -6,7 +6,6 @@ from django.test import Client
 from notifier.models import HashedPreference, NotificationType, Recipient
 from notifier.notifications import documents
 from tests.harness.api import outcomes
-from tests.harness.campaigns import Campaign
 from tests.harness.staff import form_data, staff_client, text_of
 
 
@@ -63,15 +62,6 @@ def test_switching_every_channel_on_leaves_a_channel_that_is_off(api, reached, o
     api.prefer(user, "marketing", "*", True)
 
     assert reached(user, offers) == {"push"}
-
-
-def test_an_imported_star_covers_the_inbox(api, workers):
-    api.call("POST", "/users/import", raw="userId,optOut\nana,*\nbo,\n", content_type="text/csv")
-    templates = {"en": {"inbox": {"title": "Sale", "body": "Boots"}}}
-    campaign = Campaign(api, ["ana", "bo"], "inbox", templates=templates).start()
-
-    assert campaign.reaches("finished", workers)["reasons"] == {"opted_out": 1}
-    assert [api.get(f"/users/{u}/inbox/unread")["count"] for u in ("ana", "bo")] == [0, 1]
 
 
 def test_one_click_switches_off_the_category(api, sandbox, reached, offers):

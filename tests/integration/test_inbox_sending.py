@@ -153,15 +153,14 @@ def test_preferences_caps_and_cancelling_hold(api, workers, user):
     assert len(items(api, user["userId"])) == 1
 
 
-def test_an_opt_out_covers_the_inbox_only_if_it_names_it(api, workers):
-    rows = "userId,optOut\nevery-channel,true\nby-name,*:inbox\n"
+def test_an_opt_out_covers_the_inbox_unless_it_names_another_channel(api, workers):
+    rows = "userId,optOut\nevery-channel,true\nby-name,*:inbox\nmail-alone,*:email\n"
     api.call("POST", "/users/import", raw=rows, content_type="text/csv")
-    assert "inbox" not in str(api.get("/users/every-channel"))
+    ids = ["every-channel", "by-name", "mail-alone"]
 
-    campaign = inbox_campaign(api, ["every-channel", "by-name"]).start()
-    campaign.reaches("finished", workers)
+    inbox_campaign(api, ids).start().reaches("finished", workers)
 
-    assert [bodies(api, "every-channel"), bodies(api, "by-name")] == [["Hello"], []]
+    assert [bodies(api, id) for id in ids] == [[], [], ["Hello"]]
 
 
 def test_it_does_not_wait_for_quiet_hours(api, workers):
