@@ -12,17 +12,19 @@ class CampaignsConfig(AppConfig):
     def ready(self) -> None:
         """Register campaigns with the core."""
         from campaigns.lists import membership, reading, rows
-        from campaigns.managing import editing, pruning
+        from campaigns.managing import editing, pruning, restoring
         from campaigns.targeting import audiences
         from notifier import cleanup
         from notifier.imports.uploads import IMPORTERS, Importer
         from notifier.models import Recipient
         from notifier.notifications.audiences import KINDS
         from notifier.people.documents import add_section
+        from notifier.restores import repair
         from notifier.templating import layout_changes
 
         KINDS[audiences.NAME] = audiences.CampaignAudience
         cleanup.APP_STEPS.append(pruning.prune_campaigns)
+        repair.APP_STEPS.append(restoring.pause_campaigns)
         IMPORTERS[membership.UPLOAD_KIND] = Importer(
             reading.COLUMNS, membership.load_upload, reading.unknown_users
         )

@@ -34,6 +34,7 @@ class PauseReason(models.TextChoices):
     MANUAL = "manual"
     FIRST_WAVE = "first_wave"
     FAILURES = "failures"
+    RESTORED = "restored"
 
 
 class Source(models.TextChoices):

@@ -28,6 +28,7 @@ with the settings of the environment, or else those of the stack in --data-dir:
                       write a day's deliveries as JSON Lines or CSV
   doctor              check settings, services, accounts and workers
   migrate             create or upgrade the tables
+  restored            make a restored database safe, if that went unnoticed
   web, beat, worker   run one part of a deployment
   tidy                remove what is too old to keep, now
   help [COMMAND]      list every command, Django's included, or describe one

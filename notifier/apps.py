@@ -49,8 +49,10 @@ def erase_mentions(instance: Any, **_: Any) -> None:
 def prepare_database(**_: Any) -> None:
     from notifier.admin import groups
     from notifier.deliveries import partitions
+    from notifier.restores import detection
     from notifier.templating import builtin_types
 
+    detection.check(ask_redis=True)
     builtin_types.install()
     partitions.create_ahead()
     groups.install()

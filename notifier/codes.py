@@ -76,6 +76,7 @@ class Reason(Code):
     WORKER_LOST = 34
     REPLAYED = 35
     DECLINED = 36
+    RESTORED = 37
 
 
 def reason_choices() -> list[tuple[int, str]]:

@@ -8,11 +8,16 @@ from notifier.callbacks import outbox
 from notifier.fanout import chunks, clock, counts, ending, planning, release
 from notifier.imports import background, uploads
 from notifier.people import erasures
+from notifier.restores import detection
 from notifier.runtime.periodic import at_most, tick_task
 from notifier.sending import drain, recovery
 
 tick_task(
-    "notifier.recover", clock.follow_clock, recovery.recover_lapsed_leases, erasures.finish_erasures
+    "notifier.recover",
+    detection.count_tick,
+    clock.follow_clock,
+    recovery.recover_lapsed_leases,
+    erasures.finish_erasures,
 )
 # These steps only hand out work, so they are quick.
 tick_task(

@@ -70,6 +70,8 @@ def state_badge(campaign: Campaign) -> SafeString:
         return display.badge("Awaits approval", "warn")
     if campaign.pause_reason == PauseReason.FAILURES:
         return display.badge("Paused by failures", "bad")
+    if campaign.pause_reason == PauseReason.RESTORED:
+        return display.badge("Paused by a restore", "bad")
     if campaign.state == State.RUNNING and stalls_of(campaign):
         return display.badge("Running, but held up", "bad")
     if campaign.state == State.FINISHED and campaign.totals:

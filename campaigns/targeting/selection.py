@@ -12,6 +12,7 @@ from django.db import connection
 from campaigns.models import Campaign, Source
 from campaigns.targeting import condition_sql, conditions, entrants
 from campaigns.targeting.condition_sql import Predicate
+from campaigns.targeting.id_ranges import IdRanges
 
 # With this many candidates or fewer, everyone is looked at. Members lie all over the table of
 # recipients, so each costs a page.
@@ -86,16 +87,16 @@ class Selection:
 
         `members` is the size of its list, if any.
         """
-        lowest, highest = _rows(f"SELECT min(id), max(id) FROM ({self._candidates}) AS m", [])[0]
-        if lowest is None:
+        ranges = IdRanges.covering(self._candidates)
+        if not (span := ranges.span):
             return Sample([], 1, exact=True)
-        span = highest - lowest + 1
         is_small = span <= EXACT_UP_TO if members is None else members <= EXACT_MEMBERS_UP_TO
         if is_small:
-            return Sample(self.keys(lowest - 1, highest), 1, exact=True)
+            return Sample(self.keys(ranges[0][0] - 1, ranges[-1][-1]), 1, exact=True)
         # Rounded, so that each sign-up does not move every probe, and the estimate with them.
         step = math.ceil(Context(prec=2, rounding=ROUND_UP).divide(span, _PROBES))
-        starts = list(range(lowest, highest + 1, step))
+        probes = ranges.probes(step, _IDS_PER_PROBE)
+        starts = [probe.start for probe in probes]
         if members is None:
             where, parameters = self._where(
                 [("m.id >= start AND m.id < start + %s", [_IDS_PER_PROBE])]
@@ -105,8 +106,7 @@ class Selection:
                 CROSS JOIN LATERAL (SELECT m.id FROM {self._people} WHERE {where} OFFSET 0) AS found
             """
             keys = _column(query, [starts, *parameters])
-            probed = sum(min(_IDS_PER_PROBE, highest + 1 - start) for start in starts)
-            return Sample(keys, span / probed, exact=False)
+            return Sample(keys, span / sum(map(len, probes)), exact=False)
         query = f"""
             SELECT DISTINCT found.id FROM unnest(%s::bigint[]) AS start CROSS JOIN LATERAL (
                 SELECT id FROM ({self._candidates}) AS m WHERE id >= start ORDER BY id LIMIT %s

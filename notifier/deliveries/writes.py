@@ -94,6 +94,12 @@ def restart(notification: Notification, ended: Sequence[Delivery]) -> list[tuple
     return restarted
 
 
+def hold_after_restore(chunks: Mapping[DeliveryKey, int]) -> list[DeliveryKey]:
+    """Make deliveries unknown, each given with its chunk. Return those that had not yet ended."""
+    rows = orjson.dumps([key._asdict() | {"chunk": chunk} for key, chunk in chunks.items()])
+    return [DeliveryKey(*row) for row in SQL.rows("hold_after_restore", rows=rows.decode())]
+
+
 def anonymize(recipients: list[int]) -> None:
     """Clear what erased people's deliveries say about them. The rows stay, as counts."""
     SQL.run("anonymize", recipients=recipients)

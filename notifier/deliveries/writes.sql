@@ -276,6 +276,23 @@ DELETE FROM notifier_delivery
 WHERE recipient = ANY(%(recipients)s::bigint[]) AND notification = %(notification)s
     AND day = %(day)s AND address = 0 AND status = {Status.PENDING}
 
+-- name: hold_after_restore
+-- The attempt that may have been made is counted, so that its receipt can settle the delivery.
+INSERT INTO notifier_delivery AS d (
+    recipient, notification, channel, address, day, chunk, status, reason, attempts, lease,
+    claimed_at, template, account, resend
+)
+SELECT recipient, notification, channel, address, day, chunk, {Status.UNKNOWN}, {Reason.RESTORED}, 1,
+    0, statement_timestamp(), 0, 0, false
+FROM json_to_recordset(%(rows)s::json) AS given (
+    recipient bigint, notification bigint, channel smallint, address bigint, day date, chunk int
+)
+ON CONFLICT (recipient, notification, channel, address, day) DO UPDATE
+SET status = excluded.status, reason = excluded.reason,
+    attempts = d.attempts + (d.status = {Status.PENDING})::int
+WHERE d.status IN ({Status.PENDING}, {Status.SENDING})
+RETURNING recipient, notification, channel, address, day
+
 -- name: anonymize
 UPDATE notifier_delivery SET message_id = NULL, variables = NULL
 WHERE recipient = ANY(%(recipients)s::bigint[])

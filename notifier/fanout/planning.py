@@ -3,7 +3,7 @@
 import time
 
 from django.db import transaction
-from django.db.models import F, Max
+from django.db.models import F, Max, Min
 
 from notifier.fanout import pacing, release
 from notifier.models import Chunk, Fanout, Recipient
@@ -58,8 +58,10 @@ def _cut(fanout: Fanout) -> list[Chunk]:
     chunks, keys = [], []
     after = read_through = fanout.planned_through
     while True:
-        start, read_through = read_through, read_through + _KEYS_PER_QUERY
-        if read_through >= highest:
+        # A restore leaves a gap of billions of ids, which must not be read step by step.
+        following = Recipient.objects.filter(pk__gt=read_through).aggregate(id=Min("id"))["id"]
+        start, read_through = read_through, (following or 1) - 1 + _KEYS_PER_QUERY
+        if not following or read_through >= highest:
             read_through = LAST_KEY
         keys += audience.keys(start, read_through)
         # The last keys stay behind, for the chunk that ends this step.

@@ -21,6 +21,7 @@ from notifier.models.recipients import (
     Recipient,
     Suppression,
 )
+from notifier.models.restores import DatabaseState, Restore
 from notifier.models.tracking import Engagement, UserEvent
 from notifier.models.types import (
     Layout,
@@ -39,6 +40,7 @@ __all__ = [
     "Caller",
     "Chunk",
     "ConsentChange",
+    "DatabaseState",
     "DeadLetter",
     "DeliveryEvent",
     "Digest",
@@ -59,6 +61,7 @@ __all__ = [
     "ProviderMessage",
     "Recipient",
     "Reply",
+    "Restore",
     "Scope",
     "StandbyBucket",
     "Suppression",

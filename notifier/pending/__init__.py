@@ -208,5 +208,10 @@ def delete_retry(key: DeliveryKey, lease: int | None = None) -> None:
     ).delete()
 
 
+def delete(ids: list[int]) -> None:
+    """Delete rows, whoever holds them."""
+    Pending.objects.filter(pk__in=ids).delete()
+
+
 def delete_for_notifications(ids: list[int]) -> None:
     Pending.objects.filter(notification_id__in=ids).delete()

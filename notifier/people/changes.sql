@@ -8,9 +8,11 @@ WITH next AS MATERIALIZED (
     ) AS ids
 )
 UPDATE notifier_consentchange
-SET position = (SELECT coalesce(max(position), 0) FROM notifier_consentchange)
-    + width_bucket(id, (SELECT ids FROM next))
+SET position = ({last_position}) + width_bucket(id, (SELECT ids FROM next))
 WHERE id = ANY((SELECT ids FROM next)::bigint[])
+
+-- name: last_position
+{last_position}
 
 -- name: after
 SELECT position, kind, at, (SELECT user_id FROM notifier_recipient WHERE id = c.recipient_id),

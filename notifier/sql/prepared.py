@@ -19,9 +19,10 @@ _planned_at: WeakKeyDictionary[psycopg.Connection, float] = WeakKeyDictionary()
 @contextmanager
 def cursor() -> Iterator[CursorWrapper]:
     database, now = connections[DEFAULT_DB_ALIAS], time.monotonic()
+    database.close_if_health_check_failed()
     session = database.connection
     if session is None or now - _planned_at.get(session, -inf) > PLAN_SECONDS:
-        # This also connects, and checks the health of a connection that has been idle.
+        # This also connects.
         with database.cursor() as plain, database.wrap_database_errors:
             plain.cursor.execute("DISCARD PLANS")
         session = database.connection

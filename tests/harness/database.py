@@ -12,6 +12,8 @@ _KEPT_TABLES = {
     "auth_permission",
     "auth_group",
     "auth_group_permissions",
+    # Putting its tick back would be a restore.
+    "notifier_databasestate",
 }
 
 

@@ -14,8 +14,8 @@ from tests.harness.waiting import wait_until
 
 
 @contextmanager
-def running_pgbouncer(server_port, password):
-    """Yields its port. Session mode is its default."""
+def running_pgbouncer(server_port, password, pool_mode="session"):
+    """Yields its port."""
     program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
     if not program:
         pytest.skip("PgBouncer is not installed.")
@@ -34,6 +34,7 @@ def running_pgbouncer(server_port, password):
             f"[databases]\n* = host=127.0.0.1 port={server_port}\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
             f"auth_type = scram-sha-256\nauth_file = {home}/users\ndefault_pool_size = 200\n"
+            f"pool_mode = {pool_mode}\n"
         )
         command = [program, "--quiet", home / "pgbouncer.ini"]
         with subprocess.Popen(command, user=user and user.pw_uid) as pooler:

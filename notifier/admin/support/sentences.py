@@ -44,8 +44,11 @@ CAUSES = {
     Reason.MISCONFIGURED: "{provider} refused our account",
     Reason.NO_ANSWER: "{provider} did not answer",
     Reason.WORKER_LOST: "our worker stopped during its call to {provider}",
+    Reason.RESTORED: "our database was restored from a backup in which it was still waiting",
     Reason.REPLAYED: "it was replayed",
 }
+# With any other reason, an unknown outcome is an earlier attempt's, and its copy was stopped.
+_FIRST_DOUBTS = (Reason.NO_ANSWER, Reason.WORKER_LOST, Reason.RESTORED)
 
 
 def of_line(
@@ -81,7 +84,7 @@ def of_line(
             return "Put in their inbox"
         case Status.DELIVERED:
             return f"Delivered through {provider}"
-        case Status.UNKNOWN if line.reason in (Reason.NO_ANSWER, Reason.WORKER_LOST):
+        case Status.UNKNOWN if line.reason in _FIRST_DOUBTS:
             return f"It may or may not have arrived: {cause}"
         case Status.UNKNOWN:
             return f"An earlier attempt may have arrived. No copy followed: {cause}"
@@ -102,6 +105,8 @@ def of_event(event: DeliveryEvent) -> str:
         return f"Receipt: {cause}, so it is tried again"
     if event.kind == DeliveryEvent.Kind.RECEIPT:
         return f"Receipt from {provider}: {Status(event.status).code}"
+    if event.reason == Reason.RESTORED:
+        return f"Held: {cause}"
     if event.reason == Reason.RETRIES_EXHAUSTED:
         return f"Last attempt: {provider} failed"
     start = "Fallback" if event.kind == DeliveryEvent.Kind.FALLBACK else "Attempt"

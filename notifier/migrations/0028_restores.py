@@ -1,0 +1,127 @@
+import django.contrib.postgres.fields
+from django.db import migrations, models
+
+REASONS = [
+    (0, "None"),
+    (1, "Opted Out"),
+    (2, "Suppressed"),
+    (3, "No Address"),
+    (4, "Unverified"),
+    (5, "Frequency Cap"),
+    (6, "Address Removed"),
+    (7, "Left Audience"),
+    (8, "Not Allowed"),
+    (9, "Holdout"),
+    (10, "Expired"),
+    (11, "Cancelled"),
+    (12, "Superseded"),
+    (20, "Template Error"),
+    (21, "No Provider"),
+    (22, "Dead Address"),
+    (23, "Rejected"),
+    (24, "Retries Exhausted"),
+    (25, "Undelivered"),
+    (26, "Bounced"),
+    (27, "Internal Error"),
+    (30, "Provider Error"),
+    (31, "Throttled"),
+    (32, "Misconfigured"),
+    (33, "No Answer"),
+    (34, "Worker Lost"),
+    (35, "Replayed"),
+    (36, "Declined"),
+    (37, "Restored"),
+]
+
+# If this is an older backup, its newest notification tells roughly when it was taken.
+IDENTITY = """
+CREATE MATERIALIZED VIEW notifier_identity AS SELECT gen_random_uuid() AS identity;
+INSERT INTO notifier_databasestate (identity, tick, ticked_at, stopped_at)
+SELECT identity, 1, at, at FROM notifier_identity, coalesce(
+    (SELECT created_at FROM notifier_notification ORDER BY id DESC LIMIT 1), now()
+) AS at;
+"""
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("notifier", "0026_attachment_content_id"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="DatabaseState",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "identity",
+                    models.UUIDField(help_text="What the view notifier_identity should hold."),
+                ),
+                (
+                    "tick",
+                    models.BigIntegerField(
+                        help_text="A count, so that no step of the clock can move it."
+                    ),
+                ),
+                ("ticked_at", models.DateTimeField()),
+                (
+                    "stopped_at",
+                    models.DateTimeField(help_text="The last tick before the server was started."),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Restore",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("backed_up_at", models.DateTimeField(help_text="The backup's last tick.")),
+                ("noticed_at", models.DateTimeField()),
+                ("server_started_at", models.DateTimeField()),
+                (
+                    "feed_ended_at",
+                    models.BigIntegerField(help_text="The feed's last position in the backup."),
+                ),
+                (
+                    "feed_resumed_at",
+                    models.BigIntegerField(help_text="The position that it went on from."),
+                ),
+                (
+                    "held",
+                    models.IntegerField(help_text="How many deliveries were held as unknown."),
+                ),
+                (
+                    "notes",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(),
+                        default=list,
+                        help_text="What the apps did.",
+                        size=None,
+                    ),
+                ),
+                ("dismissed", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.AlterField(
+            model_name="deliveryevent",
+            name="reason",
+            field=models.SmallIntegerField(choices=REASONS, default=0),
+        ),
+        migrations.AlterField(
+            model_name="digestitem",
+            name="left_out",
+            field=models.SmallIntegerField(
+                choices=REASONS, db_default=0, help_text="Why the digest goes without it."
+            ),
+        ),
+        migrations.RunSQL(IDENTITY, "DROP MATERIALIZED VIEW notifier_identity"),
+    ]

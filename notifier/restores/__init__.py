@@ -1,0 +1,1 @@
+"""Notices that the database has been restored from a backup, and makes it safe to use again."""

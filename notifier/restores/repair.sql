@@ -1,0 +1,2 @@
+-- name: now
+SELECT statement_timestamp()

@@ -1,0 +1,24 @@
+"""Tells on-call what a restore has lost, and what was done about it."""
+
+from datetime import datetime
+
+from django.utils import timezone
+
+from notifier.models import Restore
+
+
+def sentences(restore: Restore) -> list[str]:
+    period = f"from {_moment(restore.backed_up_at)} to {_moment(restore.noticed_at)}"
+    return [
+        f"The database was restored from a backup, and has lost what happened {period}.",
+        "Import that period's opt-outs and suppressions again. Repeat its erasures, and revoke "
+        "again any key that was revoked in it.",
+        f"Messages that may have gone, and are held as unknown: {restore.held:,}."
+        if restore.held
+        else "No message had to be held.",
+        *restore.notes,
+    ]
+
+
+def _moment(moment: datetime) -> str:
+    return f"{timezone.localtime(moment):%Y-%m-%d %H:%M:%S %Z}"
