@@ -256,9 +256,7 @@ def test_every_way_that_a_held_type_may_have_gone_is_held(api, workers, sandbox,
     assert Restore.objects.get().held == DeadLetter.objects.count() == 8
 
 
-def test_a_held_digest_is_closed_and_later_items_open_the_next(
-    api, workers, sandbox, quick_back_up
-):
+def test_items_that_follow_a_held_digest_open_the_next(api, workers, sandbox, quick_back_up):
     user, type = api.user(), gathering(api, onUnknown="hold")
     item = api.notify(user, type, {"name": "lost"})
     with connection.cursor() as cursor:
