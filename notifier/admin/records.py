@@ -127,6 +127,12 @@ admin.site.unregister(
 )
 admin.site.register(beat_admin.PeriodicTask, PeriodicTaskAdmin)
 
+
+@admin.register(models.DatabaseState)
+class DatabaseStateAdmin(ReadOnlyAdmin):
+    list_display = ["tick", "ticked_at", "identity"]
+
+
 groups.grant(
     groups.ON_CALL,
     "notifier.view_pending",
@@ -150,6 +156,7 @@ for _model, _icon in {
     models.Pending: "hourglass_empty",
     models.Chunk: "grid_view",
     models.Lease: "lock_clock",
+    models.DatabaseState: "database",
     Callback: "webhook",
     beat_admin.PeriodicTask: "schedule",
 }.items():
