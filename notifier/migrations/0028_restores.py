@@ -1,38 +1,6 @@
 import django.contrib.postgres.fields
 from django.db import migrations, models
 
-REASONS = [
-    (0, "None"),
-    (1, "Opted Out"),
-    (2, "Suppressed"),
-    (3, "No Address"),
-    (4, "Unverified"),
-    (5, "Frequency Cap"),
-    (6, "Address Removed"),
-    (7, "Left Audience"),
-    (8, "Not Allowed"),
-    (9, "Holdout"),
-    (10, "Expired"),
-    (11, "Cancelled"),
-    (12, "Superseded"),
-    (20, "Template Error"),
-    (21, "No Provider"),
-    (22, "Dead Address"),
-    (23, "Rejected"),
-    (24, "Retries Exhausted"),
-    (25, "Undelivered"),
-    (26, "Bounced"),
-    (27, "Internal Error"),
-    (30, "Provider Error"),
-    (31, "Throttled"),
-    (32, "Misconfigured"),
-    (33, "No Answer"),
-    (34, "Worker Lost"),
-    (35, "Replayed"),
-    (36, "Declined"),
-    (37, "Restored"),
-]
-
 # If this is an older backup, its newest notification tells roughly when it was taken.
 IDENTITY = """
 CREATE MATERIALIZED VIEW notifier_identity AS SELECT gen_random_uuid() AS identity;
@@ -45,7 +13,7 @@ SELECT identity, 1, at, at FROM notifier_identity, coalesce(
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("notifier", "0026_attachment_content_id"),
+        ("notifier", "0027_consent"),
     ]
 
     operations = [
@@ -110,18 +78,6 @@ class Migration(migrations.Migration):
                 ),
                 ("dismissed", models.BooleanField(default=False)),
             ],
-        ),
-        migrations.AlterField(
-            model_name="deliveryevent",
-            name="reason",
-            field=models.SmallIntegerField(choices=REASONS, default=0),
-        ),
-        migrations.AlterField(
-            model_name="digestitem",
-            name="left_out",
-            field=models.SmallIntegerField(
-                choices=REASONS, db_default=0, help_text="Why the digest goes without it."
-            ),
         ),
         migrations.RunSQL(IDENTITY, "DROP MATERIALIZED VIEW notifier_identity"),
     ]

@@ -435,7 +435,7 @@ def test_an_owner_who_is_no_superuser_is_enough(api, back_up, url, monkeypatch):
     assert held == 1
 
 
-@pytest.mark.parametrize("undone", [("campaigns", "0009"), ("notifier", "0026")])
+@pytest.mark.parametrize("undone", [("campaigns", "0009"), ("notifier", "0027")])
 def test_an_older_backup_is_repaired_by_migrate_and_unusable_until_then(api, back_up, url, undone):
     charge = api.notify(api.user(), charges(api))
     tick(detection.TOLERATED_TICKS + 1)
