@@ -76,8 +76,7 @@ def _stored_at(entry: suppressed.NewSuppression) -> datetime:
 
 def _lift(entry: suppressed.NewSuppression) -> int:
     if entry.cause == preferences.UNSUBSCRIBE:
-        opt_in = (hashes.of_address(entry.address), MARKETING, entry.channel)
-        return preferences.choose_for_addresses([opt_in], True, known=[entry.address])
+        return preferences.resubscribe_address(entry.address, entry.channel)
     rows = suppressions.covering([entry.address])
     return suppressions.lift(
         rows.filter(cause=entry.cause) if entry.cause else rows, [entry.address]

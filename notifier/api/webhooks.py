@@ -27,17 +27,19 @@ def _answer(request: HttpRequest, name: str) -> HttpResponse:
     if account is None:
         return _problem(404, "not_found", "No account has this name.")
     provider = account.settings.provider
+    content_type, body = provider.acknowledgement
     # Some providers try a URL with HEAD before they accept it.
     if request.method != "HEAD":
         try:
-            receipts.take(account, provider.read_webhook(_as_sent(request, provider)))
+            sent = _as_sent(request, provider)
+            receipts.take(account, provider.read_webhook(sent))
+            content_type, body = provider.acknowledge(sent)
         except TooLarge as error:
             return problems.respond(problems.describe(error))
         except ForgedWebhook:
             return _refusal(request, provider)
         except UnreadableWebhook as error:
             return _problem(400, "malformed", f"This is not a tracking event: {error}.")
-    content_type, body = provider.acknowledgement
     return HttpResponse(body, content_type=content_type)
 
 

@@ -35,6 +35,7 @@ _WITHOUT_CHANNEL = {
     Reason.SUPPRESSED,
     Reason.DEAD_ADDRESS,
     Reason.NO_PROVIDER,
+    Reason.NOT_ON_CHANNEL,
 }
 
 

@@ -7,10 +7,12 @@ message goes only if both allow it.
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import orjson
 from django.db import transaction
+from django.db.models.functions import Now
 
 from notifier import channels
 from notifier.codes import Channel
@@ -114,6 +116,23 @@ def choose_for_addresses(
         told = [(in_clear.get(row[0]), *row) for row in changed]
         SQL.run("tell_of_addresses", rows=_json(told), enabled=enabled, cause=UNSUBSCRIBE)
     return len(changed)
+
+
+def unsubscribe_address(address: str, channel: int) -> None:
+    opt_out = (hashes.of_address(address), categories.MARKETING, channel)
+    choose_for_addresses([opt_out], False, known=[address])
+
+
+def resubscribe_address(address: str, channel: int, at: datetime | None = None) -> bool:
+    """Lift an address's own opt-out of marketing, unless that came after `at`.
+
+    Return False if there was none to lift.
+    """
+    opt_in = (hashes.of_address(address), categories.MARKETING, channel)
+    row = HashedPreference.objects.filter(digest=opt_in[0], type_key=opt_in[1], channel=channel)
+    if not row.filter(enabled=False, changed_at__lte=at or Now()).exists():
+        return False
+    return bool(choose_for_addresses([opt_in], True, known=[address]))
 
 
 def concerns(channel: int, address_kind: int) -> bool:

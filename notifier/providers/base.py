@@ -66,6 +66,12 @@ class Result(StrEnum):
     REJECTED = auto()
     DEAD_ADDRESS = auto()
     OPTED_OUT = auto()
+    # The person has opted out of marketing alone.
+    UNSUBSCRIBED = auto()
+    # The number works, but does not have this channel today.
+    NOT_ON_CHANNEL = auto()
+    # The provider lacks the template that the message names, or it does not fit.
+    BAD_TEMPLATE = auto()
     # It may have been taken.
     UNKNOWN = auto()
 
@@ -96,6 +102,13 @@ class Report(StrEnum):
     DEAD_ADDRESS = auto()
     OPTED_OUT = auto()
     COMPLAINT = auto()
+    # The person has opted out of marketing at the provider, or in again.
+    UNSUBSCRIBED = auto()
+    RESUBSCRIBED = auto()
+    # These are as the results of the same names.
+    NOT_ON_CHANNEL = auto()
+    BAD_TEMPLATE = auto()
+    MISCONFIGURED = auto()
     # The provider took the message and then dropped it unsent: its queue was full, or else for a
     # reason that `Result.DECLINED` would have covered.
     THROTTLED = auto()
@@ -111,6 +124,8 @@ class Receipt(NamedTuple):
     address: str = ""
     # How many receipts make up the message's, where each part of a long SMS has its own.
     parts: int = 1
+    # When it happened, if the provider says. A late opt-in must not undo a newer opt-out.
+    at: datetime | None = None
 
 
 class Reply(NamedTuple):
@@ -150,10 +165,10 @@ class UnreadableWebhook(Exception):
 class BaseProvider(ABC):
     """One account at a provider. It never retries: it says what happened, and the core decides."""
 
-    channel: ClassVar[Channel]
+    channel: Channel
     # For push, the platform of the devices that it reaches.
     platform: ClassVar[str] = ""
-    # The content type and body with which to answer a webhook.
+    # What `acknowledge` answers, unless it is overridden.
     acknowledgement: ClassVar[tuple[str, str]] = ("text/plain", "")
     # The WWW-Authenticate header, if its webhooks send a password only when asked for one.
     challenge: ClassVar[str] = ""
@@ -183,6 +198,10 @@ class BaseProvider(ABC):
 
     def read_webhook(self, webhook: Webhook) -> Sequence[Receipt | Reply]:
         raise ForgedWebhook
+
+    def acknowledge(self, webhook: Webhook) -> tuple[str, str]:
+        """Return the content type and the body with which to answer a webhook that was read."""
+        return self.acknowledgement
 
     def explain(self, detail: str) -> str:
         """Tell support what one of this provider's failures says about the address, if known."""

@@ -15,7 +15,7 @@ from notifier.codes import PendingKind, Reason, Status
 from notifier.deliveries import writes
 from notifier.models import DeadLetter, DeliveryEvent, Recipient
 from notifier.pending import NewPending
-from notifier.people import suppressions
+from notifier.people import preferences, suppressions
 from notifier.providers.base import Outcome, Result
 from notifier.sending import declines, policy
 from notifier.sending.policy import SENT, RetryDecision
@@ -249,6 +249,8 @@ def _suppress(decided: list[_Decided]) -> None:
         if outcome.result == Result.OPTED_OUT and attempt.account:
             provider = attempt.account.settings.provider
             suppressions.note_stop(attempt.address, provider.sender, provider.channel)
+        elif outcome.result == Result.UNSUBSCRIBED:
+            preferences.unsubscribe_address(attempt.address, attempt.key.channel)
         elif (
             outcome.result == Result.DEAD_ADDRESS
             and channels.spec_for(attempt.key.channel).has_devices

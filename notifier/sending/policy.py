@@ -13,6 +13,9 @@ _REFUSALS = {
     Result.REJECTED: Reason.REJECTED,
     Result.DEAD_ADDRESS: Reason.DEAD_ADDRESS,
     Result.OPTED_OUT: Reason.SUPPRESSED,
+    Result.UNSUBSCRIBED: Reason.OPTED_OUT,
+    Result.NOT_ON_CHANNEL: Reason.NOT_ON_CHANNEL,
+    Result.BAD_TEMPLATE: Reason.TEMPLATE_ERROR,
 }
 _NOT_THE_MESSAGES_FAULT = {
     Result.THROTTLED: Reason.THROTTLED,
@@ -56,7 +59,8 @@ def decide(
     # When a copy fails, the first message may still have arrived.
     failed = Status.UNKNOWN if is_resend else Status.FAILED
     if result in _REFUSALS:
-        return RetryDecision(failed, _REFUSALS[result])
+        # A template can be mended at the provider, and its messages then replayed.
+        return RetryDecision(failed, _REFUSALS[result], dead_letter=result == Result.BAD_TEMPLATE)
     if result in _NOT_THE_MESSAGES_FAULT:
         # Its circuit is open meanwhile, so the row can be due at once and try another.
         wait = (1 if outcome.retry_after is None else outcome.retry_after) if outcome.local else 0

@@ -15,6 +15,7 @@ from notifier.delivery_keys import DeliveryKey, read_reference
 from notifier.models import (
     Address,
     Chunk,
+    DeadLetter,
     DeliveryEvent,
     Notification,
     NotificationType,
@@ -23,7 +24,7 @@ from notifier.models import (
 )
 from notifier.notifications import finalizing
 from notifier.pending import NewPending
-from notifier.people import replies, suppressions
+from notifier.people import preferences, replies, suppressions
 from notifier.providers.base import Outcome, Receipt, Reply, Report, Result
 from notifier.sending import declines, policy
 from notifier.sending.outcomes import clean
@@ -39,12 +40,19 @@ _FAILURES = {
     Report.SUSPECT_ADDRESS: Reason.UNDELIVERED,
     Report.DEAD_ADDRESS: Reason.DEAD_ADDRESS,
     Report.OPTED_OUT: Reason.SUPPRESSED,
+    Report.NOT_ON_CHANNEL: Reason.NOT_ON_CHANNEL,
+    Report.BAD_TEMPLATE: Reason.TEMPLATE_ERROR,
+    Report.MISCONFIGURED: Reason.UNDELIVERED,
     Report.THROTTLED: Reason.UNDELIVERED,
     Report.DECLINED: Reason.UNDELIVERED,
 }
 _BOUNCES = (Report.UNDELIVERED, Report.SUSPECT_ADDRESS, Report.DEAD_ADDRESS)
 
-_DROPPED = {Report.THROTTLED: Reason.THROTTLED, Report.DECLINED: Reason.DECLINED}
+_DROPPED = {
+    Report.THROTTLED: Reason.THROTTLED,
+    Report.DECLINED: Reason.DECLINED,
+    Report.MISCONFIGURED: Reason.MISCONFIGURED,
+}
 
 
 class Retry(NamedTuple):
@@ -62,7 +70,7 @@ def take(account: LiveAccount, reports: Iterable[Receipt | Reply]) -> None:
         applied = located is not None and _take_receipt(account, report, *located)
         if not applied and report.address:
             # A complaint may come after its delivery has been deleted.
-            _suppress(account, report.report, clean(report.address))
+            _suppress(account, report, clean(report.address))
 
 
 def _take_reply(account: LiveAccount, reply: Reply) -> None:
@@ -111,11 +119,18 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
     DeliveryEvent.objects.create(**note, status=status, reason=reason)
     suspect = receipt.report == Report.SUSPECT_ADDRESS
     dead = suspect and _keeps_failing(key, receipt.detail)
-    _suppress(account, Report.DEAD_ADDRESS if dead else receipt.report, address)
+    _suppress(account, receipt._replace(report=Report.DEAD_ADDRESS) if dead else receipt, address)
+    if receipt.report == Report.MISCONFIGURED:
+        rate_limits.report(account, [Outcome(Result.MISCONFIGURED)])
+        accounts.note_fault(account, receipt.detail)
     if retry:
         _queue_retry(delivery, retry, singles)
     elif change:
         writes.resolve(delivery._replace(confirmed=status == Status.DELIVERED), *change)
+        if receipt.report == Report.BAD_TEMPLATE:
+            DeadLetter.objects.create(
+                **DeadLetter.columns(key), status=status, detail=receipt.detail
+            )
         finalizing.finalize(singles)
     return True
 
@@ -190,10 +205,14 @@ def _keeps_failing(key: DeliveryKey, detail: str) -> bool:
     )
 
 
-def _suppress(account: LiveAccount, report: Report, address: str) -> None:
-    provider = account.settings.provider
+def _suppress(account: LiveAccount, receipt: Receipt, address: str) -> None:
+    provider, report = account.settings.provider, receipt.report
     if report == Report.DEAD_ADDRESS:
         suppressions.note_dead(address, provider.channel)
+    elif report == Report.UNSUBSCRIBED:
+        preferences.unsubscribe_address(address, provider.channel)
+    elif report == Report.RESUBSCRIBED:
+        preferences.resubscribe_address(address, provider.channel, receipt.at)
     elif report == Report.OPTED_OUT and channels.spec_for(provider.channel).stops_by_sender:
         suppressions.note_stop(address, provider.sender, provider.channel)
     elif report in (Report.COMPLAINT, Report.OPTED_OUT):
@@ -218,7 +237,9 @@ def _plan_retry(
     if notification.cancelled_at or notification.expires_at <= now or notification.data is None:
         return None
     reason = _DROPPED.get(report, Reason.UNDELIVERED)
-    passes_on = report == Report.DECLINED or type.priority == Priority.CRITICAL
+    passes_on = (
+        report in (Report.DECLINED, Report.MISCONFIGURED) or type.priority == Priority.CRITICAL
+    )
     if passes_on and _has_another_account(account, delivery, address, type.priority):
         return Retry(notification, reason, 0)
     if report in _DROPPED:

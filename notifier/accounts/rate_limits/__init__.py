@@ -27,7 +27,15 @@ DECLINES_TO_STOP = 3
 DEFAULT_PAUSE_SECONDS = 1.0
 RECENT_MINUTES = 5
 
-_ANSWERS = {Result.ACCEPTED, Result.REJECTED, Result.DEAD_ADDRESS, Result.OPTED_OUT}
+_ANSWERS = {
+    Result.ACCEPTED,
+    Result.REJECTED,
+    Result.DEAD_ADDRESS,
+    Result.OPTED_OUT,
+    Result.UNSUBSCRIBED,
+    Result.NOT_ON_CHANNEL,
+    Result.BAD_TEMPLATE,
+}
 
 
 class Rank(IntEnum):

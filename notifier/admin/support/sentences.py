@@ -33,6 +33,7 @@ CAUSES = {
     Reason.TEMPLATE_ERROR: "its template could not be filled in for them",
     Reason.NO_PROVIDER: "no provider account is set up to carry it",
     Reason.DEAD_ADDRESS: "{provider} says that this {address} cannot be reached",
+    Reason.NOT_ON_CHANNEL: "{provider} says that this is no {address}, or that its app is too old",
     Reason.REJECTED: "{provider} refused it",
     Reason.RETRIES_EXHAUSTED: "{provider} failed at every attempt",
     Reason.UNDELIVERED: "{provider} could not deliver it",
