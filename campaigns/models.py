@@ -11,7 +11,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from campaigns.lists.models import ListMember, RecipientList
-from notifier.codes import Channel
+from notifier.codes import channel_choices
 from notifier.errors import Refusal
 from notifier.models import Fanout, Notification, NotificationType, Recipient, TemplateVersion
 
@@ -56,7 +56,7 @@ class Campaign(models.Model):
     id = models.AutoField(primary_key=True)
     name = models.CharField(max_length=200)
     type = models.ForeignKey(NotificationType, models.PROTECT, related_name="+")
-    channel = models.SmallIntegerField(choices=Channel)
+    channel = models.SmallIntegerField(choices=channel_choices)
     # With variants, the first one's.
     template_version = models.ForeignKey(TemplateVersion, models.PROTECT, related_name="+")
     holdout_percent = models.FloatField(null=True, blank=True)

@@ -79,6 +79,13 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.account }} fail."
 
+      - alert: NotifierCodesAreRefused
+        expr: max by (country) (notifier_refused_by_limits) > 100
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: "Limits have refused {{ $value }} requests to {{ $labels.country }}. It may be SMS pumping."
+
       - alert: NotifierRemindersFail
         expr: max by (type) (notifier_audience_failed_share) > 0.1
         for: 1m

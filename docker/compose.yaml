@@ -135,6 +135,21 @@ services:
     <<: *notifier
     command: [worker, bulk.sms]
 
+  critical-whatsapp:
+    <<: *notifier
+    command: [worker, critical.whatsapp]
+    profiles: [whatsapp]
+
+  transactional-whatsapp:
+    <<: *notifier
+    command: [worker, transactional.whatsapp]
+    profiles: [whatsapp]
+
+  bulk-whatsapp:
+    <<: *notifier
+    command: [worker, bulk.whatsapp]
+    profiles: [whatsapp]
+
   control:
     <<: *notifier
     command: [worker, control]

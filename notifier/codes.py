@@ -22,6 +22,7 @@ class Channel(Code):
     EMAIL = 2
     SMS = 3, "SMS"
     INBOX = 4
+    WHATSAPP = 5, "WhatsApp"
 
 
 class Priority(Code):
@@ -80,8 +81,12 @@ class Reason(Code):
     RESTORED = 37
 
 
+# Columns take their choices from functions, which spares a migration for each new member.
+def channel_choices() -> list[tuple[int, str]]:
+    return [(channel.value, str(channel.label)) for channel in Channel]
+
+
 def reason_choices() -> list[tuple[int, str]]:
-    """Return a column's choices. As a function, it spares a migration for each new reason."""
     return [(reason.value, str(reason.label)) for reason in Reason]
 
 

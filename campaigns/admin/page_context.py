@@ -29,7 +29,7 @@ _MOODS: dict[str, display.Mood] = {
     "cancelled": "bad",
 }
 _REASONS = {
-    "opted_out": "Unsubscribed",
+    "opted_out": "Unsubscribed, or never opted in",
     "blocked": "Blocked, as for self-exclusion",
     "suppressed": "Bounced before, complained or replied STOP",
     "holdout": "Held out, for comparison",
@@ -40,6 +40,7 @@ _REASONS = {
     "template_error": "The wording failed for them",
     "no_provider": "No provider carries their address",
     "dead_address": "Address is gone, or app uninstalled",
+    "not_on_channel": "Their number has no WhatsApp",
     "rejected": "Refused by the provider",
     "retries_exhausted": "The provider kept failing",
     "undelivered": "Taken, but not delivered",

@@ -91,5 +91,7 @@ def _failures(campaign: Campaign, counts: Counts) -> int:
 
 
 def _expected(campaign: Campaign) -> list[Reason]:
-    # Uninstalled apps are normal. Dead mailboxes are not: they cost a sender its reputation.
-    return [Reason.DEAD_ADDRESS] if channels.spec_for(campaign.channel).has_devices else []
+    # Uninstalled apps and numbers without WhatsApp are normal. Dead mailboxes are not: they cost
+    # a sender its reputation.
+    has_devices = channels.spec_for(campaign.channel).has_devices
+    return [Reason.DEAD_ADDRESS if has_devices else Reason.NOT_ON_CHANNEL]

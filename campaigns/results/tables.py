@@ -11,7 +11,7 @@ from django.utils import timezone
 from campaigns.models import Action, Campaign, PauseReason
 from campaigns.results import sentences, statistics
 from campaigns.results.statistics import Estimate, Share
-from notifier.codes import Channel
+from notifier import channels
 from notifier.deliveries import groups
 from notifier.fanout import counts
 from notifier.fanout.counts import GroupCount
@@ -96,7 +96,7 @@ def measures(campaign: Campaign) -> list[str]:
 
 def is_opened_in_app(campaign: Campaign) -> bool:
     """Return whether opens can be counted. Only an app reports them, since mail has no pixel."""
-    return campaign.channel not in (Channel.EMAIL, Channel.SMS)
+    return channels.spec_for(campaign.channel).address_kind not in channels.ONE_PER_PERSON
 
 
 def _comparison_sent_by(campaign: Campaign) -> datetime | None:

@@ -5,7 +5,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from config.demo import campaign, digest, experiment, inbox, match_day, shop, singles
+from config.demo import campaign, digest, experiment, inbox, match_day, shop, singles, whatsapp
 from config.demo.stage import Stage
 
 
@@ -18,6 +18,7 @@ def play(status: dict[str, Any]) -> None:
     summary = Table("Sent", "The sandbox received", title="Demo summary", title_justify="left")
     for scene in (
         singles.play,
+        whatsapp.play,
         shop.play,
         digest.play,
         inbox.play,

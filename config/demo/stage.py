@@ -51,7 +51,7 @@ class Stage:
         return response
 
     def notify(
-        self, user_id: str, type: str, attachments: Any = None, **data: Any
+        self, user_id: str, type: str, attachments: Any = None, to: Any = None, **data: Any
     ) -> dict[str, Any]:
         """Send a notification, and return it once it is final."""
         body = {
@@ -59,6 +59,7 @@ class Stage:
             "type": type,
             "data": data,
             "attachments": attachments,
+            "to": to,
             "idempotencyKey": secrets.token_hex(8),
         }
         path = f"/notifications/{self.call('POST', '/notifications', body)['notificationId']}"

@@ -7,8 +7,7 @@ from urllib.parse import urlsplit
 from redis import RedisError
 
 from config.processes import worker_name
-from notifier.runtime import heartbeats
-from notifier.runtime.pools import POOLS
+from notifier.runtime import heartbeats, pools
 
 
 def waiting_for(
@@ -19,7 +18,7 @@ def waiting_for(
     `age` is the stack's, since an earlier stack's tick proves nothing.
     """
     try:
-        waiting = [q for q in POOLS if worker_name(pids[q]) not in heartbeats.workers(q)]
+        waiting = [q for q in pools.needed() if worker_name(pids[q]) not in heartbeats.workers(q)]
         if (since_tick := heartbeats.tick_age()) is None or since_tick > min(age, 5):
             waiting.append("beat")
     except RedisError:

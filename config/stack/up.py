@@ -73,7 +73,7 @@ class LocalStack:
         from config import processes
         from config.stack import first_access
         from notifier import accounts
-        from notifier.runtime.pools import POOLS
+        from notifier.runtime import pools
 
         for account in accounts.configured():
             for warning in account.warnings:
@@ -91,7 +91,7 @@ class LocalStack:
         gc.freeze()
         site = partial(call_command, "web", port=self._port)
         self._supervisor.start(Child("site", site))
-        for queue in POOLS:
+        for queue in pools.needed():
             self._supervisor.start(Child(queue, partial(processes.run_worker, queue)))
         self._supervisor.start(Child("beat", processes.run_beat))
 

@@ -2,16 +2,17 @@
 
 import time
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 
-from django.conf import settings
 from django.db.models.functions import Now
 
+from notifier import channels
 from notifier.models import Account
 from notifier.providers import file
 from notifier.providers.file import AccountSettings
+from notifier.providers.file import configured as configured
 from notifier.sql import Statements
+from notifier.validation.countries import country_of, is_premium
 
 SQL = Statements(__file__)
 
@@ -31,12 +32,6 @@ class LiveAccount:
     on_standby: bool = False
 
 
-def configured() -> list[AccountSettings]:
-    if not settings.NOTIFIER_PROVIDERS:
-        return []
-    return _read(settings.NOTIFIER_PROVIDERS, settings.NOTIFIER_PUBLIC_URL)
-
-
 def current() -> list[LiveAccount]:
     return _current(time.monotonic() // REFRESH_SECONDS)
 
@@ -46,7 +41,12 @@ def named(name: str) -> LiveAccount | None:
 
 
 def carrying(
-    channel: int, priority: int, platform: str = "", app: str = "", country: str = ""
+    channel: int,
+    priority: int,
+    platform: str = "",
+    app: str = "",
+    country: str = "",
+    is_premium: bool = False,
 ) -> list[LiveAccount]:
     """Return the accounts that can carry a message, in the order to try them."""
     able = [
@@ -56,11 +56,19 @@ def carrying(
         and account.settings.provider.platform == platform
         and priority in account.settings.priorities
         and (not country or not account.settings.countries or country in account.settings.countries)
+        and (account.settings.premium or not is_premium)
     ]
     # A country's own accounts come before those that carry any.
     able.sort(key=lambda account: not account.settings.countries)
     own = [account for account in able if account.settings.app == app]
     return own or [account for account in able if not account.settings.app]
+
+
+def carrying_to(channel: int, priority: int, address: str) -> list[LiveAccount]:
+    """Return the accounts that can carry a message to this mailbox or number, if it is known."""
+    if not address or channel not in channels.TO_PHONES:
+        return carrying(channel, priority)
+    return carrying(channel, priority, country=country_of(address), is_premium=is_premium(address))
 
 
 def note_fault(account: LiveAccount, fault: str) -> bool:
@@ -76,13 +84,8 @@ def clear_fault(account: LiveAccount) -> None:
 
 def forget() -> None:
     """Make this process read the file and the table again."""
-    _read.cache_clear()
+    file.read_once.cache_clear()
     _current.cache_clear()
-
-
-@cache
-def _read(path: str, public_url: str) -> list[AccountSettings]:
-    return file.read(Path(path), public_url)
 
 
 @lru_cache(maxsize=1)

@@ -12,6 +12,8 @@ from notifier.validation.storable import check_storable
 
 def write(part: Part, value: Any) -> str:
     match part.format:
+        case Format.LIST:
+            return "\n".join(value)
         case Format.PAIRS:
             return "\n".join(f"{name} = {text}" for name, text in value.items())
         case Format.GROUPS:
@@ -26,6 +28,8 @@ def write(part: Part, value: Any) -> str:
 
 def read(part: Part, text: str) -> Any:
     match part.format:
+        case Format.LIST:
+            return [line.strip() for line in text.split("\n") if line.strip()]
         case Format.PAIRS:
             return read_pairs(text)
         case Format.GROUPS:

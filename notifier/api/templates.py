@@ -15,6 +15,7 @@ from notifier.templating import checking, template_versions
 from notifier.validation import fields, values
 
 MAX_LOCALES = 200
+MAX_LIST_ITEMS = 100
 
 
 class _Pairs(fields.Map):
@@ -64,6 +65,8 @@ def _field(part: Part) -> serializers.Field:
     if part.unless:
         options["help_text"] = f"Required without {_any_of(part.unless)}."
     match part.format:
+        case Format.LIST:
+            return fields.List(child=fields.Text(**text), max_length=MAX_LIST_ITEMS, **options)
         case Format.PAIRS:
             return _Pairs(part.check_name, child=fields.Text(**text), **options)
         case Format.GROUPS:

@@ -18,6 +18,7 @@ from notifier.notifications import type_previews
 from notifier.notifications.digests.rules import DigestRule
 from notifier.templating import notification_types
 from notifier.validation import fields, values
+from notifier.validation.countries import country_code
 
 MAX_LIMITS = 10
 
@@ -46,9 +47,15 @@ class Cap(_Group):
 
 
 class Limit(fields.Body):
-    per = fields.Choice(["address", "country"])
+    per = fields.Choice(["address", "prefix", "country"])
     count = fields.Whole(min_value=1, max_value=1_000_000_000)
     perSeconds = fields.Whole(min_value=1, max_value=notification_types.RANGES["cap_seconds"][1])
+    countries = fields.Distinct(
+        child=fields.Text(country_code),
+        allow_empty=False,
+        required=False,
+        help_text="It then counts only the numbers of these, such as `IN`.",
+    )
 
 
 class Type(fields.Body):
@@ -75,7 +82,12 @@ class Type(fields.Body):
     defaultEnabled = fields.Flag(source="default_enabled", required=False)
     secret = fields.Flag(required=False)
     cap = Cap(required=False, allow_null=True)
-    limits = fields.List(child=Limit(), max_length=MAX_LIMITS, required=False)
+    limits = fields.List(
+        child=Limit(),
+        max_length=MAX_LIMITS,
+        required=False,
+        help_text="Left out, a critical type that goes to a phone gets the default ones.",
+    )
     labels = ByLocale(
         child=fields.Text(values.label, max_length=200),
         required=False,

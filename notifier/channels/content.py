@@ -34,3 +34,9 @@ class Content(NamedTuple):
 
     # SMS: extra fields, by the kind of provider that takes them.
     options: dict[str, dict[str, str]] | None = None
+
+    # WhatsApp: a template that is kept at the provider, and the values to put into it.
+    template: str = ""
+    language: str = ""
+    parameters: tuple[str, ...] = ()
+    button: str = ""

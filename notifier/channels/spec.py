@@ -30,6 +30,8 @@ class Format(Enum):
     MARKDOWN = auto()
     # The key of a layout, and no template.
     LAYOUT = auto()
+    # A list of templates.
+    LIST = auto()
     # An object with a template for each name.
     PAIRS = auto()
     # An object with such pairs for each name.
@@ -60,6 +62,8 @@ class Part:
     # The parts of which it needs one.
     needs: tuple[str, ...] = ()
     may_be_blank: bool = False
+    # Left out, it is the locale that the template is written for.
+    defaults_to_locale: bool = False
     # What staff type for an empty text, where that differs from leaving the part out.
     blank_word: str = ""
     # Most messages do without it, so the editor folds it away and previews leave it out.
@@ -122,9 +126,13 @@ class ChannelSpec:
     # Whether a message makes a phone ring, so that bulk ones keep quiet hours by default.
     wakes_people: bool = False
 
+    # Whether a type that is not mandatory needs an "on" that names this channel.
+    needs_opt_in: bool = False
+
     # Channels may share a kind, and so the person's address. Each has its own suppressions.
     address_kind: AddressKind | None = None
-    # The workers of each priority. A channel without any uses those of `borrows_pools_of`.
+    # The workers of each priority. With `borrows_pools_of`, that channel's do the work
+    # unless this one has both pools and an account.
     pools: Mapping[Priority, Pool] = field(default_factory=dict)
     borrows_pools_of: Channel | None = None
     # Whether a bounce, a complaint or a STOP can put an address on the suppression list.

@@ -71,6 +71,12 @@ WITH lease AS (
                     AND channel IN (%(channel)s, 0)
                 OFFSET 0
             ) THEN {Reason.OPTED_OUT}
+            WHEN %(channel)s IN ({channels.NEED_OPT_IN}) AND NOT run.mandatory AND NOT EXISTS (
+                SELECT FROM notifier_preference
+                WHERE recipient_id = given.recipient AND channel = %(channel)s AND enabled
+                    AND type_key = ANY(run.names)
+                OFFSET 0
+            ) THEN {Reason.OPTED_OUT}
             WHEN %(channel)s IN ({channels.SUPPRESSIBLE}) AND EXISTS (
                 SELECT FROM notifier_suppression
                 WHERE channel = %(channel)s AND digest = a.digest

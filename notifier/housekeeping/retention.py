@@ -23,6 +23,7 @@ from notifier.models import (
     Engagement,
     Notification,
     ProviderMessage,
+    RefusedRequests,
     Reply,
     UserEvent,
 )
@@ -88,6 +89,8 @@ def _remove() -> Iterator[object]:
     reported_since = max(oldest, horizon(user_events.KEPT_DAYS))
     for batch in _oldest_first(UserEvent.objects.all(), reported_since):
         yield batch.filter(created_at__lt=reported_since).delete()
+    for batch in _batches(RefusedRequests.objects.filter(period__lt=oldest)):
+        yield batch.delete()
     for batch in _oldest_first(Reply.objects.all(), oldest):
         yield batch.filter(created_at__lt=oldest).delete()
     for batch in chain(

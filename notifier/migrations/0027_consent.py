@@ -7,7 +7,7 @@ from django.db.models.functions import Now
 import notifier.codes
 import notifier.models.consent
 
-CHANNELS = notifier.models.consent.channel_choices
+CHANNELS = notifier.models.consent.any_channel_choices
 EMAIL, BULK = 2, 3
 
 # Django renames a model's content type but not its permissions, which groups may have been given.

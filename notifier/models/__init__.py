@@ -14,7 +14,14 @@ from notifier.models.consent import (
 from notifier.models.digests import Digest, DigestItem
 from notifier.models.fanouts import Chunk, Fanout
 from notifier.models.history import DeadLetter, DeliveryEvent, ProviderMessage
-from notifier.models.notifications import Attachment, Lease, LimitCounter, Notification, Pending
+from notifier.models.notifications import (
+    Attachment,
+    Lease,
+    LimitCounter,
+    Notification,
+    Pending,
+    RefusedRequests,
+)
 from notifier.models.recipients import (
     Address,
     Erasure,
@@ -60,6 +67,7 @@ __all__ = [
     "PreferenceChange",
     "ProviderMessage",
     "Recipient",
+    "RefusedRequests",
     "Reply",
     "Restore",
     "Scope",

@@ -4,20 +4,20 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from notifier.codes import Channel
+from notifier.codes import channel_choices
 from notifier.models.recipients import Recipient
 
 EVERY_TYPE = "*"
 EVERY_CHANNEL = 0
 
 
-def channel_choices() -> list[tuple[int, str]]:
-    return [(EVERY_CHANNEL, "Every channel"), *((c.value, str(c.label)) for c in Channel)]
+def any_channel_choices() -> list[tuple[int, str]]:
+    return [(EVERY_CHANNEL, "Every channel"), *channel_choices()]
 
 
 class Choice(models.Model):
     type_key = models.CharField(max_length=100, help_text="A type, a category or `*`.")
-    channel = models.SmallIntegerField(choices=channel_choices)
+    channel = models.SmallIntegerField(choices=any_channel_choices)
     enabled = models.BooleanField()
     changed_at = models.DateTimeField(db_default=Now())
 
@@ -102,7 +102,7 @@ class Reply(models.Model):
     number = models.CharField(max_length=32)
     text = models.TextField()
     effect = models.CharField(max_length=10, choices=Effect, blank=True)
-    channel = models.SmallIntegerField(choices=Channel)
+    channel = models.SmallIntegerField(choices=channel_choices)
     account = models.CharField(max_length=100)
     message_id = models.CharField(max_length=255, blank=True, help_text="The provider's own.")
     created_at = models.DateTimeField("received", db_default=Now())
@@ -134,7 +134,7 @@ class ConsentChange(models.Model):
     at = models.DateTimeField(db_default=Now())
     recipient_id = models.BigIntegerField(null=True)
     address_id = models.BigIntegerField(null=True)
-    channel = models.SmallIntegerField(choices=channel_choices)
+    channel = models.SmallIntegerField(choices=any_channel_choices)
     enabled = models.BooleanField(help_text="Whether messages may go after the change.")
     type_key = models.CharField(max_length=100, null=True)
     source = models.CharField(max_length=200, null=True)

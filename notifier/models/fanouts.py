@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from notifier.codes import Channel, ChunkState, FanoutState
+from notifier.codes import ChunkState, FanoutState, channel_choices
 from notifier.models.notifications import Notification
 
 
@@ -16,7 +16,7 @@ class Fanout(models.Model):
     notification = models.ForeignKey(Notification, models.CASCADE, related_name="fanouts")
     audience = models.CharField(max_length=50, help_text="The name that an app registered.")
     parameters = models.JSONField(default=dict, blank=True)
-    channel = models.SmallIntegerField(choices=Channel)
+    channel = models.SmallIntegerField(choices=channel_choices)
     queue = models.CharField(max_length=30)
     state = models.SmallIntegerField(choices=FanoutState, default=FanoutState.RUNNING)
     starts_at = models.DateTimeField()

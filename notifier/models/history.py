@@ -5,14 +5,14 @@ from typing import Any
 from django.db import models
 from django.db.models.functions import Now
 
-from notifier.codes import Channel, Reason, Status, reason_choices
+from notifier.codes import Reason, Status, channel_choices, reason_choices
 from notifier.delivery_keys import DeliveryKey
 
 
 class DeliveryNote(models.Model):
     recipient_id = models.BigIntegerField()
     notification_id = models.BigIntegerField()
-    channel = models.SmallIntegerField(choices=Channel)
+    channel = models.SmallIntegerField(choices=channel_choices)
     address_id = models.BigIntegerField()
     day = models.DateField()
     created_at = models.DateTimeField(db_default=Now())

@@ -1,11 +1,13 @@
 """Notifications, and the work that is still owed for them."""
 
+from datetime import timedelta
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from notifier.codes import Channel, NotificationKind, PendingKind
+from notifier.codes import NotificationKind, PendingKind, channel_choices
 from notifier.models.callers import Caller
 from notifier.models.recipients import Recipient
 from notifier.models.types import NotificationType, TemplateVersion
@@ -34,7 +36,7 @@ class Notification(models.Model):
         db_constraint=False,
         help_text="Its own wording, or its type's at the time it was accepted.",
     )
-    channels = ArrayField(models.SmallIntegerField(choices=Channel))
+    channels = ArrayField(models.SmallIntegerField(choices=channel_choices))
     data = models.JSONField(null=True, blank=True, help_text="Empty once a secret is erased.")
     locale = models.CharField(
         max_length=35,
@@ -100,7 +102,7 @@ class Attachment(models.Model):
 
 
 class LimitCounter(models.Model):
-    """How much of one of a type's limits an address or a country has used."""
+    """How much of one of a type's limits an address, a prefix or a country has used."""
 
     key = models.CharField(
         max_length=64, primary_key=True, help_text="A hash of the limit and what it counts."
@@ -135,7 +137,7 @@ class Pending(models.Model):
     kind = models.SmallIntegerField(choices=PendingKind)
     notification_id = models.BigIntegerField()
     recipient_id = models.BigIntegerField()
-    channel = models.SmallIntegerField(choices=Channel)
+    channel = models.SmallIntegerField(choices=channel_choices)
     address_id = models.BigIntegerField(db_default=0, help_text="0 means whichever they have.")
     fanout_id = models.IntegerField(db_default=0)
     chunk_id = models.IntegerField(db_default=0)
@@ -171,3 +173,30 @@ class Pending(models.Model):
 
     def __str__(self) -> str:
         return f"Notification {self.notification_id} on {self.queue}"
+
+
+class RefusedRequests(models.Model):
+    """How many requests a limit has refused in ten minutes, for one prefix and one person."""
+
+    PERIOD = timedelta(minutes=10)
+
+    period = models.DateTimeField()
+    last_at = models.DateTimeField("last refused")
+    type = models.ForeignKey("NotificationType", models.CASCADE, related_name="+", db_index=False)
+    recipient_id = models.BigIntegerField(db_index=True, help_text="0 for users who are unknown.")
+    per = models.CharField("limit per", max_length=10)
+    country = models.CharField(max_length=3, blank=True)
+    prefix = models.CharField(max_length=20, blank=True, db_index=True)
+    count = models.IntegerField()
+
+    class Meta:
+        verbose_name = verbose_name_plural = "refused requests"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["period", "type", "recipient_id", "per", "country", "prefix"],
+                name="refusedrequests_key",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.count} refused"

@@ -6,7 +6,7 @@ from django.db.models.functions import Lower, Now
 
 from notifier import channels
 from notifier.channels import ONE_PER_PERSON
-from notifier.codes import AddressKind, AddressState, Channel
+from notifier.codes import AddressKind, AddressState, Channel, channel_choices
 
 
 class Recipient(models.Model):
@@ -89,7 +89,7 @@ class Suppression(models.Model):
         STOP = "stop", "Replied STOP"
 
     digest = models.CharField(max_length=64)
-    channel = models.SmallIntegerField(choices=Channel)
+    channel = models.SmallIntegerField(choices=channel_choices)
     cause = models.CharField(max_length=20, choices=Cause)
     sender = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(db_default=Now())

@@ -3,7 +3,7 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from notifier.codes import Channel, Priority
+from notifier.codes import Priority, channel_choices
 
 
 class TemplateVersion(models.Model):
@@ -35,7 +35,7 @@ class TemplateVersion(models.Model):
 class Template(models.Model):
     id = models.AutoField(primary_key=True)
     template_version = models.ForeignKey(TemplateVersion, models.CASCADE, related_name="templates")
-    channel = models.SmallIntegerField(choices=Channel)
+    channel = models.SmallIntegerField(choices=channel_choices)
     locale = models.CharField(max_length=35)
     parts = models.JSONField()
 
@@ -94,12 +94,12 @@ class NotificationType(models.Model):
     id = models.SmallAutoField(primary_key=True)
     key = models.CharField(max_length=100, unique=True)
     priority = models.SmallIntegerField(choices=Priority)
-    channels = ArrayField(models.SmallIntegerField(choices=Channel))
+    channels = ArrayField(models.SmallIntegerField(choices=channel_choices))
     channel_mode = models.CharField(max_length=10, choices=ChannelMode, default=ChannelMode.ALL)
     ttl_seconds = models.PositiveIntegerField()
     max_attempts = models.PositiveSmallIntegerField()
     retry_seconds = models.FloatField(help_text="The wait before the first retry. It then doubles.")
-    fallback_channel = models.SmallIntegerField(choices=Channel, null=True, blank=True)
+    fallback_channel = models.SmallIntegerField(choices=channel_choices, null=True, blank=True)
     fallback_after_seconds = models.PositiveIntegerField(null=True, blank=True)
     on_unknown = models.CharField(max_length=10, choices=OnUnknown, default=OnUnknown.RESEND)
     category = models.CharField(max_length=100, blank=True, default="", db_default="")

@@ -7,6 +7,7 @@ from django.db import transaction
 
 from notifier.accounts import outages
 from notifier.codes import Priority
+from notifier.runtime import pools
 from notifier.runtime.pools import QUEUES, SENDING_QUEUES
 from notifier.sending import streams
 from notifier.sql import Statements
@@ -57,7 +58,7 @@ def _count(outage_seconds: dict[str, float]) -> list[Backlog]:
     held = SQL.column("held_queues")
     fanouts = {queue: rest for queue, *rest in SQL.rows("fanouts", setback=_SETBACK_SECONDS)}
     backlogs = []
-    for pool in SENDING_QUEUES:
+    for pool in (pool for pool in pools.needed() if pool in SENDING_QUEUES):
         outage = outage_seconds.get(pool, 0)
         queues = [queue for queue, lane in QUEUES.items() if lane.pool == pool]
         own = [_rows(queue, queue in held, outage) for queue in queues]

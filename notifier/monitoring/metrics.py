@@ -1,6 +1,7 @@
 """Prometheus metrics. They are read from PostgreSQL and Redis, so any site process has them all."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
 from itertools import accumulate
 from math import inf
 
@@ -23,9 +24,9 @@ from notifier.fanout import counts
 from notifier.models import DeadLetter
 from notifier.models.callbacks import Callback
 from notifier.monitoring import backlog, latency
+from notifier.notifications import refused
 from notifier.providers.base import Result
-from notifier.runtime import heartbeats
-from notifier.runtime.pools import POOLS
+from notifier.runtime import heartbeats, pools
 from notifier.sending import costs
 
 
@@ -70,6 +71,11 @@ def _from_database() -> Iterator[Metric]:
         "Of the people tried by a reminder or alert that can still go out, those worth a retry.",
         type=counts.failed_shares(),
     )
+    yield _gauge(
+        "refused_by_limits",
+        "Requests to phone numbers that a limit has refused, in the last 10 to 20 minutes.",
+        country=refused.by_country(timedelta(minutes=10)),
+    )
     live = accounts.current()
     yield _gauge("allowance_limit", "Units a second.", account={a.name: a.rate for a in live})
     yield _gauge("account_disabled", "1 if it is off.", account={a.name: a.disabled for a in live})
@@ -93,7 +99,7 @@ def _from_redis() -> Iterator[Metric]:
     yield _gauge(
         "worker_processes",
         "Live worker processes, on every machine.",
-        queue={queue: sum(heartbeats.workers(queue).values()) for queue in POOLS},
+        queue={queue: sum(heartbeats.workers(queue).values()) for queue in pools.needed()},
     )
     health = {account.name: rate_limits.health(account) for account in accounts.current()}
     yield _gauge(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from notifier import deliveries, pending
+from notifier import channels, deliveries, pending
 from notifier.codes import (
     NOT_REACHED,
     UNTIL_CONFIRMED,
@@ -137,8 +137,20 @@ def _try_next_channel(single: Locked, made: list[Delivery]) -> bool:
     if channel is None or not made or any(d.reason not in _WITHOUT_CHANNEL for d in made):
         return False
     stream, now = pending.stream_of(single.caller, single.type), timezone.now()
+    # The request may have given this address, and then the person's own must not be used.
+    kind = channels.spec_for(channel).address_kind
+    address = max(
+        (d.address for d in made if channels.spec_for(d.channel).address_kind == kind), default=0
+    )
     row = NewPending(
-        PendingKind.SEND, single.id, single.recipient, channel, single.priority, stream, now
+        PendingKind.SEND,
+        single.id,
+        single.recipient,
+        channel,
+        single.priority,
+        stream,
+        now,
+        address,
     )
     pending.add([row])
     return True

@@ -10,12 +10,11 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from notifier import channels
 from notifier.codes import Channel, NotificationKind
 from notifier.delivery_keys import public_id
-from notifier.errors import LimitReached, Refusal
+from notifier.errors import Refusal
 from notifier.models import Caller, NotificationType, Recipient, TemplateVersion
-from notifier.notifications import limits, loading, storing
+from notifier.notifications import limits, loading, refused, storing
 from notifier.notifications.data_check import Person
 from notifier.notifications.digests import joining
 from notifier.notifications.digests.rules import Rule
@@ -26,6 +25,8 @@ from notifier.sql import Statements
 
 SQL = Statements(__file__)
 
+# A caller that retries may compute `sendAt` afresh.
+_SAME_TIME = timedelta(minutes=1)
 _TEST_LIFETIME = timedelta(hours=1)
 
 # Each type's priority when this process last read it, by which the site picks a thread.
@@ -66,7 +67,7 @@ def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
     # Refused requests are looked up too: a repeat stays accepted after its `expiresAt` has passed.
     stored |= storing.find(caller, {key for key in keys if key} - stored.keys())
     return [
-        _answer(request, key, *stored[key]) if key in stored else _refusal(plan)
+        _answer(request, key, stored[key]) if key in stored else _refusal(plan)
         for request, key, plan in zip(requests, keys, plans, strict=True)
     ]
 
@@ -137,46 +138,53 @@ def _within_limits(
     }
     ids = {user_id: person.id for user_id, person in people.items()}
     own = limits.own_addresses(ids.values())
-    uses = {}
-    for place, plan in counted.items():
-        given, person = plan.request.to, ids.get(plan.request.user_id, 0)
-        addresses = {
-            c: given.get(Channel(c))
-            or own.get((person, channels.spec_for(c).address_kind or 0), "")
-            for c in plan.channels
-        }
-        reachable = {channel: address for channel, address in addresses.items() if address}
-        uses[place] = limits.uses(plan.type.pk, plan.type.limits, reachable)
-    counters = limits.Counters([use for own_uses in uses.values() for use in own_uses])
+    uses = {
+        place: limits.uses(plan, ids.get(plan.request.user_id, 0), own)
+        for place, plan in counted.items()
+    }
+    counters = limits.Counters(use for own_uses in uses.values() for use in own_uses)
     # Read again under the counters' locks: a twin of a request may just have been stored.
-    people |= _load(set(), {plan.request.user_id for plan in counted.values()} - people.keys())[1]
+    if unknown := {plan.request.user_id for plan in counted.values()} - people.keys():
+        people |= _load(set(), unknown)[1]
     keys = {
         place: Key(plan.request.idempotency_key, people[plan.request.user_id].id, plan.type.pk)
         for place, plan in counted.items()
         if plan.request.user_id in people
     }
     stored, seen, judged = storing.find(caller, set(keys.values())), set(), list(plans)
+    refusals = []
     for place, plan in counted.items():
         name = (plan.request.idempotency_key, plan.request.user_id, plan.type.pk)
-        if keys.get(place) not in stored and name not in seen:
-            try:
-                counters.take(uses[place])
-                seen.add(name)
-            except LimitReached as refusal:
-                judged[place] = refusal
+        if keys.get(place) in stored or name in seen:
+            continue
+        if full := counters.take(uses[place]):
+            judged[place] = counters.refusal(full)
+            refusals.append((plan.type.pk, ids.get(plan.request.user_id, 0), full))
+        else:
+            seen.add(name)
     counters.save()
+    refused.note(refusals)
     return judged
 
 
-def _answer(request: Request, key: Key, notification: int, fingerprint: str) -> str | Refusal:
+def _answer(request: Request, key: Key, stored: storing.StoredRequest) -> str | Refusal:
     under_old_keys = map(request.fingerprint_under, settings.SECRET_KEY_FALLBACKS)
-    if fingerprint == request.fingerprint or fingerprint in under_old_keys:
-        return public_id(notification, key.recipient)
+    is_same = stored.fingerprint == request.fingerprint or stored.fingerprint in under_old_keys
+    if is_same and _has_same_time(request, stored):
+        return public_id(stored.id, key.recipient)
     return Refusal(
         "idempotency_conflict",
         "This key was already used, for this user and type, in a request that differed.",
         field="idempotencyKey",
     )
+
+
+def _has_same_time(request: Request, stored: storing.StoredRequest) -> bool:
+    """Compare `sendAt`. Any time before the first request was stored meant "now"."""
+    if stored.send_at is None:
+        return True
+    wanted = max(request.send_at or stored.created_at, stored.created_at)
+    return abs(wanted - max(stored.send_at, stored.created_at)) <= _SAME_TIME
 
 
 def _refusal(plan: Plan | Refusal) -> Refusal:

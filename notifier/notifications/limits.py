@@ -1,9 +1,9 @@
-"""A type's limits for each address and each country, which intake counts exactly.
+"""A type's limits for each address, prefix and country, which intake counts exactly.
 
 A limit's period starts with the first request that it counts.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -11,65 +11,81 @@ import orjson
 from django.utils.crypto import salted_hmac
 
 from notifier import channels
-from notifier.codes import AddressKind, AddressState
+from notifier.codes import AddressKind
 from notifier.errors import LimitReached
-from notifier.models import Address
+from notifier.notifications.plans import Plan
 from notifier.sql import Statements
 from notifier.validation.countries import country_of
 
 SQL = Statements(__file__)
 
 
+class Destination(NamedTuple):
+    address: str
+    kind: int
+    # It is the person's own number, and they have proved that.
+    is_verified: bool
+
+
 class Use(NamedTuple):
-    """One limit, as it applies to one address or country."""
+    """One limit, as it applies to one address, prefix or country."""
 
     key: str
-    count_limit: int
-    seconds: int
-    what: str
+    limit: Mapping[str, Any]
+    destination: Destination
 
 
-def own_addresses(recipients: Collection[int]) -> dict[tuple[int, int], str]:
-    """Return people's mailboxes and numbers, by recipient and kind of address."""
-    rows = Address.objects.filter(
-        recipient__in=recipients, state=AddressState.ACTIVE, kind__in=channels.ONE_PER_PERSON
-    )
-    return {(pk, kind): v for pk, kind, v in rows.values_list("recipient", "kind", "value")}
+# Each mailbox or number with whether it is verified, by recipient and kind of address.
+OwnAddresses = Mapping[tuple[int, int], tuple[str, bool]]
 
 
-def uses(type: int, limits: Sequence[Mapping[str, Any]], addresses: Mapping[int, str]) -> list[Use]:
-    """Return the limits that one request counts against, given its address on each channel."""
+def own_addresses(recipients: Collection[int]) -> OwnAddresses:
+    rows = SQL.rows("own_addresses", recipients=list(recipients)) if recipients else []
+    return {(pk, kind): (value, verified) for pk, kind, value, verified in rows}
+
+
+def prefix_of(number: str) -> str:
+    return number[:-3]
+
+
+def uses(plan: Plan, recipient: int, own: OwnAddresses) -> list[Use]:
+    """Return the limits that one request counts against."""
     return [
-        Use(_key(type, limit, subject), limit["count"], limit["perSeconds"], what)
-        for limit in limits
-        for subject, what in _subjects(limit["per"], addresses)
+        Use(_key(plan.type.pk, limit, subject), limit, destination)
+        for destination in _destinations(plan, recipient, own)
+        for limit in plan.type.limits
+        if (subject := _subject(limit, destination))
     ]
 
 
 class Counters:
     """Limit counters, locked until the transaction ends so that racing requests take turns."""
 
-    def __init__(self, wanted: Collection[Use]) -> None:
-        rows = orjson.dumps([(use.key, use.seconds) for use in wanted]).decode()
-        held = SQL.rows("hold", rows=rows)
+    def __init__(self, wanted: Iterable[Use]) -> None:
+        rows = [(use.key, use.limit["perSeconds"]) for use in wanted]
+        held = SQL.rows("hold", rows=orjson.dumps(rows).decode()) if rows else []
         self._used = {key: used for key, used, _ in held}
         self._seconds_left = {key: seconds for key, _, seconds in held}
 
-    def take(self, wanted: Sequence[Use]) -> None:
-        """Count one request against all of its limits, or raise and count it against none."""
-        if full := [use for use in wanted if self._used[use.key] >= use.count_limit]:
-            last = max(full, key=lambda use: self._seconds_left[use.key])
-            seconds = max(1, ceil(self._seconds_left[last.key]))
-            raise LimitReached(
-                f"This type allows {last.count_limit:,} for {last.what} in {last.seconds:,} s. "
-                f"Try again in {seconds:,} s.",
-                retry_after=seconds,
-            )
+    def take(self, wanted: Sequence[Use]) -> Use | None:
+        """Count one request against all of its limits, or return the one that it must wait for."""
+        if full := [use for use in wanted if self._used[use.key] >= use.limit["count"]]:
+            return max(full, key=lambda use: self._seconds_left[use.key])
         for key in {use.key for use in wanted}:
             self._used[key] += 1
+        return None
+
+    def refusal(self, full: Use) -> LimitReached:
+        seconds = max(1, ceil(self._seconds_left[full.key]))
+        return LimitReached(
+            f"This type allows {full.limit['count']:,} for {_describe(full)} in "
+            f"{full.limit['perSeconds']:,} s. Try again in {seconds:,} s.",
+            retry_after=seconds,
+        )
 
     def save(self) -> None:
-        SQL.run("save", rows=orjson.dumps(list(self._used.items())).decode())
+        if self._used:
+            SQL.run("save", rows=orjson.dumps(list(self._used.items())).decode())
 
 
 def remove_lapsed_counters() -> None:
@@ -77,12 +93,39 @@ def remove_lapsed_counters() -> None:
         pass
 
 
-def _subjects(per: str, addresses: Mapping[int, str]) -> Iterator[tuple[str, str]]:
-    for channel, address in addresses.items():
-        if per == "address":
-            yield address.lower(), f"one {channels.spec_for(channel).address_noun}"
-        elif channels.spec_for(channel).address_kind == AddressKind.PHONE:
-            yield country_of(address), f"the country {country_of(address)}"
+def _destinations(plan: Plan, recipient: int, own: OwnAddresses) -> set[Destination]:
+    found = set()
+    for channel in filter(None, [*plan.channels, plan.fallback]):
+        kind, given = channels.spec_for(channel).address_kind or 0, plan.request.address_on(channel)
+        stored, is_verified = own.get((recipient, kind), ("", False))
+        address, is_phone = given or stored, kind == AddressKind.PHONE
+        # A fallback to their own mailbox costs nothing, and no stranger chose it.
+        if address and (given or is_phone or channel != plan.fallback):
+            found.add(Destination(address, kind, is_phone and is_verified and address == stored))
+    return found
+
+
+def _subject(limit: Mapping[str, Any], destination: Destination) -> str | None:
+    """Return what a limit counts a destination under, or None if it does not count it."""
+    address, kind, is_verified = destination
+    is_phone = kind == AddressKind.PHONE
+    if "countries" in limit and not (is_phone and country_of(address) in limit["countries"]):
+        return None
+    if limit["per"] == "address":
+        # Strangers who type someone's number into a sign-up form must not use up their codes.
+        return f"verified {address}" if is_verified else address.lower()
+    if not is_phone or is_verified:
+        return None
+    return prefix_of(address) if limit["per"] == "prefix" else country_of(address)
+
+
+def _describe(use: Use) -> str:
+    address, kind, _ = use.destination
+    if use.limit["per"] == "address":
+        return f"one {channels.default_for(kind).address_noun}"
+    if use.limit["per"] == "prefix":
+        return f"numbers that start with {prefix_of(address)}"
+    return f"the country {country_of(address)}"
 
 
 def _key(type: int, limit: Mapping[str, Any], subject: str) -> str:

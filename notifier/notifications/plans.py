@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from notifier import accounts
+from notifier.channels import TO_PHONES, spec_for
 from notifier.codes import Channel, NotificationKind, PendingKind, Priority
 from notifier.errors import Invalid, Refusal
 from notifier.models import NotificationType
@@ -21,7 +22,6 @@ from notifier.notifications.data_check import Person
 from notifier.providers.base import Attachment
 from notifier.runtime.pools import queue_for
 from notifier.templating import notification_types
-from notifier.validation.countries import country_of
 
 MAX_DAYS_AHEAD = 366
 # How long a code with no fallback stays open for a receipt that may send it by another account.
@@ -46,6 +46,11 @@ class Request:
     origin: dict[str, str] | None = None
     # When it reached the site. Its lifetime and its latency count from then.
     arrived_at: datetime = field(default_factory=timezone.now)
+
+    def address_on(self, channel: int) -> str:
+        """Return the address in `to` that this channel can use, if any."""
+        kind = spec_for(channel).address_kind
+        return next((value for c, value in self.to.items() if spec_for(c).address_kind == kind), "")
 
     @cached_property
     def fingerprint(self) -> str:
@@ -104,12 +109,10 @@ def plan_for(
     channels: list[int] = list(request.channels or type.channels)
     fallback = None if type.fallback_channel in channels else type.fallback_channel
     if request.to:
-        # A code that proves one address must not arrive at another.
-        fallback = None
-        if not request.channels:
-            channels = [channel for channel in channels if channel in request.to] or [*request.to]
-        if type.channel_mode == NotificationType.ChannelMode.FIRST:
-            channels = [channel for channel in channels if channel in request.to][:1] or channels
+        channels = _channels_for_addresses(request, type, channels)
+        # A code that proves one address must not arrive at one that the request did not give.
+        if fallback and (fallback in channels or not request.address_on(fallback)):
+            fallback = None
     if request.attachments and attachments.CHANNEL not in (*channels, fallback):
         raise Invalid("attachments", "Only mail can carry them, and this does not go by email.")
     channel_field = "channels" if request.channels else "to" if request.to else "type"
@@ -135,6 +138,19 @@ def plan_for(
     )
 
 
+def _channels_for_addresses(
+    request: Request, type: NotificationType, channels: list[int]
+) -> list[int]:
+    """Return the channels of a request that has `to`."""
+    given = list(filter(request.address_on, channels))
+    if not request.channels:
+        channels = given = given or [*request.to]
+    if given and type.channel_mode == NotificationType.ChannelMode.FIRST:
+        # The next channel is tried with the same address, which must suit it.
+        return [c for c in given if request.address_on(c) == request.address_on(given[0])]
+    return channels
+
+
 def pending_rows(plan: Plan) -> list[dict[str, Any]]:
     if plan.kind == NotificationKind.DIGEST_ITEM:
         return []
@@ -146,9 +162,9 @@ def pending_rows(plan: Plan) -> list[dict[str, Any]]:
         rows.append(
             (plan.fallback, min(plan.send_at + wait, plan.expires_at), PendingKind.FALLBACK)
         )
-    elif _may_need_second_text(plan):
+    elif channel := _channel_with_second_account(plan):
         until = min(plan.send_at + _RECEIPT_WAIT, plan.expires_at)
-        rows.append((Channel.SMS, until, PendingKind.RECEIPT_WAIT))
+        rows.append((channel, until, PendingKind.RECEIPT_WAIT))
     return [
         {
             "channel": channel,
@@ -160,15 +176,12 @@ def pending_rows(plan: Plan) -> list[dict[str, Any]]:
     ]
 
 
-def _may_need_second_text(plan: Plan) -> bool:
-    if not (
-        plan.type.secret
-        and plan.type.priority == Priority.CRITICAL
-        and Channel.SMS in plan.channels
-    ):
-        return False
-    number = plan.request.to.get(Channel.SMS)
-    route = accounts.carrying(
-        Channel.SMS, Priority.CRITICAL, country=country_of(number) if number else ""
-    )
-    return len(route) > 1 and any(account.settings.receipts for account in route)
+def _channel_with_second_account(plan: Plan) -> int | None:
+    """Return the channel on which a receipt may yet send a code by another account, if any."""
+    if not (plan.type.secret and plan.type.priority == Priority.CRITICAL):
+        return None
+    for channel in (channel for channel in plan.channels if channel in TO_PHONES):
+        route = accounts.carrying_to(channel, Priority.CRITICAL, plan.request.address_on(channel))
+        if len(route) > 1 and any(account.settings.receipts for account in route):
+            return channel
+    return None

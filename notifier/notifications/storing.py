@@ -23,8 +23,15 @@ class Key(NamedTuple):
     type: int
 
 
-# Each notification's id and fingerprint.
-Stored = dict[Key, tuple[int, str]]
+class StoredRequest(NamedTuple):
+    id: int
+    fingerprint: str
+    created_at: datetime
+    # None for a digest item, whose time is its digest's.
+    send_at: datetime | None
+
+
+Stored = dict[Key, StoredRequest]
 
 
 def store(caller: Caller | None, plans: dict[Key, Plan]) -> Stored:
@@ -56,7 +63,7 @@ def store(caller: Caller | None, plans: dict[Key, Plan]) -> Stored:
     ]
     text = json.dumps(rows, default=datetime.isoformat)
     inserted = _by_key(SQL.rows("insert", caller=caller.pk if caller else None, rows=text))
-    for key, (notification, _) in inserted.items():
+    for key, (notification, *_) in inserted.items():
         _use_one_off_addresses(plans[key].request, notification, key.recipient)
         attachments.store(notification, plans[key].request.attachments)
     now = timezone.now()
@@ -66,13 +73,12 @@ def store(caller: Caller | None, plans: dict[Key, Plan]) -> Stored:
 
 def _use_one_off_addresses(request: Request, notification: int, recipient: int) -> None:
     for channel, value in request.to.items():
+        kind = channels.spec_for(channel).address_kind or 0
         address = Address.objects.create(
-            recipient_id=recipient,
-            kind=channels.spec_for(channel).address_kind or 0,
-            value=value,
-            state=AddressState.ONE_OFF,
+            recipient_id=recipient, kind=kind, value=value, state=AddressState.ONE_OFF
         )
-        pending.set_address(notification, channel, address.pk)
+        sharing = [spec.channel for spec in channels.ALL if spec.address_kind == kind]
+        pending.set_address(notification, sharing, address.pk)
 
 
 def find(caller: Caller, keys: set[Key]) -> Stored:
@@ -83,4 +89,4 @@ def find(caller: Caller, keys: set[Key]) -> Stored:
 
 
 def _by_key(rows: list[tuple[Any, ...]]) -> Stored:
-    return {Key(*key): (notification, fingerprint) for notification, fingerprint, *key in rows}
+    return {Key(*row[4:]): StoredRequest(*row[:4]) for row in rows}

@@ -13,7 +13,7 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from notifier.codes import PendingKind
+from notifier.codes import Channel, PendingKind
 from notifier.delivery_keys import DeliveryKey
 from notifier.models import Notification, Pending
 from notifier.runtime import waking
@@ -122,9 +122,10 @@ def add(new: Iterable[NewPending]) -> None:
     waking.wake(row.queue for row in rows if row.due_at <= now)
 
 
-def set_address(notification: int, channel: int, address: int) -> None:
+def set_address(notification: int, channels: list[Channel], address: int) -> None:
     """Send a new notification to this address, instead of the person's own."""
-    Pending.objects.filter(notification_id=notification, channel=channel).update(address_id=address)
+    rows = Pending.objects.filter(notification_id=notification, channel__in=channels)
+    rows.update(address_id=address)
 
 
 def lease(queue: str, oldest: Mapping[int, datetime], limit: int, seconds: float) -> list[Leased]:

@@ -8,6 +8,7 @@ deletes those, so any that is there came later.
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from notifier import channels
 from notifier.models import NotificationType
 from notifier.models.consent import EVERY_CHANNEL, EVERY_TYPE
 
@@ -43,6 +44,11 @@ def is_off(type: NotificationType, channel: int, choices: Choices) -> bool:
 
 def wants(type: NotificationType, channel: int, choices: Choices) -> bool:
     """Return whether a person with these choices gets this type on this channel."""
-    opt_ins = {(type.key, channel, True), (type.key, EVERY_CHANNEL, True)}
-    is_on = type.mandatory or type.default_enabled or not opt_ins.isdisjoint(map(tuple, choices))
-    return is_on and not is_off(type, channel, choices)
+    ons = [(name, where) for name, where, enabled in choices if enabled]
+    has_type = (
+        type.default_enabled or (type.key, channel) in ons or (type.key, EVERY_CHANNEL) in ons
+    )
+    has_channel = channel not in channels.NEED_OPT_IN or any(
+        (name, channel) in ons for name in names(type)
+    )
+    return type.mandatory or (has_type and has_channel and not is_off(type, channel, choices))

@@ -12,6 +12,7 @@ DELETE FROM notifier_userevent WHERE recipient_id = ANY(%(recipients)s::bigint[]
 DELETE FROM notifier_engagement WHERE recipient_id = ANY(%(recipients)s::bigint[]);
 DELETE FROM notifier_deliveryevent WHERE recipient_id = ANY(%(recipients)s::bigint[]);
 DELETE FROM notifier_providermessage WHERE recipient_id = ANY(%(recipients)s::bigint[]);
+DELETE FROM notifier_refusedrequests WHERE recipient_id = ANY(%(recipients)s::bigint[]);
 DELETE FROM notifier_deadletter WHERE recipient_id = ANY(%(recipients)s::bigint[]);
 
 -- name: note_last_lease

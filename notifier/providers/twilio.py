@@ -83,6 +83,9 @@ _MEANINGS = {
 class Provider(BaseProvider):
     channel = Channel.SMS
     acknowledgement = ("text/xml", "<Response/>")
+    results = _RESULTS
+    failure_reports = _FAILURE_REPORTS
+    meanings = _MEANINGS
 
     def __init__(self, options: Options) -> None:
         self._http = http.Http(options, "https://api.twilio.com")
@@ -114,9 +117,7 @@ class Provider(BaseProvider):
     async def send(self, message: Message) -> Outcome:
         form = {
             **self._extra.for_content(message.content),
-            "To": message.address,
-            "MessagingServiceSid" if self.sender.startswith("MG") else "From": self.sender,
-            "Body": message.content.body,
+            **self.fields(message),
             "ValidityPeriod": min(message.seconds_left, MAX_VALIDITY_SECONDS),
         }
         if self._webhook_url:
@@ -129,10 +130,15 @@ class Provider(BaseProvider):
             return Outcome(Result.ACCEPTED, message_id=str(body["sid"]))
         code = str(body.get("code", ""))
         detail = f"{response.status} {code}: {body.get('message') or body.get('title', '')}"
-        if code in _RESULTS:
+        if code in self.results:
             wait, local = http.retry_after(response), code in _NOT_THIS_DESTINATION
-            return Outcome(_RESULTS[code], detail, retry_after=wait, local=local)
+            return Outcome(self.results[code], detail, retry_after=wait, local=local)
         return http.outcome_by_status(response, detail)
+
+    def fields(self, message: Message) -> dict[str, str]:
+        """Return the form's fields that say who sends what to whom."""
+        sender = "MessagingServiceSid" if self.sender.startswith("MG") else "From"
+        return {"To": message.address, sender: self.sender, "Body": message.content.body}
 
     def read_webhook(self, webhook: Webhook) -> Sequence[Receipt | Reply]:
         self._verify(webhook)
@@ -145,14 +151,14 @@ class Provider(BaseProvider):
             return [Reply(form.get("From", ""), text, form.get("MessageSid", ""))]
         report, code = _REPORTS.get(status, Report.TAKEN), form.get("ErrorCode", "")
         if report == Report.UNDELIVERED:
-            report = _FAILURE_REPORTS.get(code, report)
+            report = self.failure_reports.get(code, report)
         detail = f"{status} {code}".strip()
         return [Receipt(report, detail, form.get("d", ""), form.get("MessageSid", ""))]
 
     def explain(self, detail: str) -> str:
         # An answer's detail and a receipt's both have the code as their second word.
         code = detail.partition(" ")[2].partition(":")[0]
-        return _MEANINGS.get(code, "")
+        return self.meanings.get(code, "")
 
     def _verify(self, webhook: Webhook) -> None:
         key, algorithm = self._auth_token, "sha1"

@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+from django.core.exceptions import ImproperlyConfigured
+
 from notifier import channels
 from notifier.channels.spec import Pool
 from notifier.codes import Channel, Priority
+from notifier.providers import file
 
 CONTROL = "control"
 HOUSEKEEPING = "housekeeping"
@@ -37,7 +40,7 @@ def queue_for(priority: int, channel: int) -> str:
     """Return the name of the queue for pending rows of this priority and channel."""
     spec = channels.spec_for(channel)
     # Critical workers are kept for their own channel, so a borrower goes as transactional.
-    if priority == Priority.CRITICAL and spec.borrows_pools_of:
+    if priority == Priority.CRITICAL and not spec.pools:
         priority = Priority.TRANSACTIONAL
     return f"{Priority(priority).code}.{spec.channel.code}"
 
@@ -45,14 +48,31 @@ def queue_for(priority: int, channel: int) -> str:
 def pool_for(priority: int, channel: int) -> str:
     """Return the name of the pool whose workers send this priority and channel."""
     queue = QUEUES[queue_for(priority, channel)]
-    return queue_for(queue.priority, channels.spec_for(channel).borrows_pools_of or channel)
+    spec = channels.spec_for(channel)
+    # Without an account a message can only fail, which any worker can record.
+    if spec.borrows_pools_of and not (spec.pools and _has_account(channel)):
+        return queue_for(queue.priority, spec.borrows_pools_of)
+    return queue_for(queue.priority, channel)
+
+
+def needed() -> list[str]:
+    """Return the pools that must run, given the accounts in the providers file."""
+    return [name for name in POOLS if name not in QUEUES or QUEUES[name].pool == name]
+
+
+def _has_account(channel: int) -> bool:
+    try:
+        return any(account.provider.channel == channel for account in file.configured())
+    except ImproperlyConfigured:
+        # Only the doctor runs with a wrong file, and it reports that itself.
+        return False
 
 
 QUEUES = {
     queue_for(priority, spec.channel): Queue(priority, spec.channel)
     for priority in Priority
     for spec in channels.ALL
-    if priority != Priority.CRITICAL or not spec.borrows_pools_of
+    if priority != Priority.CRITICAL or spec.pools
 }
 # The queues that have a pool of their own.
 SENDING_QUEUES = {name: queue for name, queue in QUEUES.items() if name in POOLS}

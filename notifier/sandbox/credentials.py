@@ -1,5 +1,6 @@
 """The sandbox's generated secrets, and the providers file that uses them."""
 
+import hmac
 import json
 import secrets
 from contextlib import suppress
@@ -17,6 +18,7 @@ API_KEY = "SK" + "0" * 32
 SENDER = "+12025550100"
 VONAGE_KEY = "0000abcd"
 VONAGE_SENDER = "+12025550101"
+WHATSAPP_NUMBER_ID = "100000000000001"
 APPLE_TEAM_ID = "SANDBOXTEA"
 APPLE_KEY_ID = "SANDBOXKEY"
 APPLE_TOPIC = "com.example.app"
@@ -37,6 +39,10 @@ class Credentials:
         It is derived, so that a stored file without it still loads.
         """
         return self.auth_token[::-1]
+
+    def whatsapp(self, name: str) -> str:
+        """Return one of WhatsApp's secrets. These are derived too."""
+        return hmac.digest(self.auth_token.encode(), name.encode(), "sha256").hex()[:32]
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -115,5 +121,14 @@ host = "127.0.0.1"
 port = {smtp_port}
 tls = "none"
 sender = "Notifier <hello@example.com>"
+
+[whatsapp]
+kind = "whatsapp"
+rate = 80
+base_url = "{url}"
+phone_number_id = "{WHATSAPP_NUMBER_ID}"
+access_token = "{credentials.whatsapp("access_token")}"
+app_secret = "{credentials.whatsapp("app_secret")}"
+verify_token = "{credentials.whatsapp("verify_token")}"
 """)
     return path

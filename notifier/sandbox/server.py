@@ -19,6 +19,7 @@ from notifier.sandbox.smtp import Smtp
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.twilio import Twilio
 from notifier.sandbox.vonage import Vonage
+from notifier.sandbox.whatsapp import WhatsApp
 from notifier.sandbox.wire import Request, Response
 
 
@@ -32,6 +33,7 @@ class Sandbox:
             Twilio(credentials, site),
             Vonage(credentials, site),
             self.smtp,
+            WhatsApp(credentials, site),
         ]
         self._standins = {standin.name: standin for standin in standins}
 

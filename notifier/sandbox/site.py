@@ -23,17 +23,21 @@ class Site:
         self._client = pyqwest.Client(pyqwest.HTTPTransport(timeout=5, enable_otel=False))
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    async def post(self, url: str, form: Mapping[str, str], headers: Mapping[str, str]) -> int:
-        """The status of the last of up to four tries, or 0 if there was no answer."""
+    async def post(
+        self, url: str, sent: Mapping[str, str] | bytes, headers: Mapping[str, str]
+    ) -> int:
+        """Post a form or JSON up to four times. Return the last status, or 0 for no answer."""
         parts = urlsplit(url)
         path = parts.path.removeprefix(urlsplit(self.public_url).path)
         target = f"{self._url}{path}?{parts.query}".removesuffix("?")
-        headers = {**headers, "content-type": "application/x-www-form-urlencoded"}
+        body = sent if isinstance(sent, bytes) else urlencode(sent).encode()
+        kind = "json" if isinstance(sent, bytes) else "x-www-form-urlencoded"
+        headers = {**headers, "content-type": f"application/{kind}"}
         status = 0
         for wait in (0, 1, 2, 4):
             await asyncio.sleep(wait)
             with suppress(*_NO_ANSWER):
-                response = await self._client.post(target, headers, urlencode(form).encode())
+                response = await self._client.post(target, headers, body)
                 if (status := response.status) < 500:
                     break
         return status

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import hmac
+import json
 import re
 import secrets
 from email.utils import formatdate
@@ -13,8 +14,10 @@ from notifier.sandbox.credentials import ACCOUNT_SID, API_KEY, SENDER, Credentia
 from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.switches import Fault, Receipts
+from notifier.sandbox.whatsapp import NO_WHATSAPP_ENDING
 from notifier.sandbox.wire import Request, Response, json_response
 
+_WHATSAPP = "whatsapp:"
 # The numbers of Twilio's own test credentials.
 _MAGIC_NUMBERS = {
     "+15005550001": (21211, "The 'To' number is not a valid phone number."),
@@ -74,6 +77,8 @@ class Twilio(StandIn):
             )
         form = request.form
         sender = form.get("From") or form.get("MessagingServiceSid", "")
+        if form.get("To", "").startswith(_WHATSAPP):
+            return await self._answer_for_whatsapp(form, sender, fault)
         if refusal := self._check(form, sender):
             return _error(400, *refusal)
         sid, segments = f"SM{secrets.token_hex(16)}", count_segments(form["Body"])
@@ -90,6 +95,37 @@ class Twilio(StandIn):
             late=late,
             payload=form,
         )
+        return await self._accept(form, sid, sender, segments, fault)
+
+    async def _answer_for_whatsapp(
+        self, form: dict[str, str], sender: str, fault: Fault
+    ) -> Response:
+        if not sender.startswith((_WHATSAPP, "MG")):
+            return _error(400, 21910, "Invalid From and To pair.")
+        if not re.fullmatch(r"HX\w{32}", form.get("ContentSid", "")):
+            return _error(400, 21655, "The ContentSid is invalid.")
+        try:
+            parameters = list(json.loads(form.get("ContentVariables", "{}")).values())
+        except (ValueError, AttributeError):
+            return _error(400, 21656, "The ContentVariables parameter is invalid.")
+        sid, template = f"MM{secrets.token_hex(16)}", form["ContentSid"]
+        if not form["To"].endswith(NO_WHATSAPP_ENDING):
+            self.take(
+                form["To"].removeprefix(_WHATSAPP),
+                channel="whatsapp",
+                id=sid,
+                body=f"{template}: {', '.join(parameters)}",
+                template=template,
+                parameters=parameters,
+                sender=sender,
+                late=not self.within_limit(count_excess=True),
+                payload=form,
+            )
+        return await self._accept(form, sid, sender, 1, fault)
+
+    async def _accept(
+        self, form: dict[str, str], sid: str, sender: str, segments: int, fault: Fault
+    ) -> Response:
         if form.get("StatusCallback"):
             await self._site.report(self.switches, partial(self._report, form, sid, sender))
         created = {
@@ -100,7 +136,7 @@ class Twilio(StandIn):
             "error_code": None,
             "to": form["To"],
             "from": sender,
-            "body": form["Body"],
+            "body": form.get("Body", ""),
             "date_created": formatdate(),
         }
         return await self.acknowledge(fault, json_response(201, created))
@@ -135,6 +171,8 @@ class Twilio(StandIn):
 
     async def _report(self, sent: dict[str, str], sid: str, sender: str, receipt: Receipts) -> None:
         status, code = _RECEIPTS[receipt]
+        if sent["To"].startswith(_WHATSAPP) and sent["To"].endswith(NO_WHATSAPP_ENDING):
+            status, code = "undelivered", "63024"
         form = {"MessageSid": sid, "SmsSid": sid, "MessageStatus": status, "SmsStatus": status}
         form |= {"To": sent["To"], "From": sender}
         if code:

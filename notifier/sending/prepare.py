@@ -59,7 +59,9 @@ class _SharedSettings:
             and not self.type.mandatory
         )
         self.has_files = notification.attachment_bytes > 0 and channel == attachments.CHANNEL
-        self.is_fallback = channel not in notification.channels
+        # A fallback to the number that the first channel used needs no more proof than that did.
+        used = {channels.spec_for(each).address_kind for each in notification.channels}
+        self.needs_verified = channels.spec_for(channel).address_kind not in used
         self.wanted_by_default = choices.wants(self.type, channel, ())
         self.stop = Reason.NONE
         if notification.cancelled_at:
@@ -250,8 +252,9 @@ class Preparation:
             return Reason.OPTED_OUT
         if not chosen:
             return Reason.ADDRESS_REMOVED if target.address else Reason.NO_ADDRESS
-        # A device is proved by registering it.
-        if shared.is_fallback and not self._has_devices and not chosen[0].verified:
+        # A device is proved by registering it, and a one-off address by the request that gave it.
+        is_proved = self._has_devices or chosen[0].verified or chosen[0].one_off
+        if shared.needs_verified and not is_proved:
             return Reason.UNVERIFIED
         return Reason.NONE
 

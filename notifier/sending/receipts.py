@@ -28,7 +28,6 @@ from notifier.people import preferences, replies, suppressions
 from notifier.providers.base import Outcome, Receipt, Reply, Report, Result
 from notifier.sending import declines, policy
 from notifier.sending.outcomes import clean
-from notifier.validation.countries import country_of
 
 # Carriers also say "unknown number" of a phone that is switched off, and someone who asks for
 # three login codes in a minute must not be locked out by that.
@@ -40,6 +39,7 @@ _FAILURES = {
     Report.SUSPECT_ADDRESS: Reason.UNDELIVERED,
     Report.DEAD_ADDRESS: Reason.DEAD_ADDRESS,
     Report.OPTED_OUT: Reason.SUPPRESSED,
+    Report.UNSUBSCRIBED: Reason.OPTED_OUT,
     Report.NOT_ON_CHANNEL: Reason.NOT_ON_CHANNEL,
     Report.BAD_TEMPLATE: Reason.TEMPLATE_ERROR,
     Report.MISCONFIGURED: Reason.UNDELIVERED,
@@ -284,7 +284,6 @@ def _earlier_attempts(type: NotificationType, delivery: Delivery) -> int:
 def _has_another_account(
     account: LiveAccount, delivery: Delivery, address: str, priority: int
 ) -> bool:
-    country = country_of(address) if channels.spec_for(delivery.channel).count_segments else ""
     tried = {account.name, *declines.refusals([delivery.key]).get(delivery.key, ())}
-    route = accounts.carrying(delivery.channel, priority, country=country)
+    route = accounts.carrying_to(delivery.channel, priority, address)
     return any(other.name not in tried and not other.disabled for other in route)

@@ -2,12 +2,12 @@
 
 from collections.abc import Container
 
-from notifier import accounts
+from notifier import accounts, channels
 from notifier.codes import Channel, Reason
 from notifier.deliveries import Delivery
 from notifier.people.contacts import Contact
 from notifier.sending.work import Route
-from notifier.validation.countries import country_of
+from notifier.validation.countries import country_of, is_premium
 
 _ACCOUNTS_TROUBLE = (Reason.PROVIDER_ERROR, Reason.NO_ANSWER, Reason.DECLINED)
 
@@ -17,22 +17,24 @@ class Router:
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._routes: dict[tuple[int, str, str, str], Route] = {}
-        self._by_country = any(
-            account.countries and account.provider.channel == channel
-            for account in accounts.configured()
-        )
+        self._to_phones = channel in channels.TO_PHONES
+        self._routes: dict[tuple[int, str, str, str, bool], Route] = {}
 
     def route(self, priority: int, contact: Contact) -> Route:
-        country = country_of(contact.value) if self._by_country else ""
-        key = (priority, contact.platform, contact.app, country)
+        key = (priority, contact.platform, contact.app, "", False)
+        if self._to_phones:
+            key = (priority, "", "", country_of(contact.value), is_premium(contact.value))
         if key not in self._routes:
             self._routes[key] = tuple(accounts.carrying(self._channel, *key))
         return self._routes[key]
 
     def why_none(self, contact: Contact) -> str:
         kind = " ".join(filter(None, [contact.app, contact.platform, self._channel.code]))
-        where = f" to the country {country_of(contact.value)}" if self._by_country else ""
+        where = ""
+        if self._to_phones and is_premium(contact.value):
+            where = " to a premium-rate or satellite number"
+        elif self._to_phones:
+            where = f" to the country {country_of(contact.value)}"
         return f"No account in the providers file carries this {kind} message{where}."
 
 

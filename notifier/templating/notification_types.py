@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.forms import model_to_dict
 
-from notifier.channels import STORED
+from notifier.channels import STORED, TO_PHONES
 from notifier.codes import Channel, Priority
 from notifier.errors import Invalid
 from notifier.models import NotificationType, TemplateVersion
@@ -40,7 +40,6 @@ _DEFAULTS: dict[str, Any] = {
     "cap_seconds": None,
     "labels": {},
     "hidden": False,
-    "limits": [],
     "quiet_hours": True,
     "digest": None,
 }
@@ -64,10 +63,25 @@ def save(
     """Replace a type. `policy` holds its fields; those left out take defaults."""
     policy = _DEFAULTS | DEFAULTS_BY_PRIORITY[policy["priority"]] | policy
     policy.setdefault("category", categories.default_for(key, policy["priority"]))
+    policy.setdefault("limits", default_limits(templates, policy))
     check(key, templates, policy)
     type, _ = NotificationType.objects.update_or_create(key=key, defaults=policy)
     _use(type, templates, author)
     return type
+
+
+def default_limits(
+    templates: template_versions.Templates, policy: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """Return limits against SMS pumping, if the type is one that a sign-up form may send."""
+    # A request may name any channel that has a template.
+    codes = {code for by_channel in templates.values() for code in by_channel}
+    if policy["priority"] != Priority.CRITICAL or codes.isdisjoint(c.code for c in TO_PHONES):
+        return []
+    return [
+        {"per": "address", "count": 5, "perSeconds": 600},
+        {"per": "prefix", "count": 30, "perSeconds": 600},
+    ]
 
 
 @transaction.atomic

@@ -66,6 +66,9 @@ class CompiledTemplate:
         self.locale = locale
         self.parts = parts
         self._spec = channels.spec_for(channel)
+        parts = {part.name: locale for part in self._spec.parts if part.defaults_to_locale} | {
+            **parts
+        }
         self._given = [
             (part, parts[part.name])
             for part in self._spec.parts
@@ -169,7 +172,7 @@ class CompiledTemplate:
         limit = self._spec.size_limit
         if (size := limit.measure(content)) > limit.most:
             raise TooLong(f"The message has {size:,} {limit.unit}; the limit is {limit.most:,}.")
-        texts = (content.body, content.title, content.html, content.text)
+        texts = (content.body, content.title, content.html, content.text, content.template)
         if not (content.silent or any(map(str.strip, texts))):
             raise TemplateFault("The message is empty.")
 

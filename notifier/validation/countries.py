@@ -1,4 +1,4 @@
-"""The country that a phone number belongs to."""
+"""The country that a phone number belongs to, and whether it is costly to reach."""
 
 from functools import lru_cache
 
@@ -15,3 +15,19 @@ def country_of(number: str) -> str:
     # Where countries share a calling code and none has this range, the main one is meant.
     shared = phonenumbers.region_code_for_country_code(parsed.country_code or 0)
     return phonenumbers.region_code_for_number(parsed) or shared
+
+
+@lru_cache(maxsize=4096)
+def is_premium(number: str) -> bool:
+    """Return whether a number is premium-rate, shared-cost, or of no country, as a satellite's."""
+    costly = (phonenumbers.PhoneNumberType.PREMIUM_RATE, phonenumbers.PhoneNumberType.SHARED_COST)
+    is_worldwide = country_of(number) == phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY
+    return is_worldwide or phonenumbers.number_type(phonenumbers.parse(number)) in costly
+
+
+def country_code(text: str) -> str:
+    """Return a country's code in capitals, or raise ValueError."""
+    known = {*phonenumbers.SUPPORTED_REGIONS, phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY}
+    if text.upper() not in known:
+        raise ValueError("Must be a country's code, such as IN or GB.")
+    return text.upper()

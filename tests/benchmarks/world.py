@@ -106,6 +106,9 @@ class World:
         self.sql(
             "UPDATE notifier_notificationtype SET cap_count = 1000 WHERE cap_count IS NOT NULL"
         )
+        # So do limits, though these people's numbers are in a row. A release has none to raise.
+        if self.kind_column == "kind":
+            self.api.raise_code_limits()
         for key, source in newsletter.LAYOUTS.items():
             self.api.call("PUT", f"/layouts/{key}", {"source": source})
         self._use("quick")

@@ -105,7 +105,7 @@ class Audit:
                 yield f"Not final: {document}"
             if single.type == "order_shipped" and channels != {"push", "email"}:
                 yield f"A channel has no record: {document}"
-            for channel in {"push", "email", "sms"} - channels:
+            for channel in {"push", "email", "sms", "whatsapp"} - channels:
                 if (marker, channel) in arrived:
                     yield f"Arrived by {channel} without a record: {document}"
             for delivery in deliveries:

@@ -20,6 +20,7 @@ BUSY = (
     "transactional.push",
     "transactional.email",
     "transactional.sms",
+    "transactional.whatsapp",
     "bulk.push",
     "control",
 )
@@ -125,7 +126,7 @@ LANES = {
     "providers": [
         (kind, provider, partial(misbehave, kind))
         for kind in ("throttle", "error", "hang", "take_and_hang", "take_and_drop")
-        for provider in ("fcm", "twilio", "smtp")
+        for provider in ("fcm", "twilio", "smtp", "whatsapp")
     ],
 }
 

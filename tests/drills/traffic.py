@@ -16,6 +16,14 @@ SINGLES_PER_SECOND = 15
 CROWD = 2000
 PAUSE_SECONDS = 6
 
+_NOTICE = {"template": "{{ 'Copy' if is_resend else 'notice' }}", "parameters": ["{{ text }}"]}
+_WHATSAPP_NOTICE = {
+    "priority": "transactional",
+    "channels": ["whatsapp"],
+    "mandatory": True,
+    "templates": {"en": {"whatsapp": _NOTICE}},
+}
+
 
 @dataclass
 class Call:
@@ -42,6 +50,8 @@ class Traffic:
         self.tag = f"drill{uuid4().hex[:6]}"
         # A third have no mailbox, so that their charge notices go by SMS.
         self.users = [api.user(**({} if n % 3 else {"email": None})) for n in range(24)]
+        api.raise_code_limits()
+        api.call("PUT", "/types/whatsapp_notice", _WHATSAPP_NOTICE)
         self.crowd = api.crowd(CROWD)
         self.match_id = api.match(self.crowd)
         self.campaign_id = None
@@ -101,6 +111,7 @@ class Traffic:
             [
                 ("login_code", {"code": marker}, None),
                 ("payment_charged", {"amount": "$5", "reference": marker}, None),
+                ("whatsapp_notice", {"text": marker}, None),
                 ("order_shipped", {"orderId": marker}, None),
                 ("order_shipped", {"orderId": marker}, 2),
             ]

@@ -91,6 +91,12 @@ class Api:
         self.call("PUT", f"/types/{key}", type | policy)
         return key
 
+    def raise_code_limits(self):
+        """For tests that send many codes to few numbers. The limits still count every one."""
+        type = self.get("/types/login_code")
+        limits = [limit | {"count": 1_000_000} for limit in type["limits"]]
+        self.call("PUT", "/types/login_code", type | {"limits": limits})
+
     def notify(self, user, type, data=None, **more):
         body = {
             "userId": user["userId"],

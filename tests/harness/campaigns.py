@@ -48,7 +48,7 @@ class Campaign:
             "channel": channel,
             "audience": {"userIds": audience} if isinstance(audience, list) else audience,
         }
-        if "variants" not in more:
+        if not more.keys() & {"variants", "templates"}:
             draft["templates"] = {"en": wording(channel, body)}
         self.created = api.call("POST", "/campaigns", draft | more)
         self.id = self.created["campaignId"]

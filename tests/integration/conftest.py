@@ -44,7 +44,8 @@ def short_waits(monkeypatch):
 @pytest.fixture
 def sandbox(shared_sandbox, settings):
     shared_sandbox.reset()
-    shared_sandbox.switch("twilio", receipts="none")
+    for name in ("twilio", "whatsapp"):
+        shared_sandbox.switch(name, receipts="none")
     settings.NOTIFIER_PROVIDERS = str(shared_sandbox.providers_file)
     accounts.forget()
     return shared_sandbox

@@ -1,7 +1,6 @@
 """The probe and the doctor, when something that sending needs is wrong."""
 
 import time
-from dataclasses import replace
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -13,7 +12,7 @@ from django.utils import timezone
 
 from config.stack.ports import free_port
 from notifier import accounts
-from notifier.models import Account, NotificationType, Pending
+from notifier.models import Account, Pending
 from notifier.models.callbacks import Callback
 from notifier.models.uploads import Upload
 from notifier.monitoring import health
@@ -186,23 +185,3 @@ def test_those_that_are_behind_but_moving_are_not(overdue, monkeypatch):
     )
 
     assert doctor()[0] == 0
-
-
-def test_a_texted_code_needs_limits_or_countries_on_every_account(monkeypatch):
-    def warned(*countries):
-        texting = [a for a in configured if a.name.startswith("sms")]
-        changed = [
-            replace(a, countries=frozenset(c)) for a, c in zip(texting, countries, strict=True)
-        ]
-        monkeypatch.setattr(accounts, "configured", lambda: changed)
-        accounts.forget()
-        status, output = doctor()
-        assert status == 0
-        return "Whoever can ask for login_code" in output
-
-    configured = accounts.configured()
-    assert not warned([], [])
-    NotificationType.objects.update(limits=[])
-    assert warned([], [])
-    assert warned(["IN"], [])
-    assert not warned(["IN"], ["GB"])

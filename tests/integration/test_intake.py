@@ -142,3 +142,14 @@ def test_the_api_describes_itself_without_a_cdn(client):
 
     assert {"/notifications", "/users/import", "/types/{key}"} <= paths.keys()
     assert b"https://" not in client.get("/docs").content
+
+
+def test_a_key_with_another_send_time_is_a_conflict(api):
+    body = {"userId": api.user()["userId"], "type": api.define()}
+
+    def statuses(key, *times):
+        bodies = (body | {"idempotencyKey": key, "sendAt": at and in_seconds(at)} for at in times)
+        return [api.request("POST", "/notifications", each).status_code for each in bodies]
+
+    assert statuses("later", 3600, 3620, 7200, None) == [202, 202, 422, 422]
+    assert statuses("now", None, -7200, 10, 3600) == [202, 202, 202, 422]

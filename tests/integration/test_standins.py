@@ -6,11 +6,14 @@ from uuid import uuid4
 
 import aioapns
 import firebase_admin
+import httpx
 import pytest
+import pywa
 import vonage
 import vonage_sms
 from aioapns.connection import APNsProductionClientProtocol
 from firebase_admin import credentials, exceptions, messaging
+from pywa.types.templates import AuthenticationBody, CopyCodeOTPButton, TemplateLanguage
 from requests.adapters import HTTPAdapter
 from twilio.base.exceptions import TwilioRestException
 from twilio.rest import Client
@@ -22,6 +25,7 @@ from notifier.sandbox.credentials import (
     APPLE_TOPIC,
     SENDER,
     VONAGE_KEY,
+    WHATSAPP_NUMBER_ID,
 )
 
 
@@ -183,3 +187,27 @@ def test_vonages_client_understands_the_refusals(sandbox, fields, fault, status)
     sandbox.switch("vonage", fault=fault)
     with pytest.raises(vonage_sms.SmsError, match=f"error code {status}:"):
         vonage_text(sandbox, **fields)
+
+
+def test_pywa_sends_a_code_and_reads_the_errors(sandbox):
+    def send(template="login", token=None):
+        token = token or sandbox.credentials.whatsapp("access_token")
+        session = httpx.Client(trust_env=False)
+        client = pywa.WhatsApp(phone_id=WHATSAPP_NUMBER_ID, token=token, session=session)
+        # pywa has just pointed the session at Meta.
+        session.base_url = f"{sandbox.url}/v25.0"
+        assert client.api._session.base_url.host == "127.0.0.1"
+        values = [AuthenticationBody.params(otp="42"), CopyCodeOTPButton.params(otp="42")]
+        return client.send_template(
+            to="+919876543210", name=template, language=TemplateLanguage.ENGLISH_US, params=values
+        )
+
+    sent = send()
+
+    [taken] = sandbox.messages()
+    assert (taken["id"], taken["language"]) == (sent.id, "en_US")
+    assert (taken["parameters"], taken["button"]) == (["42"], "42")
+    with pytest.raises(pywa.errors.TemplateNotExists):
+        send("missing")
+    with pytest.raises(pywa.errors.ExpiredAccessToken):
+        send(token="wrong")

@@ -56,7 +56,7 @@ def test_staff_edit_options_as_lines(api):
 
     assert "5 per address" in text_of(staff.post(page(key), form | {"limits": "lots"}))
     refused = staff.post(page(key), form | {"limits": "1 per user in 1 second"})
-    assert "one of address, country" in text_of(refused)
+    assert "one of address, prefix, country" in text_of(refused)
 
     del form["hidden"]
     staff.post(page(key), form | {"limits": "", "labels": "es_mx = Ofertas\r\n"})

@@ -134,6 +134,13 @@ class EveryFormat:
         ended = stack.api.final(stack.api.notify(made.choosy, made.offers))
         assert outcomes(ended) == [("email", "skipped", "opted_out")]
 
+    def test_login_codes_have_gained_limits(self, stack):
+        limits = [
+            stack.api.get(f"/types/{key}")["limits"] for key in ("login_code", "security_alert")
+        ]
+
+        assert [[limit["count"] for limit in own] for own in limits] == [[5, 30], []]
+
     def test_every_copy_names_the_original(self, stack, made):
         history = stack.api.get(f"/users/{made.caller['userId']}/notifications")
 

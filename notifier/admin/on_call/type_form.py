@@ -7,7 +7,7 @@ from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 
 from notifier.admin.on_call import type_digest
-from notifier.admin.on_call.type_options import LabelsField, LimitsField
+from notifier.admin.on_call.type_options import NONE, LabelsField, LimitsField
 from notifier.admin.template_editor import TemplatesField
 from notifier.codes import Channel, Priority
 from notifier.errors import Refusal
@@ -15,8 +15,6 @@ from notifier.models import NotificationType
 from notifier.templating import categories, notification_types, template_versions
 from notifier.templating.rendering import RESERVED_VARIABLES
 
-# No category can have this name.
-_NO_CATEGORY = "(none)"
 _WORDS = {
     "key": ("Key", "What callers send as the type. It cannot be changed."),
     "channel_mode": ("Send on", ""),
@@ -29,7 +27,7 @@ _WORDS = {
     "category": (
         "Category",
         "An opt-out or a block of it covers this type. Left empty, a bulk type is in marketing. "
-        f"For no category, write {_NO_CATEGORY}",
+        f"For no category, write {NONE}",
     ),
     "mandatory": ("Mandatory", "People cannot turn it off."),
     "default_enabled": ("On by default", ""),
@@ -47,7 +45,8 @@ class TypeForm(type_digest.DigestForm):
     templates = TemplatesField(required=False)
     limits = LimitsField(
         help_text="One a line, such as “5 per address in 3600 seconds” or “1000 per country in "
-        "60 seconds”. A request past a limit is refused."
+        "60 seconds for ID, PK”. A request past a limit is refused. Left empty, a critical type "
+        f"that goes to a phone gets the usual ones. For no limits, write {NONE}"
     )
     labels = LabelsField(
         help_text="Its name on the preference page: language = name, one a line, such as "
@@ -80,7 +79,11 @@ class TypeForm(type_digest.DigestForm):
                 else _examples(self.instance.template_version_id, self.initial["templates"])
             )
         if self.instance.priority == Priority.BULK and not self.instance.category:
-            self.initial["category"] = _NO_CATEGORY
+            self.initial["category"] = NONE
+        stored = self.initial.get("templates", {})
+        policy = {"priority": self.instance.priority}
+        if not self.instance.limits and notification_types.default_limits(stored, policy):
+            self.initial["limits"] = NONE
         if self.instance.pk and "channels" in self.fields:
             # Their order decides which comes first, and boxes are sent in the order shown.
             own = [Channel(channel) for channel in self.instance.channels]
@@ -97,7 +100,9 @@ class TypeForm(type_digest.DigestForm):
         if not self.errors:
             key = given.get("key", self.instance.key)
             typed = given["category"] or categories.default_for(key, given["priority"])
-            given["category"] = "" if typed.lower() == _NO_CATEGORY else typed
+            given["category"] = "" if typed.lower() == NONE else typed
+            if not self.data.get("limits", "").strip():
+                given["limits"] = notification_types.default_limits(given["templates"], given)
             try:
                 notification_types.check(key, given["templates"], given)
             except Refusal as refusal:

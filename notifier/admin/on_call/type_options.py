@@ -11,7 +11,9 @@ from notifier.admin.template_editor import as_sentence
 from notifier.api.types import Type
 from notifier.validation import fields
 
-_LIMIT = re.compile(r"(\d{1,12}) per (\w+) in (\d{1,12}) seconds?")
+_LIMIT = re.compile(r"(\d{1,12}) per (\w+) in (\d{1,12}) seconds?(?: for ([\w, ]+))?")
+# What staff type where an empty field would mean the default.
+NONE = "(none)"
 
 
 class _Lines(forms.CharField):
@@ -33,7 +35,8 @@ class _Lines(forms.CharField):
         return value if isinstance(value, str) else "\n".join(self.write(value) if value else ())
 
     def get_bound_field(self, form: forms.BaseForm, field_name: str) -> forms.BoundField:
-        self._stored = form.get_initial_for_field(self, field_name)
+        initial = form.get_initial_for_field(self, field_name)
+        self._stored = None if initial == NONE else initial
         return super().get_bound_field(form, field_name)
 
     def to_python(self, value: Any) -> Any:
@@ -54,17 +57,23 @@ class LimitsField(_Lines):
     api_field = "limits"
 
     def read(self, text: str) -> list[dict[str, Any]]:
-        limits = []
-        for line in filter(str.strip, text.splitlines()):
+        limits: list[dict[str, Any]] = []
+        for line in filter(str.strip, text.lower().replace(NONE, "").splitlines()):
             if not (found := _LIMIT.fullmatch(" ".join(line.lower().split()))):
                 raise forms.ValidationError(
                     f"Write “{line.strip()}” as in “5 per address in 3600 seconds”."
                 )
             limits.append({"per": found[2], "count": int(found[1]), "perSeconds": int(found[3])})
+            if found[4]:
+                limits[-1]["countries"] = found[4].replace(",", " ").split()
         return limits
 
     def write(self, value: Any) -> list[str]:
-        return ["{count} per {per} in {perSeconds} seconds".format_map(limit) for limit in value]
+        return [
+            "{count} per {per} in {perSeconds} seconds".format_map(limit)
+            + (f" for {', '.join(limit['countries'])}" if "countries" in limit else "")
+            for limit in value
+        ]
 
 
 class LabelsField(_Lines):

@@ -13,7 +13,6 @@ from notifier.errors import Invalid
 from notifier.models import NotificationType, Recipient, Suppression
 from notifier.people import blocks, choices, hashes, preferences, suppressions
 from notifier.validation import values
-from notifier.validation.countries import country_of
 
 
 class Destination(NamedTuple):
@@ -50,9 +49,11 @@ def forecast(
 
     `to` has addresses that replace the person's own.
     """
-    found = []
+    found, given = [], {channels.spec_for(c).address_kind: value for c, value in to.items()}
     for channel in by:
-        found.append(_on(channel, recipient, type, to.get(channel)))
+        found.append(
+            _on(channel, recipient, type, given.get(channels.spec_for(channel).address_kind))
+        )
         if type.channel_mode == NotificationType.ChannelMode.FIRST and not found[-1].obstacle:
             break
     if type.fallback_channel and type.fallback_channel not in by and not to:
@@ -89,8 +90,7 @@ def _on(
 
 
 def _why_barred(address: str, channel: Channel, type: NotificationType) -> str:
-    country = country_of(address) if channel == Channel.SMS else ""
-    route = accounts.carrying(channel, type.priority, country=country)
+    route = accounts.carrying_to(channel, type.priority, address)
     senders = [Suppression.EVERY_SENDER, *(a.settings.provider.sender for a in route[:1])]
     for row in suppressions.covering([address]).filter(channel=channel):
         if not type.mandatory or row.sender in senders:

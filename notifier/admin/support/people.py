@@ -16,7 +16,7 @@ from notifier.admin.support import destinations, person_page, search, sentences,
 from notifier.codes import AddressState
 from notifier.errors import Conflict, Invalid
 from notifier.models import Recipient
-from notifier.models.consent import channel_choices
+from notifier.models.consent import any_channel_choices
 from notifier.notifications import documents
 from notifier.people import preferences, recipients, suppressions
 from notifier.people.choices import Choice
@@ -26,7 +26,7 @@ _NEWEST_SHOWN = 10
 
 class PreferenceForm(theme.Form):
     type = forms.CharField(max_length=100)
-    channel = forms.TypedChoiceField(choices=channel_choices, coerce=int)
+    channel = forms.TypedChoiceField(choices=any_channel_choices, coerce=int)
     enabled = forms.BooleanField(required=False)
 
 

@@ -15,14 +15,15 @@ from django.http import HttpRequest
 from notifier.admin import action_log
 from notifier.admin.support import missed, resending, suppressed, timeline
 from notifier.codes import AddressKind, AddressState
-from notifier.models import Address, Notification, Recipient
-from notifier.models.consent import channel_choices
+from notifier.models import Address, Notification, Recipient, RefusedRequests
+from notifier.models.consent import any_channel_choices
 from notifier.people import blocks, hashes, preferences, replies, suppressions
 
 PAGE_SIZE = 20
 LATEST_SHOWN = 20
 # It redirects a person's login codes, so no ready group has it.
 CHANGE_ADDRESS = "notifier.change_address"
+_REFUSALS_SHOWN = 3
 _COLLEAGUES_NAMED = 5
 _ADDRESSES_SHOWN = 120
 
@@ -41,6 +42,7 @@ def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
             )
     shown = _addresses(addresses)
     done = action_log.about_person(recipient.pk, (address.value for address in addresses))
+    refused = RefusedRequests.objects.filter(recipient_id=recipient.pk)
     numbers = [address.value for address in addresses if address.kind == AddressKind.PHONE]
     asked = request.GET.get("why", "").replace("\0", "").strip()[:200]
     return {
@@ -50,13 +52,14 @@ def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
         "more_addresses": max(0, len(shown) - _ADDRESSES_SHOWN),
         "whom_to_ask": [] if request.user.has_perm(CHANGE_ADDRESS) else _address_changers(),
         "lift_warning": suppressed.WARNING,
-        "channels": channel_choices(),
+        "channels": any_channel_choices(),
         "blocks": blocks.of_person(recipient),
         "replies": replies.from_numbers(numbers)[:LATEST_SHOWN],
         "preferences": _preferences(recipient),
         "changes": changes[::-1][:LATEST_SHOWN],
         "more_changes": max(0, len(changes) - LATEST_SHOWN),
         "entries": entries,
+        "refused": refused.select_related("type").order_by("-last_at")[:_REFUSALS_SHOWN],
         "is_narrowed": bool(only or before),
         "only": only,
         "older": ids[PAGE_SIZE - 1] if len(ids) > PAGE_SIZE else None,

@@ -108,13 +108,16 @@ def _route(record: Record, other: str) -> tuple[list[Channel], dict[Channel, str
     """Return a copy's channels, and the addresses that replace the person's own."""
     if other:
         channel, address = destinations.read_address(other, "to")
-        if channel not in redirectable(record.notification):
+        kind = channels.spec_for(channel).address_kind
+        used = redirectable(record.notification)
+        if not (by := [c for c in used if channels.spec_for(c).address_kind == kind]):
             raise Invalid(
                 "to", f"This message does not go by {channels.spec_for(channel).public_name}."
             )
-        return [channel], {channel: address}
-    used = [line.delivery.address for line in record.lines if line.delivery]
-    one_off = record.recipient.addresses.filter(pk__in=used, state=AddressState.ONE_OFF)
+        # A number may never have opted in to WhatsApp, so a text comes first.
+        return by[:1], {channel: address}
+    used_ids = [line.delivery.address for line in record.lines if line.delivery]
+    one_off = record.recipient.addresses.filter(pk__in=used_ids, state=AddressState.ONE_OFF)
     return (
         [Channel(channel) for channel in record.notification.channels],
         {address.default_channel: address.value for address in one_off.order_by("kind")},

@@ -6,17 +6,15 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.contrib.auth.models import Group
 from django.core.exceptions import ImproperlyConfigured
-from django.db.models import Q
 from django.http.request import validate_host
 from phonenumbers import SUPPORTED_REGIONS
 
 from notifier import accounts
 from notifier.accounts import rate_limits
 from notifier.channels import WITH_PROVIDER
-from notifier.codes import Channel, Priority
-from notifier.models import NotificationType
+from notifier.codes import Priority
 from notifier.monitoring.doctor.findings import Finding
-from notifier.runtime.pools import queue_for
+from notifier.runtime.pools import needed, queue_for
 from notifier.sign_on import options, provider
 from notifier.sign_on.errors import SignOnFailed
 
@@ -56,7 +54,8 @@ def provider_accounts() -> Iterator[Finding]:
         yield Finding("There are none.", "Set NOTIFIER_PROVIDERS: see docs/providers.md.")
         return
     carried = {(p, a.provider.channel) for a in configured for p in a.priorities}
-    if idle := [queue_for(p, c) for c in WITH_PROVIDER for p in Priority if (p, c) not in carried]:
+    queues = [queue_for(p, c) for c in WITH_PROVIDER for p in Priority if (p, c) not in carried]
+    if idle := [queue for queue in queues if queue in needed()]:
         yield Finding(
             f"No account carries {', '.join(idle)}, so such messages fail.",
             "If you use them, add an account or widen its `priorities`.",
@@ -65,7 +64,6 @@ def provider_accounts() -> Iterator[Finding]:
     for given in configured:
         for warning in given.warnings:
             yield Finding(f"{given.name}: {warning}", "See docs/providers.md.", minor=True)
-    yield from _open_to_pumping()
     if all(account.disabled for account in accounts.current()):
         yield Finding("All are switched off, so nothing is sent.", "Enable them in the admin.")
         return
@@ -87,23 +85,6 @@ def provider_accounts() -> Iterator[Finding]:
                 f"Calls to {account.name} are failing, so its breaker is open.",
                 "Check the provider's status and the way to it. Sending resumes by itself.",
             )
-
-
-def _open_to_pumping() -> Iterator[Finding]:
-    carriers = accounts.carrying(Channel.SMS, Priority.CRITICAL)
-    if not (anywhere := [account.name for account in carriers if not account.settings.countries]):
-        return
-    unlimited = NotificationType.objects.filter(
-        Q(channels__contains=[Channel.SMS]) | Q(fallback_channel=Channel.SMS),
-        limits=[],
-        priority=Priority.CRITICAL,
-    )
-    for key in unlimited.order_by("key").values_list("key", flat=True):
-        yield Finding(
-            f"Whoever can ask for {key} can have any number in the world texted without end.",
-            f"Give the type `limits`, or `countries` to {', '.join(anywhere)}.",
-            minor=True,
-        )
 
 
 def sign_on() -> Iterator[Finding]:

@@ -13,8 +13,8 @@ from notifier.models import Caller
 from notifier.models.callbacks import Callback
 from notifier.monitoring import backlog
 from notifier.monitoring.doctor.findings import Finding
-from notifier.runtime import heartbeats
-from notifier.runtime.pools import POOLS, SENDING_QUEUES
+from notifier.runtime import heartbeats, pools
+from notifier.runtime.pools import SENDING_QUEUES
 
 _LONGEST_TICK_SECONDS = 10
 _LONGEST_WAIT_SECONDS = 60
@@ -28,7 +28,7 @@ Overdue = dict[str, object]
 
 
 def workers() -> Iterator[Finding]:
-    for queue in POOLS:
+    for queue in pools.needed():
         if not heartbeats.workers(queue):
             yield Finding(f"{queue} has no worker.", f"Run `notifier worker {queue}`.")
     age = heartbeats.tick_age()

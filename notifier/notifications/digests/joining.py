@@ -156,7 +156,7 @@ def _open(opened: dict[Key, tuple[_Open, ItemPlan]]) -> None:
         request = Request(asked.user_id, asked.type, key.idempotency_key, locale=asked.locale)
         plan = replace(first, request=request, kind=NotificationKind.OPEN_DIGEST)
         plans[key] = _due_with(digest, plan)
-    for key, (notification, _) in storing.store(None, plans).items():
+    for key, (notification, *_) in storing.store(None, plans).items():
         opened[key][0].id = notification
     Digest.objects.bulk_create(
         Digest(

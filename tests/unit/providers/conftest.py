@@ -22,7 +22,7 @@ TEXT = "O'Hara & Sons <XI>"
 @pytest.fixture
 def sandbox(shared_sandbox):
     shared_sandbox.reset()
-    for name in ("twilio", "vonage"):
+    for name in ("twilio", "vonage", "whatsapp"):
         shared_sandbox.switch(name, receipts="none")
     return shared_sandbox
 

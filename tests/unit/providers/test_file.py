@@ -35,3 +35,18 @@ def test_a_number_may_come_from_the_environment(adapter, monkeypatch):
 @pytest.mark.parametrize("name", ["android", "ios", "sms-main", "sms-backup", "mail"])
 def test_a_long_timeout_is_not_cut_short(adapter, name):
     assert adapter(name, timeout=100).longest_call_seconds > 100
+
+
+@pytest.mark.parametrize(
+    ("kind", "complaint"),
+    [
+        ("acme", "must be one of"),
+        ("acme.sms:Provider", "cannot be loaded: No module named 'acme'"),
+        ("notifier.providers.twilio:Nothing", "cannot be loaded"),
+        ("json:loads", "is no BaseProvider"),
+        ("notifier.providers.base:BaseProvider", "is no BaseProvider"),
+    ],
+)
+def test_an_adapter_that_cannot_be_used_is_named_with_its_section(adapter, kind, complaint):
+    with pytest.raises(ImproperlyConfigured, match=rf"\[vendor\]: `kind` .*{complaint}"):
+        adapter("vendor", kind=kind, rate=1)

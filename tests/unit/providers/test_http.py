@@ -14,7 +14,7 @@ POSTMARK = {
 }
 
 
-@pytest.fixture(params=["android", "ios", "sms-main", "sms-backup", "esp"])
+@pytest.fixture(params=["android", "ios", "sms-main", "sms-backup", "whatsapp", "esp"])
 def call(request, adapter, send):
     options = POSTMARK if request.param == "esp" else {"http2": False}
     return lambda url, **more: send(

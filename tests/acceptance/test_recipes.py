@@ -1,0 +1,36 @@
+"""The manual's recipes, run as they are written."""
+
+import re
+import subprocess
+from pathlib import Path
+
+from tests.harness.stack import Stack
+from tests.harness.waiting import wait_until
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def follow(stack, page):
+    """Runs a page's shell commands, with the `api` function as the manual defines it."""
+    [function] = re.findall(r"^api\(\).*", (DOCS / "api.md").read_text(), re.M)
+    commands = re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(), re.S)
+    environment = stack.environment | {"URL": stack.api.url, "KEY": stack.api.key}
+    script = "\n".join([function, *commands])
+    printed = subprocess.run(
+        ["bash", "-ec", script], env=environment, capture_output=True, text=True
+    )
+    assert (printed.returncode, '"detail"' in printed.stdout) == (0, False), printed
+
+
+def test_codes_in_india_and_brazil(tmp_path):
+    with Stack(tmp_path) as stack:
+        follow(stack, "codes.md")
+
+        brazil = wait_until(lambda: stack.sandbox.messages("+5511987654321"))[0]
+        india = wait_until(lambda: stack.sandbox.messages("+919876540404"))[0]
+    assert (brazil["channel"], brazil["language"], brazil["button"]) == (
+        "whatsapp",
+        "pt_BR",
+        "482913",
+    )
+    assert (india["channel"], india["body"]) == ("sms", "730214 is your Example login code.")
