@@ -24,6 +24,8 @@ _PLAIN_MAILBOX = re.compile(r"([\w+-]+(?:\.[\w+-]+)*)@([\w.-]{1,180})", re.ASCII
 _PLAIN_NUMBER = re.compile(r"\+[1-9][0-9 ().-]{4,28}[0-9]")
 _LETTERS_OR_SECOND_NUMBER = re.compile(r"[^\W\d_]|[,;#~]|\d.*\+")
 _OLD_MEXICAN_MOBILE = re.compile(r"\+521([2-9][0-9]{9})")
+# What stands in for Unicode's invisible characters, spaces and dashes, by their category.
+_PLAIN = {"Cf": "", "Zs": " ", "Pd": "-"}
 _NOT_DIGIT = re.compile(r"[^0-9]")
 _SCIENTIFIC = re.compile(r"\+?\d([.,]\d+)?E\+?\d+", re.IGNORECASE)
 
@@ -109,8 +111,8 @@ def current_number(number: str) -> str:
 
 
 def _any_phone(text: str) -> str:
-    # Copied text brings direction marks and other invisible characters with it.
-    text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf").strip()
+    # Copied text brings direction marks with it, and spaces that phonenumbers does not know.
+    text = "".join(_PLAIN.get(unicodedata.category(letter), letter) for letter in text).strip()
     if _SCIENTIFIC.fullmatch(text):
         raise ValueError("A spreadsheet has rounded this number. Format the column as text.")
     if _LETTERS_OR_SECOND_NUMBER.search(text.removeprefix("tel:")):

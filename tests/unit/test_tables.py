@@ -156,6 +156,24 @@ def test_another_encoding_is_detected_and_named(name, codec):
     assert table.notes == [f"The file is not UTF-8, and was read as {codec}."]
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("names", "codec"),
+    [
+        (["田中太郎", "佐藤花子", "鈴木一郎", "高橋美咲"], "cp932"),
+        (["김민준", "이서연", "박지훈", "최수빈"], "cp949"),
+        (["Владимир", "Ольга", "Сергей", "Наталья"], "cp1251"),
+    ],
+    ids=["Japanese", "Korean", "Russian"],
+)
+def test_rows_of_ascii_do_not_drown_the_names_below_them(names, codec, line_end):
+    column = ["John Smith"] * 2000 + names * 25
+    lines = [f"{n},user{n}@example.com,{name}" for n, name in enumerate(column)]
+    rows, _ = read(line_end.join(["userId,email,name", *lines]).encode(codec))
+
+    assert [row["name"] for row in rows.values()] == column
+
+
 def test_a_named_encoding_is_used_and_a_row_in_another_costs_no_other():
     rows, refused = read("userId,name\n1,Zoë\n".encode() + b"2,Jos\xe9\n", encoding="utf-8")
 

@@ -115,7 +115,9 @@ def _detect_encoding(file: IO[bytes]) -> str:
     # Plain ASCII says nothing, and the first accent may come after gigabytes of it.
     blocks = iter(partial(file.read, 4096), b"")
     telling = chain(islice(blocks, 1), (block for block in blocks if not block.isascii()))
-    sample = b"".join(islice(telling, 48))
+    lines = b"".join(islice(telling, 48)).splitlines(keepends=True)
+    # A NUL is all that tells UTF-16 without a byte-order mark from ASCII.
+    sample = b"".join(line for line in lines if not line.isascii() or b"\0" in line)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
     encoding = found["encoding"]
     return encoding if encoding and encoding != "ascii" else "utf-8"
