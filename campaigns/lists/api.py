@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from campaigns.lists import membership, reading
+from campaigns.lists.opt_outs import OptOuts
 from notifier.api import bodies, imports
 from notifier.api.endpoint import Endpoint
 from notifier.errors import Invalid, Refusal, TooLarge
@@ -43,6 +44,7 @@ class _Report(UserList):
         source="shared_mailboxes",
         help_text="Rows whose email several users have. All of them join.",
     )
+    optedOut = fields.Whole(source="opted_out", help_text=imports.OPTED_OUT)
     refusedCount = fields.Whole(source="refused_count")
     refused = imports.RefusedRow(many=True, help_text=f"The first {MAX_LISTED_REFUSALS:,}.")
 
@@ -90,9 +92,9 @@ class ListView(Endpoint):
     )
     def put(self, request: Request, list_id: str) -> Response:
         """Create or replace a list, from `userIds` or a file with a `userId` or `email` column."""
-        refusals = _Refusals()
+        refusals, opt_outs = _Refusals(), OptOuts(list_id, self.author)
         try:
-            report, notes = self._replace(request, list_id, refusals)
+            report, notes = self._replace(request, list_id, refusals, opt_outs)
         except membership.NoMembers as error:
             raise Refusal(error.code, f"{error.detail} {refusals.in_words()}") from None
         return Response(
@@ -101,6 +103,7 @@ class ListView(Endpoint):
                 size=report.members,
                 duplicates=report.duplicates,
                 shared_mailboxes=report.shared_mailboxes,
+                opted_out=opt_outs.count,
                 **refusals.report(),
                 **notes,
             )
@@ -113,7 +116,7 @@ class ListView(Endpoint):
         return Response(status=204)
 
     def _replace(
-        self, request: Request, list_id: str, refusals: "_Refusals"
+        self, request: Request, list_id: str, refusals: "_Refusals", opt_outs: OptOuts
     ) -> tuple[membership.ListCounts, dict[str, list[str]]]:
         if bodies.media_type(request) == "application/json":
             given = self.read(ListMembers, check_items=False)["userIds"]
@@ -123,7 +126,7 @@ class ListView(Endpoint):
         with imports.spool_table(request, self.max_body_bytes) as body:
             encoding = imports.named_encoding(request)
             table = Table(body, reading.COLUMNS, refusals.add, encoding=encoding)
-            entries = reading.read(_limited(table), refusals.add)
+            entries = reading.read(opt_outs.save_from(_limited(table.to_load())), refusals.add)
             return membership.replace(list_id, entries, refusals.add), imports.notes(table)
 
 
@@ -136,16 +139,21 @@ class MembersView(Endpoint):
         """Add and remove some members. Repeating it is safe."""
         given, refusals = self.read(MemberChanges, check_items=False), _Refusals()
         refuse_add, refuse_remove = (partial(refusals.add_in, side) for side in ("add", "remove"))
-        add, remove = _entries(given["add"], refuse_add), _entries(given["remove"], refuse_remove)
+        opt_outs = OptOuts(membership.get(list_id).key, self.author)
+        add = _entries(given["add"], refuse_add, opt_outs)
+        remove = _entries(given["remove"], refuse_remove, opt_outs)
         changed = membership.change(list_id, add, remove, refuse_add, refuse_remove)
         return Response(
             ChangeReport.serialize(
-                membership.get(list_id), **changed._asdict(), **refusals.report()
+                membership.get(list_id),
+                opted_out=opt_outs.count,
+                **changed._asdict(),
+                **refusals.report(),
             )
         )
 
 
-def _entries(items: list[Any], refuse: Refuse) -> list[reading.ListRow]:
+def _entries(items: list[Any], refuse: Refuse, opt_outs: OptOuts) -> list[reading.ListRow]:
     rows = []
     for number, item in enumerate(items, 1):
         try:
@@ -159,7 +167,7 @@ def _entries(items: list[Any], refuse: Refuse) -> list[reading.ListRow]:
             rows.append((number, row))
         else:
             refuse(Refused(number, "userId", "Is missing."))
-    return list(reading.read(rows, refuse, values.identifier))
+    return list(reading.read(opt_outs.save_from(rows), refuse, values.identifier))
 
 
 class _Refusals:

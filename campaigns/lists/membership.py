@@ -10,12 +10,14 @@ from django.db.models import F, ProtectedError
 
 from campaigns.lists import membership, reading
 from campaigns.lists.models import RecipientList
+from campaigns.lists.opt_outs import OptOuts
 from campaigns.lists.reading import ListRow, Reader
 from notifier.errors import Conflict, Invalid, NotFound, Refusal
 from notifier.fanout.planning import LAST_KEY
 from notifier.imports import uploads
+from notifier.imports.files.notes import Note
 from notifier.imports.files.rows import Refuse, Row
-from notifier.imports.loading import ids
+from notifier.imports.loading import ids, leavers
 from notifier.models import Recipient
 from notifier.models.uploads import Upload
 from notifier.sql import Statements
@@ -138,14 +140,17 @@ def as_batch(rows: dict[int, str]) -> str:
 
 
 def load_upload(
-    upload: Upload, rows: Iterator[Row], refuse: Refuse, save: uploads.Checkpoint
+    upload: Upload, rows: Iterator[Row], refuse: Refuse, note: Note, save: uploads.Checkpoint
 ) -> None:
+    opt_outs = OptOuts(upload.target, uploads.author_of(upload))
+
     def checkpoint(report: ListCounts) -> None:
         counts = {"members": report.members, "duplicates": report.duplicates}
-        shared = report.shared_mailboxes
-        save(counts | ({"shared mailboxes": shared} if shared else {}))
+        rare = {"shared mailboxes": report.shared_mailboxes, leavers.COUNT: opt_outs.count}
+        save(counts | {name: count for name, count in rare.items() if count})
 
-    replace(upload.target, reading.read(rows, refuse), refuse, checkpoint=checkpoint)
+    entries = reading.read(opt_outs.save_from(rows), refuse)
+    replace(upload.target, entries, refuse, checkpoint=checkpoint)
 
 
 def _save(key: str, members: ids.IdSet, rows: _Rows) -> RecipientList:

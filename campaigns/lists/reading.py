@@ -1,5 +1,7 @@
 """Reads whom the rows of a list name, and what else they say."""
 
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -7,21 +9,24 @@ import orjson
 
 from notifier.imports import uploads
 from notifier.imports.files import cells
-from notifier.imports.files.rows import Columns, Refuse, Refused, Row
-from notifier.imports.loading import ids
-from notifier.sql import Statements
-
-SQL = Statements(__file__)
+from notifier.imports.files.rows import Columns, Doubtful, Refuse, Refused, Row
+from notifier.imports.loading import ids, naming
 
 COLUMNS = Columns(
     required=("userId",),
     instead=("email",),
     aliases={"email address": "email"},
     keep_others=True,
+    has_opt_outs=True,
+    # Whoever filters a sheet may mean only the rows in sight.
+    reads_hidden_rows=False,
 )
 # Each delivery keeps a copy of its row.
 MAX_ROW_BYTES = 2000
 MAX_COLUMNS = 100
+
+_DISAGREES = "An earlier row gives this person other values. Keep one row for each person."
+_PAGE_SIZE = 256
 
 
 class ListRow(NamedTuple):
@@ -47,17 +52,7 @@ def read(
 
 
 def owners(entries: list[ListRow]) -> list[list[int]]:
-    """Return the recipients whom each row names. A mailbox names everyone who has it now."""
-    user_ids = [entry.name for entry in entries if entry.field == "userId"]
-    by_id = iter(ids.find(user_ids) if user_ids else ())
-    mailboxes = [entry.name for entry in entries if entry.field == "email"]
-    by_mailbox = iter(
-        SQL.column("owners", mailboxes=orjson.dumps(mailboxes).decode()) if mailboxes else ()
-    )
-    return [
-        next(by_mailbox) if entry.field == "email" else [key] if (key := next(by_id)) else []
-        for entry in entries
-    ]
+    return naming.recipients([(entry.field, entry.name) for entry in entries])
 
 
 def unknown_users(rows: Iterable[Row]) -> Iterator[str]:
@@ -80,12 +75,11 @@ class Reader:
         self.columns = dict.fromkeys(columns)
         self.unknown = 0
         self.shared_mailboxes = 0
+        # A hash of each person's row, in pages by recipient id: ten million take 80 MB.
+        self._hashes = defaultdict[int, "array[int]"](lambda: array("q", [0]) * _PAGE_SIZE)
 
     def people(self, batch: list[ListRow]) -> tuple[list[int], dict[int, str]]:
-        """Return a batch's recipient ids, and the other cells of those who have any.
-
-        A later row wins.
-        """
+        """Return a batch's recipient ids, and the other cells of those who have any."""
         recipients, rows = [], {}
         for entry, found in zip(batch, owners(batch), strict=True):
             if not found:
@@ -96,14 +90,26 @@ class Reader:
             recipients += found
             self.shared_mailboxes += len(found) > 1
             if entry.others:
-                rows.update(dict.fromkeys(found, self._as_json(entry, entry.others)))
+                text = self._as_json(entry, entry.others)
+                for recipient in found:
+                    rows[recipient] = text if self._agrees(recipient, text) else ""
+                if text and not all(map(rows.get, found)):
+                    self._refuse_cells(entry, "row", _DISAGREES)
         return recipients, rows
 
-    def _as_json(self, entry: ListRow, others: dict[str, Any]) -> str:
-        """Encode a row's other cells, or return "" if they are refused.
+    def _agrees(self, recipient: int, text: str) -> bool:
+        """Note a person's row, and return whether all their rows so far are the same."""
+        page, place = self._hashes[recipient // _PAGE_SIZE], recipient % _PAGE_SIZE
+        # Every hash is odd, which leaves 0 for no row and 2 for rows that differ.
+        own = hash(text) | 1
+        page[place] = own if page[place] in (0, own) else 2
+        return page[place] == own
 
-        The person stays, since the list may be one to leave out.
-        """
+    def _as_json(self, entry: ListRow, others: dict[str, Any]) -> str:
+        """Encode a row's other cells, or return "" if they are refused."""
+        for name, cell in others.items():
+            if type(cell) is Doubtful:
+                return self._refuse_cells(entry, name, cell.reason)
         try:
             text = orjson.dumps(others)
         except TypeError:
@@ -116,6 +122,10 @@ class Reader:
             else:
                 self.columns.update(dict.fromkeys(others))
                 return text.decode()
+        return self._refuse_cells(entry, "row", error)
+
+    def _refuse_cells(self, entry: ListRow, field: str, error: str) -> str:
+        # The person stays, since the list may be one to leave out.
         error += " The user is on the list, with an empty row."
-        self._refuse(Refused(entry.number, "row", error, entry.name))
+        self._refuse(Refused.build(entry.number, field, error, entry.name))
         return ""

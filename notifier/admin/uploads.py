@@ -131,7 +131,9 @@ class UploadAdmin(base.ReadOnlyAdmin):
             "Creates the users who are new, and updates the others. An empty cell changes nothing, "
             "and whoever has unsubscribed stays so. The columns are userId, email, emailVerified, "
             "phone, phoneVerified, locale, timezone, quietHours, pushToken, pushPlatform, "
-            "pushApp and optOut, such as marketing:email|*:sms. Any other becomes an attribute."
+            "pushApp and optOut, such as marketing:email|*:sms. Any other becomes an attribute. "
+            "A row that says that someone has left, such as by a status of unsubscribed, opts "
+            "them out of marketing."
         )
         return upload_page(
             self,
@@ -186,6 +188,7 @@ class UploadAdmin(base.ReadOnlyAdmin):
         text = upload.get_state_display()
         if upload.state == Upload.State.RUNNING:
             text += f", {upload.bytes_read / upload.size:.0%}"
+        # Only uploads from before version 2.0 have warnings.
         if upload.warnings:
             return display.badge(f"{text}, with a warning", "bad")
         if upload.state == Upload.State.FINISHED and upload.refused:

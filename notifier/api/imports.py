@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 from itertools import count
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NamedTuple
@@ -36,6 +35,7 @@ FILE_SCHEMAS = {
     "application/vnd.oasis.opendocument.spreadsheet": OpenApiTypes.BINARY,
 }
 MEDIA_TYPES = tuple(FILE_SCHEMAS)
+OPTED_OUT = "Rows that switch something off for their person, refused ones included."
 # HTTP clients declare these without looking at the file.
 _DEFAULT_CHARSETS = re.compile(r"(?i)utf-?8|(us-)?ascii|iso-?8859-1|latin-?1")
 _TABLE_TYPE = re.compile("csv|separated-values|json|excel|spreadsheet")
@@ -48,16 +48,13 @@ class RefusedRow(fields.Document):
 
 
 class FileReport(fields.Document):
-    warnings = serializers.ListField(
-        child=serializers.CharField(), required=False, help_text="Read these before you send."
-    )
     refused = RefusedRow(many=True)
     notes = serializers.ListField(
-        child=serializers.CharField(), required=False, help_text="What was assumed about the file."
+        child=serializers.CharField(), required=False, help_text="What was assumed or left out."
     )
 
     def get_fields(self) -> dict[str, serializers.Field]:
-        # The warnings come first and the counts next, since the refused rows may fill screens.
+        # The counts come first, since the refused rows may fill screens.
         declared = super().get_fields()
         last = {name: declared.pop(name) for name in ("refused", "notes")}
         return declared | last
@@ -67,6 +64,7 @@ class ImportReport(FileReport):
     created = serializers.IntegerField()
     updated = serializers.IntegerField()
     duplicates = serializers.IntegerField()
+    optedOut = serializers.IntegerField(source="opted_out", help_text=OPTED_OUT)
 
 
 class ImportView(Endpoint):
@@ -86,7 +84,10 @@ class ImportView(Endpoint):
     def post(self, request: Request) -> Response:
         """Create or update up to 100,000 users. Repeating it is safe."""
         columns = people.columns(request.query_params.get("idColumn", ""))
-        load = partial(users.load, author=self.author)
+
+        def load(table: Table, refuse: Refuse) -> users.ImportCounts:
+            return users.load(table.to_load(), refuse, table.note, author=self.author)
+
         return Response(ImportReport.serialize(**load_body(request, columns, load, "import-users")))
 
 
@@ -99,11 +100,8 @@ def load_body(
         encoding = named_encoding(request)
         _check_whole(body, columns, encoding, command)
         table = Table(body, columns, refused.append, encoding=encoding)
-        counts = load(table, table.refuse)
-    report = counts._asdict() | {"refused": sorted(refused)} | notes(table)
-    if warnings := table.review.warnings():
-        report["warnings"] = warnings
-    return report
+        counts = load(table, refused.append)
+    return counts._asdict() | {"refused": sorted(refused)} | notes(table)
 
 
 def spool_table(request: Request, limit: int) -> IO[bytes]:

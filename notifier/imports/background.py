@@ -13,8 +13,9 @@ from django.db.models import F, Q
 
 from notifier.errors import Refusal
 from notifier.imports import redaction, uploads
-from notifier.imports.files.rows import Refused, Review, Row
+from notifier.imports.files.rows import Refused, RefusedCells, Row
 from notifier.imports.files.tables import Table
+from notifier.imports.loading import leavers
 from notifier.imports.loading.ids import BATCH_ROWS, IdSet
 from notifier.models.uploads import RefusedRows, Upload
 from notifier.sql import Statements
@@ -85,7 +86,6 @@ class _Run:
         self._owners: dict[int, str] = {}
         self._in_hand: tuple[int, object] = (0, None)
         self._reporting = RLock()
-        self._review = Review()
         # A refusal stands when saving resumes, since it may have depended on what was stored then.
         self._refused_earlier = IdSet()
         self._refused_earlier.add(refused.row for refused in uploads.refused_rows(upload))
@@ -97,28 +97,28 @@ class _Run:
         uploads.copy_to(upload, self._file)
         try:
             table = uploads.table_of(upload, self._file, self._refuse)
-            self._review = table.review
-            importer.load(upload, self._track(table), table.refuse, self._checkpoint)
+            importer.load(upload, self._track(table), self._refuse, table.note, self._checkpoint)
         except Refusal as refusal:
             self._report()
             uploads.end(upload, Upload.State.FAILED, error=refusal.detail)
             return
         self._report()
         upload.refresh_from_db()
-        if any(upload.counts.values()):
+        if leavers.saved_any(upload.counts):
             uploads.end(upload, Upload.State.FINISHED, notes=table.notes)
         else:
             uploads.end(upload, Upload.State.FAILED, error="Every row was refused.")
 
     def _track(self, table: Table) -> Iterator[Row]:
-        for count, row in enumerate(table, 1):
+        has_opt_outs = uploads.IMPORTERS[self._upload.kind].columns.has_opt_outs
+        for count, row in enumerate(table.to_load(), 1):
             if count % BATCH_ROWS == 0:
                 self._report()
-            if row[0] in self._refused_earlier:
-                self._review.refused(row[0])
-            else:
+            if row[0] not in self._refused_earlier:
                 self._in_hand = row[0], row[1].get("userId")
                 yield row
+            elif has_opt_outs:
+                yield row[0], RefusedCells(row[1])
 
     def _refuse(self, refused: Refused) -> None:
         with self._reporting:
@@ -134,7 +134,6 @@ class _Run:
     def _report(self, **fields: object) -> None:
         with self._reporting, transaction.atomic():
             refused = F("refused") + len(self._refused)
-            fields["warnings"] = self._review.warnings()
             self._record(bytes_read=self._file.tell(), refused=refused, **fields)
             if self._refused:
                 marks = redaction.index(self._refused, self._owners)

@@ -20,6 +20,7 @@ from notifier.errors import Refusal
 from notifier.imports.files import reports
 from notifier.imports.files.rows import Columns, Refuse, Refused, Row
 from notifier.imports.files.tables import Table
+from notifier.imports.loading import leavers
 
 SHOWN_REFUSALS = 20
 
@@ -30,7 +31,7 @@ class ImportCommand(BaseCommand):
     requires_system_checks = ()
 
     def load(self, rows: Iterator[Row], refuse: Refuse, **options: Any) -> Mapping[str, int]:
-        """Save the rows, and return the counts to print."""
+        """Save the rows, and return the counts to print. `options` has the table's `note`."""
         raise NotImplementedError
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -59,10 +60,12 @@ class ImportCommand(BaseCommand):
                     self._report = stack.enter_context(_open_report(refused, file))
                 self._progress = stack.enter_context(_progress_bar())
                 try:
-                    counts = self.load(self._track(table, source), table.refuse, **options)
+                    counts = self.load(
+                        self._track(table, source), self._refuse, note=table.note, **options
+                    )
                 finally:
                     self._progress.stop()
-                    self._list_faults(table.review.warnings())
+                    self._list_faults()
         except OSError as error:
             raise CommandError(f"{error.filename or file}: {error.strerror}.") from None
         except Refusal as error:
@@ -75,7 +78,7 @@ class ImportCommand(BaseCommand):
     def _track(self, table: Table, source: IO[bytes]) -> Iterator[Row]:
         size = source.seek(0, 2)
         task = self._progress.add_task("Importing", total=size)
-        for count, row in enumerate(table):
+        for count, row in enumerate(table.to_load()):
             if count % 2000 == 0:
                 self._progress.update(task, completed=source.tell())
             yield row
@@ -89,9 +92,7 @@ class ImportCommand(BaseCommand):
             if self._refused <= SHOWN_REFUSALS:
                 self._shown.append(refused)
 
-    def _list_faults(self, warnings: list[str]) -> None:
-        for warning in warnings:
-            self._say(f"WARNING: {warning}")
+    def _list_faults(self) -> None:
         for refused in sorted(self._shown):
             place = ", ".join(filter(None, [f"row {refused.row}", refused.field]))
             self._say(f"Refused {place}: {refused.error}")
@@ -105,7 +106,7 @@ class ImportCommand(BaseCommand):
             self._say(f"The refused rows are in {report}.")
         elif self._refused > SHOWN_REFUSALS:
             self._say("To list every refused row, run this again with --refused refused.csv.")
-        if self._refused and not any(counts.values()):
+        if self._refused and not leavers.saved_any(counts):
             raise CommandError("Every row was refused.")
 
     def _say(self, text: str) -> None:

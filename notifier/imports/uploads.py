@@ -12,9 +12,10 @@ from django.db.models.functions import Now
 from notifier.errors import Conflict
 from notifier.housekeeping import retention
 from notifier.imports import redaction
+from notifier.imports.files.notes import Note
 from notifier.imports.files.rows import Columns, Refuse, Refused, Row
 from notifier.imports.files.tables import Table
-from notifier.imports.loading import people, suppressed, tombstones, users
+from notifier.imports.loading import leavers, people, suppressed, tombstones, users
 from notifier.models.uploads import RefusedRows, Upload, UploadPart
 from notifier.runtime import pools, waking
 from notifier.sql import Statements
@@ -38,25 +39,29 @@ class Importer(NamedTuple):
     columns: Columns
     # Gets every row, also when it resumes. It calls the checkpoint with its counts inside each
     # transaction that saves something, and finds the last of them in `upload.counts`.
-    load: Callable[[Upload, Iterator[Row], Refuse, Checkpoint], object]
+    load: Callable[[Upload, Iterator[Row], Refuse, Note, Checkpoint], object]
     # The user ids and tokens in these rows for which it matters whether another upload goes first.
     keys: Callable[[Iterable[Row]], Iterable[str]] = people.keys
 
 
-def _load_users(upload: Upload, rows: Iterator[Row], refuse: Refuse, save: Checkpoint) -> None:
-    done = users.ImportCounts(**upload.counts)
+def _load_users(
+    upload: Upload, rows: Iterator[Row], refuse: Refuse, note: Note, save: Checkpoint
+) -> None:
+    # Without that count it was begun by a version that missed opt-outs, so it starts again.
+    done = upload.counts if leavers.COUNT in upload.counts else {}
     users.load(
         rows,
         refuse,
-        author=f"upload {upload.pk} by {upload.author}",
+        note,
+        author=author_of(upload),
         since=upload.created_at,
-        after=done,
-        checkpoint=lambda report: save(report._asdict()),
+        after=users.ImportCounts.from_names(done),
+        checkpoint=lambda report: save(report.by_name()),
     )
 
 
 def _load_suppressions(
-    upload: Upload, rows: Iterator[Row], refuse: Refuse, save: Checkpoint
+    upload: Upload, rows: Iterator[Row], refuse: Refuse, note: Note, save: Checkpoint
 ) -> None:
     suppressed.load(
         rows,
@@ -102,6 +107,11 @@ def accept(
         SQL.run("join_the_line", upload=upload.pk)
         _wake()
     return upload
+
+
+def author_of(upload: Upload) -> str:
+    """Return the name under which an upload appears in people's history."""
+    return f"upload {upload.pk} by {upload.author}"
 
 
 def table_of(upload: Upload, file: IO[bytes], refuse: Refuse) -> Table:

@@ -26,4 +26,5 @@ def test_an_upload_outlives_its_worker(stack, api):
         stack.signal("housekeeping")
     wait_until(lambda: progress()[0] != "running")
 
-    assert progress() == ("finished", {"created": ROWS, "updated": 1, "duplicates": 1}, 2)
+    counts = {"created": ROWS, "updated": 1, "duplicates": 1, "opted out": 0}
+    assert progress() == ("finished", counts, 2)

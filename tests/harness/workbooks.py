@@ -1,4 +1,5 @@
 import io
+import re
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
@@ -8,7 +9,7 @@ ODS = "application/vnd.oasis.opendocument.spreadsheet"
 _OPEN_DOCUMENT = "urn:oasis:names:tc:opendocument:xmlns"
 
 
-def xlsx(*, hidden=(), **sheets):
+def xlsx(*, hidden=(), hidden_rows=(), merged=(), **sheets):
     """Each sheet is a list of rows, or a dict of values by cell."""
     workbook, file = openpyxl.Workbook(), io.BytesIO()
     workbook.remove(workbook.active)
@@ -20,7 +21,23 @@ def xlsx(*, hidden=(), **sheets):
                 sheet[item] = content[item]
             else:
                 sheet.append(item)
+        for row in hidden_rows:
+            sheet.row_dimensions[row].hidden = True
+        for cells in merged:
+            sheet.merge_cells(cells)
     workbook.save(file)
+    return file.getvalue()
+
+
+def rewritten(workbook, old, new):
+    """The workbook with some of its XML replaced, as only another program would write it."""
+    file, count = io.BytesIO(), 0
+    with ZipFile(io.BytesIO(workbook)) as source, ZipFile(file, "w") as target:
+        for name in source.namelist():
+            text, found = re.subn(old, new, source.read(name).decode(), count=1)
+            target.writestr(name, text)
+            count += found
+    assert count == 1
     return file.getvalue()
 
 

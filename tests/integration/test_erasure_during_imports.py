@@ -82,7 +82,7 @@ def test_an_import_that_waits_for_an_erasure_does_not_undo_it(api, monkeypatch):
         wait_until(lambda: gave_way)
         erase("1")
 
-    assert load.result(30) == (1, 0, 0)
+    assert load.result(30) == (1, 0, 0, 0)
     assert refused == [(1, "userId", users.ERASED, "")]
     assert [address.value for address in Address.objects.all()] == ["2@example.com"]
 

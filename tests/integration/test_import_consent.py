@@ -1,4 +1,4 @@
-"""Opt-outs in files of people, and the warnings about those that are not honoured."""
+"""Opt-outs in files of users and in lists: named outright, or told by another column."""
 
 import io
 import json
@@ -9,9 +9,10 @@ from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 
+from notifier.codes import Channel
 from notifier.imports import background
 from notifier.imports.loading import ids
-from notifier.models import Preference, PreferenceChange, Recipient
+from notifier.models import Preference, PreferenceChange, Recipient, Suppression
 from notifier.models.uploads import Upload
 from tests.harness.campaigns import Campaign, once_each, received
 from tests.harness.staff import staff_client, text_of
@@ -25,7 +26,7 @@ def send_json(api, *rows):
 
 def off(user_id):
     rows = Preference.objects.filter(recipient__user_id=user_id, enabled=False)
-    return {f"{row.type_key}:{row.get_channel_display().lower()}" for row in rows}
+    return {f"{row.type_key}:{Channel(row.channel).code if row.channel else '*'}" for row in rows}
 
 
 def choice(type, channel, enabled):
@@ -37,10 +38,10 @@ def choice(type, channel, enabled):
     [
         ("marketing:email|*:sms", {"marketing:email", "*:sms"}),
         ('"Marketing : EMAIL, weekly_digest:push;"', {"marketing:email", "weekly_digest:push"}),
-        ("marketing:email|*:email|*:email", {"*:email"}),
-        ("marketing", {"marketing:push", "marketing:email", "marketing:sms"}),
-        ("*:*", {"*:push", "*:email", "*:sms"}),
-        ("TRUE", {"*:push", "*:email", "*:sms"}),
+        ("marketing:email|*:email|*:email", {"marketing:email", "*:email"}),
+        ("marketing", {"marketing:*"}),
+        ("*:*", {"*:*"}),
+        ("TRUE", {"*:*"}),
         ("false", set()),
         ("none", set()),
     ],
@@ -48,8 +49,14 @@ def choice(type, channel, enabled):
 def test_an_opt_out_is_read_as_people_write_it(api, cell, expected):
     report = send(api, f"userId,Opt-out\n1,{cell}\n")
 
-    assert report == {"created": 1, "updated": 0, "duplicates": 0, "refused": []}
-    assert {item for item in off("1") if item.endswith(("push", "email", "sms"))} == expected
+    assert report == {
+        "created": 1,
+        "updated": 0,
+        "duplicates": 0,
+        "optedOut": int(bool(expected)),
+        "refused": [],
+    }
+    assert off("1") == expected
 
 
 def test_a_key_may_hold_a_colon_and_capitals(api):
@@ -103,7 +110,7 @@ def test_json_brings_devices_and_switches_nothing_on(api):
     report = send_json(api, row | {"pushToken": "t3"})
     user = api.get("/users/1")
 
-    assert "warnings" not in report
+    assert report["optedOut"] == 1
     assert off("1") == {"marketing:push", "marketing:email", "*:sms"}
     assert [(d["token"], d["platform"], d["app"]) for d in user["devices"]] == [
         ("t1", "fcm", None),
@@ -125,7 +132,7 @@ def test_devices_and_preferences_of_another_shape_stay_attributes(api):
 @pytest.mark.parametrize(
     ("more", "field", "words"),
     [
-        ({"optOut": "marketting:email"}, "optOut", "No type is called “marketting”"),
+        ({"optOut": "marketting:email"}, "optOut", "No type or category is called “marketting”"),
         ({"optOut": "marketing:emial"}, "optOut", "The channels are push, email, sms"),
         ({"optOut": "marketing:email|login_code:sms"}, "optOut", "mandatory"),
         ({"optOut": {"marketing": True}}, "optOut", "Must be a string"),
@@ -134,125 +141,196 @@ def test_devices_and_preferences_of_another_shape_stay_attributes(api):
         ({"optOut": "*", "phone": "12"}, "phone", "country code"),
         ({"optOut": "*", "devices": [{"platform": "fcm"}]}, "devices", "with a token"),
         ({"optOut": "*", "userId": None}, "userId", "Is missing"),
-        ({"preferences": [choice("news", "email", False)]}, "optOut", "No type is called"),
+        ({"preferences": [choice("news", "email", False)]}, "optOut", "No type or category"),
         ({"preferences": [choice("marketing", "fax", False)]}, "preferences", "A channel is"),
         ({"preferences": [{"type": "marketing", "enabled": False}]}, "preferences", "a channel"),
     ],
 )
-def test_an_opt_out_that_is_not_saved_is_refused_and_warned_of(api, more, field, words):
+def test_an_opt_out_that_is_not_saved_is_refused(api, more, field, words):
     report = send_json(api, {"userId": "ok", "optOut": "*:sms"}, {"userId": "bad"} | more)
 
     assert faults(report) == [(2, field)]
     assert words in report["refused"][0]["error"]
-    assert report["warnings"][0].startswith("An optOut or preference was refused with row 2")
     assert [person.user_id for person in Recipient.objects.all()] == ["ok"]
     assert off("ok") == {"*:sms"}
 
 
-def test_only_a_refused_row_that_may_hold_an_opt_out_is_warned_of(api):
-    harmless = send(api, "userId,email,optOut\n1,nobody,\n2,,*:sms\n")
-    broken = send(api, "userId,name,optOut\n1,Smith, Ann,marketing:email\n2,Bo,\n")
-
-    assert "warnings" not in harmless
-    assert broken["warnings"][0].startswith("Any optOut in row 2 could not be read")
+def put_list(api, text, key="news"):
+    return api.request("PUT", f"/lists/{key}", raw=text, content_type="text/csv")
 
 
+def mailed(api, sandbox, workers, audience=None):
+    Campaign(api, audience or {"all": True}, "email").start().reaches("finished", workers)
+    return received(sandbox)
+
+
+@pytest.mark.parametrize("kind", ["users", "list"])
 @pytest.mark.parametrize(
     ("heading", "stays", "left"),
-    [
-        ("status", "subscribed", "unsubscribed"),
-        ("Member Status", "active", "Cleaned"),
-        ("Email Marketing Consent", "SUBSCRIBED", "NEVER_SUBSCRIBED"),
-        ("State", "Texas", "opted-out"),
-        ("unsubscribed", "false", "true"),
-        ("UNSUB_TIME", "", "2026-01-05 10:00:00"),
-        ("Opted out of email", "No", "Yes"),
-        ("optOuts", "", "marketing:email"),
-        ("Do Not Contact", "0", "1"),
-        ("hard_bounced", "N", "Y"),
-        ("Accepts Marketing", "yes", "no"),
-        ("sms_opt_in", "TRUE", "FALSE"),
-        ("subscribed", "1", "0"),
-        ("SMS", "+12025550143", "no"),
-    ],
+    [("Status", "subscribed", "unsubscribed"), ("Accepts Marketing", "yes", "no")],
 )
-def test_a_column_that_looks_like_consent_heads_the_report(api, heading, stays, left):
-    assert "warnings" not in send(api, f"userId,{heading}\n1,{stays}\n")
-    report = send(api, f"userId,{heading}\n1,{stays}\n2,{left}\n")
+def test_whoever_has_left_is_opted_out_and_counted(
+    api, sandbox, workers, kind, heading, stays, left
+):
+    text = f"userId,email,{heading}\na,a@example.com,{stays}\nb,b@example.com,{left}\n"
+    if kind == "list":
+        send(api, "userId,email\na,a@example.com\nb,b@example.com\n")
+    report = send(api, text) if kind == "users" else put_list(api, text).json()
 
-    assert next(iter(report)) == "warnings"
-    [warning] = report["warnings"]
-    assert f"“{left}” or the like in row 3" in warning
-    assert "optOut" in warning
+    assert (report["optedOut"], report["refused"]) == (1, [])
+    assert (off("a"), off("b")) == (set(), {"marketing:*"})
+    assert PreferenceChange.objects.count() == 1
+    assert [change["kind"] for change in api.get("/changes")["changes"]] == ["preference"]
+    assert mailed(api, sandbox, workers) == once_each(["a"])
 
 
+def test_a_file_never_opts_anyone_in(api):
+    send(api, "userId,Accepts Email Marketing\n1,no\n1,yes\n")
+    send(api, "userId,Accepts Email Marketing,Status\n1,yes,subscribed\n")
+    put_list(api, "userId,Status\n1,subscribed\n")
+
+    assert off("1") == {"marketing:email"}
+
+
+def test_a_bounce_or_a_complaint_in_a_file_of_people_stops_no_login_code(api):
+    send(api, "userId,email,Status\n1,a@example.com,bounced\n2,b@example.com,complained\n")
+
+    assert (off("1"), off("2")) == ({"marketing:email"}, {"*:email"})
+    assert not Suppression.objects.exists()
+
+
+def test_an_ambiguous_cell_refuses_its_row(api):
+    report = send(api, "userId,Accepts Marketing,partner_marketing\n1,maybe,\n2,,no\n3,yes,yes\n")
+
+    assert faults(report) == [(2, "accepts_marketing"), (3, "partner_marketing")]
+    assert (report["created"], report["optedOut"]) == (1, 0)
+
+
+@pytest.mark.parametrize("is_known", [True, False], ids=["known", "added later"])
 @pytest.mark.parametrize(
-    "more",
+    "row",
     [
-        {"unsubscribed": True},
-        {"unsubscribed": True, "preferences": [choice("*", "sms", True) | {"mandatory": False}]},
-        {"attributes": {"optOut": "marketing:email"}},
-        {"preferences": {"marketing": {"email": False}}},
+        b"b,,12,,unsubscribed,",
+        b"b,nobody,,,unsubscribed,",
+        b",b@example.com,,,unsubscribed,",
+        b"1.2E+10,B@example.com,,,unsubscribed,",
+        b"b,,,Jos\0,unsubscribed,",
+        b"b,,," + b"x" * 20_000 + b",unsubscribed,",
+        b"b,,,,unsubscribed,|",
+        b"b,,,,,marketing:email|no_such_type",
     ],
+    ids=lambda row: repr(row[:24]),
 )
-def test_consent_in_json_that_is_not_honoured_is_warned_of(api, more):
-    assert "looks like consent" in send_json(api, {"userId": 1} | more)["warnings"][0]
+def test_a_refused_row_still_opts_out(api, sandbox, workers, row, is_known):
+    def add_b():
+        api.call("PUT", "/users/b", {"email": "b@example.com"})
+
+    if is_known:
+        add_b()
+    report = send(api, b"userId,email,phone,name,Status,optOut\na,a@example.com,,,,\n" + row)
+    assert Recipient.objects.count() == 1 + is_known
+    add_b()
+
+    assert [refused["row"] for refused in report["refused"]] == [3]
+    assert (report["created"], report["updated"], report["optedOut"]) == (1, 0, 1)
+    assert mailed(api, sandbox, workers) == once_each(["a"])
 
 
-def test_no_warning_for_harmless_columns_or_for_rows_that_also_opt_out(api):
-    report = send(
-        api,
-        "userId,status,optOut,payment_status,unsubscribe_url,vip\n"
-        "1,unsubscribed,marketing:email,,,\n2,gold,,declined,https://example.com/u,false\n",
-    )
+def test_a_row_whose_cells_have_slipped_opts_nobody_out(api):
+    send(api, "userId\n200\n")
+    report = send(api, "amount,userId,subscribed\n1,200,0,yes\n")
 
-    assert "warnings" not in report
+    assert (faults(report), report["optedOut"], off("200")) == ([(2, "")], 0, set())
 
 
-def test_the_command_prints_warnings_first(tmp_path):
+def test_a_list_opts_out_by_mailbox_also_where_nobody_has_it_yet(api, sandbox, workers):
+    send(api, "userId,email\na,a@example.com\nb,b@example.com\n")
+    text = "Email Address,Unsubscribed\na@example.com,\nB@example.com,yes\nc@example.com,yes\n"
+    report = put_list(api, text).json()
+    send(api, "userId,email\nc,c@example.com\n")
+
+    assert (report["size"], report["optedOut"], faults(report)) == (2, 2, [(4, "email")])
+    assert PreferenceChange.objects.get().source.startswith("list news (API: ")
+    assert mailed(api, sandbox, workers) == once_each(["a"])
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("subscribed", "maybe"), ("optOut", "marketting")])
+def test_an_ambiguous_cell_refuses_the_whole_list_and_loses_no_opt_out(api, heading, cell):
+    send(api, "userId\na\nb\nc\n")
+    put_list(api, "userId\na\n")
+    answer = put_list(api, f"userId,{heading},Status\nb,{cell},\nc,,unsubscribed\n")
+
+    assert answer.status_code == 422
+    assert answer.json()["detail"].startswith(f"The list was not changed. Row 2, {heading}: ")
+    assert (api.get("/lists/news")["size"], off("b"), off("c")) == (1, set(), {"marketing:*"})
+
+
+def test_a_member_who_is_added_may_have_left_too(api):
+    send(api, "userId\na\nb\n")
+    put_list(api, "userId\na\n")
+    change = {"add": [{"userId": "b", "sms_opt_in": False}]}
+    report = api.call("POST", "/lists/news/members", change)
+
+    assert (report["added"], report["optedOut"], off("b")) == (1, 1, {"marketing:sms"})
+
+
+def test_the_command_counts_opt_outs(tmp_path):
     file, output = tmp_path / "users.csv", io.StringIO()
-    file.write_text("userId,email,status,optOut\n1,nobody,,\n2,,unsubscribed,\n3,,,*:sms\n")
+    file.write_text("userId,status,optOut\n1,,\n2,unsubscribed,\n3,,*:sms\n")
     call_command("import_users", file, stdout=output)
 
-    assert output.getvalue().startswith("WARNING: The column status looks like consent")
-    assert PreferenceChange.objects.get().source == "import (command line)"
+    assert output.getvalue() == "3 created, 0 updated, 0 duplicates, 2 opted out, 0 refused\n"
+    assert {change.source for change in PreferenceChange.objects.all()} == {"import (command line)"}
 
 
-def test_the_command_warns_also_when_it_fails(tmp_path):
+def test_the_command_fails_if_it_saved_nothing_but_opt_outs(tmp_path):
     file, output = tmp_path / "users.csv", io.StringIO()
-    file.write_text("userId,optOut\n1,news:email\n")
+    file.write_text("userId,phone,optOut\n1,12,marketing\n")
     with pytest.raises(CommandError, match="Every row was refused"):
         call_command("import_users", file, stdout=output)
 
-    assert output.getvalue().startswith("WARNING: An optOut or preference was refused")
+    assert "1 opted out, 1 refused" in output.getvalue()
 
 
-def test_an_upload_shows_its_warnings_as_text_above_its_counts(workers):
+@pytest.mark.parametrize("form", [USERS, "/admin/campaigns/recipientlist/add/"])
+def test_an_uploads_page_counts_opt_outs(api, workers, form):
+    send(api, "userId\n1\n2\n")
     client = staff_client()
-    file = SimpleUploadedFile("a.csv", b"No,status,optOut\n1,<b>unsubscribed,\n2,,*:sms\n")
-    page = client.post(USERS, {"file": file, "idColumn": "No"}).url
+    file = SimpleUploadedFile("a.csv", b"userId,status\n1,unsubscribed\n2,\n")
+    page = client.post(form, {"file": file, "target": "news"}).url
     workers.step()
-    words = text_of(client.get(page))
 
-    assert words.index("“<b>unsubscribed”") < words.index("Created")
-    assert "Finished, with a warning" in client.get("/admin/notifier/upload/").text
+    assert "<strong>1</strong>Opted out" in client.get(page).text
     assert PreferenceChange.objects.get().source.endswith(f"by {client.user.username})")
 
 
-def test_an_upload_that_resumes_keeps_its_warnings(monkeypatch):
+def test_an_upload_that_resumes_counts_each_opt_out_once(monkeypatch):
     def fail():
         raise OperationalError("The connection was lost.")
 
-    queue("userId,optOut\n1,news:email\n2,*:sms\n3,*:sms\n4,\n")
+    queue("userId,phone,optOut\n1,12,*\n2,,*:sms\n3,,*:sms\n4,12,*\n5,,\n6,12,*\n")
     on_batch(monkeypatch, 2, fail)
     background.import_all()
     assert Upload.objects.get().state == Upload.State.RUNNING
     background.import_all()
 
     upload = Upload.objects.get()
-    assert (upload.state, upload.counts["created"], upload.refused) == ("finished", 3, 1)
-    assert "refused with row 2," in upload.warnings[0]
+    assert (upload.state, upload.refused) == ("finished", 3)
+    assert upload.counts == {"created": 3, "updated": 0, "duplicates": 0, "opted out": 5}
     assert PreferenceChange.objects.count() == 2
+
+
+def test_an_upload_that_version_1_began_starts_again_for_its_opt_outs(api):
+    send(api, "userId\n1\n")
+    queue("userId,status\n1,unsubscribed\n2,\n")
+    counts = {"created": 1, "updated": 0, "duplicates": 0}
+    Upload.objects.update(state="running", starts=1, counts=counts, warnings=["Looks like consent"])
+    background.import_all()
+
+    upload = Upload.objects.get()
+    assert (upload.state, upload.counts["created"], off("1")) == ("finished", 1, {"marketing:*"})
+    page = staff_client().get(f"/admin/notifier/upload/{upload.pk}/change/")
+    assert "Looks like consent" in text_of(page)
 
 
 def test_opt_outs_cost_no_query_for_each_person_and_none_without_them(api):
@@ -262,15 +340,18 @@ def test_opt_outs_cost_no_query_for_each_person_and_none_without_them(api):
             send(api, "userId,email,optOut\n" + rows)
         return [query["sql"] for query in captured]
 
-    assert not [sql for sql in queries(3, "") if "preference" in sql or "notificationtype" in sql]
+    assert not [sql for sql in queries(3, "") if "notificationtype" in sql]
     assert len(queries(2, "*:email")) == len(queries(200, "*:email"))
 
 
-@pytest.mark.parametrize(
-    ("opt_out", "warned"), [("*:sms", True), ("marketing:push", True), ("marketing:email", False)]
-)
-def test_an_opt_out_on_another_channel_does_not_silence_the_warning(api, opt_out, warned):
-    text = f"userId,email,status,optOut\nann,ann@example.com,unsubscribed,{opt_out}\n"
-    report = api.call("POST", "/users/import", raw=text, content_type="text/csv")
+def test_a_lists_opt_outs_cost_no_query_for_each_person(api):
+    def queries(size):
+        rows = "".join(f"{size}-{n},{size}-{n}@example.com,no\n" for n in range(size))
+        send(api, "userId,email,vip\n" + rows)
+        with CaptureQueriesContext(connection) as captured:
+            assert (
+                put_list(api, "userId,email,subscribed\n" + rows, size).json()["optedOut"] == size
+            )
+        return len(captured)
 
-    assert ("warnings" in report) == warned
+    assert queries(2) == queries(200)

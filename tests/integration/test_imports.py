@@ -267,7 +267,7 @@ def test_a_batch_gives_way_to_a_held_lock_and_then_goes_on(api, monkeypatch):
             load = pool.submit(on_own_connection, users.load, rows, pytest.fail)
             wait_until(lambda: gave_way)
 
-    assert load.result() == (1, 1, 0)
+    assert load.result() == (1, 1, 0, 0)
     assert api.get("/users/1")["locale"] == "de"
 
 
@@ -277,7 +277,7 @@ def test_the_command_reports_refused_rows_as_text(tmp_path):
     call_command("import_users", file, refused=report, stdout=output)
 
     assert "Refused row 3, email" in output.getvalue()
-    assert "1 created, 0 updated, 0 duplicates, 1 refused" in output.getvalue()
+    assert "1 created, 0 updated, 0 duplicates, 0 opted out, 1 refused" in output.getvalue()
     assert report.read_text().splitlines()[1].endswith(',"\'=1+1"')
 
 

@@ -7,11 +7,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from campaigns.lists import reading
+from notifier.imports.loading import ids
 from notifier.models import Notification, Pending
 from notifier.notifications import documents
 from notifier.people import recipients
 from tests.harness.campaigns import Campaign, people, wording
 from tests.harness.staff import staff_client, text_of
+from tests.harness.workbooks import XLSX, xlsx
 
 WON = 'You won {{ row.amount | money("INR") }}'
 WINNERS = {"listId": "winners"}
@@ -182,11 +184,11 @@ def test_what_was_sent_outlives_the_list_and_not_the_person(api, workers, sandbo
     assert api.get("/lists/winners")["size"] == 0
 
 
-def test_a_replacement_leaves_no_old_row_and_the_later_of_two_counts(api):
+def test_a_replacement_leaves_no_old_row(api):
     a, b = people(api, 2)
-    file = f"userId,amount\n{a},1\n{b},2\n{a},3\n"
+    file = f"userId,amount\n{a},1\n{b},2\n{a},1\n"
     assert api.call("PUT", "/lists/winners", raw=file, content_type="text/csv")["duplicates"] == 1
-    assert rows_of(api, a) == {"winners": {"amount": "3"}}
+    assert rows_of(api, a) == {"winners": {"amount": "1"}}
 
     assert api.call("PUT", "/lists/winners", {"userIds": [a, b]})["columns"] == []
     assert rows_of(api, a) == rows_of(api, b) == {}
@@ -205,3 +207,53 @@ def test_a_row_past_a_limit_is_reported_and_its_user_stays(api, monkeypatch):
         (4, "A list may have 1 other columns"),
     ]
     assert [rows_of(api, user) for user in (fits, long, wide)] == [{"winners": {"a": most}}, {}, {}]
+
+
+@pytest.mark.parametrize("batch_rows", [1, 5000])
+def test_someone_whose_rows_disagree_is_sent_neither(
+    api, workers, sandbox, monkeypatch, batch_rows
+):
+    monkeypatch.setattr(ids, "BATCH_ROWS", batch_rows)
+    a, b = people(api, 2)
+    upload(api, {a: 1, b: 2})
+    campaign = Campaign(api, WINNERS, body=WON).start()
+    file = f"userId,amount\n{a},125000\n{b},2\n{a},500\n{a},125000\n"
+    report = api.call("PUT", "/lists/winners", raw=file, content_type="text/csv")
+
+    assert (report["size"], [row["row"] for row in report["refused"]]) == (2, [4, 5])
+    assert report["refused"][0]["error"].startswith("An earlier row gives this person other values")
+    assert campaign.reaches("finished", workers)["reasons"] == {"template_error": 1}
+    assert bodies(sandbox) == {b: "You won ₹2.00"}
+
+
+@pytest.mark.parametrize(
+    ("separator", "amount", "words"),
+    [
+        (";", "12.000", "thousands or decimals"),
+        ("\t", "-1.250", "thousands or decimals"),
+        (",", "4.11E+15", "rounded"),
+        (";", "4,11E+15", "rounded"),
+        (",", "#DIV/0!", "spreadsheet's error"),
+        (",", "12.125", None),
+        (";", "0.125", None),
+        (";", "1250.50", None),
+    ],
+)
+def test_an_amount_that_may_be_wrong_is_reported_and_not_kept(api, separator, amount, words):
+    [a] = people(api, 1)
+    file = f"userId{separator}amount\n{a}{separator}{amount}\n"
+    report = api.call("PUT", "/lists/winners", raw=file, content_type="text/csv")
+
+    refused = [(row["row"], row["field"], words in row["error"]) for row in report["refused"]]
+    assert (report["size"], refused) == (1, [(2, "amount", True)] if words else [])
+    assert rows_of(api, a) == ({} if words else {"winners": {"amount": amount}})
+
+
+def test_a_filtered_workbook_is_refused_with_its_hidden_rows(api):
+    rows = [["userId"], *([user] for user in people(api, 3))]
+    file = xlsx(Winners=rows, hidden_rows=[2, 4])
+    answer = api.request("PUT", "/lists/winners", raw=file, content_type=XLSX)
+
+    assert answer.status_code == 422
+    assert answer.json()["detail"].startswith("Rows 2, 4: Hidden or filtered out. Show every row")
+    assert api.request("GET", "/lists/winners").status_code == 404

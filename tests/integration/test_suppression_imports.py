@@ -6,9 +6,9 @@ from django.core.management import call_command
 from notifier.api import api_keys
 from notifier.codes import Channel
 from notifier.imports.loading import ids
-from notifier.models import Scope, Suppression
+from notifier.models import HashedPreference, Scope, Suppression
 from notifier.models.uploads import Upload
-from notifier.people import suppressions
+from notifier.people import hashes, suppressions
 from tests.factories import CallerFactory
 from tests.harness.api import Api, outcomes
 from tests.harness.staff import staff_client
@@ -91,8 +91,50 @@ def test_a_file_counts_repeats_and_refuses_row_by_row(api, monkeypatch):
     assert (report["created"], report["duplicates"]) == (2, 1)
     assert (repeat["created"], repeat["duplicates"]) == (0, 3)
     assert faults(report) == [(5, "cause"), (6, "cause"), (7, "address"), (8, "address")]
-    assert "refused in 4 rows (5, 6, 7, 8)" in report["warnings"][0]
     assert causes("a@example.com") == ["complaint", "dead_address"]
+
+
+@pytest.mark.parametrize("query", ["", "?cause=dead_address"])
+def test_each_row_of_postmarks_export_has_its_own_cause(api, query):
+    reasons = ["HardBounce", "SpamComplaint", "ManualSuppression", "SomethingNew"]
+    rows = "".join(f"{n}@example.com,{reason}\n" for n, reason in enumerate(reasons))
+    report = send(api, "EmailAddress,SuppressionReason\n" + rows, query)
+
+    assert (report["created"], faults(report)) == (3, [(5, "suppressionReason")])
+    assert [causes(f"{n}@example.com") for n in range(4)] == [
+        ["dead_address"],
+        ["complaint"],
+        [],
+        [],
+    ]
+    assert HashedPreference.objects.get().digest == hashes.of_address("2@example.com")
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "default", "expected"),
+    [
+        ("email,Reason", "COMPLAINT", "dead_address", "complaint"),
+        ("email,reason", "hard-bounce", "complaint", "dead_address"),
+        ("email,reason", "soft-bounce", "dead_address", None),
+        ("email,reason", "Too many emails", "complaint", "complaint"),
+        ("email,reason", "", "dead_address", "dead_address"),
+        ("email,status,reason", "5.1.1,550 5.1.1 User unknown", "dead_address", "dead_address"),
+        ("email,status,reason", "5.2.2,552 5.2.2 Mailbox full", "dead_address", None),
+        ("email,reason", "550 5.7.1 Blocked by policy", "dead_address", None),
+        ("email,event,bounceType", "Bounce,Transient", "", None),
+        ("email,Status", "subscribed", "dead_address", None),
+        ("email,Source", "website", "dead_address", "dead_address"),
+        ("recipient,type,source", "transactional,Spam Complaint", "dead_address", "complaint"),
+        ("email,cause,reason", "dead_address,SomethingNew", "", "dead_address"),
+    ],
+)
+def test_no_reason_becomes_a_dead_address_unless_it_says_so(
+    api, headings, cells, default, expected
+):
+    report = send(api, f"{headings}\na@example.com,{cells}\n", f"?cause={default}")
+
+    assert causes("a@example.com") == ([expected] if expected else [])
+    assert len(report["refused"]) == (expected is None)
 
 
 def test_an_export_of_whole_contacts_loses_only_the_address_that_the_cause_is_about(api):

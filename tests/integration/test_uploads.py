@@ -51,7 +51,7 @@ def test_an_upload_is_imported_in_the_background_and_reports_refused_rows(worker
     download = client.get(page.replace("change/", "refused.csv"))
     report = list(csv.reader(io.StringIO(download.getvalue().decode("utf-8-sig"))))
 
-    assert Upload.objects.get().counts == {"created": 1, "updated": 0, "duplicates": 0}
+    assert Upload.objects.get().counts == {"created": 1, "updated": 0, "duplicates": 0, "opted out": 0}
     assert [(row[0], row[3]) for row in report[1:]] == [("3", "'=cmd()"), ("4", "<b>é")]
     assert "&lt;b&gt;é" in client.get(page).text
     assert "1 created, 2 refused" in client.get("/admin/notifier/upload/").text
@@ -90,7 +90,7 @@ def test_an_interrupted_import_resumes_with_exact_counts(api, workers, monkeypat
 
     upload.refresh_from_db()
     assert (upload.state, upload.starts, upload.refused) == ("finished", 2, 1)
-    assert upload.counts == {"created": 3, "updated": 1, "duplicates": 3}
+    assert upload.counts == {"created": 3, "updated": 1, "duplicates": 3, "opted out": 0}
     assert [row.row for row in uploads.refused_rows(upload)] == [4]
 
 
@@ -109,7 +109,7 @@ def test_a_row_that_did_not_fit_stays_refused_when_an_import_resumes(api, worker
 
     upload.refresh_from_db()
     assert (upload.state, upload.starts, upload.refused) == ("finished", 2, 1)
-    assert upload.counts == {"created": 3, "updated": 1, "duplicates": 0}
+    assert upload.counts == {"created": 3, "updated": 1, "duplicates": 0, "opted out": 0}
     assert [row[:2] for row in uploads.refused_rows(upload)] == [(2, "attributes")]
     assert api.get("/users/1")["attributes"] == {"a": "short"}
 

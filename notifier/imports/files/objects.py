@@ -13,6 +13,7 @@ from notifier.imports.files.rows import (
     Columns,
     Refuse,
     Refused,
+    RefusedCells,
     Row,
     Unreadable,
 )
@@ -80,19 +81,18 @@ def _describe(error: Exception, length: int) -> str:
 def _rows(parsed: Parsed, columns: Columns, refuse: Refuse) -> Iterator[Row]:
     name_keys = lru_cache(maxsize=256)(partial(_name_keys, columns))
     for number, item, source in parsed:
+        row: dict[str, Any] = {}
         try:
             if not isinstance(item, dict):
                 raise Invalid("", "Must be a JSON object.")
+            for name, value in zip(name_keys(tuple(item)), item.values(), strict=True):
+                cell = value.strip() if isinstance(value, str) else value
+                if name and cell is not None and cell != "":
+                    row[name] = cell
             check_storable(item)
-            names = name_keys(tuple(item))
         except Invalid as error:
             refuse(Refused.build(number, error.field or "", error.detail, source))
-            continue
-        row = {}
-        for name, value in zip(names, item.values(), strict=True):
-            cell = value.strip() if isinstance(value, str) else value
-            if name and cell is not None and cell != "":
-                row[name] = cell
+            row = RefusedCells(row)
         yield number, row
 
 

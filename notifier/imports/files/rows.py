@@ -37,27 +37,21 @@ class Refused(NamedTuple):
 Refuse = Callable[[Refused], object]
 
 
+class RefusedCells(dict[str, Any]):
+    """The cells of a row that has been refused already."""
+
+
+class Doubtful(str):
+    """A cell that may not say what its author meant."""
+
+    reason: str
+
+
 class Unreadable(Refusal):
     """A fault of the whole file."""
 
     def __init__(self, detail: str, code: str = "unreadable_file") -> None:
         super().__init__(code, storable.make_storable(detail))
-
-
-class Review:
-    """Collects warnings about one file's rows for its sender. This base class finds none."""
-
-    def read(self, row: Row) -> None:
-        pass
-
-    def unread(self, refused: Refused) -> None:
-        """Note a row that could not be split into cells."""
-
-    def refused(self, number: int) -> None:
-        """Note a row that was read, and will not be saved."""
-
-    def warnings(self) -> list[str]:
-        return []
 
 
 @dataclass(frozen=True)
@@ -75,7 +69,10 @@ class Columns:
     id_column: str = ""
     # What to do about a header that lacks one that is required.
     advice: str = "Add one, or rename the column."
-    review: Callable[[], Review] = Review
+    # Whether the loader also takes the cells of refused rows, for the opt-outs in them.
+    has_opt_outs: bool = False
+    # Whether a workbook's hidden rows are read. If not, a workbook that has any is refused.
+    reads_hidden_rows: bool = True
 
     def recognise(self, headings: list[str]) -> list[str | None]:
         """Return the known column that each heading names."""
@@ -90,7 +87,7 @@ class Columns:
         ]
         # `email` also chooses `Email Address`.
         chosen += [index for index, name in enumerate(names) if name == self._id_also]
-        names = [_snake_case(name) if name == id_name else name for name in names]
+        names = [snake_case(name) if name == id_name else name for name in names]
         if chosen:
             names[chosen[0]] = id_name
         return names
@@ -142,10 +139,10 @@ def _squeezed(text: str) -> str:
 
 def variable_name(heading: str) -> str:
     """Turn a heading such as `First Name` or `FIRST_NAME` into `first_name`. `firstName` stays."""
-    return heading if heading.isidentifier() and not heading[0].isupper() else _snake_case(heading)
+    return heading if heading.isidentifier() and not heading[0].isupper() else snake_case(heading)
 
 
-def _snake_case(heading: str) -> str:
+def snake_case(heading: str) -> str:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower()
     return re.sub(r"[\s!-/:-@\[-`{-~]+", "_", words).strip("_")
 

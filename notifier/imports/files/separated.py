@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from notifier.imports.files.cells import marked
 from notifier.imports.files.lines import Lines
 from notifier.imports.files.rows import (
     MAX_ROW_CHARACTERS,
     Columns,
     Refuse,
     Refused,
+    RefusedCells,
     Row,
     Unreadable,
     variable_name,
@@ -21,10 +23,13 @@ from notifier.validation.storable import is_storable
 HEADER_WITHIN_LINES = 50
 _SEPARATORS = ",;\t|"
 # How spreadsheets and databases write an empty cell.
-_EMPTY = frozenset({"", "NULL", "\\N", "#N/A"})
+EMPTY = frozenset({"", "NULL", "\\N", "#N/A"})
 _FOOTER = re.compile(r"(?i)((grand |sub)?totals?|sum)(:.*)?|\(\d+ rows?( affected)?\)")
 _CONTROL = re.compile(r"[\x00-\x08]")
 _RULE = re.compile(r"```\w*|[-=+|:,;\s]+")
+# Spreadsheets save with these where the comma marks decimals.
+_DECIMAL_COMMA_SEPARATORS = ";\t"
+_THREE_DECIMALS = re.compile(r"\.\d{3}\b")
 
 _MAX_LINES_IN_A_ROW = 200
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
@@ -102,6 +107,7 @@ def read(lines: Lines, columns: Columns, refuse: Refuse, notes: list[str]) -> It
     if columns.missing(columns.recognise(headings)):
         raise Unreadable("The header is quoted as one cell. Save each column in a cell of its own.")
     names = _name_columns(headings, columns, notes)
+    has_decimal_comma = header.separator in _DECIMAL_COMMA_SEPARATORS
     for number, line in enumerate(lines, header.line + 2):
         try:
             cells = records.cells(line)
@@ -111,11 +117,20 @@ def read(lines: Lines, columns: Columns, refuse: Refuse, notes: list[str]) -> It
         except BadRow as error:
             refuse(Refused.build(number, "", str(error), line.strip()))
             continue
-        row = {n: cell for n, cell in zip(names, cells, strict=False) if n and cell not in _EMPTY}
-        if is_storable("".join(row.values())):
-            yield number, row
-        else:
+        row = {n: cell for n, cell in zip(names, cells, strict=False) if n and cell not in EMPTY}
+        text = " ".join(row.values())
+        if not is_storable(text):
             refuse(_unstorable(number, row, line.strip()))
+            row = RefusedCells(row)
+        # Looking at the whole row first spares most rows a look at each cell.
+        elif (
+            "#" in text
+            or "E+" in text
+            or "e+" in text
+            or (has_decimal_comma and _THREE_DECIMALS.search(text))
+        ):
+            row = {n: marked(cell, has_decimal_comma=has_decimal_comma) for n, cell in row.items()}
+        yield number, row
 
 
 def find_header(lines: Lines, columns: Columns) -> Header:

@@ -66,7 +66,9 @@ def main(path: Path, max_cells: int, max_memory: int, max_output: int, max_secon
 
 def _save(sheet: CalamineSheet, target: Path) -> int:
     with target.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(map(_as_typed, row) for row in sheet.iter_rows())
+        # calamine leaves out the empty columns on the left, and messages name cells by column.
+        margin = [""] * (sheet.start[1] if sheet.start else 0)
+        csv.writer(file).writerows([*margin, *map(_as_typed, row)] for row in sheet.iter_rows())
         return file.tell()
 
 

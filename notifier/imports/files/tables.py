@@ -11,7 +11,16 @@ import chardet
 
 from notifier.imports.files import objects, separated, workbooks
 from notifier.imports.files.lines import Lines
-from notifier.imports.files.rows import SAVE_AS, Columns, Refuse, Refused, Row, Unreadable
+from notifier.imports.files.notes import Notes
+from notifier.imports.files.rows import (
+    SAVE_AS,
+    Columns,
+    Refuse,
+    Refused,
+    RefusedCells,
+    Row,
+    Unreadable,
+)
 
 # Each one more makes a short file likelier to be taken for the wrong one.
 _ENCODINGS = (
@@ -48,9 +57,8 @@ class Table:
         self._columns = columns
         self._refuse = refuse
         self._refused_any = False
-        # What was assumed about the file, in sentences for whoever sent it.
-        self.notes: list[str] = []
-        self.review = columns.review()
+        self._notes = Notes()
+        self.note = self._notes.add
         file.seek(0)
         start = file.read(4096)
         for signature, what in _NOT_A_TABLE.items():
@@ -59,32 +67,39 @@ class Table:
         self._is_workbook = start.startswith(workbooks.SIGNATURE)
         self._encoding = "utf-8" if self._is_workbook else encoding or _detect_encoding(file)
         if not encoding and not self._encoding.startswith("utf"):
-            self.notes.append(f"The file is not UTF-8, and was read as {self._encoding}.")
+            self._notes.about_file.append(
+                f"The file is not UTF-8, and was read as {self._encoding}."
+            )
+
+    @property
+    def notes(self) -> list[str]:
+        return self._notes.sentences()
 
     def __iter__(self) -> Iterator[Row]:
+        return self._rows(with_refused=False)
+
+    def to_load(self) -> Iterator[Row]:
+        """Yield the rows, and among them RefusedCells if the file may hold opt-outs."""
+        return self._rows(with_refused=self._columns.has_opt_outs)
+
+    def _rows(self, *, with_refused: bool) -> Iterator[Row]:
         self._file.seek(0)
-        required, number = self._columns.required, 0
+        columns, number = self._columns, 0
         if self._is_workbook:
-            rows = workbooks.read(self._file, self._columns, self._refuse_row, self.notes)
+            rows = workbooks.read(self._file, columns, self._refuse_row, self._notes.about_file)
         else:
             rows = self._read_text()
         for number, cells in rows:
-            if self._columns.id_column:
-                self._columns.share_id(cells)
-            self.review.read((number, cells))
-            for name in required:
-                if name not in cells and name in self._columns.missing(cells):
-                    self.refuse(Refused.build(number, self._columns.heading(name), "Is missing."))
-                    break
-            else:
+            if columns.id_column:
+                columns.share_id(cells)
+            for name in columns.required:
+                if name not in cells and type(cells) is dict and name in columns.missing(cells):
+                    self._refuse(Refused.build(number, columns.heading(name), "Is missing."))
+                    cells = RefusedCells(cells)
+            if with_refused or type(cells) is dict:
                 yield number, cells
         if not number and not self._refused_any:
             raise Unreadable("The file has no rows of data.", "no_rows")
-
-    def refuse(self, refused: Refused) -> None:
-        """Refuse a row that was already yielded, and cannot be saved."""
-        self.review.refused(refused.row)
-        self._refuse(refused)
 
     def _read_text(self) -> Iterator[Row]:
         text = _as_text(self._file, self._encoding)
@@ -96,7 +111,8 @@ class Table:
             elif _JSON_LINES.match(start):
                 yield from objects.read_lines(Lines(text), self._columns, self._refuse_row)
             else:
-                yield from separated.read(Lines(text), self._columns, self._refuse_row, self.notes)
+                notes = self._notes.about_file
+                yield from separated.read(Lines(text), self._columns, self._refuse_row, notes)
         except UnicodeError:
             raise Unreadable(f"The file is not in {self._encoding}.") from None
         finally:
@@ -106,7 +122,6 @@ class Table:
 
     def _refuse_row(self, refused: Refused) -> None:
         self._refused_any = True
-        self.review.unread(refused)
         self._refuse(refused)
 
 

@@ -4,15 +4,17 @@ import logging
 import shutil
 import subprocess
 import sys
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
+from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile, ZipFile
 
 import orjson
 
-from notifier.imports.files import separated, sheets_to_csv
+from notifier.imports.files import separated, sheet_checks, sheet_markup, sheets_to_csv
 from notifier.imports.files.lines import Lines
 from notifier.imports.files.rows import SAVE_AS, Columns, Refuse, Row, Unreadable
 
@@ -36,8 +38,18 @@ def read(file: IO[bytes], columns: Columns, refuse: Refuse, notes: list[str]) ->
     """Yield the rows of the one visible sheet that has the header."""
     with TemporaryDirectory() as folder:
         sheets = _convert(file, Path(folder))
-        with _choose(sheets, columns).open(encoding="utf-8") as text:
+        name = _choose(sheets, columns)
+        sheet_checks.check(sheets[name], _findings(file, name), columns, notes)
+        with sheets[name].open(encoding="utf-8") as text:
             yield from separated.read(Lines(text), columns, refuse, notes)
+
+
+def _findings(file: IO[bytes], sheet: str) -> Iterator[sheet_markup.Finding]:
+    try:
+        with ZipFile(file) as archive:
+            yield from sheet_markup.findings(archive, sheet)
+    except (BadZipFile, ExpatError, LookupError, ValueError, zlib.error):
+        raise Unreadable(_DAMAGED) from None
 
 
 def _convert(file: IO[bytes], folder: Path) -> dict[str, Path]:
@@ -78,7 +90,7 @@ def _look_inside(file: IO[bytes]) -> tuple[str, int]:
     return suffix, unpacked
 
 
-def _choose(sheets: dict[str, Path], columns: Columns) -> Path:
+def _choose(sheets: dict[str, Path], columns: Columns) -> str:
     if not sheets:
         raise Unreadable("The workbook is empty.", "no_rows")
     tables = [name for name, path in sheets.items() if _has_header(path, columns)]
@@ -89,7 +101,7 @@ def _choose(sheets: dict[str, Path], columns: Columns) -> Path:
             "several_sheets",
         )
     # Without any, reading the first says what its header lacks.
-    return sheets[next(iter(tables or sheets))]
+    return next(iter(tables or sheets))
 
 
 def _has_header(path: Path, columns: Columns) -> bool:

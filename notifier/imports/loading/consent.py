@@ -1,198 +1,165 @@
-"""Warns when a file of people says to leave someone alone, and the import will not."""
+"""Reads what a row switches off: by naming it, or by saying that the person has left.
+
+Nothing here switches anything on, so of two cells that disagree, the one that says no wins.
+"""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from threading import Lock
-from typing import Any
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from notifier.imports.files.rows import Refused, Review, Row, squeeze
-from notifier.imports.loading import opt_outs
-from notifier.imports.loading.ids import IdSet
+from notifier.codes import Channel
+from notifier.errors import Invalid
+from notifier.imports.files import cells
+from notifier.imports.files.rows import squeeze
+from notifier.imports.loading import headings, onesignal, opt_outs
+from notifier.imports.loading.headings import Heading, Question
+from notifier.imports.loading.opt_outs import OptOut
+from notifier.models.consent import EVERY_CHANNEL, EVERY_TYPE
+from notifier.templating.categories import MARKETING
 
-_SHOWN_ROWS = 5
-_MAX_NAMES = 10_000
-_MAX_WARNINGS = 10
+_OPT_OUT_COLUMNS = frozenset({"optout", "optouts"})
+# Objects whose keys are read as if they were columns.
+_CONTAINERS = frozenset({"attributes", "customattributes", "properties", "traits"})
+_MAX_DEPTH = 3
 
-_NO = frozenset({"false", "f", "no", "n", "0", "00", "off"})
-_REFUSED = _NO | {"revoked", "withdrawn", "declined", "denied", "disabled"}
-_NOTHING = _NO | {"", "none", "null", "never", "na", "subscribed", "active"}
-_LEFT = re.compile(
-    r"unsub|opt(ed)?out|(not|non|never)(subscri|opted|consent)|donot(e?mail|contact|send|text)"
-    r"|(?<!soft)(?<!not)bounce|complain|suppress|(black|block|deny)list"
-    r"|^(cleaned|spam|stop(ped)?|dnc)$"
+# Spreadsheets save true and false in their own language.
+_YES = re.compile(
+    r"true|t|yes|y|1|10|on|x|checked|ja|oui|s[iíì]|sim|wahr|vrai|verdade(i)?ro|vero|waar"
 )
-# Headings of columns in which a yes or a date means that the person has left.
-_ASKS_IF_LEFT = re.compile(
-    r"unsub(?!.*(url|link|token))|opt(ed)?out(?!.*(url|link|token))|donot(e?mail|contact|send|text|sms)"
-    r"|^(dnc|dnd|cleaned|cleantime|no(e?mails?|sms|marketing))$|(?<!soft)bounce(?!rate)|complain(ed|t$)"
-    r"|suppress|(black|block|deny)list"
+_NO = re.compile(
+    r"false|f|no|n|0+|off|never|unchecked|nein|non|n[aã]o|nee|falsch|faux|falso|onwaar"
 )
-# Headings of columns in which a no means that.
-_ASKS_IF_WANTED = re.compile(
-    r"subscribe|opt(ed)?in|consent|marketing|newsletter|mailable|contactable"
-    r"|(allow|accept|can|ok|receive|want)s?(to)?(e?mail|sms|text|push|contact|promo)"
-    r"|(e?mail|sms|push)(permission|enabled|allowed|notifications?)|^(sms|push)$"
+_SYMBOLS = {"✓": "yes", "✔": "yes", "☑": "yes", "✅": "yes", "✗": "no", "✘": "no", "❌": "no"}
+_EMPTY = re.compile(r"|none|null|nil|na|nan|nat|unknown|notset|unspecified")
+_STAYS = re.compile(r"(re)?subscribed?|opt(ed)?in|active|enabled|granted|accepted|confirmed|given")
+_WITHDRAWN = re.compile(r"revoked|withdrawn|declined|denied|refused|disabled|inactive|cancell?ed")
+_UNSETTLED = re.compile(r"pending|unconfirmed")
+_DATE = re.compile(r"[12]\d{3}|\d[-/.]\d\d?[-/.]\d\d")
+_UNSUBSCRIBED = re.compile(
+    r"unsub(scribed?|bed)?|opt(ed)?out|(not|non|never)(subscribed|optedin|consented)|noconsent"
+    r"|nonmarketing(contact)?|donot(e?mail|contact|send|text)|(black|block|deny)listed"
 )
-_MAY_HOLD_A_STATUS = re.compile(r"status|state$|subscription|^(tags?|labels?|segment|list)$")
-_LIKE_AN_OPT_OUT = re.compile(r"(?i)opt.?out|enabled|\*|: ?(e?mail|sms|push)|\b(true|yes)\b")
-_CHANNEL = re.compile("mail|sms|push")
-_SAYS_NO = re.compile(r"(?i)\b(false|no|off|0|unsub\w*)\b")
+_BARRED = re.compile(r"suppressed|dnc|stop")
+_BOUNCED = re.compile(r"(hard)?bounced?|cleaned")
+_COMPLAINED = re.compile(r"(spam)?complain(t|ed)|(markedas)?spam(report)?")
+
+_MAY_HAVE_LEFT = (
+    "This may mean that the person has left. If so, add an optOut column with a value such as "
+    "marketing:email. If not, rename this column."
+)
+_NOT_AN_ANSWER = "This column is about consent. Write yes or no, or leave the cell empty."
 
 
-@dataclass
-class _Rows:
-    example: str = ""
-    count: int = 0
-    first: list[int] = field(default_factory=list)
-
-    def add(self, number: int) -> None:
-        self.count += 1
-        self.first = sorted([*self.first, number])[:_SHOWN_ROWS]
-
-    def __str__(self) -> str:
-        numbers = ", ".join(map(str, self.first)) + (", …" if self.count > _SHOWN_ROWS else "")
-        return f"row {numbers}" if self.count == 1 else f"{self.count:,} rows ({numbers})"
+class Consent(NamedTuple):
+    opt_outs: list[OptOut]
+    # The first cell that is wrong or ambiguous. The opt-outs of the others still count.
+    fault: Invalid | None
 
 
-class ConsentReview(Review):
-    def __init__(self) -> None:
-        self._names = set[str]()
-        self._suspects: dict[str, Callable[[object], bool]] = {}
-        self._ignored: dict[str, _Rows] = {}
-        self._with_opt_outs = IdSet()
-        self._lost, self._unread = _Rows(), _Rows()
-        self._unread_opt_out = False
-        # Rows are read and refused in different threads.
-        self._lock = Lock()
-
-    def read(self, row: Row) -> None:
-        number, cells = row
-        said = self._refusals(cells)
-        honoured = [cell for name, cell in said if _is_honoured(name, cell)]
-        if isinstance(nested := cells.get("attributes"), dict):
-            said += self._refusals(nested)
-        if honoured:
-            self._with_opt_outs.add([number])
-            said = [(name, cell) for name, cell in said if not _is_covered(name, cell, honoured)]
-        for name, cell in said:
-            with self._lock:
-                if name not in self._ignored and len(self._ignored) < _MAX_WARNINGS:
-                    self._ignored[name] = _Rows(str(cell)[:40])
-                if name in self._ignored:
-                    self._ignored[name].add(number)
-
-    def unread(self, refused: Refused) -> None:
-        with self._lock:
-            self._unread.add(refused.row)
-            self._unread_opt_out |= bool(_LIKE_AN_OPT_OUT.search(refused.value))
-
-    def refused(self, number: int) -> None:
-        if number in self._with_opt_outs:
-            with self._lock:
-                self._lost.add(number)
-
-    def warnings(self) -> list[str]:
-        with self._lock:
-            found = [
-                f"The column {name[:100]} looks like consent: it holds “{rows.example}” or the "
-                f"like in {rows}. It is only an attribute, so messages will still go out. Add an "
-                "optOut column, with a value such as marketing:email, and import the file again. "
-                "Import bounces and complaints as suppressions."
-                for name, rows in self._ignored.items()
-            ]
-            if self._lost.count:
-                found.append(
-                    f"An optOut or preference was refused with {self._lost}, so messages may "
-                    "still go out. Mend the file and import it again before you send."
-                )
-            if self._unread.count and (self._with_opt_outs or self._unread_opt_out):
-                found.append(
-                    f"Any optOut in {self._unread} could not be read, so messages may still go "
-                    "out. Mend the file and import it again before you send."
-                )
-        return found
-
-    def _refusals(self, cells: Mapping[str, Any]) -> list[tuple[str, object]]:
-        """Return the cells that say that the person wants no messages."""
-        if not cells.keys() <= self._names:
-            self._meet(cells)
-        if not self._suspects:
-            return []
-        return [
-            (n, cell) for n, cell in cells.items() if (test := self._suspects.get(n)) and test(cell)
-        ]
-
-    def _meet(self, cells: Mapping[str, Any]) -> None:
-        # Each line of JSON may bring keys of its own.
-        if len(self._names) > _MAX_NAMES:
-            self._names, self._suspects = set(), {}
-        for name in cells.keys() - self._names:
-            self._names.add(name)
-            if test := _test_for(name):
-                self._suspects[name] = test
+class _Answer(NamedTuple):
+    opt_outs: tuple[OptOut, ...] = ()
+    # If there is one, the opt-outs are only what the cell may mean.
+    doubt: str = ""
 
 
-class SuppressionReview(Review):
-    """Warns of refused rows in a file of suppressions, as those people will still be sent to."""
+def read(row: Mapping[str, Any]) -> Consent | None:
+    """Return what a row switches off, or None if that is plainly nothing."""
+    if not (names := _columns(tuple(row))):
+        return None
+    found: list[OptOut] = []
+    doubts: list[tuple[Invalid, tuple[OptOut, ...]]] = []
+    for name in names:
+        try:
+            if name in onesignal.COLUMNS:
+                found += [(MARKETING, channel) for channel in onesignal.channels_left(row)]
+                continue
+            for answer in _answers(name, row[name], _MAX_DEPTH):
+                if answer.doubt:
+                    doubts.append((Invalid(name, answer.doubt), answer.opt_outs))
+                else:
+                    found += answer.opt_outs
+        except Invalid as error:
+            doubts.append((error, ()))
+        except ValueError as error:
+            doubts.append((Invalid(name, str(error)), ()))
+    # A doubt does not matter if the row switches off all that it could mean anyway.
+    faults = [fault for fault, meant in doubts if not (meant and _covers(found, meant))]
+    return Consent(found, faults[0] if faults else None) if found or faults else None
 
-    def __init__(self) -> None:
-        self._lost = _Rows()
 
-    def unread(self, refused: Refused) -> None:
-        self._lost.add(refused.row)
-
-    def refused(self, number: int) -> None:
-        self._lost.add(number)
-
-    def warnings(self) -> list[str]:
-        warning = (
-            f"A suppression was refused in {self._lost}, so messages may still go there. "
-            "Mend the file and import it again before you send."
-        )
-        return [warning] if self._lost.count else []
+@lru_cache(maxsize=256)
+def _columns(names: tuple[str, ...]) -> list[str]:
+    special = _OPT_OUT_COLUMNS | _CONTAINERS | {"preferences"}
+    return [
+        name
+        for name in names
+        if squeeze(name) in special or name in onesignal.COLUMNS or headings.read(name)
+    ]
 
 
-def _is_honoured(name: str, cell: object) -> bool:
-    return name == "optOut" or (
-        name.lower() == "preferences" and opt_outs.listed_preferences(cell) is not None
+def _answers(name: str, cell: object, depth: int) -> Iterator[_Answer]:
+    key, cell = squeeze(name), cells.unpacked(cell)
+    if key in _OPT_OUT_COLUMNS:
+        yield _Answer(tuple(opt_outs.from_cell(cell)))
+    elif key == "preferences" and (listed := opt_outs.listed_preferences(cell)) is not None:
+        yield _Answer(tuple(opt_outs.from_preferences(listed)))
+    elif isinstance(cell, dict):
+        prefix = "" if key in _CONTAINERS else f"{name} "
+        for inner in _columns(tuple(prefix + inner for inner in cell)) if depth else ():
+            if (value := cell[inner.removeprefix(prefix)]) is not None:
+                yield from _answers(inner, value, depth - 1)
+    else:
+        yield _answer(name, str(cell)[:200])
+
+
+@lru_cache(maxsize=4096)
+def _answer(name: str, cell: str) -> _Answer:
+    if not (heading := headings.read(name)):
+        return _Answer()
+    name_off = EVERY_TYPE if heading.is_complaint else MARKETING
+    meant = tuple((name_off, channel) for channel in heading.channels)
+    word = _SYMBOLS.get(cell.strip("\ufe0f")) or squeeze(cell)
+    if _UNSUBSCRIBED.fullmatch(word) or _says_left(heading, word, cell):
+        return _Answer(meant, "" if heading.is_certain else _MAY_HAVE_LEFT)
+    if _UNSUBSCRIBED.search(word):
+        return _Answer(meant, _MAY_HAVE_LEFT)
+    if not heading.is_certain:
+        return _Answer()
+    if _BARRED.fullmatch(word):
+        return _Answer(meant)
+    # Unless the heading names another channel, bounces and complaints are about email.
+    channels = [channel or Channel.EMAIL for channel in heading.channels]
+    if _BOUNCED.fullmatch(word):
+        return _Answer(tuple((MARKETING, channel) for channel in channels))
+    if _COMPLAINED.fullmatch(word):
+        return _Answer(tuple((EVERY_TYPE, channel) for channel in channels))
+    if cells.is_error(cell) or (heading.question is Question.WANTS and _UNSETTLED.fullmatch(word)):
+        return _Answer(meant, _NOT_AN_ANSWER)
+    is_understood = _DATE.search(cell) or any(
+        words.fullmatch(word) for words in (_YES, _NO, _EMPTY, _STAYS)
+    )
+    return (
+        _Answer(meant, _NOT_AN_ANSWER) if heading.needs_answer and not is_understood else _Answer()
     )
 
 
-def _is_covered(name: str, cell: object, honoured: Sequence[object]) -> bool:
-    """Return whether the row's opt-outs cover this column's channel.
+def _says_left(heading: Heading, word: str, cell: str) -> bool:
+    match heading.question:
+        case Question.WANTS:
+            return bool(_NO.fullmatch(word) or _WITHDRAWN.fullmatch(word))
+        case Question.LEFT:
+            # MySQL writes a missing date as zeros.
+            return bool(_YES.fullmatch(word) or (_DATE.search(cell) and not _NO.fullmatch(word)))
+    return False
 
-    A bare status is about mail.
+
+def _covers(found: list[OptOut], meant: tuple[OptOut, ...]) -> bool:
+    """Return whether these opt-outs settle what a doubtful cell may mean.
+
+    If that cell names no channel, any channel will do: the sender has then said which it means.
     """
-    heading = name.lower()
-    channel = "sms" if "text" in heading else next(iter(_CHANNEL.findall(heading)), "mail")
-    named = _CHANNEL.findall(str(honoured).lower())
-    return _is_honoured(name, cell) or not named or channel in named
-
-
-def _test_for(name: str) -> Callable[[object], bool] | None:
-    """Return a test of whether a cell of this column says that the person wants no messages."""
-    if name == "optOut":
-        return lambda cell: not opt_outs.is_empty(cell)
-    heading = squeeze(name)
-    if heading.endswith("preferences"):
-        return _has_a_no
-    if _ASKS_IF_LEFT.search(heading):
-        return lambda cell: squeeze(str(cell)) not in _NOTHING
-    if _ASKS_IF_WANTED.search(heading):
-        return lambda cell: _has_a_no(cell) if isinstance(cell, dict) else _is_no(cell)
-    return _has_left if _MAY_HOLD_A_STATUS.search(heading) else None
-
-
-def _has_left(cell: object) -> bool:
-    return bool(_LEFT.search(squeeze(str(cell))))
-
-
-def _is_no(cell: object) -> bool:
-    return squeeze(str(cell)) in _REFUSED or _has_left(cell)
-
-
-def _has_a_no(cell: object) -> bool:
-    if listed := opt_outs.listed_preferences(cell):
-        cell = [item.get("enabled", False) if isinstance(item, dict) else item for item in listed]
-    return bool(_SAYS_NO.search(str(cell)))
+    off = {channel for name, channel in found if name.lower() in (MARKETING, EVERY_TYPE)}
+    return bool(off) and all(
+        channel in off or EVERY_CHANNEL in off | {channel} for _, channel in meant
+    )

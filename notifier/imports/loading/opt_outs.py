@@ -18,16 +18,12 @@ _NOTHING = {"none", "-", "[]"} | {word for word, is_on in cells.FLAGS.items() if
 _NAMES = ", ".join(channel.code for channel in Channel)
 
 
-def is_empty(cell: object) -> bool:
-    return str(cell).lower() in _NOTHING
-
-
 def from_cell(cell: object) -> list[OptOut]:
     """Parse a cell such as `marketing:email|*:sms`.
 
     A type alone means every channel, and `true` means everything.
     """
-    if is_empty(cell):
+    if str(cell).lower() in _NOTHING:
         return []
     if cells.FLAGS.get(str(cell).lower()):
         cell = EVERY_TYPE

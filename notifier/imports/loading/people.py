@@ -4,17 +4,17 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
 from notifier.channels import ADDRESS_FIELDS
 from notifier.errors import Invalid
 from notifier.imports.files import cells
-from notifier.imports.files.rows import Columns, Refuse, Refused, Row, first_value, squeeze
-from notifier.imports.loading import opt_outs
-from notifier.imports.loading.consent import ConsentReview
+from notifier.imports.files.notes import Note
+from notifier.imports.files.rows import Columns, Doubtful, Refuse, Refused, RefusedCells, Row
+from notifier.imports.loading import consent, devices, foreign_columns, leavers, onesignal, opt_outs
+from notifier.imports.loading.leavers import Leaver
 from notifier.people.quiet_hours import QuietHours
 from notifier.people.recipients import ATTRIBUTES_TOO_LARGE, MAX_ATTRIBUTES_BYTES, attributes_fit
 from notifier.templating import categories
@@ -27,50 +27,7 @@ Person = dict[str, Any]
 
 MAX_HEADING_LENGTH = 200
 
-# The likeliest to take a message comes first.
-_FIELDS = {
-    **dict.fromkeys(["sms", "smsphonenumber", "mobilephone", "mobile", "cellphone"], "phone"),
-    **dict.fromkeys(["mobilenumber", "phonenumber", "phone1value"], "phone"),
-    "email1value": "email",
-}
-
-
-class Device(NamedTuple):
-    token: str
-    # None keeps what a known token has.
-    platform: str | None
-    app: str | None
-
-
-def _platform(cell: object) -> str:
-    if (platform := cells.text(cell).lower()) not in values.PLATFORMS:
-        raise ValueError(f"Must be {' or '.join(values.PLATFORMS)}: whichever issued the token.")
-    return platform
-
-
-def _token(cell: object) -> str:
-    return values.push_token(cells.text(cell))
-
-
-def _device(token: str, platform: str | None, app: str | None) -> Device:
-    return Device(values.device_token(token, platform), platform, app)
-
-
-def _listed_device(item: object) -> Device:
-    if not isinstance(item, dict) or "token" not in item:
-        raise ValueError("Each must be an object with a token.")
-    if unknown := item.keys() - {"token", "platform", "app", "registeredAt"}:
-        raise ValueError(f"A device has a token, a platform and an app, and no {min(unknown):.40}.")
-    platform, app = item.get("platform"), item.get("app")
-    return _device(
-        _token(item["token"]),
-        None if platform is None else _platform(platform),
-        None if app is None else values.identifier(app),
-    )
-
-
-def _listed_devices(cell: object) -> list[object] | None:
-    return cells.objects_with(cell, ("token", "platform"))
+_NO_ZONE = "The timezone was left out, since it is no IANA name such as Asia/Kolkata."
 
 
 def _quiet_hours(cell: object) -> QuietHours:
@@ -101,24 +58,22 @@ _READERS: dict[str, Callable[[object], object]] = {
     "phone": cells.phone,
     "phoneVerified": cells.flag,
     "locale": lambda cell: values.locale(cells.text(cell)),
-    "timezone": lambda cell: values.time_zone(cells.text(cell)),
     "quietHours": _quiet_hours,
-    "pushToken": _token,
-    "pushPlatform": _platform,
+    "pushToken": devices.token,
+    "pushPlatform": devices.platform,
     "pushApp": values.identifier,
-    "optOut": opt_outs.from_cell,
     "attributes": _attributes,
 }
-# In any shape but the API's, these are attributes.
-_LISTS = frozenset({"devices", "preferences"})
+# In lower case. In a shape that is not known, the lists among them are attributes.
+_SPECIAL = frozenset({"timezone", "optout", "preferences", "devices", "push_tokens", "pushtokens"})
 
 COLUMNS = Columns(
     required=("userId",),
-    optional=tuple(_READERS)[1:],
+    optional=(*tuple(_READERS)[1:], "timezone", "optOut"),
     aliases={"email address": "email", "phone number": "phone", "mobile number": "phone"},
     keep_others=True,
     advice="Add one, rename the column, or name another as the idColumn.",
-    review=ConsentReview,
+    has_opt_outs=True,
 )
 
 
@@ -132,69 +87,121 @@ def columns(id_column: str) -> Columns:
     if len(id_column) > MAX_HEADING_LENGTH or not id_column.isprintable():
         raise Invalid("idColumn", f"Must be a heading of up to {MAX_HEADING_LENGTH} characters.")
     # Such a file is another product's export, with numbers as people typed them. A bad one must
-    # not cost its row, so they are left to `other_headings`.
+    # not cost its row, so they are left to `foreign_columns`.
     aliases = {alias: name for alias, name in COLUMNS.aliases.items() if name != "phone"}
     return replace(COLUMNS, id_column=id_column, aliases=aliases, advice="Check the idColumn.")
 
 
-def read(rows: Iterable[Row], refuse: Refuse) -> Iterator[Person]:
-    address_columns = lru_cache(maxsize=256)(_find_address_columns)
+def read(rows: Iterable[Row], refuse: Refuse, note: Note) -> Iterator[Person | Leaver]:
+    """Yield each row's person or, if the row is refused, any opt-outs in it."""
     for number, row in rows:
-        person: Person = {"row": number}
-        others = {}
-        try:
-            for name, cell in row.items():
-                if reader := _READERS.get(name):
-                    person[name] = reader(cell)
-                elif name.lower() not in _LISTS or not _read_list(name.lower(), cell, person):
-                    others[name] = cell
-        except ValueError as error:
-            refuse(Refused.build(number, name, str(error), cell))
-            continue
-        if "preferences" in person:
-            person.setdefault("optOut", []).extend(person.pop("preferences"))
-        if "pushToken" in person:
-            device = _device(person["pushToken"], person.get("pushPlatform"), person.get("pushApp"))
-            person.setdefault("devices", []).append(device)
-        if others:
-            for name, field in address_columns(tuple(others)):
-                if field not in person:
-                    with suppress(ValueError):
-                        person[field] = _READERS[field](first_value(others[name]))
-            person["attributes"] = person.get("attributes", {}) | others
-        person["attributeBytes"] = len(dump(person["attributes"])) if "attributes" in person else 0
-        if person["attributeBytes"] > MAX_ATTRIBUTES_BYTES:
-            refuse(Refused(number, "attributes", ATTRIBUTES_TOO_LARGE))
+        said = consent.read(row)
+        if type(row) is not RefusedCells:
+            try:
+                if said and said.fault:
+                    raise said.fault
+                person = _person(number, row, note)
+            except Invalid as error:
+                field = error.field or ""
+                quoted = None if error.detail == ATTRIBUTES_TOO_LARGE else row.get(field)
+                refuse(Refused.build(number, field, error.detail, quoted))
+            else:
+                if said:
+                    person["optOut"] = said.opt_outs
+                yield person
+                continue
+        if said and said.opt_outs:
+            yield leavers.from_row(row, said.opt_outs)
+
+
+def _person(number: int, row: dict[str, Any], note: Note) -> Person:
+    person: Person = {"row": number}
+    others = {}
+    left_out: list[str] = []
+    try:
+        for name, cell in row.items():
+            if reader := _READERS.get(name):
+                person[name] = reader(cell)
+            elif name.lower() in _SPECIAL and _read_special(name.lower(), cell, person, left_out):
+                continue
+            elif type(cell) is Doubtful:
+                left_out.append(f"{name[:100]} was left out. {cell.reason}")
+            else:
+                others[name] = cell
+    except ValueError as error:
+        raise Invalid(name, str(error)) from None
+    is_live = True
+    if others:
+        foreign_columns.fill(person, others)
+        if not onesignal.COLUMNS.isdisjoint(others):
+            is_live = onesignal.is_subscribed(others)
+            _read_identifier(others, is_live, person, left_out)
+        person["attributes"] = person.get("attributes", {}) | others
+    if "pushToken" in person:
+        token, app = person["pushToken"], person.get("pushApp")
+        device = devices.build(token, person.get("pushPlatform"), app, is_live)
+        person.setdefault("devices", []).append(device)
+    person["attributeBytes"] = len(dump(person["attributes"])) if "attributes" in person else 0
+    if person["attributeBytes"] > MAX_ATTRIBUTES_BYTES:
+        raise Invalid("attributes", ATTRIBUTES_TOO_LARGE)
+    if "timezone" in row and "timezone" not in person:
+        left_out.append(_NO_ZONE)
+    for sentence in left_out:
+        note(number, sentence)
+    return person
+
+
+def _read_special(name: str, cell: object, person: Person, left_out: list[str]) -> bool:
+    """Read a cell into `person`, or return False if it is an attribute."""
+    if name == "timezone":
+        # Without a zone they get messages at another hour, but without the row they get none.
+        with suppress(ValueError):
+            person[name] = cells.time_zone(cell)
+        return True
+    if name in ("optout", "preferences"):
+        return name == "optout" or opt_outs.listed_preferences(cell) is not None
+    if (items := devices.listed(cell)) is None:
+        return False
+    for item in items:
+        _add(
+            devices.from_api(item) if name == "devices" else devices.from_braze(item),
+            person,
+            left_out,
+        )
+    return True
+
+
+def _read_identifier(
+    others: dict[str, Any], is_live: bool, person: Person, left_out: list[str]
+) -> None:
+    """Read the address or the token that OneSignal gives as `identifier`."""
+    if "identifier" not in others or "device_type" not in others:
+        return
+    cell = others.pop("identifier")
+    try:
+        if kind := onesignal.address_type(others):
+            person.setdefault(kind[0], _READERS[kind[0]](cell))
         else:
-            yield person
+            _add(devices.on_system(cell, onesignal.system(others), is_live), person, left_out)
+    except ValueError as error:
+        raise Invalid("identifier", str(error)) from None
 
 
-def _read_list(name: str, cell: object, person: Person) -> bool:
-    """Read a cell that lists devices or preferences into `person`.
-
-    Return False if it is an attribute.
-    """
-    if name == "devices":
-        if (items := _listed_devices(cell)) is not None:
-            person.setdefault("devices", []).extend(map(_listed_device, items))
-    elif (items := opt_outs.listed_preferences(cell)) is not None:
-        person.setdefault("preferences", []).extend(opt_outs.from_preferences(items))
-    return items is not None
+def _add(device: devices.Device | None, person: Person, left_out: list[str]) -> None:
+    if device:
+        person.setdefault("devices", []).append(device)
+    elif devices.NOT_CARRIED not in left_out:
+        left_out.append(devices.NOT_CARRIED)
 
 
 def keys(rows: Iterable[Row]) -> Iterator[str]:
-    """Yield the user ids and the tokens that these rows name."""
-    for _, row in rows:
-        try:
-            yield cells.identifier(row["userId"])
-        except ValueError:
-            continue
-        if "pushToken" in row:
-            yield str(row["pushToken"]).lower()
-        for name, cell in row.items():
-            if name.lower() == "devices":
-                devices = (item for item in _listed_devices(cell) or () if isinstance(item, dict))
-                yield from (str(device.get("token")).lower() for device in devices)
+    """Yield the user ids and the tokens of the rows that can be saved."""
+    for person in read(rows, lambda refused: None, lambda number, sentence: None):
+        if isinstance(person, dict):
+            yield person["userId"]
+            yield from (device.token.lower() for device in person.get("devices", ()))
+        elif person.user_id:
+            yield person.user_id
 
 
 def that_fit(
@@ -243,9 +250,3 @@ def combine(earlier: Person, later: Person) -> Person:
         if changed and f"{name}Verified" not in later:
             combined.pop(f"{name}Verified", None)
     return combined
-
-
-def _find_address_columns(names: tuple[str, ...]) -> list[tuple[str, str]]:
-    """Return the columns that may hold an address, each with the field that it could fill."""
-    given = {squeeze(name): name for name in names}
-    return [(given[heading], field) for heading, field in _FIELDS.items() if heading in given]

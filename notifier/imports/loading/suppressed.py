@@ -9,8 +9,8 @@ from django.db import transaction
 from notifier.codes import Channel
 from notifier.errors import Invalid
 from notifier.imports.files import cells
-from notifier.imports.files.rows import Columns, Refuse, Refused, Row, squeeze
-from notifier.imports.loading import consent, ids, people
+from notifier.imports.files.rows import Columns, Refuse, Refused, Row
+from notifier.imports.loading import causes, ids, people
 from notifier.models import Suppression
 from notifier.people import hashes, preferences, suppressions
 from notifier.templating.categories import MARKETING
@@ -20,19 +20,11 @@ Cause = Suppression.Cause
 COLUMNS = Columns(
     required=("address",),
     instead=("email", "phone"),
-    optional=("cause",),
-    aliases=people.COLUMNS.aliases,
-    review=consent.SuppressionReview,
+    optional=causes.COLUMNS,
+    aliases={**people.COLUMNS.aliases, "recipient": "address"},
 )
 
-_CAUSES = {
-    **dict.fromkeys(["deadaddress", "bounce", "bounced", "hardbounce"], Cause.DEAD_ADDRESS),
-    **dict.fromkeys(["complaint", "complained", "spam", "spamreport"], Cause.COMPLAINT),
-    "stop": Cause.STOP,
-    **dict.fromkeys(["unsubscribe", "unsubscribed"], preferences.UNSUBSCRIBE),
-}
-# An unsubscribe is stored as the address's choice, so that an opt-in can lift it.
-CAUSES = [*Cause.values, preferences.UNSUBSCRIBE]
+CAUSES = causes.ALL
 
 
 class SuppressionCounts(NamedTuple):
@@ -81,7 +73,7 @@ def load(
     `cause` is for rows that give none; the rest is as in `users.load`.
     """
     report = after
-    for batch in ids.batches(islice(_read(rows, refuse, cause), sum(after), None)):
+    for batch in ids.batches(_read(islice(rows, sum(after), None), refuse, cause)):
         with transaction.atomic():
             new = save(batch)
             report = SuppressionCounts(report.created + new, report.duplicates + len(batch) - new)
@@ -92,20 +84,11 @@ def load(
 def _read(rows: Iterable[Row], refuse: Refuse, default_cause: str) -> Iterator[NewSuppression]:
     for number, row in rows:
         try:
-            cause = _cause(row.get("cause", default_cause))
+            cause = causes.read(row, default_cause)
             yield build(_address(row, cause), cause)
         except Invalid as error:
             field = error.field or ""
             refuse(Refused.build(number, field, error.detail, row.get(field)))
-
-
-def _cause(cell: object) -> str:
-    if cause := _CAUSES.get(squeeze(str(cell))):
-        return cause
-    causes = ", ".join(CAUSES)
-    if cell == "":
-        raise Invalid("cause", f"Is missing. Give one of {causes}, here or for the whole file.")
-    raise Invalid("cause", f"Must be one of {causes}.")
 
 
 def _address(row: Mapping[str, Any], cause: str) -> str:

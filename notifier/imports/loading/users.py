@@ -1,20 +1,24 @@
 """Creates and updates people from rows, in one short transaction for each batch."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from itertools import islice
 from time import sleep
 from typing import Any, NamedTuple
 
+import orjson
 from django.db import IntegrityError, OperationalError, connection, transaction
 from psycopg.errors import DeadlockDetected, LockNotAvailable, UniqueViolation
 
 from notifier.channels import ADDRESS_FIELDS
 from notifier.codes import AddressKind
+from notifier.imports.files.notes import Note
 from notifier.imports.files.rows import Refuse, Refused, Row
-from notifier.imports.loading import ids, people
-from notifier.imports.loading.people import Device, Person
+from notifier.imports.loading import ids, leavers, people
+from notifier.imports.loading.devices import Device
+from notifier.imports.loading.leavers import Leaver
+from notifier.imports.loading.people import Person
 from notifier.imports.loading.read_ahead import ReadAhead
 from notifier.people import preferences
 from notifier.people.recipients import (
@@ -44,15 +48,29 @@ class Batch(NamedTuple):
     # Each person's user id, by place.
     user_ids: list[str]
     has_opt_outs: bool
+    # The opt-outs of rows that were refused.
+    leavers: list[Leaver]
+    # The user ids and tokens of the devices that the file says are gone.
+    gone: list[tuple[str, str]]
 
 
 class ImportCounts(NamedTuple):
-    """The result of an import. Every row that was not refused counts once."""
+    """The result of an import. Every row that was not refused is in one of the first three."""
 
     created: int = 0
     updated: int = 0
     # Rows about someone whom an earlier row has named.
     duplicates: int = 0
+    # Rows that switch something off, refused ones included.
+    opted_out: int = 0
+
+    def by_name(self) -> dict[str, int]:
+        """Return the counts under the names that people read."""
+        return {name.replace("_", " "): count for name, count in self._asdict().items()}
+
+    @classmethod
+    def from_names(cls, counts: Mapping[str, int]) -> "ImportCounts":
+        return cls(**{name.replace(" ", "_"): count for name, count in counts.items()})
 
 
 _NOTHING = ImportCounts()
@@ -61,6 +79,7 @@ _NOTHING = ImportCounts()
 def load(
     rows: Iterable[Row],
     refuse: Refuse,
+    note: Note = lambda number, sentence: None,
     *,
     author: str = "",
     since: datetime | None = None,
@@ -77,10 +96,9 @@ def load(
     """
     since = since or SQL.column("now")[0]
     source = f"import ({author})" if author else "import"
-    persons, seen, report = people.read(rows, refuse), ids.IdSet(), after
-    for batch in ids.batches(islice(persons, sum(after))):
-        seen.add(filter(None, ids.find([person["userId"] for person in batch])))
-    with closing(ReadAhead(map(_stage, ids.batches(persons)))) as batches:
+    items, seen = people.read(rows, refuse, note), ids.IdSet()
+    report = _catch_up(items, after, seen, source)
+    with closing(ReadAhead(map(_stage, ids.batches(items)))) as batches:
         for staged in batches:
             report = _save_patiently(
                 staged, since, source, batches.start_next, seen, report, refuse, checkpoint
@@ -88,6 +106,23 @@ def load(
     if report.created + report.updated >= ANALYZE_FROM:
         SQL.run("analyze")
     return report
+
+
+def _catch_up(
+    items: Iterator[Person | Leaver], done: ImportCounts, seen: ids.IdSet, source: str
+) -> ImportCounts:
+    """Pass over the people who were saved before an interruption.
+
+    The counts do not say which refused rows were reached, so their opt-outs are saved again.
+    """
+    remaining, opted_out = done.created + done.updated + done.duplicates, 0
+    while batch := list(islice(items, min(remaining, ids.BATCH_ROWS))):
+        persons, left = _split(batch)
+        remaining -= len(persons)
+        seen.add(filter(None, ids.find([person["userId"] for person in persons])))
+        with transaction.atomic():
+            opted_out += leavers.save(left, source) + sum("optOut" in row for row in persons)
+    return done._replace(opted_out=opted_out)
 
 
 def _save_patiently(
@@ -105,7 +140,7 @@ def _save_patiently(
     while True:
         try:
             with transaction.atomic():
-                created, recipients, refused = _save(batch, since, source, meanwhile)
+                created, opted_out, recipients, refused = _save(batch, since, source, meanwhile)
                 # From here on nothing can conflict, so nothing is counted twice by a retry.
                 for row in refused:
                     refuse(row)
@@ -114,6 +149,7 @@ def _save_patiently(
                     before.created + created,
                     before.updated + first_seen - created,
                     before.duplicates + len(batch.rows) - len(refused) - first_seen,
+                    before.opted_out + opted_out,
                 )
                 checkpoint(report)
             return report
@@ -129,14 +165,14 @@ def _save_patiently(
 
 def _save(
     batch: Batch, since: datetime, source: str, meanwhile: Callable[[], None]
-) -> tuple[int, list[int], list[Refused]]:
+) -> tuple[int, int, list[int], list[Refused]]:
     """Save a batch.
 
-    Return how many people are new, everyone's id, and the rows that were refused.
+    Return how many people are new, how many rows opt out, everyone's id, and the refused rows.
     """
     SQL.run("begin_batch")
     refused: list[Refused] = []
-    rows = batch.rows
+    rows, left = batch.rows, batch.leavers
     known, nearly_full = _lock_people(batch)
     # Only now, since taking the locks waits for an erasure that is under way.
     if erased := set(SQL.column("erased", since=since)):
@@ -149,9 +185,15 @@ def _save(
     if nearly_full:
         rows = list(people.that_fit(rows, nearly_full, refused.append))
     if refused:
+        numbers = {row.row for row in refused}
+        lost = (row for row in batch.rows if row["row"] in numbers and "optOut" in row)
+        left = left + [leavers.from_row(row, row["optOut"]) for row in lost]
         SQL.run("unstage")
         batch = _stage(rows)
         known, _ = _lock_people(batch)
+    opted_out = leavers.save(left, source)
+    if batch.gone:
+        SQL.run("remove_devices", gone=orjson.dumps(batch.gone).decode())
     created = known.count(0)
     new_ids = iter(SQL.column("draw_ids", count=created)[0] or ())
     recipients = [recipient or next(new_ids) for recipient in known]
@@ -166,7 +208,8 @@ def _save(
         pks = dict(zip(batch.user_ids, recipients, strict=True))
         choices = [(pks[row["userId"]], *off) for row in rows for off in row.get("optOut", ())]
         preferences.switch_off(choices, source=source)
-    return created, recipients, refused
+        opted_out += sum("optOut" in row for row in rows)
+    return created, opted_out, recipients, refused
 
 
 def _lock_people(batch: Batch) -> tuple[Any, ...]:
@@ -174,18 +217,28 @@ def _lock_people(batch: Batch) -> tuple[Any, ...]:
     return SQL.rows("lock_people", limit=MAX_ATTRIBUTES_BYTES)[0]
 
 
-def _stage(rows: list[Person]) -> Batch:
+def _split(items: Sequence[Person | Leaver]) -> tuple[list[Person], list[Leaver]]:
+    persons = [item for item in items if isinstance(item, dict)]
+    return persons, [item for item in items if not isinstance(item, dict)]
+
+
+def _stage(items: Sequence[Person | Leaver]) -> Batch:
     """Turn rows into COPY text.
 
     A person's position, from 1, ties their addresses to them until they have an id.
     """
+    rows, left = _split(items)
+    gone = []
     merged: dict[str, Person] = {}
     last_with_token: dict[str, tuple[str, Device]] = {}
     for row in rows:
         user_id = row["userId"]
         merged[user_id] = people.combine(merged[user_id], row) if user_id in merged else row
         for device in row.get("devices", ()):
-            last_with_token[device.token] = user_id, device
+            if device.is_live:
+                last_with_token[device.token] = user_id, device
+            else:
+                gone.append((user_id, device.token))
     persons = merged.values()
     addresses = _addresses(persons, last_with_token.values())
     return Batch(
@@ -194,6 +247,8 @@ def _stage(rows: list[Person]) -> Batch:
         _numbered(addresses),
         user_ids=list(merged),
         has_opt_outs=any("optOut" in person for person in persons),
+        leavers=left,
+        gone=gone,
     )
 
 
@@ -220,7 +275,7 @@ def _addresses(persons: Collection[Person], devices: Iterable[tuple[str, Device]
     for user_id, device in devices:
         devices_of.setdefault(user_id, []).append(device)
     for place, person in enumerate(persons, 1):
-        for token, platform, app in devices_of.get(person["userId"], ()):
+        for token, platform, app, _ in devices_of.get(person["userId"], ()):
             yield f"{place}\t{_DEVICE}\t{token}\t{_NULL}\t{platform or _NULL}\t{app or _NULL}"
         for name, flag, kind in _ADDRESSES:
             if name in person or flag in person:

@@ -39,6 +39,19 @@ SELECT user_id FROM staged_people
 WHERE EXISTS (SELECT FROM lately)
     AND (sha256(convert_to(user_id, 'UTF8')) IN (SELECT user_id_hash FROM lately)) IS TRUE
 
+-- name: remove_devices
+-- Before the merge, so that a token which another row calls live comes back.
+UPDATE notifier_address SET state = {AddressState.REMOVED} WHERE id = ANY (ARRAY(
+    SELECT a.id FROM json_array_elements(%(gone)s::json) AS gone CROSS JOIN LATERAL (
+        SELECT id, recipient_id, state FROM notifier_address
+        WHERE value = gone->>1 AND kind = {AddressKind.DEVICE}
+            AND state IN ({AddressState.ACTIVE}, {AddressState.DEAD})
+        OFFSET 0
+    ) a
+    WHERE a.state = {AddressState.ACTIVE}
+        AND a.recipient_id = (SELECT id FROM notifier_recipient WHERE user_id = gone->>0)
+))
+
 -- name: draw_ids
 -- Only for those who are new: fan-outs cut the key space into ranges, and want it dense.
 SELECT array_agg(nextval((SELECT pg_get_serial_sequence('notifier_recipient', 'id')::regclass)))

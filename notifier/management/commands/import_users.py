@@ -21,4 +21,4 @@ class Command(ImportCommand):
         super().handle(**options)
 
     def load(self, rows: Iterator[Row], refuse: Refuse, **options: Any) -> Mapping[str, int]:
-        return users.load(rows, refuse, author="command line")._asdict()
+        return users.load(rows, refuse, options["note"], author="command line").by_name()

@@ -1,0 +1,69 @@
+"""Reads a row's devices, as the API and other products write them. Raises ValueError."""
+
+from typing import NamedTuple
+
+from notifier.imports.files import cells
+from notifier.validation import values
+
+NOT_CARRIED = "A push token was left out, since it is for neither iOS nor Android."
+
+
+class Device(NamedTuple):
+    token: str
+    # None keeps what a known token has.
+    platform: str | None
+    app: str | None
+    # False if the file says that it has been uninstalled, or has notifications off.
+    is_live: bool = True
+
+
+def platform(cell: object) -> str:
+    if (name := cells.text(cell).lower()) not in values.PLATFORMS:
+        raise ValueError(f"Must be {' or '.join(values.PLATFORMS)}: whichever issued the token.")
+    return name
+
+
+def token(cell: object) -> str:
+    return values.push_token(cells.text(cell))
+
+
+def build(token: str, platform: str | None, app: str | None, is_live: bool = True) -> Device:
+    return Device(values.device_token(token, platform), platform, app, is_live)
+
+
+def listed(cell: object) -> list[object] | None:
+    """Return a cell as a list of devices, or None if it is the caller's own attribute."""
+    return cells.objects_with(cell, ("token", "platform"))
+
+
+def from_api(item: object) -> Device:
+    if not isinstance(item, dict) or "token" not in item:
+        raise ValueError("Each must be an object with a token.")
+    if unknown := item.keys() - {"token", "platform", "app", "registeredAt"}:
+        raise ValueError(f"A device has a token, a platform and an app, and no {min(unknown):.40}.")
+    issuer, app = item.get("platform"), item.get("app")
+    return build(
+        token(item["token"]),
+        None if issuer is None else platform(issuer),
+        None if app is None else values.identifier(app),
+    )
+
+
+def from_braze(item: object) -> Device | None:
+    """Read one of `push_tokens`. Its `app` is a name for people to read, so it is not taken."""
+    if not isinstance(item, dict) or "token" not in item:
+        raise ValueError("Each must be an object with a token.")
+    enabled = item.get("notifications_enabled")
+    is_live = enabled is None or cells.flag(enabled)
+    return on_system(item["token"], str(item.get("platform") or "").lower(), is_live)
+
+
+def on_system(cell: object, system: str, is_live: bool) -> Device | None:
+    """Build a device from its token and operating system, or return None if none is carried."""
+    if system not in ("", "ios", "android", *values.PLATFORMS):
+        return None
+    given = token(cell)
+    if system not in values.PLATFORMS:
+        # An iOS app may have its token from Firebase.
+        system = "apns" if system != "android" and values.is_apns_token(given, None) else "fcm"
+    return build(given, system, None, is_live)
