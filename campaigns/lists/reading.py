@@ -90,10 +90,13 @@ class Reader:
             recipients += found
             self.shared_mailboxes += len(found) > 1
             if entry.others:
-                text = self._as_json(entry, entry.others)
+                text, agreed = self._as_json(entry, entry.others), True
                 for recipient in found:
-                    rows[recipient] = text if self._agrees(recipient, text) else ""
-                if text and not all(map(rows.get, found)):
+                    if self._agrees(recipient, text):
+                        rows[recipient] = text
+                    else:
+                        rows[recipient], agreed = "", False
+                if text and not agreed:
                     self._refuse_cells(entry, "row", _DISAGREES)
         return recipients, rows
 
@@ -117,6 +120,8 @@ class Reader:
         else:
             if len(text) > MAX_ROW_BYTES:
                 error = f"The other columns may take {MAX_ROW_BYTES:,} bytes, not {len(text):,}."
+            elif others.keys() <= self.columns.keys():
+                return text.decode()
             elif len(self.columns) + len(others.keys() - self.columns.keys()) > MAX_COLUMNS:
                 error = f"A list may have {MAX_COLUMNS} other columns."
             else:

@@ -146,7 +146,7 @@ def test_braze_gives_devices_and_a_zone_of_its_own_costs_no_row(api):
     tokens = [
         {"app": "Our app", "platform": "iOS", "token": APPLE.upper(), "device_id": "1"},
         {"platform": "iOS", "token": "by:firebase"},
-        {"platform": "Android", "token": "android", "notifications_enabled": True},
+        {"platform": " ANDROID", "token": "android", "notifications_enabled": True},
         {"platform": "Android", "token": "muted", "notifications_enabled": False},
     ]
     braze = {"time_zone": "Eastern Time (US & Canada)", "push_subscribe": "opted_in"}

@@ -249,6 +249,15 @@ def test_an_amount_that_may_be_wrong_is_reported_and_not_kept(api, separator, am
     assert rows_of(api, a) == ({} if words else {"winners": {"amount": amount}})
 
 
+def test_in_a_workbook_only_text_leaves_a_point_in_doubt(api):
+    a, b, c = people(api, 3)
+    file = xlsx(A=[["userId", "amount"], [a, "12.125"], [b, 12.125], [c, "1250.50"]])
+    report = api.call("PUT", "/lists/winners", raw=file, content_type=XLSX)
+
+    assert [(row["row"], row["field"]) for row in report["refused"]] == [(2, "amount")]
+    assert [rows_of(api, user)["winners"]["amount"] for user in (b, c)] == ["12.125", "1250.50"]
+
+
 def test_a_filtered_workbook_is_refused_with_its_hidden_rows(api):
     rows = [["userId"], *([user] for user in people(api, 3))]
     file = xlsx(Winners=rows, hidden_rows=[2, 4])

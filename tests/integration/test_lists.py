@@ -16,7 +16,7 @@ def members(key):
 
 def test_a_file_makes_a_list_and_names_the_rows_that_it_left_out(api):
     a, b, _ = api.crowd(3)
-    file = f"Winners\n\nName;USER ID\nA;{a}\nB;{b}\nAgain;{a}\nC;stranger\nD;\n"
+    file = f"Winners\n\nName;USER ID\nA;{a}\nB;{b}\nA;{a}\nC;stranger\nD;\n"
     report = api.call("PUT", "/lists/winners", raw=file, content_type="text/csv")
 
     assert (report["size"], report["duplicates"], report["refusedCount"]) == (2, 1, 2)

@@ -51,7 +51,12 @@ def test_an_upload_is_imported_in_the_background_and_reports_refused_rows(worker
     download = client.get(page.replace("change/", "refused.csv"))
     report = list(csv.reader(io.StringIO(download.getvalue().decode("utf-8-sig"))))
 
-    assert Upload.objects.get().counts == {"created": 1, "updated": 0, "duplicates": 0, "opted out": 0}
+    assert Upload.objects.get().counts == {
+        "created": 1,
+        "updated": 0,
+        "duplicates": 0,
+        "opted out": 0,
+    }
     assert [(row[0], row[3]) for row in report[1:]] == [("3", "'=cmd()"), ("4", "<b>é")]
     assert "&lt;b&gt;é" in client.get(page).text
     assert "1 created, 2 refused" in client.get("/admin/notifier/upload/").text

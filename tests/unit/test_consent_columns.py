@@ -42,6 +42,8 @@ def read(row):
         ("Not subscribed", "no", "yes", "marketing:*"),
         ("UNSUB_TIME", "0000-00-00 00:00:00", "2026-01-05 10:00:00", "marketing:*"),
         ("CLEAN_TIME", "N/A", "1/5/26", "marketing:email"),
+        ("Bounced at", "-", "46095", "marketing:email"),
+        ("Opted out on", "never", "5-Jan-26", "marketing:*"),
         ("HasOptedOutOfEmail", "0", "1", "marketing:email"),
         ("Unsubscribed from all email", "No", "Yes", "marketing:email"),
         ("Do Not Contact", "0", "1", "marketing:*"),
@@ -106,7 +108,7 @@ def test_an_ambiguous_cell_is_a_fault_unless_the_row_opts_out_anyway(heading, ce
 
 
 def test_an_opt_out_on_another_channel_settles_nothing():
-    assert read({"email_opt_in": "?!x?x", "optOut": "*:sms"}) == ("*:sms", "email_opt_in")
+    assert read({"email_opt_in": "maybe", "optOut": "*:sms"}) == ("*:sms", "email_opt_in")
 
 
 def test_of_two_cells_that_disagree_the_no_wins():

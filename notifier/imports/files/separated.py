@@ -70,7 +70,11 @@ class Records:
             self._lines.skip(self._given - 1)
         if '="' not in line:
             return cells
-        return [m[1] if (m := _TEXT_FORMULA.fullmatch(cell)) else cell for cell in cells]
+        # A number that a spreadsheet holds as text may have been typed in any country.
+        return [
+            marked(m[1], has_decimal_comma=True) if (m := _TEXT_FORMULA.fullmatch(cell)) else cell
+            for cell in cells
+        ]
 
     def _parse(self, line: str) -> list[str]:
         self._first, self._given, self._size = line, 0, 0

@@ -73,6 +73,10 @@ def _save(sheet: CalamineSheet, target: Path) -> int:
 
 
 def _as_typed(cell: object) -> str:
+    if isinstance(cell, str):
+        # CSV's way to say that `12.000` is text, in which the point may mark thousands.
+        is_like_a_number = "." in cell and cell.lstrip("+-").replace(".", "").isdigit()
+        return f'="{cell}"' if is_like_a_number else cell
     if isinstance(cell, bool):
         return str(cell).lower()
     if isinstance(cell, int | float):

@@ -13,6 +13,7 @@ Cause = Suppression.Cause
 
 # An unsubscribe is stored as the address's choice, so that an opt-in can lift it.
 ALL = [*Cause.values, UNSUBSCRIBE]
+_CHOICES = ", ".join(ALL)
 
 # The most exact comes first.
 _REASONS = ("suppressionReason", "bounceType", "reason", "type", "event", "status")
@@ -35,11 +36,10 @@ _NO_SUCH_MAILBOX = re.compile(r"(?<![\d.])5\.([01]\.\d+|2\.1)\b|^55[0-4]\b(?!.*\
 
 def read(row: Mapping[str, Any], default: str) -> str:
     """Return a row's cause. `default` is the one that the sender gave for the whole file."""
-    choices = ", ".join(ALL)
     if "cause" in row:
         if cause := _CAUSES.get(squeeze(str(row["cause"]))):
             return cause
-        raise Invalid("cause", f"Must be one of {choices}.")
+        raise Invalid("cause", f"Must be one of {_CHOICES}.")
     words = {name: squeeze(str(row[name])) for name in COLUMNS if name in row}
     cause = next((_CAUSES[word] for word in words.values() if word in _CAUSES), "")
     # A dead address gets no login code, so nothing in its row may speak against that.
@@ -52,7 +52,7 @@ def read(row: Mapping[str, Any], default: str) -> str:
     if cause or any(_NO_SUCH_MAILBOX.search(str(row[name])) for name in reasons):
         return Cause.DEAD_ADDRESS
     if reasons:
-        raise Invalid(reasons[0], f"This reason is not known. Add a cause column: {choices}.")
+        raise Invalid(reasons[0], f"This reason is not known. Add a cause column: {_CHOICES}.")
     if not default:
-        raise Invalid("cause", f"Is missing. Give one of {choices}, here or for the whole file.")
+        raise Invalid("cause", f"Is missing. Give one of {_CHOICES}, here or for the whole file.")
     return default

@@ -35,7 +35,8 @@ _EMPTY = re.compile(r"|none|null|nil|na|nan|nat|unknown|notset|unspecified")
 _STAYS = re.compile(r"(re)?subscribed?|opt(ed)?in|active|enabled|granted|accepted|confirmed|given")
 _WITHDRAWN = re.compile(r"revoked|withdrawn|declined|denied|refused|disabled|inactive|cancell?ed")
 _UNSETTLED = re.compile(r"pending|unconfirmed")
-_DATE = re.compile(r"[12]\d{3}|\d[-/.]\d\d?[-/.]\d\d")
+# Four digits are a year, a timestamp or a spreadsheet's count of days.
+_DATE = re.compile(r"\d{4}|\d[-/. ]\w{1,3}[-/. ]\d\d")
 _UNSUBSCRIBED = re.compile(
     r"unsub(scribed?|bed)?|opt(ed)?out|(not|non|never)(subscribed|optedin|consented)|noconsent"
     r"|nonmarketing(contact)?|donot(e?mail|contact|send|text)|(black|block|deny)listed"

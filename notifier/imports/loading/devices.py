@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from notifier.imports.files import cells
+from notifier.imports.files.rows import squeeze
 from notifier.validation import values
 
 NOT_CARRIED = "A push token was left out, since it is for neither iOS nor Android."
@@ -55,7 +56,7 @@ def from_braze(item: object) -> Device | None:
         raise ValueError("Each must be an object with a token.")
     enabled = item.get("notifications_enabled")
     is_live = enabled is None or cells.flag(enabled)
-    return on_system(item["token"], str(item.get("platform") or "").lower(), is_live)
+    return on_system(item["token"], squeeze(str(item.get("platform") or "")), is_live)
 
 
 def on_system(cell: object, system: str, is_live: bool) -> Device | None:
