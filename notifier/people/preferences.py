@@ -118,6 +118,11 @@ def choose_for_addresses(
     return len(changed)
 
 
+def switch_off_for_unknown_ids(opt_outs: Iterable[tuple[str, str, int]]) -> None:
+    """Keep opt-outs until a user has their id. Each row is a user id, a name and a channel."""
+    _set_hashed(((hashes.of_user_id(row[0]), *row[1:]) for row in opt_outs), False)
+
+
 def unsubscribe_address(address: str, channel: int) -> None:
     opt_out = (hashes.of_address(address), categories.MARKETING, channel)
     choose_for_addresses([opt_out], False, known=[address])

@@ -57,7 +57,7 @@ def save(user_id: str, changes: Mapping[str, Any]) -> Recipient:
 
 
 def restore_opt_outs(newcomers: Mapping[str, int]) -> None:
-    """Give new people the opt-outs and blocks that an erasure of their user id has left.
+    """Give new people the opt-outs and blocks that an erasure or a file has left for their id.
 
     Call it in the transaction that creates them, with their recipient ids by user id.
     """

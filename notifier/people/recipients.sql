@@ -45,4 +45,4 @@ WITH given AS MATERIALIZED (
     RETURNING recipient_id, type_key, channel
 )
 INSERT INTO notifier_preferencechange (recipient_id, type_key, channel, enabled, source)
-SELECT recipient_id, type_key, channel, false, 'Kept from before an erasure' FROM stored
+SELECT recipient_id, type_key, channel, false, 'Kept for this user id' FROM stored

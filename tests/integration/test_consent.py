@@ -89,7 +89,7 @@ def test_opt_outs_return_with_an_erased_user_id(api, reached, offers, way_back):
         assert reached(user, offers) == set()
 
     [change] = api.get(path)["preferenceChanges"]
-    assert (change["channel"], change["source"]) == ("*", "Kept from before an erasure")
+    assert (change["channel"], change["source"]) == ("*", "Kept for this user id")
     api.prefer(user, "*", "*", True)
     assert reached(user, offers) == {"push", "email", "sms"}
 

@@ -47,6 +47,11 @@ class _Comparison:
     def _schema(self, where, before, after, *, sent):
         """What callers send may only get looser, and what they get back may only gain."""
         before, after = _resolved(self._old, before), _resolved(self._new, after)
+        if sent and "oneOf" in after and "oneOf" not in before:
+            # The old shape must still be one of those that are taken.
+            found = [list(self._schema(where, before, one, sent=True)) for one in after["oneOf"]]
+            yield from min(found, key=len)
+            return
         loose, strict = (after, before) if sent else (before, after)
         if "type" in loose and loose["type"] != strict.get("type"):
             yield f"{where} has another type"

@@ -66,10 +66,9 @@ def save(leavers: Sequence[Leaver], source: str) -> int:
     for leaver, found in zip(leavers, owners, strict=True):
         of_users += [(pk, *off) for pk in found if pk in locked for off in leaver.opt_outs]
         if leaver.user_id and locked.isdisjoint(found):
-            of_unknown_ids += [(hashes.of_user_id(leaver.user_id), *off) for off in leaver.opt_outs]
+            of_unknown_ids += [(leaver.user_id, *off) for off in leaver.opt_outs]
     preferences.switch_off(of_users, source=source)
-    # As after an erasure, these wait for a user with that id.
-    preferences._set_hashed(of_unknown_ids, False)
+    preferences.switch_off_for_unknown_ids(of_unknown_ids)
     covered = hashes.own_addresses(locked)
     of_addresses = [
         opt_out
