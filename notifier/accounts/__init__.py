@@ -1,6 +1,9 @@
 """The provider accounts: the providers file, with the changes that operators have made."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -19,6 +22,8 @@ SQL = Statements(__file__)
 # How soon a worker follows an operator's change.
 REFRESH_SECONDS = 0.5
 
+_adds_rows = ContextVar("adds_rows", default=True)
+
 
 @dataclass(frozen=True, eq=False)
 class LiveAccount:
@@ -33,7 +38,17 @@ class LiveAccount:
 
 
 def current() -> list[LiveAccount]:
-    return _current(time.monotonic() // REFRESH_SECONDS)
+    return _current(time.monotonic() // REFRESH_SECONDS, _adds_rows.get())
+
+
+@contextmanager
+def read_only() -> Iterator[None]:
+    """Add no row for an account that has none, since the providers file may be a draft."""
+    token = _adds_rows.set(False)
+    try:
+        yield
+    finally:
+        _adds_rows.reset(token)
 
 
 def named(name: str) -> LiveAccount | None:
@@ -89,14 +104,17 @@ def forget() -> None:
 
 
 @lru_cache(maxsize=1)
-def _current(_period: float) -> list[LiveAccount]:
+def _current(_period: float, adds_rows: bool) -> list[LiveAccount]:
     rows = {row[1]: row for row in SQL.rows("accounts")}
-    if new := [Account(name=each.name) for each in configured() if each.name not in rows]:
+    new = [Account(name=each.name) for each in configured() if each.name not in rows]
+    if new and adds_rows:
         Account.objects.bulk_create(new, ignore_conflicts=True)
         rows = {row[1]: row for row in SQL.rows("accounts")}
     live = []
-    for account in configured():
-        pk, name, rate, disabled, fault, on_standby = rows[account.name]
+    for place, account in enumerate(configured(), 1):
+        # Accounts are told apart by their ids, and no row has a negative one.
+        unsaved = (-place, account.name, None, False, "", False)
+        pk, name, rate, disabled, fault, on_standby = rows.get(account.name, unsaved)
         live.append(
             LiveAccount(pk, name, account, rate or account.rate, disabled, fault, on_standby)
         )

@@ -20,6 +20,7 @@ from notifier.monitoring.doctor import work
 from notifier.runtime import heartbeats, redis_client
 from tests.factories import CallerFactory
 from tests.harness.failover import ManagedRedis, port_of, running_redis
+from tests.harness.providers import use_providers
 from tests.harness.staff import form_data, staff_client, text_of
 from tests.harness.workers import note_ticks
 from tests.integration.test_monitoring import doctor, healthy  # noqa: F401
@@ -115,6 +116,8 @@ def test_the_probe_says_when_no_worker_is_there_to_send():
     [
         (["--replicaof", "127.0.0.1", 1], 0, "It is a read-only replica"),
         (["--maxmemory", 1], 0, "It takes no writes"),
+        (["--user", "default", "on", "nopass", "~*", "+@all", "-@write"], 0, "Its user may not"),
+        (["--databases", 1], 1, "It refuses a write: DB index is out of range"),
         (["--cluster-enabled", "yes"], 0, "It is a Redis Cluster"),
         (["--cluster-enabled", "yes"], 1, "It is a Redis Cluster"),
     ],
@@ -126,7 +129,48 @@ def test_a_redis_that_answers_but_cannot_be_used_is_named(use_redis, options, da
 
         assert (status, f"Redis: {words}" in output) == (1, True)
         assert "only critical messages go out" in output
+        assert ("more memory" in output) == ("--maxmemory" in options)
         assert probe() == (200, {"redis"})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--user", "default", "on", "nopass", "~*", "&*", "+@all", "-info"],
+        ["--rename-command", "INFO", "HIDDEN"],
+    ],
+)
+def test_a_redis_that_refuses_info_is_only_a_warning(use_redis, workers, options):
+    with running_redis(*options) as server:
+        use_redis(server)
+        workers.tick()
+        _, output = doctor()
+
+    assert "warning  Redis: It refuses INFO" in output
+    assert "FAULT    Redis" not in output
+    assert "more memory" not in output
+
+
+def test_a_redis_that_wants_a_password_is_named(use_redis):
+    with running_redis() as server:
+        server.config_set("requirepass", "secret")
+        use_redis(server)
+
+        assert "FAULT    Redis: It refuses the login" in doctor()[1]
+
+
+def test_a_draft_providers_file_is_examined_and_leaves_no_rows(sandbox):
+    accounts.current()
+    Account.objects.filter(name="mail").update(disabled=True)
+    before = list(Account.objects.order_by("pk").values())
+    draft = {"kind": "smtp", "rate": 1, "host": "127.0.0.1", "sender": "hello@example.com"}
+    use_providers(sandbox, {"draft": draft})
+
+    _, output = doctor()
+
+    assert ("mail is switched off" in output, "draft" in output) == (True, False)
+    assert list(Account.objects.order_by("pk").values()) == before
+    assert accounts.named("draft").id == Account.objects.get(name="draft").pk
 
 
 def test_those_who_only_read_follow_a_failover(use_redis):

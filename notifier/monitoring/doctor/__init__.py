@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import Error
 from redis import RedisError
 
+from notifier import accounts
 from notifier.monitoring.doctor import services, setup, work
 from notifier.monitoring.doctor.findings import Finding
 
@@ -24,7 +25,8 @@ def examine() -> dict[str, list[Finding] | None]:
     }
     if settings.NOTIFIER_OIDC:
         areas["Single sign-on"] = setup.sign_on
-    return {area: _run(check) for area, check in areas.items()}
+    with accounts.read_only():
+        return {area: _run(check) for area, check in areas.items()}
 
 
 def _run(check: Check) -> list[Finding] | None:

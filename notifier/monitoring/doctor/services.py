@@ -7,7 +7,14 @@ from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 from psycopg.errors import DiskFull
 from redis import RedisError, ResponseError
-from redis.exceptions import AskError, ClusterCrossSlotError, ClusterError
+from redis.exceptions import (
+    AskError,
+    AuthenticationError,
+    ClusterCrossSlotError,
+    ClusterError,
+    NoPermissionError,
+    OutOfMemoryError,
+)
 
 from notifier.monitoring import health
 from notifier.monitoring.doctor.findings import Finding
@@ -66,10 +73,22 @@ def _database_writes() -> Iterator[Finding]:
 def redis() -> Iterator[Finding]:
     try:
         redis_client.check_writable()
-        memory = redis_client.client().info("memory")
     except RedisError as error:
         fault, remedy = _redis_fault(error)
         yield Finding(fault, f"{remedy} {_MEANWHILE}")
+        return
+    yield from _redis_eviction()
+
+
+def _redis_eviction() -> Iterator[Finding]:
+    try:
+        memory = redis_client.client().info("memory")
+    except ResponseError as error:
+        yield Finding(
+            f"It refuses INFO, so its eviction policy is unknown: {error}",
+            "Sending does not need INFO. Allow it, or see that maxmemory-policy is noeviction.",
+            minor=True,
+        )
         return
     if memory.get("maxmemory") and memory.get("maxmemory_policy") != "noeviction":
         yield Finding(
@@ -90,8 +109,14 @@ def _redis_fault(error: RedisError) -> tuple[str, str]:
         )
     if isinstance(error, redis_client.ReadOnly):
         return "It is a read-only replica.", "Have REDIS_URL lead to the primary."
+    if isinstance(error, AuthenticationError):
+        return f"It refuses the login: {error}", "Correct the user and password in REDIS_URL."
+    if isinstance(error, NoPermissionError):
+        return f"Its user may not write: {error}", "Widen that user's commands and keys in its ACL."
+    if isinstance(error, OutOfMemoryError):
+        return f"It takes no writes: {error}", "Give it more memory."
     if isinstance(error, ResponseError):
-        return f"It takes no writes: {error}", "Give it more memory or disk, or see its log."
+        return f"It refuses a write: {error}", "See its log and its settings, and check REDIS_URL."
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return (
             f"Its certificate is not trusted: {error}",
