@@ -119,9 +119,6 @@ class Dispatch:
         if self._spec.is_stored:
             self._start(line, self._render(line, len(line)), None)
             return 0
-        # On a starved machine, tokens taken for later would all be spent in the same instant.
-        if not self._spec.takes_bursts and sender.get().is_behind():
-            return _ROOM_POLL_SECONDS
         grants = []
         for account in line.route:
             limit = self._batch.call_limit(account.settings.provider.concurrency)
@@ -134,7 +131,7 @@ class Dispatch:
             if not (ready := self._render(line, min(room, rate_limits.largest_grant(account)))):
                 return 0
             grant = self._acquire(account, line.rank, line.rendered[:ready])
-            self._start(line, grant.messages, account)
+            self._start(line, grant.messages, account, grant.reservation)
             if not line or grant.messages == ready:
                 return 0
             grants.append(grant)
@@ -169,8 +166,10 @@ class Dispatch:
         self._room_for_files -= size
         return True
 
-    def _start(self, line: _Line, count: int, account: LiveAccount | None) -> None:
-        if self._claim(line.take(count), account) and self._batch.is_one_notification:
+    def _start(
+        self, line: _Line, count: int, account: LiveAccount | None, reservation: str = ""
+    ) -> None:
+        if self._claim(line.take(count), account, reservation) and self._batch.is_one_notification:
             self._defer(line.take_all())
 
     def _acquire(self, account: LiveAccount, rank: Rank, attempts: list[Attempt]) -> Grant:
@@ -181,7 +180,12 @@ class Dispatch:
         count = self._spec.count_segments
         return [count(attempt.content) for attempt in attempts] if count else []
 
-    def _claim(self, attempts: list[Attempt], account: LiveAccount | None) -> bool:
+    def _tokens(self, attempts: list[Attempt]) -> int:
+        return sum(self._costs(attempts)) or len(attempts)
+
+    def _claim(
+        self, attempts: list[Attempt], account: LiveAccount | None, reservation: str = ""
+    ) -> bool:
         """Claim attempts and start their calls.
 
         Return True if a pause or a change held them all.
@@ -195,8 +199,11 @@ class Dispatch:
             if calls := [attempt._replace(account=account) for attempt in claimed.to_send]:
                 self._batch.calls.update(calls)
                 sender.get().submit(account, calls)
+            if reservation:
+                sender.get().wait_for_starts()
+                rate_limits.settle(account, reservation, self._tokens(calls))
             if unsent := claimed.held + claimed.ended:
-                rate_limits.refund(account, sum(self._costs(unsent)) or len(unsent))
+                rate_limits.refund(account, self._tokens(unsent))
         self._defer(claimed.held)
         return all_held
 

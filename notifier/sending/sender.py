@@ -48,15 +48,19 @@ class Sender:
         """Return the size of the attachments that calls are holding."""
         return sum(a.target.notification.attachment_bytes for a in self._with_files.copy())
 
-    def is_behind(self) -> bool:
-        """Return whether some claimed calls have yet to start."""
-        return bool(self._waiting)
-
     def submit(self, account: LiveAccount, attempts: list[Attempt]) -> None:
         self._under_way[account.name].update(attempts)
         self._with_files.update([attempt for attempt in attempts if attempt.attachments])
         self._waiting.extend([(account, attempt) for attempt in attempts])
         self._loop.call_soon_threadsafe(self._add_tasks)
+
+    def wait_for_starts(self) -> None:
+        """Block until every submitted call has started. It does not wait for their answers."""
+        asyncio.run_coroutine_threadsafe(self._all_started(), self._loop).result()
+
+    async def _all_started(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(0)
 
     def _add_tasks(self) -> None:
         """Start a few call tasks at a time, so that those that finish can take waiting calls."""

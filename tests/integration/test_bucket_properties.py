@@ -1,14 +1,17 @@
-"""The real script on a real Redis, with only its clock replaced."""
+"""The real scripts on a real Redis, with only their clock replaced."""
 
+from collections import defaultdict
 from importlib.resources import files
+from itertools import cycle
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from notifier.accounts import rate_limits
 from notifier.accounts.rate_limits import Rank
+from notifier.codes import Channel
 from notifier.runtime import redis_client
 from tests.harness.properties import seeded
 
@@ -19,27 +22,32 @@ draws = st.lists(
 
 
 class Bucket:
-    def __init__(self, rate):
+    def __init__(self, rate, channel=Channel.PUSH):
         redis_client.client().flushall()
-        settings = SimpleNamespace(reserve=0.25)
+        settings = SimpleNamespace(reserve=0.25, provider=SimpleNamespace(channel=channel))
         self.account = SimpleNamespace(
             on_standby=False, name="a", rate=rate, disabled=False, settings=settings
         )
         self.now = 1_800_000_000_000
 
-    def draw(self, after, rank, wanted):
-        self.now += after
+    def wait(self, milliseconds):
+        self.now += milliseconds
         redis_client.client().mset({"seconds": self.now // 1000, "micros": self.now % 1000 * 1000})
+
+    def draw(self, after, rank, wanted):
+        self.wait(after)
         return rate_limits.acquire(self.account, rank, wanted)
 
 
 @pytest.fixture(autouse=True)
 def stopped_clock(monkeypatch):
-    source = (files(rate_limits) / "acquire.lua").read_text()
-    assert "redis.call('TIME')" in source
-    source = source.replace("redis.call('TIME')", "redis.call('MGET', 'seconds', 'micros')")
-    script = redis_client.client().register_script(source)
-    monkeypatch.setattr(rate_limits, "_script", lambda name: script)
+    scripts = {}
+    for name in ("acquire", "settle"):
+        source = (files(rate_limits) / f"{name}.lua").read_text()
+        assert "redis.call('TIME')" in source
+        source = source.replace("redis.call('TIME')", "redis.call('MGET', 'seconds', 'micros')")
+        scripts[name] = redis_client.client().register_script(source)
+    monkeypatch.setattr(rate_limits, "_script", scripts.get)
 
 
 @settings(seeded, max_examples=50)
@@ -55,9 +63,9 @@ def test_no_second_holds_more_than_the_limit(rate, draws):
 
 
 @settings(seeded, max_examples=50)
-@given(st.integers(100, 10_000), draws)
-def test_a_code_finds_a_token_whatever_lower_ranks_have_drawn(rate, draws):
-    bucket = Bucket(rate)
+@given(st.integers(100, 10_000), draws, st.sampled_from([Channel.PUSH, Channel.SMS]))
+def test_a_code_finds_a_token_whatever_lower_ranks_have_drawn(rate, draws, channel):
+    bucket = Bucket(rate, channel)
     bucket.draw(0, Rank.CAMPAIGN, 1)
     bucket.now += 1000
     for after, rank, wanted in draws:
@@ -74,3 +82,39 @@ def test_waiting_as_long_as_it_says_is_enough(rate, rank, wanted):
 
     assert refused.messages == 0
     assert bucket.draw(round(refused.wait * 1000) + 1, rank, wanted).messages > 0
+
+
+def texts_started(rate, rank, stalls):
+    """Workers ask every 20 ms for four seconds, and start their calls after each stall in turn.
+
+    Returns the millisecond at which each call started.
+    """
+    bucket, stalls = Bucket(rate, Channel.SMS), cycle(stalls)
+    due, started = defaultdict(list), []
+    for _ in range(200):
+        if (grant := bucket.draw(20, rank, rate)).messages:
+            due[bucket.now + next(stalls)].append(grant)
+        for grant in due.pop(bucket.now, ()):
+            rate_limits.settle(bucket.account, grant.reservation, grant.messages)
+            started += [bucket.now] * grant.messages
+    return started
+
+
+@settings(seeded, max_examples=15)
+@given(
+    st.integers(1, 500),
+    st.sampled_from(Rank),
+    st.lists(st.sampled_from([0, 20, 100, 400, 1500]), min_size=1, max_size=30),
+)
+@example(100, Rank.CRITICAL, [400] * 20 + [0] * 80)
+def test_no_second_holds_more_calls_than_the_limit_however_late_they_start(rate, rank, stalls):
+    started = texts_started(rate, rank, stalls)
+
+    assert 0 < max(sum(end - 1000 < at <= end for at in started) for end in set(started)) <= rate
+
+
+@pytest.mark.parametrize("rate", [1, 10, 30, 200])
+def test_calls_that_start_promptly_lose_little_to_the_window(rate):
+    refill = rate_limits.bucket_size(rate, 0.25).refill
+
+    assert len(texts_started(rate, Rank.CAMPAIGN, [20])) >= int(4 * refill * 0.9)

@@ -11,6 +11,8 @@ from notifier.accounts import rate_limits
 from notifier.accounts.rate_limits import Rank
 from notifier.providers.base import Outcome, Result
 from notifier.runtime import redis_client
+from notifier.sending import dispatch, sender
+from tests.harness.providers import use_providers
 
 BUCKET = "ratelimit:sms-main"
 
@@ -91,6 +93,109 @@ def test_more_workers_get_no_more_allowance(account):
         granted = sum(pool.map(draw, range(8)))
 
     assert 0 < granted <= account.rate * (time.monotonic() - started)
+
+
+@pytest.fixture
+def still_window(monkeypatch):
+    """Nothing leaves the window until a test ages it."""
+    monkeypatch.setattr(rate_limits, "WINDOW_SECONDS", 1000)
+    monkeypatch.setattr(rate_limits, "RESERVATION_SECONDS", 5000)
+
+
+def age_window(windows):
+    redis = redis_client.client()
+    for entry in redis.zrange("window:sms-main", 0, -1):
+        redis.zincrby("window:sms-main", -windows * rate_limits.WINDOW_SECONDS, entry)
+
+
+def exhaust(account, rank=Rank.CRITICAL, cost=1):
+    """Takes grants from a bucket that is always full, until the window has no room."""
+    grants = []
+    while True:
+        hold(1000)
+        if not (grant := rate_limits.acquire(account, rank, 1, [cost])).messages:
+            return grants
+        grants.append(grant)
+
+
+@pytest.mark.usefixtures("still_window")
+class TestWindow:
+    def test_tokens_count_until_a_second_after_their_calls_start(self, account):
+        stalled = exhaust(account)
+        age_window(3)
+        assert (len(stalled), exhaust(account)) == (200, [])
+
+        for grant in stalled:
+            rate_limits.settle(account, grant.reservation, 1)
+        assert exhaust(account) == []
+        age_window(1)
+        assert len(exhaust(account)) == 200
+
+    def test_each_rank_leaves_room_to_those_before_it(self, account):
+        assert [len(exhaust(account, rank)) for rank in reversed(Rank)] == [190, 3, 3, 4]
+
+    def test_it_counts_segments_and_frees_those_that_were_not_sent(self, account):
+        first, second, *others = exhaust(account, cost=4)
+        rate_limits.settle(account, first.reservation, 0)
+        rate_limits.settle(account, second.reservation, 1)
+
+        assert (len(others), len(exhaust(account))) == (48, 7)
+
+    def test_a_dead_workers_room_comes_back(self, account):
+        exhaust(account)
+        age_window(5)
+
+        assert len(exhaust(account)) == 200
+
+    def test_it_follows_a_clock_that_steps_back(self, account):
+        exhaust(account)
+        age_window(-100)
+        redis_client.client().hincrbyfloat(BUCKET, "asked_at", 100_000)
+        assert exhaust(account) == []
+
+        age_window(6)
+        assert len(exhaust(account)) == 200
+
+    @pytest.mark.parametrize(("rate", "texts"), [(0.5, 1), (1, 1), (2, 2), (3, 3), (10, 9)])
+    def test_a_small_account_has_room_for_a_campaign(self, account, rate, texts):
+        assert len(exhaust(replace(account, rate=rate), Rank.CAMPAIGN)) == texts
+
+    def test_pushes_are_not_counted(self, sandbox):
+        redis_client.client().hset("ratelimit:android", "tokens", 5)
+        grant = rate_limits.acquire(accounts.named("android"), Rank.CRITICAL, 5)
+
+        assert (grant.messages, grant.reservation) == (5, "")
+
+    def test_a_worker_that_stalls_in_its_claim_does_not_pass_the_rate(
+        self, api, workers, sandbox, monkeypatch
+    ):
+        use_providers(sandbox, {"sms-backup": None})
+        account, claim, others = accounts.named("sms-main"), dispatch.claim, []
+
+        def stall(*arguments):
+            age_window(3)
+            others.extend(exhaust(account))
+            return claim(*arguments)
+
+        monkeypatch.setattr(dispatch, "claim", stall)
+        workers.finish(api, api.notify(api.user(), api.define(["sms"])))
+
+        assert (len(sandbox.messages()), len(others), exhaust(account)) == (1, 199, [])
+        age_window(1)
+        assert len(exhaust(account)) == 1
+
+
+def test_a_grant_is_settled_only_once_its_calls_have_started(api, workers, monkeypatch):
+    steps, message, add_tasks = [], sender._message, sender.Sender._add_tasks
+    monkeypatch.setattr(sender, "_message", lambda a: steps.append("start") or message(a))
+    monkeypatch.setattr(
+        sender.Sender, "_add_tasks", lambda s: s._loop.call_later(0.1, add_tasks, s)
+    )
+    monkeypatch.setattr(rate_limits, "settle", lambda *_: steps.append("settle"))
+
+    workers.finish(api, api.notify(api.user(), api.define(["email"])))
+
+    assert steps == ["start", "settle"]
 
 
 def test_a_429_pauses_the_account_and_then_slows_it(account):

@@ -1,4 +1,9 @@
-"""Rate-limits each provider account with a token bucket and a circuit breaker, shared in Redis."""
+"""Rate-limits each provider account with a token bucket and a circuit breaker, shared in Redis.
+
+The bucket paces the taking of tokens, but a provider counts calls, which start after a delay that
+varies with the machine's load. So where a provider counts by the second, a sliding window also
+holds each grant, from when it is made until a second after its calls have started.
+"""
 
 import time
 from collections import Counter
@@ -8,12 +13,13 @@ from enum import IntEnum
 from functools import cache
 from importlib.resources import files
 from math import ceil
+from secrets import token_hex
 from typing import NamedTuple, cast
 
 from redis import RedisError
 from redis.commands.core import Script
 
-from notifier import accounts
+from notifier import accounts, channels
 from notifier.accounts import LiveAccount
 from notifier.accounts.rate_limits import standby
 from notifier.providers.base import Outcome, Result
@@ -26,6 +32,9 @@ MISCONFIGURED_SECONDS = 15
 DECLINES_TO_STOP = 3
 DEFAULT_PAUSE_SECONDS = 1.0
 RECENT_MINUTES = 5
+WINDOW_SECONDS = 1
+# A worker that dies before it starts its calls keeps their room in the window for this long.
+RESERVATION_SECONDS = 5
 
 _ANSWERS = {
     Result.ACCEPTED,
@@ -61,6 +70,8 @@ class Grant(NamedTuple):
     wait: float
     # The account takes nothing for now, as opposed to being at its limit.
     circuit_open: bool
+    # Its entry in the account's window, if it has one. It must be given to `settle`.
+    reservation: str = ""
 
 
 class RecentResults(NamedTuple):
@@ -109,17 +120,31 @@ def acquire(account: LiveAccount, rank: Rank, wanted: int, costs: Sequence[int] 
         return Grant(0, 1.0, circuit_open=True)
     rate = account.rate * (1 - standby.SHARE) if account.on_standby else account.rate
     depth, refill, floors = bucket_size(rate, account.settings.reserve)
-    keys = [f"ratelimit:{account.name}", f"usage:{account.name}:"]
+    keys = [f"ratelimit:{account.name}", f"usage:{account.name}:", _window_key(account)]
+    takes_bursts = channels.spec_for(account.settings.provider.channel).takes_bursts
+    # The smallest accounts need room for their refill in whole messages, above the highest floor.
+    ceiling = max(rate, ceil(refill) + 0.1)
+    window = [ceiling, "" if takes_bursts else token_hex(8), RESERVATION_SECONDS]
     try:
-        granted, wait, circuit_open = _script("acquire")(
-            keys, [depth, refill, floors[rank], wanted, *costs]
+        granted, wait, circuit_open, reservation = _script("acquire")(
+            keys, [depth, refill, floors[rank], *window, wanted, *costs]
         )
     except RedisError:
         if rank != Rank.CRITICAL:
             return Grant(0, 1.0, circuit_open=True)
         depth, refill, _ = bucket_size(account.rate * standby.SHARE, 0)
         return Grant(*standby.acquire(account, depth, refill, costs or [1] * wanted))
-    return Grant(granted, wait / 1000, bool(circuit_open))
+    return Grant(granted, wait / 1000, bool(circuit_open), reservation)
+
+
+def settle(account: LiveAccount, reservation: str, used: int) -> None:
+    """Note that a grant's calls have started, and how many of its tokens they used."""
+    with suppress(RedisError):
+        _script("settle")([_window_key(account)], [reservation, used, WINDOW_SECONDS])
+
+
+def _window_key(account: LiveAccount) -> str:
+    return f"window:{account.name}"
 
 
 def start_buckets() -> None:
