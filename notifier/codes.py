@@ -62,6 +62,7 @@ class Reason(Code):
     CANCELLED = 11
     SUPERSEDED = 12
     BLOCKED = 13
+    SILENT_TO_BROWSER = 19
     TEMPLATE_ERROR = 20
     NO_PROVIDER = 21
     DEAD_ADDRESS = 22

@@ -36,6 +36,7 @@ _REASONS = {
     "no_address": "No address on this channel",
     "frequency_cap": "Had enough of this type for now",
     "address_removed": "Address removed meanwhile",
+    "silent_to_browser": "A browser, which takes no silent push",
     "left_audience": "Left the audience meanwhile",
     "template_error": "The wording failed for them",
     "no_provider": "No provider carries their address",

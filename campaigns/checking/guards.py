@@ -26,6 +26,7 @@ _SKIPS = (
     Reason.SUPPRESSED,
     Reason.FREQUENCY_CAP,
     Reason.ADDRESS_REMOVED,
+    Reason.SILENT_TO_BROWSER,
     Reason.LEFT_AUDIENCE,
     Reason.NOT_ALLOWED,
     Reason.HOLDOUT,

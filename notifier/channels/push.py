@@ -11,6 +11,8 @@ from notifier.channels.spec import ChannelSpec, Format, Part, Pool, SizeLimit, e
 from notifier.codes import AddressKind, Channel, Priority
 
 MAX_BADGE = 2**31 - 1
+# The platform of a browser's FCM token, which looks the same as a phone's.
+BROWSER = "fcm_web"
 
 # FCM keeps these for itself, and APNs keeps `aps`.
 _RESERVED_KEYS = ("from", "message_type", "notification", "collapse_key", "aps")
@@ -35,6 +37,11 @@ FCM_FIELDS = {
     "webpush": "data fcm_options headers notification",
     "webpush.fcm_options": "analytics_label link",
 }
+
+
+def issuer(platform: str) -> str:
+    """Return the platform of the accounts that carry a device's pushes."""
+    return "fcm" if platform == BROWSER else platform
 
 
 def _check_data_key(key: str) -> None:

@@ -68,8 +68,7 @@ def apple_payload(content: Content, *, urgent: bool) -> dict[str, Any]:
 def apple_headers(content: Content, handling: Handling) -> dict[str, str]:
     headers = {
         "apns-push-type": "background" if content.silent else "alert",
-        # Apple refuses a background push at the higher priority.
-        "apns-priority": "10" if handling.urgent and not content.silent else "5",
+        "apns-priority": "10" if _is_high_priority(content, handling) else "5",
         "apns-expiration": str(handling.expires_at),
     }
     if key := _collapse_key(content, handling):
@@ -92,13 +91,24 @@ def fcm_message(content: Content, handling: Handling) -> dict[str, Any]:
         message["notification"] = {"title": content.title, "body": content.body}
         if content.image:
             message["notification"]["image"] = content.image
-    return _with_own_fields(message, content.fcm) if content.fcm else message
+    if content.fcm:
+        message = _with_own_fields(message, content.fcm)
+    headers = message["webpush"]["headers"]
+    for name in headers:
+        if name.lower() == "topic":
+            headers[name] = _web_topic(str(headers[name]))
+    return message
+
+
+def _is_high_priority(content: Content, handling: Handling) -> bool:
+    # Apple refuses a silent push at high priority, and Android demotes an app that sends them.
+    return handling.urgent and not content.silent
 
 
 def _android(content: Content, handling: Handling) -> dict[str, Any]:
     android: dict[str, Any] = {
         "ttl": f"{handling.seconds_left}s",
-        "priority": "high" if handling.urgent else "normal",
+        "priority": "high" if _is_high_priority(content, handling) else "normal",
     }
     if key := _collapse_key(content, handling):
         android["collapse_key"] = key
@@ -122,17 +132,24 @@ def _apple_through_fcm(content: Content, handling: Handling) -> dict[str, Any]:
 
 def _web(content: Content, handling: Handling) -> dict[str, Any]:
     web: dict[str, Any] = {"headers": {"TTL": str(handling.seconds_left)}}
-    if key := _collapse_key(content, handling):
-        fits = re.fullmatch(r"[A-Za-z0-9_-]{1,32}", key)
-        web["headers"]["Topic"] = key if fits else _digest(key)
+    if _is_high_priority(content, handling):
+        web["headers"]["Urgency"] = "high"
+    # Safari is strict about topics, and the tag is enough to show a copy only once.
+    if content.collapse_key:
+        web["headers"]["Topic"] = content.collapse_key
     if not content.silent:
-        web["notification"] = {"tag": key}
+        web["notification"] = {"tag": _collapse_key(content, handling)}
         if content.sound == "":
             web["notification"]["silent"] = True
         # Any other link, such as an app's own, would have FCM refuse the push for phones too.
         if content.url.startswith("https://"):
             web["fcm_options"] = {"link": content.url}
     return web
+
+
+def _web_topic(key: str) -> str:
+    """Return a key as the `Topic` of RFC 8030: up to 32 characters that decode as base64url."""
+    return key if re.fullmatch(r"([A-Za-z0-9_-]{4}){1,8}", key) else _digest(key)
 
 
 def _aps(content: Content, urgent: bool) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from notifier import channels, deliveries
+from notifier.channels import push
 from notifier.codes import (
     NOT_REACHED,
     Channel,
@@ -307,6 +308,9 @@ class Preparation:
         template, content, variables = shared.composer.compose(
             contact, target.variables or (), attempt.is_resend, variant
         )
+        if content.silent and contact.platform == push.BROWSER:
+            # Safari revokes the permission of a site whose pushes show nothing.
+            return attempt.skipped(Reason.SILENT_TO_BROWSER)
         if is_held_out:
             # Last, so that the holdout has only people who would have been sent to. It keeps its
             # place in line, or a slow provider would let the holdout run ahead.

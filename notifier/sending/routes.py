@@ -3,6 +3,7 @@
 from collections.abc import Container
 
 from notifier import accounts, channels
+from notifier.channels import push
 from notifier.codes import Channel, Reason
 from notifier.deliveries import Delivery
 from notifier.people.contacts import Contact
@@ -21,7 +22,7 @@ class Router:
         self._routes: dict[tuple[int, str, str, str, bool], Route] = {}
 
     def route(self, priority: int, contact: Contact) -> Route:
-        key = (priority, contact.platform, contact.app, "", False)
+        key = (priority, push.issuer(contact.platform), contact.app, "", False)
         if self._to_phones:
             key = (priority, "", "", country_of(contact.value), is_premium(contact.value))
         if key not in self._routes:

@@ -45,6 +45,19 @@ def test_each_device_goes_by_its_platforms_account(api, workers, sandbox):
     assert [device["token"] for device in devices] == [user["token"], "abc0"]
 
 
+def test_a_browser_is_reached_through_fcm_unless_the_push_is_silent(api, workers, sandbox):
+    user = api.user(tokens=["phone"])
+    api.call("POST", f"/users/{user['userId']}/devices", {"token": "tab", "platform": "fcm_web"})
+    silent = api.define(templates={"en": {"push": {"silent": True, "data": {"sync": "1"}}}})
+
+    sent = workers.finish(api, api.notify(user, silent))
+    assert outcomes(sent) == [("push", "sent", None), ("push", "skipped", "silent_to_browser")]
+    assert [message["to"] for message in sandbox.messages()] == ["phone"]
+
+    assert carriers(workers.finish(api, api.notify(user, api.define()))) == [("android", 1)] * 2
+    assert len(sandbox.messages("tab")) == 1
+
+
 def test_an_account_carries_only_its_priorities(api, workers, sandbox):
     use_providers(sandbox, {"sms-main": {"priorities": ["bulk"]}})
     sandbox.switch("vonage", receipts="none")

@@ -24,6 +24,7 @@ CAUSES = {
     Reason.UNVERIFIED: "a fallback needs a verified {address}, and theirs was not",
     Reason.FREQUENCY_CAP: "they had already had as many of these as the cap allows",
     Reason.ADDRESS_REMOVED: "this {address} was removed first",
+    Reason.SILENT_TO_BROWSER: "it was a silent push, and browsers do not allow those",
     Reason.LEFT_AUDIENCE: "they had left the audience",
     Reason.NOT_ALLOWED: "this deployment sends only to its allowed recipients",
     Reason.HOLDOUT: "they were picked at random to get nothing, so that marketing can compare",

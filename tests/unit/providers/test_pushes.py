@@ -1,6 +1,6 @@
 """What each kind of device is sent, as the stand-ins take it."""
 
-import re
+import base64
 import time
 
 import pytest
@@ -101,7 +101,44 @@ def test_any_collapse_key_fits_every_header_and_stays_the_same(pushed, key):
     (message, _, headers), (_, _, again) = pushed(collapse_key=key), pushed(collapse_key=key)
 
     assert headers["apns-collapse-id"] == again["apns-collapse-id"] != "n9"
-    assert re.fullmatch(r"[\w-]{1,32}", message["webpush"]["headers"]["Topic"], re.ASCII)
+    assert is_topic(message["webpush"]["headers"]["Topic"])
+
+
+def is_topic(text):
+    decoded = base64.urlsafe_b64decode(text)
+    return 0 < len(text) <= 32 and base64.urlsafe_b64encode(decoded).decode() == text
+
+
+@pytest.mark.parametrize("parts", [{}, {"url": URL}])
+def test_a_web_push_has_a_tag_and_no_topic_by_default(pushed, parts):
+    web = pushed(**parts)[0]["webpush"]
+
+    assert (web["notification"]["tag"], "Topic" in web["headers"]) == ("n9", False)
+
+
+@pytest.mark.parametrize("key", ["n", "n1234", "match-1", "match-12", "k" * 36])
+def test_a_topic_is_valid_whichever_part_gives_it(pushed, key):
+    ours = pushed(collapse_key=key)[0]["webpush"]["headers"]["Topic"]
+    own = pushed(fcm={"webpush": {"headers": {"topic": key}}})[0]["webpush"]["headers"]["topic"]
+
+    assert is_topic(ours)
+    assert (own, ours == key) == (ours, key == "match-12")
+
+
+@pytest.mark.parametrize(
+    ("priority", "silent", "expected"),
+    [
+        (Priority.CRITICAL, False, ("high", "10", "high")),
+        (Priority.TRANSACTIONAL, False, ("high", "10", "high")),
+        (Priority.BULK, False, ("normal", "5", None)),
+        (Priority.CRITICAL, True, ("normal", "5", None)),
+    ],
+)
+def test_only_an_urgent_push_that_is_shown_has_high_priority(pushed, priority, silent, expected):
+    message, _, headers = pushed(priority, silent=silent)
+
+    urgency = message["webpush"]["headers"].get("Urgency")
+    assert (message["android"]["priority"], headers["apns-priority"], urgency) == expected
 
 
 def test_a_platforms_own_fields_are_merged_in_either_spelling(pushed):
