@@ -45,6 +45,9 @@ _IS_A_STOP = _phrases(
     "बंद, बंद करो, बंद करें, रोको, रोकें, band karo",
 )
 _IS_A_START = _phrases("start, unstop, yes")
+# Carriers keep their own block on North America's toll-free numbers, and only these lift it.
+_IS_A_TOLL_FREE_START = (["start"], ["unstop"])
+_TOLL_FREE = re.compile(r"\+?18(00|22|33|44|55|66|77|88)\d{7}")
 _COURTESIES = re.compile(
     r"(?<!\S)(please|pls|plz|thanks|thank you|now|por favor|gracias|obrigad[oa]|merci|svp|stp"
     r"|s il (vous|te) plait|bitte|danke|कृपया|धन्यवाद)(?!\S)"
@@ -53,24 +56,38 @@ _COURTESIES = re.compile(
 _OPENING_WORDS = 4
 
 
-def effect_of(text: str) -> Reply.Effect:
-    words = _COURTESIES.sub("", " ".join(_words(text[:MAX_LENGTH]))).split()
+def effect_of(text: str, to: str = "", keyword: str = "") -> Reply.Effect:
+    """Judge a text that was sent to the number `to`. `keyword` is what its provider took it for."""
+    all_words = _words(text[:MAX_LENGTH])
+    words = _COURTESIES.sub("", " ".join(all_words)).split()
     openings = {"".join(words[:count]) for count in range(1, _OPENING_WORDS + 1)}
-    if "".join(words) in _IS_A_STOP or not openings.isdisjoint(_OPENS_A_STOP):
+    if keyword == "STOP" or "".join(words) in _IS_A_STOP or openings & _OPENS_A_STOP:
         return Reply.Effect.STOP
-    return Reply.Effect.START if "".join(words) in _IS_A_START else Reply.Effect.NONE
+    if _TOLL_FREE.fullmatch(to):
+        starts = all_words in _IS_A_TOLL_FREE_START
+    else:
+        starts = keyword == "START" or "".join(words) in _IS_A_START
+    return Reply.Effect.START if starts else Reply.Effect.NONE
 
 
 @transaction.atomic
 def take(
-    number: str, text: str, message_id: str, *, account: str, sender: str, channel: int
+    number: str,
+    text: str,
+    message_id: str,
+    to: str = "",
+    keyword: str = "",
+    *,
+    account: str,
+    sender: str,
+    channel: int,
 ) -> None:
     """Store a reply and act on it. One that its provider repeats is ignored."""
     number = values.current_number(make_storable(number))[:32]
     reply = Reply(
         number=number,
         text=make_storable(text[:MAX_LENGTH]),
-        effect=effect_of(text),
+        effect=effect_of(text, to or sender, keyword),
         channel=channel,
         account=account,
         message_id=make_storable(message_id)[:255],

@@ -135,6 +135,10 @@ class Reply(NamedTuple):
     text: str
     # The provider's id, by which a repeated webhook is known.
     message_id: str = ""
+    # The number that it was sent to, if the provider says.
+    to: str = ""
+    # STOP or START, if the provider took the text for one by its own lists of words.
+    keyword: str = ""
 
 
 class Webhook(NamedTuple):

@@ -145,10 +145,8 @@ class Provider(BaseProvider):
         form = dict(webhook.query + webhook.form)
         status = form.get("MessageStatus") or form.get("SmsStatus", "received")
         if status == "received":
-            # Twilio has its own lists of keywords, and says when a text was one of them.
-            keyword = form.get("OptOutType", "")
-            text = keyword if keyword in ("STOP", "START") else form.get("Body", "")
-            return [Reply(form.get("From", ""), text, form.get("MessageSid", ""))]
+            names = ("From", "Body", "MessageSid", "To", "OptOutType")
+            return [Reply(*(form.get(name, "") for name in names))]
         report, code = _REPORTS.get(status, Report.TAKEN), form.get("ErrorCode", "")
         if report == Report.UNDELIVERED:
             report = self.failure_reports.get(code, report)

@@ -102,7 +102,8 @@ class Provider(BaseProvider):
             raise ForgedWebhook
         if "status" not in fields:
             number = "+" + fields.get("msisdn", "").lstrip("+")
-            return [Reply(number, fields.get("text", ""), fields.get("messageId", ""))]
+            to = fields.get("to", "")
+            return [Reply(number, fields.get("text", ""), fields.get("messageId", ""), to)]
         status, code = fields["status"].lower(), fields.get("err-code", "0")
         report = _REPORTS.get(status, Report.TAKEN)
         if report == Report.UNDELIVERED:

@@ -2,18 +2,19 @@
 
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from notifier import cleanup
 from notifier.models import Recipient, Reply
 from tests.harness.api import outcomes
-from tests.harness.providers import twilio_calls
+from tests.harness.providers import twilio_calls, use_providers
 from tests.harness.staff import staff_client, text_of
 
 
-def reply(sandbox, number, text, id):
+def reply(sandbox, number, text, id, **more):
     form = {"From": number, "Body": text, "SmsStatus": "received", "MessageSid": id}
-    assert twilio_calls(sandbox, form).status_code == 200
+    assert twilio_calls(sandbox, form | more).status_code == 200
 
 
 def test_a_stop_holds_though_an_earlier_start_is_repeated(api, workers, sandbox):
@@ -27,6 +28,21 @@ def test_a_stop_holds_though_an_earlier_start_is_repeated(api, workers, sandbox)
         "stop",
         "start",
     ]
+
+
+@pytest.mark.parametrize(
+    ("sender", "more"),
+    [("+18885550100", {}), ("MG1", {"To": "+18885550100", "OptOutType": "START"})],
+)
+def test_yes_to_a_toll_free_number_leaves_the_stop(api, sandbox, sender, more):
+    use_providers(sandbox, {"sms-main": {"sender": sender}})
+    user = api.user()
+    reply(sandbox, user["phone"], "STOP", "SM1")
+
+    reply(sandbox, user["phone"], "YES", "SM2", **more)
+    assert len(api.get(f"/users/{user['userId']}")["suppressions"]) == 1
+    reply(sandbox, user["phone"], "UNSTOP", "SM3", **more)
+    assert api.get(f"/users/{user['userId']}")["suppressions"] == []
 
 
 def test_support_reads_any_other_reply_until_its_sender_is_erased(api, sandbox):

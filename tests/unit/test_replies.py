@@ -35,6 +35,28 @@ def test_these_change_nothing(text):
     assert effect_of(text) == ""
 
 
-@pytest.mark.parametrize("text", ["START", "unstop", "Start please"])
+@pytest.mark.parametrize("text", ["START", "unstop", "Start please", "Yes"])
 def test_these_opt_in_again(text):
     assert effect_of(text) == "start"
+
+
+@pytest.mark.parametrize(
+    ("text", "keyword", "elsewhere", "at_toll_free"),
+    [
+        ("Start", "", "start", "start"),
+        ("UNSTOP", "START", "start", "start"),
+        ("YES", "", "start", ""),
+        ("YES", "START", "start", ""),
+        ("Start please", "", "start", ""),
+        ("ALTA", "START", "start", ""),
+        ("NO MAS", "STOP", "stop", "stop"),
+        ("INFO", "HELP", "", ""),
+    ],
+)
+def test_a_toll_free_number_opts_in_only_by_the_carriers_words(
+    text, keyword, elsewhere, at_toll_free
+):
+    for to in ("+12025550100", "+18185550100", "+448005550100", "88811"):
+        assert effect_of(text, to, keyword) == elsewhere
+    for to in ("+18005550100", "18335550100"):
+        assert effect_of(text, to, keyword) == at_toll_free

@@ -96,4 +96,4 @@ def test_a_missing_shared_key_is_not_an_empty_one(adapter):
 def test_an_opt_out_in_another_language_is_read_by_its_type(read):
     form = {"From": "+12025550143", "Body": "ARRET", "OptOutType": "STOP"}
 
-    assert read(signed(form)) == [Reply("+12025550143", "STOP")]
+    assert read(signed(form)) == [Reply("+12025550143", "ARRET", keyword="STOP")]
