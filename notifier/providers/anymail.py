@@ -23,7 +23,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
 from notifier.codes import Channel, Priority
-from notifier.providers import anymail_refusals, anymail_webhooks, mime
+from notifier.providers import anymail_postmark, anymail_refusals, anymail_webhooks, mime
 from notifier.providers.anymail_esps import ESPS
 from notifier.providers.base import (
     Attachment,
@@ -45,7 +45,7 @@ class Provider(BaseProvider):
 
     def __init__(self, options: Options) -> None:
         esp = options.choice("esp", ESPS)
-        self._esp = ESPS[esp]
+        self._esp = anymail_postmark.with_streams(options) if esp == "postmark" else ESPS[esp]
         self._list_headers = options.flag("list_headers", self._esp.takes_list_headers)
         self._from = mime.Mailbox.read(options, "sender")
         self.sender = self._from.address
@@ -77,7 +77,9 @@ class Provider(BaseProvider):
         self._own = threading.local()
 
     async def send(self, message: Message) -> Outcome:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, self._send, message)
+        loop = asyncio.get_running_loop()
+        outcome = await loop.run_in_executor(self._threads, self._send, message)
+        return self._esp.bulk_outcome(outcome) if message.priority == Priority.BULK else outcome
 
     def read_webhook(self, webhook: Webhook) -> Sequence[Receipt]:
         return anymail_webhooks.read(self._events, self._esp, webhook)

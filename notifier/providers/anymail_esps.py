@@ -7,12 +7,17 @@ from typing import Any
 
 from anymail.signals import AnymailTrackingEvent
 
+from notifier.providers.base import Outcome
+
 
 @dataclass(frozen=True, kw_only=True)
 class Esp:
     # Whether a bounce says that the mailbox is gone, by the provider's own field. Anymail's
     # `reject_reason` is "bounced" for a full mailbox too, and for some providers never.
     is_hard_bounce: Callable[[AnymailTrackingEvent], bool] = lambda event: False
+    # Whether a "subscribed" event undoes an unsubscribe. Brevo's means that a contact was put on a
+    # list, and SparkPost's is a kind of automatic reply.
+    is_resubscribe: Callable[[AnymailTrackingEvent], bool] = lambda event: False
     # The setting with which it signs webhooks, and whether they can be read without that.
     signing_key: str = ""
     always_signs: bool = False
@@ -23,6 +28,8 @@ class Esp:
     # Its own fields for a mail, given whether that is bulk. Some would read our text as a
     # template again, and so garble a person's own words.
     own_fields: Callable[[bool], dict[str, Any]] = lambda is_bulk: {}
+    # Corrects the outcome of a bulk mail, where the provider keeps those apart from the rest.
+    bulk_outcome: Callable[[Outcome], Outcome] = lambda outcome: outcome
 
 
 def field(event: AnymailTrackingEvent, *path: str) -> Any:
@@ -116,6 +123,7 @@ ESPS = {
                 "err_domain_inactive",
             ),
         ),
+        is_resubscribe=lambda event: True,
         signing_key="api_key",
         always_signs=True,
         own_fields=lambda is_bulk: {"template_engine": "none"},

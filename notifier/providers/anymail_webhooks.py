@@ -26,10 +26,12 @@ _REPORTS = {
     "rejected": Report.UNDELIVERED,
     "failed": Report.UNDELIVERED,
     "complained": Report.COMPLAINT,
-    "unsubscribed": Report.COMPLAINT,
+    "unsubscribed": Report.UNSUBSCRIBED,
+    "subscribed": Report.RESUBSCRIBED,
 }
-# Events that Anymail does not know: Mandrill's, then Resend's.
+# Events that Anymail does not know: Brevo's, Mandrill's, then Resend's.
 _OTHER_REPORTS = {
+    "unsubscribed": Report.UNSUBSCRIBED,
     "delivered": Report.DELIVERED,
     "email.failed": Report.UNDELIVERED,
     "email.suppressed": Report.UNDELIVERED,
@@ -72,6 +74,8 @@ def read(view: Any, esp: Esp, webhook: Webhook) -> list[Receipt]:
 
 def _report(event: AnymailTrackingEvent, esp: Esp) -> Report | None:
     report = _REPORTS.get(event.event_type) or _OTHER_REPORTS.get(_own_name(event))
+    if report == Report.RESUBSCRIBED and not esp.is_resubscribe(event):
+        return None
     gone = report == Report.UNDELIVERED and esp.is_hard_bounce(event)
     if gone and not _MAILBOX_EXISTS.search(str(event.mta_response or "")):
         return Report.DEAD_ADDRESS
@@ -84,12 +88,16 @@ def _own_name(event: AnymailTrackingEvent) -> str:
 
 def _receipt(event: AnymailTrackingEvent, report: Report) -> Receipt:
     name = event.event_type if event.event_type in _REPORTS else _own_name(event)
+    if event.timestamp and report in (Report.UNSUBSCRIBED, Report.RESUBSCRIBED):
+        # Without its time, a second unsubscribe from one mail would be taken for a repeat.
+        name += f" at {event.timestamp.isoformat(timespec='seconds')}"
     return Receipt(
         report,
         f"{name} {event.mta_response or event.description or ''}".strip(),
         reference=str((event.metadata or {}).get(REFERENCE, "")),
         message_id=str(event.message_id or ""),
         address=str(event.recipient or ""),
+        at=event.timestamp,
     )
 
 

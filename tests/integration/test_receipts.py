@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 from django.test import Client
+from django.utils import timezone
 
 from notifier.models import DeadLetter, DeliveryEvent, ProviderMessage, Suppression
 from tests.harness.api import outcomes
@@ -210,7 +211,22 @@ class Postmark:
         event |= {"Type": type} if type else {}
         response = Client().post("/webhooks/esp", event, "application/json", headers=headers)
         assert response.status_code == 200
+        return self.outcome()
+
+    def outcome(self):
         return outcomes(self._api.notification(self.latest))[0][1:]
+
+    def change_subscription(self, subscribed, hours_from_now, **more):
+        at = (timezone.now() + timedelta(hours=hours_from_now)).isoformat()
+        if subscribed:
+            more |= {"MessageID": None, "Metadata": {}}
+        change = {"SuppressSending": not subscribed, "MessageStream": "broadcast", "ChangedAt": at}
+        change["SuppressionReason"] = None if subscribed else "ManualSuppression"
+        return self.report("SubscriptionChange", **change | more)
+
+    def refuse_as_inactive(self):
+        words = f"Found inactive addresses: {self.user['email']}. Inactive recipients are ones"
+        self._server.answer(422, {"ErrorCode": 406, "Message": words})
 
 
 @pytest.fixture
@@ -236,6 +252,40 @@ def test_a_bounce_after_delivered_counts_and_suppresses_the_mailbox(postmark):
     assert postmark.report("Bounce", "HardBounce") == ("failed", "bounced")
     assert postmark.report("Delivery") == ("failed", "bounced")
     assert postmark.mail(mandatory=True) == "skipped"
+
+
+def test_an_unsubscribe_stops_marketing_alone_and_leaves_its_mail_delivered(postmark):
+    postmark.mail(priority="bulk")
+    postmark.report("Delivery")
+
+    assert postmark.change_subscription(False, 0) == ("delivered", None)
+    assert (postmark.mail(), postmark.mail(priority="bulk")) == ("sent", "skipped")
+    assert postmark.outcome() == ("skipped", "opted_out")
+
+
+@pytest.mark.parametrize(("hours", "status"), [(1, "sent"), (-1, "skipped")])
+def test_a_resubscribe_lifts_only_an_earlier_unsubscribe(postmark, hours, status):
+    postmark.mail(priority="bulk")
+    postmark.change_subscription(False, 0)
+    postmark.change_subscription(True, hours)
+
+    assert postmark.mail(priority="bulk") == status
+
+
+def test_a_second_unsubscribe_from_the_same_mail_counts(postmark):
+    postmark.mail(priority="bulk")
+    for hours, subscribed in enumerate([False, True, False]):
+        postmark.change_subscription(subscribed, hours)
+
+    assert postmark.mail(priority="bulk") == "skipped"
+
+
+def test_bulk_mail_outside_marketing_that_the_stream_refuses_is_opted_out(postmark):
+    postmark.refuse_as_inactive()
+    postmark.mail(priority="bulk", category="digests")
+
+    assert postmark.outcome() == ("failed", "opted_out")
+    assert postmark.mail(priority="bulk") == "skipped"
 
 
 def test_a_complaint_stops_only_what_can_be_switched_off(postmark):

@@ -91,6 +91,46 @@ def test_only_a_providers_own_word_for_it_means_a_dead_mailbox(adapter, server, 
     assert {(r.message_id.strip("<>"), r.address) for r in receipts} == {("77", ANN)}
 
 
+def postmark_change(reason, stream="broadcast"):
+    change = {"RecordType": "SubscriptionChange", "MessageStream": stream}
+    return change | {"SuppressSending": bool(reason), "SuppressionReason": reason}
+
+
+@pytest.mark.parametrize(
+    ("esp", "event", "reports"),
+    [
+        ("brevo", {"event": "unsubscribe"}, ["unsubscribed"]),
+        ("brevo", {"event": "unsubscribed"}, ["unsubscribed"]),
+        ("brevo", {"event": "list_addition"}, []),
+        ("brevo", {"event": "spam"}, ["complaint"]),
+        ("mailersend", {"type": "unsubscribed"}, ["unsubscribed"]),
+        ("mailgun", {"event": "unsubscribed"}, ["unsubscribed"]),
+        ("mailjet", {"event": "unsub"}, ["unsubscribed"]),
+        ("mailtrap", {"event": "unsubscribe"}, ["unsubscribed"]),
+        ("mandrill", {"event": "unsub"}, ["unsubscribed"]),
+        ("postmark", postmark_change("ManualSuppression"), ["unsubscribed"]),
+        ("postmark", postmark_change("SpamComplaint"), ["complaint"]),
+        ("postmark", postmark_change("HardBounce"), ["dead_address"]),
+        ("postmark", postmark_change(None), ["resubscribed"]),
+        ("postmark", postmark_change(None, "outbound"), []),
+        (
+            "postmark",
+            {"RecordType": "Bounce", "Type": "Subscribe", "MessageStream": "broadcast"},
+            [],
+        ),
+        ("sparkpost", {"type": "list_unsubscribe"}, ["unsubscribed"]),
+        ("sparkpost", {"type": "link_unsubscribe"}, ["unsubscribed"]),
+        ("sparkpost", {"type": "bounce", "bounce_class": "80"}, []),
+        ("unisender_go", {"status": "unsubscribed"}, ["unsubscribed"]),
+        ("unisender_go", {"status": "subscribed"}, ["resubscribed"]),
+    ],
+)
+def test_a_change_of_subscription_is_taken_as_it_is(adapter, server, esp, event, reports):
+    receipts = adapter("esp", **account(esp, server.url)).read_webhook(posted(esp, event))
+
+    assert [(r.report, r.address) for r in receipts] == [(report, ANN) for report in reports]
+
+
 @pytest.mark.parametrize("esp", EVENTS)
 def test_a_webhook_without_its_proof_is_refused(adapter, server, esp):
     webhook = posted(esp, EVENTS[esp][0])

@@ -60,6 +60,30 @@ def test_an_inline_image_and_an_invitation_keep_what_makes_them_so(sent):
     ]
 
 
+@pytest.mark.parametrize(
+    ("options", "priority", "stream"),
+    [
+        ({}, Priority.BULK, "broadcast"),
+        ({}, Priority.TRANSACTIONAL, None),
+        ({"broadcast_stream": "news"}, Priority.BULK, "news"),
+        ({"settings.message_stream": "codes"}, Priority.CRITICAL, "codes"),
+        ({"settings.message_stream": "codes"}, Priority.BULK, "broadcast"),
+        ({"settings.message_stream": "news", "priorities": ["bulk"]}, Priority.BULK, "news"),
+    ],
+)
+def test_postmark_gets_bulk_mail_in_a_broadcast_stream(sent, options, priority, stream):
+    assert json.loads(sent("postmark", options, priority=priority)).get("MessageStream") == stream
+
+
+@pytest.mark.parametrize(("priority", "local"), [(Priority.BULK, True), (Priority.CRITICAL, False)])
+def test_a_missing_broadcast_stream_spares_the_account(adapter, send, server, priority, local):
+    words = "The 'MessageStream' provided does not exist on this server."
+    server.answer(422, {"ErrorCode": 1235, "Message": words})
+    outcome = send(adapter("esp", **account("postmark", server.url)), ANN, priority=priority)
+
+    assert (outcome.result, outcome.local, words in outcome.detail) == ("declined", local, True)
+
+
 def test_mailersend_gets_headers_only_on_request(sent):
     assert "headers" not in json.loads(sent("mailersend", unsubscribe_url=LINK))
     assert LINK in sent("mailersend", {"list_headers": True}, unsubscribe_url=LINK)
