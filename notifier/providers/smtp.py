@@ -8,6 +8,7 @@ from functools import cached_property
 
 from aiosmtplib import (
     SMTP,
+    SMTPAuthenticationError,
     SMTPException,
     SMTPNotSupported,
     SMTPResponse,
@@ -16,7 +17,7 @@ from aiosmtplib import (
 )
 
 from notifier.codes import Channel
-from notifier.providers import mime, smtp_refusals
+from notifier.providers import mime, smtp_oauth, smtp_refusals
 from notifier.providers.base import TOO_LATE, BaseProvider, Message, Outcome, Result
 from notifier.providers.options import Options
 
@@ -33,8 +34,10 @@ class Provider(BaseProvider):
         self._host = options.text("host")
         self._tls = options.choice("tls", _PORTS, "starttls")
         self._port = int(options.number("port", _PORTS[self._tls]))
-        self._username = options.text("username", "")
-        self._password = options.text("password", None if self._username else "")
+        self._tokens = _access_tokens(options, self._tls)
+        self._username = options.text("username", self.sender if self._tokens else "")
+        needs_password = self._username and not self._tokens
+        self._password = options.text("password", None if needs_password else "")
         self._timeout = options.number("timeout", 30)
         # The timeout is for each step, of which a mail on a new connection has about ten.
         self.longest_call_seconds = 12 * self._timeout
@@ -89,12 +92,22 @@ class Provider(BaseProvider):
                 # Servers hang up on idle connections, and on those that have carried enough.
                 if isinstance(error, SMTPResponseException) and error.code == 454:
                     return smtp_refusals.of_session(error)
+        return await self._connect(sender)
+
+    async def _connect(self, sender: str) -> SMTP | Outcome:
+        token = await self._tokens.get() if self._tokens else ""
+        if isinstance(token, Outcome):
+            return token
         smtp = self._client()
         try:
             await smtp.connect()
+            if token:
+                await smtp.auth_xoauth2(self._username, token)
             await smtp.mail(sender)
         except (SMTPException, OSError) as error:
             smtp.close()
+            if self._tokens and isinstance(error, SMTPAuthenticationError):
+                self._tokens.discard(token)
             if isinstance(error, SMTPResponseException):
                 return smtp_refusals.of_session(error)
             # A bare SMTPException means that the server offers no STARTTLS or no way to log in.
@@ -130,7 +143,7 @@ class Provider(BaseProvider):
         return SMTP(
             hostname=self._host,
             port=self._port,
-            username=self._username or None,
+            username=None if self._tokens else self._username or None,
             password=self._password or None,
             local_hostname=self._helo,
             timeout=self._timeout,
@@ -142,6 +155,16 @@ class Provider(BaseProvider):
     @cached_property
     def _tls_context(self) -> ssl.SSLContext:
         return ssl.create_default_context(cafile=self._ca_file)
+
+
+def _access_tokens(options: Options, tls: str) -> smtp_oauth.AccessTokens | None:
+    if not any(options.text(name, "") for name in smtp_oauth.OPTIONS):
+        return None
+    if options.text("password", ""):
+        options.refuse("password", "cannot be given with `client_secret`. Keep one of them")
+    if tls == "none":
+        options.refuse("tls", "cannot be none, since an access token must not travel unencrypted")
+    return smtp_oauth.AccessTokens(options)
 
 
 async def _write_data(smtp: SMTP, email: bytes) -> SMTPResponse:

@@ -13,7 +13,8 @@ from notifier.providers.base import Outcome, Result
 
 Refusal = SMTPResponse | SMTPResponseException
 
-_SLOW_DOWN = (421, 454)
+# Microsoft 365 answers 432 when a mailbox has too many connections.
+_SLOW_DOWN = (421, 432, 454)
 _NOT_AUTHENTICATED = (530, 535)
 _ADDRESS = re.compile(r"[^\s<>]+@[^\s<>:,]+")
 _ABOUT_US = re.compile(
