@@ -124,7 +124,7 @@ def acquire(account: LiveAccount, rank: Rank, wanted: int, costs: Sequence[int] 
     takes_bursts = channels.spec_for(account.settings.provider.channel).takes_bursts
     # The smallest accounts need room for their refill in whole messages, above the highest floor.
     ceiling = max(rate, ceil(refill) + 0.1)
-    window = [ceiling, "" if takes_bursts else token_hex(8), RESERVATION_SECONDS]
+    window = (ceiling, "" if takes_bursts else token_hex(8), RESERVATION_SECONDS)
     try:
         granted, wait, circuit_open, reservation = _script("acquire")(
             keys, [depth, refill, floors[rank], *window, wanted, *costs]
