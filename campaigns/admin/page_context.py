@@ -29,7 +29,7 @@ _MOODS: dict[str, display.Mood] = {
     "cancelled": "bad",
 }
 _REASONS = {
-    "opted_out": "Unsubscribed, or never opted in",
+    "opted_out": "Unsubscribed, or not opted in",
     "blocked": "Blocked, as for self-exclusion",
     "suppressed": "Bounced before, complained or replied STOP",
     "holdout": "Held out, for comparison",

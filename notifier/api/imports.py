@@ -48,10 +48,6 @@ class RefusedRow(fields.Document):
 
 
 class FileReport(fields.Document):
-    # Clients that were generated from an earlier version's OpenAPI may read it.
-    warnings = serializers.ListField(
-        child=serializers.CharField(), required=False, help_text="Never sent since version 2.0."
-    )
     refused = RefusedRow(many=True)
     notes = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="What was assumed or left out."

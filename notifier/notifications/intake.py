@@ -180,11 +180,11 @@ def _answer(request: Request, key: Key, stored: storing.StoredRequest) -> str | 
 
 
 def _has_same_time(request: Request, stored: storing.StoredRequest) -> bool:
-    """Compare `sendAt`. Any time before the first request was stored meant "now"."""
+    """Compare `sendAt`. Any time that has passed means "now"."""
     if stored.send_at is None:
         return True
-    wanted = max(request.send_at or stored.created_at, stored.created_at)
-    return abs(wanted - max(stored.send_at, stored.created_at)) <= _SAME_TIME
+    now = request.arrived_at
+    return abs(max(request.send_at or now, now) - max(stored.send_at, now)) <= _SAME_TIME
 
 
 def _refusal(plan: Plan | Refusal) -> Refusal:

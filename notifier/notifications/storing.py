@@ -26,7 +26,6 @@ class Key(NamedTuple):
 class StoredRequest(NamedTuple):
     id: int
     fingerprint: str
-    created_at: datetime
     # None for a digest item, whose time is its digest's.
     send_at: datetime | None
 
@@ -89,4 +88,4 @@ def find(caller: Caller, keys: set[Key]) -> Stored:
 
 
 def _by_key(rows: list[tuple[Any, ...]]) -> Stored:
-    return {Key(*row[4:]): StoredRequest(*row[:4]) for row in rows}
+    return {Key(*row[3:]): StoredRequest(*row[:3]) for row in rows}

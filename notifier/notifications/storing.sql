@@ -19,7 +19,7 @@ WITH given AS (
     -- Waits out an erasure in progress, which would otherwise fail the whole batch at commit.
     CROSS JOIN LATERAL (SELECT FROM notifier_recipient WHERE id = recipient FOR KEY SHARE) AS alive
     ON CONFLICT (idempotency_key, recipient_id, type_id, caller_id) DO NOTHING
-    RETURNING id, fingerprint, created_at, CASE WHEN kind <> {NotificationKind.DIGEST_ITEM} THEN send_at END,
+    RETURNING id, fingerprint, CASE WHEN kind <> {NotificationKind.DIGEST_ITEM} THEN send_at END,
         idempotency_key, recipient_id AS recipient, type_id AS type
 ), first_rows AS (
     SELECT id AS notification_id, recipient AS recipient_id, stream, work.*
@@ -34,7 +34,7 @@ TABLE inserted
 SELECT n.*, k.*
 FROM json_to_recordset(%(rows)s::json) AS k (idempotency_key text, recipient bigint, type smallint)
 CROSS JOIN LATERAL (
-    SELECT id, fingerprint, created_at, CASE WHEN kind <> {NotificationKind.DIGEST_ITEM} THEN send_at END
+    SELECT id, fingerprint, CASE WHEN kind <> {NotificationKind.DIGEST_ITEM} THEN send_at END
     FROM notifier_notification
     WHERE (idempotency_key, recipient_id, type_id, caller_id)
         = (k.idempotency_key, k.recipient, k.type, %(caller)s)

@@ -123,8 +123,8 @@ def switch_off_for_unknown_ids(opt_outs: Iterable[tuple[str, str, int]]) -> None
     _set_hashed(((hashes.of_user_id(row[0]), *row[1:]) for row in opt_outs), False)
 
 
-def unsubscribe_address(address: str, channel: int) -> None:
-    opt_out = (hashes.of_address(address), categories.MARKETING, channel)
+def unsubscribe_address(address: str, channel: int, name: str = categories.MARKETING) -> None:
+    opt_out = (hashes.of_address(address), name, channel)
     choose_for_addresses([opt_out], False, known=[address])
 
 

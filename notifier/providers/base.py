@@ -105,6 +105,8 @@ class Report(StrEnum):
     # The person has opted out of marketing at the provider, or in again.
     UNSUBSCRIBED = auto()
     RESUBSCRIBED = auto()
+    # Dropped unsent, because of such an opt-out.
+    REFUSED_AS_MARKETING = auto()
     # These are as the results of the same names.
     NOT_ON_CHANNEL = auto()
     BAD_TEMPLATE = auto()

@@ -16,7 +16,7 @@ _CODES = {
     (Result.RETRY, Report.DECLINED): ("63010", "63012"),
     (Result.MISCONFIGURED, Report.MISCONFIGURED): ("63001", "63007", "63020", "63051", "63112"),
     (Result.NOT_ON_CHANNEL, Report.NOT_ON_CHANNEL): ("63003", "63024"),
-    (Result.UNSUBSCRIBED, Report.UNSUBSCRIBED): ("63033",),
+    (Result.UNSUBSCRIBED, Report.REFUSED_AS_MARKETING): ("63033",),
     (Result.BAD_TEMPLATE, Report.BAD_TEMPLATE): (
         *("21655", "21656"),  # The content SID or its variables are wrong.
         *("63016", "63040", "63041", "63042"),  # It is not approved, paused or disabled.

@@ -39,7 +39,7 @@ _CODES = {
         *(131048, 131064),  # Meta has limited it for its quality.
     ),
     (Result.NOT_ON_CHANNEL, Report.NOT_ON_CHANNEL): (131026,),
-    (Result.UNSUBSCRIBED, Report.UNSUBSCRIBED): (131050,),
+    (Result.UNSUBSCRIBED, Report.REFUSED_AS_MARKETING): (131050,),
     (Result.BAD_TEMPLATE, Report.BAD_TEMPLATE): (
         *(132000, 132001, 132005, 132007, 132012, 132015, 132016),
     ),

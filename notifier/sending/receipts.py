@@ -39,7 +39,7 @@ _FAILURES = {
     Report.SUSPECT_ADDRESS: Reason.UNDELIVERED,
     Report.DEAD_ADDRESS: Reason.DEAD_ADDRESS,
     Report.OPTED_OUT: Reason.SUPPRESSED,
-    Report.UNSUBSCRIBED: Reason.OPTED_OUT,
+    Report.REFUSED_AS_MARKETING: Reason.OPTED_OUT,
     Report.NOT_ON_CHANNEL: Reason.NOT_ON_CHANNEL,
     Report.BAD_TEMPLATE: Reason.TEMPLATE_ERROR,
     Report.MISCONFIGURED: Reason.UNDELIVERED,
@@ -120,6 +120,8 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
     suspect = receipt.report == Report.SUSPECT_ADDRESS
     dead = suspect and _keeps_failing(key, receipt.detail)
     _suppress(account, receipt._replace(report=Report.DEAD_ADDRESS) if dead else receipt, address)
+    if receipt.report == Report.UNSUBSCRIBED:
+        _unsubscribe_from_type(key, address)
     if receipt.report == Report.MISCONFIGURED:
         rate_limits.report(account, [Outcome(Result.MISCONFIGURED)])
         accounts.note_fault(account, receipt.detail)
@@ -209,7 +211,7 @@ def _suppress(account: LiveAccount, receipt: Receipt, address: str) -> None:
     provider, report = account.settings.provider, receipt.report
     if report == Report.DEAD_ADDRESS:
         suppressions.note_dead(address, provider.channel)
-    elif report == Report.UNSUBSCRIBED:
+    elif report in (Report.UNSUBSCRIBED, Report.REFUSED_AS_MARKETING):
         preferences.unsubscribe_address(address, provider.channel)
     elif report == Report.RESUBSCRIBED:
         preferences.resubscribe_address(address, provider.channel, receipt.at)
@@ -217,6 +219,13 @@ def _suppress(account: LiveAccount, receipt: Receipt, address: str) -> None:
         suppressions.note_stop(address, provider.sender, provider.channel)
     elif report in (Report.COMPLAINT, Report.OPTED_OUT):
         suppressions.note_complaint(address, provider.channel)
+
+
+def _unsubscribe_from_type(key: DeliveryKey, address: str) -> None:
+    """Switch off what the person unsubscribed from, which may lie outside marketing."""
+    notification = Notification.objects.filter(pk=key.notification, type__mandatory=False)
+    for name, category in notification.values_list("type__key", "type__category"):
+        preferences.unsubscribe_address(address, key.channel, category or name)
 
 
 def _plan_retry(

@@ -236,7 +236,7 @@ def test_a_test_is_not_said_to_be_on_its_way_to_someone_who_will_not_get_it(api,
     campaign = Campaign(api, {"all": True})
     for user_ids, answer in [
         (willing, "The test is on its way."),
-        (unwilling, "Nobody will get the test: Unsubscribed."),
+        (unwilling, "Nobody will get the test: Unsubscribed, or not opted in."),
         (
             f"{willing},{unwilling}",
             "The test is on its way. 1 of the 2 will not get it: Unsubscribed.",

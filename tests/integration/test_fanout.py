@@ -111,6 +111,7 @@ def test_loading_people_reads_only_their_own_addresses_on_a_fresh_table(api):
         "named": [],
         "attributes": False,
         "profile": True,
+        "phone": True,
     }
     with connection.cursor() as cursor:
         cursor.execute("DELETE FROM pg_statistic WHERE starelid = 'notifier_address'::regclass")

@@ -27,6 +27,7 @@ from notifier.models import (
     Restore,
 )
 from notifier.people import suppressions
+from notifier.people.hashes import of_address
 from notifier.restores import detection, high_water, sequences
 from notifier.runtime import redis_client
 from notifier.sending import drain
@@ -169,7 +170,7 @@ def test_cursors_from_after_the_backup_are_gone_and_earlier_ones_carry_on(api, q
         return [change["addressHash"] for change in answer.json()["changes"]]
 
     def hashes(*names):
-        return [suppressions.digest(f"{name}@example.com") for name in names]
+        return [of_address(f"{name}@example.com") for name in names]
 
     behind, level = complain("a"), complain("b")
     restore = quick_back_up()

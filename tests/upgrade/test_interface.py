@@ -77,7 +77,8 @@ def test_commands_keep_their_flags_and_need_no_new_one(old, new):
 
 def test_the_openapi_only_grows(old, new):
     # A lineup is served as it was published, so this is null only if a caller has sent null.
-    allowed = "lineup 200.sides[].playing has changed whether it may be null"
+    # An import's `warnings` were optional, and nothing is left to warn of.
+    allowed = ("lineup 200.sides[].playing has changed whether it may be null", ".warnings is gone")
     found = openapi_changes.breaking(old["openapi"], new["openapi"])
 
     assert [change for change in found if not change.endswith(allowed)] == []
