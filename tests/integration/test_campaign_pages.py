@@ -239,7 +239,7 @@ def test_a_test_is_not_said_to_be_on_its_way_to_someone_who_will_not_get_it(api,
         (unwilling, "Nobody will get the test: Unsubscribed, or not opted in."),
         (
             f"{willing},{unwilling}",
-            "The test is on its way. 1 of the 2 will not get it: Unsubscribed.",
+            "The test is on its way. 1 of the 2 will not get it: Unsubscribed, or not opted in.",
         ),
     ]:
         assert said(Tab(marketing, campaign, "test").submit(user_ids=user_ids)) == [answer]

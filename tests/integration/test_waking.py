@@ -5,7 +5,7 @@ from notifier.runtime.pools import SENDING_QUEUES
 from tests.harness.waiting import wait_until
 
 
-def test_pooled_wakes_reach_every_queue_once(monkeypatch):
+def test_pooled_wakes_reach_every_queue_once(sandbox, monkeypatch):
     monkeypatch.setattr(waking, "_pooled", threading.Event())
     waking.pool_wakes()
     redis = redis_client.client()
