@@ -18,6 +18,8 @@ class Person(NamedTuple):
     id: int
     locale: str
     attributes: str
+    # For limits: the kind and value of their mailbox and number, and whether each is verified.
+    addresses: list[tuple[int, str, bool]] | None = None
 
 
 def check(

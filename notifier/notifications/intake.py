@@ -45,8 +45,7 @@ def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
     # The usual request is one statement, and needs no transaction.
     is_usual = not (limited or gathering or any(r.to or r.attachments for r in requests))
     with nullcontext() if is_usual else transaction.atomic():
-        if limited:
-            plans = _within_limits(caller, plans, people)
+        counters = _apply_limits(caller, plans, people, gathering) if limited else None
         newcomers = {p.request.user_id for p in plans if isinstance(p, Plan)} - people.keys()
         if newcomers:
             rows = [Recipient(user_id=user_id) for user_id in sorted(newcomers)]
@@ -64,6 +63,8 @@ def accept(caller: Caller, requests: Sequence[Request]) -> list[str | Refusal]:
             if key and isinstance(plan, Plan):
                 first_plans.setdefault(key, plan)
         stored = joining.store(caller, first_plans)
+        if counters:
+            counters.save({place for place, key in enumerate(keys) if key in stored})
     # Refused requests are looked up too: a repeat stays accepted after its `expiresAt` has passed.
     stored |= storing.find(caller, {key for key in keys if key} - stored.keys())
     return [
@@ -127,44 +128,50 @@ def _load(
     )
 
 
-def _within_limits(
-    caller: Caller, plans: list[Plan | Refusal], people: dict[str, Person]
-) -> list[Plan | Refusal]:
-    """Count the requests that are new, and refuse those that are over a limit."""
+def _apply_limits(
+    caller: Caller, plans: list[Plan | Refusal], people: dict[str, Person], gathering: bool
+) -> limits.Counters:
+    """Count the requests that are new, and replace the plans of those that are over a limit."""
     counted = {
         place: plan
         for place, plan in enumerate(plans)
         if isinstance(plan, Plan) and plan.type.limits
     }
-    ids = {user_id: person.id for user_id, person in people.items()}
-    own = limits.own_addresses(ids.values())
-    uses = {
-        place: limits.uses(plan, ids.get(plan.request.user_id, 0), own)
-        for place, plan in counted.items()
-    }
-    counters = limits.Counters(use for own_uses in uses.values() for use in own_uses)
+    counters = limits.Counters(
+        {
+            place: limits.uses(plan, people.get(plan.request.user_id))
+            for place, plan in counted.items()
+        }
+    )
+    # With room for all, it is enough to learn from storing them which were repeats.
+    repeats = set() if counters.has_room and not gathering else _repeats(caller, counted, people)
+    seen, refusals = set(), []
+    for place, plan in counted.items():
+        name = (plan.request.idempotency_key, plan.request.user_id, plan.type.pk)
+        if place in repeats or name in seen:
+            continue
+        if full := counters.take(place):
+            plans[place] = counters.refusal(full)
+            person = people.get(plan.request.user_id)
+            refusals.append((plan.type.pk, person.id if person else 0, full))
+        else:
+            seen.add(name)
+    refused.note(refusals)
+    return counters
+
+
+def _repeats(caller: Caller, plans: dict[int, Plan], people: dict[str, Person]) -> set[int]:
+    """Return the places of the requests that are stored already."""
     # Read again under the counters' locks: a twin of a request may just have been stored.
-    if unknown := {plan.request.user_id for plan in counted.values()} - people.keys():
+    if unknown := {plan.request.user_id for plan in plans.values()} - people.keys():
         people |= _load(set(), unknown)[1]
     keys = {
         place: Key(plan.request.idempotency_key, people[plan.request.user_id].id, plan.type.pk)
-        for place, plan in counted.items()
+        for place, plan in plans.items()
         if plan.request.user_id in people
     }
-    stored, seen, judged = storing.find(caller, set(keys.values())), set(), list(plans)
-    refusals = []
-    for place, plan in counted.items():
-        name = (plan.request.idempotency_key, plan.request.user_id, plan.type.pk)
-        if keys.get(place) in stored or name in seen:
-            continue
-        if full := counters.take(uses[place]):
-            judged[place] = counters.refusal(full)
-            refusals.append((plan.type.pk, ids.get(plan.request.user_id, 0), full))
-        else:
-            seen.add(name)
-    counters.save()
-    refused.note(refusals)
-    return judged
+    stored = storing.find(caller, set(keys.values()))
+    return {place for place, key in keys.items() if key in stored}
 
 
 def _answer(request: Request, key: Key, stored: storing.StoredRequest) -> str | Refusal:

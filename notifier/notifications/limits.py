@@ -3,7 +3,8 @@
 A limit's period starts with the first request that it counts.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Mapping
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from django.utils.crypto import salted_hmac
 from notifier import channels
 from notifier.codes import AddressKind
 from notifier.errors import LimitReached
+from notifier.notifications.data_check import Person
 from notifier.notifications.plans import Plan
 from notifier.sql import Statements
 from notifier.validation.countries import country_of
@@ -35,24 +37,15 @@ class Use(NamedTuple):
     destination: Destination
 
 
-# Each mailbox or number with whether it is verified, by recipient and kind of address.
-OwnAddresses = Mapping[tuple[int, int], tuple[str, bool]]
-
-
-def own_addresses(recipients: Collection[int]) -> OwnAddresses:
-    rows = SQL.rows("own_addresses", recipients=list(recipients)) if recipients else []
-    return {(pk, kind): (value, verified) for pk, kind, value, verified in rows}
-
-
 def prefix_of(number: str) -> str:
     return number[:-3]
 
 
-def uses(plan: Plan, recipient: int, own: OwnAddresses) -> list[Use]:
+def uses(plan: Plan, person: Person | None) -> list[Use]:
     """Return the limits that one request counts against."""
     return [
         Use(_key(plan.type.pk, limit, subject), limit, destination)
-        for destination in _destinations(plan, recipient, own)
+        for destination in _destinations(plan, person)
         for limit in plan.type.limits
         if (subject := _subject(limit, destination))
     ]
@@ -61,18 +54,29 @@ def uses(plan: Plan, recipient: int, own: OwnAddresses) -> list[Use]:
 class Counters:
     """Limit counters, locked until the transaction ends so that racing requests take turns."""
 
-    def __init__(self, wanted: Iterable[Use]) -> None:
-        rows = [(use.key, use.limit["perSeconds"]) for use in wanted]
+    def __init__(self, wanted: Mapping[int, list[Use]]) -> None:
+        """Lock the counters. `wanted` has each request's limits, by its place in the batch."""
+        self._wanted = wanted
+        self._keys = {place: {use.key for use in own} for place, own in wanted.items()}
+        self._taken: list[int] = []
+        every_use = [use for own in wanted.values() for use in own]
+        ahead = Counter(key for keys in self._keys.values() for key in keys)
+        rows = sorted({(use.key, use.limit["perSeconds"], ahead[use.key]) for use in every_use})
         held = SQL.rows("hold", rows=orjson.dumps(rows).decode()) if rows else []
-        self._used = {key: used for key, used, _ in held}
+        self._stored = {key: used for key, used, _ in held}
+        self._used = {key: used - ahead[key] for key, used, _ in held}
         self._seconds_left = {key: seconds for key, _, seconds in held}
+        self.has_room = all(self._stored[use.key] <= use.limit["count"] for use in every_use)
 
-    def take(self, wanted: Sequence[Use]) -> Use | None:
+    def take(self, place: int) -> Use | None:
         """Count one request against all of its limits, or return the one that it must wait for."""
-        if full := [use for use in wanted if self._used[use.key] >= use.limit["count"]]:
+        if full := [
+            use for use in self._wanted[place] if self._used[use.key] >= use.limit["count"]
+        ]:
             return max(full, key=lambda use: self._seconds_left[use.key])
-        for key in {use.key for use in wanted}:
+        for key in self._keys[place]:
             self._used[key] += 1
+        self._taken.append(place)
         return None
 
     def refusal(self, full: Use) -> LimitReached:
@@ -83,8 +87,13 @@ class Counters:
             retry_after=seconds,
         )
 
-    def save(self) -> None:
-        if self._used:
+    def save(self, stored: Container[int]) -> None:
+        """Keep the counts of the requests that have been stored, and of no others."""
+        for key in (
+            key for place in self._taken if place not in stored for key in self._keys[place]
+        ):
+            self._used[key] -= 1
+        if self._used != self._stored:
             SQL.run("save", rows=orjson.dumps(list(self._used.items())).decode())
 
 
@@ -93,11 +102,14 @@ def remove_lapsed_counters() -> None:
         pass
 
 
-def _destinations(plan: Plan, recipient: int, own: OwnAddresses) -> set[Destination]:
-    found = set()
+def _destinations(plan: Plan, person: Person | None) -> set[Destination]:
+    found, own = (
+        set(),
+        {kind: (value, verified) for kind, value, verified in (person and person.addresses) or ()},
+    )
     for channel in filter(None, [*plan.channels, plan.fallback]):
         kind, given = channels.spec_for(channel).address_kind or 0, plan.request.address_on(channel)
-        stored, is_verified = own.get((recipient, kind), ("", False))
+        stored, is_verified = own.get(kind, ("", False))
         address, is_phone = given or stored, kind == AddressKind.PHONE
         # A fallback to their own mailbox costs nothing, and no stranger chose it.
         if address and (given or is_phone or channel != plan.fallback):

@@ -4,25 +4,30 @@ from functools import lru_cache
 
 import phonenumbers
 
+_COSTLY = (phonenumbers.PhoneNumberType.PREMIUM_RATE, phonenumbers.PhoneNumberType.SHARED_COST)
 
-@lru_cache(maxsize=4096)
+
 def country_of(number: str) -> str:
     """Return the country of an E.164 number, such as `IN`.
 
     Satellite and other worldwide numbers give `001`.
     """
-    parsed = phonenumbers.parse(number)
-    # Where countries share a calling code and none has this range, the main one is meant.
-    shared = phonenumbers.region_code_for_country_code(parsed.country_code or 0)
-    return phonenumbers.region_code_for_number(parsed) or shared
+    return _look_up(number)[0]
+
+
+def is_premium(number: str) -> bool:
+    """Return whether a number is premium-rate, shared-cost, or of no country, as a satellite's."""
+    return _look_up(number)[1]
 
 
 @lru_cache(maxsize=4096)
-def is_premium(number: str) -> bool:
-    """Return whether a number is premium-rate, shared-cost, or of no country, as a satellite's."""
-    costly = (phonenumbers.PhoneNumberType.PREMIUM_RATE, phonenumbers.PhoneNumberType.SHARED_COST)
-    is_worldwide = country_of(number) == phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY
-    return is_worldwide or phonenumbers.number_type(phonenumbers.parse(number)) in costly
+def _look_up(number: str) -> tuple[str, bool]:
+    parsed = phonenumbers.parse(number)
+    # Where countries share a calling code and none has this range, the main one is meant.
+    shared = phonenumbers.region_code_for_country_code(parsed.country_code or 0)
+    country = phonenumbers.region_code_for_number(parsed) or shared
+    is_worldwide = country == phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY
+    return country, is_worldwide or phonenumbers.number_type(parsed) in _COSTLY
 
 
 def country_code(text: str) -> str:

@@ -263,6 +263,13 @@ def test_an_unsubscribe_stops_marketing_alone_and_leaves_its_mail_delivered(post
     assert postmark.outcome() == ("skipped", "opted_out")
 
 
+def test_an_unsubscribe_from_a_type_outside_marketing_stops_its_category_too(postmark):
+    postmark.mail(priority="bulk", category="digests")
+    postmark.change_subscription(False, 0)
+
+    assert postmark.mail(priority="bulk", category="digests") == "skipped"
+
+
 @pytest.mark.parametrize(("hours", "status"), [(1, "sent"), (-1, "skipped")])
 def test_a_resubscribe_lifts_only_an_earlier_unsubscribe(postmark, hours, status):
     postmark.mail(priority="bulk")
