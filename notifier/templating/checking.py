@@ -246,7 +246,8 @@ def _wrong_arguments(call: nodes.Filter | nodes.Test, kind: str, function: Any) 
     constants = [argument.value for argument in given]
     try:
         by_name = {name: argument.value for name, argument in keywords.items()}
-        local_formats.FILTERS[call.name](0, *constants[: len(call.args)], **by_name)
+        sample = "" if call.name == "to_sentence" else 0
+        local_formats.FILTERS[call.name](sample, *constants[: len(call.args)], **by_name)
     except BadValue as error:
         return str(error)
     if call.name in ("date", "time", "datetime") and not {*constants} <= {*local_formats.STYLES}:

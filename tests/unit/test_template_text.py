@@ -147,6 +147,7 @@ def test_a_part_can_still_include_another():
         ("{{ x | money }}", 'money("INR")'),
         ("{{ x | money('RUPEES') }}", "code of a currency"),
         ("{{ x | date('%d %b') }}", "a format is one of"),
+        ("{{ x | to_sentence(0) }}", "with 1 to 100 items"),
         ("{{ x | time('shrt') }}", "a format is one of"),
         ("{% if x == 'a' %}\n{{ 1 / 0 }}{% endif %}a", "line 2"),
         ("<style>@media (max-width:600px){#hero{width:100%}}</style>Hi{# note #}", "`{ #`"),
@@ -201,6 +202,17 @@ def test_a_type_with_fixed_variables_refuses_others(with_data, source, is_refuse
         ("{{ at | time }}", "en", "en-US", "America/New_York", "4:30\u202fPM"),
         ("{{ at | datetime }}", "de", "de", "Europe/Berlin", "14.03.2027, 21:30"),
         ("{{ '2027-03-14' | date('long') }}", "es", "", "America/Lima", "14 de marzo de 2027"),
+        ("{{ 7199 | duration }}; {{ 0 | duration }}", "en", "", "", "119 minutes; 0 minutes"),
+        ("{{ 9000 | duration }}", "de", "", "", "2 Stunden und 30 Minuten"),
+        (
+            "{{ 7200 | duration }}; {{ 259199 | duration }}",
+            "en",
+            "",
+            "",
+            "2 hours; 2 days and 23 hours",
+        ),
+        ("{{ ['a', 'b', 3] | to_sentence }}", "en", "en-GB", "", "a, b and 3"),
+        ("{{ ['a', 'b', 'c'] | to_sentence(1, 'mais {}') }}", "pt", "", "", "a e mais 2"),
         ("{{ 0 | date('EEE d MMM y') }}", "en", "", "", "Thu 1 Jan 1970"),
         ("{{ 1250000 | money('CHF') }}", "de", "de-CH", "", "CHF\xa01'250'000.00"),
         (
@@ -235,7 +247,7 @@ def test_formats_follow_the_reader_within_the_templates_language(
 
 
 @pytest.mark.parametrize("value", ["a secret", "1e999999999", "NaN", True, [1], 1e300])
-@pytest.mark.parametrize("filter", ["money('USD')", "number", "datetime"])
+@pytest.mark.parametrize("filter", ["money('USD')", "number", "datetime", "duration"])
 def test_a_value_that_cannot_be_formatted_fails_without_being_quoted(value, filter):
     with pytest.raises(TemplateFault, match=r"line 1 of the body: .*(number|date)") as fault:
         sms(f"{{{{ x | {filter} }}}}").render({"x": value})

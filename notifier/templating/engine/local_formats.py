@@ -1,4 +1,4 @@
-"""The filters that write money, numbers, dates, times and plurals as the reader would."""
+"""The filters that write money, numbers, times, lists and plurals as the reader would."""
 
 import datetime as dt
 import re
@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from babel import Locale, UnknownLocaleError, dates, numbers
+from babel import Locale, UnknownLocaleError, dates, lists, numbers, units
 
 from notifier.templating import locales
 from notifier.templating.engine import values
@@ -20,6 +20,7 @@ STYLES = ("short", "medium", "long", "full")
 _LARGEST = Decimal("1e20")
 _MOST_DIGITS = 8
 _LONGEST_PATTERN = 100
+_MOST_LISTED = 100
 _PLURAL_FORMS = ("zero", "one", "two", "few", "many", "other")
 
 
@@ -84,6 +85,31 @@ def datetime(value: Any, format: Any = "medium") -> str:
     return joint.format(time(value), date(value, format))
 
 
+def duration(seconds: Any) -> str:
+    """Write a span of time in up to two units. It never rounds up, since it may be a deadline."""
+    minutes = int(_decimal(seconds)) // 60
+    if minutes < 0:
+        raise BadValue("`duration` needs a number of seconds that is not negative", seconds)
+    if minutes < 120:
+        parts = {"minute": minutes}
+    elif minutes < 48 * 60:
+        parts = {"hour": minutes // 60, "minute": minutes % 60}
+    else:
+        parts = {"day": minutes // 1440, "hour": minutes % 1440 // 60}
+    shown = {unit: count for unit, count in parts.items() if count} or parts
+    written = [units.format_unit(n, f"duration-{u}", locale=_locale()) for u, n in shown.items()]
+    return lists.format_list(written, locale=_locale())
+
+
+def to_sentence(value: Any, most: Any = _MOST_LISTED, more: Any = "{} more") -> str:
+    """Write a list as "a, b and c". `more` stands for the items beyond the first `most`."""
+    if type(most) is not int or not 0 < most <= _MOST_LISTED or not isinstance(more, str):
+        raise BadValue(f'write to_sentence(3, "{{}} more"), with 1 to {_MOST_LISTED} items')
+    items = values.items(value)
+    rest = [more.replace("{}", str(len(items) - most), 1)] if len(items) > most else []
+    return lists.format_list([*map(values.text, items[:most]), *rest], locale=_locale())
+
+
 def plural(value: Any, **forms: Any) -> Any:
     """Return the form that CLDR's rules give a number, or the length of a list."""
     rule = _locale().plural_form
@@ -103,7 +129,8 @@ def translate(value: Any, **translations: Any) -> Any:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    f.__name__: f for f in (money, number, date, time, datetime, plural, translate)
+    f.__name__: f
+    for f in (money, number, date, time, datetime, duration, to_sentence, plural, translate)
 }
 
 
@@ -118,7 +145,7 @@ def _decimal(value: Any) -> Decimal:
             exact = Decimal(str(value))
             if exact.copy_abs() < _LARGEST:
                 return round(exact, _MOST_DIGITS)
-    raise BadValue("`money` and `number` need a plain number below 10^20, as in 1499.5", value)
+    raise BadValue("this filter needs a plain number below 10^20, as in 1499.5", value)
 
 
 def _moment(value: Any) -> dt.datetime:
