@@ -57,22 +57,15 @@ class MoveForm(theme.Form):
 def _what_a_move_does(match: Match) -> str:
     if match.cancelled:
         raise schedule.cancelled_error()
-    again = "if it is put off by a day or more"
-    if match.follow_changes:
-        again += ", or starts over 5 minutes earlier than they were told"
     return (
-        "Whoever has not been reminded yet is reminded before the new start. "
-        f"The others are reminded again {again}. "
-        "The next update from your own schedule will replace this one."
+        "Whoever was told another start hears of this one, if it differs by over 5 minutes. "
+        "The others are reminded before the new start. "
+        "The next start that your own schedule sends will replace this one."
     )
 
 
 def _about_its_start(text: str) -> Callable[[Match], Question]:
     return lambda match: Question(text, {"Start": match.starts_at, "Cancelled": match.cancelled})
-
-
-def _failed(match: Match) -> int:
-    return sum(job.counts.retryable for job in progress.for_matches([match])[match.pk])
 
 
 class WhenFilter(admin.SimpleListFilter):
@@ -97,7 +90,7 @@ class WhenFilter(admin.SimpleListFilter):
 @admin.register(Match)
 class MatchAdmin(base.ReadOnlyAdmin):
     change_form_template = "admin/matches/match.html"
-    list_display = ["name", "key", "start", "entered", "reminder", "alert"]
+    list_display = ["name", "key", "start", "entered", "reminder", "alert", "update"]
     list_filter = [WhenFilter]
     list_per_page = 25
     search_fields = ["name", "key__exact"]
@@ -121,11 +114,9 @@ class MatchAdmin(base.ReadOnlyAdmin):
     @button(
         "Retry failed",
         permission=_MOVE,
-        when=lambda match: (
-            _time_left(match) > timedelta() and not match.cancelled and _failed(match)
-        ),
-        confirm="Mend the cause first. Everyone who is still owed the reminder or an alert gets it "
-        "now, and nobody gets one twice.",
+        when=retrying.failures,
+        confirm="Mend the cause first. Everyone who is still owed a message gets it now, "
+        "and nobody gets one twice.",
     )
     def retry_failed(self, request: HttpRequest, match: Match) -> str:
         failed = retrying.retry_failed(match.pk)
@@ -136,7 +127,8 @@ class MatchAdmin(base.ReadOnlyAdmin):
         permission=_MOVE,
         when=lambda match: not match.cancelled,
         confirm=_about_its_start(
-            "No more reminders or alerts go out for this match. You can undo this."
+            "Whoever was reminded or alerted hears that it is cancelled, and nothing more goes "
+            "out. You can undo this."
         ),
         tone="danger",
     )
@@ -148,7 +140,10 @@ class MatchAdmin(base.ReadOnlyAdmin):
         "Undo cancelling",
         permission=_MOVE,
         when=lambda match: match.cancelled,
-        confirm=_about_its_start("A reminder or alert that is due goes out at once."),
+        confirm=_about_its_start(
+            "Whoever heard that it was cancelled hears that it is not. A reminder or alert that "
+            "is due goes out at once."
+        ),
     )
     def restore(self, request: HttpRequest, match: Match) -> str:
         schedule.save(match.key, cancelled=False)
@@ -173,6 +168,9 @@ class MatchAdmin(base.ReadOnlyAdmin):
 
     def alert(self, match: Any) -> str:
         return _summary(match.progress, MatchJob.Kind.ALERT)
+
+    def update(self, match: Any) -> str:
+        return _summary(match.progress, MatchJob.Kind.UPDATE)
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         page = super().get_changelist_instance(request)

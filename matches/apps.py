@@ -17,11 +17,10 @@ class MatchesConfig(AppConfig):
         from notifier.people.documents import add_section
         from notifier.templating import notification_types
 
-        KINDS[audiences.ENTRANTS] = audiences.Entrants
-        KINDS[audiences.ENTRANTS_WITH_ABSENT_PLAYERS] = audiences.EntrantsWithAbsentPlayers
+        KINDS.update(audiences.BY_NAME)
         GROUPS["matchId"] = groups.EntrantGroups()
         for kind in MatchJob.Kind.values:
-            notification_types.declare_variables(kind, variables.ALL, with_data=True)
+            notification_types.declare_variables(kind, variables.names(kind), with_data=True)
             notification_types.declare_channels(kind, firing.CHANNELS)
         cleanup.APP_STEPS.append(pruning.prune_old_matches)
         add_section("entries", documents.MatchEntry(many=True), entries.of_recipient)

@@ -13,18 +13,16 @@ WITH given AS (
     ) AS given (recipient, teams, players)
 ), saved AS (
     INSERT INTO matches_entry AS e (match_id, recipient_id, teams, players, alert_version)
-    SELECT %(match)s, recipient, teams, players::int[], CASE
-        WHEN %(alert_version)s::int IS NOT NULL AND NOT players::int[] <@ (
-            SELECT playing FROM matches_lineup WHERE match_id = %(match)s ORDER BY version DESC LIMIT 1
-        ) THEN %(alert_version)s::int
-    END
+    SELECT %(match)s, recipient, teams, players::int[], %(alert_version)s::int
     FROM given WHERE teams <> '{}'
     ON CONFLICT (match_id, recipient_id) DO UPDATE
     SET teams = excluded.teams, players = excluded.players, alert_version = excluded.alert_version
     WHERE e.teams <> excluded.teams
-    RETURNING xmax = 0 AS created, alert_version
+    RETURNING xmax = 0 AS created, alert_version IS NOT NULL AND NOT players <@ (
+        SELECT playing FROM matches_lineup WHERE match_id = %(match)s ORDER BY version DESC LIMIT 1
+    ) AS may_be_owed
 )
-SELECT count(*) FILTER (WHERE created), count(alert_version) > 0 FROM saved
+SELECT count(*) FILTER (WHERE created), bool_or(may_be_owed) FROM saved
 
 -- name: withdraw
 DELETE FROM matches_entry WHERE ctid = ANY(ARRAY(

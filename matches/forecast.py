@@ -44,7 +44,7 @@ def for_job(
     else:
         began = max(now, job.fire_at or now)
         people = match.entrants if job.kind == MatchJob.Kind.REMINDER else counts.audience
-        left, window = max(0, people - counts.sent), firing.window(match, began, job.kind)
+        left, window = max(0, people - counts.sent), firing.window(job, began)
     spread = window if people > Entrants.unspread_up_to else 0
     finish = max(
         began + timedelta(seconds=spread),
@@ -53,7 +53,7 @@ def for_job(
     warning = None
     if rate:
         needs = f"At the push quota, {people:,} people take {people / rate:,.0f} s"
-        if left and match.starts_at and finish > match.starts_at:
+        if left and match.starts_at and not match.cancelled and finish > match.starts_at:
             warning = f"{needs}, so some will not be reached before the start."
         elif window and people / rate > window:
             warning = f"{needs}, which is longer than the window of {window:,.0f} s."

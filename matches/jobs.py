@@ -9,11 +9,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from matches.models import Match, MatchJob
+from matches.owed import Start
 from notifier.codes import FanoutState
 from notifier.fanout import control
 from notifier.models import Fanout
 
-# How long an alert waits for the second side, or gathers edits, so that they make one push.
+# How long an alert or an update gathers changes, so that they make one push.
 GATHER = timedelta(seconds=20)
 
 Kind, Status = MatchJob.Kind, MatchJob.Status
@@ -26,24 +27,25 @@ def follow_move(match: Match) -> None:
     alert = find(match, Kind.ALERT)
     if alert and not _has_told_everyone(alert):
         run_again(match, Kind.ALERT, _promised(alert) or timezone.now())
+    update = find(match, Kind.UPDATE)
+    if update or _has_given_another_start(match):
+        run_again(match, Kind.UPDATE, _promised(update) or _after_gathering(match))
 
 
-def follow_lineup(match: Match, *, is_complete: bool) -> None:
-    due = timezone.now()
-    if not is_complete:
-        due = _promised(find(match, Kind.ALERT)) or _after_gathering(match)
-    run_again(match, Kind.ALERT, due)
+def follow_lineup(match: Match, *, at_once: bool) -> None:
+    due = _promised(find(match, Kind.ALERT)) or _after_gathering(match)
+    run_again(match, Kind.ALERT, timezone.now() if at_once else due)
 
 
 def catch_up(match: Match) -> None:
-    """Run the alert again for a match that has just begun to follow changes."""
+    """Run the alert again for a match that now allows more of them."""
     if alert := find(match, Kind.ALERT):
         run_again(match, Kind.ALERT, _promised(alert) or timezone.now())
 
 
 def version_for_edits(match: Match) -> int | None:
     """Return the version of the alert that will look at entries saved now, if one is to."""
-    alert = find(match, Kind.ALERT) if match.follow_changes else None
+    alert = find(match, Kind.ALERT)
     return alert.version + (alert.status == Status.FIRED) if alert else None
 
 
@@ -71,9 +73,12 @@ def run_again(match: Match, kind: MatchJob.Kind, fire_at: datetime | None) -> No
 
 def render_again(match: Match) -> None:
     """Hold back whatever has been rendered from what was true before, and is not yet claimed."""
-    sent = (job.notifications for job in match.jobs.all())
-    for notification in sorted(set[int]().union(*sent)):
+    for notification in notifications(match):
         control.revise(notification)
+
+
+def notifications(match: Match) -> list[int]:
+    return sorted(pk for job in match.jobs.all() for pk in job.notifications)
 
 
 def find(match: Match | int, kind: MatchJob.Kind) -> MatchJob | None:
@@ -92,12 +97,10 @@ def stop(job: MatchJob) -> None:
 
 def _set(job: MatchJob, match: Match, fire_at: datetime | None) -> None:
     job.version += 1
-    job.fire_at = job.leased_until = None
-    if match.cancelled:
-        job.status = Status.CANCELLED
-    elif match.starts_at is None:
-        job.status = Status.WAITING
-    elif match.has_started(timezone.now()):
+    job.match, job.fire_at, job.leased_until = match, None, None
+    if job.kind != Kind.UPDATE and not Start.of(match).at:
+        job.status = Status.CANCELLED if match.cancelled else Status.WAITING
+    elif job.is_too_late(timezone.now()):
         job.status = Status.EXPIRED
     else:
         job.status, job.fire_at = Status.SCHEDULED, fire_at
@@ -109,14 +112,20 @@ def _after_gathering(match: Match) -> datetime:
 
     Near the start, that is after a quarter of the time left.
     """
-    now = timezone.now()
-    return now + min(GATHER, ((match.starts_at or now) - now) / 4)
+    now, starts_at = timezone.now(), Start.of(match).at
+    return now + (min(GATHER, (starts_at - now) / 4) if starts_at else GATHER)
 
 
-def _promised(alert: MatchJob | None) -> datetime | None:
-    """Return when an alert to everyone is already due, which a stream of changes must not defer."""
-    is_due = alert is not None and alert.status == Status.SCHEDULED and not alert.edits_only
-    return alert.fire_at if alert and is_due else None
+def _promised(job: MatchJob | None) -> datetime | None:
+    """Return when a run over everyone is already due, which a stream of changes must not defer."""
+    if job and job.fire_at and job.status == Status.SCHEDULED and not job.edits_only:
+        return min(job.fire_at, _after_gathering(job.match))
+    return None
+
+
+def _has_given_another_start(match: Match) -> bool:
+    sent = Fanout.objects.filter(notification__in=notifications(match))
+    return not all(Start.given_by(run).is_near(Start.of(match)) for run in sent)
 
 
 def _has_told_everyone(alert: MatchJob) -> bool:

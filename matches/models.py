@@ -24,7 +24,7 @@ class Match(models.Model):
         default=dict, db_default={}, blank=True, help_text="More variables for its templates."
     )
     follow_changes = models.BooleanField(
-        default=False, db_default=False, help_text="Tell people of late changes too."
+        default=True, db_default=True, help_text="A person may get three alerts, and not one."
     )
     entrants = models.IntegerField(default=0, help_text="Kept so that no page counts entries.")
     changed_at = models.DateTimeField(db_default=Now())
@@ -49,6 +49,7 @@ class MatchJob(models.Model):
 
         REMINDER = "lineup_reminder"
         ALERT = "lineup_alert"
+        UPDATE = "match_update"
 
     class Status(models.TextChoices):
         WAITING = "waiting", "Waiting for a start time"
@@ -66,7 +67,7 @@ class MatchJob(models.Model):
     status = models.CharField(max_length=10, choices=Status)
     leased_until = models.DateTimeField(null=True, blank=True)
     follow_up_by = models.DateTimeField(
-        null=True, blank=True, help_text="When an alert beside a reminder runs again."
+        null=True, blank=True, help_text="When it runs again, having waited for another."
     )
     edits_only = models.BooleanField(
         default=False, db_default=False, help_text="Its next run looks only at edited entries."
@@ -84,7 +85,7 @@ class MatchJob(models.Model):
         default=list,
         db_default=[],
         blank=True,
-        help_text="Each reminder that it has sent, or the first, second and third alert.",
+        help_text="Each reminder or update, or the first alert, the second and so on.",
     )
 
     class Meta:
@@ -104,6 +105,16 @@ class MatchJob(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} for {self.match}"
+
+    def is_too_late(self, now: datetime) -> bool:
+        """Return whether teams have locked. That a match is abandoned is news even then."""
+        is_abandoned = self.kind == self.Kind.UPDATE and self.match.cancelled
+        return self.match.has_started(now) and not is_abandoned
+
+    @property
+    def first_current_run(self) -> int | None:
+        """Return the id of its latest run over everyone, unless another is about to begin."""
+        return self.fanout_id if self.status == self.Status.FIRED or self.edits_only else None
 
 
 class Player(models.Model):
@@ -163,6 +174,12 @@ class Lineup(models.Model):
     names = models.JSONField(default=dict, db_default={}, blank=True)
     playing = ArrayField(
         models.IntegerField(), help_text="The numbers of those who play or are substitutes."
+    )
+    restored = ArrayField(
+        models.IntegerField(),
+        default=list,
+        db_default=[],
+        help_text="Those of them who were absent in an earlier version.",
     )
     published_at = models.DateTimeField()
 

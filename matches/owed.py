@@ -1,140 +1,177 @@
-"""The rule for who is owed a message.
+"""The rule for who is owed a message: until teams lock, what a person was last told is true.
 
-A person's deliveries are the only record of what they have been told. They are owed a reminder
-unless one has given them the start, and an alert if they hold an absent player whom no message has
-named. A run sends to whoever is owed when their turn comes, so running again is always safe.
-
-Without `follow_changes`, any start counts as the start, and any absent player as all of them.
+Their deliveries are the only record of what they were told. A run sends to whoever is owed when
+their turn comes, so running again is always safe.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from matches.models import Match
+from matches.models import Match, MatchJob
 from notifier.codes import Status
-from notifier.models import Fanout, Notification
+from notifier.models import Fanout
+
+Kind = MatchJob.Kind
 
 MOST_ALERTS = 3
-# How long a message counts for. It is a minute short of a day, so that a match put off by exactly
-# a day always gets a new reminder.
+# How long a reminder counts for. It is a minute short of a day, so that a match put off by exactly
+# a day always gets a new one.
 ONE_DAY = timedelta(days=1, minutes=-1)
-_NOTICEABLY_EARLIER = timedelta(minutes=5)
+# A smaller move is not worth a push.
+_NOTICEABLE = timedelta(minutes=5)
 
 # Not to be sent again: it has gone out, or may have.
 _SPENT = frozenset({Status.SENDING, Status.SENT, Status.DELIVERED, Status.UNKNOWN})
 _MISSED = frozenset({Status.FAILED, Status.SKIPPED})
 
 
-class Message(NamedTuple):
-    """One delivery of a reminder or an alert."""
+class Start(NamedTuple):
+    """When a match starts. A delayed or a cancelled one has no time."""
 
+    at: datetime | None
+    is_cancelled: bool
+
+    @classmethod
+    def of(cls, match: Match) -> "Start":
+        return cls(None if match.cancelled else match.starts_at, match.cancelled)
+
+    @classmethod
+    def given_by(cls, run: Fanout) -> "Start":
+        left = run.parameters["seconds_left"]
+        at = None if left is None else run.starts_at + timedelta(seconds=left)
+        return cls(at, run.parameters.get("cancelled", False))
+
+    def as_parameters(self, now: datetime) -> dict[str, Any]:
+        left = (self.at - now).total_seconds() if self.at else None
+        return {"seconds_left": left, "cancelled": self.is_cancelled}
+
+    def is_near(self, other: "Start") -> bool:
+        return abs(self.at - other.at) <= _NOTICEABLE if self.at and other.at else self == other
+
+    def is_later_than(self, other: "Start") -> bool:
+        return bool(self.at and other.at and self.at - other.at > _NOTICEABLE)
+
+
+class Message(NamedTuple):
+    """One delivery, with what it said."""
+
+    kind: str
     notification: int
     run: int
     status: int
-    absent_count: int
-    # The ids of the absent players.
-    absent: Collection[str]
+    start: Start
+    # The ids of the players who were out, and of those who were back.
+    absent: Collection[str] = ()
+    restored: Collection[str] = ()
+    all_in: bool = False
 
 
-class Alert(NamedTuple):
-    """One fan-out of the first, second or third alert, and the match's other messages."""
+@dataclass
+class Told:
+    """What a person believes after their messages."""
 
-    run: int
-    notification: int
-    follows_changes: bool
-    # The notifications of all the alerts, in order.
-    alerts: Sequence[int]
-    # The runs of the reminders whose news of players counts, and of those whose start does.
+    messages: Sequence[Message]
+    # There are two if the last message may not have arrived.
+    starts: set[Start] = field(default_factory=set)
+    maybe_out: set[str] = field(default_factory=set)
+    surely_out: set[str] = field(default_factory=set)
+    back: set[str] = field(default_factory=set)
+    all_in: bool = False
+    # The notifications of the alerts that they have had.
+    alerts: set[int] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        for message in self.messages:
+            if message.status in _SPENT:
+                self._hear(message)
+
+    def _hear(self, message: Message) -> None:
+        # A reminder that is in doubt is not trusted with news: an alert or an update repeats it.
+        if message.kind != Kind.REMINDER or message.status != Status.UNKNOWN:
+            self.starts.clear()
+            self.maybe_out.difference_update(message.restored)
+            self.surely_out.update(message.absent)
+            self.back.difference_update(message.absent)
+        self.starts.add(message.start)
+        self.maybe_out.update(message.absent)
+        self.surely_out.difference_update(message.restored)
+        self.back.update(message.restored)
+        if message.kind != Kind.UPDATE:
+            self.all_in = message.all_in
+        if message.kind == Kind.ALERT:
+            self.alerts.add(message.notification)
+
+
+class Truth(NamedTuple):
+    """How a match stands as a run sees it."""
+
+    now: datetime
+    start: Start
+    # The ids of those who play, and of the substitutes.
+    present: frozenset[str]
+    most_alerts: int
+    # The runs whose people need no other reminder.
     reminders: Collection[int]
-    standing_reminders: Collection[int]
-    # Whether a reminder was going out when this run began, and which run that is, once it has one.
-    beside_reminder: bool
-    reminding: int | None
+    # The other kinds that were going out when this run began, each with its first run, if any.
+    beside: Mapping[str, int | None]
 
 
-def is_reminded(messages: Iterable[Message], standing: Collection[int]) -> bool:
-    return any(message.run in standing and message.status in _SPENT for message in messages)
-
-
-def why_no_alert(absent: set[str], messages: Sequence[Message], alert: Alert) -> str | None:
-    """Return why someone with these absent players is not owed this alert, or None if they are."""
-    if not absent:
-        return "All their players are in the lineup."
-    reminders, alerts = _heard(messages, alert)
-    if _covers(reminders, absent, alert):
-        return "Their reminder had already told them of their absent players."
-    if _covers(reminders + alerts, absent, alert):
-        return "An alert had already told them of their absent players."
-    had = {message.notification for message in alerts}
-    if alert.notification != next((pk for pk in alert.alerts if pk not in had), None):
-        return "This alert is for people who have had another number of alerts for the match."
-    if alert.beside_reminder and _awaits_reminder(messages, alert):
-        return "Their reminder was still to come, and carries the same news."
+def why_not(kind: str, told: Told, absent: set[str], truth: Truth) -> str | None:
+    """Return why someone with these absent players is not owed a message, or None if they are."""
+    if reason := _RULES[kind](told, absent, truth):
+        return reason
+    for other, since in truth.beside.items():
+        if not _RULES[other](told, absent, truth) and not _was_missed(told, other, since):
+            name = "reminder" if other == Kind.REMINDER else "alert"
+            return f"Their {name} was still to come, and carries the same news."
     return None
 
 
-def already_named(messages: Sequence[Message], alert: Alert) -> frozenset[str]:
-    reminders, alerts = _heard(messages, alert)
-    return frozenset(player for message in reminders + alerts for player in message.absent)
+def _why_no_reminder(told: Told, absent: set[str], truth: Truth) -> str | None:
+    if any(m.run in truth.reminders and m.status in _SPENT for m in told.messages):
+        return "They had been reminded less than a day before."
+    return None
 
 
-def _heard(messages: Sequence[Message], alert: Alert) -> tuple[list[Message], list[Message]]:
-    """Return the reminders, and the alerts, whose news of players counts."""
-    # What this run has sent to one of their devices must still go to the others.
-    spent = [m for m in messages if m.status in _SPENT and m.run != alert.run]
-    reminders = [m for m in spent if m.run in alert.reminders and m.status != Status.UNKNOWN]
-    return reminders, [m for m in spent if m.notification in alert.alerts]
+def _why_no_alert(told: Told, absent: set[str], truth: Truth) -> str | None:
+    # A correction goes however many alerts they have had.
+    if told.maybe_out & truth.present or absent & told.back or (absent and told.all_in):
+        return None
+    if not absent:
+        return "All their players are in the lineup."
+    if absent <= told.surely_out:
+        return "They had already been told of their absent players."
+    if len(told.alerts) >= truth.most_alerts:
+        return "They had had as many alerts as the match allows."
+    return None
 
 
-def _covers(messages: Sequence[Message], absent: set[str], alert: Alert) -> bool:
-    if alert.follows_changes:
-        return not absent.difference(*(message.absent for message in messages))
-    return any(message.absent_count for message in messages)
+def _why_no_update(told: Told, absent: set[str], truth: Truth) -> str | None:
+    if not told.starts:
+        return "They had not been told a start, so there was nothing to correct."
+    wrong = [start for start in told.starts if not start.is_near(truth.start)]
+    if not wrong:
+        return "What they were last told of the start was still true."
+    if all(start.at and truth.now - start.at > ONE_DAY for start in wrong):
+        return "The start that they were told had passed over a day before."
+    return None
 
 
-def _awaits_reminder(messages: Sequence[Message], alert: Alert) -> bool:
-    missed = any(m.run == alert.reminding and m.status in _MISSED for m in messages)
-    return not missed and not is_reminded(messages, alert.standing_reminders)
+_RULES = {
+    Kind.REMINDER.value: _why_no_reminder,
+    Kind.ALERT.value: _why_no_alert,
+    Kind.UPDATE.value: _why_no_update,
+}
 
 
-def still_counts(sent_at: datetime, match: Match, now: datetime) -> bool:
-    """Return whether what was said of the players then need not be said again."""
-    return match.follow_changes or now - sent_at < ONE_DAY
-
-
-def still_valid(reminders: Iterable[Fanout], match: Match, now: datetime) -> set[int]:
-    """Return the reminder's fan-outs whose people need no other reminder."""
-    return {
-        run.pk
-        for run in reminders
-        if now - run.starts_at < ONE_DAY and not gave_too_late_a_start(run, match)
-    }
-
-
-def gave_too_late_a_start(reminder: Fanout, match: Match) -> bool:
-    if not (match.follow_changes and match.starts_at):
-        return False
-    return _start_given(reminder) - match.starts_at > _NOTICEABLY_EARLIER
-
-
-def never_repeated(reminder: Fanout, reminders: Iterable[Fanout]) -> bool:
-    """Return whether every later fan-out has left this one's people alone."""
-    return all(
-        later.starts_at - reminder.starts_at < ONE_DAY
-        and _start_given(reminder) - _start_given(later) <= _NOTICEABLY_EARLIER
-        for later in reminders
-        if later.pk > reminder.pk
+def _was_missed(told: Told, kind: str, since: int | None) -> bool:
+    return since is not None and any(
+        m.kind == kind and m.run >= since and m.status in _MISSED for m in told.messages
     )
 
 
-def _start_given(reminder: Fanout) -> datetime:
-    return reminder.starts_at + timedelta(seconds=reminder.parameters["seconds_left"])
-
-
-def needs_new_reminder(
-    latest: Notification, reminders: Iterable[Fanout], match: Match, now: datetime
-) -> bool:
-    """Return whether some of those who got this notification are owed another."""
-    its_runs = [run for run in reminders if run.notification_id == latest.pk]
-    return len(still_valid(its_runs, match, now)) < len(its_runs)
+def still_valid(reminders: Iterable[Fanout], now: datetime) -> set[int]:
+    """Return the reminder's fan-outs whose people need no other reminder."""
+    return {run.pk for run in reminders if now - run.starts_at < ONE_DAY}

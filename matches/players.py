@@ -1,10 +1,11 @@
 """Translates between the caller's ids for a match's players and their numbers."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 import orjson
 
 from matches.models import Match, Player
+from matches.team_sheets import plain
 
 # Each team's id, with the caller's ids for its players.
 Teams = Mapping[str, list[str]]
@@ -17,13 +18,19 @@ def known(match: Match, keys: Collection[str]) -> dict[str, int]:
 
 def number(match: Match, keys: Collection[str]) -> dict[str, int]:
     """Return each player's number, which is new if the match has not met them before."""
-    numbers = known(match, keys)
+    found = known(match, keys)
     # Sorted, so that two requests with the same new players cannot deadlock.
-    if new := sorted(key for key in keys if key not in numbers):
+    if new := sorted(key for key in keys if key not in found):
         rows = (Player(match=match, key=key) for key in new)
         Player.objects.bulk_create(rows, batch_size=5000, ignore_conflicts=True)
-        numbers |= known(match, new)
-    return numbers
+        found |= known(match, new)
+    return found
+
+
+def numbers(match: Match | int, is_wanted: Callable[[str], bool]) -> list[int]:
+    """Return the numbers of some players, however the entries spell their ids."""
+    every = Player.objects.filter(match=match).values_list("id", "key").iterator()
+    return sorted(number for number, key in every if is_wanted(plain(key)))
 
 
 def number_teams(match: Match, entries: Sequence[Teams]) -> Iterator[NumberedTeams]:
@@ -36,4 +43,4 @@ def name(stored_teams: str) -> Teams:
     """Return an entry's teams with the caller's ids for their players."""
     teams = orjson.loads(stored_teams)
     keys = dict(Player.objects.filter(pk__in=set().union(*teams.values())).values_list("id", "key"))
-    return {team: [keys[number] for number in numbers] for team, numbers in teams.items()}
+    return {team: [keys[number] for number in its] for team, its in teams.items()}

@@ -58,7 +58,7 @@ def for_matches(matches: Iterable[Match]) -> dict[int, list[Progress]]:
 def _status(job: MatchJob, runs: Sequence[Fanout], now: datetime) -> str:
     is_running = job.follow_up_by or any(run.state == FanoutState.RUNNING for run in runs)
     if job.status in (MatchJob.Status.SCHEDULED, MatchJob.Status.CLAIMED):
-        if job.match.has_started(now):
+        if job.is_too_late(now):
             return "expired"
         return "running" if is_running else "scheduled"
     if job.status != MatchJob.Status.FIRED:
@@ -74,10 +74,11 @@ def _reminder_counts(job: MatchJob, runs: Sequence[Fanout], status: str, now: da
     match, latest = job.match, job.fanout
     its_runs = [run for run in runs if latest and run.notification_id == latest.notification_id]
     # A new reminder leaves out those whose old one still holds. They stay in the counts.
-    kept = [run for run in runs if run not in its_runs and owed.never_repeated(run, runs)]
+    left_out = latest.parameters["leaves_out"] if latest else ()
+    kept = [run for run in runs if run not in its_runs and run.pk in left_out]
     if status == "scheduled":
         # The run to come tries for everyone who is owed a reminder by then.
-        standing = owed.still_valid(its_runs + kept, match, max(now, job.fire_at or now))
+        standing = owed.still_valid(its_runs + kept, max(now, job.fire_at or now))
         told = counts.total(standing) if standing else Counts()
         audience = max(match.entrants, told.sent + told.unknown)
         return Counts(audience, sent=told.sent, unknown=told.unknown)

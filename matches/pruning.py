@@ -39,10 +39,7 @@ def prune_old_matches() -> None:
 
 
 def _remove(match: Match) -> None:
-    fanouts = Fanout.objects.filter(
-        audience__in=[audiences.ENTRANTS, audiences.ENTRANTS_WITH_ABSENT_PLAYERS],
-        parameters__match=match.pk,
-    )
+    fanouts = Fanout.objects.filter(audience__in=audiences.BY_NAME, parameters__match=match.pk)
     control.remove(fanouts.values_list("notification", flat=True))
     snapshots.forget(match.key)
     match.delete()

@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from matches import jobs, snapshots
 from matches.models import Match
-from notifier.errors import Conflict, NotFound
+from notifier.errors import Conflict, Invalid, NotFound
 
+_NEEDED = {"name": "name", "starts_at": "startsAt"}
 _TIMING = ("starts_at", "cancelled", "remind_before_seconds")
 
 
@@ -30,6 +31,9 @@ def lock(match_id: int) -> Match:
 @transaction.atomic
 def save(key: str, **fields: Any) -> Match:
     """Create a match, or change the fields given. Saving it unchanged disturbs nothing."""
+    missing = [name for name in _NEEDED if name not in fields]
+    if missing and not Match.objects.filter(key=key).exists():
+        raise Invalid(_NEEDED[missing[0]], "A new match needs this.")
     match, created = Match.objects.select_for_update(no_key=True).get_or_create(
         key=key, defaults=fields
     )

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple, NotRequired, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict, cast
 
 
 class Side(TypedDict):
@@ -46,15 +46,10 @@ class TeamSheet(NamedTuple):
     def is_benched(self, player: str) -> bool:
         return plain(player) in self.benched
 
-    def has_the_absences_of(self, other: "TeamSheet") -> bool:
-        same_present = self.present == other.present
-        return self.left_out == other.left_out and (same_present or not self.is_complete)
 
-
-def listed(
-    sides: Iterable[Side], part: Literal["playing", "substitutes", "squad"]
-) -> frozenset[str]:
-    return frozenset(plain(player) for side in sides for player in side.get(part) or ())
+def listed(sides: Iterable[Side], *parts: str) -> frozenset[str]:
+    lists = (cast(list[str] | None, side.get(part)) for side in sides for part in parts)
+    return frozenset(plain(player) for ids in lists for player in ids or ())
 
 
 # Before any lineup, nobody is absent.

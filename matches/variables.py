@@ -1,4 +1,4 @@
-"""The variables that the templates of a reminder and an alert see."""
+"""The variables that the templates of a match's messages see."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,14 +6,19 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from matches.models import Lineup, Match, Player
+from matches import lineups
+from matches.models import Lineup, MatchJob, Player
+from matches.owed import Start, Told
 from matches.players import NumberedTeams
-from matches.team_sheets import UNANNOUNCED, TeamSheet, plain
+from matches.team_sheets import plain
 from notifier.validation import fields
+
+# Variables as a plain tuple, which is what a delivery can store.
+Values = tuple[Any, ...]
 
 
 class Variables(NamedTuple):
-    """One person's variables. Deliveries store them by position, so add only at the end."""
+    """One person's, in a reminder or an alert. They are stored by position: add only at the end."""
 
     minutes_left: int
     lineup_known: bool
@@ -25,32 +30,62 @@ class Variables(NamedTuple):
     benched_count: int = 0
     # The record of which absences this message told of.
     absent_numbers: Sequence[int] = ()
+    starts_earlier: bool = False
+    start_changed: bool = False
+    announced_side: str = ""
+    restored_players: Sequence[str] = ()
+    # The record of which absences it took back.
+    restored_numbers: Sequence[int] = ()
+
+    def to_store(self) -> Values:
+        """Leave out the rare variables when they have their defaults, since millions are stored."""
+        return tuple(self) if any(self[_USUAL:]) else self[:_USUAL]
 
 
-# Variables as a plain tuple, which is what a delivery can store.
-Values = tuple[Any, ...]
-NAMES = Variables._fields
-# Only a reminder that follows another stores this one, so a first reminder does not pay for it.
-LATER_REMINDER_NAMES = (*NAMES, "starts_earlier")
-ALL = ("match", "match_id", "starts_at", *LATER_REMINDER_NAMES)
+_USUAL = Variables._fields.index("starts_earlier")
+_RARE = {name: Variables._field_defaults[name] for name in Variables._fields[_USUAL:]}
+_OF_MATCH = ("match", "match_id", "starts_at")
 
 
-def of_match(match: Match) -> dict[str, Any]:
+def personal(kind: str) -> Sequence[str]:
+    """Return the names of the variables that differ from person to person."""
+    return ("minutes_left", "starts_earlier") if kind == MatchJob.Kind.UPDATE else Variables._fields
+
+
+def names(kind: str) -> Sequence[str]:
+    of_update = ("is_cancelled", "is_delayed") if kind == MatchJob.Kind.UPDATE else ()
+    return (*_OF_MATCH, *personal(kind), *of_update)
+
+
+def shared(job: MatchJob) -> dict[str, Any]:
+    match, start = job.match, Start.of(job.match)
+    is_delayed = not (start.at or start.is_cancelled)
+    of_update = {"is_cancelled": start.is_cancelled, "is_delayed": is_delayed}
     return {
         **match.data,
         "match": match.name,
         "match_id": match.key,
-        "starts_at": fields.moment(match.starts_at),
-        "starts_earlier": False,
+        "starts_at": fields.moment(start.at),
+        **(of_update if job.kind == MatchJob.Kind.UPDATE else _RARE),
     }
+
+
+def of_update(told: Told, start: Start, minutes_left: int) -> Values:
+    return minutes_left, _starts_earlier(told, start)
+
+
+def _starts_earlier(told: Told, start: Start) -> bool:
+    return any(given.is_later_than(start) for given in told.starts)
 
 
 class Roster:
     """Some of a match's players, by their numbers, as a lineup has them."""
 
     def __init__(self, lineup: Lineup | None, numbers: Iterable[int]) -> None:
-        self._sheet = TeamSheet.from_sides(lineup.sides) if lineup else UNANNOUNCED
+        self._sheet = lineups.sheet(lineup)
         self._version = lineup.version if lineup else 0
+        announced = [side["name"] for side in lineup.sides if side["playing"]] if lineup else []
+        self._side = announced[0] if len(announced) == 1 else ""
         self._names = {plain(key): name for key, name in lineup.names.items()} if lineup else {}
         found = (
             Player.objects.filter(pk__in=set(numbers)).values_list("id", "key") if lineup else []
@@ -86,12 +121,25 @@ class Roster:
             variables[recipient] = shared[key]
         return variables
 
-    def with_news_first(self, values: Values, told: frozenset[str]) -> Values:
-        """Put newly absent players first, since templates name only the first few."""
-        variables = Variables(*values)
-        absent = self.ids(variables.absent_numbers)
-        names = self._named(absent - told) + self._named(absent & told)
-        return tuple(variables._replace(absent_players=names))
+    def with_news(self, values: Values, told: Told, start: Start) -> Values:
+        """Add what has changed since a person's last message."""
+        said = Variables(*values)
+        absent, restored = self.ids(said.absent_numbers), told.maybe_out & self._sheet.present
+        benched = {*said.benched_players, *self._named(restored & self._sheet.benched)}
+        return said._replace(
+            # The newly absent come first, since templates name only a few.
+            absent_players=self._named(absent - told.surely_out)
+            + self._named(absent & told.surely_out),
+            benched_players=tuple(sorted(benched, key=_alphabetical)),
+            benched_count=len(benched),
+            starts_earlier=_starts_earlier(told, start),
+            start_changed=not all(given.is_near(start) for given in told.starts),
+            restored_players=self._named(restored - self._sheet.benched),
+            restored_numbers=self._numbers(restored),
+        ).to_store()
+
+    def _numbers(self, ids: set[str]) -> tuple[int, ...]:
+        return tuple(sorted(n for n, key in self._ids.items() if key in ids)) if ids else ()
 
     def _variables(self, held: frozenset[int], teams_affected: int, minutes_left: int) -> Values:
         absent = self._named(self.ids(held & self.absent))
@@ -107,8 +155,9 @@ class Roster:
             benched,
             len(benched),
             tuple(sorted(held & self.absent)),
+            announced_side=self._side if held else "",
         )
-        return tuple(variables)
+        return variables.to_store()
 
     def _named(self, ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted((self._names.get(key, key) for key in ids), key=_alphabetical))

@@ -3,7 +3,7 @@
 from django.http import HttpResponseBase
 from rest_framework.request import Request
 
-from matches import schedule
+from matches import jobs, schedule
 from notifier.api import exports
 from notifier.api.endpoint import Endpoint
 from notifier.exports import pages
@@ -15,7 +15,6 @@ class DeliveriesView(Endpoint):
 
     @exports.schema
     def get(self, request: Request, match_id: str) -> HttpResponseBase:
-        """Every delivery of its reminders and alerts, as JSON Lines or, by `Accept`, CSV."""
-        jobs = schedule.get(match_id).jobs.all()
-        sent = {notification for job in jobs for notification in job.notifications}
+        """Every delivery of its messages, as JSON Lines or, by `Accept`, CSV."""
+        sent = jobs.notifications(schedule.get(match_id))
         return exports.answer(request, pages.of_audiences(sent), "match")

@@ -23,7 +23,8 @@ _MAX_DATA_BYTES = 4096
 class MatchData(fields.Object):
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         data = super().to_internal_value(data)
-        if taken := sorted(data.keys() & {*variables.ALL, *RESERVED_VARIABLES}):
+        own = (variables.names(kind) for kind in MatchJob.Kind.values)
+        if taken := sorted(data.keys() & set(RESERVED_VARIABLES).union(*own)):
             raise ValidationError(f"Notifier sets {', '.join(taken)} itself. Use another name.")
         if len(json.dumps(data, ensure_ascii=False).encode()) > _MAX_DATA_BYTES:
             raise ValidationError(f"May take {_MAX_DATA_BYTES:,} bytes.")
@@ -31,22 +32,35 @@ class MatchData(fields.Object):
 
 
 class MatchChange(fields.Body):
-    name = fields.Text(max_length=200)
+    """An omitted field stays as it is. A new match needs `name` and `startsAt`."""
+
+    name = fields.Text(max_length=200, required=False)
     startsAt = fields.Moment(
-        source="starts_at", allow_null=True, help_text="Null is a delay with no new time yet."
+        source="starts_at",
+        allow_null=True,
+        required=False,
+        help_text="Null is a delay with no new time yet.",
     )
-    cancelled = fields.Flag(default=False)
+    cancelled = fields.Flag(required=False)
     remindBeforeSeconds = fields.Whole(
-        source="remind_before_seconds", min_value=1, max_value=604_800, default=1800
+        source="remind_before_seconds",
+        min_value=1,
+        max_value=604_800,
+        required=False,
+        help_text="1800 for a new match.",
     )
     windowSeconds = fields.Whole(
-        source="window_seconds", min_value=0, max_value=86_400, default=300
+        source="window_seconds",
+        min_value=0,
+        max_value=86_400,
+        required=False,
+        help_text="300 for a new match.",
     )
-    data = MatchData(default=dict, help_text="For its templates.")  # type: ignore[assignment]
+    data = MatchData(required=False, help_text="For its templates.")  # type: ignore[assignment]
     followChanges = fields.Flag(
         source="follow_changes",
-        default=False,
-        help_text="Also tell people of each later absence, and of an earlier start.",
+        required=False,
+        help_text="True for a new match. False allows a person one alert, and not three.",
     )
 
 
@@ -71,7 +85,7 @@ class MatchView(Endpoint):
 
     @extend_schema(responses=MatchState)
     def get(self, request: Request, match_id: str) -> Response:
-        """A match, and how its reminder and alert stand."""
+        """A match, and how its reminder, alert and update stand."""
         return Response(_document(schedule.get(match_id)))
 
     @extend_schema(request=MatchChange, responses=MatchState)
@@ -85,7 +99,7 @@ class RetryView(Endpoint):
 
     @extend_schema(request=None, responses=MatchState)
     def post(self, request: Request, match_id: str) -> Response:
-        """Try again for the people whose reminder or alert failed."""
+        """Try again for the people whose messages failed."""
         match = schedule.get(match_id)
         retrying.retry_failed(match.pk)
         return Response(_document(match))

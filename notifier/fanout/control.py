@@ -76,6 +76,7 @@ def start(
     rate: float | None = None,
     budget: int | None = None,
     channel: int | None = None,
+    urgent: bool = False,
 ) -> Fanout:
     """Start a fan-out on one channel, by default the notification's first.
 
@@ -94,6 +95,7 @@ def start(
         window_seconds=window_seconds,
         rate=rate,
         budget=budget,
+        urgent=urgent,
     )
     waking.publish("notifier.plan", fanout.pk, queue=CONTROL)
     return fanout

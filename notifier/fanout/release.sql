@@ -2,10 +2,10 @@
 SELECT pg_advisory_xact_lock(hashtext('release'), hashtext(%(queue)s))
 
 -- name: release_next
--- The fan-out with the fewest chunks under way goes first, then the one that has waited longest.
+-- Urgent fan-outs go first, then the one with the fewest chunks under way, then the longest waiting.
 -- Returns the chunk, and whether it took the last place.
 WITH open AS MATERIALIZED (
-    SELECT id, notification_id, state, starts_at, paced_until, budget, planned, released_at, (
+    SELECT id, notification_id, state, starts_at, paced_until, budget, planned, released_at, urgent, (
         SELECT count(*) FROM notifier_chunk
         WHERE fanout_id = f.id AND state IN ({ChunkState.QUEUED}, {ChunkState.RUNNING})
     ) AS under_way
@@ -36,7 +36,7 @@ WITH open AS MATERIALIZED (
             SELECT FROM notifier_fanout
             WHERE notification_id = n.id AND closed_at IS NULL AND state <> {FanoutState.RUNNING}
         )
-    ORDER BY f.under_way, f.released_at NULLS FIRST, f.id LIMIT 1
+    ORDER BY f.urgent DESC, f.under_way, f.released_at NULLS FIRST, f.id LIMIT 1
 ), noted AS (
     UPDATE notifier_fanout SET released_at = statement_timestamp()
     WHERE id = (SELECT fanout FROM picked)

@@ -25,6 +25,9 @@ class Fanout(models.Model):
     budget = models.IntegerField(
         null=True, blank=True, help_text="How many more people it may send to before it waits."
     )
+    urgent = models.BooleanField(
+        default=False, db_default=False, help_text="Its chunks go ahead of others on its queue."
+    )
     paced_until = models.DateTimeField(help_text="When its pace catches up with what it has sent.")
     issued = models.IntegerField(default=0, help_text="How many people its pace has let through.")
     planned_through = models.BigIntegerField(default=0)

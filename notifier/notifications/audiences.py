@@ -21,7 +21,8 @@ class Audience(ABC):
     def variables(self, recipients: Sequence[int]) -> Mapping[int, tuple[Any, ...]]:
         """Return each person's current values for the notification's `variable_names`.
 
-        Whoever is left out is not sent to. Equal values share one rendering.
+        Whoever is left out is not sent to. Equal values share one rendering. Names beyond the last
+        value are looked up in the notification's data.
         """
         return dict.fromkeys(recipients, ())
 

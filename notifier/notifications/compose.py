@@ -152,7 +152,7 @@ class Composer:
         templates = self._picked.get((locale, variant)) or self._pick(locale, variant)
         if not templates:
             raise TemplateFault(f"There is no {self._channel.code} template.")
-        own = dict(zip(notification.variable_names, variables, strict=True))
+        own = dict(zip(notification.variable_names, variables, strict=False))
         values = context(
             (notification.data or {}) | own,
             user_of(person, templates if self.needs_profile else ()),

@@ -18,6 +18,8 @@ BUILT_IN_NAMES = {
     "order_shipped": gettext_noop("Shipping updates"),
     "lineup_reminder": gettext_noop("Lineup reminders"),
     "lineup_alert": gettext_noop("Lineup alerts"),
+    "match_update": gettext_noop("Delays and cancellations"),
+    "matches": gettext_noop("Your matches"),
 }
 
 

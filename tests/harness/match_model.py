@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from tests.harness.matches import ALERT, REMINDER
+from tests.harness.matches import ALERT, REMINDER, UPDATE
 
 SQUADS = (set("abcdef"), set("uvwxyz"))
 LEAD, NOTICEABLE, MOST_ALERTS = 1800, 300, 3
@@ -13,41 +13,48 @@ LEAD, NOTICEABLE, MOST_ALERTS = 1800, 300, 3
 class Try:
     # sent, unknown or failed.
     outcome: str
-    named: set
-    start: float
-    # No reminder has begun since for a much earlier start.
-    holds: bool = True
+    # A time, "delayed" or "cancelled".
+    start: float | str
+    out: set
+    back: set
+    all_in: bool
     # It failed, and at some moment since they were not owed it.
     excused: bool = False
 
 
 class Model:
     def __init__(self, follows):
-        self.follows = follows
+        self.follows, self.most_alerts = follows, MOST_ALERTS if follows else 1
         self.now, self.start, self.cancelled = 0, None, False
-        self.picks, self.sides = defaultdict(set), None
-        # Each person's last try at each message: (REMINDER, its round) or (ALERT, its place).
+        self.picks, self.sides = defaultdict(set), (None, None)
+        # Each person's last try at each message, the oldest first. A message is (REMINDER, 0),
+        # (ALERT, its place) or (UPDATE, the number of the move).
         self.tries = defaultdict(dict)
-        self.round, self.starts_given, self.has_moved = 0, [], False
+        self.moves, self.has_moved = 0, False
         # Who has to be tried, if they are owed the message. Others who are owed it may be.
-        self.due = {REMINDER: set(), ALERT: set()}
+        self.due = defaultdict(set)
 
     def enter(self, fan, players):
         if set(players) == self.picks.get(fan, set()):
             return
+        if not self.picks[fan] or not players:
+            # Whoever was away when a run passed them is not looked for again.
+            for fans in self.due.values():
+                fans.discard(fan)
         self.picks[fan] = set(players)
-        if not players:
-            self.due[REMINDER].discard(fan)
-        (self.due[ALERT].add if self.follows else self.due[ALERT].discard)(fan)
+        if self.absent(fan):
+            self.due[ALERT].add(fan)
 
     def announce(self, *sides):
-        before = self.sides and self._absentees()
+        before = self._absentees(), self._present()
         self.sides = sides
-        if self._absentees() != before:
-            self.due[ALERT] = set(self.picks)
+        if (self._absentees(), self._present()) != before:
+            self.due[ALERT] = self._entrants()
 
     def move(self, start, cancelled):
         self.start, self.cancelled, self.has_moved = start, cancelled, True
+        self.moves += 1
+        self.due[UPDATE] = self._entrants()
 
     def excuse_failures(self):
         for fan, tries in self.tries.items():
@@ -62,17 +69,11 @@ class Model:
                     self.due[kind].add(fan)
 
     def tick(self):
-        """A reminder that is due begins. After a much earlier start, it is a new round."""
+        """A reminder that is due begins."""
         self.excuse_failures()
         if self.has_moved and self.is_reminding:
-            for tries in self.tries.values():
-                for last in tries.values():
-                    last.holds &= last.start <= self.start + NOTICEABLE
-            if self.follows and max(self.starts_given, default=0) > self.start + NOTICEABLE:
-                self.round, self.starts_given = self.round + 1, []
-            self.starts_given.append(self.start)
             self.has_moved = False
-            self.due[REMINDER] = {fan for fan, picks in self.picks.items() if picks}
+            self.due[REMINDER] = self._entrants()
 
     @property
     def is_on(self):
@@ -82,63 +83,112 @@ class Model:
     def is_reminding(self):
         return self.is_on and self.start - LEAD <= self.now
 
+    @property
+    def true_start(self):
+        return "cancelled" if self.cancelled else self.start or "delayed"
+
     def absent(self, fan):
         return self.picks[fan] & self._absentees()
 
-    def benched(self, fan):
-        named = "".join(filter(None, self.sides or ()))
-        return {player for player in self.picks[fan] if player.upper() in named}
+    def back(self, fan):
+        """Those who they may think are out, and who are not."""
+        return self._said(fan, "out", "maybe out") & self._present()
+
+    def benched(self, players):
+        named = "".join(filter(None, self.sides))
+        return {player for player in players if player.upper() in named}
+
+    def told(self, fan):
+        """Those who they surely think are out."""
+        return self._said(fan, "out")
+
+    def starts_believed(self, fan):
+        starts = []
+        for _, is_trusted, last in self._heard(fan):
+            starts = [last.start] if is_trusted else [*starts, last.start]
+        return starts
+
+    def is_true(self, start):
+        if isinstance(start, str) or not self.is_on:
+            return start == self.true_start
+        return abs(start - self.start) <= NOTICEABLE
 
     def owed(self, fan, kind):
         """The message of this kind that they are owed now, if any."""
-        if not self.is_on or not self.picks[fan]:
+        if not self.picks[fan]:
             return None
-        spent = {key: last for key, last in self.tries[fan].items() if last.outcome != "failed"}
+        if kind == UPDATE:
+            return None if all(map(self.is_true, self.starts_believed(fan))) else (kind, self.moves)
+        spent = {key for key, last in self.tries[fan].items() if last.outcome != "failed"}
         if kind == REMINDER:
-            starts = [last.start for (each, _), last in spent.items() if each == REMINDER]
-            if any(not self.follows or start <= self.start + NOTICEABLE for start in starts):
-                return None
-            return (REMINDER, self.round) if self.is_reminding else None
-        told = self.told(fan)
-        if not self.absent(fan) - told or (told and not self.follows):
-            return None
-        places = range(MOST_ALERTS if self.follows else 1)
-        return next(((ALERT, n) for n in places if (ALERT, n) not in spent), None)
+            return (kind, 0) if self.is_reminding and (kind, 0) not in spent else None
+        has_room = sum(each == ALERT for each, _ in spent) < self.most_alerts
+        is_news = self.absent(fan) - self.told(fan) and has_room
+        if self.is_on and (is_news or self.is_misled(fan)):
+            return next((kind, n) for n in range(99) if (kind, n) not in spent)
+        return None
 
-    def told(self, fan):
-        # A reminder that may not have arrived is not trusted with an absence.
-        trusted = {(ALERT, "sent"), (ALERT, "unknown"), (REMINDER, "sent")}
-        tries = self.tries[fan].items()
-        return set().union(*(t.named for (kind, _), t in tries if (kind, t.outcome) in trusted))
-
-    def was_reminded(self, fan):
-        tries = self.tries[fan].items()
-        return any(kind == REMINDER and last.outcome != "failed" for (kind, _), last in tries)
+    def is_misled(self, fan):
+        """Whether something that they were told of a player is now false."""
+        of_players = [last for kind, _, last in self._heard(fan) if kind != UPDATE]
+        all_in = of_players and of_players[-1].all_in
+        thought_in = self.picks[fan] if all_in else self._said(fan, "back", "maybe back")
+        return bool(self.back(fan) or self.absent(fan) & thought_in)
 
     def tried(self, fan, kind, outcome):
         message = self.owed(fan, kind)
         assert message, f"{fan} was not owed a {kind}"
-        self.tries[fan][message] = Try(outcome, self.absent(fan), self.start)
+        out, back = (set(), set()) if kind == UPDATE else (self.absent(fan), self.back(fan))
+        self.tries[fan].pop(message, None)
+        last = Try(outcome, self.true_start, out, back, all(self.sides) and not out)
+        self.tries[fan][message] = last
         self.due[kind].discard(fan)
-        return self.tries[fan][message]
+        return last
 
     def check_nobody_waits(self):
         for kind, fans in self.due.items():
             assert [fan for fan in fans if self.owed(fan, kind)] == [], f"never tried: {kind}"
+        self.due[UPDATE].clear()
         if self.is_on:
-            self.due = {REMINDER: set(), ALERT: set()}
+            self.due.clear()
 
     def counts(self, kind):
-        """Whoever needed no new reminder counts by their old one."""
         self.excuse_failures()
         return Counter(
             "excused" if last.excused else last.outcome
             for tries in self.tries.values()
-            for (each, number), last in tries.items()
+            for (each, _), last in tries.items()
             if each == kind
-            if kind == ALERT or number == self.round or (last.holds and last.outcome != "failed")
         )
 
+    def _heard(self, fan):
+        """Each message that may have arrived. A reminder that is in doubt is not trusted."""
+        return [
+            (kind, (kind, last.outcome) != (REMINDER, "unknown"), last)
+            for (kind, _), last in self.tries[fan].items()
+            if last.outcome != "failed"
+        ]
+
+    def _said(self, fan, *wanted):
+        """The players of whom they believe one of these things."""
+        beliefs = defaultdict(set)
+        for _, is_trusted, last in self._heard(fan):
+            for word, players in [("out", last.out), ("back", last.back)]:
+                for player in players:
+                    if is_trusted:
+                        beliefs[player] = {word}
+                    elif word not in beliefs[player]:
+                        beliefs[player] = {
+                            f"maybe {w.split()[-1]}" for w in {word, *beliefs[player]}
+                        }
+        return {player for player, held in beliefs.items() if held & set(wanted)}
+
+    def _entrants(self):
+        return {fan for fan, picks in self.picks.items() if picks}
+
+    def _present(self):
+        return set("".join(filter(None, self.sides)).lower())
+
     def _absentees(self):
-        sides = zip(SQUADS, self.sides or (None, None), strict=True)
+        sides = zip(SQUADS, self.sides, strict=True)
         return set().union(*(squad - set(named.lower()) for squad, named in sides if named))

@@ -8,7 +8,8 @@ from django.db.models import F
 from matches import jobs, models
 from notifier.models import Fanout, Notification
 
-REMINDER, ALERT = "lineup_reminder", "lineup_alert"
+REMINDER, ALERT, UPDATE = "lineup_reminder", "lineup_alert", "match_update"
+KINDS = {"reminder": REMINDER, "alert": ALERT, "update": UPDATE}
 
 
 class Match:
@@ -63,13 +64,13 @@ class Match:
         )
 
     def heard(self, sandbox):
-        """What each device was told of this match, in order, as (kind, body up to the names)."""
+        """What each device was told of this match, in order, as (kind, the news in it)."""
         heard = defaultdict(list)
         for message in sandbox.messages(provider="fcm"):
             if message["data"].get("matchId") == self.id:
-                kind = ALERT if "The lineup for" in message["title"] else REMINDER
-                news = re.split(" Out: | Teams lock in", message["body"])[0]
-                heard[message["to"]].append((kind, news))
+                kind = KINDS[message["data"]["kind"]]
+                news = re.split(" Check your team| Teams lock in", message["body"])[0]
+                heard[message["to"]].append((kind, message["title"] if kind == UPDATE else news))
         return dict(heard)
 
 
@@ -96,6 +97,12 @@ def side(name, squad, named):
 def settle_after_gathering(workers, *matches):
     let_time_pass(seconds=jobs.GATHER.total_seconds())
     settle(workers, *matches)
+
+
+def players_said_to_be(text, what):
+    """The names in an English push before "not playing", "playing after all" or "on the bench"."""
+    found = re.search(rf"(?:^|\. )([^.]*) (?:is|are) {what}", text)
+    return re.split(", and |, | and ", found[1]) if found else []
 
 
 def settle(workers, *matches):

@@ -85,7 +85,7 @@ def test_support_is_told_why_a_reminder_has_not_come(api, sandbox):
     assert "Its reminder is due on" in answer(fan)
     match.start_in(7200, cancelled=True)
     assert "The match is cancelled." in answer(fan)
-    match.start_in(-60)
+    match.start_in(-60, cancelled=False)
     assert "before any reminder went." in answer(fan)
 
 

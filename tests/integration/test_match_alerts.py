@@ -12,12 +12,19 @@ from notifier.models import Chunk, NotificationType
 from notifier.notifications import audiences, stopping
 from notifier.people import recipients
 from notifier.sending.dispatch import Dispatch
-from tests.harness.matches import ALERT, REMINDER, Match, alike, let_time_pass, settle
+from tests.harness.matches import (
+    ALERT,
+    REMINDER,
+    Match,
+    alike,
+    let_time_pass,
+    settle,
+    settle_after_gathering,
+)
 
-NO_LINEUP = (REMINDER, "Check your lineup before teams lock.")
-ALL_IN = (REMINDER, "The lineup is out, and all your players are in.")
-ONE_OUT = "1 of your players is not playing, in 1 team."
-TWO_OUT = "2 of your players are not playing, in 1 team."
+NO_LINEUP = (REMINDER, "Check your team before it locks.")
+ALL_IN = (REMINDER, "All your players are in the lineup.")
+ONE_OUT, TWO_OUT = "x is not playing.", "b and x are not playing."
 
 
 def start_fanouts(workers):
@@ -50,8 +57,8 @@ def test_a_reminder_counts_distinct_absent_players_and_their_teams(api, workers,
     assert match.heard(sandbox) == {
         safe: [ALL_IN],
         one: [(REMINDER, ONE_OUT)],
-        shared: [(REMINDER, "1 of your players is not playing, in 2 teams.")],
-        several: [(REMINDER, "3 of your players are not playing, in 2 teams.")],
+        shared: [(REMINDER, "x is not playing, which affects 2 of your teams.")],
+        several: [(REMINDER, "w, x, and y are not playing, which affects 2 of your teams.")],
     }
     assert match.counts() == {"audience": 4, "sent": 4}
     assert match.counts(ALERT) == {}
@@ -68,11 +75,12 @@ def test_a_reminder_states_the_minutes_left_and_expires_at_the_start(
     (message,) = sandbox.messages()
     assert message["title"] == f"North v South starts in {left}"
     assert message["data"]["matchId"] == match.id
+    assert message["data"]["url"] == f"/matches/{match.id}"
     assert message["collapseId"]
     assert seconds - 30 < message["ttl"] <= seconds
 
 
-def test_an_alert_goes_once_and_a_correction_only_to_those_not_yet_told(api, workers, sandbox):
+def test_an_alert_goes_once_and_a_change_only_to_those_whom_it_concerns(api, workers, sandbox):
     safe, first, later = api.crowd(3)
     match = Match(api, {safe: ["a"], first: ["bx"], later: ["ab"]})
     match.start_in(1800)
@@ -86,32 +94,28 @@ def test_an_alert_goes_once_and_a_correction_only_to_those_not_yet_told(api, wor
     assert match.publish("ba")["version"] == 2
     assert (match.job(ALERT)["version"], match.job(ALERT)["status"]) == (1, "finished")
 
-    match.publish("a")
-    settle(workers, match)
+    match.publish("bx")
+    settle_after_gathering(workers, match)
     assert match.heard(sandbox) == {
-        safe: [NO_LINEUP],
-        first: [NO_LINEUP, (ALERT, ONE_OUT)],
-        later: [NO_LINEUP, (ALERT, ONE_OUT)],
+        safe: [NO_LINEUP, (ALERT, "a is not playing.")],
+        first: [NO_LINEUP, (ALERT, ONE_OUT), (ALERT, "x is playing after all.")],
+        later: [NO_LINEUP, (ALERT, "a is not playing.")],
     }
-    assert match.counts(ALERT) == {"audience": 2, "sent": 2}
-
-    match.publish("abx")
-    settle(workers, match)
-    assert (len(sandbox.messages()), match.counts(ALERT)) == (5, {"audience": 2, "sent": 2})
+    assert match.counts(ALERT) == {"audience": 4, "sent": 4}
 
 
 def test_a_correction_alerts_whoever_was_told_that_all_were_in(api, workers, sandbox):
     reassured, warned = api.crowd(2)
-    match = Match(api, {reassured: ["ab"], warned: ["bx"]})
+    match = Match(api, {reassured: ["ab"], warned: ["ax"]})
     match.publish("ab")
     match.start_in(1800)
     settle(workers, match)
 
     match.publish("a")
-    settle(workers, match)
+    settle_after_gathering(workers, match)
 
     assert match.heard(sandbox) == {
-        reassured: [ALL_IN, (ALERT, ONE_OUT)],
+        reassured: [ALL_IN, (ALERT, "b is not playing.")],
         warned: [(REMINDER, ONE_OUT)],
     }
 
@@ -150,6 +154,7 @@ def test_an_alert_rendered_before_a_correction_never_goes_out(
     match.publish("ab")
     before_first_claim(lambda: match.publish("ay"))
     settle(workers, match)
+    settle_after_gathering(workers, match)
 
     assert match.heard(sandbox) == {worse: [(ALERT, TWO_OUT)]}
 
@@ -279,12 +284,12 @@ def test_support_is_told_why_someone_had_no_alert(api, workers):
     match.start_in(1800)
     settle(workers, match)
     match.publish("a")
-    settle(workers, match)
+    settle_after_gathering(workers, match)
 
     alert = audiences.for_fanout(MatchJob.objects.get(kind=ALERT).fanout)
     assert [alert.why_not(recipients.get(fan)) for fan in (outsider, safe, warned, alerted)] == [
         "They have no team in this match.",
         "All their players are in the lineup.",
-        "Their reminder had already told them of their absent players.",
+        "They had already been told of their absent players.",
         None,
     ]

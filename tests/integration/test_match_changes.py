@@ -1,10 +1,11 @@
-"""Sides announced apart, substitutes, names, and the late changes that `followChanges` tells of."""
+"""Sides announced apart, substitutes, names, and late changes to a lineup."""
 
 import pytest
 from django.db import connection
 
-from matches import audiences
-from notifier.fanout import chunks
+from matches import history
+from notifier.codes import ChunkState
+from notifier.fanout import chunks, planning
 from notifier.models import Chunk
 from tests.harness.matches import (
     ALERT,
@@ -12,6 +13,7 @@ from tests.harness.matches import (
     alike,
     let_time_pass,
     lineup,
+    players_said_to_be,
     settle,
     settle_after_gathering,
 )
@@ -30,7 +32,8 @@ def bodies(sandbox, fan):
 
 def absences(sandbox, fan):
     """The names in each message that told of any."""
-    return [b.split("Out: ")[1].partition(".")[0] for b in bodies(sandbox, fan) if "Out: " in b]
+    named = (players_said_to_be(body, "not playing") for body in bodies(sandbox, fan))
+    return [", ".join(names) for names in named if names]
 
 
 def test_nobody_is_out_because_his_side_is_not_announced(api, workers, sandbox):
@@ -40,14 +43,15 @@ def test_nobody_is_out_because_his_side_is_not_announced(api, workers, sandbox):
     match.announce("abcde")
     settle_after_gathering(workers, match)
 
-    assert absences(sandbox, north) == ["f"]
-    assert bodies(sandbox, south) == ["Check your lineup before teams lock."]
+    check = "Check your team before it locks."
+    assert bodies(sandbox, north) == [f"North has named its lineup. f is not playing. {check}"]
+    assert bodies(sandbox, south) == [check]
     assert [match.teams(fan)[0]["absent"] for fan in (north, south)] == [["f"], []]
 
 
 def test_a_second_side_that_follows_at_once_makes_one_push(api, workers, sandbox, fan):
     match = Match(api, {fan: ["afz"]})
-    match.start_in(2 * HOUR, followChanges=True)
+    match.start_in(2 * HOUR)
     match.announce("abcde")
     let_time_pass(seconds=5)
     settle(workers, match)
@@ -82,25 +86,26 @@ def test_the_wording_names_the_first_few_and_the_bench(api, workers, sandbox):
     settle(workers, match)
 
     news = (
-        "5 of your players are not playing, in 2 teams. Out: A Sen, B Rao, d and 2 more. "
-        "On the bench: V Das."
+        "A Sen, B Rao, d, and 2 more are not playing, which affects 2 of your teams. "
+        "V Das is on the bench."
     )
-    assert bodies(sandbox, many) == [f"{news} Teams lock in 60 minutes.", news]
-    assert bodies(sandbox, benched) == ["The lineup is out. On the bench: V Das."]
+    check = "Check your team before it locks."
+    assert bodies(sandbox, many) == [f"{news} Teams lock in 60 minutes.", f"{news} {check}"]
+    assert bodies(sandbox, benched) == [f"V Das is on the bench. {check}"]
     assert api.get(f"{match.path}/lineup")["names"]["v"] == "V Das"
 
 
 def test_ids_that_look_the_same_are_one_player(api, workers, sandbox):
     early, late = api.crowd(2)
     match = Match(api, {early: [["V\u00a0Kohli"]]})
-    match.start_in(2 * HOUR, followChanges=True)
+    match.start_in(2 * HOUR)
     match.publish(["V Kohli", "José"])
     match.enter({late: [["Jose\u0301", "V  Kohli", "R Pant"], ["R\u00a0Pant"]]})
     settle_after_gathering(workers, match)
 
     assert match.teams(early) == [{"teamId": "1", "players": ["V\u00a0Kohli"], "absent": []}]
     assert match.heard(sandbox) == {
-        late: [(ALERT, "1 of your players is not playing, in 2 teams.")]
+        late: [(ALERT, "R Pant is not playing, which affects 2 of your teams.")]
     }
 
 
@@ -149,7 +154,7 @@ def test_each_new_absence_is_told_once_and_at_most_three(
 def test_a_stream_of_edits_does_not_put_the_alert_off(api, workers, sandbox):
     first, *others = api.crowd(4)
     match = Match(api)
-    match.start_in(2 * HOUR, followChanges=True)
+    match.start_in(2 * HOUR)
     match.publish("a")
     settle(workers, match)
 
@@ -163,7 +168,7 @@ def test_a_stream_of_edits_does_not_put_the_alert_off(api, workers, sandbox):
 
 def test_an_edit_without_an_absent_player_starts_nothing(api, workers, fan):
     match = Match(api, {fan: ["a"]})
-    match.start_in(2 * HOUR, followChanges=True)
+    match.start_in(2 * HOUR)
     match.publish("ab")
     settle(workers, match)
 
@@ -174,7 +179,7 @@ def test_an_edit_without_an_absent_player_starts_nothing(api, workers, fan):
 
 def test_squads_alone_start_no_alert_and_neither_do_edits_after_them(api, fan):
     match = Match(api)
-    match.start_in(2 * HOUR, followChanges=True)
+    match.start_in(2 * HOUR)
     match.announce(None, None)
     match.enter({fan: ["a"]})
 
@@ -183,71 +188,144 @@ def test_squads_alone_start_no_alert_and_neither_do_edits_after_them(api, fan):
 
 def test_beginning_to_follow_catches_up(api, workers, sandbox, fan):
     match = Match(api, {fan: ["a"]})
-    starts_at = match.start_in(2 * HOUR)["startsAt"]
-    match.publish("a")
+    match.start_in(2 * HOUR, followChanges=False)
+    match.publish("b", force=True)
     settle(workers, match)
     match.enter({fan: ["x"]})
+    settle_after_gathering(workers, match)
+    assert absences(sandbox, fan) == ["a"]
 
-    match.start_in(None, startsAt=starts_at, followChanges=True)
+    api.call("PUT", match.path, {"followChanges": True})
     settle(workers, match)
 
-    assert absences(sandbox, fan) == ["x"]
+    assert absences(sandbox, fan) == ["a", "x"]
+
+
+@pytest.mark.parametrize("follows", [True, False])
+def test_a_correction_goes_beyond_the_limit_on_alerts(api, workers, sandbox, fan, follows):
+    match = Match(api, {fan: ["ax"]})
+    match.start_in(2 * HOUR, followChanges=follows)
+    for playing in ["a", "ax"] * 3:
+        match.publish(playing)
+        settle_after_gathering(workers, match)
+
+    assert match.heard(sandbox) == {
+        fan: [(ALERT, "x is not playing."), (ALERT, "x is playing after all.")] * 3
+    }
+
+
+def test_whoever_heard_is_corrected_even_if_they_have_dropped_him(api, workers, sandbox):
+    dropped, unaware = api.crowd(2)
+    match = Match(api, {dropped: ["ax"], unaware: ["a"]})
+    match.start_in(2 * HOUR)
+    match.publish("ab")
+    settle(workers, match)
+    match.enter({dropped: ["ab"], unaware: ["ax"]})
+    match.publish("abx")
+    settle_after_gathering(workers, match)
+
+    assert match.heard(sandbox) == {
+        dropped: [(ALERT, "x is not playing."), (ALERT, "x is playing after all.")]
+    }
+
+
+def test_changes_that_come_together_make_one_push_or_none(api, workers, sandbox):
+    both, undone = api.crowd(2)
+    match = Match(api, {both: ["ae"], undone: ["b"]})
+    match.start_in(1800)
+    match.announce("abcd", "uvwxy")
+    settle_after_gathering(workers, match)
+    sandbox.reset()
+
+    for playing in ("acd", "cd", "bcde"):
+        match.announce(playing, "uvwxy", force=True)
+        let_time_pass(seconds=5)
+        settle(workers, match)
+    settle_after_gathering(workers, match)
+
+    assert match.heard(sandbox) == {both: [(ALERT, "e is playing after all. a is not playing.")]}
+
+
+def test_a_reminder_carries_a_correction_that_is_still_owed(api, workers, sandbox, fan):
+    match = Match(api, {fan: ["ax"]})
+    match.start_in(1810)
+    match.publish("a")
+    settle(workers, match)
+    match.publish("ax")
+    settle_after_gathering(workers, match)
+
+    assert bodies(sandbox, fan)[1:] == [
+        "x is playing after all. All your players are in the lineup."
+    ]
+
+
+def test_two_players_a_side_are_refused_unless_forced(api):
+    match = Match(api, alike(api.crowd(100), "abcdeuvwxy"))
+
+    answer = api.request("PUT", f"{match.path}/lineup", lineup("ab", "uv"))
+    assert (answer.status_code, answer.json()["code"]) == (422, "lineup_implausible")
+    assert "60% of the entrants' picks" in answer.json()["detail"]
+    assert match.publish("abc", "uv")["version"] == 1
+    assert match.publish("ab", "uv", force=True)["version"] == 2
 
 
 @pytest.mark.parametrize(
-    ("follows", "minutes", "told"),
+    ("locale", "news"),
     [
-        (True, [20, 20, 19], [30, 20]),
-        (True, [26], [30]),
-        (True, [27, 24], [30, 24]),
-        (True, [120, 28], [30]),
-        (False, [10], [30]),
+        ("es", "b, c, d y 1 más no juegan."),
+        ("pt-BR", "b, c, d e mais 1 não vão jogar."),
+        ("fr", "b, c, d et 1 de plus ne jouent pas."),
+        ("de", "b, c, d und 1 weitere spielen nicht."),
+        ("hi", "1 अन्य नहीं खेल रहे हैं।"),
     ],
 )
-def test_a_start_over_five_minutes_earlier_than_they_were_told_is_told_once(
-    api, workers, sandbox, fan, follows, minutes, told
-):
-    match = Match(api, {fan: ["a"]})
-    for left in [30, *minutes]:
-        match.start_in(left * 60, followChanges=follows)
-        settle(workers, match)
+def test_every_push_is_in_the_persons_language(api, workers, sandbox, locale, news):
+    fan, english = api.crowd(2)
+    api.call("PUT", f"/users/{fan}", {"locale": locale})
+    match = Match(api, alike([fan, english], "abcde"))
+    for change in [
+        lambda: match.start_in(1800, data={"url": "fantasy://final"}),
+        lambda: match.announce("aB", None) and match.announce("a", None),
+        lambda: match.announce("abC", "u"),
+        lambda: match.start_in(None),
+        lambda: match.start_in(3 * HOUR),
+        lambda: match.start_in(HOUR),
+        lambda: match.start_in(None, cancelled=True),
+    ]:
+        change()
+        settle_after_gathering(workers, match)
 
-    assert [int(message["title"].split()[-2]) for message in sandbox.messages()] == told
-    assert ["brought forward" in b for b in bodies(sandbox, fan)] == [n < 30 for n in told]
+    theirs = sandbox.messages(fan)
+    assert (len(theirs), news in theirs[1]["body"]) == (7, True)
+    for own, other in zip(theirs, sandbox.messages(english), strict=True):
+        assert (own["title"] != other["title"], own["body"] != other["body"]) == (True, True)
+        assert own["data"]["url"] == "fantasy://final"
 
 
-@pytest.mark.parametrize(
-    "starts", [[900, 1700, 950], [1700, 1300, 1700, 1200], [1700, 900, 7200]], ids=str
-)
-def test_each_person_counts_once_however_the_start_moves(api, workers, sandbox, starts):
-    match = Match(api, alike(api.crowd(2), "a"))
-    for seconds in starts:
-        match.start_in(seconds, followChanges=True)
-        settle(workers, match)
-        assert match.counts() == {"audience": 2, "sent": 2}
+def test_an_alert_goes_ahead_of_another_matchs_reminder(api, workers, sandbox, monkeypatch):
+    monkeypatch.setattr(planning, "CHUNK_SIZE", 1)
+    monkeypatch.setattr(chunks, "SLICE_SECONDS", 0)
+    fans = api.crowd(5)
+    reminding, alerting = Match(api, alike(fans, "a")), Match(api, alike(fans, "ax"))
+    reminding.start_in(1800)
+    alerting.start_in(2 * HOUR)
+    alerting.publish("a")
+    workers.step(queues=["control"])
+    handed_out = Chunk.objects.filter(state=ChunkState.QUEUED, fanout__urgent=False).count()
+    settle(workers, reminding, alerting)
 
-
-def test_only_those_told_a_later_start_hear_that_it_is_brought_forward(api, workers, sandbox):
-    early, late = api.crowd(2)
-    match = Match(api, {early: ["a"]})
-    match.start_in(7200, followChanges=True, remindBeforeSeconds=7300)
-    settle(workers, match)
-    match.enter({late: ["a"]})
-    match.start_in(1500, followChanges=True)
-    settle(workers, match)
-
-    assert ["brought forward" in body for body in bodies(sandbox, early)] == [False, True]
-    assert ["brought forward" in body for body in bodies(sandbox, late)] == [False]
+    kinds = [message["data"]["kind"] for message in sandbox.messages()]
+    assert kinds[handed_out + 5 :] == ["reminder"] * (5 - handed_out)
 
 
 def test_a_later_alert_names_the_newly_absent_first(api, workers, sandbox, fan):
     match = Match(api, {fan: ["bcdef"]})
-    match.start_in(2 * HOUR, followChanges=True)
+    match.start_in(2 * HOUR)
     for playing in ("af", "a"):
         match.publish(playing, force=True)
-        settle(workers, match)
+        settle_after_gathering(workers, match)
 
-    assert absences(sandbox, fan) == ["b, c, d and 1 more", "f, b, c and 2 more"]
+    assert absences(sandbox, fan) == ["b, c, d, 1 more", "f, b, c, 2 more"]
 
 
 def test_names_are_in_order_whatever_their_case_and_accents(api, workers, sandbox, fan):
@@ -259,21 +337,28 @@ def test_names_are_in_order_whatever_their_case_and_accents(api, workers, sandbo
     assert absences(sandbox, fan) == ["de Kock, Émile, Zed Two"]
 
 
-@pytest.mark.parametrize("south", [{"playing": None, "squad": ["s1"]}, {"playing": ["s1"]}])
-def test_a_player_on_both_sides_is_refused(api, south):
-    north = {"name": "North", "playing": ["n1"], "squad": ["n1", "n2", "s1"]}
-    sides = [north, {"name": "South"} | south]
+@pytest.mark.parametrize(
+    ("north", "south", "part"),
+    [
+        ({"squad": ["n1", "s1"]}, {"playing": None, "squad": ["s1"]}, "squad"),
+        ({"squad": ["n1", "s1"]}, {"playing": ["s1"]}, "squad"),
+        ({}, {"playing": ["s1", "n1"]}, "playing"),
+        ({}, {"playing": ["s1"], "substitutes": ["n1"]}, "playing"),
+    ],
+)
+def test_a_player_on_both_sides_is_refused(api, north, south, part):
+    sides = [{"name": "North", "playing": ["n1"]} | north, {"name": "South"} | south]
     answer = api.request("PUT", f"{Match(api).path}/lineup", {"sides": sides})
 
     assert (answer.status_code, answer.json()["code"]) == (422, "player_on_both_sides")
-    assert answer.json()["field"] == "sides[0].squad"
+    assert answer.json()["field"] == f"sides[0].{part}"
 
 
 def test_a_first_reminder_reads_no_history_and_asks_nothing_per_person(api, workers, monkeypatch):
     def queries(people):
         match = Match(api, alike(api.crowd(people), "ax"))
         match.announce("a", "z")
-        match.start_in(1800, followChanges=True)
+        match.start_in(1800)
         workers.step(queues=["control"])
         chunk = Chunk.objects.latest("pk")
         made = []
@@ -281,13 +366,13 @@ def test_a_first_reminder_reads_no_history_and_asks_nothing_per_person(api, work
             chunks.send(chunk.pk)
         settle(workers, match)
         assert match.counts() == {"audience": people, "sent": people}
-        assert not any(audiences.SQL.text["messages"] in sql for sql in made)
+        assert not any(history.SQL.text["deliveries"] in sql for sql in made)
         return sum("matches_" in sql for sql in made)
 
-    assert queries(2) == queries(50) == 4
+    assert queries(2) == queries(50) == 5
 
 
-@pytest.mark.parametrize("key", ["lineup_reminder", "lineup_alert"])
+@pytest.mark.parametrize("key", ["lineup_reminder", "lineup_alert", "match_update"])
 def test_the_lineup_types_take_only_push_and_their_own_variables(api, key):
     def refusal(**changes):
         answer = api.request("PUT", f"/types/{key}", api.get(f"/types/{key}") | changes)

@@ -13,8 +13,8 @@ from notifier.errors import Conflict
 from notifier.fanout import planning
 from notifier.models import Chunk, DeadLetter, Notification, NotificationType, Recipient
 from notifier.sending import dead_letters
-from tests.harness.match_model import Model
-from tests.harness.matches import ALERT, REMINDER, Match, let_time_pass, settle
+from tests.harness.match_model import NOTICEABLE, Model
+from tests.harness.matches import KINDS, UPDATE, Match, let_time_pass, players_said_to_be, settle
 from tests.harness.workers import Workers
 
 SEEDS = range(int(os.environ.get("MATCH_DAYS", "3")))
@@ -26,6 +26,7 @@ class Day(Workers):
     """Makes each change to the product and the model, and compares them after every task."""
 
     def __init__(self, api, sandbox, seed):
+        super().__init__()
         self.api, self.sandbox, self.random = api, sandbox, random.Random(seed)
         self.model, self.match, self.fans = Model(follows=seed % 3 > 0), Match(api), api.crowd(6)
         self.messages_seen, self.letters, self.skipped = 0, {}, 0
@@ -95,8 +96,8 @@ class Day(Workers):
     def retry(self):
         self.send_all()
         answer = self.api.request("POST", f"{self.match.path}/retry-failed")
-        assert answer.status_code == (200 if self.model.is_on else 409)
-        if self.model.is_on:
+        assert answer.status_code == 200 or not self.model.is_on
+        if answer.status_code == 200:
             self.model.retry()
             self.send_all()
 
@@ -107,7 +108,6 @@ class Day(Workers):
                 dead_letters.replay(letter.key, author="On-call")
             except Conflict:
                 return
-            assert self.model.is_on
             self.send_all()
 
     def settle_unknown(self):
@@ -134,8 +134,8 @@ class Day(Workers):
             outcomes[fan, kind] = letter
         for message in self.sandbox.messages()[self.messages_seen :]:
             self.messages_seen += 1
-            fan, kind = message["to"], ALERT if "The lineup for" in message["title"] else REMINDER
-            self._check_text(fan, kind, f"{message['title']} {message['body']}")
+            fan, kind = message["to"], KINDS[message["data"]["kind"]]
+            self._check_text(fan, kind, f"{message['title']}. {message['body']}")
             if (fan, kind) not in outcomes:
                 self.model.tried(fan, kind, "sent")
         for (fan, kind), letter in outcomes.items():
@@ -148,15 +148,27 @@ class Day(Workers):
 
     def _check_text(self, fan, kind, text):
         print("  ", fan, text)
-        assert ("brought forward" in text) == (kind == REMINDER and self.model.was_reminded(fan))
-        old_news = self.model.told(fan) & self.model.absent(fan) if kind == ALERT else set()
-        for label, players in [("Out", self.model.absent), ("bench", self.model.benched)]:
-            found = re.search(rf"{label}: ([^.]*)\.", text)
-            names = sorted(players(fan), key=lambda player: (player in old_news, player))
-            more = f" and {len(names) - 3} more" if names[3:] else ""
-            assert (found[1] if found else "") == ", ".join(names[:3]) + more
-        minutes = int(re.search(r"(\d+) minutes", text)[1])
-        assert abs(self.model.start - time.time() - self.skipped - 60 * minutes) < 60
+        model, starts = self.model, self.model.starts_believed(fan)
+        if not model.is_on:
+            assert f"is {model.true_start}" in text
+            return
+        later = [s for s in starts if not isinstance(s, str) and s > model.start + NOTICEABLE]
+        assert bool(re.search("brought forward|starts earlier", text)) == bool(later)
+        hours, minutes = (re.search(rf"(\d+) {unit}", text) for unit in ("hour", "minute"))
+        left = 3600 * int(hours[1] if hours else 0) + 60 * int(minutes[1] if minutes else 0)
+        assert abs(model.start - time.time() - self.skipped - left) < 60
+        if kind == UPDATE:
+            return
+        back = model.back(fan)
+        for what, players in {
+            "not playing": model.absent(fan),
+            "playing after all": back - model.benched(back),
+            "on the bench": model.benched(model.picks[fan] | back),
+        }.items():
+            said = players_said_to_be(text, what)
+            if len(players) > 3:
+                assert said.pop() == f"{len(players) - 3} more"
+            assert (len(said), set(said) - players) == (min(3, len(players)), set())
 
 
 @pytest.mark.parametrize("seed", SEEDS)

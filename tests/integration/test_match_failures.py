@@ -12,7 +12,7 @@ from notifier.fanout import counts, planning
 from notifier.models import Account, Chunk, DeadLetter, NotificationType
 from notifier.notifications import stopping
 from notifier.sending import dead_letters
-from tests.harness.matches import ALERT, REMINDER, Match, alike, settle
+from tests.harness.matches import ALERT, REMINDER, Match, alike, let_time_pass, settle
 from tests.harness.staff import staff_client, text_of
 
 LIST = "/admin/matches/match/"
@@ -68,7 +68,7 @@ def test_a_replay_that_is_waiting_is_stopped(dead_lettered, workers, sandbox, ch
     settle(workers, dead_lettered)
     assert len(sandbox.messages()) == 1
 
-    dead_lettered.start_in(600)
+    dead_lettered.start_in(600, cancelled=False)
     settle_counts(workers, dead_lettered)
     assert [message["title"][-10:] for message in sandbox.messages()] == [
         "30 minutes",
@@ -167,7 +167,7 @@ def test_a_failed_alert_that_nobody_is_owed_is_no_longer_a_failure(
     NotificationType.objects.update(max_attempts=1)
     sandbox.switch("fcm", fault="error")
     match = Match(api, alike(api.crowd(1), "ax"))
-    match.start_in(1500, followChanges=True)
+    match.start_in(1500)
     match.publish("a")
     settle_counts(workers, match)
     assert match.counts() == match.counts(ALERT) == {"audience": 1, "failed": 1}
@@ -175,6 +175,7 @@ def test_a_failed_alert_that_nobody_is_owed_is_no_longer_a_failure(
     sandbox.switch("fcm", fault="none")
     if is_restored:
         match.publish("ax")
+        let_time_pass(seconds=20)
         settle_counts(workers, match)
     api.call("POST", f"{match.path}/retry-failed")
     settle_counts(workers, match)
@@ -186,7 +187,7 @@ def test_a_failed_alert_that_nobody_is_owed_is_no_longer_a_failure(
 
 @pytest.mark.parametrize("seconds", [900, 9000])
 def test_a_new_start_clears_the_failures_of_the_old(dead_lettered, workers, seconds):
-    dead_lettered.start_in(seconds, followChanges=True)
+    dead_lettered.start_in(seconds)
     settle_counts(workers, dead_lettered)
 
     assert not DeadLetter.objects.exists()
@@ -200,7 +201,7 @@ def test_a_match_put_off_for_days_shows_everyone_as_pending(api, workers, sandbo
     settle(workers, match)
 
     move_page = text_of(staff_client("On-call").get(page(match, "move")))
-    assert "reminded again if it is put off by a day or more" in move_page
+    assert "Whoever was told another start hears of this one" in move_page
     match.start_in(7200)
     assert match.counts() == {"audience": 3, "sent": 3}
     match.start_in(3 * DAY)

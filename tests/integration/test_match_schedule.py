@@ -9,7 +9,7 @@ from notifier import accounts
 from notifier.fanout import planning
 from notifier.models import Account, Fanout, Notification
 from notifier.runtime import redis_client
-from tests.harness.matches import Match, alike, let_time_pass, settle
+from tests.harness.matches import REMINDER, Match, alike, let_time_pass, settle
 
 HOUR = 3600
 
@@ -35,7 +35,8 @@ def half_reminded(api, workers, sandbox, monkeypatch):
 
 
 def times_told(match, sandbox):
-    return sorted(len(messages) for messages in match.heard(sandbox).values())
+    heard = match.heard(sandbox).values()
+    return sorted(sum(kind == REMINDER for kind, _ in messages) for messages in heard)
 
 
 def test_of_three_matches_only_the_one_moved_later_reminds(api, workers, sandbox, fan):
@@ -160,7 +161,7 @@ def test_cancelling_can_be_undone(api, workers, sandbox, fan):
     settle(workers, match)
     assert sandbox.messages() == []
 
-    match.start_in(600)
+    match.start_in(600, cancelled=False)
     settle(workers, match)
     assert times_told(match, sandbox) == [1]
 
@@ -178,8 +179,8 @@ def test_entries_count_as_they_stand_when_their_chunk_is_sent(api, workers, sand
     settle(workers, match)
 
     assert {fan: told[0][1][:10] for fan, told in match.heard(sandbox).items()} == {
-        changer: "1 of your ",
-        joiner: "The lineup",
+        changer: "x is not p",
+        joiner: "All your p",
     }
 
 
