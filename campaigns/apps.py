@@ -10,10 +10,14 @@ class CampaignsConfig(AppConfig):
     verbose_name = "Marketing"
 
     def ready(self) -> None:
-        """Register campaigns with the core."""
+        """Register campaigns and broadcasts with the core."""
+        from campaigns.broadcasts import audience as broadcast_audience
+        from campaigns.broadcasts.restoring import cancel_broadcasts
         from campaigns.lists import membership, reading, rows
+        from campaigns.lists.models import RecipientList
         from campaigns.managing import editing, pruning, restoring
         from campaigns.targeting import audiences
+        from campaigns.topics import followers
         from notifier import cleanup
         from notifier.imports.uploads import IMPORTERS, Importer
         from notifier.models import Recipient
@@ -33,6 +37,12 @@ class CampaignsConfig(AppConfig):
         add_section("listRows", serializers.DictField(child=serializers.DictField()), rows.by_list)
         layout_changes.add_users(editing.template_versions_in_use)
         pre_delete.connect(shrink_lists, Recipient)
+
+        KINDS[broadcast_audience.NAME] = broadcast_audience.BroadcastAudience
+        repair.APP_STEPS.append(cancel_broadcasts)
+        topics = serializers.ListField(child=serializers.CharField())
+        add_section("topics", topics, followers.topics_of)
+        pre_delete.connect(broadcast_audience.protect_list, RecipientList)
 
 
 def shrink_lists(instance: Any, **_: Any) -> None:

@@ -1,4 +1,4 @@
-"""The campaigns' tables."""
+"""The tables of campaigns and broadcasts."""
 
 import re
 from collections.abc import Iterable
@@ -11,11 +11,19 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from campaigns.lists.models import ListMember, RecipientList
+from campaigns.topics.models import Follower
 from notifier.codes import channel_choices
 from notifier.errors import Refusal
-from notifier.models import Fanout, Notification, NotificationType, Recipient, TemplateVersion
+from notifier.models import (
+    Caller,
+    Fanout,
+    Notification,
+    NotificationType,
+    Recipient,
+    TemplateVersion,
+)
 
-__all__ = ["ListMember", "RecipientList"]
+__all__ = ["Follower", "ListMember", "RecipientList"]
 
 
 class State(models.TextChoices):
@@ -341,3 +349,51 @@ class BulkType(NotificationType):
         proxy = True
         default_permissions = ["view"]
         permissions = [("pause_bulktype", "Can pause and resume bulk types")]
+
+
+class Broadcast(models.Model):
+    """A caller's request to send a type to many people. Its fan-outs hold its progress.
+
+    Retention deletes its notification as it does a single one, and this row goes with that.
+    """
+
+    # Its name in `Notification.origin`.
+    ORIGIN = "broadcastId"
+    _TOPICS_NAMED = 3
+
+    id = models.BigAutoField(primary_key=True)
+    notification = models.OneToOneField(Notification, models.CASCADE, related_name="+")
+    # It has no constraint, or all of a caller's requests would lock the same row.
+    caller = models.ForeignKey(
+        Caller, models.PROTECT, related_name="+", db_index=False, db_constraint=False
+    )
+    idempotency_key = models.CharField(max_length=200)
+    fingerprint = models.CharField(max_length=32)
+    topics = ArrayField(models.TextField(), default=list, blank=True)
+    list_key = models.CharField(max_length=200, blank=True)
+    match_key = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        default_permissions = ["view"]
+        permissions = [("cancel_broadcast", "Can cancel broadcast")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["caller", "idempotency_key"], name="broadcast_idempotency"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.notification.type.key} to {self._whom()}"
+
+    @property
+    def public_id(self) -> str:
+        """Return its `broadcastId`. The letter tells it from a campaign's, when support asks."""
+        return f"b{self.pk}"
+
+    def _whom(self) -> str:
+        if self.list_key:
+            return f"the list {self.list_key}"
+        if self.match_key:
+            return f"the entrants of {self.match_key}"
+        named, more = self.topics[: self._TOPICS_NAMED], self.topics[self._TOPICS_NAMED :]
+        return ", ".join(named) + (f" and {len(more)} more" if more else "")

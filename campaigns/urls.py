@@ -16,4 +16,6 @@ urlpatterns = [
     path("types/<str:key>/pause", type_pauses.PauseTypeView.as_view()),
     path("types/<str:key>/resume", type_pauses.ResumeTypeView.as_view()),
     path("", include("campaigns.lists.urls")),
+    path("", include("campaigns.topics.urls")),
+    path("", include("campaigns.broadcasts.urls")),
 ]

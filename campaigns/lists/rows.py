@@ -38,12 +38,17 @@ def load(list_id: int, recipients: Sequence[int]) -> dict[int, Cells]:
     return {recipient: Cells(cells) for recipient, cells in found}
 
 
+def first(saved: RecipientList) -> Cells:
+    """Return the row of the first member who has one."""
+    return Cells(next(iter(SQL.column("first", list=saved.pk)), None))
+
+
 def stand_in(saved: RecipientList) -> Cells:
     """Return a row for a tester who is not on the list.
 
     It has a real row's shape, and nobody's data.
     """
-    model = Cells(next(iter(SQL.column("first", list=saved.pk)), None))
+    model = first(saved)
     made_up = {name: _made_up(name, model.get(name, "")) for name in saved.columns}
     return Cells(orjson.dumps(made_up).decode())
 

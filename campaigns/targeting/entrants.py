@@ -8,10 +8,10 @@ def find(match_key: str) -> Group | None:
     return GROUPS["matchId"].find(match_key)
 
 
-def get(match_key: str) -> Group:
+def get(match_key: str, field: str = "audience.matchId") -> Group:
     if group := find(match_key):
         return group
-    raise Refusal("unknown_match", f"No match has the id {match_key}.", field="audience.matchId")
+    raise Refusal("unknown_match", f"No match has the id {match_key}.", field=field)
 
 
 def suggest() -> list[Group]:

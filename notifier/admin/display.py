@@ -10,6 +10,8 @@ from django.utils import dateformat, timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from notifier.fanout.counts import Counts
+
 Mood = Literal["good", "busy", "warn", "bad", "quiet"]
 
 
@@ -54,6 +56,13 @@ def two_lines(text: object, remark: object) -> SafeString:
 def facts(values: Mapping[str, object]) -> SafeString:
     cells = format_html_join("", '<dt>{}</dt><dd class="n-code">{}</dd>', values.items())
     return format_html('<dl class="n-facts">{}</dl>', cells)
+
+
+def people(counts: Counts) -> str:
+    """Format a send's counts and reasons on one line."""
+    names = ("audience", "sent", "pending", "unknown", "failed", "skipped", "not_reached")
+    figures = {name: getattr(counts, name) for name in names} | counts.reasons
+    return ", ".join(f"{name.replace('_', ' ')} {n:,}" for name, n in figures.items())
 
 
 def duration(seconds: float) -> str:

@@ -1,4 +1,4 @@
-"""Lets the core's pages name the matches and campaigns that notifications come from."""
+"""Lets the core's pages name the matches, campaigns and broadcasts that notifications come from."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -39,6 +39,13 @@ class Origin(ABC):
         """Return a sentence for support if one of the object's sends has not begun."""
         return None
 
+    def requested_sends(self, subject: Model) -> list[int]:
+        """Return the ids of the object's notifications that callers requested.
+
+        Those are too many to search by their origin, as `audiences.APPS_OWN` are.
+        """
+        return []
+
 
 Kind = TypeVar("Kind", bound=type[Origin])
 _registry: dict[str, Origin] = {}
@@ -50,7 +57,7 @@ def register(origin: Kind) -> Kind:
 
 
 def named(typed: str) -> list[tuple[Origin, Model]]:
-    """Return every match or campaign that has this id."""
+    """Return every match, campaign or broadcast that has this id."""
     return [(o, subject) for o in _registry.values() for subject in o.find([typed]).values()]
 
 

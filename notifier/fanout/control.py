@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from notifier import pending
 from notifier.codes import Channel, ChunkState, FanoutState, NotificationKind, Status
-from notifier.fanout import counts
+from notifier.fanout import counts, planning
 from notifier.models import (
     Chunk,
     DeadLetter,
@@ -45,10 +45,12 @@ def create_notification(
     template_version: TemplateVersion | None = None,
     more_channels: Sequence[Channel] = (),
     tracked: bool = False,
+    idempotency_key: str | None = None,
 ) -> Notification:
     """Create a notification for an audience.
 
-    However many fan-outs it has, each channel gets it once.
+    However many fan-outs it has, each channel gets it once. With the `idempotency_key` of a
+    caller's request, retention removes it as it does a single one. Without, the app must.
     """
     send_at = send_at or timezone.now()
     return Notification.objects.create(
@@ -60,6 +62,7 @@ def create_notification(
         variable_names=list(variable_names),
         origin=dict(origin),
         tracked=tracked,
+        idempotency_key=idempotency_key,
         day=send_at.astimezone(UTC).date(),
         send_at=send_at,
         expires_at=expires_at,
@@ -77,10 +80,14 @@ def start(
     budget: int | None = None,
     channel: int | None = None,
     urgent: bool = False,
+    at_once: bool = False,
 ) -> Fanout:
     """Start a fan-out on one channel, by default the notification's first.
 
     With a `budget`, it sends to so many people, picked at random, and waits.
+
+    `at_once` plans the first chunk here, so that a small audience never goes to the planner. It
+    is for an audience whose first keys an index gives, however few and far apart they are.
     """
     starts_at = starts_at or timezone.now()
     channel = channel or notification.channels[0]
@@ -97,7 +104,10 @@ def start(
         budget=budget,
         urgent=urgent,
     )
-    waking.publish("notifier.plan", fanout.pk, queue=CONTROL)
+    if at_once:
+        planning.plan_first_chunk(fanout)
+    else:
+        waking.publish("notifier.plan", fanout.pk, queue=CONTROL)
     return fanout
 
 

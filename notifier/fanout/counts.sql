@@ -84,14 +84,16 @@ SELECT fanout_id, sum(size), sum(sent), sum(failed), sum(unknown), sum(skipped) 
 WHERE fanout_id = ANY(%(fanouts)s::int[]) GROUP BY fanout_id
 
 -- name: failed_shares
--- Campaigns are left out: they have a guard of their own, and a great many chunks.
+-- Campaigns are left out: they have a guard of their own, and a great many chunks. So are
+-- broadcasts, by the test of `audiences.APPS_OWN`: one to a single person would read as an outage.
 SELECT key, max(share) FROM (
     SELECT t.key, sum(retryable)::float / nullif(sum(c.sent + c.failed), 0) AS share
-    FROM notifier_fanout f
-    CROSS JOIN LATERAL (
-        SELECT type_id FROM notifier_notification
-        WHERE id = f.notification_id AND expires_at > statement_timestamp() OFFSET 0
+    FROM (
+        SELECT id, type_id FROM notifier_notification
+        WHERE idempotency_key IS NULL AND recipient_id IS NULL
+            AND expires_at > statement_timestamp() OFFSET 0
     ) AS n
+    CROSS JOIN LATERAL (SELECT id FROM notifier_fanout WHERE notification_id = n.id OFFSET 0) AS f
     JOIN notifier_notificationtype t ON t.id = n.type_id AND t.priority <> {Priority.BULK}
     CROSS JOIN LATERAL (
         SELECT sent, failed, (
@@ -100,7 +102,7 @@ SELECT key, max(share) FROM (
         ) AS retryable
         FROM notifier_chunk WHERE fanout_id = f.id AND t.priority <> {Priority.BULK} OFFSET 0
     ) AS c
-    GROUP BY t.key, f.notification_id
+    GROUP BY t.key, n.id
 ) AS by_notification
 WHERE share IS NOT NULL GROUP BY key
 

@@ -5,6 +5,7 @@ import time
 from django.db import transaction
 from django.db.models import F, Max, Min
 
+from notifier.codes import ChunkState
 from notifier.fanout import pacing, release
 from notifier.models import Chunk, Fanout, Recipient
 from notifier.notifications import audiences
@@ -28,20 +29,30 @@ def plan(fanout_id: int) -> None:
     fanout = (
         Fanout.objects.select_related("notification").filter(pk=fanout_id, planned=False).first()
     )
-    if fanout is None:
-        return
-    chunks = _cut(fanout)
+    if fanout is not None:
+        _save(fanout, _cut(fanout))
+
+
+def plan_first_chunk(fanout: Fanout) -> None:
+    """Plan one chunk with one query, in the transaction that creates the fan-out."""
+    keys = audiences.for_fanout(fanout).keys(0, LAST_KEY, CHUNK_SIZE + 1)
+    through = keys[CHUNK_SIZE - 1] if len(keys) > CHUNK_SIZE else LAST_KEY
+    size, state = min(len(keys), CHUNK_SIZE), ChunkState.WAITING if keys else ChunkState.DONE
+    _save(fanout, [Chunk(fanout=fanout, after=0, through=through, size=size, state=state)])
+
+
+def _save(fanout: Fanout, chunks: list[Chunk]) -> None:
     if fanout.budget is not None:
         pacing.shuffle(fanout, chunks)
     Chunk.objects.bulk_create(chunks)
     planned = chunks[-1].through == LAST_KEY
-    Fanout.objects.filter(pk=fanout_id).update(
+    Fanout.objects.filter(pk=fanout.pk).update(
         planned=planned,
         planned_through=chunks[-1].through,
         planned_size=F("planned_size") + sum(chunk.size for chunk in chunks),
     )
     if not planned:
-        waking.publish("notifier.plan", fanout_id, queue=CONTROL)
+        waking.publish("notifier.plan", fanout.pk, queue=CONTROL)
     transaction.on_commit(lambda: release.release(fanout.queue))
 
 

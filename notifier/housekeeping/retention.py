@@ -14,7 +14,6 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from notifier.codes import NotificationKind
 from notifier.deliveries import partitions
 from notifier.models import (
     Chunk,
@@ -27,6 +26,7 @@ from notifier.models import (
     Reply,
     UserEvent,
 )
+from notifier.notifications import audiences
 from notifier.people import changes
 from notifier.sql import Statements
 from notifier.tracking import user_events
@@ -68,7 +68,7 @@ def _remove() -> Iterator[object]:
     old_days = [day for day in partitions.days() if day < oldest.date()]
     in_use = SQL.column("days_in_use", days=old_days, before=keys_since.date())
     ended = Q(day__lt=oldest.date()) & ~Q(day__in=in_use)
-    singles = Notification.objects.filter(ended).exclude(kind=NotificationKind.AUDIENCE)
+    requested = Notification.objects.filter(ended).exclude(audiences.APPS_OWN)
 
     for day in sorted(set(old_days) - set(in_use)):
         # A chunk keeps its counts, which are all that is left to say of its people.
@@ -78,7 +78,7 @@ def _remove() -> Iterator[object]:
             yield batch.update(members=[])
         # A notification that stays for its key's sake must not keep its content.
         if day >= keys_since.date():
-            for batch in _batches(singles.filter(day=day, data__isnull=False)):
+            for batch in _batches(requested.filter(day=day, data__isnull=False)):
                 yield batch.update(data=None, metadata=None)
         partitions.drop(day)
         logger.info("Dropped the deliveries of %s", day)
@@ -98,7 +98,7 @@ def _remove() -> Iterator[object]:
         _batches(DeadLetter.objects.filter(ended)),
         _oldest_first(DeliveryEvent.objects.all(), oldest),
         _oldest_first(ProviderMessage.objects.all(), oldest),
-        _batches(singles.filter(day__lt=keys_since.date(), created_at__lt=keys_since)),
+        _batches(requested.filter(day__lt=keys_since.date(), created_at__lt=keys_since)),
     ):
         yield batch.filter(ended).only("pk").delete()
 

@@ -4,7 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
+from django.db.models import Q
+
 from notifier.models import Fanout, Recipient
+
+# The notifications that apps make for audiences themselves, as for matches and campaigns. They are
+# few, and the index of idempotency keys finds them. Those that callers request may be millions.
+APPS_OWN = Q(idempotency_key=None, recipient=None)
 
 
 class Audience(ABC):

@@ -37,6 +37,7 @@ class _Named(fields.Document):
     # These come from the notification's `origin`, to which any app may add its own.
     matchId = fields.Text(required=False)
     campaignId = fields.Text(required=False)
+    broadcastId = fields.Text(required=False)
     testOfCampaignId = fields.Text(required=False)
     resendOf = fields.Text(required=False, help_text="What support sent again.")
     digestId = fields.Text(required=False, help_text="Of a digest item: the digest that it joined.")

@@ -10,10 +10,13 @@ from notifier.admin import origins
 from notifier.admin.support import search
 from notifier.codes import Status
 from notifier.delivery_keys import read_reference
-from notifier.models import DeadLetter, Fanout, Notification, NotificationType
+from notifier.models import DeadLetter, Notification, NotificationType
+from notifier.notifications import audiences
 
-HELP = "User id, address, notification id, Message-ID or reference; or a match or campaign"
-_FANOUTS_SEARCHED = 2000
+HELP = (
+    "User id, address, notification id, Message-ID or reference; or a match, campaign or broadcast"
+)
+_SENDS_SEARCHED = 2000
 
 
 class OutcomeFilter(admin.SimpleListFilter):
@@ -49,8 +52,11 @@ def matching(typed: str) -> Q:
 
 
 def _sent_by(text: str) -> list[int]:
-    """Return the notifications of the matches and campaigns with this id, or this in their name."""
-    latest = Fanout.objects.order_by("-pk").values("notification_id")[:_FANOUTS_SEARCHED]
+    """Return the notifications of the origins with this id, or with this in their name."""
+    requested = [pk for o, subject in origins.named(text) for pk in o.requested_sends(subject)]
+    # They are sorted here, or the planner may walk the whole table in key order.
+    own = sorted(Notification.objects.filter(audiences.APPS_OWN).values_list("pk", flat=True))
+    latest = own[-_SENDS_SEARCHED:] + requested
     sends = Notification.objects.filter(pk__in=latest).only("kind", "origin")
     titles = origins.titles(sends)
     return [

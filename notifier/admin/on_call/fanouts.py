@@ -69,10 +69,7 @@ class FanoutAdmin(LargeTableAdmin):
         return _badge(fanout)
 
     def people(self, fanout: Fanout) -> str:
-        people = counts.total([fanout.pk])
-        names = ("audience", "sent", "pending", "unknown", "failed", "skipped", "not_reached")
-        figures = {name: getattr(people, name) for name in names} | people.reasons
-        return ", ".join(f"{name.replace('_', ' ')} {n:,}" for name, n in figures.items())
+        return display.people(counts.total([fanout.pk]))
 
 
 @front_page.panel(

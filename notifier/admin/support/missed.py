@@ -1,4 +1,4 @@
-"""Explains why a match or a campaign left no delivery for a person."""
+"""Explains why a match, a campaign or a broadcast left no delivery for a person."""
 
 from datetime import timedelta
 from typing import NamedTuple
@@ -21,6 +21,7 @@ _SENDS_EXPLAINED = 10
 # Of each kind.
 _FOUND_BY_NAME = 5
 _SUGGESTED = 30
+_NOT_FOUND = "No match, campaign or broadcast with this id or name was found."
 
 
 class Explanation(NamedTuple):
@@ -34,25 +35,25 @@ class Explanation(NamedTuple):
 
 
 def recent() -> dict[str, str]:
-    """Return the titles, by id, of the matches and campaigns that sent lately or soon will."""
+    """Return the titles, by id, of whatever sent to an audience lately or soon will."""
     return {id: origins.title(o.key, subject) for o, id, subject in origins.search("", _SUGGESTED)}
 
 
 def explain(recipient: Recipient, typed: str) -> list[Explanation]:
-    """Explain each send of the match or campaign with this id, or these words in its name."""
+    """Explain each send of whatever has this id, or these words in its name."""
     answers = [
         answer
         for origin, subject in origins.named(typed)
         for answer in _of_subject(recipient, origin, typed, subject)
     ]
     # Sends outlive what they came from, and an app need not register an origin.
-    if answers := answers or _of_sends(recipient, None, typed):
+    if answers := answers or _of_sends(recipient, typed, _sends_from(None, typed)):
         return answers
     by_name = origins.search(" ".join(typed.split()), _FOUND_BY_NAME)
     answers = [answer for found in by_name for answer in _of_subject(recipient, *found)]
     if len(by_name) >= _FOUND_BY_NAME:
         answers.append(Explanation(typed, "Others may have this name too. Ask by id for those."))
-    return answers or [Explanation(typed, "No match or campaign with this id or name was found.")]
+    return answers or [Explanation(typed, _NOT_FOUND)]
 
 
 def _of_subject(
@@ -66,12 +67,16 @@ def _of_subject(
             if is_judged
             else Explanation(about, sentence)
         ]
-    answers += _of_sends(recipient, origin.key, id)
+    sends = origin.requested_sends(subject) or _sends_from(origin.key, id)
+    answers += _of_sends(recipient, id, sends)
     return answers or [Explanation(about, "No send of it is on record.")]
 
 
-def _of_sends(recipient: Recipient, key: str | None, id: str) -> list[Explanation]:
-    ids = SQL.column("sends_from", key=key, origin=id, limit=_SENDS_EXPLAINED)
+def _sends_from(key: str | None, id: str) -> list[int]:
+    return SQL.column("sends_from", key=key, origin=id, limit=_SENDS_EXPLAINED)
+
+
+def _of_sends(recipient: Recipient, id: str, ids: list[int]) -> list[Explanation]:
     sends = list(Notification.objects.filter(pk__in=ids).select_related("type").order_by("-id"))
     titles, answers = origins.titles(sends), []
     made = {delivery.notification for delivery in deliveries.of_recipient(recipient.pk, sends)}

@@ -23,7 +23,7 @@ CALLER = "Resends by support"
 def obstacle(record: Record) -> str | None:
     notification = record.notification
     if notification.kind == NotificationKind.AUDIENCE:
-        return "A reminder or a campaign cannot be sent again to one person."
+        return "A reminder, a campaign or a broadcast cannot be sent again to one person."
     if notification.kind == NotificationKind.TEST:
         return "A campaign's test is sent from the campaign's page."
     if notification.kind == NotificationKind.DIGEST_ITEM:

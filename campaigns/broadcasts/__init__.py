@@ -1,0 +1,1 @@
+"""Broadcasts: an ordinary type, sent at once to topics, a list or a match's entrants."""

@@ -1,0 +1,1 @@
+"""Topics, and the people who follow them."""
