@@ -4,6 +4,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.harness.stack import Stack
 from tests.harness.waiting import wait_until
 
@@ -22,12 +24,27 @@ def follow(stack, page):
     assert (printed.returncode, '"detail"' in printed.stdout) == (0, False), printed
 
 
-def test_codes_in_india_and_brazil(tmp_path):
-    with Stack(tmp_path) as stack:
-        follow(stack, "codes.md")
+@pytest.fixture(scope="module")
+def own_stack(tmp_path_factory):
+    """Recipes change types and users that other tests rely on."""
+    with Stack(tmp_path_factory.mktemp("recipes")) as stack:
+        yield stack
 
-        brazil = wait_until(lambda: stack.sandbox.messages("+5511987654321"))[0]
-        india = wait_until(lambda: stack.sandbox.messages("+919876540404"))[0]
+
+def test_a_goal_for_followers(own_stack):
+    follow(own_stack, "broadcasts.md")
+
+    wait_until(lambda: own_stack.api.get("/broadcasts/b1")["state"] == "finished")
+    assert [push["body"] for push in own_stack.sandbox.messages("fan-token")] == [
+        "Ana makes it 1-0."
+    ]
+
+
+def test_codes_in_india_and_brazil(own_stack):
+    follow(own_stack, "codes.md")
+
+    brazil = wait_until(lambda: own_stack.sandbox.messages("+5511987654321"))[0]
+    india = wait_until(lambda: own_stack.sandbox.messages("+919876540404"))[0]
     assert (brazil["channel"], brazil["language"], brazil["button"]) == (
         "whatsapp",
         "pt_BR",

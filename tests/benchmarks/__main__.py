@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from tests.benchmarks import (
     admin_pages,
     beside_release,
+    broadcasts,
     chart,
     digests,
     experiments,
@@ -36,6 +37,7 @@ QUICK = [
     latency.steady,
     reads.lineup,
     scale.fairness,
+    broadcasts.small_broadcasts,
     latency.codes,
     latency.pausing,
     isolation.without_redis,
@@ -49,6 +51,7 @@ FULL = [
     isolation.flood,
     inbox.inbox,
     scale.tenths,
+    broadcasts.million_followers,
     experiments.variants,
     late_changes.match_day,
     digests.digests,

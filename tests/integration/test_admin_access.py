@@ -36,6 +36,7 @@ OWNERS = {
             "caller",
             "apikey",
             "match",
+            "broadcast",
         ],
         groups.ON_CALL,
     ),

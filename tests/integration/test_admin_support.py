@@ -171,7 +171,7 @@ def test_support_learns_why_an_audience_send_left_no_delivery(api, workers, supp
         (inside, "paused", "It is paused"),
         (inside, "cancelled", "It was cancelled on"),
         (inside, "expired", "It expired on"),
-        (inside, "ty\0po", "No match or campaign with this id"),
+        (inside, "ty\0po", "No match, campaign or broadcast with this id"),
     ]:
         assert answer in page(support, user, why=asked), asked
 

@@ -7,6 +7,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode, checks
 
+from tests.harness.broadcasts import Broadcast
 from tests.harness.properties import seeded
 
 EXAMPLES = 12
@@ -30,6 +31,7 @@ def known_ids(api, workers):
         "match": api.match([user["userId"]]),
         "notification": notification["notificationId"],
         "campaign": api.call("POST", "/campaigns", campaign)["campaignId"],
+        "broadcast": Broadcast(api).id,
         "key": api.define(),
     }
 

@@ -33,6 +33,7 @@ from notifier.runtime import redis_client
 from notifier.sending import drain
 from tests.harness.api import in_seconds, outcomes
 from tests.harness.backups import Dump, on_server
+from tests.harness.broadcasts import Broadcast, follow
 from tests.harness.campaigns import Campaign, once_each, people, received
 from tests.harness.digests import gathering
 from tests.harness.pgbouncer import running_pgbouncer
@@ -296,6 +297,21 @@ def test_campaigns_that_may_have_sent_are_paused(api, workers, sandbox, quick_ba
     missed.do("resume")
     missed.reaches("finished", workers)
     assert received(sandbox) == once_each(crowd)
+
+
+def test_broadcasts_that_may_have_sent_are_cancelled(api, workers, sandbox, quick_back_up):
+    follow(api, "final", api.crowd(3))
+    finished = Broadcast(api)
+    workers.finish_fanouts()
+    running = Broadcast(api)
+    quick_back_up()()
+    sandbox.reset()
+    workers.finish_fanouts()
+
+    assert finished.standing == ("finished", {"audience": 3, "sent": 3})
+    assert running.standing == ("cancelled", {"audience": 3, "notReached": 3})
+    assert Restore.objects.get().notes == [f"Broadcasts that were cancelled: {running.id}."]
+    assert sandbox.messages() == []
 
 
 def test_the_front_page_tells_on_call_until_it_is_dismissed(api, quick_back_up):

@@ -178,7 +178,7 @@ def test_ask_why_lists_and_finds_by_name_what_is_only_scheduled(api, sandbox, su
     assert answers(support, user, "North v South")[0][0].startswith("Its reminder is due on")
     assert answers(support, outsider, "north") == [("", "They have no team in this match.")]
     assert answers(support, user, "%") == [
-        ("No match or campaign with this id or name was found.", "")
+        ("No match, campaign or broadcast with this id or name was found.", "")
     ]
 
 
