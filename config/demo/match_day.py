@@ -1,4 +1,4 @@
-"""A reminder to everyone who has entered a match, then an alert that names an absent player."""
+"""A match's day: a reminder, an alert, a late change to the lineup, and a goal."""
 
 import random
 from collections.abc import Iterator
@@ -15,6 +15,12 @@ _SIDES = {
 }
 _LEFT_OUT, _STAND_IN = "riverside-7", "riverside-12"
 _NAMES = {_LEFT_OUT: "Riverside's No. 7"}
+_GOAL = {
+    "priority": "transactional",
+    "channels": ["push"],
+    "ttlSeconds": 120,
+    "templates": {"en": {"push": {"title": "Goal!", "body": "{{ scorer }} makes it {{ score }}."}}},
+}
 
 
 def play(stage: Stage) -> Iterator[SummaryLine]:
@@ -27,7 +33,7 @@ def play(stage: Stage) -> Iterator[SummaryLine]:
     before = stage.sandbox("stats")["fcm"]
     starts_at = datetime.now(UTC) + timedelta(minutes=30)
     match = {"name": _NAME, "startsAt": starts_at.isoformat(), "windowSeconds": 5}
-    stage.call("PUT", path, match | {"followChanges": True})
+    stage.call("PUT", path, match)
     after = _follow(stage, "Reminding", ENTRANTS, before)
     pushes, devices = (after[count] - before[count] for count in ("taken", "addresses"))
     yield f"A reminder to {ENTRANTS:,} entrants", f"{pushes:,} pushes, on {devices:,} devices"
@@ -38,9 +44,35 @@ def play(stage: Stage) -> Iterator[SummaryLine]:
     ]
     affected = sum(_LEFT_OUT in team for team in teams.values())
     stage.call("PUT", f"{path}/lineup", {"sides": sides, "names": _NAMES})
-    alerts = _follow(stage, "Alerting", affected, after)["taken"] - after["taken"]
+    yield (
+        f"A lineup without a player whom {affected:,} picked",
+        _heard(stage, "Alerting", affected, after),
+    )
+
+    before = stage.sandbox("stats")["fcm"]
+    sides = [{"name": name, "playing": players} for name, players in _SIDES.items()]
+    stage.call("PUT", f"{path}/lineup", {"sides": sides, "names": _NAMES})
+    yield "A late change", _heard(stage, "Gathering changes, then correcting", affected, before)
+
+    yield _score(stage, list(teams))
+
+
+def _score(stage: Stage, fans: list[str]) -> SummaryLine:
+    topics = {f"harbour-{stage.run}": fans[:2000], f"riverside-{stage.run}": fans[1000:3000]}
+    for topic, followers in topics.items():
+        stage.call("POST", f"/topics/{topic}/followers", {"add": followers})
+    stage.call("PUT", "/types/demo_goal", _GOAL)
+    before, people = stage.sandbox("stats")["fcm"], len(set[str]().union(*topics.values()))
+    goal = {"type": "demo_goal", "data": {"scorer": _NAMES[_LEFT_OUT], "score": "0-1"}}
+    stage.call("POST", "/broadcasts", goal | {"topics": list(topics), "idempotencyKey": stage.run})
+    heard = _heard(stage, "Broadcasting", people, before)
+    return f"A goal, to {people:,} who follow either side or both", heard
+
+
+def _heard(stage: Stage, title: str, expected: int, before: dict[str, int]) -> str:
+    pushes = _follow(stage, title, expected, before)["taken"] - before["taken"]
     text = stage.sandbox("messages", provider="fcm", limit=1)[0]["body"]
-    yield f"A lineup without a player whom {affected:,} picked", f"{alerts:,} alerts: “{text}”"
+    return f"{pushes:,} pushes: “{text}”"
 
 
 def _enter(stage: Stage, path: str, teams: dict[str, list[str]]) -> None:

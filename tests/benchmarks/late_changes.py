@@ -31,13 +31,13 @@ def match_day(world):
     log, patience = world.receiver.pushes(), 300 + PEOPLE / 1000
 
     began = time.time()
-    api.schedule(match, 1800, followChanges=True)
+    api.schedule(match, 1800)
     wait_until(lambda: len(log) >= PEOPLE // 4, timeout=patience)
     announced = time.time()
     api.call("PUT", f"/matches/{match}/lineup", {"sides": matchday.first_side()})
     wait_until(lambda: len(log) >= PEOPLE // 2, timeout=patience)
     # By too little for anyone to be reminded twice.
-    api.schedule(match, 1680 - (time.time() - began), followChanges=True)
+    api.schedule(match, 1680 - (time.time() - began))
     wait_until(
         lambda: all(job["status"] == "finished" for job in api.get(f"/matches/{match}")["jobs"]),
         timeout=patience,

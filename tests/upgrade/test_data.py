@@ -170,8 +170,18 @@ class EveryFormat:
 
         got = [stack.sandbox.messages(fan) for fan in made.early + made.late]
         assert list(map(len, got)) == [0, 0, 1, 1], [[m["title"] for m in own] for own in got]
-        assert "Out: p2." in stack.sandbox.messages(made.late[0])[0]["body"]
+        assert "p2 is not playing." in stack.sandbox.messages(made.late[0])[0]["body"]
         assert stack.api.job(made.begun)["counts"]["sent"] == 4
+
+    def test_those_whom_the_release_reminded_hear_that_the_player_is_back(self, stack, made):
+        sides = [{"name": "North", "playing": ["p1"]}, {"name": "South", "playing": ["p2"]}]
+        stack.api.call("PUT", f"/matches/{made.begun}/lineup", {"sides": sides})
+        stack.sql("UPDATE matches_matchjob SET fire_at = now() WHERE kind = 'lineup_alert'")
+        wait_until(lambda: stack.api.job(made.begun, "lineup_alert")["counts"]["sent"] == 4)
+
+        assert "p2 is playing after all." in stack.sandbox.messages(made.early[0])[0]["body"]
+        reminder = stack.api.get("/types/lineup_reminder")
+        assert (reminder["category"], reminder["cap"]["count"]) == ("matches", 12)
 
     def test_a_match_reminds_its_entrants_of_their_absent_player(self, stack, made):
         stack.sql("UPDATE notifier_notificationtype SET paused = false")
@@ -180,7 +190,7 @@ class EveryFormat:
 
         for fan in made.fans:
             [message] = stack.sandbox.messages(fan)
-            assert "1 of your" in message["body"]
+            assert "p2 is not playing." in message["body"]
 
     def test_a_stored_filter_still_means_the_attribute(self, stack, made):
         made.by_attribute.start().reaches("finished")
