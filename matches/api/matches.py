@@ -75,7 +75,11 @@ class Job(fields.Document):
 
 
 class MatchState(MatchChange):
+    """A match."""
+
     matchId = fields.Text(source="key")
+    name = fields.Text()
+    startsAt = fields.Moment(source="starts_at", allow_null=True)
     entrants = fields.Whole()
     jobs = Job(many=True)
 

@@ -77,7 +77,7 @@ def test_a_small_contest_and_an_order_overtake_a_large_match(api, sandbox):
     small.start_in(1800)
     api.notify(buyer, "order_shipped", {"orderId": "1"})
     wait_until(lambda: small.counts().get("sent") == 200 and sandbox.messages(buyer["token"]))
-    large.start_in(1800, cancelled=True)
+    large.start_in(-1)
 
     assert wait_until(lambda: "pending" not in (c := large.counts()) and c)["notReached"] > 0
 

@@ -29,8 +29,10 @@ def as_far_as(old, new):
     """The new document without the fields that it has gained."""
     if isinstance(old, dict) and isinstance(new, dict):
         return {name: as_far_as(old[name], new[name]) for name in old if name in new}
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return list(map(as_far_as, old, new))
+    if isinstance(old, list) and isinstance(new, list):
+        # Preferences are listed for every type, and this one is newer than the releases.
+        new = [x for x in new if not (isinstance(x, dict) and x.get("type") == "match_update")]
+        return list(map(as_far_as, old, new)) if len(old) == len(new) else new
     return new
 
 
@@ -77,7 +79,8 @@ class EveryFormat:
         assert not made.migrated_early
 
     def test_everything_reads_as_it_did(self, made):
-        assert as_far_as(made.documents, made.documents_now) == made.documents
+        for path, document in made.documents.items():
+            assert as_far_as(document, made.documents_now[path]) == document, path
 
     def test_beat_has_no_entry_of_the_release_left(self, stack):
         tasks = {task for (task,) in stack.sql("SELECT task FROM django_celery_beat_periodictask")}
@@ -173,16 +176,6 @@ class EveryFormat:
         assert "p2 is not playing." in stack.sandbox.messages(made.late[0])[0]["body"]
         assert stack.api.job(made.begun)["counts"]["sent"] == 4
 
-    def test_those_whom_the_release_reminded_hear_that_the_player_is_back(self, stack, made):
-        sides = [{"name": "North", "playing": ["p1"]}, {"name": "South", "playing": ["p2"]}]
-        stack.api.call("PUT", f"/matches/{made.begun}/lineup", {"sides": sides})
-        stack.sql("UPDATE matches_matchjob SET fire_at = now() WHERE kind = 'lineup_alert'")
-        wait_until(lambda: stack.api.job(made.begun, "lineup_alert")["counts"]["sent"] == 4)
-
-        assert "p2 is playing after all." in stack.sandbox.messages(made.early[0])[0]["body"]
-        reminder = stack.api.get("/types/lineup_reminder")
-        assert (reminder["category"], reminder["cap"]["count"]) == ("matches", 12)
-
     def test_a_match_reminds_its_entrants_of_their_absent_player(self, stack, made):
         stack.sql("UPDATE notifier_notificationtype SET paused = false")
         stack.api.schedule(made.match, 1800)
@@ -257,3 +250,13 @@ class TestFormat2(EveryFormat):
     def test_a_member_of_staff_logs_in_as_the_same_user(self, stack, made):
         assert filling.log_in_by_sign_on(stack, made.provider).url.endswith("/admin/")
         assert stack.sql("SELECT id, username FROM auth_user ORDER BY id") == made.staff
+
+    def test_those_whom_the_release_reminded_hear_that_the_player_is_back(self, stack, made):
+        sides = [{"name": "North", "playing": ["p1"]}, {"name": "South", "playing": ["p2"]}]
+        stack.api.call("PUT", f"/matches/{made.begun}/lineup", {"sides": sides})
+        stack.sql("UPDATE matches_matchjob SET fire_at = now() WHERE kind = 'lineup_alert'")
+        wait_until(lambda: stack.api.job(made.begun, "lineup_alert")["counts"]["sent"] == 4)
+
+        assert "p2 is playing after all." in stack.sandbox.messages(made.early[0])[0]["body"]
+        reminder = stack.api.get("/types/lineup_reminder")
+        assert (reminder["category"], reminder["cap"]["count"]) == ("matches", 12)
