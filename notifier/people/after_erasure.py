@@ -21,5 +21,5 @@ def keep(recipient: Recipient) -> None:
     ]
     # Where an address has a row already, that is this choice or a later one.
     HashedPreference.objects.bulk_create(rows, ignore_conflicts=True)
-    blocks.extend_to_addresses(recipient)
+    blocks.extend([hashes.Gained(recipient.pk, *address) for address in addresses.items()])
     mentions.Names(recipient).redact(Block.objects.filter(recipient=recipient), "reason")

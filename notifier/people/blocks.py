@@ -1,19 +1,23 @@
 """Blocks, as for self-exclusion. They stop a category whatever the person chooses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+import orjson
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from notifier.errors import Invalid
+from notifier.errors import Conflict, Invalid
 from notifier.models import Block, ConsentChange, NotificationType, Recipient
 from notifier.models.consent import EVERY_CHANNEL
-from notifier.people import hashes, recipients
+from notifier.people import hashes, locking
+from notifier.sql import Statements
 from notifier.templating import categories
+
+SQL = Statements(__file__)
 
 
 class InForce(NamedTuple):
@@ -53,7 +57,7 @@ def put(
     recipient: Recipient, category: str, reason: str, until: datetime | None, *, source: str
 ) -> InForce:
     """Block a category, or change the reason and the end of its block."""
-    recipients.lock(recipient)
+    locking.lock(recipient)
     categories.check_can_be_stopped(category, field="category")
     if until and until <= timezone.now():
         raise Invalid("until", "Must be in the future. To lift a block, delete it.")
@@ -69,20 +73,27 @@ def put(
 @transaction.atomic
 def lift(recipient: Recipient, category: str, *, source: str) -> None:
     """Lift a person's block, and any that an erased user has left on their addresses."""
-    recipients.lock(recipient)
+    locking.lock(recipient)
     left_behind = Q(recipient=None, digest__in=_in_clear(recipient))
     rows = in_force().filter(Q(recipient=recipient) | left_behind, category=category)
     if rows.delete()[0]:
         _tell(recipient, category, enabled=True, source=source)
-    else:
-        categories.check_can_be_stopped(category, field="category")
+        return
+    categories.check_can_be_stopped(category, field="category")
+    if shared := [block.address for block in of_person(recipient) if block.category == category]:
+        raise Conflict(
+            "blocked_through_another_user",
+            f"This user has no such block of their own. Another user's covers {shared[0]}, and "
+            "can be lifted only under that user's id.",
+            field="userId",
+        )
 
 
-def extend_to_addresses(recipient: Recipient) -> None:
-    """Make a person's blocks cover the mailbox and number that they have now."""
-    for block in of_person(recipient):
-        if not block.address:
-            _store(recipient, block)
+def extend(gained: Sequence[hashes.Gained]) -> None:
+    """Make people's blocks cover these addresses of theirs too."""
+    SQL.run(
+        "extend", rows=orjson.dumps([(each.recipient, each.digest) for each in gained]).decode()
+    )
 
 
 def remove_lapsed() -> None:

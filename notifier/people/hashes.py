@@ -3,10 +3,19 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
+
+
+class Gained(NamedTuple):
+    """A mailbox or a number that a person did not have until now."""
+
+    recipient: int
+    kind: int
+    digest: str
 
 
 def of_address(address: str) -> str:

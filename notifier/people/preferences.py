@@ -6,8 +6,9 @@ message goes only if both allow it.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 import orjson
@@ -18,7 +19,7 @@ from notifier import channels
 from notifier.codes import Channel
 from notifier.models import HashedPreference, NotificationType, Recipient, Template
 from notifier.models.consent import EVERY_CHANNEL, EVERY_TYPE
-from notifier.people import choices, hashes, recipients, suppressions
+from notifier.people import choices, hashes, locking, suppressions
 from notifier.people.choices import Choice
 from notifier.sql import Statements
 from notifier.templating import categories
@@ -90,7 +91,7 @@ def choose(
     recipient: Recipient, choice: Choice, *, source: str, evidence: Mapping[str, Any] | None = None
 ) -> None:
     # One change at a time per person, so that the history's order is the real one.
-    recipients.lock(recipient)
+    locking.lock(recipient)
     if choice.name != EVERY_TYPE:
         categories.check_can_be_stopped(choice.name, field="type")
     _set([(recipient.pk, choice.name, choice.channel)], choice.enabled, source, evidence)
@@ -116,6 +117,31 @@ def choose_for_addresses(
         told = [(in_clear.get(row[0]), *row) for row in changed]
         SQL.run("tell_of_addresses", rows=_json(told), enabled=enabled, cause=UNSUBSCRIBE)
     return len(changed)
+
+
+def extend(gained: Sequence[hashes.Gained]) -> None:
+    """Make people's opt-outs, with their exceptions, hold for these new addresses of theirs."""
+    made = dict(SQL.rows("with_opt_outs", recipients=sorted({each.recipient for each in gained})))
+    brought = defaultdict[str, list[list[Choice]]](list)
+    for recipient, kind, digest in gained:
+        own = [c for c in map(Choice._make, made.get(recipient, ())) if concerns(c.channel, kind)]
+        if not all(choice.enabled for choice in own):
+            brought[digest].append(own)
+    if not brought:
+        return
+    before = of_addresses(brought)
+    category_of = dict(NotificationType.objects.values_list("key", "category"))
+    offs, ons = [], []
+    for digest, of_each in brought.items():
+        for name, channel, enabled in chain.from_iterable(of_each):
+            scope = NotificationType(key=name, category=category_of.get(name, ""))
+            if not enabled:
+                offs.append((digest, name, channel))
+            # An exception must not lift what somebody else has switched off for this address.
+            elif not any(choices.is_off(scope, channel, c) for c in [before[digest], *of_each]):
+                ons.append((digest, name, channel))
+    _set_hashed(offs, False)
+    _set_hashed(ons, True)
 
 
 def switch_off_for_unknown_ids(opt_outs: Iterable[tuple[str, str, int]]) -> None:

@@ -54,6 +54,14 @@ WITH given AS MATERIALIZED (
 )
 TABLE stored UNION SELECT owner, type_key, channel FROM narrower
 
+-- name: with_opt_outs
+-- All the choices of those of these people who have switched anything off.
+SELECT person.id, own.choices FROM unnest(%(recipients)s::bigint[]) AS person (id)
+CROSS JOIN LATERAL (
+    SELECT json_agg(json_build_array(type_key, channel, enabled)) AS choices
+    FROM notifier_preference WHERE recipient_id = person.id HAVING NOT bool_and(enabled)
+) AS own
+
 -- name: tell_of_addresses
 WITH changed AS MATERIALIZED (
     SELECT r->>0 AS address, r->>1 AS digest, r->>2 AS type_key, (r->>3)::smallint AS channel

@@ -1,7 +1,7 @@
 """Keeps what is known about a person: their fields, addresses and devices."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -9,9 +9,11 @@ from django.db.models import Q, QuerySet
 
 from notifier.channels import ADDRESS_FIELDS
 from notifier.codes import AddressKind, AddressState
-from notifier.errors import Invalid, NotFound
+from notifier.errors import Invalid
 from notifier.models import Address, Recipient
-from notifier.people import erasures, hashes
+from notifier.people import blocks, erasures, hashes, preferences
+from notifier.people.locking import lock as lock
+from notifier.people.locking import unknown_user
 from notifier.sql import Statements
 from notifier.validation import values
 
@@ -26,13 +28,7 @@ def get(user_id: str) -> Recipient:
     try:
         return Recipient.objects.get(user_id=user_id)
     except Recipient.DoesNotExist:
-        raise _unknown() from None
-
-
-def lock(recipient: Recipient) -> None:
-    """Lock a person against changes and erasure until the transaction ends."""
-    if not Recipient.objects.select_for_update(no_key=True).filter(pk=recipient.pk).exists():
-        raise _unknown()
+        raise unknown_user() from None
 
 
 @transaction.atomic
@@ -64,6 +60,13 @@ def restore_opt_outs(newcomers: Mapping[str, int]) -> None:
     if newcomers:
         digests = ",".join(map(hashes.of_user_id, newcomers))
         SQL.run("restore_opt_outs", digests=digests, recipients=list(newcomers.values()))
+
+
+def cover_new_addresses(gained: Sequence[hashes.Gained]) -> None:
+    """Make locked people's blocks and opt-outs hold for the addresses that they have just got."""
+    if gained:
+        blocks.extend(gained)
+        preferences.extend(gained)
 
 
 @transaction.atomic
@@ -103,13 +106,9 @@ def erase(recipient: Recipient) -> None:
     """Remove a person. Opt-outs and blocks stay as hashes, and deliveries as anonymous counts."""
     # The strongest lock, which also waits for whoever is adding a row that points at them.
     if not Recipient.objects.select_for_update().filter(pk=recipient.pk).exists():
-        raise _unknown()
+        raise unknown_user()
     erasures.begin(recipient.pk)
     recipient.delete()
-
-
-def _unknown() -> NotFound:
-    return NotFound("unknown_user", "No user has this id.", field="userId")
 
 
 def attributes_fit(attributes: dict[str, Any]) -> bool:
@@ -140,6 +139,8 @@ def _save_address(recipient: Recipient, name: str, changes: Mapping[str, Any]) -
         if changes.get(flag):
             raise Invalid(flag, f"This user has no {name} to verify.")
         return
-    address = address or Address(recipient=recipient, kind=kind, value=value, verified=False)
+    if not address:
+        address = Address(recipient=recipient, kind=kind, value=value, verified=False)
+        cover_new_addresses([hashes.Gained(recipient.pk, kind, hashes.of_address(value))])
     address.verified = bool(changes.get(flag, address.verified))
     address.save()

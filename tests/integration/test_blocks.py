@@ -92,11 +92,22 @@ def test_it_outlives_an_erasure_without_naming_anyone(api, user, path, offer):
 def test_another_user_with_the_mailbox_cannot_lift_it_or_read_its_reason(api, user, path, offer):
     other = api.user(email=user["email"])
     api.call("PUT", path, {"reason": "Self-exclusion"})
-    api.call("DELETE", f"/users/{other['userId']}/blocks/marketing")
+    refused = api.request("DELETE", f"/users/{other['userId']}/blocks/marketing")
 
+    assert (refused.status_code, refused.json()["code"]) == (409, "blocked_through_another_user")
+    assert user["email"] in refused.json()["detail"]
     [shown] = api.get(f"/users/{other['userId']}")["blocks"]
     assert (shown["address"], shown["reason"]) == (user["email"], None)
     assert offer(other) == [ALL_BLOCKED[0], *ALL_SENT[1:]]
+
+
+def test_two_blocked_ids_with_one_mailbox_are_lifted_one_after_the_other(api, user, path, offer):
+    paths = [path, f"/users/{api.user(email=user['email'])['userId']}/blocks/marketing"]
+    for each in paths:
+        api.call("PUT", each, {"reason": "Self-exclusion"})
+
+    assert [api.request("DELETE", each).status_code for each in paths] == [204, 204]
+    assert offer(user) == ALL_SENT
 
 
 def test_it_ends_at_its_time(api, user, path, offer):

@@ -49,12 +49,29 @@ class Model:
         for owner in [user, *self.addresses(user, choice[1])]:
             self.choose_for(owner, choice, enabled)
 
+    def readdress(self, user, addresses):
+        before, self.users[user] = self.users.get(user, {}), addresses
+        for channel, field in FIELDS.items():
+            if (address := addresses[field]) == before.get(field):
+                continue
+            self.blocks |= {(user, block[1], address) for block in self.blocks if block[0] == user}
+            own = {c: on for c, on in self.choices[user].items() if c[1] in (channel, "*")}
+            offs = [c for c in own if not own[c]]
+            ons = [c for c in own if offs and own[c] and not self.is_off(address, c)]
+            for choice in offs + ons:
+                self.choose_for(address, choice, own[choice])
+
     def block(self, user, category):
         self.blocks |= {(user, category, owner) for owner in [user, *self.addresses(user, "*")]}
 
     def lift(self, user, category):
-        self.blocks = {block for block in self.blocks if block[:2] != (user, category)}
-        self.blocks_left_behind -= {(category, a) for a in self.addresses(user, "*")}
+        """Returns False if it is refused, since all that covers them is another user's."""
+        own = {block for block in self.blocks if block[:2] == (user, category)}
+        covering = {(category, address) for address in self.addresses(user, "*")}
+        lifts_any = own or self.blocks_left_behind & covering
+        self.blocks -= own
+        self.blocks_left_behind -= covering
+        return lifts_any or not any(block[1:] in covering for block in self.blocks)
 
     def erase(self, user):
         self.choices[user] = {c: on for c, on in self.choices[user].items() if not on}
@@ -66,6 +83,7 @@ class Model:
         of_addresses = {b for b in self.blocks if b[0] == user and b[2] != user}
         self.blocks -= of_addresses
         self.blocks_left_behind |= {block[1:] for block in of_addresses}
+        del self.users[user]
 
     def is_off(self, owner, message):
         made = {c: on for c, on in self.choices[owner].items() if self.is_within(message, c)}
@@ -120,7 +138,7 @@ class History:
         self.model.types[renamed] = category, is_on
 
     def readdress(self, user):
-        self.model.users[user] = {f: self.random.choice(each) for f, each in ADDRESSES.items()}
+        self.model.readdress(user, {f: self.random.choice(each) for f, each in ADDRESSES.items()})
         self.api.call("PUT", f"/users/{user}", self.model.users[user])
         self.api.call("POST", f"/users/{user}/devices", {"token": user, "platform": "fcm"})
         pk = Recipient.objects.get(user_id=user).pk
@@ -158,8 +176,8 @@ class History:
     def lift(self, user):
         names = sorted(category for owner, category, _ in self.model.blocks if owner == user)
         name = self.random.choice(names or [self.name()])
-        self.api.call("DELETE", f"/users/{user}/blocks/{name}")
-        self.model.lift(user, name)
+        answer = self.api.request("DELETE", f"/users/{user}/blocks/{name}")
+        assert answer.status_code == (204 if self.model.lift(user, name) else 409)
 
     def erase(self, user):
         self.api.call("DELETE", f"/users/{user}")

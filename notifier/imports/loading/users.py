@@ -21,9 +21,11 @@ from notifier.imports.loading.leavers import Leaver
 from notifier.imports.loading.people import Person
 from notifier.imports.loading.read_ahead import ReadAhead
 from notifier.people import preferences
+from notifier.people.hashes import Gained
 from notifier.people.recipients import (
     MAX_ATTRIBUTES_BYTES,
     MAX_DEVICES,
+    cover_new_addresses,
     restore_opt_outs,
     retire_oldest_devices,
 )
@@ -202,6 +204,7 @@ def _save(
     SQL.run("merge", known=known, ids=recipients)
     places = zip(batch.user_ids, recipients, known, strict=True)
     restore_opt_outs({user_id: pk for user_id, pk, was_known in places if not was_known})
+    cover_new_addresses([Gained(*row) for row in SQL.rows("gained_addresses", ids=recipients)])
     if crowded := SQL.column("too_many_devices", known=known, limit=MAX_DEVICES):
         retire_oldest_devices([recipients[place - 1] for place in crowded])
     if batch.has_opt_outs:

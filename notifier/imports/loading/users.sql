@@ -130,6 +130,17 @@ ORDER BY s.line;
 
 SET LOCAL lock_timeout TO DEFAULT
 
+-- name: gained_addresses
+-- After the merge. Only people with an opt-out or a block count, which spares most of the hashing.
+SELECT recipient, kind, {address_digest} FROM (
+    SELECT (%(ids)s::bigint[])[s.place] AS recipient, s.kind, s.value
+    FROM staged_addresses s LEFT JOIN held USING (line)
+    WHERE s.kind IN ({channels.ONE_PER_PERSON}) AND s.value IS NOT NULL AND held.stays IS NOT TRUE
+    OFFSET 0
+) AS a
+WHERE EXISTS (SELECT FROM notifier_preference WHERE recipient_id = recipient AND NOT enabled OFFSET 0)
+    OR EXISTS (SELECT FROM notifier_block WHERE recipient_id = recipient OFFSET 0)
+
 -- name: too_many_devices
 -- After the merge. Stored devices are counted only for someone who was known and has gained one.
 SELECT place FROM (
