@@ -68,15 +68,18 @@ class SuppressionsView(Endpoint):
 def _stored_at(entry: suppressed.NewSuppression) -> datetime:
     if entry.cause == preferences.UNSUBSCRIBE:
         digest = hashes.of_address(entry.address)
-        rows = HashedPreference.objects.filter(digest=digest, channel=entry.channel)
-        return rows.get(type_key=MARKETING).changed_at
-    covering = suppressions.covering([entry.address]).filter(channel=entry.channel)
-    return covering.get(cause=entry.cause, sender=entry.sender).created_at
+        rows = HashedPreference.objects.filter(digest=digest, channel__in=entry.channels)
+        return rows.filter(type_key=MARKETING).latest("changed_at").changed_at
+    covering = suppressions.covering([entry.address])
+    return covering.filter(cause=entry.cause, sender=entry.sender).latest("created_at").created_at
 
 
 def _lift(entry: suppressed.NewSuppression) -> int:
     if entry.cause == preferences.UNSUBSCRIBE:
-        return preferences.resubscribe_address(entry.address, entry.channel)
+        return sum(
+            preferences.resubscribe_address(entry.address, channel, source=suppressed.SOURCE)
+            for channel in entry.channels
+        )
     rows = suppressions.covering([entry.address])
     return suppressions.lift(
         rows.filter(cause=entry.cause) if entry.cause else rows, [entry.address]

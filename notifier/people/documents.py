@@ -98,6 +98,10 @@ class Suppression(fields.Document):
     createdAt = fields.Moment(source="created_at")
 
 
+class ChannelSuppression(Suppression):
+    channel = fields.Coded(Channel)
+
+
 class User(fields.Document):
     userId = fields.Text(source="user_id")
     email = fields.Text(source="email.value", allow_null=True)
@@ -113,7 +117,7 @@ class User(fields.Document):
     preferences = Preference(many=True)
     preferenceChanges = PreferenceChange(source="changes", many=True)
     blocks = Block(many=True)
-    suppressions = Suppression(many=True)
+    suppressions = ChannelSuppression(many=True)
     replies = Reply(many=True)
     createdAt = fields.Moment(source="created_at")
 
@@ -124,6 +128,7 @@ class User(fields.Document):
 
 class _Suppressed(NamedTuple):
     address: str
+    channel: int
     cause: str
     created_at: datetime
 
@@ -149,7 +154,7 @@ def user(recipient: Recipient) -> dict[str, Any]:
         replies=replies.from_numbers(a.value for a in addresses if a.kind == AddressKind.PHONE),
         changes=recipient.preference_changes.order_by("-id"),
         suppressions=[
-            _Suppressed(by_digest[row.digest], row.cause, row.created_at)
+            _Suppressed(by_digest[row.digest], row.channel, row.cause, row.created_at)
             for row in suppressions.covering(by_digest.values())
         ],
         **{name: read(recipient) for name, read in USER_SECTIONS.items()},

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import orjson
 from django.db import transaction
-from django.db.models.functions import Now
+from django.db.models import Value
+from django.db.models.functions import Greatest, Least, Now
 
 from notifier import channels
 from notifier.codes import Channel
@@ -105,18 +106,21 @@ def switch_off(opt_outs: Iterable[tuple[int, str, int]], *, source: str) -> None
 
 @transaction.atomic
 def choose_for_addresses(
-    rows: Iterable[tuple[str, str, int]], enabled: bool, *, known: Iterable[str] = ()
+    rows: Iterable[tuple[str, str, int]], enabled: bool, *, source: str, known: Iterable[str] = ()
 ) -> int:
-    """Store choices for addresses alone, and return how many of them changed something.
+    """Store choices for addresses alone, and return for how many addresses that changed something.
 
     Each row is an address's hash, a name and a channel. `known` may give the addresses in clear,
-    so that the feed can name their users.
+    so that the feed can name their users, and those users' histories show the change.
     """
     if changed := _set_hashed(rows, enabled):
         in_clear = {hashes.of_address(address): address.strip().lower() for address in known}
         told = [(in_clear.get(row[0]), *row) for row in changed]
-        SQL.run("tell_of_addresses", rows=_json(told), enabled=enabled, cause=UNSUBSCRIBE)
-    return len(changed)
+        source = f"{source[:180]}, for their address"
+        SQL.run(
+            "tell_of_addresses", rows=_json(told), enabled=enabled, cause=UNSUBSCRIBE, source=source
+        )
+    return len({digest for digest, _, _ in changed})
 
 
 def extend(gained: Sequence[hashes.Gained]) -> None:
@@ -149,12 +153,28 @@ def switch_off_for_unknown_ids(opt_outs: Iterable[tuple[str, str, int]]) -> None
     _set_hashed(((hashes.of_user_id(row[0]), *row[1:]) for row in opt_outs), False)
 
 
-def unsubscribe_address(address: str, channel: int, name: str = categories.MARKETING) -> None:
-    opt_out = (hashes.of_address(address), name, channel)
-    choose_for_addresses([opt_out], False, known=[address])
+@transaction.atomic
+def unsubscribe_address(
+    address: str,
+    channel: int,
+    name: str = categories.MARKETING,
+    *,
+    source: str,
+    at: datetime | None = None,
+) -> None:
+    """Opt an address out. `at` is when its owner asked, if the provider says."""
+    digest = hashes.of_address(address)
+    is_new = choose_for_addresses([(digest, name, channel)], False, source=source, known=[address])
+    if at:
+        # A resubscribe is judged by the provider's clock too, since either report may come late.
+        asked_at = Least(Value(at), Now())
+        row = HashedPreference.objects.filter(digest=digest, type_key=name, channel=channel)
+        row.update(changed_at=asked_at if is_new else Greatest("changed_at", asked_at))
 
 
-def resubscribe_address(address: str, channel: int, at: datetime | None = None) -> bool:
+def resubscribe_address(
+    address: str, channel: int, *, source: str, at: datetime | None = None
+) -> bool:
     """Lift an address's own opt-out of marketing, unless that came after `at`.
 
     Return False if there was none to lift.
@@ -163,7 +183,7 @@ def resubscribe_address(address: str, channel: int, at: datetime | None = None) 
     row = HashedPreference.objects.filter(digest=opt_in[0], type_key=opt_in[1], channel=channel)
     if not row.filter(enabled=False, changed_at__lte=at or Now()).exists():
         return False
-    return bool(choose_for_addresses([opt_in], True, known=[address]))
+    return bool(choose_for_addresses([opt_in], True, source=source, known=[address]))
 
 
 def concerns(channel: int, address_kind: int) -> bool:

@@ -66,9 +66,17 @@ CROSS JOIN LATERAL (
 WITH changed AS MATERIALIZED (
     SELECT r->>0 AS address, r->>1 AS digest, r->>2 AS type_key, (r->>3)::smallint AS channel
     FROM json_array_elements(%(rows)s::json) AS r
+), owned AS MATERIALIZED (
+    SELECT changed.*, owner.recipient_id, owner.id AS address_id FROM changed {owners}
+), history AS (
+    -- Whoever is being erased is passed over. Waiting for them could deadlock with a receipt.
+    INSERT INTO notifier_preferencechange (recipient_id, type_key, channel, enabled, source)
+    SELECT recipient_id, type_key, channel, %(enabled)s, %(source)s FROM owned CROSS JOIN LATERAL (
+        SELECT FROM notifier_recipient WHERE id = recipient_id FOR KEY SHARE SKIP LOCKED
+    ) AS alive
 )
 INSERT INTO notifier_consentchange (
     kind, recipient_id, address_id, channel, enabled, type_key, cause, digest
 )
-SELECT 'suppression', owner.recipient_id, owner.id, channel, %(enabled)s, type_key, %(cause)s, digest
-FROM changed {owners}
+SELECT 'suppression', recipient_id, address_id, channel, %(enabled)s, type_key, %(cause)s, digest
+FROM owned

@@ -57,7 +57,7 @@ def note_start(number: str, sender: str, channel: int = Channel.SMS) -> None:
 def add(rows: Iterable[tuple[str, int, str, str]]) -> int:
     """Add suppressions, each an address, a channel, a cause and a sender.
 
-    Return how many are new.
+    Return how many are new, counting those that differ only in their channel as one.
     """
     # Sorted, so that two imports cannot deadlock.
     given = sorted({(hashes.of_address(row[0]), row[0].strip().lower(), *row[1:]) for row in rows})

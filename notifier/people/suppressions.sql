@@ -16,7 +16,7 @@ WITH given AS MATERIALIZED (
     SELECT 'suppression', owner.recipient_id, owner.id, channel, false, cause, digest
     FROM changed {owners}
 )
-SELECT count(*) FROM added
+SELECT count(DISTINCT (digest, cause)) FROM added
 
 -- name: lift
 WITH changed AS (

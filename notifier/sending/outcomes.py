@@ -33,6 +33,11 @@ def clean(text: str, limit: int = 500) -> str:
     return text[:limit].replace("\0", "").encode(errors="replace").decode()
 
 
+def source_of(account: LiveAccount) -> str:
+    """Return the source that a person's history gives for a choice that a provider reports."""
+    return f"the account {account.name}"
+
+
 def store(answers: Sequence[Answer], silence: Reason = Reason.NO_ANSWER) -> None:
     """Store outcomes. The caller's transaction must have locked their single notifications."""
     answers = _store_usual(answers)
@@ -249,8 +254,9 @@ def _suppress(decided: list[_Decided]) -> None:
         if outcome.result == Result.OPTED_OUT and attempt.account:
             provider = attempt.account.settings.provider
             suppressions.note_stop(attempt.address, provider.sender, provider.channel)
-        elif outcome.result == Result.UNSUBSCRIBED:
-            preferences.unsubscribe_address(attempt.address, attempt.key.channel)
+        elif outcome.result == Result.UNSUBSCRIBED and attempt.account:
+            source = source_of(attempt.account)
+            preferences.unsubscribe_address(attempt.address, attempt.key.channel, source=source)
         elif (
             outcome.result == Result.DEAD_ADDRESS
             and channels.spec_for(attempt.key.channel).has_devices

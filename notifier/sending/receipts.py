@@ -27,7 +27,7 @@ from notifier.pending import NewPending
 from notifier.people import preferences, replies, suppressions
 from notifier.providers.base import Outcome, Receipt, Reply, Report, Result
 from notifier.sending import declines, policy
-from notifier.sending.outcomes import clean
+from notifier.sending.outcomes import clean, source_of
 
 # Carriers also say "unknown number" of a phone that is switched off, and someone who asks for
 # three login codes in a minute must not be locked out by that.
@@ -121,7 +121,7 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
     dead = suspect and _keeps_failing(key, receipt.detail)
     _suppress(account, receipt._replace(report=Report.DEAD_ADDRESS) if dead else receipt, address)
     if receipt.report == Report.UNSUBSCRIBED:
-        _unsubscribe_from_type(key, address)
+        _unsubscribe_from_type(account, key, address)
     if receipt.report == Report.MISCONFIGURED:
         rate_limits.report(account, [Outcome(Result.MISCONFIGURED)])
         accounts.note_fault(account, receipt.detail)
@@ -208,24 +208,26 @@ def _keeps_failing(key: DeliveryKey, detail: str) -> bool:
 
 
 def _suppress(account: LiveAccount, receipt: Receipt, address: str) -> None:
-    provider, report = account.settings.provider, receipt.report
+    provider, report, source = account.settings.provider, receipt.report, source_of(account)
     if report == Report.DEAD_ADDRESS:
         suppressions.note_dead(address, provider.channel)
     elif report in (Report.UNSUBSCRIBED, Report.REFUSED_AS_MARKETING):
-        preferences.unsubscribe_address(address, provider.channel)
+        preferences.unsubscribe_address(address, provider.channel, source=source, at=receipt.at)
     elif report == Report.RESUBSCRIBED:
-        preferences.resubscribe_address(address, provider.channel, receipt.at)
+        preferences.resubscribe_address(address, provider.channel, source=source, at=receipt.at)
     elif report == Report.OPTED_OUT and channels.spec_for(provider.channel).stops_by_sender:
         suppressions.note_stop(address, provider.sender, provider.channel)
     elif report in (Report.COMPLAINT, Report.OPTED_OUT):
         suppressions.note_complaint(address, provider.channel)
 
 
-def _unsubscribe_from_type(key: DeliveryKey, address: str) -> None:
+def _unsubscribe_from_type(account: LiveAccount, key: DeliveryKey, address: str) -> None:
     """Switch off what the person unsubscribed from, which may lie outside marketing."""
     notification = Notification.objects.filter(pk=key.notification, type__mandatory=False)
     for name, category in notification.values_list("type__key", "type__category"):
-        preferences.unsubscribe_address(address, key.channel, category or name)
+        preferences.unsubscribe_address(
+            address, key.channel, category or name, source=source_of(account)
+        )
 
 
 def _plan_retry(

@@ -42,4 +42,4 @@ class Visitor(NamedTuple):
         if self.recipient:
             preferences.choose(self.recipient, Choice(name, channel, False), source=source)
         else:
-            preferences.choose_for_addresses([(self.digest, name, channel)], False)
+            preferences.choose_for_addresses([(self.digest, name, channel)], False, source=source)

@@ -22,8 +22,9 @@ def send(api, text, query=""):
     return api.call("POST", f"/suppressions/import{query}", raw=text, content_type="text/csv")
 
 
-def causes(address):
-    return sorted(suppressions.covering([address]).values_list("cause", flat=True))
+def causes(address, channels=(Channel.EMAIL, Channel.SMS)):
+    rows = suppressions.covering([address]).filter(channel__in=channels)
+    return sorted(rows.values_list("cause", flat=True))
 
 
 def test_one_address_is_suppressed_once_in_any_spelling(api):
@@ -72,12 +73,12 @@ def test_what_each_cause_stops(api, workers, cause, mandatory_goes):
     assert mandatory == ([("sms", "sent", None)] if mandatory_goes else optional)
 
 
-def test_a_start_lifts_an_imported_stop(api):
+def test_a_start_lifts_an_imported_stop_on_its_own_channel(api):
     send(api, "phone,cause\n+1 (202) 555-0143,STOP\n")
     assert causes("+12025550143") == ["stop"]
 
     suppressions.note_start("+12025550143", "+12025550100")
-    assert causes("+12025550143") == []
+    assert (causes("+12025550143"), causes("+12025550143", [Channel.WHATSAPP])) == ([], ["stop"])
 
 
 def test_a_file_counts_repeats_and_refuses_row_by_row(api, monkeypatch):
@@ -123,6 +124,10 @@ def test_each_row_of_postmarks_export_has_its_own_cause(api, query):
         ("email,reason", "550 5.7.1 Blocked by policy", "dead_address", None),
         ("email,event,bounceType", "Bounce,Transient", "", None),
         ("email,Status", "subscribed", "dead_address", None),
+        ("email,Status", "subscribed", "unsubscribe", None),
+        ("email,Status", "Active", "complaint", None),
+        ("email,event", "delivered", "stop", None),
+        ("email,Status", "suppressed", "complaint", "complaint"),
         ("email,Source", "website", "dead_address", "dead_address"),
         ("recipient,type,source", "transactional,Spam Complaint", "dead_address", "complaint"),
         ("email,cause,reason", "dead_address,SomethingNew", "", "dead_address"),

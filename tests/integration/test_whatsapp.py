@@ -9,7 +9,8 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from notifier.models import Account, HashedPreference, NotificationType
+from notifier.models import Account, HashedPreference, NotificationType, Recipient
+from notifier.notifications import documents
 from notifier.runtime import pools
 from tests.harness.api import outcomes
 from tests.harness.campaigns import Campaign
@@ -58,6 +59,12 @@ def meta_calls(sandbox, value, *, secret=None):
     key = secret or sandbox.credentials.whatsapp("app_secret")
     headers = {"X-Hub-Signature-256": f"sha256={hmac.digest(key.encode(), body, 'sha256').hex()}"}
     return Client().post("/webhooks/whatsapp", body, "application/json", headers=headers)
+
+
+def choose_in_app(sandbox, value, minutes):
+    at = int((timezone.now() + timedelta(minutes=minutes)).timestamp())
+    choice = {"wa_id": PHONE[1:], "category": "marketing_messages", "value": value}
+    meta_calls(sandbox, {"user_preferences": [choice | {"timestamp": at}]})
 
 
 def fail_last_message(sandbox, code):
@@ -156,6 +163,17 @@ def test_the_editor_takes_one_parameter_a_line(api, sandbox):
     assert stored["parameters"] == ["{{ code }}", "10 minutes"]
 
 
+def test_the_editor_gives_a_type_its_first_whatsapp_template(api, sandbox, send):
+    key, staff = api.define(["sms"], mandatory=True), staff_client()
+    url = f"/admin/notifier/notificationtype/{NotificationType.objects.get(key=key).pk}/change/"
+    typed = {"channels": [5], "templates-0-whatsapp-template": "login"}
+    typed |= {f"templates-0-whatsapp-{part}": "{{ code }}" for part in ("parameters", "button")}
+
+    assert staff.post(url, form_data(staff.get(url)) | typed).status_code == 302
+    assert send(api.user(), key) == SENT
+    assert sandbox.messages()[0]["button"] == "123456"
+
+
 @pytest.mark.parametrize(("standin", "left"), [("whatsapp", "sms"), ("twilio", "whatsapp")])
 def test_a_stop_on_one_channel_leaves_the_other(api, sandbox, receipts, send, standin, left):
     user, type = api.user(phone=PHONE), define(api, channels=["whatsapp", "sms"], mandatory=True)
@@ -171,16 +189,56 @@ def test_stopping_marketing_in_whatsapp_holds_until_a_later_resume(api, sandbox,
     user, offer = api.user(phone=PHONE), define(api, priority="bulk")
     api.prefer(user, "*", "whatsapp", True)
 
-    def choose(value, minutes):
-        at = int((timezone.now() + timedelta(minutes=minutes)).timestamp())
-        choice = {"wa_id": PHONE[1:], "category": "marketing_messages", "value": value}
-        meta_calls(sandbox, {"user_preferences": [choice | {"timestamp": at}]})
-
-    choose("stop", 0)
-    choose("resume", -5)
+    choose_in_app(sandbox, "stop", 0)
+    choose_in_app(sandbox, "resume", -5)
     assert [send(user, offer), send(user, define(api))] == [SKIPPED, SENT]
-    choose("resume", 1)
+    choose_in_app(sandbox, "resume", 1)
     assert send(user, offer) == SENT
+
+
+def test_a_resume_counts_at_once_and_both_events_are_in_the_history(api, sandbox, receipts, send):
+    user, offer = api.user(phone=PHONE), define(api, priority="bulk")
+    never_asked = api.user(phone=PHONE)
+    api.prefer(user, "marketing", "whatsapp", True)
+    for value in ("stop", "resume"):
+        assert sandbox.reply(PHONE, "", "whatsapp", marketing=value) == 200
+
+    assert [send(user, offer)[0][2], send(never_asked, offer)[0][2]] == [None, "opted_out"]
+    person = Recipient.objects.get(user_id=user["userId"])
+    changes = documents.export(person)["preferenceChanges"]
+    assert [change["enabled"] for change in changes] == [True, False, True]
+    page = staff_client("Support").get(f"/admin/notifier/recipient/{person.pk}/change/")
+    assert "Off: marketing by WhatsApp" in text_of(page)
+    assert "the account whatsapp, for their address" in text_of(page)
+
+
+def test_stops_and_resumes_count_by_their_own_times_however_late_they_come(api, sandbox, send):
+    user, offer = api.user(phone=PHONE), define(api, priority="bulk")
+    api.prefer(user, "*", "whatsapp", True)
+
+    def after(*events):
+        for value, minutes_ago in events:
+            choose_in_app(sandbox, value, -minutes_ago)
+        return send(user, offer)
+
+    assert after(("stop", 9), ("resume", 8)) == SENT
+    assert after(("stop", 7), ("stop", 5), ("resume", 6)) == SKIPPED
+
+
+@pytest.mark.parametrize("cause", ["unsubscribe", "stop", "complaint", "dead_address"])
+def test_an_operators_suppression_of_a_number_covers_both_its_channels(api, send, cause):
+    user, offer = api.user(phone=PHONE), define(api, channels=["whatsapp", "sms"], priority="bulk")
+    api.prefer(user, "*", "whatsapp", True)
+    entry = {"address": PHONE, "cause": cause}
+    assert [api.request("POST", "/suppressions", entry).status_code for _ in "12"] == [201, 200]
+    assert [status for _, status, _ in send(user, offer)] == ["skipped"] * 2
+
+    api.call("DELETE", f"/suppressions?address=%2B{PHONE[1:]}&cause={cause}")
+    assert [status for _, status, _ in send(user, offer)] == ["sent"] * 2
+    rows = f"phone,cause\n{PHONE},{cause}\n"
+    report = api.call("POST", "/suppressions/import", raw=rows, content_type="text/csv")
+    assert (report["created"], report["duplicates"]) == (1, 0)
+    assert [status for _, status, _ in send(user, offer)] == ["skipped"] * 2
 
 
 @pytest.mark.parametrize(

@@ -113,6 +113,7 @@ def _addresses(addresses: Sequence[Address]) -> list[dict[str, Any]]:
             "text": timeline.shorten(address),
             "is_active": address.state == AddressState.ACTIVE,
             "is_landline": _is_landline(address),
+            "is_number": address.kind == AddressKind.PHONE,
             "is_device": address.kind == AddressKind.DEVICE,
             "suppressions": [
                 (s, suppressed.what_it_stops(s)) for s in covering if s.digest == digest

@@ -29,6 +29,11 @@ _WORDS = {
     "manualsuppression",
 }
 _CAUSES = {word: cause for cause, words in _WORDS.items() for word in words.split()}
+# An export of all contacts, or of all events, has such rows among those that are meant.
+_STILL_WANTED = re.compile(
+    r"(re)?subscribed?|subscriber|opt(ed)?in|active|enabled|confirmed|verified|valid|ok|pending"
+    r"|unconfirmed|sent|send|processed|accepted|deliver(ed|y)|open(ed)?|click(ed)?"
+)
 _SOFT = re.compile(r"soft(bounced?)?|transient|temporary|undetermined|deferred|blocked")
 # SMTP's codes for a mailbox that does not exist or is closed. A full or a guarded one has others.
 _NO_SUCH_MAILBOX = re.compile(r"(?<![\d.])5\.([01]\.\d+|2\.1)\b|^55[0-4]\b(?!.*\b[45]\.\d\.\d)")
@@ -42,6 +47,9 @@ def read(row: Mapping[str, Any], default: str) -> str:
         raise Invalid("cause", f"Must be one of {_CHOICES}.")
     words = {name: squeeze(str(row[name])) for name in COLUMNS if name in row}
     cause = next((_CAUSES[word] for word in words.values() if word in _CAUSES), "")
+    for name in _REASONS:
+        if not cause and _STILL_WANTED.fullmatch(words.get(name, "")):
+            raise Invalid(name, "This says that all is well, so the address was not suppressed.")
     # A dead address gets no login code, so nothing in its row may speak against that.
     if (cause or default) not in (Cause.DEAD_ADDRESS, ""):
         return cause or default

@@ -77,7 +77,7 @@ def save(leavers: Sequence[Leaver], source: str) -> int:
         if not any(opt_out[0] in covered[pk].values() for pk in found)
     ]
     known = [address for leaver in leavers for address in leaver.addresses.values()]
-    preferences.choose_for_addresses(of_addresses, False, known=known)
+    preferences.choose_for_addresses(of_addresses, False, source=source, known=known)
     return len(leavers)
 
 

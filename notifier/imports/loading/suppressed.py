@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
+from notifier.channels import TO_PHONES
 from notifier.codes import Channel
 from notifier.errors import Invalid
 from notifier.imports.files import cells
@@ -25,6 +26,7 @@ COLUMNS = Columns(
 )
 
 CAUSES = causes.ALL
+SOURCE = "the list of suppressions"
 
 
 class SuppressionCounts(NamedTuple):
@@ -35,9 +37,13 @@ class SuppressionCounts(NamedTuple):
 
 class NewSuppression(NamedTuple):
     address: str
-    channel: Channel
     cause: str
     sender: str
+
+    @property
+    def channels(self) -> list[Channel]:
+        """Return every channel that goes to the address, since an operator names none."""
+        return [Channel.EMAIL] if "@" in self.address else TO_PHONES
 
 
 _NOTHING = SuppressionCounts()
@@ -49,15 +55,21 @@ def build(address: str, cause: str) -> NewSuppression:
     An imported STOP names no sender, so it stops optional types.
     """
     sender = Suppression.EVERY_SENDER if cause == Cause.DEAD_ADDRESS else ""
-    return NewSuppression(address, Channel.EMAIL if "@" in address else Channel.SMS, cause, sender)
+    return NewSuppression(address, cause, sender)
 
 
 def save(entries: Sequence[NewSuppression]) -> int:
     """Store suppressions and unsubscribes, and return how many are new."""
     left = [entry for entry in entries if entry.cause == preferences.UNSUBSCRIBE]
-    opt_outs = [(hashes.of_address(entry.address), MARKETING, entry.channel) for entry in left]
-    new = preferences.choose_for_addresses(opt_outs, False, known=[e.address for e in left])
-    return new + suppressions.add(e for e in entries if e.cause != preferences.UNSUBSCRIBE)
+    opt_outs = [(hashes.of_address(e.address), MARKETING, c) for e in left for c in e.channels]
+    known = [entry.address for entry in left]
+    new = preferences.choose_for_addresses(opt_outs, False, source=SOURCE, known=known)
+    return new + suppressions.add(
+        (entry.address, channel, entry.cause, entry.sender)
+        for entry in entries
+        if entry.cause != preferences.UNSUBSCRIBE
+        for channel in entry.channels
+    )
 
 
 def load(
