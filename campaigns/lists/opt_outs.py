@@ -43,8 +43,8 @@ class OptOuts:
 
     def _take(self, cells: dict[str, Any], said: consent.Consent) -> Invalid | None:
         """Queue a row's opt-outs, and return its fault if it has one."""
-        if said.opt_outs:
-            self._waiting.append(leavers.from_row(cells, said.opt_outs))
+        if said.opt_outs or said.presumed:
+            self._waiting.append(leavers.from_row(cells, said.opt_outs, said.presumed))
             if len(self._waiting) == ids.BATCH_ROWS:
                 self._save()
         try:

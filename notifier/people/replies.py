@@ -34,11 +34,22 @@ _OPENS_A_STOP = _phrases(
     "arrêt, arrête, arrêter, arrêtez, désabonner, désabonnement, désinscrire",
     "stopp, abmelden",
     "स्टॉप, अनसब्सक्राइब",
+    *(f"no more {what}" for what in ("text", "texts", "messages", "msgs", "sms", "offers", "spam")),
+    *(f"{no} {verb} me" for no in ("don't", "do not") for verb in ("text", "message", "contact")),
+    *(
+        f"{remove} {which} list"
+        for remove in ("remove me from", "take me off")
+        for which in ("the", "this", "your")
+    ),
+    "quit texting, leave me alone",
+    "no más mensajes, no más sms, no quiero más mensajes",
+    "não quero mais receber, não quero receber mais, não quero mais mensagens",
+    "keine sms mehr, keine nachrichten mehr",
 )
 # These also begin ordinary requests, such as "Cancel my order", so they must be the whole reply.
 _IS_A_STOP = _phrases(
-    "cancel, end, quit, revoke, remove, remove me",
-    "baja, alto, basta, parar, cancelar, salir, detener, fin",
+    "cancel, end, quit, revoke, remove, remove me, take me off, no more",
+    "baja, alto, basta, parar, cancelar, salir, detener, fin, no más",
     "sair, pare",
     "annuler",
     "ende, abbestellen, beenden",
@@ -53,7 +64,7 @@ _COURTESIES = re.compile(
     r"|s il (vous|te) plait|bitte|danke|कृपया|धन्यवाद)(?!\S)"
 )
 # Enough for the longest phrase above, and for S.T.O.P.
-_OPENING_WORDS = 4
+_OPENING_WORDS = 5
 
 
 def effect_of(text: str, to: str = "", keyword: str = "") -> Reply.Effect:

@@ -41,7 +41,11 @@ def choice(type, channel, enabled):
         ("marketing:email|*:email|*:email", {"marketing:email", "*:email"}),
         ("marketing", {"marketing:*"}),
         ("*:*", {"*:*"}),
+        ("Email", {"*:email"}),
+        ("sms|whatsapp|marketing", {"*:sms", "*:whatsapp", "marketing:*"}),
         ("TRUE", {"*:*"}),
+        ("nein", set()),
+        ("N/A", set()),
         ("false", set()),
         ("none", set()),
     ],
@@ -236,6 +240,35 @@ def test_a_refused_row_still_opts_out(api, sandbox, workers, row, is_known):
     assert mailed(api, sandbox, workers) == once_each(["a"])
 
 
+@pytest.mark.parametrize("kind", ["users", "list"])
+@pytest.mark.parametrize(
+    ("heading", "cell", "expected"),
+    [
+        ("Opt Out", "asked by phone", {"marketing:*"}),
+        ("Opt Out", "marketting:email", {"marketing:email"}),
+        ("Opt Out", "#REF!", {"marketing:*"}),
+        ("Opt Out", "|", {"marketing:*"}),
+        ("Unsubscribed", "ask Bo", {"marketing:*"}),
+        ("sms_opt_in", "nope", {"marketing:sms"}),
+        ("Opt Out", "login_code", set()),
+        ("partner_marketing", "no", set()),
+    ],
+)
+def test_a_cell_of_consent_that_cannot_be_read_opts_an_existing_user_out(
+    api, kind, heading, cell, expected
+):
+    send(api, "userId\nknown\n")
+    text = f"userId,{heading}\nknown,{cell}\nnew,{cell}\n"
+    if kind == "users":
+        report = send(api, text)
+        assert (len(report["refused"]), report["optedOut"]) == (2, len(expected))
+    else:
+        assert put_list(api, text).status_code == 422
+    send(api, "userId\nnew\n")
+
+    assert (off("known"), off("new")) == (expected, set())
+
+
 def test_a_row_whose_cells_have_slipped_opts_nobody_out(api):
     send(api, "userId\n200\n")
     report = send(api, "amount,userId,subscribed\n1,200,0,yes\n")
@@ -262,7 +295,8 @@ def test_an_ambiguous_cell_refuses_the_whole_list_and_loses_no_opt_out(api, head
 
     assert answer.status_code == 422
     assert answer.json()["detail"].startswith(f"The list was not changed. Row 2, {heading}: ")
-    assert (api.get("/lists/news")["size"], off("b"), off("c")) == (1, set(), {"marketing:*"})
+    assert (api.get("/lists/news")["size"], off("a")) == (1, set())
+    assert off("b") == off("c") == {"marketing:*"}
 
 
 def test_a_member_who_is_added_may_have_left_too(api):

@@ -9,7 +9,7 @@ from notifier.imports.loading import consent
 
 def read(row):
     """A row's opt-outs as text, and the column at fault."""
-    found, fault = consent.read(row) or ([], None)
+    found, fault, *_ = consent.read(row) or ([], None)
     names = {f"{name}:{Channel(channel).code if channel else '*'}" for name, channel in found}
     return "|".join(sorted(names)), fault and fault.field
 
@@ -51,6 +51,14 @@ def read(row):
         ("SMS blacklisted", "No", "Yes", "marketing:sms"),
         ("hard_bounced", "N", "Y", "marketing:email"),
         ("Complained", "N", "Y", "*:email"),
+        ("Self Excluded", "no", "yes", "marketing:*"),
+        ("isSelfExcluded", "false", "true", "marketing:*"),
+        ("Self-exclusion status", "expired", "active", "marketing:*"),
+        ("Casino self exclusion", "none", "6 months", "marketing:*"),
+        ("Self excluded until", "N/A", "2031-01-01", "marketing:*"),
+        ("Self-exclusion end date", "-", "2031-01-01", "marketing:*"),
+        ("Account status", "open", "Self-excluded", "marketing:*"),
+        ("Excluded from marketing", "no", "yes", "marketing:*"),
     ],
 )
 def test_a_cell_says_that_someone_has_left(spell, heading, stays, left, expected):
@@ -82,6 +90,10 @@ def test_a_cell_says_that_someone_has_left(spell, heading, stays, left, expected
         ("Phone No", "2025550143"),
         ("No of emails", "1"),
         ("Do not call", "yes"),
+        ("Excluded", "yes"),
+        ("Self employed", "yes"),
+        ("can_self_exclude", "yes"),
+        ("self_exclusion_url", "https://example.com/exclude"),
     ],
 )
 def test_a_cell_that_only_looks_like_consent_says_nothing(heading, cell):

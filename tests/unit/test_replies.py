@@ -18,6 +18,9 @@ from notifier.people.replies import effect_of
         *["STOP🙏", "stop all", "STOPALL", "Opt-out", "unsubscribe me", "Cancel", "end, thanks"],
         *["ARRET", "Arrêt svp", "SAIR", "sair por favor", "BAJA", "Darme de baja ya", "Stopp"],
         *["Bitte abmelden", "बंद करो", "कृपया बंद करें"],
+        *["no more texts", "No more messages, thanks", "No more!", "Don't text me again"],
+        *["Please do not contact me", "Take me off your list", "remove me from this list"],
+        *["Leave me alone", "No más mensajes", "Não quero mais receber", "Keine SMS mehr"],
     ],
 )
 def test_these_opt_out(text):
@@ -29,6 +32,7 @@ def test_these_opt_out(text):
     [
         *["Cancel my order", "End of the month is fine", "Stopped working", "Don't stop", ""],
         *["Cancelar mi pedido", "Fin de semana", "Yes, but where is it?", "बंदर", "please", "👍"],
+        *["No more tickets?", "No", "Don't send it to my office", "Remove me from the contest"],
     ],
 )
 def test_these_change_nothing(text):

@@ -41,6 +41,8 @@ _UNSUBSCRIBED = re.compile(
     r"unsub(scribed?|bed)?|opt(ed)?out|(not|non|never)(subscribed|optedin|consented)|noconsent"
     r"|nonmarketing(contact)?|donot(e?mail|contact|send|text)|(black|block|deny)listed"
 )
+_SELF_EXCLUDED = re.compile(r"selfexclu(ded?|sion)")
+_OVER = re.compile(r"not(self)?excluded|inactive|expired|ended|lifted")
 _BARRED = re.compile(r"suppressed|dnc|stop")
 _BOUNCED = re.compile(r"(hard)?bounced?|cleaned")
 _COMPLAINED = re.compile(r"(spam)?complain(t|ed)|(markedas)?spam(report)?")
@@ -56,12 +58,16 @@ class Consent(NamedTuple):
     opt_outs: list[OptOut]
     # The first cell that is wrong or ambiguous. The opt-outs of the others still count.
     fault: Invalid | None
+    # What is switched off in place of the cells that are about consent, but cannot be read.
+    presumed: list[OptOut]
 
 
 class _Answer(NamedTuple):
     opt_outs: tuple[OptOut, ...] = ()
     # If there is one, the opt-outs are only what the cell may mean.
     doubt: str = ""
+    # Its column can only be about consent, so the doubt is no reason to go on sending.
+    fails_closed: bool = False
 
 
 def read(row: Mapping[str, Any]) -> Consent | None:
@@ -69,6 +75,7 @@ def read(row: Mapping[str, Any]) -> Consent | None:
     if not (names := _columns(tuple(row))):
         return None
     found: list[OptOut] = []
+    presumed: list[OptOut] = []
     doubts: list[tuple[Invalid, tuple[OptOut, ...]]] = []
     for name in names:
         try:
@@ -78,15 +85,17 @@ def read(row: Mapping[str, Any]) -> Consent | None:
             for answer in _answers(name, row[name], _MAX_DEPTH):
                 if answer.doubt:
                     doubts.append((Invalid(name, answer.doubt), answer.opt_outs))
+                    presumed += answer.opt_outs if answer.fails_closed else ()
                 else:
                     found += answer.opt_outs
         except Invalid as error:
             doubts.append((error, ()))
         except ValueError as error:
             doubts.append((Invalid(name, str(error)), ()))
+            presumed.append((MARKETING, EVERY_CHANNEL))
     # A doubt does not matter if the row switches off all that it could mean anyway.
     faults = [fault for fault, meant in doubts if not (meant and _covers(found, meant))]
-    return Consent(found, faults[0] if faults else None) if found or faults else None
+    return Consent(found, faults[0] if faults else None, presumed) if found or faults else None
 
 
 @lru_cache(maxsize=256)
@@ -102,7 +111,8 @@ def _columns(names: tuple[str, ...]) -> list[str]:
 def _answers(name: str, cell: object, depth: int) -> Iterator[_Answer]:
     key, cell = squeeze(name), cells.unpacked(cell)
     if key in _OPT_OUT_COLUMNS:
-        yield _Answer(tuple(opt_outs.from_cell(cell)))
+        if not (isinstance(cell, str) and (word := squeeze(cell)) and _is_no_or_empty(word)):
+            yield _Answer(tuple(opt_outs.from_cell(cell)))
     elif key == "preferences" and (listed := opt_outs.listed_preferences(cell)) is not None:
         yield _Answer(tuple(opt_outs.from_preferences(listed)))
     elif isinstance(cell, dict):
@@ -121,10 +131,14 @@ def _answer(name: str, cell: str) -> _Answer:
     name_off = EVERY_TYPE if heading.is_complaint else MARKETING
     meant = tuple((name_off, channel) for channel in heading.channels)
     word = _SYMBOLS.get(cell.strip("\ufe0f")) or squeeze(cell)
+    if _SELF_EXCLUDED.fullmatch(word):
+        return _Answer(((MARKETING, EVERY_CHANNEL),))
+    if heading.question is Question.EXCLUDED:
+        return _Answer(() if _is_no_or_empty(word) or _OVER.fullmatch(word) else meant)
     if _UNSUBSCRIBED.fullmatch(word) or _says_left(heading, word, cell):
         return _Answer(meant, "" if heading.is_certain else _MAY_HAVE_LEFT)
-    if _UNSUBSCRIBED.search(word):
-        return _Answer(meant, _MAY_HAVE_LEFT)
+    if _UNSUBSCRIBED.search(word) or _SELF_EXCLUDED.search(word):
+        return _Answer(meant, _MAY_HAVE_LEFT, heading.needs_answer)
     if not heading.is_certain:
         return _Answer()
     if _BARRED.fullmatch(word):
@@ -136,13 +150,17 @@ def _answer(name: str, cell: str) -> _Answer:
     if _COMPLAINED.fullmatch(word):
         return _Answer(tuple((EVERY_TYPE, channel) for channel in channels))
     if cells.is_error(cell) or (heading.question is Question.WANTS and _UNSETTLED.fullmatch(word)):
-        return _Answer(meant, _NOT_AN_ANSWER)
+        return _Answer(meant, _NOT_AN_ANSWER, heading.needs_answer)
     is_understood = _DATE.search(cell) or any(
         words.fullmatch(word) for words in (_YES, _NO, _EMPTY, _STAYS)
     )
-    return (
-        _Answer(meant, _NOT_AN_ANSWER) if heading.needs_answer and not is_understood else _Answer()
-    )
+    if heading.needs_answer and not is_understood:
+        return _Answer(meant, _NOT_AN_ANSWER, fails_closed=True)
+    return _Answer()
+
+
+def _is_no_or_empty(word: str) -> bool:
+    return bool(_NO.fullmatch(word) or _EMPTY.fullmatch(word))
 
 
 def _says_left(heading: Heading, word: str, cell: str) -> bool:

@@ -21,6 +21,8 @@ class Question(Enum):
     LEFT = auto()
     # Only a word such as `unsubscribed` means it. `cancelled` may be about a paid plan.
     STATUS = auto()
+    # Anything but a no means it, as under `Self Excluded`: `active`, `6 months` or a date.
+    EXCLUDED = auto()
 
 
 class Heading(NamedTuple):
@@ -48,7 +50,7 @@ _PERMITS = _words(
     "accept accepts accepted allow allows allowed can ok receive receives want wants enabled "
     "permission permissions preference preferences subscription"
 )
-_FORBIDS = _words("no disabled")
+_FORBIDS = _words("no disabled exclude excluded")
 _MESSAGES = _words(
     "contact notification notifications communication communications messages newsletters "
     "offers promo promos promotions"
@@ -71,11 +73,18 @@ _SUBJECTS = _LEAVES | _OPT_INS | _TOPICS | _PERMITS | _FORBIDS | _MESSAGES | _ST
 _MODIFIERS = (_TIMES | _PREPOSITIONS | _FILLERS | _CHANNELS.keys()) - _SUBJECTS
 _KNOWN = re.compile("|".join(sorted(_SUBJECTS | _MODIFIERS, key=len, reverse=True)))
 _IN_TWO_WORDS = re.compile(r"(?<![a-z])(opt|opted|do|e|un|black|block|whats)_")
+_SELF_EXCLUSION = re.compile(
+    r"self_?exclu(ded?|sion)(_?(flag|status|state|active|period|duration|type|since|from|until|to"
+    r"|(start|end)s?|expir(y|es)|at|on|date|time))*$"
+)
+_NOT_A_FACT = ("can_", "may_", "allow_", "not_", "is_not_", "never_")
 _NEGATED = re.compile(r"^(is_)?(not|non|never)_?(subscribed|opted_?in|consented)")
 
 
 @lru_cache(maxsize=4096)
 def read(name: str) -> Heading | None:
+    if _SELF_EXCLUSION.search(text := snake_case(name[:200])) and not text.startswith(_NOT_A_FACT):
+        return Heading(Question.EXCLUDED, (EVERY_CHANNEL,))
     words = _split(name)
     # A heading such as `Unsubscribed from tips` is about what stands before its preposition.
     said = next(

@@ -25,6 +25,9 @@ class Leaver(NamedTuple):
     # A mailbox and a number, as far as the row gives valid ones, by field.
     addresses: dict[str, str]
     opt_outs: list[OptOut]
+    # What stands in for cells that cannot be read. It holds only for a user who exists, since
+    # anyone else gets nothing until the row is mended, and then only what it really says.
+    presumed: Sequence[OptOut] = ()
 
 
 def saved_any(counts: Mapping[str, int]) -> bool:
@@ -32,7 +35,9 @@ def saved_any(counts: Mapping[str, int]) -> bool:
     return any(count for name, count in counts.items() if name != COUNT)
 
 
-def from_row(row: Mapping[str, Any], switched_off: list[OptOut]) -> Leaver:
+def from_row(
+    row: Mapping[str, Any], switched_off: list[OptOut], presumed: Sequence[OptOut] = ()
+) -> Leaver:
     """Build a leaver from whichever of a row's id and addresses are valid."""
     if (kind := onesignal.address_type(row)) and "identifier" in row:
         row = {kind[0]: row["identifier"], **row}
@@ -42,7 +47,7 @@ def from_row(row: Mapping[str, Any], switched_off: list[OptOut]) -> Leaver:
             found[field] = read(row[field])
     foreign_columns.fill(found, row)
     addresses = {field: found[field] for field in ADDRESS_FIELDS if field in found}
-    return Leaver(found.get("userId"), addresses, switched_off)
+    return Leaver(found.get("userId"), addresses, switched_off, presumed)
 
 
 def save(leavers: Sequence[Leaver], source: str) -> int:
@@ -53,18 +58,18 @@ def save(leavers: Sequence[Leaver], source: str) -> int:
     if not leavers:
         return 0
     names = categories.names()
-    leavers = [
-        leaver._replace(opt_outs=valid)
-        for leaver in leavers
-        if (leaver.user_id or leaver.addresses) and (valid := list(_valid(leaver.opt_outs, names)))
-    ]
+    leavers = [_checked(leaver, names) for leaver in leavers if leaver.user_id or leaver.addresses]
     SQL.run("take_turn")
     owners = naming.recipients([_name(leaver) for leaver in leavers])
     locked = set(SQL.column("lock", recipients=[pk for found in owners for pk in found]))
     of_users: list[tuple[int, str, int]] = []
     of_unknown_ids: list[tuple[str, str, int]] = []
+    count = 0
     for leaver, found in zip(leavers, owners, strict=True):
-        of_users += [(pk, *off) for pk in found if pk in locked for off in leaver.opt_outs]
+        offs = [*leaver.opt_outs, *leaver.presumed]
+        own = [(pk, *off) for pk in found if pk in locked for off in offs]
+        of_users += own
+        count += bool(own or leaver.opt_outs)
         if leaver.user_id and locked.isdisjoint(found):
             of_unknown_ids += [(leaver.user_id, *off) for off in leaver.opt_outs]
     preferences.switch_off(of_users, source=source)
@@ -78,7 +83,7 @@ def save(leavers: Sequence[Leaver], source: str) -> int:
     ]
     known = [address for leaver in leavers for address in leaver.addresses.values()]
     preferences.choose_for_addresses(of_addresses, False, source=source, known=known)
-    return len(leavers)
+    return count
 
 
 def _name(leaver: Leaver) -> tuple[str, str]:
@@ -87,10 +92,15 @@ def _name(leaver: Leaver) -> tuple[str, str]:
     return "email", leaver.addresses.get("email", "")
 
 
-def _valid(given: list[OptOut], can_be_stopped: Mapping[str, bool]) -> Iterator[OptOut]:
-    for opt_out in given:
+def _checked(leaver: Leaver, can_be_stopped: Mapping[str, bool]) -> Leaver:
+    """Keep the opt-outs that can be made, and presume marketing for each name that is unknown."""
+    valid, presumed = [], list(leaver.presumed)
+    for name, channel in leaver.opt_outs:
+        if not opt_outs.is_known(name, can_be_stopped):
+            presumed.append((categories.MARKETING, channel))
         with suppress(ValueError):
-            yield from opt_outs.checked([opt_out], can_be_stopped)
+            valid += opt_outs.checked([(name, channel)], can_be_stopped)
+    return leaver._replace(opt_outs=valid, presumed=presumed)
 
 
 def _of_addresses(leaver: Leaver) -> Iterator[tuple[str, str, int]]:

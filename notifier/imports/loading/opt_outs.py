@@ -21,7 +21,7 @@ _NAMES = ", ".join(channel.code for channel in Channel)
 def from_cell(cell: object) -> list[OptOut]:
     """Parse a cell such as `marketing:email|*:sms`.
 
-    A type alone means every channel, and `true` means everything.
+    A type alone means every channel, a channel alone every type, and `true` everything.
     """
     if str(cell).lower() in _NOTHING:
         return []
@@ -35,7 +35,9 @@ def from_cell(cell: object) -> list[OptOut]:
     for item in items:
         # A key may hold colons too.
         key, _, channel = item.rpartition(":")
-        if not key or channel.lower() not in _CHANNELS:
+        if item.lower() in _CHANNELS:
+            key = EVERY_TYPE
+        elif not key or channel.lower() not in _CHANNELS:
             key, channel = item, "*"
         found.append((key, _CHANNELS[channel.lower()]))
     if not found:
@@ -61,6 +63,10 @@ def from_preferences(preferences: Iterable[object]) -> list[OptOut]:
     return found
 
 
+def is_known(name: str, can_be_stopped: Mapping[str, bool]) -> bool:
+    return name == EVERY_TYPE or name in can_be_stopped or name.lower() in can_be_stopped
+
+
 def checked(opt_outs: Iterable[OptOut], can_be_stopped: Mapping[str, bool]) -> list[OptOut]:
     """Check opt-outs, and spell each key as its type does.
 
@@ -69,7 +75,7 @@ def checked(opt_outs: Iterable[OptOut], can_be_stopped: Mapping[str, bool]) -> l
     found = []
     for given, channel in opt_outs:
         key = given if given in can_be_stopped else given.lower()
-        if key != EVERY_TYPE and key not in can_be_stopped:
+        if not is_known(given, can_be_stopped):
             raise ValueError(
                 f"No type or category is called “{given[:100]}”. Write type:channel, such as "
                 f"marketing:email. The channels are {_NAMES}, and * stands for every type or "

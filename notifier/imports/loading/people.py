@@ -110,8 +110,8 @@ def read(rows: Iterable[Row], refuse: Refuse, note: Note) -> Iterator[Person | L
                     person["optOut"] = said.opt_outs
                 yield person
                 continue
-        if said and said.opt_outs:
-            yield leavers.from_row(row, said.opt_outs)
+        if said and (said.opt_outs or said.presumed):
+            yield leavers.from_row(row, said.opt_outs, said.presumed)
 
 
 def _person(number: int, row: dict[str, Any], note: Note) -> Person:
