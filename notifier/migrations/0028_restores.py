@@ -76,7 +76,19 @@ class Migration(migrations.Migration):
                         size=None,
                     ),
                 ),
-                ("dismissed", models.BooleanField(default=False)),
+                (
+                    "paused_types",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.SmallIntegerField(),
+                        default=list,
+                        help_text="Those that its release resumes.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "released",
+                    models.BooleanField(default=False, help_text="Until then, marketing is held."),
+                ),
             ],
         ),
         migrations.RunSQL(IDENTITY, "DROP MATERIALIZED VIEW notifier_identity"),

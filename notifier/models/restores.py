@@ -26,7 +26,10 @@ class Restore(models.Model):
     feed_resumed_at = models.BigIntegerField(help_text="The position that it went on from.")
     held = models.IntegerField(help_text="How many deliveries were held as unknown.")
     notes = ArrayField(models.TextField(), default=list, help_text="What the apps did.")
-    dismissed = models.BooleanField(default=False)
+    paused_types = ArrayField(
+        models.SmallIntegerField(), default=list, help_text="Those that its release resumes."
+    )
+    released = models.BooleanField(default=False, help_text="Until then, marketing is held.")
 
     def __str__(self) -> str:
         return f"Restore of {self.noticed_at:%Y-%m-%d %H:%M} UTC"

@@ -9,6 +9,7 @@ from notifier import pending
 from notifier.codes import FanoutState, NotificationKind
 from notifier.models import Notification, NotificationType, Pending
 from notifier.notifications.digests import contents
+from notifier.templating import restore_hold
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +37,20 @@ def set_paused(notification: Notification, paused: bool) -> None:
 
 @transaction.atomic
 def set_type_paused(type: NotificationType, paused: bool, *, author: str = "") -> None:
+    if paused:
+        restore_hold.keep_paused(type)
+    else:
+        restore_hold.check_can_resume(type)
     changed = NotificationType.objects.filter(pk=type.pk, paused=not paused).update(paused=paused)
     if changed and author:
         logger.info("%s %s the type %s", author, "paused" if paused else "resumed", type.key)
     if not paused:
         # Rows of other pauses are simply parked again.
         pending.expedite(Pending.objects.filter(parked=True))
+
+
+@transaction.atomic
+def release_marketing(*, author: str) -> None:
+    """Resume the types that restores have paused. Campaigns keep their own pauses."""
+    for type in restore_hold.end():
+        set_type_paused(type, False, author=author)

@@ -7,10 +7,11 @@ from functools import partial
 
 from django.db import transaction
 
-from notifier.models import Restore
+from notifier.models import NotificationType, Restore
 from notifier.people import changes
 from notifier.restores import high_water, holding, sequences
 from notifier.sql import Statements
+from notifier.templating import restore_hold
 
 logger = logging.getLogger(__name__)
 SQL = Statements(__file__)
@@ -35,6 +36,8 @@ def run(backed_up_at: datetime, server_started_at: datetime) -> Restore:
         held=holding.hold_unsent(now),
         notes=notes,
     )
-    news = "The database was restored to %s. Messages held as unknown: %s"
+    for type in NotificationType.objects.order_by("pk"):
+        restore_hold.apply(type)
+    news = "The database was restored to %s. Marketing is held. Messages held as unknown: %s"
     transaction.on_commit(partial(logger.error, news, backed_up_at.isoformat(), restore.held))
     return restore

@@ -11,8 +11,13 @@ def sentences(restore: Restore) -> list[str]:
     period = f"from {_moment(restore.backed_up_at)} to {_moment(restore.noticed_at)}"
     return [
         f"The database was restored from a backup, and has lost what happened {period}.",
-        "Import that period's opt-outs and suppressions again. Repeat its erasures, and revoke "
-        "again any key that was revoked in it.",
+        "Set that period's blocks again, and import its opt-outs and suppressions. Look for them "
+        "in what your systems read from the feed of changes, and in the providers' own lists. "
+        "Repeat its erasures, and revoke again any key that was revoked in it.",
+        "Marketing is released."
+        if restore.released
+        else "All marketing is held until that is done. Then press Release marketing on the "
+        "admin's front page, or run: notifier restored --release",
         f"Messages that may have gone, and are held as unknown: {restore.held:,}."
         if restore.held
         else "No message had to be held.",

@@ -11,7 +11,7 @@ from notifier.channels import STORED, TO_PHONES
 from notifier.codes import Channel, Priority
 from notifier.errors import Invalid
 from notifier.models import NotificationType, TemplateVersion
-from notifier.templating import categories, checking, template_versions
+from notifier.templating import categories, checking, restore_hold, template_versions
 
 KEY_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}"
 NO_SECRET_ITEMS = "A secret type cannot use the inbox, which would keep its text."
@@ -66,6 +66,7 @@ def save(
     policy.setdefault("limits", default_limits(templates, policy))
     check(key, templates, policy)
     type, _ = NotificationType.objects.update_or_create(key=key, defaults=policy)
+    restore_hold.apply(type)
     _use(type, templates, author)
     return type
 

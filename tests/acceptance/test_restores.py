@@ -91,6 +91,8 @@ def test_a_dump_restored_under_running_processes_repeats_no_id_and_no_charge(
 
     dump.restore()
 
+    assert api.get(f"/types/{news}")["paused"]
+    assert "Marketing is released" in stack.command("restored", "--release").stdout
     carol, carols, carols_mail = mail_someone_new()
     assert bobs != carols
     assert bobs_mail["id"] != carols_mail["id"]

@@ -115,8 +115,8 @@ def forget_ticks():
     high_water._remembered_tick = 0
 
 
-def by_hand():
-    call_command("restored", stdout=(output := StringIO()))
+def by_hand(*options):
+    call_command("restored", *options, stdout=(output := StringIO()))
     return output.getvalue()
 
 
@@ -131,6 +131,7 @@ def test_no_id_is_issued_twice_though_one_backup_is_restored_twice(api, workers,
         if round:
             restore()
             redis_client.client().flushall()
+            by_hand("--release")
         sent = api.notify(api.user(), type)
         workers.finish(api, sent)
         issued.append((sent, *read_public_id(sent), sandbox.messages()[-1]["id"]))
@@ -294,6 +295,7 @@ def test_campaigns_that_may_have_sent_are_paused(api, workers, sandbox, quick_ba
     ]
     assert "restored from a backup" in found[-1]["pauseDetail"]
     assert sandbox.messages() == []
+    by_hand("--release")
     missed.do("resume")
     missed.reaches("finished", workers)
     assert received(sandbox) == once_each(crowd)
@@ -314,7 +316,41 @@ def test_broadcasts_that_may_have_sent_are_cancelled(api, workers, sandbox, quic
     assert sandbox.messages() == []
 
 
-def test_the_front_page_tells_on_call_until_it_is_dismissed(api, quick_back_up):
+def test_marketing_is_held_until_the_lost_opt_outs_are_back(api, workers, sandbox, quick_back_up):
+    gone, keen, offers = api.user(), api.user(), api.define(priority="bulk")
+    before, during = (api.define(priority="bulk") for _ in range(2))
+    api.call("POST", f"/types/{before}/pause")
+    waiting = [api.notify(user, offers, sendAt=in_seconds(60)) for user in (gone, keen)]
+    restore = quick_back_up()
+    api.prefer(gone, "marketing", "*", False)
+    restore()
+    newer = [api.define(priority="bulk", category="news"), api.define(category="marketing")]
+    waiting += [api.notify(keen, type) for type in newer]
+    workers.skip_waits()
+
+    assert workers.finish(api, api.notify(keen, api.define()))["status"] == "sent"
+    assert [api.notification(one)["status"] for one in waiting] == ["pending"] * 4
+    refused = api.request("POST", f"/types/{offers}/resume")
+    assert (refused.status_code, refused.json()["code"]) == (409, "held_after_restore")
+
+    api.call("POST", f"/types/{during}/pause")
+    api.prefer(gone, "marketing", "*", False)
+    assert "Marketing is released" in by_hand("--release")
+    ended = [workers.finish(api, one)["status"] for one in waiting]
+    assert ended == ["skipped", "sent", "sent", "sent"]
+    assert {type["key"] for type in api.get("/types") if type["paused"]} == {before, during}
+
+
+def test_one_release_ends_the_hold_of_a_backup_that_was_taken_in_one(api, quick_back_up):
+    by_hand()
+    quick_back_up()()
+    by_hand("--release")
+
+    assert Restore.objects.count() == 2
+    assert not NotificationType.objects.filter(paused=True).exists()
+
+
+def test_the_front_page_tells_on_call_until_marketing_is_released(api, quick_back_up):
     on_call, support = staff_client("On-call"), staff_client("Support")
     api.notify(api.user(), charges(api))
     tick(1)
@@ -325,11 +361,13 @@ def test_the_front_page_tells_on_call_until_it_is_dismissed(api, quick_back_up):
     front = text_of(on_call.get("/admin/"))
     assert f"lost what happened from {last_tick:%Y-%m-%d %H:%M:%S} UTC to" in front
     assert "held as unknown: 1." in front
+    assert "Set that period's blocks again" in front
     page = f"/admin/notifier/restore/{Restore.objects.get().pk}"
-    assert support.post(f"{page}/dismiss/").status_code == 403
-    on_call.post(f"{page}/dismiss/", form_data(on_call.get(f"{page}/dismiss/")))
+    assert support.post(f"{page}/release/").status_code == 403
+    on_call.post(f"{page}/release/", form_data(on_call.get(f"{page}/release/")))
     assert "Restored from a backup" not in text_of(on_call.get("/admin/"))
     assert "held as unknown: 1." in text_of(on_call.get(f"{page}/change/"))
+    assert not api.get("/types/marketing")["paused"]
 
 
 @pytest.mark.parametrize("witness", ["redis", "the process"])
@@ -480,6 +518,7 @@ def test_the_command_repairs_what_went_unnoticed_and_only_once(api, workers):
     assert "has been dealt with" in by_hand()
 
     assert [workers.finish(api, one)["status"] for one in (waiting, newer)] == ["unknown", "sent"]
+    by_hand("--release")
     campaign.reaches("finished", workers)
 
 

@@ -1,4 +1,4 @@
-"""Restores of the database. Each stays on the front page until somebody dismisses it."""
+"""Restores of the database. Each stays on the front page until marketing is released."""
 
 from typing import Any
 
@@ -6,32 +6,39 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.html import format_html_join
 
-from notifier.admin import front_page, groups, sidebar
+from notifier.admin import action_log, front_page, groups, sidebar
 from notifier.admin.base import ReadOnlyAdmin
 from notifier.admin.buttons import button
+from notifier.errors import Conflict
 from notifier.models import Restore
+from notifier.notifications import stopping
 from notifier.restores import reports
 
 
 @admin.register(Restore)
 class RestoreAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "backed_up_at", "held", "dismissed"]
-    fields = ["report", "dismissed"]
+    list_display = ["__str__", "backed_up_at", "held", "released"]
+    fields = ["report", "released"]
     ordering = ["-pk"]
 
     def report(self, restore: Restore) -> str:
         return format_html_join("", "<p>{}</p>", zip(reports.sentences(restore)))
 
     @button(
-        "Dismiss",
+        "Release marketing",
         permission="notifier.change_restore",
-        when=lambda restore: not restore.dismissed,
-        confirm="Have the lost opt-outs been imported again? The notice leaves everyone's front "
-        "page, and stays under Records. What is held or paused stays so.",
+        when=lambda restore: not restore.released,
+        confirm="Are all the lost opt-outs and blocks back? Marketing that has waited goes at "
+        "once, and the notice moves from the front page to Records. Paused campaigns and messages "
+        "that are held as unknown stay so.",
+        tone="primary",
     )
-    def dismiss(self, request: HttpRequest, restore: Restore) -> str:
-        Restore.objects.filter(pk=restore.pk).update(dismissed=True)
-        return "The notice is dismissed."
+    def release(self, request: HttpRequest, restore: Restore) -> str:
+        # A stale page must not release a later restore, which its reader has not seen.
+        if restore.released:
+            raise Conflict("released", "This restore has been released already.")
+        stopping.release_marketing(author=action_log.actor(request))
+        return "Marketing is released. Resume each paused campaign that should go on."
 
 
 @front_page.panel(
@@ -49,7 +56,7 @@ def _notices(request: HttpRequest) -> dict[str, Any] | None:
             "held": restore.held,
             "buttons": pages.render_buttons(request, restore),
         }
-        for restore in Restore.objects.filter(dismissed=False).order_by("-pk")
+        for restore in Restore.objects.filter(released=False).order_by("-pk")
     ]
     return {"notices": notices} if notices else None
 
