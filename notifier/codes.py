@@ -63,6 +63,7 @@ class Reason(Code):
     SUPERSEDED = 12
     BLOCKED = 13
     SILENT_TO_BROWSER = 14
+    FELL_BACK = 15
     TEMPLATE_ERROR = 20
     NO_PROVIDER = 21
     DEAD_ADDRESS = 22
@@ -80,6 +81,9 @@ class Reason(Code):
     REPLAYED = 35
     DECLINED = 36
     RESTORED = 37
+    QUIET_HOURS = 38
+    PROVIDER_DOWN = 39
+    PAUSED = 40
 
 
 # Columns take their choices from functions, which spares a migration for each new member.

@@ -20,7 +20,7 @@ def serving(channel: int, priority: int) -> list[LiveAccount]:
 
 
 def blocking(channel: int, priority: int) -> list[LiveAccount]:
-    unavailable = filter(_is_unavailable, serving(channel, priority))
+    unavailable = filter(is_down, serving(channel, priority))
     return [account for account in unavailable if not alternatives(account, priority)]
 
 
@@ -31,7 +31,7 @@ def alternatives(account: LiveAccount, priority: int) -> list[LiveAccount]:
     route = accounts.carrying(
         own.provider.channel, priority, own.provider.platform, own.app, country
     )
-    return [other for other in route if other.id != account.id and not _is_unavailable(other)]
+    return [other for other in route if other.id != account.id and not is_down(other)]
 
 
 def blocked_seconds(channel: int, priority: int) -> float:
@@ -44,7 +44,7 @@ def blocked_seconds(channel: int, priority: int) -> float:
     )
 
 
-def _is_unavailable(account: LiveAccount) -> bool:
+def is_down(account: LiveAccount) -> bool:
     try:
         return bool(account.disabled or account.fault or rate_limits.health(account).breaker_open)
     except RedisError:

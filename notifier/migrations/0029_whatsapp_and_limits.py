@@ -85,6 +85,15 @@ class Migration(migrations.Migration):
             name="channel",
             field=models.SmallIntegerField(choices=notifier.codes.channel_choices),
         ),
+        migrations.AddField(
+            model_name="pending",
+            name="reason",
+            field=models.SmallIntegerField(
+                choices=notifier.codes.reason_choices,
+                db_default=0,
+                help_text="Why a worker last put it off, if known.",
+            ),
+        ),
         migrations.CreateModel(
             name="RefusedRequests",
             fields=[

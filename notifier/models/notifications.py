@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from notifier.codes import NotificationKind, PendingKind, channel_choices
+from notifier.codes import NotificationKind, PendingKind, channel_choices, reason_choices
 from notifier.models.callers import Caller
 from notifier.models.recipients import Recipient
 from notifier.models.types import NotificationType, TemplateVersion
@@ -146,6 +146,9 @@ class Pending(models.Model):
         db_default=0, help_text="Its caller and type. A queue's streams take turns."
     )
     due_at = models.DateTimeField()
+    reason = models.SmallIntegerField(
+        choices=reason_choices, db_default=0, help_text="Why a worker last put it off, if known."
+    )
     parked = models.BooleanField(db_default=False, help_text="Waiting for a pause to end.")
     lease_id = models.BigIntegerField(null=True, blank=True)
     earlier_attempts = models.SmallIntegerField(

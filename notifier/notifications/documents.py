@@ -21,6 +21,9 @@ class _Line(fields.Document):
 
 
 class Delivery(_Line):
+    dueAt = fields.Moment(
+        source="due_at", allow_null=True, help_text="When one that is pending is next taken up."
+    )
     attempts = fields.Whole()
     provider = fields.Text(allow_null=True)
     providerMessageId = fields.Text(source="delivery.message_id", allow_null=True)

@@ -49,6 +49,8 @@ class Locked(NamedTuple):
     caller: int | None
     type: int
     kind: int
+    # Its type never sends twice, so its fallback waits until the first channel has stopped trying.
+    holds: bool
 
 
 class _PendingRow(NamedTuple):
@@ -57,6 +59,7 @@ class _PendingRow(NamedTuple):
     due_at: datetime
     kind: int
     leased: bool
+    reason: int
 
     @property
     def waits_for_confirmation(self) -> bool:
@@ -117,14 +120,29 @@ def _goes_on(single: Locked, made: list[Delivery], rows: list[_PendingRow]) -> b
     fallback = next((row for row in rows if row.waits_for_confirmation), None)
     others = [row for row in rows if row is not fallback]
     if others or any(delivery.status == Status.SENDING for delivery in made):
+        if fallback and not single.holds and _is_stuck_in_an_outage(made, others):
+            _bring_forward(fallback)
         return True
     if not all(delivery.status in NOT_REACHED for delivery in made):
         return fallback is not None
     if _try_next_channel(single, made):
         return True
-    if fallback and fallback.due_at > timezone.now():
-        pending.expedite(Pending.objects.filter(pk=fallback.id))
+    if fallback:
+        _bring_forward(fallback)
     return fallback is not None
+
+
+def _is_stuck_in_an_outage(made: list[Delivery], rows: list[_PendingRow]) -> bool:
+    """Return whether nothing has gone, and all that is left waits for accounts that are down."""
+    return all(row.reason == Reason.PROVIDER_DOWN and not row.leased for row in rows) and all(
+        d.status == Status.PENDING or d.status in NOT_REACHED for d in made
+    )
+
+
+def _bring_forward(fallback: _PendingRow) -> None:
+    # One that has a reason was put off by its own worker, which would only put it off again.
+    if not fallback.reason and fallback.due_at > timezone.now():
+        pending.expedite(Pending.objects.filter(pk=fallback.id))
 
 
 def _try_next_channel(single: Locked, made: list[Delivery]) -> bool:

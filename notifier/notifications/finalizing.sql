@@ -1,13 +1,14 @@
 -- name: lock, prepared
 SELECT id, recipient_id, day, channels,
     (SELECT priority FROM notifier_notificationtype WHERE id = type_id), finished_at IS NOT NULL,
-    caller_id, type_id, kind
+    caller_id, type_id, kind,
+    (SELECT on_unknown = 'hold' FROM notifier_notificationtype WHERE id = type_id)
 FROM notifier_notification
 WHERE id = ANY(%(ids)s::bigint[]) AND kind <> {NotificationKind.AUDIENCE}
 ORDER BY id FOR NO KEY UPDATE
 
 -- name: pending, prepared
-SELECT notification_id, id, channel, due_at, kind, lease_id IS NOT NULL
+SELECT notification_id, id, channel, due_at, kind, lease_id IS NOT NULL, reason
 FROM notifier_pending WHERE notification_id = ANY(%(ids)s::bigint[])
 
 -- name: carried_items

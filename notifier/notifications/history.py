@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 
@@ -44,6 +44,8 @@ class Line:
     # Of the last attempt that a provider took.
     sender: str = ""
     segments: int | None = None
+    # When a line that is pending is next taken up.
+    due_at: datetime | None = None
 
     @property
     def reason_code(self) -> str | None:
@@ -188,14 +190,29 @@ def _record(
     lines += [
         Line(Channel(row.channel), Status.PENDING)
         for row in waiting
-        if row.kind not in UNTIL_CONFIRMED and row.channel not in started
+        if (row.kind not in UNTIL_CONFIRMED or row.reason) and row.channel not in started
     ]
     if notification.cancelled_at:
         lines = [_cancelled(line) if line.status == Status.PENDING else line for line in lines]
+    lines = [
+        _waiting(line, notification, waiting) if line.status == Status.PENDING else line
+        for line in lines
+    ]
     under_way = any(line.status in (Status.PENDING, Status.SENDING) for line in lines)
     if notification.kind != NotificationKind.AUDIENCE and not notification.cancelled_at:
         under_way = notification.finished_at is None
     return Record(notification, recipient, lines, waiting, final=not under_way)
+
+
+def _waiting(line: Line, notification: Notification, waiting: list[Pending]) -> Line:
+    """Add why a line waits, and until when. A retry keeps the reason of its last attempt."""
+    if notification.paused or notification.type.paused:
+        return replace(line, reason=line.reason or Reason.PAUSED)
+    address = line.delivery.address if line.delivery else 0
+    own = [r for r in waiting if r.channel == line.channel and address in (0, r.address_id)]
+    if not (row := min(own, key=lambda row: row.due_at, default=None)):
+        return line
+    return replace(line, reason=line.reason or Reason(row.reason), due_at=row.due_at)
 
 
 def _cancelled(line: Line) -> Line:

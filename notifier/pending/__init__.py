@@ -93,6 +93,7 @@ class Requeue(NamedTuple):
     lease: int
     address: int
     due_at: datetime
+    reason: int = 0
 
 
 def stream_of(caller: int | None, type: int) -> int:

@@ -13,9 +13,9 @@ import orjson
 from django.utils import timezone
 
 from notifier import channels
-from notifier.accounts import LiveAccount, rate_limits
+from notifier.accounts import LiveAccount, outages, rate_limits
 from notifier.accounts.rate_limits import Grant, Rank
-from notifier.codes import Priority
+from notifier.codes import Priority, Reason
 from notifier.notifications import attachments
 from notifier.sending import recorder, sender
 from notifier.sending.claim import claim
@@ -141,7 +141,7 @@ class Dispatch:
             stranded = line.take_all()
             if line.rank in (Rank.CRITICAL, Rank.SINGLE):
                 _note_outage(stranded, line.route)
-            self._defer(stranded, wait)
+            self._defer(stranded, wait, _why_closed(line.route))
             return 0
         return wait
 
@@ -207,7 +207,9 @@ class Dispatch:
         self._defer(claimed.held)
         return all_held
 
-    def _defer(self, attempts: list[Attempt], unavailable_for: float = 0) -> None:
+    def _defer(
+        self, attempts: list[Attempt], unavailable_for: float = 0, reason: Reason = Reason.NONE
+    ) -> None:
         """Defer these attempts. In an outage, older work waits longer than new."""
         now = timezone.now()
         for attempt in attempts:
@@ -215,7 +217,7 @@ class Dispatch:
             if unavailable_for:
                 age = (now - attempt.target.notification.send_at).total_seconds()
                 wait = min(max(age / 20, 0.5), _LONGEST_SETBACK_SECONDS)
-            self._batch.defer(attempt.target, now + timedelta(seconds=wait))
+            self._batch.defer(attempt.target, now + timedelta(seconds=wait), reason)
 
 
 @cache
@@ -225,6 +227,11 @@ def _rank(priority: Priority, in_fanout: bool) -> Rank:
     if in_fanout:
         return Rank.REMINDER
     return Rank.CRITICAL if priority == Priority.CRITICAL else Rank.SINGLE
+
+
+def _why_closed(route: Route) -> Reason:
+    """Tell an outage, which calls for the fallback, from a provider's request to slow down."""
+    return Reason.PROVIDER_DOWN if all(map(outages.is_down, route)) else Reason.THROTTLED
 
 
 def _note_outage(attempts: Sequence[Attempt], route: Route) -> None:

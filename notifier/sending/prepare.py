@@ -15,6 +15,7 @@ from notifier import channels, deliveries
 from notifier.channels import push
 from notifier.codes import (
     NOT_REACHED,
+    REACHED,
     Channel,
     NotificationKind,
     PendingKind,
@@ -39,6 +40,9 @@ from notifier.templating.rendering import TemplateFault
 from notifier.tracking import marking
 
 T = TypeVar("T")
+
+# A lost code's next account starts together with its fallback, and a replay is somebody's wish.
+_BESIDE_THE_FALLBACK = (Reason.UNDELIVERED, Reason.REPLAYED)
 
 
 class _SharedSettings:
@@ -177,6 +181,7 @@ class Preparation:
             target, shared, earlier
         ):
             return []
+        fell_back = bool(earlier) and self._fell_back(target, earlier)
         earlier = earlier and [d for d in earlier if d.channel == self._channel]
         previous = None
         if target.address:
@@ -198,10 +203,12 @@ class Preparation:
             if skip_reason == Reason.ADDRESS_REMOVED:
                 self._follow_new_address(target, contacts)
             return [self._attempt(target, target.address, previous).skipped(skip_reason)]
+        if fell_back and not (previous and previous.reason in _BESIDE_THE_FALLBACK):
+            return [self._attempt(target, target.address, previous).skipped(Reason.FELL_BACK)]
         if shared.keeps_quiet_hours and (
             release := night.quiet_until(chosen[0], self._channel, self._now)
         ):
-            target.batch.defer(target, release)
+            target.batch.defer(target, release, Reason.QUIET_HOURS)
             return []
         return [self._to_address(target, shared, contact, previous) for contact in chosen]
 
@@ -219,6 +226,15 @@ class Preparation:
                 return False
             return Status.UNKNOWN not in statuses
         return True
+
+    def _fell_back(self, target: Target, earlier: Sequence[Delivery]) -> bool:
+        """Return whether the fallback has been sent in place of this channel."""
+        first = target.notification.channels
+        return (
+            not target.fanout
+            and self._channel in first
+            and any(d.channel not in first and d.status in REACHED for d in earlier)
+        )
 
     def _not_yet_tried(
         self, target: Target, contacts: list[Contact], earlier: Sequence[Delivery]

@@ -205,7 +205,13 @@ def _close_rows(targets: list[Target]) -> None:
     )
     pending.requeue(
         [
-            Requeue(t.pending, t.batch.lease, 0 if t in t.batch.readdressed else t.address, due_at)
+            Requeue(
+                t.pending,
+                t.batch.lease,
+                0 if t in t.batch.readdressed else t.address,
+                due_at,
+                t.batch.waits_for.get(t, 0),
+            )
             for t in targets
             if (due_at := t.batch.deferred.get(t))
         ]

@@ -34,6 +34,8 @@ class Batch(ABC):
     calls: set["Attempt"] = field(default_factory=set)
     # When to take each of these targets up again.
     deferred: dict["Target", datetime] = field(default_factory=dict)
+    # Why each of those waits, if it is for more than its turn.
+    waits_for: dict["Target", Reason] = field(default_factory=dict)
     # The targets whose address is gone, and that start again with the person's new one.
     readdressed: set["Target"] = field(default_factory=set)
     # No more calls will be made for it.
@@ -54,7 +56,9 @@ class Batch(ABC):
     def claim_groups(self, attempts: Sequence["Attempt"]) -> list[Sequence["Attempt"]]:
         """Split attempts into groups that one claim statement can take."""
 
-    def defer(self, target: "Target", until: datetime) -> None:
+    def defer(self, target: "Target", until: datetime, reason: Reason = Reason.NONE) -> None:
+        if reason:
+            self.waits_for[target] = reason
         until = min(until, target.notification.expires_at)
         self.deferred[target] = min(self.deferred.get(target, until), until)
 

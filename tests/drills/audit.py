@@ -80,9 +80,10 @@ class Audit:
 
     def _codes_arrive(self):
         """No fault outlasts a code, and the second SMS account has none. So every code must."""
-        for marker, single, at in self._codes():
-            if not at or at > single.expires_at:
-                yield f"A code was not texted in its life: {self._documents[marker]}"
+        for marker, single, texted_at in self._codes():
+            mails = self.arrivals.get((marker, "email", single.user["email"]))
+            if not (at := texted_at or (mails and mails[0]["at"])) or at > single.expires_at:
+                yield f"A code did not arrive in its life: {self._documents[marker]}"
         for marker, seconds in self.undisturbed_codes().items():
             if seconds > CODE_SECONDS:
                 asked = time.strftime(
@@ -202,7 +203,8 @@ def _agrees(delivery, arrived, single):
         return True
     if status == "expired":
         return not arrived and bool(single.expires_at)
-    return not arrived and reason in ("opted_out", "no_address", "unverified", "retries_exhausted")
+    expected = ("opted_out", "no_address", "unverified", "retries_exhausted", "fell_back")
+    return not arrived and reason in expected
 
 
 def _is_copy(message):

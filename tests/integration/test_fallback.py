@@ -1,6 +1,13 @@
-import pytest
+from datetime import timedelta
 
-from notifier.models import DeliveryEvent, Notification
+import pytest
+from django.utils import timezone
+
+from notifier import accounts
+from notifier.accounts import rate_limits
+from notifier.codes import PendingKind
+from notifier.models import DeliveryEvent, Notification, Pending
+from notifier.providers.base import Outcome, Result
 from tests.harness.api import outcomes
 from tests.harness.providers import twilio_calls, use_providers
 
@@ -95,3 +102,88 @@ def test_a_held_message_that_may_have_arrived_does_not_fall_back(api, workers, s
 
     assert outcomes(workers.finish(api, notification_id)) == [("sms", "unknown", "no_answer")]
     assert len(sandbox.messages()) == 1
+
+
+def through(api, first, fallback, **policy):
+    parts = {
+        "whatsapp": {"template": "login"},
+        "sms": {"body": "Hello"},
+        "email": {"subject": "Hello", "text": "Hello"},
+    }
+    policy |= {"templates": {"en": parts}, "fallback": {"channel": fallback, "afterSeconds": 600}}
+    return api.define(first, priority="critical", mandatory=True, ttlSeconds=3600, **policy)
+
+
+def report_to_breaker(names, result):
+    for name in names:
+        outcomes = [Outcome(result, retry_after=60)] * rate_limits.FAILURES_TO_OPEN
+        rate_limits.report(accounts.named(name), outcomes)
+
+
+@pytest.mark.parametrize(
+    ("first", "down", "fallback"),
+    [("whatsapp", ["whatsapp"], "sms"), ("sms", ["sms-main", "sms-backup"], "email")],
+)
+def test_a_channel_that_is_down_falls_back_at_once_and_sends_no_late_copy(
+    api, workers, sandbox, first, down, fallback
+):
+    report_to_breaker(down, Result.RETRY)
+    notification_id = api.notify(api.user(), through(api, [first], fallback))
+    workers.step()
+    assert [message["channel"] for message in sandbox.messages()] == [fallback]
+
+    report_to_breaker(down, Result.ACCEPTED)
+    ended = outcomes(workers.finish(api, notification_id))
+    assert ended == [(fallback, "sent", None), (first, "skipped", "fell_back")]
+    assert len(sandbox.messages()) == 1
+
+
+def test_a_retry_does_not_follow_the_fallback(api, workers, sandbox):
+    sandbox.switch("whatsapp", fault="unavailable", faultCalls=1)
+    notification_id = api.notify(api.user(), through(api, ["whatsapp"], "sms", retrySeconds=600))
+    workers.step()
+    workers.skip_waits()
+    workers.step(["critical.sms"])
+
+    assert outcomes(workers.finish(api, notification_id))[1] == ("whatsapp", "skipped", "fell_back")
+    assert len(sandbox.messages()) == 1
+
+
+def test_the_first_channel_goes_on_if_the_fallback_cannot_go(api, workers, sandbox):
+    report_to_breaker(["whatsapp"], Result.RETRY)
+    notification_id = api.notify(api.user(email=None), through(api, ["whatsapp"], "email"))
+    workers.step()
+    report_to_breaker(["whatsapp"], Result.ACCEPTED)
+
+    assert outcomes(workers.finish(api, notification_id))[1] == ("whatsapp", "sent", None)
+
+
+@pytest.mark.parametrize(
+    ("first", "result", "policy"),
+    [
+        (["whatsapp"], Result.THROTTLED, {}),
+        (["whatsapp", "sms"], Result.RETRY, {}),
+        (["whatsapp"], Result.RETRY, {"onUnknown": "hold"}),
+    ],
+    ids=["only throttled", "another channel went", "hold"],
+)
+def test_otherwise_the_fallback_keeps_its_deadline(api, workers, sandbox, first, result, policy):
+    report_to_breaker(["whatsapp"], result)
+    api.notify(api.user(), through(api, first, "email", **policy))
+    workers.step()
+
+    assert Pending.objects.get(kind=PendingKind.FALLBACK).due_at > timezone.now() + timedelta(
+        0, 500
+    )
+
+
+def test_a_fallback_that_is_down_too_waits_its_turn(api, workers, sandbox):
+    report_to_breaker(["whatsapp", "mail"], Result.RETRY)
+    notification_id = api.notify(api.user(), through(api, ["whatsapp"], "email"))
+    workers.tick()
+
+    assert workers.run_one("critical.whatsapp")
+    assert sum(workers.run_one("critical.email") for _ in range(5)) == 1
+    assert outcomes(api.notification(notification_id)) == [
+        (channel, "pending", "provider_down") for channel in ("email", "whatsapp")
+    ]

@@ -170,7 +170,7 @@ def test_it_does_not_wait_for_quiet_hours(api, workers):
 
     workers.step()
 
-    assert outcomes(api.notification(sent)) == [DELIVERED, ("push", "pending", None)]
+    assert outcomes(api.notification(sent)) == [DELIVERED, ("push", "pending", "quiet_hours")]
 
 
 def test_staging_reaches_only_the_user_ids_that_it_allows(api, workers, user, settings):

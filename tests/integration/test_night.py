@@ -48,6 +48,25 @@ def test_at_half_past_three_in_india(api, workers, sandbox, channel, user, polic
     assert len(sandbox.messages()) == (not is_held)
 
 
+def test_a_held_text_says_why_and_until_when(api, workers, sandbox):
+    type = api.define(["sms"], priority="bulk")
+    sent = api.notify(api.user(phone=INDIA), type)
+    with mock.patch("notifier.sending.prepare.timezone", now=lambda: NIGHT.astimezone(UTC)):
+        workers.step()
+
+    [line] = api.notification(sent)["deliveries"]
+    assert (line["status"], line["reason"]) == ("pending", "quiet_hours")
+    assert datetime.fromisoformat(line["dueAt"]) == MORNING
+    page = staff_client("Support").get(
+        f"/admin/notifier/recipient/{Pending.objects.get().recipient_id}/change/"
+    )
+    assert "for their quiet hours to end" in text_of(page)
+
+    api.call("POST", f"/types/{type}/pause")
+    [line] = api.notification(sent)["deliveries"]
+    assert (line["reason"], line["dueAt"]) == ("paused", None)
+
+
 def test_staff_see_how_many_will_be_held_before_they_start(api, sandbox):
     users = [api.user(phone=INDIA), api.user(timezone="Asia/Kolkata"), api.user(phone=TOLL_FREE)]
     ids, at = [user["userId"] for user in users], NIGHT.isoformat()

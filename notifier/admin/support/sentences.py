@@ -27,6 +27,7 @@ CAUSES = {
     Reason.SILENT_TO_BROWSER: "it was a silent push, and browsers do not allow those",
     Reason.LEFT_AUDIENCE: "they had left the audience",
     Reason.NOT_ALLOWED: "this deployment sends only to its allowed recipients",
+    Reason.FELL_BACK: "its fallback had been sent by then",
     Reason.HOLDOUT: "they were picked at random to get nothing, so that marketing can compare",
     Reason.EXPIRED: "it expired first",
     Reason.CANCELLED: "it was cancelled",
@@ -48,6 +49,9 @@ CAUSES = {
     Reason.WORKER_LOST: "our worker stopped during its call to {provider}",
     Reason.RESTORED: "our database was restored from a backup in which it was still waiting",
     Reason.REPLAYED: "it was replayed",
+    Reason.QUIET_HOURS: "it was in their quiet hours",
+    Reason.PROVIDER_DOWN: "every account that could carry it was down",
+    Reason.PAUSED: "it was paused",
 }
 # With any other reason, an unknown outcome is an earlier attempt's, and its copy was stopped.
 _FIRST_DOUBTS = (Reason.NO_ANSWER, Reason.WORKER_LOST, Reason.RESTORED)
@@ -190,7 +194,9 @@ def _waiting(record: Record, line: Line, cause: str, events: Sequence[DeliveryEv
         return f"Waiting since {when(events[-1].created_at)}, when {outage}"
     due_at = _due_at(record.waiting, line.channel)
     later = due_at if due_at and due_at > now else None
-    if line.reason:
+    if later and line.reason == Reason.QUIET_HOURS:
+        return f"Waiting until {when(later)}, for their quiet hours to end"
+    if line.reason and line.delivery:
         return f"To be tried again{f' on {when(later)}' if later else ''}: {cause}"
     if notification.kind == NotificationKind.OPEN_DIGEST and notification.send_at > now:
         return f"Gathering events, and waiting for {_by_their_clock(record)}"
@@ -199,7 +205,7 @@ def _waiting(record: Record, line: Line, cause: str, events: Sequence[DeliveryEv
     if line.channel in channels.STORED:
         return "Waiting to be put in their inbox"
     if later and notification.type.priority == Priority.BULK:
-        return f"Waiting until {when(later)}, for quiet hours to end or a provider to have room"
+        return f"Waiting until {when(later)}, for a provider to have room"
     return "Waiting for its turn at a provider"
 
 
