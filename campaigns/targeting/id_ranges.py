@@ -1,5 +1,7 @@
 """Finds where a set of recipient ids lies. Each restore leaves a gap of billions between them."""
 
+import math
+import random
 from typing import Self
 
 from django.db import connection
@@ -38,9 +40,15 @@ class IdRanges(list[range]):
         return sum(map(len, self))
 
     def probes(self, step: int, width: int) -> list[range]:
-        """Return a short range at every `step` ids, cut off where it would run into a gap."""
-        probes, offset = list[range](), 0
+        """Return a short range at random among every `step` ids, cut off at any gap.
+
+        At even distances they would fall in step with patterns in the data. The seed keeps a page
+        steady.
+        """
+        pick, places = random.Random(0).randrange, math.ceil(step / width)
+        starts = [at + width * pick(places) for at in range(0, self.span, width * places)]
+        probes, passed = list[range](), 0
         for ids in self:
-            probes += (ids[at : at + width] for at in range(offset, len(ids), step))
-            offset = (offset - len(ids)) % step
+            probes += (ids[at - passed :][:width] for at in starts if 0 <= at - passed < len(ids))
+            passed += len(ids)
         return probes

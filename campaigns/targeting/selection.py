@@ -83,7 +83,7 @@ class Selection:
         return dict(_rows(query, parameters))
 
     def sample(self, members: int | None) -> Sample:
-        """Take a bounded sample at evenly spread keys.
+        """Take a bounded sample at random keys, spread over all the candidates.
 
         `members` is the size of its list, if any.
         """
@@ -95,7 +95,7 @@ class Selection:
             return Sample(self.keys(ranges[0][0] - 1, ranges[-1][-1]), 1, exact=True)
         # Rounded, so that each sign-up does not move every probe, and the estimate with them.
         step = math.ceil(Context(prec=2, rounding=ROUND_UP).divide(span, _PROBES))
-        probes = ranges.probes(step, _IDS_PER_PROBE)
+        probes = ranges.probes(step, _IDS_PER_PROBE if members is None else 1)
         starts = [probe.start for probe in probes]
         if members is None:
             where, parameters = self._where(

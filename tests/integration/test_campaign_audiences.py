@@ -5,7 +5,8 @@ from campaigns import models
 from campaigns.checking import estimates
 from campaigns.targeting import conditions, selection
 from campaigns.targeting.selection import Selection
-from notifier.models import Fanout, Recipient
+from notifier.codes import Channel
+from notifier.models import Fanout, NotificationType, Recipient
 from notifier.notifications import audiences
 from tests.harness.campaigns import Campaign, once_each, people, received, wording
 
@@ -149,6 +150,39 @@ def test_a_large_audience_is_estimated_from_a_bounded_sample(api, sandbox):
         assert not sample.exact
         assert len(sample.keys) * sample.weight == pytest.approx(15_000, rel=0.05)
         assert len(sample.keys) < selection.EXACT_UP_TO / 4
+
+
+@pytest.mark.parametrize(
+    ("size", "is_list", "keen"),
+    [
+        (20_000, False, "id %% 50 = 0"),
+        (20_000, True, "id %% 50 = 0"),
+        (20_000, True, "id %% 50 = 30"),
+        (60_000, False, "id %% 300 < 100"),
+    ],
+)
+def test_a_pattern_in_the_data_does_not_bias_an_estimate(size, is_list, keen):
+    everyone = models.RecipientList.objects.create(key="everyone", size=size)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "INSERT INTO notifier_recipient (user_id) SELECT generate_series(1, %s)", [size]
+        )
+        cursor.execute(
+            "INSERT INTO campaigns_listmember (list_id, recipient_id) "
+            "SELECT %s, id FROM notifier_recipient",
+            [everyone.pk],
+        )
+        cursor.execute(
+            "INSERT INTO notifier_preference (recipient_id, type_key, channel, enabled) "
+            f"SELECT id, '*', %s, true FROM notifier_recipient WHERE {keen}",
+            [Channel.WHATSAPP.value],
+        )
+        consenting = cursor.rowcount
+    sample = Selection(everyone.pk).sample(size) if is_list else Selection().sample(None)
+    reach = estimates.reach(sample, NotificationType.objects.get(key="marketing"), Channel.WHATSAPP)
+
+    # Nobody has a number, so that is the reason for all who consent.
+    assert reach.unreachable.get("no_address", 0) == pytest.approx(consenting, rel=0.4)
 
 
 def test_a_list_too_long_to_look_through_still_shows_its_size(api, sandbox):

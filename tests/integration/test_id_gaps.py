@@ -51,7 +51,9 @@ def test_a_sample_takes_its_share_from_each_side_of_a_gap(api, monkeypatch, is_l
         sample = Selection().sample(None)
 
     shares = [sum(first <= key < 2 * first for key in sample.keys) for first in FIRST_IDS]
-    assert [round(share * sample.weight) for share in shares] == [6000, 3000, 1000]
+    # A list's probes start anywhere, and so may overlap.
+    expected = pytest.approx([6000, 3000, 1000], abs=100 if is_list else 0.5)
+    assert [share * sample.weight for share in shares] == expected
     assert (estimates.size(sample), sample.exact) == (10_000, False)
 
 
