@@ -51,7 +51,7 @@ class AudienceForm(theme.Form):
         to_field_name="key",
         empty_label=None,
         initial=editing.DEFAULT_TYPE,
-        help_text="People unsubscribe by type, and the frequency cap counts by type.",
+        help_text="People unsubscribe from its category, and the frequency cap counts by type.",
     )
     source = forms.ChoiceField(
         label="Send to", choices=Source.choices, initial=Source.ALL.value, widget=forms.RadioSelect

@@ -11,7 +11,7 @@ from campaigns.admin import page_context
 from notifier.models import NotificationType, Recipient
 from tests.harness.api import in_seconds
 from tests.harness.campaigns import Campaign, people
-from tests.harness.staff import said, staff_client
+from tests.harness.staff import form_data, said, staff_client, text_of
 
 LIST = "/admin/campaigns/campaign/"
 FORM = {
@@ -53,6 +53,21 @@ def test_the_form_saves_one_draft_however_often_it_is_sent(api, marketing):
     assert draft["audience"]["userCount"] == 1
     assert "Ids of no user were left out (1): nobody" in said(responses[0])
     assert [entry.change_message for entry in LogEntry.objects.all()] == ["Created"]
+
+
+def test_the_form_saves_a_whatsapp_campaign_and_saves_it_again(api, sandbox, marketing):
+    parts = {"template": "sale", "language": "en_US", "parameters": "{{ user.id }}\r\n50%"}
+    typed = {f"templates-0-whatsapp-{name}": value for name, value in parts.items()}
+    form = form_data(marketing.get(f"{LIST}add/")) | typed | {"name": "Sale", "channel": 5}
+    assert marketing.post(f"{LIST}add/", form).status_code == 302
+
+    pk = models.Campaign.objects.get().pk
+    page = marketing.get(f"{LIST}{pk}/edit/")
+    assert "People unsubscribe from its category" in text_of(page)
+    changed = form_data(page) | {"templates-0-whatsapp-button": "spring"}
+    assert marketing.post(f"{LIST}{pk}/edit/", changed).status_code == 302
+    stored = parts | {"parameters": ["{{ user.id }}", "50%"], "button": "spring"}
+    assert api.get(f"/campaigns/{pk}")["templates"] == {"en": {"whatsapp": stored}}
 
 
 def test_a_bad_form_names_its_field_and_saves_nothing(marketing):
