@@ -70,7 +70,13 @@ def _parser(common: argparse.ArgumentParser) -> tuple[argparse.ArgumentParser, l
 
     up = commands.add_parser("up", parents=[common], help="run the whole stack on this machine")
     up.add_argument("--port", type=int, default=8000, help="default: 8000; 0 picks a free one")
-    up.add_argument("--providers", type=Path, metavar="FILE", help="use these, not the sandbox")
+    accounts = up.add_mutually_exclusive_group()
+    accounts.add_argument(
+        "--providers", type=Path, metavar="FILE", help="use these, not the sandbox"
+    )
+    accounts.add_argument(
+        "--sandbox-accounts", type=Path, metavar="FILE", help="add these to the sandbox's own"
+    )
     up.add_argument("--demo", action="store_true", help="play the demo once it is ready")
     up.set_defaults(run=_up)
 
@@ -93,7 +99,8 @@ def _parser(common: argparse.ArgumentParser) -> tuple[argparse.ArgumentParser, l
 def _up(folder: DataFolder, arguments: argparse.Namespace) -> None:
     from config.stack.up import LocalStack
 
-    LocalStack(folder, arguments.port, arguments.providers).run(demo=arguments.demo)
+    stack = LocalStack(folder, arguments.port, arguments.providers, arguments.sandbox_accounts)
+    stack.run(demo=arguments.demo)
 
 
 def _take_settings(folder: DataFolder, *, named: bool) -> None:

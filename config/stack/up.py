@@ -19,6 +19,7 @@ from config.stack import ports, services, status
 from config.stack.errors import StackError
 from config.stack.folder import DataFolder
 from config.stack.supervisor import STOP_SIGNALS, Child, Supervisor
+from notifier.sandbox import accounts as sandbox_accounts
 from notifier.sandbox.credentials import write_providers_file
 
 _STOP_SECONDS = 15
@@ -31,11 +32,18 @@ class LocalStack:
     It imports some modules late, since Django's settings need the services first.
     """
 
-    def __init__(self, folder: DataFolder, port: int, providers: Path | None) -> None:
+    def __init__(
+        self,
+        folder: DataFolder,
+        port: int,
+        providers: Path | None,
+        sandbox_accounts: Path | None = None,
+    ) -> None:
         self._folder = folder
         self._port = port or ports.free_port()
         self._url = f"http://127.0.0.1:{self._port}"
         self._providers = providers
+        self._sandbox_accounts = sandbox_accounts
         self._supervisor = Supervisor(folder)
         self._status: dict[str, Any] = {"url": self._url, "sandboxUrl": None, "pid": os.getpid()}
         self._started_at = time.monotonic()
@@ -122,6 +130,11 @@ class LocalStack:
     def _start_sandbox(self, public_url: str) -> Path:
         home, port, smtp_port = self._folder.path / "sandbox", ports.free_port(), ports.free_port()
         providers = write_providers_file(home, port, smtp_port)
+        if self._sandbox_accounts:
+            try:
+                sandbox_accounts.add(providers, self._sandbox_accounts)
+            except (OSError, ValueError) as error:
+                raise StackError(f"{self._sandbox_accounts} cannot be used: {error}") from None
 
         def run() -> None:
             from notifier.sandbox.server import serve

@@ -27,7 +27,10 @@ def follow(stack, page):
 @pytest.fixture(scope="module")
 def own_stack(tmp_path_factory):
     """Recipes change types and users that other tests rely on."""
-    with Stack(tmp_path_factory.mktemp("recipes")) as stack:
+    folder = tmp_path_factory.mktemp("recipes")
+    [account] = re.findall(r"```toml\n(.*?)```", (DOCS / "codes.md").read_text(), re.S)
+    (accounts := folder / "india.toml").write_text(account)
+    with Stack(folder / "data", options=["--sandbox-accounts", str(accounts)]) as stack:
         yield stack
 
 
@@ -45,9 +48,13 @@ def test_codes_in_india_and_brazil(own_stack):
 
     brazil = wait_until(lambda: own_stack.sandbox.messages("+5511987654321"))[0]
     india = wait_until(lambda: own_stack.sandbox.messages("+919876540404"))[0]
+    mail = wait_until(lambda: own_stack.sandbox.messages("ana@example.com"))[0]
     assert (brazil["channel"], brazil["language"], brazil["button"]) == (
         "whatsapp",
         "pt_BR",
         "482913",
     )
     assert (india["channel"], india["body"]) == ("sms", "730214 is your Example login code.")
+    ids = [india["payload"][name] for name in ("from", "entity-id", "content-id")]
+    assert ids == ["EXAMPL", "1101000000000000001", "1107000000000000001"]
+    assert "551208" in mail["body"]

@@ -30,7 +30,15 @@ class Stack:
     """`notifier up`, run and reached as a user would."""
 
     def __init__(
-        self, folder, *, port=0, providers=None, environment=None, quiet=False, program=None
+        self,
+        folder,
+        *,
+        port=0,
+        providers=None,
+        environment=None,
+        quiet=False,
+        program=None,
+        options=(),
     ):
         self._program = program or [sys.executable, MANAGE]
         self.folder = folder
@@ -41,6 +49,7 @@ class Stack:
             "--port",
             str(port),
             *(["--providers", str(providers)] if providers else []),
+            *options,
         ]
 
     def __enter__(self):
