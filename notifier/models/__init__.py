@@ -29,7 +29,7 @@ from notifier.models.recipients import (
     Suppression,
 )
 from notifier.models.restores import DatabaseState, Restore
-from notifier.models.tracking import Engagement, UserEvent
+from notifier.models.tracking import Engagement, LastEvent, UserEvent
 from notifier.models.types import (
     Layout,
     LayoutVersion,
@@ -56,6 +56,7 @@ __all__ = [
     "Erasure",
     "Fanout",
     "HashedPreference",
+    "LastEvent",
     "Layout",
     "LayoutVersion",
     "Lease",

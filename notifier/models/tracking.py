@@ -1,11 +1,13 @@
 """Users' opens, clicks and events.
 
-`people/erasures.sql` clears them, as they have no foreign keys.
+`people/erasures.sql` clears those that have no foreign keys.
 """
 
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
+
+from notifier.models.recipients import Recipient
 
 
 class Engagement(models.Model):
@@ -52,6 +54,18 @@ class UserEvent(models.Model):
             models.UniqueConstraint(fields=["recipient_id", "name", "at"], name="userevent_once")
         ]
         indexes = [models.Index(fields=["id"], condition=Q(compared=False), name="userevent_new")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class LastEvent(models.Model):
+    """The last time that a person did something. It outlives the events themselves."""
+
+    pk = models.CompositePrimaryKey("recipient", "name")
+    recipient = models.ForeignKey(Recipient, models.CASCADE, related_name="+", db_index=False)
+    name = models.CharField(max_length=200)
+    at = models.DateTimeField(help_text="By the caller's clock, which may be five minutes ahead.")
 
     def __str__(self) -> str:
         return self.name

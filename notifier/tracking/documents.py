@@ -3,12 +3,17 @@
 from typing import Any
 
 from notifier.delivery_keys import public_id
-from notifier.models import Engagement, Recipient, UserEvent
+from notifier.models import Engagement, LastEvent, Recipient, UserEvent
 from notifier.people.documents import add_section
 from notifier.validation import fields
 
 
 class ReportedEvent(fields.Document):
+    name = fields.Text()
+    at = fields.Moment()
+
+
+class LastTime(fields.Document):
     name = fields.Text()
     at = fields.Moment()
 
@@ -21,12 +26,18 @@ class UserEngagement(fields.Document):
 
 def add_sections() -> None:
     add_section("events", ReportedEvent(many=True), _events)
+    add_section("lastEvents", LastTime(many=True), _last_events)
     add_section("engagements", UserEngagement(many=True), _engagements)
 
 
 def _events(recipient: Recipient) -> list[dict[str, Any]]:
     own = UserEvent.objects.filter(recipient_id=recipient.pk)
     return [dict(event) for event in own.order_by("-at").values("name", "at")]
+
+
+def _last_events(recipient: Recipient) -> list[dict[str, Any]]:
+    own = LastEvent.objects.filter(recipient=recipient)
+    return [dict(event) for event in own.order_by("name").values("name", "at")]
 
 
 def _engagements(recipient: Recipient) -> list[dict[str, Any]]:

@@ -1,7 +1,12 @@
 -- name: add
-INSERT INTO notifier_userevent (recipient_id, name, at)
-VALUES (%(recipient)s, %(name)s, coalesce(%(at)s::timestamptz, statement_timestamp()))
-ON CONFLICT DO NOTHING
+WITH added AS (
+    INSERT INTO notifier_userevent (recipient_id, name, at)
+    VALUES (%(recipient)s, %(name)s, coalesce(%(at)s::timestamptz, statement_timestamp()))
+    ON CONFLICT DO NOTHING
+    RETURNING recipient_id, name, at
+)
+INSERT INTO notifier_lastevent AS last (recipient_id, name, at) TABLE added
+ON CONFLICT (recipient_id, name) DO UPDATE SET at = greatest(last.at, excluded.at)
 
 -- name: last_day
 -- How many, and the seconds until the oldest of them is a day old.

@@ -10,7 +10,7 @@ from django.utils import timezone
 from campaigns.models import Campaign as CampaignRow
 from notifier import cleanup
 from notifier.deliveries.groups import FIRST, HOLDOUT
-from notifier.models import Engagement, Notification, UserEvent
+from notifier.models import Engagement, LastEvent, Notification, UserEvent
 from notifier.sending import dispatch
 from notifier.tracking import links, user_events
 from tests.harness.api import in_seconds
@@ -197,6 +197,21 @@ def test_old_events_go_while_counts_and_links_stay(api, workers, days, events, e
     assert Notification.objects.count() == engagements
     assert follow(link)["Location"] == "https://shop.example/"
     assert tallies(campaign) == {FIRST: (0, engagements, 1)}
+
+
+def test_the_last_time_of_an_event_outlives_it_and_goes_with_the_person(api):
+    [user], moment = api.crowd(1), timezone.now().replace(microsecond=0) - HOUR
+    for at in (moment - HOUR, moment, moment - 2 * HOUR):
+        report(api, user, at=at)
+    UserEvent.objects.update(created_at=F("created_at") - timedelta(32))
+
+    assert cleanup.run()
+
+    held = api.get(f"/users/{user}")
+    assert held["events"] == []
+    assert held["lastEvents"] == [{"name": "purchase", "at": f"{moment:%Y-%m-%dT%H:%M:%SZ}"}]
+    api.call("DELETE", f"/users/{user}")
+    assert not LastEvent.objects.exists()
 
 
 def test_track_and_goal_can_change_only_until_it_sends(api, workers):

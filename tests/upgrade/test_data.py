@@ -239,6 +239,12 @@ class TestFormat2(EveryFormat):
         marked = api.call("POST", f"/users/{user}/inbox/read", {"itemIds": [unread["itemId"]]})
         assert (marked["count"], len(inbox.items(api, user))) == (1, 3)
 
+    def test_a_stored_event_gives_its_last_time(self, stack, made):
+        held = stack.api.get(f"/users/{made.clickers[0]}")
+
+        assert [event["name"] for event in held["lastEvents"]] == ["order"]
+        assert held["lastEvents"][0]["at"] == held["events"][0]["at"]
+
     def test_an_experiment_goes_on_counting(self, stack, made):
         for link in made.tracked_links[:5]:
             answer = requests.get(link, allow_redirects=False)
