@@ -22,6 +22,9 @@ class ExportedDelivery(fields.Document):
     variant = fields.Text(
         allow_null=True, required=False, help_text="Only in a campaign with variants."
     )
+    openedAt = fields.Moment(allow_null=True, help_text="The person's first, on any channel.")
+    clickedAt = fields.Moment(allow_null=True, help_text="The person's first, on any channel.")
+    convertedAt = fields.Moment(allow_null=True, help_text="When they first met the goal.")
 
 
 schema = extend_schema(

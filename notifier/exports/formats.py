@@ -15,7 +15,7 @@ from notifier.imports.files import reports
 from notifier.validation import fields
 
 COLUMNS = ("userId", "notificationId", "channel", "status", "reason", "sentAt")
-_WITH_VARIANT = (*COLUMNS, "variant")
+_ENGAGEMENTS = ("openedAt", "clickedAt", "convertedAt")
 # It is not JSON, and its quote is never closed, so a program that reads either format stops here.
 BROKEN_OFF = b'"INCOMPLETE: this export broke off. Ask for it again.\n'
 
@@ -25,7 +25,7 @@ _CHANNELS, _STATUSES, _REASONS = (
 # Ids that a spreadsheet leaves as they are: a short whole number, or the likes of a UUID.
 _UNHARMED = re.compile(r"[1-9][0-9]{0,10}|(?i:(?=.*[a-df-z])\w[\w-]{19,})")
 
-Cells = Sequence[str | None]
+Cells = dict[str, str | None]
 
 
 class Format(NamedTuple):
@@ -40,42 +40,44 @@ class Format(NamedTuple):
 
         After a fault, the last piece says so, and the fault is raised.
         """
-        columns = _WITH_VARIANT if pages.has_variants else COLUMNS
-        yield self.head(columns)
+        variant = ["variant"] if pages.has_variants else []
+        yield self.head([*COLUMNS, *variant, *_ENGAGEMENTS])
         try:
             for page in pages:
-                yield self.encode(_cells(line)[: len(columns)] for line in page)
+                yield self.encode(_cells(line, pages.has_variants) for line in page)
         except Exception:
             yield BROKEN_OFF
             raise
 
 
-def _cells(line: Line) -> Cells:
-    return (
-        line.user_id,
-        public_id(line.notification, line.recipient),
-        _CHANNELS[line.channel],
-        _STATUSES[line.status],
-        _REASONS[line.reason] if line.reason else None,
-        fields.moment(line.sent_at),
-        line.variant,
-    )
+def _cells(line: Line, has_variants: bool) -> Cells:
+    return {
+        "userId": line.user_id,
+        "notificationId": public_id(line.notification, line.recipient),
+        "channel": _CHANNELS[line.channel],
+        "status": _STATUSES[line.status],
+        "reason": _REASONS[line.reason] if line.reason else None,
+        "sentAt": fields.moment(line.sent_at),
+        **({"variant": line.variant} if has_variants else {}),
+        "openedAt": fields.moment(line.opened_at),
+        "clickedAt": fields.moment(line.clicked_at),
+        "convertedAt": fields.moment(line.converted_at),
+    }
 
 
 def _json_lines(rows: Iterable[Cells]) -> bytes:
-    return b"".join(
-        orjson.dumps(dict(zip(_WITH_VARIANT, row, strict=False))) + b"\n" for row in rows
-    )
+    return b"".join(orjson.dumps(row) + b"\n" for row in rows)
 
 
 def _csv(rows: Iterable[Cells]) -> bytes:
     text = io.StringIO()
     # Quoted, so that a spreadsheet that splits at semicolons finds no formula inside an id.
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    for user_id, *cells in rows:
-        ours, variant = cells[: len(COLUMNS) - 1], cells[len(COLUMNS) - 1 :]
-        names = (name and reports.as_text(name) for name in variant)
-        writer.writerow((_as_text(user_id or ""), *ours, *names))
+    for row in rows:
+        row["userId"] = _as_text(row["userId"] or "")
+        if variant := row.get("variant"):
+            row["variant"] = reports.as_text(variant)
+        writer.writerow(row.values())
     return text.getvalue().encode()
 
 

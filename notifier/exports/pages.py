@@ -30,6 +30,9 @@ class Line(NamedTuple):
     # None once they have been erased.
     user_id: str | None
     variant: str | None
+    opened_at: datetime | None = None
+    clicked_at: datetime | None = None
+    converted_at: datetime | None = None
 
 
 @dataclass

@@ -5,8 +5,15 @@ SELECT recipient, notification, channel, address, status, reason,
     CASE WHEN %(has_variants)s AND chunk <> 0 AND status <> {Status.SKIPPED} THEN (
         SELECT nullif(w.variant, '') FROM notifier_template t
         JOIN notifier_templateversion w ON w.id = t.template_version_id WHERE t.id = d.template
-    ) END
+    ) END,
+    engaged.*
 FROM (THE_PAGE) AS d
+CROSS JOIN LATERAL (
+    SELECT min(at) FILTER (WHERE kind = 'opened') AS opened_at,
+        min(at) FILTER (WHERE kind = 'clicked') AS clicked_at,
+        min(at) FILTER (WHERE kind = 'converted') AS converted_at
+    FROM notifier_engagement WHERE recipient_id = d.recipient AND notification_id = d.notification
+) AS engaged
 ORDER BY recipient, notification, channel, address
 
 -- name: after_key
