@@ -1,11 +1,13 @@
 """The sandbox's own page, and the JSON API that shows what arrived and sets the switches."""
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from importlib.resources import files
 from itertools import islice
 from typing import Any
 from urllib.parse import parse_qs, quote
+
+import orjson
 
 from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
@@ -18,6 +20,7 @@ _ROUTES = {
     ("POST", "/app/inbox/read"),
     ("POST", "/app/inbox/archive"),
 }
+_FILTERS = ("to", "q", "userId", "provider", "limit")
 _REQUEST_HEADERS = ("content-type", "if-none-match")
 _ANSWER_HEADERS = ("content-type", "cache-control", "etag", "link")
 
@@ -29,19 +32,22 @@ async def answer(request: Request, standins: Mapping[str, StandIn], site: Site) 
     if _is_for_app_backend(request):
         return await _answer_as_app_backend(request, site)
     try:
-        return await _route(request, standins)
+        return await _route(request, standins, site)
+    except ConnectionError as error:
+        return json_response(502, {"error": str(error)})
     except (ValueError, TypeError) as error:
         return json_response(422, {"error": str(error)})
 
 
-async def _route(request: Request, standins: Mapping[str, StandIn]) -> Response:
+async def _route(request: Request, standins: Mapping[str, StandIn], site: Site) -> Response:
     match request.method, request.path.strip("/").split("/"):
         case "GET", [""]:
             return _file("page.html", "text/html")
         case "GET", ["notification_centre.js" as name]:
             return _file(name, "text/javascript")
         case "GET", ["api", "messages"]:
-            return json_response(200, _messages(standins, parse_qs(request.query)))
+            query = parse_qs(request.query, keep_blank_values=True)
+            return json_response(200, await _messages(standins, query, site))
         case "GET", ["api", "stats"]:
             return json_response(200, {name: s.stats() for name, s in standins.items()})
         case "GET", ["api", "choices"]:
@@ -68,16 +74,40 @@ def _file(name: str, media_type: str) -> Response:
     return Response(200, content, [("content-type", f"{media_type}; charset=utf-8")])
 
 
-def _messages(standins: Mapping[str, StandIn], query: dict[str, list[str]]) -> list[dict[str, Any]]:
-    """Return matching messages, newest first.
+async def _messages(
+    standins: Mapping[str, StandIn], query: dict[str, list[str]], site: Site
+) -> list[dict[str, Any]]:
+    """Return the messages that match every filter, newest first.
 
     `to` matches whole addresses, and `q` any part of one.
     """
+    _check_known("filter", query, _FILTERS)
+    _check_known("provider", query.get("provider", ()), standins)
+    wanted = [set(query["to"])] if "to" in query else []
+    if "userId" in query:
+        wanted.append({to for user in query["userId"] for to in await _addresses(user, site)})
     chosen = [s for name, s in standins.items() if name in query.get("provider", standins)]
     messages = heapq.merge(*(reversed(s.messages) for s in chosen), key=lambda m: -m["at"])
-    wanted, part = set(query.get("to", ())), query.get("q", [""])[0].lower()
-    found = (m for m in messages if (not wanted or m["to"] in wanted) and part in m["to"].lower())
+    part = query.get("q", [""])[0].lower()
+    found = (m for m in messages if part in m["to"].lower() and all(m["to"] in w for w in wanted))
     return list(islice(found, int(query.get("limit", ["100"])[0])))
+
+
+def _check_known(noun: str, given: Iterable[str], known: Collection[str]) -> None:
+    if unknown := [name for name in given if name not in known]:
+        raise ValueError(f"There is no {noun} `{unknown[0]}`. Known: {', '.join(known)}.")
+
+
+async def _addresses(user_id: str, site: Site) -> list[str]:
+    """Ask the site for a user's addresses, past ones too, since providers never see a user id."""
+    got = await site.call_api("GET", f"/users/{quote(user_id, safe='')}", {}, b"")
+    if got and got.status in (404, 422):
+        return []
+    if not got or got.status != 200:
+        raise ConnectionError("Notifier does not say which addresses this user has.")
+    user = orjson.loads(got.content)
+    tokens = [device["token"] for device in user["devices"]]
+    return [user["email"], user["phone"], *tokens, *(a["address"] for a in user["otherAddresses"])]
 
 
 def _is_for_app_backend(request: Request) -> bool:
