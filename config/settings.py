@@ -46,6 +46,7 @@ TICK_TASKS = [
     "campaigns.advance",
     "notifier.tick",
     "notifier.close_fanouts",
+    "notifier.roll_up_stats",
 ]
 
 INSTALLED_APPS = [

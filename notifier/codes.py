@@ -86,6 +86,17 @@ class Reason(Code):
     PAUSED = 40
 
 
+class Metric(Code):
+    """What is counted by day besides the statuses, whose numbers these follow."""
+
+    # The messages that providers took and so charge for, whatever became of them.
+    ACCEPTED = 20
+    SEGMENTS = 21
+    COMPLAINTS = 22
+    OPT_OUTS = 23
+    COST = 24
+
+
 # Columns take their choices from functions, which spares a migration for each new member.
 def channel_choices() -> list[tuple[int, str]]:
     return [(channel.value, str(channel.label)) for channel in Channel]

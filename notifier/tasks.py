@@ -11,6 +11,7 @@ from notifier.people import erasures
 from notifier.restores import detection
 from notifier.runtime.periodic import at_most, tick_task
 from notifier.sending import drain, recovery
+from notifier.stats import backfill, journal
 
 tick_task(
     "notifier.recover",
@@ -30,6 +31,7 @@ tick_task(
     uploads.wake_for_uploads,
 )
 tick_task("notifier.close_fanouts", counts.recount_stale, ending.end_due)
+tick_task("notifier.roll_up_stats", journal.roll_up, backfill.count_history)
 
 
 @shared_task(name="notifier.drain")

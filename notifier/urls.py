@@ -9,6 +9,7 @@ from notifier.api import (
     layouts,
     notifications,
     routing,  # noqa: F401
+    stats,
     suppressions,
     types,
     users,
@@ -34,6 +35,7 @@ urlpatterns = [
     path("users/<id:user_id>/inbox/archive", inbox.ArchiveView.as_view()),
     path("users/<id:user_id>", users.UserView.as_view()),
     path("changes", changes.ChangesView.as_view()),
+    path("stats", stats.StatsView.as_view()),
     path("suppressions", suppressions.SuppressionsView.as_view()),
     path("suppressions/import", suppressions.SuppressionImportView.as_view()),
     path("types", types.TypesView.as_view()),

@@ -10,6 +10,7 @@ ALL = (push.SPEC, email.SPEC, sms.SPEC, inbox.SPEC, whatsapp.SPEC)
 ADDRESS_FIELDS = {"email": AddressKind.EMAIL, "phone": AddressKind.PHONE}
 ONE_PER_PERSON = list(ADDRESS_FIELDS.values())
 SUPPRESSIBLE = [spec.channel for spec in ALL if spec.suppressible]
+WITH_COMPLAINTS = [spec.channel for spec in ALL if spec.address_kind == AddressKind.EMAIL]
 NEED_OPT_IN = [spec.channel for spec in ALL if spec.needs_opt_in]
 TO_PHONES = [spec.channel for spec in ALL if spec.address_kind == AddressKind.PHONE]
 STORED = [spec.channel for spec in ALL if spec.is_stored]

@@ -29,6 +29,8 @@ class Delivery(NamedTuple):
     confirmed: bool
     variables: str | None
     message_id: str | None
+    # None until `stats/backfill.py` has reached it.
+    type: int | None
 
     @property
     def key(self) -> DeliveryKey:

@@ -4,6 +4,7 @@ The functions for many rows take one list for each column, which is what their s
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Any
 
 import orjson
@@ -103,3 +104,12 @@ def hold_after_restore(chunks: Mapping[DeliveryKey, int]) -> list[DeliveryKey]:
 def anonymize(recipients: list[int]) -> None:
     """Clear what erased people's deliveries say about them. The rows stay, as counts."""
     SQL.run("anonymize", recipients=recipients)
+
+
+def note_complaint(key: DeliveryKey) -> None:
+    SQL.run("note_complaint", **key._asdict())
+
+
+def backfill(day: date, after: int, through: int) -> None:
+    """Fill in what the daily counts need of a day's older deliveries, for a range of recipients."""
+    SQL.run("backfill", day=day, after=after, through=through)

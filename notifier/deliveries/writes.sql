@@ -30,7 +30,7 @@ WITH lease AS (
     LEFT JOIN notifier_notificationtype t ON t.id = n.type_id
 ), judged AS MATERIALIZED (
     SELECT given.position, given.recipient, given.address, given.template, given.number, given.retry,
-        given.variables_index, run.notification, run.chunk, run.type, run.cap_seconds,
+        given.variables_index, given.segments, run.notification, run.chunk, run.type, run.cap_seconds,
         run.cap_count IS NOT NULL AND NOT given.retry AS capped,
         CASE
             WHEN run.stop IS NOT NULL THEN CASE WHEN %(records_stops)s THEN run.stop ELSE -1 END
@@ -95,9 +95,11 @@ WITH lease AS (
         END AS reason
     FROM unnest(
         %(runs)s::int[], %(recipients)s::bigint[], %(addresses)s::bigint[], %(templates)s::int[],
-        %(numbers)s::int[], %(retries)s::bool[], %(skip_reasons)s::int[], %(variables_indexes)s::int[]
-    ) WITH ORDINALITY
-        AS given (run, recipient, address, template, number, retry, skip_reason, variables_index, position)
+        %(numbers)s::int[], %(retries)s::bool[], %(skip_reasons)s::int[], %(variables_indexes)s::int[],
+        %(segments)s::int[]
+    ) WITH ORDINALITY AS given (
+        run, recipient, address, template, number, retry, skip_reason, variables_index, segments, position
+    )
     JOIN run ON run.position = given.run
     LEFT JOIN LATERAL (
         SELECT state,
@@ -127,6 +129,7 @@ WITH lease AS (
     RETURNING recipient, type
 ), decided AS MATERIALIZED (
     SELECT position, recipient, notification, address, chunk, template, number, retry, variables_index,
+        type, segments,
         CASE
             WHEN reason = 0 AND capped AND (recipient, type) NOT IN (TABLE under_cap)
                 THEN {Reason.FREQUENCY_CAP}
@@ -136,10 +139,11 @@ WITH lease AS (
 ), written AS (
     INSERT INTO notifier_delivery AS d (
         recipient, notification, channel, address, day, lease, claimed_at, chunk, template, account,
-        variables, attempts, resend, reason, status
+        type, segments, variables, attempts, resend, reason, status
     )
     SELECT recipient, notification, %(channel)s, address, %(day)s, %(lease)s, statement_timestamp(),
         chunk, template, CASE WHEN reason = 0 THEN %(account)s ELSE 0 END,
+        type, coalesce(segments, 0),
         (%(variables)s::text[])[variables_index], number - (reason <> 0)::int,
         -- On a conflict this column only carries `retry`; a new row is never a retry.
         retry, reason,
@@ -161,6 +165,7 @@ WITH lease AS (
         END,
         claimed_at = CASE WHEN excluded.reason = 0 THEN excluded.claimed_at ELSE d.claimed_at END,
         account = CASE WHEN excluded.reason = 0 THEN excluded.account ELSE d.account END,
+        segments = CASE WHEN excluded.reason = 0 THEN excluded.segments ELSE d.segments END,
         template = CASE WHEN excluded.reason = 0 THEN excluded.template ELSE d.template END,
         variables = CASE WHEN excluded.reason = 0 THEN excluded.variables ELSE d.variables END
     WHERE d.status = {Status.PENDING} AND excluded.resend
@@ -286,10 +291,11 @@ WHERE recipient = ANY(%(recipients)s::bigint[]) AND notification = %(notificatio
 -- The attempt that may have been made is counted, so that its receipt can settle the delivery.
 INSERT INTO notifier_delivery AS d (
     recipient, notification, channel, address, day, chunk, status, reason, attempts, lease,
-    claimed_at, template, account, resend
+    claimed_at, template, account, resend, type
 )
 SELECT recipient, notification, channel, address, day, chunk, {Status.UNKNOWN}, {Reason.RESTORED}, 1,
-    0, statement_timestamp(), 0, 0, false
+    0, statement_timestamp(), 0, 0, false,
+    coalesce((SELECT type_id FROM notifier_notification WHERE id = notification), 0)
 FROM json_to_recordset(%(rows)s::json) AS given (
     recipient bigint, notification bigint, channel smallint, address bigint, day date, chunk int
 )
@@ -302,3 +308,31 @@ RETURNING recipient, notification, channel, address, day
 -- name: anonymize
 UPDATE notifier_delivery SET message_id = NULL, variables = NULL
 WHERE recipient = ANY(%(recipients)s::bigint[])
+
+-- name: note_complaint
+UPDATE notifier_delivery SET complained = true
+WHERE (recipient, notification, channel, address, day)
+    = (%(recipient)s, %(notification)s, %(channel)s, %(address)s, %(day)s)
+
+-- name: backfill
+-- Once a person is erased, only the template still tells their notification's type.
+UPDATE notifier_delivery d SET
+    type = coalesce(
+        (SELECT type_id FROM notifier_notification WHERE id = d.notification),
+        (
+            SELECT v.type_id FROM notifier_template t
+            JOIN notifier_templateversion v ON v.id = t.template_version_id WHERE t.id = d.template
+        ),
+        0
+    ),
+    segments = CASE WHEN channel = {Channel.SMS} AND attempts > 0 THEN greatest(1, segments, (
+        SELECT max(m.segments) FROM notifier_providermessage m
+        WHERE (recipient_id, notification_id, address_id) = (d.recipient, d.notification, d.address)
+    )) ELSE 0 END,
+    complained = complained OR channel = {Channel.EMAIL} AND EXISTS (
+        SELECT FROM notifier_deliveryevent
+        WHERE (recipient_id, notification_id, address_id) = (d.recipient, d.notification, d.address)
+            AND kind = 'receipt' AND detail ^@ 'complained'
+        OFFSET 0
+    )
+WHERE day = %(day)s AND recipient > %(after)s AND recipient <= %(through)s AND type IS NULL

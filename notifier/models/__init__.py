@@ -29,6 +29,7 @@ from notifier.models.recipients import (
     Suppression,
 )
 from notifier.models.restores import DatabaseState, Restore
+from notifier.models.stats import DailyCount
 from notifier.models.tracking import Engagement, LastEvent, UserEvent
 from notifier.models.types import (
     Layout,
@@ -47,6 +48,7 @@ __all__ = [
     "Caller",
     "Chunk",
     "ConsentChange",
+    "DailyCount",
     "DatabaseState",
     "DeadLetter",
     "DeliveryEvent",

@@ -17,12 +17,13 @@ from django.db.models import Value
 from django.db.models.functions import Greatest, Least, Now
 
 from notifier import channels
-from notifier.codes import Channel
+from notifier.codes import Channel, Metric
 from notifier.models import HashedPreference, NotificationType, Recipient, Template
 from notifier.models.consent import EVERY_CHANNEL, EVERY_TYPE
 from notifier.people import choices, hashes, locking, suppressions
 from notifier.people.choices import Choice
 from notifier.sql import Statements
+from notifier.stats import journal
 from notifier.templating import categories
 from notifier.templating.locales import DEFAULT_LOCALE
 
@@ -89,12 +90,22 @@ def of_addresses(digests: Iterable[str]) -> defaultdict[str, list[Choice]]:
 
 @transaction.atomic
 def choose(
-    recipient: Recipient, choice: Choice, *, source: str, evidence: Mapping[str, Any] | None = None
+    recipient: Recipient,
+    choice: Choice,
+    *,
+    source: str,
+    evidence: Mapping[str, Any] | None = None,
+    type_id: int | None = None,
 ) -> None:
+    """Store a person's choice. `type_id` is that of the message that led to it, if any did."""
     # One change at a time per person, so that the history's order is the real one.
     locking.lock(recipient)
     if choice.name != EVERY_TYPE:
         categories.check_can_be_stopped(choice.name, field="type")
+    same = recipient.preferences.filter(type_key=choice.name, channel=choice.channel)
+    if not (choice.enabled or same.filter(enabled=False).exists()):
+        named = NotificationType.objects.filter(key=choice.name).values_list("pk", flat=True)
+        journal.add(Metric.OPT_OUTS, choice.channel, type=type_id or named.first())
     _set([(recipient.pk, choice.name, choice.channel)], choice.enabled, source, evidence)
 
 
@@ -161,8 +172,11 @@ def unsubscribe_address(
     *,
     source: str,
     at: datetime | None = None,
-) -> None:
-    """Opt an address out. `at` is when its owner asked, if the provider says."""
+) -> bool:
+    """Opt an address out, and return whether that is news.
+
+    `at` is when its owner asked, if the provider says.
+    """
     digest = hashes.of_address(address)
     is_new = choose_for_addresses([(digest, name, channel)], False, source=source, known=[address])
     if at:
@@ -170,6 +184,7 @@ def unsubscribe_address(
         asked_at = Least(Value(at), Now())
         row = HashedPreference.objects.filter(digest=digest, type_key=name, channel=channel)
         row.update(changed_at=asked_at if is_new else Greatest("changed_at", asked_at))
+    return bool(is_new)
 
 
 def resubscribe_address(

@@ -7,8 +7,10 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.db.models import QuerySet
 
+from notifier.codes import Metric
 from notifier.models import Reply
 from notifier.people import suppressions
+from notifier.stats import journal
 from notifier.validation import values
 from notifier.validation.storable import make_storable
 
@@ -107,8 +109,8 @@ def take(
     if message_id and Reply.objects.filter(account=account, message_id=reply.message_id).exists():
         return
     Reply.objects.bulk_create([reply], ignore_conflicts=True)
-    if reply.effect == Reply.Effect.STOP:
-        suppressions.note_stop(number, sender, channel)
+    if reply.effect == Reply.Effect.STOP and suppressions.note_stop(number, sender, channel):
+        journal.add(Metric.OPT_OUTS, channel, account=account)
     elif reply.effect == Reply.Effect.START:
         suppressions.note_start(number, sender, channel)
 

@@ -37,12 +37,14 @@ def retire_tokens(died_at: Mapping[int, datetime | None]) -> None:
         SQL.run("retire_tokens", rows=orjson.dumps(sorted(died_at.items())).decode())
 
 
-def note_complaint(address: str, channel: int = Channel.EMAIL) -> None:
-    _add(address, channel, Suppression.Cause.COMPLAINT, "")
+def note_complaint(address: str, channel: int = Channel.EMAIL) -> bool:
+    """Suppress an address whose owner has complained, and return whether that is news."""
+    return _add(address, channel, Suppression.Cause.COMPLAINT, "")
 
 
-def note_stop(address: str, sender: str, channel: int = Channel.SMS) -> None:
-    _add(address, channel, Suppression.Cause.STOP, sender)
+def note_stop(address: str, sender: str, channel: int = Channel.SMS) -> bool:
+    """Suppress a number that has said STOP, and return whether that is news."""
+    return _add(address, channel, Suppression.Cause.STOP, sender)
 
 
 def note_start(number: str, sender: str, channel: int = Channel.SMS) -> None:
@@ -75,5 +77,5 @@ def lift(rows: QuerySet[Suppression], addresses: Iterable[str] = ()) -> int:
     return len(ids)
 
 
-def _add(address: str, channel: int, cause: str, sender: str) -> None:
-    add([(values.current_number(address), channel, cause, sender)])
+def _add(address: str, channel: int, cause: str, sender: str) -> bool:
+    return bool(add([(values.current_number(address), channel, cause, sender)]))

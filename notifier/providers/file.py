@@ -35,6 +35,8 @@ class AccountSettings:
     countries: frozenset[str] = frozenset()
     # Whether it carries premium-rate and satellite numbers, which fraud aims at.
     premium: bool = False
+    # Of a message, or of a segment where providers charge by those.
+    price: float = 0
     # Sentences for the operator, about what this account cannot do as it is set up.
     warnings: tuple[str, ...] = ()
 
@@ -90,6 +92,7 @@ def _account(options: Options) -> AccountSettings:
         receipts=wants_receipts and provider.has_receipts,
         countries=countries,
         premium=to_phones and options.flag("premium", WORLDWIDE in countries),
+        price=options.number("price", 0, zero=True),
         warnings=tuple(options.warnings),
     )
     if account.reserve >= 1:

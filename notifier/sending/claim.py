@@ -80,6 +80,7 @@ def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None)
     variables_indexes = [variables.setdefault(a.variables, len(variables) + 1) for a in attempts]
     notifications, revisions, fanouts, chunks = map(list, zip(*runs, strict=True))
     day = attempts[0].key.day
+    count_segments = channels.spec_for(batch.channel).count_segments
     parameters = {
         "lease": batch.lease,
         "channel": batch.channel.value,
@@ -100,6 +101,7 @@ def _run(batch: Batch, attempts: Sequence[Attempt], account: LiveAccount | None)
         "numbers": [a.number for a in attempts],
         "retries": [a.is_retry for a in attempts],
         "skip_reasons": [a.skip_reason for a in attempts],
+        "segments": [count_segments(a.content) for a in attempts] if count_segments else [],
     }
     try:
         return _write(attempts, parameters)

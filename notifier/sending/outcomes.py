@@ -11,7 +11,7 @@ from django.utils import timezone
 from notifier import channels, deliveries, pending
 from notifier.accounts import LiveAccount
 from notifier.channels.spec import ChannelSpec
-from notifier.codes import PendingKind, Reason, Status
+from notifier.codes import Metric, PendingKind, Reason, Status
 from notifier.deliveries import writes
 from notifier.models import DeadLetter, DeliveryEvent, Recipient
 from notifier.pending import NewPending
@@ -21,6 +21,7 @@ from notifier.sending import declines, policy
 from notifier.sending.policy import SENT, RetryDecision
 from notifier.sending.work import Attempt, Batch
 from notifier.sql import Statements
+from notifier.stats import journal
 
 SQL = Statements(__file__)
 
@@ -251,12 +252,15 @@ def _write_dead_letters(decided: list[_Decided]) -> None:
 def _suppress(decided: list[_Decided]) -> None:
     dead_tokens = {}
     for attempt, outcome, _ in decided:
+        has_left = False
         if outcome.result == Result.OPTED_OUT and attempt.account:
             provider = attempt.account.settings.provider
-            suppressions.note_stop(attempt.address, provider.sender, provider.channel)
+            has_left = suppressions.note_stop(attempt.address, provider.sender, provider.channel)
         elif outcome.result == Result.UNSUBSCRIBED and attempt.account:
             source = source_of(attempt.account)
-            preferences.unsubscribe_address(attempt.address, attempt.key.channel, source=source)
+            has_left = preferences.unsubscribe_address(
+                attempt.address, attempt.key.channel, source=source
+            )
         elif (
             outcome.result == Result.DEAD_ADDRESS
             and channels.spec_for(attempt.key.channel).has_devices
@@ -264,4 +268,6 @@ def _suppress(decided: list[_Decided]) -> None:
             dead_tokens[attempt.key.address] = outcome.since
         elif outcome.result == Result.DEAD_ADDRESS:
             suppressions.note_dead(attempt.address, attempt.key.channel)
+        if has_left and attempt.account:
+            journal.add(Metric.OPT_OUTS, attempt.key.channel, account=attempt.account.name)
     suppressions.retire_tokens(dead_tokens)

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from notifier import accounts, channels, deliveries, pending
 from notifier.accounts import LiveAccount, rate_limits
-from notifier.codes import Channel, PendingKind, Priority, Reason, Status
+from notifier.codes import Channel, Metric, PendingKind, Priority, Reason, Status
 from notifier.deliveries import Delivery, writes
 from notifier.delivery_keys import DeliveryKey, read_reference
 from notifier.models import (
@@ -28,6 +28,7 @@ from notifier.people import preferences, replies, suppressions
 from notifier.providers.base import Outcome, Receipt, Reply, Report, Result
 from notifier.sending import declines, policy
 from notifier.sending.outcomes import clean, source_of
+from notifier.stats import journal
 
 # Carriers also say "unknown number" of a phone that is switched off, and someone who asks for
 # three login codes in a minute must not be locked out by that.
@@ -119,7 +120,8 @@ def _take_receipt(account: LiveAccount, receipt: Receipt, key: DeliveryKey, atte
     DeliveryEvent.objects.create(**note, status=status, reason=reason)
     suspect = receipt.report == Report.SUSPECT_ADDRESS
     dead = suspect and _keeps_failing(key, receipt.detail)
-    _suppress(account, receipt._replace(report=Report.DEAD_ADDRESS) if dead else receipt, address)
+    judged = receipt._replace(report=Report.DEAD_ADDRESS) if dead else receipt
+    _suppress(account, judged, address, delivery)
     if receipt.report == Report.UNSUBSCRIBED:
         _unsubscribe_from_type(account, key, address)
     if receipt.report == Report.MISCONFIGURED:
@@ -207,18 +209,28 @@ def _keeps_failing(key: DeliveryKey, detail: str) -> bool:
     )
 
 
-def _suppress(account: LiveAccount, receipt: Receipt, address: str) -> None:
+@transaction.atomic(savepoint=False)
+def _suppress(
+    account: LiveAccount, receipt: Receipt, address: str, delivery: Delivery | None = None
+) -> None:
     provider, report, source = account.settings.provider, receipt.report, source_of(account)
+    channel, has_left = provider.channel, False
     if report == Report.DEAD_ADDRESS:
-        suppressions.note_dead(address, provider.channel)
+        suppressions.note_dead(address, channel)
     elif report in (Report.UNSUBSCRIBED, Report.REFUSED_AS_MARKETING):
-        preferences.unsubscribe_address(address, provider.channel, source=source, at=receipt.at)
+        has_left = preferences.unsubscribe_address(address, channel, source=source, at=receipt.at)
     elif report == Report.RESUBSCRIBED:
-        preferences.resubscribe_address(address, provider.channel, source=source, at=receipt.at)
-    elif report == Report.OPTED_OUT and channels.spec_for(provider.channel).stops_by_sender:
-        suppressions.note_stop(address, provider.sender, provider.channel)
+        preferences.resubscribe_address(address, channel, source=source, at=receipt.at)
+    elif report == Report.OPTED_OUT and channels.spec_for(channel).stops_by_sender:
+        has_left = suppressions.note_stop(address, provider.sender, channel)
     elif report in (Report.COMPLAINT, Report.OPTED_OUT):
-        suppressions.note_complaint(address, provider.channel)
+        has_left = suppressions.note_complaint(address, channel)
+
+    if report == Report.COMPLAINT and delivery:
+        writes.note_complaint(delivery.key)
+    elif has_left:
+        metric = Metric.COMPLAINTS if report == Report.COMPLAINT else Metric.OPT_OUTS
+        journal.add(metric, channel, type=delivery.type if delivery else None, account=account.name)
 
 
 def _unsubscribe_from_type(account: LiveAccount, key: DeliveryKey, address: str) -> None:

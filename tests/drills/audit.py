@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from notifier.codes import Reason
 from tests.drills.traffic import CROWD
+from tests.harness import stats
 
 # How long a call that had passed its last check may take to reach the provider.
 UNDER_WAY_SECONDS = 2
@@ -45,6 +46,7 @@ class Audit:
         yield from self._singles_are_accounted_for()
         yield from self._codes_arrive()
         yield from self._counts_add_up()
+        yield from self._stats_agree()
         yield from self._copies_are_bounded()
         yield from self._nothing_arrives_late()
         yield from self._nothing_is_claimed_in_the_pause()
@@ -126,6 +128,10 @@ class Audit:
                 yield f"The {marker} skipped people who had not opted out: {counts}"
             if not counts["sent"] <= reached <= counts["sent"] + counts["unknown"]:
                 yield f"The {marker} reached {reached} people, but counts {counts}"
+
+    def _stats_agree(self):
+        for row in self._stack.sql(stats.DISAGREEMENTS):
+            yield f"A daily count differs from the deliveries: {row}"
 
     def _copies_are_bounded(self):
         charges = [

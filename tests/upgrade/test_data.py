@@ -10,7 +10,7 @@ import requests
 
 from config.stack.ports import free_port
 from notifier.delivery_keys import read_public_id
-from tests.harness import digests, inbox
+from tests.harness import digests, inbox, stats
 from tests.harness.api import outcomes
 from tests.harness.identity_provider import running_identity_provider
 from tests.harness.stack import Stack
@@ -81,6 +81,14 @@ class EveryFormat:
     def test_everything_reads_as_it_did(self, made):
         for path, document in made.documents.items():
             assert as_far_as(document, made.documents_now[path]) == document, path
+
+    def test_the_overview_counts_the_history(self, stack):
+        wait_until(lambda: not stack.sql("SELECT FROM notifier_statsbackfill"))
+        wait_until(lambda: not stack.sql("SELECT FROM notifier_statsjournal"))
+
+        assert stack.sql(stats.DISAGREEMENTS) == []
+        days = stack.api.get("/stats")
+        assert all(sum(day[name] for day in days) for name in ("sent", "failed", "optOuts"))
 
     def test_beat_has_no_entry_of_the_release_left(self, stack):
         tasks = {task for (task,) in stack.sql("SELECT task FROM django_celery_beat_periodictask")}
