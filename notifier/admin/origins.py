@@ -56,6 +56,11 @@ def register(origin: Kind) -> Kind:
     return origin
 
 
+def find(key: str, ids: Collection[str]) -> Mapping[str, Model]:
+    """Return the objects with these ids, of the origin that `Notification.origin` calls `key`."""
+    return _registry[key].find(ids) if key in _registry else {}
+
+
 def named(typed: str) -> list[tuple[Origin, Model]]:
     """Return every match, campaign or broadcast that has this id."""
     return [(o, subject) for o in _registry.values() for subject in o.find([typed]).values()]

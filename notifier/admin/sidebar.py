@@ -10,6 +10,8 @@ from django.utils.text import capfirst
 
 from notifier.admin.groups import MARKETING, ON_CALL, SUPPORT
 
+# Its links stand beside the front page's, under no heading.
+TOP = ""
 SETUP = "Setup"
 RECORDS = "Records"
 
@@ -21,7 +23,9 @@ class _Link(NamedTuple):
     model: type[Model]
 
 
-_entries: dict[str, list[_Link]] = {s: [] for s in (SUPPORT, MARKETING, ON_CALL, SETUP, RECORDS)}
+_entries: dict[str, list[_Link]] = {
+    section: [] for section in (TOP, SUPPORT, MARKETING, ON_CALL, SETUP, RECORDS)
+}
 
 
 def add(section: str, model: type[Model], *, icon: str, title: str = "", order: int = 50) -> None:
@@ -32,7 +36,7 @@ def add(section: str, model: type[Model], *, icon: str, title: str = "", order: 
 
 def sections(request: HttpRequest) -> list[dict[str, Any]]:
     front = {"title": "Front page", "icon": "home", "link": reverse("admin:index")}
-    return [{"items": [front]}] + [
+    found: list[dict[str, Any]] = [
         {
             "title": section,
             "collapsible": section == RECORDS,
@@ -44,6 +48,8 @@ def sections(request: HttpRequest) -> list[dict[str, Any]]:
         }
         for section, entries in _entries.items()
     ]
+    found[0]["items"].insert(0, front)
+    return found
 
 
 def _link(model: type[Model]) -> str:
