@@ -19,6 +19,7 @@ from tests.benchmarks import (
     loading,
     mail,
     migrating,
+    overview,
     reads,
     scale,
     templates,
@@ -41,6 +42,9 @@ QUICK = [
     latency.codes,
     latency.pausing,
     isolation.without_redis,
+    overview.counting_reminders,
+    overview.counting_orders,
+    overview.overview_page,
     admin_pages.pages,
     loading.imports,
 ]

@@ -11,7 +11,7 @@ from tests.benchmarks.figures import Figure
 
 
 def pages(world):
-    session, site = _log_in(world.stack.status), world.api.url
+    session, site = log_in(world.stack.status), world.api.url
     person = {"userId": "u1234"}
     text = world.api.final(
         world.api.notify(person, "login_code", {"code": "1"}, idempotencyKey="otp-1")
@@ -48,7 +48,7 @@ def pages(world):
     yield Figure(f"Admin: the slowest, {slowest[:44]}", times[slowest], "s", under=0.5)
 
 
-def _log_in(status):
+def log_in(status):
     session, url = requests.Session(), f"{status['url']}/admin/login/?next=/admin/"
     session.get(url)
     form = {"username": status["adminUser"], "password": status["adminPassword"]}

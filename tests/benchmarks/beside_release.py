@@ -72,7 +72,7 @@ def against_release(world):
     with _both_stacks(world) as stacks:
         _warm_up(stacks, throughput.PEOPLE)
         yield from _compared(stacks, "Personal reminders", reminder_rate, 1)
-        yield from _compared(stacks, "Single orders", _order_rate, 2)
+        yield from _compared(stacks, "Single orders", order_rate, 2)
 
 
 def imports_against_release(world):
@@ -102,13 +102,13 @@ def _sparse_rate(world):
     return len(devices) / (recorded - moments[0])
 
 
-def _order_rate(world):
-    """Posts from 24 connections for ten seconds. Timed until the last push."""
+def order_rate(world, seconds=10):
+    """Posts from 24 connections. Timed until the last push."""
     script, log = world.folder / "orders.lua", world.receiver.pushes()
     script.write_text(_ORDERS.replace("KEY", uuid4().hex))
     headers = [f"-HAuthorization: Bearer {world.api.key}", "-HContent-Type: application/json"]
     started = time.time()
-    command = ["wrk", "-t1", "-c24", "-d10s", "-s", script, *headers]
+    command = ["wrk", "-t1", "-c24", f"-d{seconds}s", "-s", script, *headers]
     report = subprocess.check_output([*command, f"{world.api.url}/notifications"], text=True)
     assert "Non-2xx" not in report, report
     answered = int(re.search(r"(\d+) requests in", report)[1])

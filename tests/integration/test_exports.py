@@ -61,9 +61,29 @@ def test_a_campaigns_export_agrees_with_the_provider_and_with_history(api, worke
     for line in lines:
         check_component("ExportedDelivery", line)
         told = api.notification(line["notificationId"])
-        assert line == {name: (told | told["deliveries"][0])[name] for name in formats.COLUMNS}
+        assert (
+            line.items() >= {n: (told | told["deliveries"][0])[n] for n in formats.COLUMNS}.items()
+        )
     as_csv = csv_rows(body_of(api.request("GET", f"{campaign.path}/deliveries", headers=AS_CSV)))
     assert as_csv == [{name: value or "" for name, value in line.items()} for line in lines]
+
+
+def test_an_export_says_who_opened_clicked_and_converted(api, workers):
+    buyer, reader, _ = shoppers = people(api, 3)
+    campaign = Campaign(api, shoppers, goal={"event": "purchase", "withinSeconds": 3600}).start()
+    campaign.reaches("finished", workers)
+    ids = {line["userId"]: line["notificationId"] for line in exported(api, campaign.path)}
+    for user, kind in [(buyer, "clicked"), (reader, "opened")]:
+        api.call("POST", f"/notifications/{ids[user]}/events", {"kind": kind})
+    api.call("POST", f"/users/{buyer}/events", {"name": "purchase"})
+    workers.tick()
+
+    names = ("openedAt", "clickedAt", "convertedAt")
+    assert [[name for name in names if line[name]] for line in exported(api, campaign.path)] == [
+        ["clickedAt", "convertedAt"],
+        ["openedAt"],
+        [],
+    ]
 
 
 def test_someone_erased_has_a_line_without_an_id(api, workers):
