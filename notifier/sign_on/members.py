@@ -9,7 +9,7 @@ from django.contrib.auth.models import Group, User
 from django.db import transaction
 
 from notifier.models.staff import StaffIdentity
-from notifier.sign_on import options
+from notifier.sign_on import group_claim, options, sessions
 from notifier.sign_on.errors import SignOnFailed
 from notifier.sign_on.options import SUPERUSER
 
@@ -20,8 +20,7 @@ def admit(claims: dict[str, Any]) -> User:
     Someone who is refused still loses any lost groups.
     """
     given = options.current()
-    claimed = claims.get(given.groups_claim)
-    theirs = claimed if isinstance(claimed, list) else [claimed]
+    theirs = group_claim.read(claims) or []
     granted = {ours for ours, group in given.grants if group in theirs}
     groups = list(Group.objects.filter(name__in=granted - {SUPERUSER}))
     is_welcome = bool(groups) or SUPERUSER in granted
@@ -35,7 +34,7 @@ def admit(claims: dict[str, Any]) -> User:
     if identity:
         _give_only(identity.user_id, groups, is_superuser=SUPERUSER in granted)
     if not identity or not is_welcome:
-        raise SignOnFailed(f"{_name(claims)} has no access to Notifier. {_why(claimed, granted)}")
+        raise SignOnFailed(f"{_name(claims)} has no access to Notifier. {_why(claims, granted)}")
     if not identity.user.is_active:
         raise SignOnFailed(
             f"The account {identity.user} has been made inactive in Notifier. "
@@ -67,6 +66,7 @@ def _give_only(user_id: int, groups: list[Group], *, is_superuser: bool) -> None
     if user.has_usable_password():
         user.set_unusable_password()
     user.save()
+    sessions.end_if_locked_out(user)
     if (after := _access(user)) != before:
         what = f"Single sign-on changed their access from {before} to {after}."
         LogEntry.objects.log_actions(user.pk, [user], CHANGE, what)
@@ -77,19 +77,10 @@ def _access(user: User) -> str:
     return ", ".join([*names, SUPERUSER] if user.is_superuser else names) or "none"
 
 
-def _why(claimed: object, granted: set[str]) -> str:
+def _why(claims: dict[str, Any], granted: set[str]) -> str:
     if granted:
         return (
             f"NOTIFIER_OIDC_GROUPS gives you {', '.join(sorted(granted))}, but Notifier has no "
             "such group. Tell whoever runs Notifier."
         )
-    if claimed is None:
-        return (
-            f"The identity provider sent no “{options.current().groups_claim}” claim, so "
-            "your groups are unknown. Ask whoever manages it to check that you are in a group, "
-            "and that it sends Notifier that claim."
-        )
-    return (
-        "None of your groups at the identity provider gives it. "
-        "Ask whoever manages them to add you to one that does."
-    )
+    return group_claim.why_no_access(claims)

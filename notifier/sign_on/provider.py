@@ -7,14 +7,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import quote
 
 import requests
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.django_client import DjangoIntegration, OAuth
+from authlib.oauth2.auth import ClientAuth, encode_client_secret_basic
 from django.http import HttpRequest
 from joserfc.errors import JoseError
 
-from notifier.sign_on import options
+from notifier.sign_on import group_claim, options
 from notifier.sign_on.errors import SignOnFailed
 
 TIMEOUT_SECONDS = 5
@@ -50,12 +52,14 @@ def finish(request: HttpRequest) -> dict[str, Any]:
             raise ValueError("it holds no ID token")
         claims = dict(token["userinfo"])
         # Some providers keep the ID token small, and give the rest only when asked.
-        if given.groups_claim in claims or "userinfo_endpoint" not in client.server_metadata:
+        has_groups = group_claim.read(claims) is not None
+        if has_groups or "userinfo_endpoint" not in client.server_metadata:
             return claims
         more = client.userinfo(token=token)
         if more.get("sub") != claims["sub"]:
             raise ValueError("its user info is about someone else")
-        return {**more, **claims}
+        # Its word on an address stays with that address, so the user info comes last.
+        return {**claims, **more}
 
 
 def check() -> None:
@@ -79,6 +83,7 @@ def _client() -> Iterator[Any]:
         server_metadata_url=f"{given.issuer}/.well-known/openid-configuration",
         client_kwargs={
             "scope": given.scopes,
+            "token_endpoint_auth_method": _encoded_basic_auth,
             "code_challenge_method": "S256",
             "default_timeout": TIMEOUT_SECONDS,
         },
@@ -104,6 +109,12 @@ def _client() -> Iterator[Any]:
         raise SignOnFailed(f"{who} gave an answer that cannot be used: {error}") from error
     finally:
         _places.release()
+
+
+def _encoded_basic_auth(client: ClientAuth, *request: Any) -> Any:
+    """Authenticate by `client_secret_basic`, with the encoding of RFC 6749 that Authlib omits."""
+    encoded = ClientAuth(quote(client.client_id, safe=""), quote(client.client_secret, safe=""))
+    return encode_client_secret_basic(encoded, *request)
 
 
 def _check_metadata(metadata: dict[str, Any], issuer: str) -> None:

@@ -1,11 +1,13 @@
 """Single sign-on, against a provider that others wrote."""
 
 import socket
+from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+import requests
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
@@ -113,20 +115,25 @@ def test_groups_follow_the_claim_in_every_session_and_changes_are_recorded(idp, 
     assert statuses == [403, 403, 200]
 
     assert "has no access" in text_of(idp.log_in(Client(), groups=[]))
+    idp.log_in(Client(), groups=["helpdesk"])
     assert not is_in(client)
     assert [entry.change_message for entry in LogEntry.objects.order_by("pk")] == [
         "Single sign-on changed their access from none to Support, superuser.",
         "Single sign-on changed their access from Support, superuser to On-call.",
         "Single sign-on changed their access from On-call to none.",
+        "Single sign-on changed their access from none to Support.",
     ]
 
 
 @pytest.mark.parametrize(
     ("claims", "why"),
     [
-        ({"groups": ["Support", "superuser", {"a": 1}]}, "None of your groups"),
-        ({"groups": "helpdesk-alumni"}, "None of your groups"),
-        ({"roles": ["helpdesk"]}, "sent no “groups” claim"),
+        ({"groups": ["Support", "superuser", {"a": 1}]}, "holds “Support”, “superuser”, and"),
+        ({"groups": "helpdesk-alumni"}, "holds “helpdesk-alumni”, and"),
+        ({"groups": [f"0760b6cf-{n}" for n in range(25)]}, "“0760b6cf-19” and 5 more"),
+        ({"groups": {"names": ["helpdesk"]}}, "can name “groups.names”"),
+        ({"roles": ["helpdesk"]}, "“preferred_username”, “roles”"),
+        ({"_claim_names": {"groups": "src1"}}, "in so many groups"),
     ],
 )
 def test_someone_with_no_known_group_is_told_why_and_gets_no_account(idp, client, claims, why):
@@ -135,6 +142,45 @@ def test_someone_with_no_known_group_is_told_why_and_gets_no_account(idp, client
     assert "visitor has no access to Notifier" in page
     assert why in page
     assert not User.objects.exists()
+
+
+@pytest.mark.parametrize("verified", [True, False, "false", None])
+def test_a_mailbox_gives_access_only_once_it_is_verified(idp, configure, client, verified):
+    configure(NOTIFIER_OIDC_GROUPS_CLAIM="email", NOTIFIER_OIDC_GROUPS="superuser=it@example.com")
+
+    page = idp.log_in(client, email="it@example.com", email_verified=verified)
+
+    assert is_in(client) == User.objects.exists() == (verified is True)
+    assert ("that your “email” is verified" in text_of(page)) == (verified is not True)
+
+
+@pytest.mark.parametrize(
+    ("name", "claims"),
+    [
+        ("realm_access.roles", {"realm_access": {"roles": ["helpdesk"]}}),
+        ("https://example.com/groups", {"https://example.com/groups": ["helpdesk"]}),
+    ],
+)
+def test_the_claim_may_be_a_path_or_have_dots_in_its_name(idp, configure, client, name, claims):
+    configure(NOTIFIER_OIDC_GROUPS_CLAIM=name)
+    idp.log_in(client, **claims)
+
+    assert client.get(PEOPLE).status_code == 200
+
+
+def test_the_clients_secret_is_form_encoded(idp, configure, client, monkeypatch):
+    configure(NOTIFIER_OIDC_CLIENT_SECRET="a+b/c%41 é")
+    headers, send = [], requests.Session.send
+
+    def watch(session, request, **options):
+        headers.append(request.headers.get("Authorization", ""))
+        return send(session, request, **options)
+
+    monkeypatch.setattr(requests.Session, "send", watch)
+    idp.log_in(client, groups=["it"])
+
+    [basic] = (header.removeprefix("Basic ") for header in headers if header)
+    assert b64decode(basic).endswith(b":a%2Bb%2Fc%2541%20%C3%A9")
 
 
 def test_groups_that_the_id_token_leaves_out_come_from_the_user_info(idp, client, monkeypatch):
