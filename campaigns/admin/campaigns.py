@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.template.loader import render_to_string
 
 from campaigns.admin import page_context, questions, testers_form
-from campaigns.admin.form_pages import FormPages
+from campaigns.admin.form_pages import RUN, FormPages
 from campaigns.checking import previews
 from campaigns.managing import editing, lifecycle
 from campaigns.models import Campaign, PauseReason, State
@@ -17,9 +17,6 @@ from notifier.admin import action_log, groups, sidebar
 from notifier.admin.buttons import Caveat, button
 from notifier.api import exports
 from notifier.exports.formats import SPREADSHEET
-
-_RUN = "campaigns.run_campaign"
-_CHANGE = "campaigns.change_campaign"
 
 
 def _needs_approval(campaign: Campaign) -> bool:
@@ -55,7 +52,7 @@ class CampaignAdmin(FormPages):
 
     @button(
         "Start",
-        permission=_RUN,
+        permission=RUN,
         when=lambda campaign: campaign.state == State.DRAFT,
         confirm=questions.start,
         tone="primary",
@@ -65,7 +62,7 @@ class CampaignAdmin(FormPages):
 
     @button(
         "Pause",
-        permission=_RUN,
+        permission=RUN,
         when=lambda campaign: campaign.state in (State.SCHEDULED, State.RUNNING),
         tone="primary",
         in_rows=True,
@@ -76,7 +73,7 @@ class CampaignAdmin(FormPages):
 
     @button(
         "Resume",
-        permission=_RUN,
+        permission=RUN,
         when=lambda campaign: campaign.state == State.PAUSED and not _needs_approval(campaign),
         tone="primary",
         in_rows=True,
@@ -88,7 +85,7 @@ class CampaignAdmin(FormPages):
 
     @button(
         "Approve the rest",
-        permission=_RUN,
+        permission=RUN,
         when=_needs_approval,
         confirm=questions.approve,
         form=questions.ApprovalForm,
@@ -101,7 +98,7 @@ class CampaignAdmin(FormPages):
 
     @button(
         "Retry the failed",
-        permission=_RUN,
+        permission=RUN,
         when=_has_failures_to_retry,
         confirm=questions.retry,
     )
@@ -110,7 +107,7 @@ class CampaignAdmin(FormPages):
 
     @button(
         "Send a test",
-        permission=_RUN,
+        permission=RUN,
         when=lambda campaign: not campaign.ended_at,
         form=testers_form.TestForm,
     )
@@ -128,7 +125,7 @@ class CampaignAdmin(FormPages):
 
     @button(
         "Cancel campaign",
-        permission=_RUN,
+        permission=RUN,
         when=lambda campaign: not campaign.ended_at,
         confirm="Nothing more will go out, and this cannot be undone.",
         tone="danger",
@@ -172,11 +169,13 @@ class CampaignAdmin(FormPages):
             title=campaign.name,
             original=campaign,
             buttons=self.render_buttons(request, campaign),
-            can_edit=request.user.has_perm(_CHANGE) and _can_be_reworded(campaign),
+            can_edit=self.has_change_permission(request, campaign) and _can_be_reworded(campaign),
             can_copy=self.has_add_permission(request),
             **context,
         )
 
 
-groups.grant(groups.MARKETING, "campaigns.view_campaign", "campaigns.add_campaign", _CHANGE, _RUN)
+groups.grant(
+    groups.MARKETING, *(f"campaigns.{verb}_campaign" for verb in ("view", "add", "change", "run"))
+)
 sidebar.add(sidebar.MARKETING, Campaign, icon="campaign", order=10)

@@ -19,6 +19,7 @@ from campaigns.models import State
 from notifier.admin import action_log, base
 from notifier.codes import Channel
 
+RUN = "campaigns.run_campaign"
 _UNKNOWN_IDS_SHOWN = 10
 
 
@@ -32,6 +33,11 @@ class FormPages(base.Admin):
             path("<int:pk>/copy/", guarded(self.copy_view), name=self._url_name("copy")),
             *super().get_urls(),
         ]
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # No Start follows the edit of a started campaign, so the edit itself decides what is sent.
+        may_send = obj is None or obj.state == State.DRAFT or request.user.has_perm(RUN)
+        return may_send and super().has_change_permission(request, obj)
 
     def add_view(self, request: HttpRequest, **_: Any) -> HttpResponseBase:
         if not self.has_add_permission(request):
@@ -48,12 +54,12 @@ class FormPages(base.Admin):
 
     @transaction.atomic
     def edit_view(self, request: HttpRequest, pk: int) -> HttpResponseBase:
-        if not self.has_change_permission(request):
-            raise PermissionDenied
         campaign = self.subject(request, pk)
         if request.method == "POST":
             campaign = self.lock(campaign)
-        elif "templates" not in editing.changeable(campaign):
+        if not self.has_change_permission(request, campaign):
+            raise PermissionDenied
+        if request.method != "POST" and "templates" not in editing.changeable(campaign):
             advice = " Pause it first." if campaign.state == State.RUNNING else ""
             messages.error(request, f"A {campaign.state} campaign cannot be edited.{advice}")
             return HttpResponseRedirect(self.url("change", pk))

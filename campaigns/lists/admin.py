@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import admin
+from django.db.models import Q
 from django.http import HttpRequest
 from django.utils.html import escape, format_html
 from django.utils.http import urlencode
@@ -14,7 +15,7 @@ from campaigns.lists.models import RecipientList
 from notifier.admin import base, display, groups, sidebar
 from notifier.admin.buttons import button
 from notifier.admin.uploads import UploadForm, upload_page
-from notifier.errors import Conflict
+from notifier.errors import Conflict, Forbidden
 from notifier.models.uploads import Upload
 from notifier.validation import values
 from notifier.validation.storable import is_storable
@@ -27,6 +28,13 @@ def _effect_of_replacing(key: str) -> str:
     if not (saved and (sentences := _describe_uses(saved))):
         return ""
     return f"Replacing the list changes whom campaigns go to. {' '.join(sentences)}"
+
+
+def _is_in_use(key: str) -> bool:
+    """Return whether a campaign that is under way sends to the list, or leaves it out."""
+    campaigns = RecipientList.campaigns.field.model.objects.filter(ended_at=None)
+    uses = Q(recipient_list__key=key) | Q(exclusions__recipient_list__key=key)
+    return campaigns.exclude(state="draft").filter(uses).exists()
 
 
 def _delete_question(saved: RecipientList) -> str:
@@ -64,6 +72,14 @@ class ListForm(UploadForm):
             self.add_error("target", "A list has this name. Choose another, or replace that one.")
         elif taken:
             self._tell(_effect_of_replacing(self.cleaned_data["target"]))
+
+    def accept(self, request: HttpRequest, kind: str, target: str = "") -> Upload:
+        if not request.user.has_perm("campaigns.run_campaign") and _is_in_use(target):
+            detail = (
+                "A started campaign uses this list, so only those who run campaigns replace it."
+            )
+            raise Forbidden("list_in_use", detail)
+        return super().accept(request, kind, target)
 
     def _tell(self, effect: str) -> None:
         if effect and effect != self.cleaned_data.get("told"):

@@ -7,16 +7,19 @@ from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from notifier.admin import sidebar, theme
 from notifier.admin.base import Admin, LargeTableAdmin, ReadOnlyAdmin
 from notifier.errors import Forbidden
 from notifier.models.staff import LoginAttempt, StaffIdentity
+from notifier.sign_on import sessions
 
 admin.site.unregister([User, Group])
 
 _FROM_THE_PROVIDER = ["identity", "groups", "is_superuser"]
+_IN_CHARGE = {"is_active": True, "is_staff": True, "is_superuser": True}
 
 
 class NewStaffForm(theme.UserCreationForm):
@@ -25,9 +28,20 @@ class NewStaffForm(theme.UserCreationForm):
         return super().save(commit)
 
 
+class StaffForm(theme.UserChangeForm):
+    def clean(self) -> None:
+        super().clean()
+        stays = all(self.cleaned_data.get(name, True) for name in _IN_CHARGE)
+        in_charge = User.objects.filter(**_IN_CHARGE)
+        if not settings.NOTIFIER_PASSWORD_LOGIN:
+            in_charge = in_charge.filter(identity__isnull=False)
+        if not stays and list(in_charge) == [self.instance]:
+            raise ValidationError("This is the only superuser. Make someone else one first.")
+
+
 @admin.register(User)
 class StaffAdmin(auth_admin.UserAdmin, Admin):  # type: ignore[misc]
-    form = theme.UserChangeForm
+    form = StaffForm
     add_form = NewStaffForm
     change_password_form = theme.AdminPasswordChangeForm
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups"]})]
@@ -50,6 +64,15 @@ class StaffAdmin(auth_admin.UserAdmin, Admin):  # type: ignore[misc]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         return ["last_login", *_FROM_THE_PROVIDER] if hasattr(obj, "identity") else []
+
+    def lock(self, user: User) -> User:
+        # Or the last two superusers could each step down, counting on the other.
+        list(User.objects.filter(**_IN_CHARGE).order_by("pk").select_for_update(no_key=True))
+        return super().lock(user)
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        sessions.end_if_locked_out(obj)
 
     def user_change_password(
         self, request: HttpRequest, id: str, form_url: str = ""

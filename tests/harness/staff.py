@@ -69,3 +69,27 @@ def form_data(response):
     inputs = _Inputs()
     inputs.feed(response.content.decode())
     return {name: value for name, value in inputs.values.items() if name}
+
+
+class Tab:
+    """A campaign's page that stays open, and is sent as a browser would send it."""
+
+    def __init__(self, client, campaign, page):
+        self.client, self.path = client, f"/admin/campaigns/campaign/{campaign.id}/{page}/"
+        self.response = client.get(self.path)
+
+    def submit(self, **typed):
+        self.response = self.client.post(self.path, self.inputs | typed)
+        return self.response
+
+    @property
+    def inputs(self):
+        """Without the blank language, which lies in a `<template>`."""
+        return {
+            name: value for name, value in form_data(self.response).items() if "-NEW" not in name
+        }
+
+    @property
+    def text(self):
+        assert self.response.status_code == 200
+        return text_of(self.response)

@@ -15,7 +15,7 @@ from notifier.models import Account, Fanout
 from notifier.models.uploads import Upload
 from tests.harness.api import in_seconds
 from tests.harness.campaigns import Campaign, once_each, people, received, wording
-from tests.harness.staff import form_data, said, staff_client, text_of
+from tests.harness.staff import Tab, form_data, said, staff_client, text_of
 
 LIST = "/admin/campaigns/campaign/"
 BODY = "templates-0-push-body"
@@ -26,30 +26,6 @@ def marketing(sandbox, monkeypatch):
     # The workers' steps run inside the test, and leave no heartbeat.
     monkeypatch.setattr(stalls.heartbeats, "workers", lambda queue: {"worker": 2})
     return staff_client("Marketing")
-
-
-class Tab:
-    """A page that stays open, and is sent as a browser would send it."""
-
-    def __init__(self, client, campaign, page):
-        self.client, self.path = client, f"{LIST}{campaign.id}/{page}/"
-        self.response = client.get(self.path)
-
-    def submit(self, **typed):
-        self.response = self.client.post(self.path, self.inputs | typed)
-        return self.response
-
-    @property
-    def inputs(self):
-        """Without the blank language, which lies in a `<template>`."""
-        return {
-            name: value for name, value in form_data(self.response).items() if "-NEW" not in name
-        }
-
-    @property
-    def text(self):
-        assert self.response.status_code == 200
-        return text_of(self.response)
 
 
 def set_list(api, key, user_ids):
