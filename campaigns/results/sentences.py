@@ -35,6 +35,8 @@ def on_lift(sent: Share, holdout: Share, *, is_over: bool) -> str:
         finding = "The campaign raised conversions"
     elif statistics.is_ahead(holdout, sent):
         finding = "The campaign lowered conversions"
+    elif is_over and not statistics.are_comparable(sent, holdout):
+        return "There were too few conversions to tell whether the campaign raises them."
     elif is_over:
         return "The campaign made no clear difference to conversions."
     else:

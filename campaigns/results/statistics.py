@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 # The significance level of every interval and comparison.
 ALPHA = 0.05
-# With fewer successes than this between two groups, the normal curve is a poor guide.
-MIN_SUCCESSES = 10
+# With fewer successes than this in a group, both seen and expected, the normal curve misleads.
+MIN_SUCCESSES = 5
 
 
 class Share(NamedTuple):
@@ -51,7 +51,14 @@ def difference(share: Share, other: Share, alpha: float = ALPHA) -> Estimate | N
 def is_ahead(share: Share, other: Share, alpha: float = ALPHA) -> bool:
     """Return whether the first rate is the higher, by more than chance explains."""
     gap = difference(share, other, alpha)
-    return gap is not None and gap.low > 0 and share.successes + other.successes >= MIN_SUCCESSES
+    return gap is not None and gap.low > 0 and are_comparable(share, other)
+
+
+def are_comparable(*shares: Share) -> bool:
+    """Return whether each group has enough successes, or would have at the common rate."""
+    successes, people = pooled(shares)
+    common = successes / max(1, people)
+    return all(max(each.successes, common * each.people) >= MIN_SUCCESSES for each in shares)
 
 
 def winner(variants: Mapping[str, Share]) -> str | None:

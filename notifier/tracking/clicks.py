@@ -15,7 +15,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from notifier.models import Engagement
-from notifier.tracking import clicks, engagements, links
+from notifier.tracking import clicks, engagements, links, robots
 from notifier.tracking.engagements import Occurrence
 from notifier.tracking.links import Link
 
@@ -83,7 +83,6 @@ def click(request: HttpRequest, token: str) -> HttpResponse:
             content_type="text/plain; charset=utf-8",
             headers=_HEADERS,
         )
-    # HEAD comes from mail scanners, and a prefetch from a browser that guesses ahead.
-    if request.method == "GET" and "prefetch" not in request.headers.get("Sec-Purpose", ""):
+    if not robots.is_automatic(request):
         clicks.note(link)
     return HttpResponse(status=302, headers=_HEADERS | {"Location": iri_to_uri(link.destination)})

@@ -27,7 +27,10 @@ def stores_frozen(stack):
 
 
 def destination_of(link):
-    return requests.get(link, allow_redirects=False, timeout=30).headers["Location"]
+    browser = {"User-Agent": "Mozilla/5.0"}
+    return requests.get(link, headers=browser, allow_redirects=False, timeout=30).headers[
+        "Location"
+    ]
 
 
 def test_racing_clicks_are_redirected_in_an_outage_and_counted_after_it(stack, api, sandbox):

@@ -75,6 +75,14 @@ def test_an_interval_holds_the_true_rate_about_nineteen_times_in_twenty():
     assert 930 <= sum(each.low <= 0.04 <= each.high for each in found) <= 970
 
 
+def test_one_conversion_in_a_small_holdout_shows_nothing_but_thirty_do():
+    def says(in_holdout):
+        return sentences.on_lift(Share(15, 9900), Share(in_holdout, 100), is_over=True)
+
+    assert says(1).startswith("There were too few conversions to tell")
+    assert says(30).startswith("The campaign lowered conversions")
+
+
 def test_the_sentences():
     close = {"A": Share(50, 1000), "B": Share(55, 1000)}
     clear = close | {"C": Share(120, 1000)}
