@@ -50,7 +50,13 @@ def _redact(stretches: QuerySet[RefusedRows], marks: Collection[str]) -> None:
     for pk in sorted(stretches.values_list("pk", flat=True)):
         for stretch in RefusedRows.objects.select_for_update().filter(pk=pk):
             rows, under = [Refused(*row) for row in stretch.rows], stretch.marks
-            theirs = {row for mark in marks for row in under.get(mark, ())}
+            values = {r.row: r.value for r in rows}
+            theirs = {
+                row
+                for mark in marks
+                for row in under.get(mark, ())
+                if not mentions.is_about_another(values[row], mark, marks)
+            }
             stretch.rows = [
                 r._replace(value=mentions.ERASED) if r.value and r.row in theirs else r
                 for r in rows

@@ -5,9 +5,11 @@ marks: short hashes of whatever in them could be a user id or an address.
 """
 
 import re
+from collections.abc import Collection
 from hashlib import sha256
 from typing import Any
 
+import phonenumbers
 from django.db.models import F, Func, QuerySet, Value
 
 from notifier import channels
@@ -15,10 +17,13 @@ from notifier.models import Recipient
 
 ERASED = "[erased]"
 
-# The end of a phone number is the same with or without its country's code and prefixes.
+# Reports are indexed by a phone number's end, which no country code or prefix changes.
 _LAST_DIGITS = 8
+_MOST_DIGITS = 15
 _CELL_BREAKS = re.compile(r"""[,;\t|"'<>{}\[\]]""")
 _NOT_DIGITS = re.compile(r"\D")
+# What follows another country's code is another person's number.
+_NOT_IN_MID_NUMBER = r"(?!(?<=\+\d{1,3}[ .-]\(?)[\d(])"
 # More would make the pattern too complex for PostgreSQL.
 _ADDRESSES_IN_PATTERN = 50
 
@@ -29,11 +34,42 @@ def mark(name: str) -> str:
 
 def marks_in(text: str) -> set[str]:
     """Return the hashes of a text, of its cells and words, and of the phone numbers among them."""
+    return {mark(name) for name in _pieces(text)} | _ends(text)
+
+
+def is_about_another(text: str, found_by: str, marks: Collection[str]) -> bool:
+    """Return whether a text was found only by a number that ends as one of these people's does."""
+    tails = (digits[start:] for digits in _numbers(text) for start in range(len(digits)))
+    return found_by in _ends(text) and not any(mark(f"#{tail}") in marks for tail in tails)
+
+
+def _pieces(text: str) -> set[str]:
     cells = _CELL_BREAKS.split(text)
     names = {text, *cells, *(word for cell in cells for word in cell.replace(":", " ").split())}
-    numbers = {_NOT_DIGITS.sub("", name)[-_LAST_DIGITS:] for name in names}
-    names |= {f"+{number}" for number in numbers if len(number) == _LAST_DIGITS}
-    return {mark(name) for name in names if name.strip()}
+    return {name for name in names if name.strip()}
+
+
+def _numbers(text: str) -> set[str]:
+    numbers = (_NOT_DIGITS.sub("", piece)[-_MOST_DIGITS:] for piece in _pieces(text))
+    return {digits for digits in numbers if len(digits) >= _LAST_DIGITS}
+
+
+def _ends(text: str) -> set[str]:
+    return {mark(f"+{digits[-_LAST_DIGITS:]}") for digits in _numbers(text)}
+
+
+def _spellings(number: str) -> set[str]:
+    """Return the digits that a stored number always ends in, as dialled from abroad and at home."""
+    parsed = phonenumbers.parse(number)
+    at_home = phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.NATIONAL)
+    found = {str(parsed.national_number), _NOT_DIGITS.sub("", at_home).lstrip("0")}
+    return {digits if len(digits) >= _LAST_DIGITS else number[-_LAST_DIGITS:] for digits in found}
+
+
+def _number_pattern(number: str) -> str:
+    digits = "|".join(r"[ ().-]*".join(spelling) for spelling in sorted(_spellings(number)))
+    country = phonenumbers.parse(number).country_code
+    return rf"(?:\+ ?{country}|\()?[\d ().-]{{0,12}}(?:{digits})"
 
 
 class Names:
@@ -50,12 +86,13 @@ class Names:
     @property
     def marks(self) -> list[str]:
         ends = (a if "@" in a else f"+{a[-_LAST_DIGITS:]}" for a in self.addresses)
-        return sorted({mark(name) for name in (self._user_id, *self._tokens, *ends)})
+        whole = (f"#{digits}" for a in self.addresses if "@" not in a for digits in _spellings(a))
+        return sorted({mark(name) for name in (self._user_id, *self._tokens, *ends, *whole)})
 
     def redact(self, rows: QuerySet[Any], field: str) -> None:
         """Replace the person's names in a text column, and leave the words around them."""
         if names := self._pattern():
-            whole = rf"(?<![\w@.+-])(?! )(?:{names})(?![\w@-])"
+            whole = rf"(?<![\w@.+-])(?! ){_NOT_IN_MID_NUMBER}(?:{names})(?![\w@-])"
             blotted = Func(
                 F(field), Value(whole), Value(ERASED), Value("gi"), function="regexp_replace"
             )
@@ -64,9 +101,7 @@ class Names:
 
     def _pattern(self) -> str:
         names = [
-            re.escape(a)
-            if "@" in a
-            else r"[+(]?[\d ().-]{0,12}" + r"[ ().-]*".join(a[-_LAST_DIGITS:])
+            re.escape(a) if "@" in a else _number_pattern(a)
             for a in self.addresses[:_ADDRESSES_IN_PATTERN]
         ]
         # An id such as `12` or `admin` is more likely to be a ticket's number or an ordinary word.
