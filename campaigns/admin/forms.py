@@ -8,7 +8,7 @@ from uuid import uuid4
 from django import forms
 from django.utils import timezone
 
-from campaigns.admin import audience_form, conditions_field, tracking_form
+from campaigns.admin import audience_form, conditions_field, example_row, tracking_form
 from campaigns.admin.audience_form import AudienceForm
 from campaigns.admin.tracking_form import TrackingForm
 from campaigns.admin.variant_form import WORDING_FIELDS, VariantForm
@@ -115,6 +115,8 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
         super().__init__(data, stored=campaign or model, initial=_initial(campaign or model))
         self.campaign = campaign
         self.fields["match"].widget.choices = audience_form.match_choices(self.initial.get("match"))
+        for name in example_row.FIELDS:
+            self.fields[name].widget.attrs["data-previewed"] = True
         for name in ("send_at", "expires_at"):
             self.fields[
                 name

@@ -1,6 +1,7 @@
 """Renders what is being typed into the template editor. It stores nothing."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -24,6 +25,8 @@ EDITORS = {
     for app, model in [("notifier", "notificationtype"), ("campaigns", "campaign")]
     for verb in ("add", "change")
 }
+# Each gives the example variables that follow from the form's other fields, such as a list's row.
+APP_VARIABLES: list[Callable[[HttpRequest], dict[str, Any]]] = []
 
 
 @require_POST
@@ -36,15 +39,18 @@ def view(request: HttpRequest) -> JsonResponse:
     with contextlib.suppress(ValueError):
         locale = values.locale(request.POST.get(f"{block}-locale", ""))
     examples = request.POST.get("examples", "")
+    given = {name: value for read in APP_VARIABLES for name, value in read(request).items()}
     return JsonResponse(
         {
-            code: _preview(Channel.parse(code), locale, parts, examples)
+            code: _preview(Channel.parse(code), locale, parts, examples, given)
             for code, parts in typed_parts(request.POST, block, Channel).items()
         }
     )
 
 
-def _preview(channel: Channel, locale: str, typed: dict[str, str], examples: str) -> str:
+def _preview(
+    channel: Channel, locale: str, typed: dict[str, str], examples: str, given: dict[str, Any]
+) -> str:
     try:
         parts = read_parts(typed)
         # A part that is still to be written should not hide the others.
@@ -52,7 +58,7 @@ def _preview(channel: Channel, locale: str, typed: dict[str, str], examples: str
         validated({locale: {channel.code: parts | unwritten}})
         template = template_versions.unsaved(channel, parts, locale)
         checking.check(template)
-        variables = example_variables(examples)
+        variables = given | example_variables(examples)
         _, content = compose.render([template], variables, locale)
         return previews.of_content(channel, content)
     except forms.ValidationError as error:

@@ -12,6 +12,7 @@ from notifier.codes import Channel, Priority
 from notifier.errors import Invalid
 from notifier.models import NotificationType, TemplateVersion
 from notifier.templating import categories, checking, restore_hold, template_versions
+from notifier.templating.rendering import RESERVED_VARIABLES
 
 KEY_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}"
 NO_SECRET_ITEMS = "A secret type cannot use the inbox, which would keep its text."
@@ -49,6 +50,10 @@ DEFAULTS_BY_PRIORITY = {
     Priority.BULK: {"ttl_seconds": 3 * 86_400, "max_attempts": 8, "retry_seconds": 5},
 }
 
+_ONLY_FOR_DIGESTS = (
+    "The wording needs a digest's `items` or `count`, which a type that does not gather lacks. "
+    "Reword it, or give them a default() if callers send them."
+)
 _OF_A_DIGEST = checking.Variables(
     frozenset({"items", "count"}), True, "A digest has each request's data in `items`: items[0].{}"
 )
@@ -91,7 +96,7 @@ def replace_templates(
 ) -> TemplateVersion:
     """Replace a type's templates, and leave its policy as it is."""
     type = NotificationType.objects.select_for_update(no_key=True).get(pk=type.pk)
-    check(type.key, templates, model_to_dict(type))
+    check_replacement(type, templates)
     return _use(type, templates, author)
 
 
@@ -144,11 +149,32 @@ def check(key: str, templates: template_versions.Templates, policy: Mapping[str,
             is_mandatory=policy["mandatory"],
             stored=template_versions.as_templates(kept),
         )
+    if before and before.digest and not gathers and _is_for_digests(templates):
+        raise Invalid("digest", _ONLY_FOR_DIGESTS)
+
+
+def check_replacement(type: NotificationType, templates: template_versions.Templates) -> None:
+    """Refuse templates that do not suit a type's present policy, as an old version's may not."""
+    check(type.key, templates, model_to_dict(type))
+    # Callers may send `items` themselves, and the present wording then shows that they do.
+    present = template_versions.as_templates(type.template_version)
+    if not type.digest and _is_for_digests(templates) and not _is_for_digests(present):
+        raise Invalid("templates", _ONLY_FOR_DIGESTS)
 
 
 def check_secrecy(is_secret: bool, channels: Iterable[int], field: str) -> None:
     if is_secret and any(channel in STORED for channel in channels):
         raise Invalid(field, NO_SECRET_ITEMS)
+
+
+def _is_for_digests(templates: template_versions.Templates) -> bool:
+    """Return whether templates need a digest's variables, and no others of a caller's."""
+    needed = set[str]()
+    for locale, by_channel in templates.items():
+        for code, parts in by_channel.items():
+            own, borrowed = template_versions.unsaved(Channel.parse(code), parts, locale).outlines()
+            needed |= checking.needed_variables({**own, **borrowed}) - RESERVED_VARIABLES
+    return bool(needed) and needed <= _OF_A_DIGEST.names
 
 
 def _check_can_gather(key: str, policy: Mapping[str, Any]) -> None:

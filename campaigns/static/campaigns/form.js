@@ -6,7 +6,8 @@ const AUDIENCE_FIELDS =
 
 const campaignForm = document.querySelector(".c-form");
 const reach = campaignForm.querySelector("[data-reach-url]");
-let latestCount, listWatch, isUnsaved;
+let latestCount, listWatch;
+let isUnsaved = "unsaved" in campaignForm.dataset;
 
 function showChosenFields() {
   for (const part of campaignForm.querySelectorAll("[data-if]")) {

@@ -36,11 +36,20 @@ _WORDS = {
     "cap_seconds": ("Cap: within seconds", ""),
 }
 _PAIRS = [("fallback_channel", "fallback_after_seconds"), ("cap_count", "cap_seconds")]
+_BY_PRIORITY = notification_types.DEFAULTS_BY_PRIORITY
+
+
+class _ChannelsField(forms.TypedMultipleChoiceField):
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return list(map(str, initial or ())) != list(data or ())
 
 
 class TypeForm(type_digest.DigestForm):
-    channels = forms.TypedMultipleChoiceField(
-        choices=Channel.choices, coerce=int, widget=forms.CheckboxSelectMultiple
+    channels = _ChannelsField(
+        choices=Channel.choices,
+        coerce=int,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Tick them in the order in which to try them.",
     )
     templates = TemplatesField(required=False)
     limits = LimitsField(
@@ -84,11 +93,24 @@ class TypeForm(type_digest.DigestForm):
         policy = {"priority": self.instance.priority}
         if not self.instance.limits and notification_types.default_limits(stored, policy):
             self.initial["limits"] = NONE
-        if self.instance.pk and "channels" in self.fields:
-            # Their order decides which comes first, and boxes are sent in the order shown.
-            own = [Channel(channel) for channel in self.instance.channels]
-            boxes: Any = self.fields["channels"]
-            boxes.choices = [(c.value, c.label) for c in dict.fromkeys([*own, *Channel])]
+        if "channels" in self.fields:
+            self._order_channels()
+            self._offer_defaults()
+
+    def _order_channels(self) -> None:
+        """Put the ticked boxes first and in their order, since boxes are sent as they are shown."""
+        labels = {str(channel.value): channel.label for channel in Channel}
+        ticked = [value for value in map(str, self["channels"].value() or ()) if value in labels]
+        boxes: Any = self.fields["channels"]
+        boxes.choices = list((dict.fromkeys(ticked) | labels).items())
+        boxes.widget.attrs["data-ordered"] = True
+
+    def _offer_defaults(self) -> None:
+        for name in _BY_PRIORITY[Priority.BULK]:
+            each = (f"{usual[name]:,} if {level.code}" for level, usual in _BY_PRIORITY.items())
+            field = self.fields[name]
+            field.required, field.initial = False, None
+            field.help_text = f"{field.help_text} Left empty: {', '.join(each)}.".strip()
 
     def clean(self) -> dict[str, Any]:
         super().clean()
@@ -99,6 +121,8 @@ class TypeForm(type_digest.DigestForm):
                 self.add_error(empty[0], "Fill in both of the pair, or neither.")
         if not self.errors:
             key = given.get("key", self.instance.key)
+            for name, usual in _BY_PRIORITY[given["priority"]].items():
+                given[name] = given[name] or usual
             typed = given["category"] or categories.default_for(key, given["priority"])
             given["category"] = "" if typed.lower() == NONE else typed
             if not self.data.get("limits", "").strip():

@@ -15,6 +15,7 @@ from notifier.admin.on_call.layouts import restore_question
 from notifier.admin.on_call.type_form import TypeForm
 from notifier.admin.on_call.type_options import LabelsField, LimitsField
 from notifier.codes import Channel, Priority
+from notifier.errors import Refusal
 from notifier.models import NotificationType, TemplateVersion
 from notifier.notifications import stopping
 from notifier.templating import notification_types, template_versions
@@ -89,8 +90,7 @@ class TypeAdmin(Admin):
         return LabelsField().prepare_value(type.labels)
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        usual = Priority.TRANSACTIONAL
-        return {"priority": usual, **notification_types.DEFAULTS_BY_PRIORITY[usual]}
+        return {"priority": Priority.TRANSACTIONAL}
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         # History and preferences refer to it. Pause it instead.
@@ -148,6 +148,15 @@ class TypeAdmin(Admin):
         return f"{type} is going out again."
 
 
+def _why_not_restorable(template_version: Any) -> str:
+    templates = template_versions.as_templates(template_version)
+    try:
+        notification_types.check_replacement(template_version.type, templates)
+    except Refusal as refusal:
+        return refusal.detail
+    return ""
+
+
 @admin.register(TemplateVersion)
 class TemplateVersionAdmin(LargeTableAdmin):
     list_display = ["__str__", "type", "author", "created_at"]
@@ -167,6 +176,7 @@ class TemplateVersionAdmin(LargeTableAdmin):
             title=f"{template_version.type}, version {template_version.version}",
             original=template_version,
             buttons=self.render_buttons(request, template_version),
+            obstacle=_why_not_restorable(template_version),
             templates=[
                 (template, previews.of_source(template.parts))
                 for template in template_version.templates.order_by("id")
@@ -185,6 +195,7 @@ class TemplateVersionAdmin(LargeTableAdmin):
         permission=_PERMISSION,
         when=lambda template_version: (
             template_version.type.template_version_id != template_version.pk
+            and not _why_not_restorable(template_version)
         ),
         confirm=lambda template_version: restore_question(
             template_version.type.template_version.version

@@ -22,8 +22,8 @@ for (const editor of document.querySelectorAll(".n-editor")) {
     body.set("csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value);
     body.set("block", block.dataset.block);
     body.set("examples", editor.querySelector("[data-examples]").value);
-    for (const input of block.querySelectorAll("[name]")) {
-      if (input.type !== "checkbox" || input.checked) body.set(input.name, input.value);
+    for (const input of [...block.querySelectorAll("[name]"), ...form.querySelectorAll("[data-previewed]")]) {
+      if (!["checkbox", "radio"].includes(input.type) || input.checked) body.set(input.name, input.value);
     }
     const turn = latest.get(block);
     const previews = await fetch(editor.dataset.previewUrl, { method: "POST", body })
@@ -59,7 +59,10 @@ for (const editor of document.querySelectorAll(".n-editor")) {
     const block = target.closest("[data-block]");
     (block ? [block] : blocks()).forEach(previewSoon);
   });
-  form.addEventListener("change", showChosenChannels);
+  form.addEventListener("change", ({ target }) => {
+    showChosenChannels();
+    if (target.matches("[data-previewed]")) blocks().forEach(previewSoon);
+  });
   showChosenChannels();
   blocks().forEach(preview);
 }
