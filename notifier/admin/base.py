@@ -55,11 +55,14 @@ class Admin(theme.ModelAdmin):
         shown = [
             (self._render_button(request, subject, button),)
             for button in map(self.buttons.__getitem__, names)
-            if request.user.has_perm(button.permission) and button.suits(subject)
+            if self.offers(request, subject, button)
         ]
         if not shown:
             return SafeString()
         return format_html('<div class="n-buttons">{}</div>', format_html_join("", "{}", shown))
+
+    def offers(self, request: HttpRequest, subject: Any, button: Button) -> bool:
+        return request.user.has_perm(button.permission) and button.suits(subject)
 
     def get_urls(self) -> list[URLPattern]:
         return [

@@ -14,7 +14,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from notifier.admin import action_log, display, versions
 from notifier.admin.buttons import Button, Caveat
-from notifier.errors import Refusal
+from notifier.errors import Conflict, Refusal
 
 if TYPE_CHECKING:
     from notifier.admin.base import Admin
@@ -35,7 +35,7 @@ def press_one(pages: "Admin", request: HttpRequest, pk: int, button: Button) -> 
         messages.warning(request, _why_gone(pages, pk))
         return HttpResponseRedirect(pages.url("changelist"))
     try:
-        if not button.asks_first:
+        if not button.asks_first and not button.warn:
             result = _run(pages, request, subject, button, {})
         else:
             with transaction.atomic() if posted else nullcontext():
@@ -69,6 +69,9 @@ def press_each(
     said: Counter[tuple[int, str]] = Counter()
     for subject in subjects:
         try:
+            if button.warn and button.warn(subject):
+                name = pages.name_of(subject)
+                raise Conflict("warned", f"“{name}” has a warning. Use its own button to read it.")
             result = _run(pages, request, subject, button, {})
             said[_level(result), str(result)] += 1
         except Refusal as refusal:
@@ -82,12 +85,15 @@ def _ask(
     pages: "Admin", request: HttpRequest, subject: Model, button: Button
 ) -> str | HttpResponseBase:
     """Run the button if this request confirms its current question. Otherwise show the question."""
-    posted = request.method == "POST"
-    question = button.question(subject)
-    data, files = (request.POST, request.FILES) if posted else (None, None)
+    warning = button.warn(subject) if button.warn else None
+    question = warning or button.question(subject)
+    is_answer = versions.INPUT in request.POST if warning else request.method == "POST"
+    data, files = (request.POST, request.FILES) if is_answer else (None, None)
     initial = button.initial(subject) if button.initial else None
     form = (button.form or forms.Form)(data, files, initial=initial)
-    versions.guard(form, question.facts)
+    # The count moves with each press, so a page's second click or its reload does nothing.
+    presses = action_log.about(subject).filter(change_message__startswith=button.label).count()
+    versions.guard(form, {**question.facts, f"Times that “{button.label}” was done": presses})
     if form.is_valid():
         try:
             with transaction.atomic():

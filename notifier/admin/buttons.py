@@ -8,6 +8,7 @@ from django import forms
 from django.utils.html import strip_tags
 
 from notifier.admin.versions import Facts
+from notifier.errors import Refusal
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Tone = Literal["plain", "primary", "danger"]
@@ -37,6 +38,7 @@ class Button:
     permission: str
     when: Callable[[Any], object] | None
     confirm: Confirm
+    warn: Callable[[Any], Question | None] | None
     form: Callable[..., forms.BaseForm] | None
     initial: Callable[[Any], dict[str, Any]] | None
     tone: Tone
@@ -60,12 +62,26 @@ class Button:
         return Question(asked, {"The question": " ".join(strip_tags(asked).split())})
 
 
+def unless_refused(check: Callable[[Any], object]) -> Callable[[Any], bool]:
+    """Make a button's `when` from its action's own check, so that the two cannot disagree."""
+
+    def passes(subject: Any) -> bool:
+        try:
+            check(subject)
+        except Refusal:
+            return False
+        return True
+
+    return passes
+
+
 def button(
     label: str,
     *,
     permission: str,
     when: Callable[[Any], object] | None = None,
     confirm: Confirm = "",
+    warn: Callable[[Any], Question | None] | None = None,
     form: Callable[..., forms.BaseForm] | None = None,
     initial: Callable[[Any], dict[str, Any]] | None = None,
     tone: Tone = "plain",
@@ -79,7 +95,8 @@ def button(
     is shown and recorded, or a response of its own, and may raise a `Refusal`. `when` only hides
     the button: the page may be stale, so the method must refuse for itself. `confirm` and `form`
     put a page before it. The method then runs with the subject locked, and only if the question
-    and the form's `initial` are still as they were shown. `in_rows` repeats the button in each row
+    and the form's `initial` are still as they were shown, and nobody has pressed it since. `warn`
+    puts a page before it only when it returns a question. `in_rows` repeats the button in each row
     of the list, and `in_bulk` adds it to the list's actions.
     """
 
@@ -90,6 +107,7 @@ def button(
             permission=permission,
             when=when,
             confirm=confirm,
+            warn=warn,
             form=form,
             initial=initial,
             tone=tone,

@@ -1,9 +1,9 @@
 """The copies that support has made of a notification. Each names the original in `resendOf`."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import QuerySet
-
+from notifier.codes import NotificationKind
 from notifier.delivery_keys import public_id
 from notifier.models import Notification
 
@@ -16,18 +16,20 @@ def original_id(notification: Notification) -> str:
 
 def count(notification: Notification) -> int:
     """Count all the copies of the notification's original."""
-    return _copies(notification).count()
-
-
-def last_made_at(notification: Notification) -> datetime | None:
-    """Return when the newest copy that is later than this notification was made."""
-    later = (
-        _copies(notification).filter(pk__gt=notification.pk).values_list("created_at", flat=True)
-    )
-    return max(later, default=None)
-
-
-def _copies(notification: Notification) -> QuerySet[Notification]:
     return Notification.objects.filter(
         recipient=notification.recipient_id or 0, origin__resendOf=original_id(notification)
+    ).count()
+
+
+def last_made(notifications: Sequence[Notification]) -> dict[int, datetime]:
+    """Return when the newest copy was made, by the id of each notification with a later copy."""
+    made = Notification.objects.filter(
+        recipient__in={each.recipient_id for each in notifications} - {None},
+        kind=NotificationKind.RESEND,
     )
+    newest = {original_id(copy): copy for copy in sorted(made, key=lambda copy: copy.pk)}
+    return {
+        each.pk: copy.created_at
+        for each in notifications
+        if (copy := newest.get(original_id(each))) and copy.pk > each.pk
+    }

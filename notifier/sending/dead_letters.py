@@ -3,6 +3,10 @@
 Each action checks the delivery under its lock, so the second of two clicks is refused.
 """
 
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cache
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -12,7 +16,7 @@ from notifier.codes import FanoutState, Reason, Status
 from notifier.deliveries import Delivery, writes
 from notifier.delivery_keys import DeliveryKey
 from notifier.errors import Conflict, NotFound
-from notifier.models import DeadLetter, DeliveryEvent, Fanout, Notification, Recipient
+from notifier.models import Chunk, DeadLetter, DeliveryEvent, Fanout, Notification, Recipient
 from notifier.notifications import audiences, copies, finalizing
 from notifier.sending import replaying
 
@@ -31,11 +35,9 @@ def replay(key: DeliveryKey, *, author: str) -> None:
         raise _dealt_with()
     notification = Notification.objects.select_related("type").get(pk=key.notification)
     fanout = Fanout.objects.filter(chunks=delivery.chunk).first()
-    _check_sendable(notification, fanout)
-    if delivery.status == Status.FAILED and (at := copies.last_made_at(notification)):
-        # It would go as an original, so a charge notice would read as a second charge.
-        resent = f"Support resent this on {timezone.localtime(at):%d %b %Y at %H:%M %Z}."
-        raise Conflict("resent", f"Not replayed. {resent} Discard it, or ask them for another.")
+    resent_at = copies.last_made([notification]).get(notification.pk)
+    if refusal := _obstacle(notification, fanout) or _duplicate(delivery, resent_at):
+        raise refusal
 
     fanout_id = fanout.pk if fanout else 0
     replaying.start_again(notification, [delivery], fanout=fanout_id, due_at=timezone.now())
@@ -43,6 +45,30 @@ def replay(key: DeliveryKey, *, author: str) -> None:
     if fanout:
         _reopen(fanout)
     _note(key, Status.PENDING, Reason.REPLAYED, f"Replayed by {author}")
+
+
+def obstacles(letters: Sequence[DeadLetter]) -> dict[DeliveryKey, Conflict | None]:
+    """Return the refusal, if any, that a replay of each dead letter would meet now."""
+    keys = {letter.key for letter in letters}
+    found = deliveries.find({(key.recipient, key.notification, key.day) for key in keys})
+    made = [delivery for own in found.values() for delivery in own if delivery.key in keys]
+    notifications = Notification.objects.in_bulk({key.notification for key in keys})
+    chunks = Chunk.objects.filter(pk__in={delivery.chunk for delivery in made})
+    fanout_ids = dict(chunks.values_list("pk", "fanout"))
+    fanouts = Fanout.objects.in_bulk(fanout_ids.values())
+    resent = copies.last_made(list(notifications.values()))
+
+    @cache
+    def of_send(notification: int, fanout: int) -> Conflict | None:
+        return _obstacle(notifications[notification], fanouts.get(fanout))
+
+    gone = Conflict("unknown_delivery", "This delivery is no longer on record.")
+    return dict.fromkeys(keys, gone) | {
+        delivery.key: of_send(delivery.notification, fanout_ids.get(delivery.chunk, 0))
+        or _duplicate(delivery, resent.get(delivery.notification))
+        for delivery in made
+        if delivery.notification in notifications
+    }
 
 
 @transaction.atomic
@@ -88,17 +114,26 @@ def _dealt_with() -> Conflict:
     return Conflict("not_a_dead_letter", "This has already been replayed, discarded or settled.")
 
 
-def _check_sendable(notification: Notification, fanout: Fanout | None) -> None:
+def _obstacle(notification: Notification, fanout: Fanout | None) -> Conflict | None:
     if notification.cancelled_at or (fanout and fanout.state == FanoutState.CANCELLED):
-        raise Conflict("cancelled", "This notification was cancelled.")
+        return Conflict("cancelled", "This notification was cancelled.")
     if fanout and (reason := audiences.for_fanout(fanout).why_outdated()):
-        raise Conflict("cancelled", reason)
+        return Conflict("cancelled", reason)
     if notification.expires_at <= timezone.now() or (
         fanout and fanout.state == FanoutState.EXPIRED
     ):
-        raise Conflict("expired", "This notification has expired.")
+        return Conflict("expired", "This notification has expired.")
     if notification.data is None:
-        raise Conflict("secret_erased", "Its secret has been erased. Ask for a new one instead.")
+        return Conflict("secret_erased", "Its secret has been erased. Ask for a new one instead.")
+    return None
+
+
+def _duplicate(delivery: Delivery, resent_at: datetime | None) -> Conflict | None:
+    # It would go as an original, so a charge notice would read as a second charge.
+    if resent_at and delivery.status == Status.FAILED:
+        resent = f"Support resent this on {timezone.localtime(resent_at):%d %b %Y at %H:%M %Z}."
+        return Conflict("resent", f"{resent} Discard it, or ask them for another.")
+    return None
 
 
 def _reopen(fanout: Fanout) -> None:

@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponseBase
-from django.utils.crypto import salted_hmac
 
 from notifier.admin import display, groups, sidebar, theme
 from notifier.admin.base import Admin, ReadOnlyAdmin
@@ -25,22 +24,11 @@ class KeyForm(theme.Form):
     )
 
 
-# These two answer with the secret itself, which is thus kept in no session. A reload posts the
-# version from before, and so repeats nothing.
 def _key_question(caller: Caller) -> Question:
     text = "The key is shown once. If one was lost before it was copied, revoke it."
     if newest := caller.keys.order_by("id").last():
         text += f" The newest, {newest}, was issued on {display.when(newest.created_at)}."
-    return Question(text, {"Keys issued": caller.keys.count()})
-
-
-def _secret_question(caller: Caller) -> Question:
-    text = (
-        "The next callback is signed with the new secret. Those that the receiver refuses "
-        "meanwhile are tried again."
-    )
-    fingerprint = salted_hmac("callback secret", caller.callback_secret, algorithm="sha256")
-    return Question(text, {"The secret's fingerprint": fingerprint.hexdigest()[:8]})
+    return Question(text, {})
 
 
 @admin.register(Caller)
@@ -89,7 +77,8 @@ class CallerAdmin(Admin):
     @button(
         "Replace the callback secret",
         permission="notifier.change_caller",
-        confirm=_secret_question,
+        confirm="The next callback is signed with the new secret. Those that the receiver refuses "
+        "meanwhile are tried again.",
         tone="danger",
     )
     def replace_secret(self, request: HttpRequest, caller: Caller) -> HttpResponseBase:
@@ -100,6 +89,7 @@ class CallerAdmin(Admin):
     def _show(
         self, request: HttpRequest, caller: Caller, title: str, secret: str, advice: str
     ) -> HttpResponseBase:
+        """Answer with the secret itself, so that no session has to keep it for a redirect."""
         context = {"title": title, "original": caller, "secret": secret, "advice": advice}
         return self.page(request, "admin/on_call/secret.html", **context)
 

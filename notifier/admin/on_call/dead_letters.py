@@ -48,18 +48,14 @@ class SettleForm(theme.Form):
     )
 
 
-def _is_alive(letter: Any) -> bool:
-    return bool(letter.expires_at and letter.expires_at > timezone.now())
-
-
 def _can_go_again(letter: Any) -> bool:
-    return _is_alive(letter) and not letter.is_secret and not letter.cancelled_at
+    return not letter.obstacle and not letter.is_secret
 
 
 def _resent(letter: DeadLetter) -> str:
     """Return a sentence if support has since sent a copy of this dead letter's message."""
-    notification = Notification.objects.filter(pk=letter.notification_id).first()
-    at = copies.last_made_at(notification) if notification else None
+    own = Notification.objects.filter(pk=letter.notification_id)
+    at = copies.last_made(list(own)).get(letter.notification_id)
     return f"Support resent this on {display.when(at, seconds=True)}." if at else ""
 
 
@@ -94,7 +90,6 @@ class DeadLetterAdmin(LargeTableAdmin):
                 type_key=Subquery(notification.values("type__key")),
                 expires_at=Subquery(notification.values("expires_at")),
                 is_secret=Subquery(notification.values("secret")),
-                cancelled_at=Subquery(notification.values("cancelled_at")),
                 address=Subquery(Address.objects.filter(pk=OuterRef("address_id")).values("value")),
                 user_id=Subquery(person.values("user_id")),
             )
@@ -109,12 +104,12 @@ class DeadLetterAdmin(LargeTableAdmin):
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         page = super().get_changelist_instance(request)
-        _name_origins(page.result_list)
+        _annotate(page.result_list)
         return page
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         if letter := super().get_object(request, object_id, from_field):
-            _name_origins([letter])
+            _annotate([letter])
         return letter
 
     def lock(self, letter: DeadLetter) -> DeadLetter:
@@ -152,10 +147,10 @@ class DeadLetterAdmin(LargeTableAdmin):
         return display.facts(_provider_details(letter.key))
 
     def expires(self, letter: Any) -> str:
-        if not _is_alive(letter):
-            return "Expired"
-        if not _can_go_again(letter):
-            return "Secret, so it cannot go again" if letter.is_secret else "Cancelled"
+        if letter.is_secret:
+            return "Secret, so it cannot go again"
+        if letter.obstacle:
+            return "Expired" if letter.obstacle.code == "expired" else letter.obstacle.detail
         return f"In {display.duration((letter.expires_at - timezone.now()).total_seconds())}"
 
     def attempts(self, letter: DeadLetter) -> str:
@@ -221,11 +216,13 @@ class DeadLetterAdmin(LargeTableAdmin):
         return "It is off the list, and will not be sent."
 
 
-def _name_origins(letters: Sequence[Any]) -> None:
+def _annotate(letters: Sequence[Any]) -> None:
     ids = {letter.notification_id for letter in letters}
     titles = origins.titles(Notification.objects.filter(pk__in=ids).only("kind", "origin"))
+    obstacles = dead_letters.obstacles(letters)
     for letter in letters:
         letter.origin = titles.get(letter.notification_id, "")
+        letter.obstacle = obstacles[letter.key]
 
 
 def _send_again(request: HttpRequest, letter: Any, sentence: str) -> str:

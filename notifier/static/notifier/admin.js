@@ -23,3 +23,23 @@ async function refreshLiveParts() {
 }
 
 setTimeout(refreshLiveParts, LIVE_EVERY_MS);
+
+// A second click would make the browser drop the first one's answer, which may hold a new key.
+// The button comes back in case the request was stopped.
+const ONCE_IN_MS = 10_000;
+
+addEventListener("submit", ({ target, submitter }) => {
+  if (!submitter || !target.matches("[data-once]")) return;
+  submitter.disabled = true;
+  setTimeout(() => (submitter.disabled = false), ONCE_IN_MS);
+});
+
+// Boxes are sent in the order shown, so the ticked ones line up first, in the order of ticking.
+addEventListener("change", ({ target }) => {
+  if (!target.matches("[data-ordered]")) return;
+  const row = target.closest("div");
+  const list = row.parentElement;
+  const unticked = [...list.children].find((other) => other !== row && !other.querySelector(":checked"));
+  list.insertBefore(row, unticked ?? null);
+  target.focus();
+});
