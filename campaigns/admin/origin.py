@@ -16,6 +16,7 @@ from notifier.models import Recipient
 @origins.register
 class Campaigns(origins.Origin):
     key = "campaignId"
+    sends_once = True
 
     def find(self, ids: Collection[str]) -> Mapping[str, Campaign]:
         return {campaign.public_id: campaign for campaign in Campaign.with_public_ids(ids)}
@@ -39,14 +40,16 @@ class Campaigns(origins.Origin):
                 f"It was {campaign.state} on {display.when(campaign.ended_at)}, with nothing sent."
             )
         zone = recipient.timezone or settings.TIME_ZONE
-        waves = campaign.waves.filter(last_pass=False)
+        # The last pass comes last, and is theirs once their own wave has ended without them.
+        waves = campaign.waves.filter(Q(fanout=None) | Q(fanout__closed_at=None))
         wave = next((w for w in waves if w.zones is None or zone in w.zones), None)
         if campaign.launched_at and (wave is None or wave.fanout_id):
             return None
         if reason := audiences.why_not_selected(Selection.for_campaign(campaign), recipient):
-            # Once there is a fan-out, it says the same.
-            return None if campaign.launched_at else origins.AsOfNow(reason)
+            return origins.AsOfNow(reason)
         if campaign.ended_at:
             return f"It ended on {display.when(campaign.ended_at)}, before their zone's wave."
         due = f"It is due for them on {display.when(wave.starts_at)}" if wave else "It is scheduled"
+        if wave and wave.last_pass:
+            due = "Their zone's wave has gone by, so it is due for them after the last wave"
         return f"{due}, but is paused." if campaign.state == State.PAUSED else f"{due}."

@@ -20,6 +20,8 @@ class Origin(ABC):
 
     # Its name in `Notification.origin`, such as `matchId`.
     key: ClassVar[str]
+    # Each object has one notification, so a part that has not begun is all there is to say.
+    sends_once: ClassVar[bool] = False
 
     @abstractmethod
     def find(self, ids: Collection[str]) -> Mapping[str, Model]:

@@ -11,7 +11,9 @@ WITH lease AS (
         ARRAY[t.key, t.category, '*']::text[] AS names,
         -- Most types have no block at all, and so are spared two probes for each person.
         EXISTS (SELECT FROM notifier_block WHERE category IN (t.key, t.category) OFFSET 0) AS has_blocks,
-        CASE WHEN n.kind <> {NotificationKind.TEST} THEN t.cap_count END AS cap_count,
+        -- Staff ask for a test or a copy, one at a time, so neither is capped.
+        CASE WHEN n.kind NOT IN ({NotificationKind.TEST}, {NotificationKind.RESEND})
+            THEN t.cap_count END AS cap_count,
         CASE
             WHEN n.id IS NULL OR NOT EXISTS (SELECT FROM lease) THEN -1
             WHEN n.cancelled_at IS NOT NULL THEN {Reason.CANCELLED}

@@ -10,6 +10,7 @@ from django.utils import timezone
 from notifier import deliveries
 from notifier.admin import origins, stalls
 from notifier.admin.display import when
+from notifier.admin.support import timeline
 from notifier.codes import ChunkState, FanoutState
 from notifier.models import Chunk, Fanout, Notification, Recipient
 from notifier.notifications import audiences
@@ -68,7 +69,11 @@ def _of_subject(
             else Explanation(about, sentence)
         ]
     sends = origin.requested_sends(subject) or _sends_from(origin.key, id)
-    answers += _of_sends(recipient, id, sends)
+    later = _of_sends(recipient, id, sends)
+    if origin.sends_once:
+        answers = [answer for answer in later if answer.notification] or answers or later
+    else:
+        answers += later
     return answers or [Explanation(about, "No send of it is on record.")]
 
 
@@ -80,10 +85,14 @@ def _of_sends(recipient: Recipient, id: str, ids: list[int]) -> list[Explanation
     sends = list(Notification.objects.filter(pk__in=ids).select_related("type").order_by("-id"))
     titles, answers = origins.titles(sends), []
     made = {delivery.notification for delivery in deliveries.of_recipient(recipient.pk, sends)}
+    changes = list(recipient.preference_changes.order_by("id")) if made else []
+    entries = timeline.Timeline(recipient, list(made), [], changes).entries() if made else []
+    rows = {entry.record.notification.pk: entry.rows for entry in entries}
     for send in sends:
         about = f"{titles.get(send.pk, id)} ({send.type.key}, {when(send.send_at)})"
-        if send.pk in made:
-            answers.append(Explanation(about, "It has a delivery for them.", send.pk))
+        if send.pk in rows:
+            said = (f"{row.line.channel.label}: {row.sentence}." for row in rows[send.pk])
+            answers.append(Explanation(about, " ".join(dict.fromkeys(said)), send.pk))
         else:
             known, judged = _why_none(recipient, send)
             answers.append(Explanation(about, known, as_of_now=judged))

@@ -1,4 +1,4 @@
-"""The list of notifications, and the button that sends one again."""
+"""The list of notifications, and the buttons that cancel one or send it again."""
 
 from typing import Any
 
@@ -12,13 +12,13 @@ from django.utils.html import format_html
 
 from notifier.admin import action_log, display, groups, sidebar, stalls, theme
 from notifier.admin.base import LargeTableAdmin
-from notifier.admin.buttons import Caveat, Question, button
+from notifier.admin.buttons import Caveat, Question, button, unless_refused
 from notifier.admin.support import resending, search, suppressed
-from notifier.codes import NOT_REACHED, Channel, Status
+from notifier.codes import NOT_REACHED, Channel, NotificationKind, Status
 from notifier.delivery_keys import public_id
 from notifier.errors import Conflict
 from notifier.models import Notification, Recipient
-from notifier.notifications import copies
+from notifier.notifications import copies, stopping
 from notifier.people import recipients
 
 
@@ -46,6 +46,19 @@ class ResendForm(theme.Form):
     def clean(self) -> None:
         if self.cleaned_data.get("to") and self.cleaned_data.get("why") == "":
             self.add_error("why", "Say why it goes to another address.")
+
+
+class CancelForm(theme.Form):
+    why = forms.CharField(max_length=200, help_text=suppressed.FOR_THE_RECORD)
+
+
+def _check_cancellable(notification: Notification) -> None:
+    if notification.kind == NotificationKind.AUDIENCE:
+        raise Conflict("not_cancellable", "This goes to an audience. Cancel it on its own page.")
+    if notification.kind == NotificationKind.OPEN_DIGEST:
+        raise Conflict("not_cancellable", "This digest is still gathering. Cancel its items.")
+    if notification.finished_at or notification.cancelled_at:
+        raise Conflict("not_cancellable", "Nothing of it is waiting any more.")
 
 
 def _initial(notification: Notification) -> dict[str, Any]:
@@ -149,11 +162,27 @@ class NotificationAdmin(LargeTableAdmin):
         sentence = " ".join([*parts, f"Reason: {why}"] if why else parts)
         return Caveat(sentence) if delays or len(going) < len(planned) else sentence
 
+    @button(
+        "Cancel",
+        permission="notifier.change_notification",
+        when=unless_refused(_check_cancellable),
+        confirm="Whatever has not gone out never will, and it cannot be resent.",
+        form=CancelForm,
+        tone="danger",
+    )
+    def cancel(self, request: HttpRequest, notification: Notification, why: str) -> str:
+        _check_cancellable(notification)
+        stopping.cancel(notification)
+        notification.refresh_from_db()
+        if not notification.cancelled_at:
+            raise Conflict("not_cancellable", "It went out a moment ago.")
+        return f"What was left of {notification.type.key} is cancelled. Reason: {why}"
+
     def name_of(self, notification: Notification) -> str:
         return f"{notification.type.key} for {notification.recipient or 'an audience'}"
 
     def lock(self, subject: Any) -> Any:
-        # The person's lock comes first, and is all that a resend needs.
+        # The person's lock comes first, and is all that these buttons need.
         if subject.recipient:
             recipients.lock(subject.recipient)
         return subject
@@ -162,5 +191,7 @@ class NotificationAdmin(LargeTableAdmin):
         action_log.record(request, subject.recipient, what)
 
 
-groups.grant(groups.SUPPORT, "notifier.view_notification", "notifier.add_notification")
+groups.grant(
+    groups.SUPPORT, *(f"notifier.{verb}_notification" for verb in ("view", "add", "change"))
+)
 sidebar.add(sidebar.SUPPORT, Notification, icon="send", order=20)

@@ -25,9 +25,18 @@ _NEWEST_SHOWN = 10
 
 
 class PreferenceForm(theme.Form):
-    type = forms.CharField(max_length=100)
-    channel = forms.TypedChoiceField(choices=any_channel_choices, coerce=int)
-    enabled = forms.BooleanField(required=False)
+    type = forms.CharField(max_length=100, widget=forms.HiddenInput)
+    channel = forms.TypedChoiceField(
+        choices=any_channel_choices, coerce=int, widget=forms.HiddenInput
+    )
+    enabled = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    why = forms.CharField(max_length=200, required=False, help_text=suppressed.FOR_THE_RECORD)
+
+    def clean(self) -> None:
+        given = self.cleaned_data
+        if not self.errors and given["enabled"] and not given["why"]:
+            what = sentences.chosen(given["type"], given["channel"])
+            raise forms.ValidationError(f"Turning on {what} needs their consent. How was it given?")
 
 
 class LiftForm(suppressed.LiftForm):
@@ -116,11 +125,21 @@ class RecipientAdmin(LargeTableAdmin):
         on_page=False,
     )
     def prefer(
-        self, request: HttpRequest, recipient: Recipient, type: str, channel: int, enabled: bool
+        self,
+        request: HttpRequest,
+        recipient: Recipient,
+        type: str,
+        channel: int,
+        enabled: bool,
+        why: str,
     ) -> str:
         source = f"staff: {action_log.actor(request)}"
-        preferences.choose(recipient, Choice(type, channel, enabled), source=source)
-        return f"Turned {'on' if enabled else 'off'} {sentences.chosen(type, channel)}."
+        evidence = {"reason": why} if why else None
+        preferences.choose(
+            recipient, Choice(type, channel, enabled), source=source, evidence=evidence
+        )
+        done = f"Turned {'on' if enabled else 'off'} {sentences.chosen(type, channel)}."
+        return f"{done} Reason: {why}" if why else done
 
     @button(
         "Change an address",

@@ -36,10 +36,8 @@ def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
     entries = timeline.Timeline(recipient, ids[:PAGE_SIZE], addresses, changes).entries()
     notifications: Any = admin.site.get_model_admin(Notification)
     for entry in entries:
-        if not resending.obstacle(entry.record):
-            entry.buttons = notifications.render_buttons(
-                request, entry.record.notification, "resend"
-            )
+        name = "cancel" if resending.obstacle(entry.record) else "resend"
+        entry.buttons = notifications.render_buttons(request, entry.record.notification, name)
     shown = _addresses(addresses)
     done = action_log.about_person(recipient.pk, (address.value for address in addresses))
     refused = RefusedRequests.objects.filter(recipient_id=recipient.pk)

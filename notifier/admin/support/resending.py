@@ -33,7 +33,7 @@ def obstacle(record: Record) -> str | None:
     if notification.data is None:
         return "Its content is no longer on record."
     if notification.cancelled_at:
-        return "Its caller cancelled it."
+        return "It was cancelled."
     if not record.final:
         return "It is still under way."
     return None

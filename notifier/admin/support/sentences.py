@@ -172,7 +172,8 @@ def _opt_out(record: Record, delivery: Delivery, changes: Sequence[PreferenceCha
     before = {(c.type_key, c.channel): c for c in relevant if c.changed_at <= delivery.claimed_at}
     made = [(*key, change.enabled) for key, change in before.items()]
     # A retry keeps the time of its last call, so the change that stopped it may be later.
-    causes = [change for change in relevant if change.changed_at > delivery.claimed_at]
+    ended_at = record.notification.finished_at or record.notification.expires_at
+    causes = [change for change in relevant if delivery.claimed_at < change.changed_at <= ended_at]
     if not choices.wants(type, channel, made):
         causes = sorted(before.values(), key=lambda change: -change.pk)
     elif not delivery.attempts:
