@@ -21,6 +21,7 @@ class CampaignsConfig(AppConfig):
         from notifier import cleanup
         from notifier.imports.uploads import IMPORTERS, Importer
         from notifier.models import Recipient
+        from notifier.notifications import person_export
         from notifier.notifications.audiences import KINDS
         from notifier.people.documents import add_section
         from notifier.restores import repair
@@ -35,6 +36,7 @@ class CampaignsConfig(AppConfig):
         list_ids = serializers.ListField(child=serializers.CharField())
         add_section("lists", list_ids, membership.keys_for)
         add_section("listRows", serializers.DictField(child=serializers.DictField()), rows.by_list)
+        person_export.SECTIONS["campaigns"] = audiences.campaigns_naming
         layout_changes.add_users(editing.template_versions_in_use)
         pre_delete.connect(shrink_lists, Recipient)
 

@@ -89,3 +89,9 @@ def why_not_selected(selection: Selection, recipient: Recipient) -> str | None:
         pk__in=selection.excluded_lists, members__recipient=recipient
     )
     return f"They are on the list “{lists.first()}”, which it leaves out."
+
+
+def campaigns_naming(recipient: Recipient) -> list[str]:
+    """Return the ids of the campaigns whose user ids include this person's."""
+    naming = Campaign.objects.filter(members__recipient=recipient).order_by("pk")
+    return [campaign.public_id for campaign in naming]

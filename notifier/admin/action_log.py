@@ -1,7 +1,7 @@
 """Records who did what, in the log where Django admin already keeps its edits."""
 
 from collections.abc import Iterable
-from typing import cast
+from typing import Any, cast
 
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.contenttypes.models import ContentType
@@ -42,6 +42,11 @@ def about_person(recipient: int, addresses: Iterable[str] = ()) -> QuerySet[LogE
     own = _is_about(Recipient, [str(recipient)])
     lifted = _is_about(Suppression, map(hashes.of_address, addresses))
     return LogEntry.objects.filter(own | lifted).select_related("user")
+
+
+def export(recipient: Recipient) -> list[dict[str, Any]]:
+    entries = about_person(recipient.pk, recipient.addresses.values_list("value", flat=True))
+    return [{"at": e.action_time, "by": str(e.user), "action": e.change_message} for e in entries]
 
 
 def forget(recipient: Recipient, names: mentions.Names) -> None:

@@ -1,15 +1,9 @@
 """A notification as JSON, for the API, callbacks and exports alike."""
 
-import json
 from typing import Any
 
 from notifier.codes import Channel, Status
-from notifier.inbox import documents as inbox
-from notifier.models import Recipient
-from notifier.notifications import attachments, history
-from notifier.notifications.attachments import Attachment
 from notifier.notifications.history import Record
-from notifier.people.documents import user
 from notifier.validation import fields
 
 
@@ -70,25 +64,3 @@ def notification(record: Record) -> dict[str, Any]:
 
 def history_lines(record: Record) -> list[dict[str, Any]]:
     return [HistoryLine.serialize(line, record=record) for line in record.lines]
-
-
-def export(recipient: Recipient) -> dict[str, Any]:
-    """Return everything held about a person, with their notifications but not their secrets."""
-    notifications, before = [], None
-    while ids := history.latest_ids(recipient, limit=1000, before=before):
-        notifications += [
-            notification(record) | _content(record) for record in history.records(recipient, ids)
-        ]
-        before = ids[-1]
-    return user(recipient) | {"notifications": notifications} | inbox.export(recipient.pk)
-
-
-def _content(record: Record) -> dict[str, Any]:
-    if record.is_secret:
-        return {"data": None}
-    files = [Attachment.serialize(file) for file in attachments.load(record.notification)]
-    stored = dict.fromkeys(line.delivery.variables for line in record.lines if line.delivery)
-    names = record.notification.variable_names
-    variables = [dict(zip(names, json.loads(text), strict=False)) for text in stored if text]
-    more = {"attachments": files, "facts": variables}
-    return {"data": record.notification.data} | {name: got for name, got in more.items() if got}

@@ -6,7 +6,7 @@ import pytest
 from notifier import cleanup
 from notifier.admin.support import resending
 from notifier.models import Attachment, Notification, Recipient
-from notifier.notifications import documents
+from notifier.notifications import person_export
 from notifier.sending import dispatch, drain, recorder
 
 PDF = b"%PDF-1.7\n\x00\xff\r\n.\r\n"
@@ -42,7 +42,7 @@ def test_it_is_stored_once_for_retries_repeats_and_the_export(api, workers, sand
 
     assert mailed(sandbox) == [[("fatura nº 7.pdf", sha256(PDF).hexdigest())]]
     assert Attachment.objects.count() == 1
-    [exported] = documents.export(Recipient.objects.get())["notifications"][0]["attachments"]
+    [exported] = person_export.export(Recipient.objects.get())["notifications"][0]["attachments"]
     assert base64.b64decode(exported["content"]) == PDF
     assert ask(attachments=[file(b"another")]).json()["code"] == "idempotency_conflict"
 

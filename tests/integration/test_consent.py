@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 
 from notifier.models import HashedPreference, NotificationType, Recipient
-from notifier.notifications import documents
+from notifier.notifications import person_export
 from tests.harness.api import outcomes
 from tests.harness.staff import form_data, staff_client, text_of
 
@@ -133,7 +133,10 @@ def test_evidence_is_kept_once_with_each_choice(api):
     too_large = put(api, user, choice | {"evidence": {"text": "é" * 510}}).json()
 
     person = Recipient.objects.get()
-    assert [c["evidence"] for c in documents.export(person)["preferenceChanges"]] == [second, first]
+    assert [c["evidence"] for c in person_export.export(person)["preferenceChanges"]] == [
+        second,
+        first,
+    ]
     assert (too_large["field"], "1,024 bytes" in too_large["detail"]) == ("evidence", True)
     page = staff_client("Support").get(f"/admin/notifier/recipient/{person.pk}/change/")
     assert "form: <b>Sign-up</b> items: [1]" in text_of(page)

@@ -22,7 +22,7 @@ from notifier.models import (
     Scope,
 )
 from notifier.models.callbacks import Callback
-from notifier.notifications import documents
+from notifier.notifications import person_export
 from notifier.sending import dead_letters
 from tests.factories import CallerFactory
 from tests.harness.api import Api, in_seconds, outcomes
@@ -349,7 +349,7 @@ def test_an_export_has_the_events_and_an_erasure_leaves_nothing(api, user, tell,
     [event] = tell(gathering(api), "Ana")
     history = api.get(f"/users/{user['userId']}/notifications")
     assert [line.get("digestId") for line in history] == [digest_of(api, event), None]
-    export = documents.export(Recipient.objects.get())["notifications"]
+    export = person_export.export(Recipient.objects.get())["notifications"]
     assert [notification["data"] for notification in export] == [{"name": "Ana"}, {}]
 
     api.call("DELETE", f"/users/{user['userId']}")

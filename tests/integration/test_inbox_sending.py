@@ -13,7 +13,7 @@ from notifier.deliveries import partitions
 from notifier.housekeeping import retention
 from notifier.models import Account, Lease, Notification, NotificationType, Recipient
 from notifier.monitoring import backlog
-from notifier.notifications import documents
+from notifier.notifications import person_export
 from notifier.people import erasures
 from notifier.people.allowed import AllowedRecipients
 from notifier.runtime.pools import POOLS
@@ -239,7 +239,7 @@ def test_what_a_campaign_shares_is_stored_once_and_the_rest_is_erased(api, worke
 
     assert campaign.counts == {"audience": 1101, "sent": 1101}
     assert [stored_text().count(text) for text in ("Half price", "Hi Reader")] == [1, 1100]
-    [exported] = documents.export(Recipient.objects.get(user_id=readers[-1]))["inbox"]
+    [exported] = person_export.export(Recipient.objects.get(user_id=readers[-1]))["inbox"]
     assert (exported["title"], exported["body"]) == ("Hallo Zenobia", "Halber Preis")
     api.call("DELETE", f"/users/{readers[-1]}")
     assert "Zenobia" not in stored_text()

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from campaigns.lists import reading
 from notifier.imports.loading import ids
 from notifier.models import Notification, Pending
-from notifier.notifications import documents
+from notifier.notifications import person_export
 from notifier.people import recipients
 from tests.harness.campaigns import Campaign, people, wording
 from tests.harness.staff import staff_client, text_of
@@ -175,7 +175,7 @@ def test_what_was_sent_outlives_the_list_and_not_the_person(api, workers, sandbo
 
     page = staff_client("Support").get(f"/admin/notifier/recipient/{person.pk}/change/")
     assert "You won ₹500.00" in text_of(page)
-    export = documents.export(person)
+    export = person_export.export(person)
     assert export["listRows"] == {"winners": {"amount": "7"}}
     assert export["notifications"][0]["facts"] == [{"row": {"amount": "500"}}]
 

@@ -10,7 +10,7 @@ from django.test import Client
 from django.utils import timezone
 
 from notifier.models import Account, HashedPreference, NotificationType, Recipient
-from notifier.notifications import documents
+from notifier.notifications import person_export
 from notifier.runtime import pools
 from tests.harness.api import outcomes
 from tests.harness.campaigns import Campaign
@@ -205,7 +205,7 @@ def test_a_resume_counts_at_once_and_both_events_are_in_the_history(api, sandbox
 
     assert [send(user, offer)[0][2], send(never_asked, offer)[0][2]] == [None, "opted_out"]
     person = Recipient.objects.get(user_id=user["userId"])
-    changes = documents.export(person)["preferenceChanges"]
+    changes = person_export.export(person)["preferenceChanges"]
     assert [change["enabled"] for change in changes] == [True, False, True]
     page = staff_client("Support").get(f"/admin/notifier/recipient/{person.pk}/change/")
     assert "Off: marketing by WhatsApp" in text_of(page)

@@ -17,7 +17,7 @@ from notifier.codes import AddressState
 from notifier.errors import Conflict, Invalid
 from notifier.models import Recipient
 from notifier.models.consent import any_channel_choices
-from notifier.notifications import documents
+from notifier.notifications import person_export
 from notifier.people import preferences, recipients, suppressions
 from notifier.people.choices import Choice
 
@@ -101,7 +101,7 @@ class RecipientAdmin(LargeTableAdmin):
     @button("Export", permission="notifier.view_recipient")
     def export(self, request: HttpRequest, recipient: Recipient) -> HttpResponseBase:
         return JsonResponse(
-            documents.export(recipient),
+            person_export.export(recipient) | {"staffActions": action_log.export(recipient)},
             json_dumps_params={"indent": 2, "ensure_ascii": False},
             headers={"Content-Disposition": f'attachment; filename="person-{recipient.pk}.json"'},
         )
