@@ -43,6 +43,7 @@ class PauseReason(models.TextChoices):
     FIRST_WAVE = "first_wave"
     FAILURES = "failures"
     RESTORED = "restored"
+    APPROVAL = "approval"
 
 
 class Source(models.TextChoices):
@@ -104,7 +105,15 @@ class Campaign(models.Model):
     pause_reason = models.CharField(max_length=20, choices=PauseReason, blank=True)
     pause_detail = models.TextField(blank=True)
     paused_at = models.DateTimeField(null=True, blank=True)
-    approved = models.BooleanField(default=False, help_text="It may go on past its first wave.")
+    rest_approved = models.BooleanField(
+        default=False, help_text="It may go on past its first wave."
+    )
+    requested_by = models.CharField(
+        max_length=200, blank=True, help_text="Who last started or changed it, and cannot approve."
+    )
+    approved_size = models.IntegerField(
+        null=True, blank=True, help_text="The most people that a second person's approval covers."
+    )
     judged_sent = models.IntegerField(default=0, help_text="What the failure guard has passed.")
     judged_failed = models.IntegerField(default=0)
     retry_after_chunk = models.IntegerField(
@@ -161,8 +170,8 @@ class Campaign(models.Model):
         return self.fanouts.filter(closed_at=None)
 
     @property
-    def awaits_approval(self) -> bool:
-        return self.first_wave is not None and not self.approved
+    def is_in_first_wave(self) -> bool:
+        return self.first_wave is not None and not self.rest_approved
 
     @cached_property
     def variant_list(self) -> list["Variant"]:

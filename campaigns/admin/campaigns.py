@@ -3,32 +3,28 @@
 from typing import Any
 
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
-from django.template.loader import render_to_string
+from django.urls import URLPattern, path
 
-from campaigns.admin import page_context, questions, testers_form
+from campaigns.admin import page_context, questions, testers_form, upcoming
 from campaigns.admin.form_pages import RUN, FormPages
 from campaigns.checking import previews
-from campaigns.managing import editing, lifecycle
+from campaigns.managing import approval, editing, lifecycle
 from campaigns.models import Campaign, PauseReason, State
-from campaigns.sending import progress, retrying
+from campaigns.sending import progress
 from campaigns.sending.progress import delivery_pages
 from notifier.admin import action_log, groups, sidebar
-from notifier.admin.buttons import Caveat, button
+from notifier.admin.buttons import Button, Caveat, button, unless_refused
 from notifier.api import exports
 from notifier.exports.formats import SPREADSHEET
 
-
-def _needs_approval(campaign: Campaign) -> bool:
-    return campaign.pause_reason == PauseReason.FIRST_WAVE
-
-
-def _has_failures_to_retry(campaign: Campaign) -> bool:
-    at_rest = campaign.state in (State.PAUSED, State.FINISHED)
-    return at_rest and bool(campaign.notification_id and retrying.retryable_count(campaign))
+_can_retry = unless_refused(questions.check_retry)
 
 
 def _now(campaign: Campaign) -> str:
+    if campaign.pause_reason == PauseReason.APPROVAL:
+        return Caveat("The campaign waits for approval.")
     is_on = campaign.state in (State.SCHEDULED, State.RUNNING)
     if is_on and (stalls := page_context.stalls_of(campaign)):
         return Caveat(f"The campaign is {campaign.state}, but held up. {' '.join(stalls)}")
@@ -37,13 +33,14 @@ def _now(campaign: Campaign) -> str:
 
 def _can_be_reworded(campaign: Campaign) -> bool:
     if campaign.state == State.FINISHED:
-        return _has_failures_to_retry(campaign)
+        return _can_retry(campaign)
     return "templates" in editing.changeable(campaign)
 
 
 @admin.register(Campaign)
 class CampaignAdmin(FormPages):
-    list_display = ["name", "standing", "channel", "sent", "created"]
+    list_display = ["name", "standing", "goes", "channel", "sent"]
+    list_before_template = "admin/campaigns/upcoming_link.html"
     list_filter = ["state", "channel"]
     list_select_related = ["type"]
     list_per_page = 25
@@ -74,7 +71,8 @@ class CampaignAdmin(FormPages):
     @button(
         "Resume",
         permission=RUN,
-        when=lambda campaign: campaign.state == State.PAUSED and not _needs_approval(campaign),
+        when=questions.is_resumable,
+        warn=questions.resume,
         tone="primary",
         in_rows=True,
         in_bulk=True,
@@ -84,10 +82,21 @@ class CampaignAdmin(FormPages):
         return _now(lifecycle.resume(campaign.pk, author=author, may_approve=False))
 
     @button(
+        "Approve sending",
+        permission=RUN,
+        when=unless_refused(approval.check_awaited),
+        confirm=questions.approve,
+        tone="primary",
+        in_rows=True,
+    )
+    def approve_sending(self, request: HttpRequest, campaign: Campaign) -> str:
+        return _now(lifecycle.approve(campaign.pk, author=action_log.actor(request)))
+
+    @button(
         "Approve the rest",
         permission=RUN,
-        when=_needs_approval,
-        confirm=questions.approve,
+        when=lambda campaign: campaign.pause_reason == PauseReason.FIRST_WAVE,
+        confirm=questions.approve_rest,
         form=questions.ApprovalForm,
         initial=questions.approval_initial,
         tone="primary",
@@ -99,7 +108,7 @@ class CampaignAdmin(FormPages):
     @button(
         "Retry the failed",
         permission=RUN,
-        when=_has_failures_to_retry,
+        when=_can_retry,
         confirm=questions.retry,
     )
     def retry_failed(self, request: HttpRequest, campaign: Campaign) -> str:
@@ -138,12 +147,28 @@ class CampaignAdmin(FormPages):
     def standing(self, campaign: Campaign) -> str:
         return page_context.state_badge(campaign)
 
+    @admin.display(ordering=upcoming.START)
+    def goes(self, campaign: Campaign) -> str:
+        return page_context.start(campaign)
+
     def sent(self, campaign: Any) -> str:
         return page_context.sent_so_far(campaign, campaign.people)
 
-    @admin.display(ordering="pk")
-    def created(self, campaign: Campaign) -> str:
-        return render_to_string("admin/campaigns/created.html", {"campaign": campaign})
+    def offers(self, request: HttpRequest, subject: Any, button: Button) -> bool:
+        is_own = subject.requested_by == action_log.actor(request)
+        if is_own and button.name == "approve_sending":
+            return False
+        return super().offers(request, subject, button)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.upcoming_view)
+        return [path("upcoming/", view, name=self._url_name("upcoming")), *super().get_urls()]
+
+    def upcoming_view(self, request: HttpRequest) -> HttpResponseBase:
+        if not self.has_view_or_change_permission(request):
+            raise PermissionDenied
+        days = upcoming.by_day()
+        return self.page(request, "admin/campaigns/upcoming.html", title="Coming up", days=days)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False

@@ -116,7 +116,7 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
         self.campaign = campaign
         self.fields["match"].widget.choices = audience_form.match_choices(self.initial.get("match"))
         for name in example_row.FIELDS:
-            self.fields[name].widget.attrs["data-previewed"] = True
+            self.fields[name].widget.attrs["data-previewed"] = name
         for name in ("send_at", "expires_at"):
             self.fields[
                 name

@@ -48,7 +48,7 @@ class Campaigns(origins.Origin):
         if reason := audiences.why_not_selected(Selection.for_campaign(campaign), recipient):
             return origins.AsOfNow(reason)
         if campaign.ended_at:
-            return f"It ended on {display.when(campaign.ended_at)}, before their zone's wave."
+            return f"It ended on {display.when(campaign.ended_at)}, before their turn came."
         due = f"It is due for them on {display.when(wave.starts_at)}" if wave else "It is scheduled"
         if wave and wave.last_pass:
             due = "Their zone's wave has gone by, so it is due for them after the last wave"

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.template.loader import render_to_string
-from django.utils import timezone
+from django.utils import dateformat, timezone
 from django.utils.safestring import SafeString
 
 from campaigns.admin import message, plan_warnings, results
@@ -70,6 +70,8 @@ class Chart(NamedTuple):
 def state_badge(campaign: Campaign) -> SafeString:
     if campaign.pause_reason == PauseReason.FIRST_WAVE:
         return display.badge("Awaits approval", "warn")
+    if campaign.pause_reason == PauseReason.APPROVAL:
+        return display.badge("Needs a second person", "warn")
     if campaign.pause_reason == PauseReason.FAILURES:
         return display.badge("Paused by failures", "bad")
     if campaign.pause_reason == PauseReason.RESTORED:
@@ -133,6 +135,18 @@ def audience(campaign: Campaign) -> str:
     return text
 
 
+def start(campaign: Campaign) -> str:
+    """Say when a campaign goes, or when it went."""
+    if campaign.ended_at and not campaign.launched_at:
+        return "Never"
+    if campaign.local_time:
+        clock = dateformat.format(datetime.fromisoformat(campaign.local_time), "j M Y H:i")
+        return f"{clock}, in each person's zone"
+    if moment := campaign.launched_at or campaign.send_at:
+        return dateformat.format(timezone.localtime(moment), "j M Y H:i T")
+    return "As soon as it is started" if campaign.state == State.DRAFT else "As soon as it goes on"
+
+
 def pace(campaign: Campaign) -> str:
     limits = [f"at most {campaign.rate:,.10g} people a second"] if campaign.rate else []
     if campaign.window_seconds:
@@ -153,7 +167,7 @@ def plan(campaign: Campaign) -> dict[str, Any]:
         "variants": _variants(campaign),
         "pace": pace(campaign),
         "goal_window": campaign.goal and display.duration(campaign.goal_seconds),
-        "local_time": (campaign.local_time or "").replace("T", " "),
+        "start": start(campaign),
         "deadline": notification.expires_at if notification else campaign.expires_at,
     }
 

@@ -11,6 +11,7 @@ from campaigns.sending import progress
 from notifier.admin import display, front_page
 
 _ON_FRONT_PAGE = 10
+_BUTTONS = ("pause", "resume", "approve", "approve_sending")
 
 
 @front_page.panel(
@@ -32,7 +33,7 @@ def latest_campaigns(request: HttpRequest) -> dict[str, Any]:
             "badge": page_context.state_badge(campaign),
             "channel": campaign.get_channel_display(),
             "sent": page_context.sent_so_far(campaign, counts[campaign.pk]),
-            "buttons": pages.render_buttons(request, campaign, "pause", "resume", "approve"),
+            "buttons": pages.render_buttons(request, campaign, *_BUTTONS),
         }
         for campaign in campaigns
     ]

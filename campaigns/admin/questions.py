@@ -9,10 +9,10 @@ from django.utils.safestring import SafeString
 
 from campaigns.admin import forms, page_context, plan_warnings
 from campaigns.checking import estimates, guards, previews
-from campaigns.managing import editing
-from campaigns.models import Campaign, PauseReason, Source, State
+from campaigns.managing import approval, editing, lifecycle
+from campaigns.models import Action, Campaign, PauseReason, Source, State
 from campaigns.results import blind_spots, tables
-from campaigns.sending import remaining, retrying
+from campaigns.sending import remaining, retrying, splitting
 from campaigns.targeting.selection import Sample
 from notifier.admin import theme
 from notifier.admin.buttons import Question
@@ -38,54 +38,100 @@ def start(campaign: Campaign) -> Question:
     """Return the question before a start, or raise the refusal that the start itself would."""
     if campaign.state != State.DRAFT:
         raise Conflict("wrong_state", f"This campaign is already {campaign.state}.")
-    people = guards.check_start(campaign)
-    warnings = previews.warnings(campaign) + plan_warnings.of_timing(campaign, people)
-    warnings += blind_spots.result_warnings(campaign)
-    if campaign.first_wave and campaign.first_wave >= estimates.size(people) > 0:
-        warnings.append("Its first wave takes in everyone, so nothing will wait for approval.")
-    tallies = page_context.condition_tallies(editing.audience_of(campaign))
-    return _about(campaign, people, warnings, tallies)
+    return _about(campaign, page_context.condition_tallies(editing.audience_of(campaign)))
+
+
+def resume(campaign: Campaign) -> Question | None:
+    """Return Start's question if it has warnings. Without them, a resume is one click."""
+    if not is_resumable(campaign):
+        return None
+    question = _about(campaign, {})
+    return question if question.facts["Warnings"] else None
+
+
+def is_resumable(campaign: Campaign) -> bool:
+    awaited = (PauseReason.FIRST_WAVE, PauseReason.APPROVAL)
+    return campaign.state == State.PAUSED and campaign.pause_reason not in awaited
 
 
 def approve(campaign: Campaign) -> Question:
+    approval.check_awaited(campaign)
+    message = page_context.preview_context(campaign)["previews"]
+    lead = f"{campaign.requested_by} asks to send this."
+    text, facts = _about(campaign, {"lead": lead, "previews": message})
+    # The other facts hold only so many user ids.
+    edits = campaign.actions.filter(kind=Action.Kind.EDITED).count()
+    return Question(text, {**facts, "Edits": edits})
+
+
+def approve_rest(campaign: Campaign) -> Question:
     if campaign.pause_reason != PauseReason.FIRST_WAVE:
         raise Conflict("wrong_state", f"Nothing awaits approval: the campaign is {campaign.state}.")
-    people = remaining.sample(campaign)
-    number = f"{'' if people.exact else '≈'}{estimates.size(people):,}"
-    lead = f"It will go to the remaining {number} people."
+    people = remaining.among(campaign, estimates.sample(campaign))
+    split = splitting.split_for(campaign)
+    sent_to = people._replace(keys=[key for key in people.keys if not split.place(key)[1]])
+    number = f"{'' if people.exact else '≈'}{estimates.size(sent_to):,}"
+    lead = f"It will go to the remaining {number} people." if people.tells_size else ""
+    if held_out := estimates.size(people) - estimates.size(sent_to):
+        lead += f" Another {held_out:,} are in the holdout, and get nothing."
     if results := tables.for_campaign(campaign):
-        lead += f" {results.summary}"
-    return _about(campaign, people, plan_warnings.of_timing(campaign, people), {"lead": lead})
+        lead += f" {results.summary or ''}"
+    return _about(campaign, {"lead": lead.strip()})
+
+
+def check_retry(campaign: Campaign) -> None:
+    if campaign.state not in (State.PAUSED, State.FINISHED):
+        raise Conflict("wrong_state", f"The campaign is {campaign.state}, so nothing was retried.")
+    retrying.check_deadline(campaign)
+    if campaign.retry_after_chunk is not None or not retrying.retryable_count(campaign):
+        raise Conflict("wrong_state", "Nobody is left to try again for.")
 
 
 def retry(campaign: Campaign) -> Question:
-    if not (people := retrying.retryable_count(campaign)):
-        raise Conflict("wrong_state", "Nobody is left to try again for.")
-    text = (
-        f"It will be tried again for {people:,} people, with its present wording. "
+    check_retry(campaign)
+    people, warnings = retrying.retryable_count(campaign), _check(campaign)[1]
+    when = "now" if lifecycle.retries_at_once(campaign) else "once it goes on"
+    lead = (
+        f"It will be tried again {when} for {people:,} people, with its present wording. "
         "Addresses that are dead or have bounced are left alone."
     )
-    return Question(text, {"People": people} | _content(campaign))
+    text = render_to_string("admin/campaigns/start.html", {"lead": lead, "warnings": warnings})
+    facts = {"People": people, "Warnings": warnings} | _content(campaign)
+    return Question(SafeString(text), facts)
 
 
 def after_edit(campaign: Campaign, changed: frozenset[str]) -> list[str]:
     """Return what to confirm before an edit of a started campaign, since no Start follows."""
-    if not changed or campaign.state not in (State.SCHEDULED, State.PAUSED):
+    if not editing.counts_as_start(campaign, changed):
         return []
-    people, warnings = remaining.sample(campaign), []
+    people, warnings = _check(campaign)
+    if campaign.pause_reason == PauseReason.APPROVAL:
+        warnings.append(campaign.pause_detail)
     if "audience" in changed:
         warnings.append(f"It will now go to {_headcount(campaign, people)} people.")
-    if changed & {"audience", "send_at", "local_time", "expires_at", "rate", "window_seconds"}:
-        warnings += plan_warnings.of_timing(campaign, people)
     if changed & {"send_at", "local_time"} and not (campaign.send_at or campaign.local_time):
-        when = "it is resumed" if campaign.state == State.PAUSED else "you save"
+        when = "it goes on" if campaign.state == State.PAUSED else "you save"
         warnings.append(f"It has been started, so it goes out at once when {when}.")
     return warnings
 
 
-def _about(
-    campaign: Campaign, people: Sample, warnings: list[str], more: dict[str, Any]
-) -> Question:
+def _check(campaign: Campaign) -> tuple[Sample, list[str]]:
+    """Run the checks of Start. Return the people who are still to get it, and the warnings."""
+    everyone = guards.check_start(campaign)
+    people = remaining.among(campaign, everyone)
+    warnings = previews.warnings(campaign) + plan_warnings.of_timing(campaign, people)
+    # These are about settings that can no longer change once it sends.
+    if not campaign.launched_at:
+        warnings += blind_spots.result_warnings(campaign)
+        if people.tells_size and (campaign.first_wave or 0) >= estimates.size(people) > 0:
+            warnings.append("Its first wave takes in everyone, so nothing will wait for approval.")
+    if campaign.pause_reason != PauseReason.APPROVAL:
+        warnings += filter(None, [approval.why_needed(campaign, everyone)])
+    return people, warnings
+
+
+def _about(campaign: Campaign, more: dict[str, Any]) -> Question:
+    people, warnings = _check(campaign)
     context = (
         page_context.plan(campaign)
         | page_context.estimate(estimates.for_campaign(campaign, people))
@@ -105,6 +151,8 @@ def _headcount(campaign: Campaign, people: Sample) -> str:
 
     A large one that changes by itself is rounded, or nobody could confirm it.
     """
+    if not people.tells_size:
+        return "an unknown number of"
     number = estimates.size(people)
     is_named = campaign.source in (Source.LIST, Source.USER_IDS) and not campaign.conditions
     if is_named or (people.exact and number < 1000):

@@ -147,6 +147,11 @@ class CampaignEstimate(fields.Document):
     reachable = serializers.IntegerField(source="reach.reachable")
     unreachable = _ByReason(source="reach.unreachable")
     exact = serializers.BooleanField(source="reach.exact", help_text="False if from a sample.")
+    probablyUnder = serializers.IntegerField(
+        source="reach.likely_bound",
+        allow_null=True,
+        help_text="Set if the sample found too few people, so that the other figures are unknown.",
+    )
     messages = serializers.IntegerField()
     segments = serializers.IntegerField(allow_null=True)
     held = serializers.IntegerField(

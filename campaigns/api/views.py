@@ -106,7 +106,10 @@ class PauseView(_CommandView):
     command = lifecycle.pause
 
 
-@_described("Go on after a pause, or approve the rest after a first wave.", requests.CampaignResume)
+@_described(
+    "Go on after a pause, or approve the rest after a first wave. Checked as a start is.",
+    requests.CampaignResume,
+)
 class ResumeView(_CommandView):
     command = lifecycle.resume
     options_shape = requests.CampaignResume

@@ -39,6 +39,8 @@ class Reach(NamedTuple):
     examples: list[list[Contact]]
     # The audience may have been counted, even if the reachable come from a sample.
     audience_is_exact: bool
+    # Set if the sample found too few to tell the audience's size.
+    likely_bound: int | None
 
 
 class Held(NamedTuple):
@@ -91,11 +93,8 @@ def reach(found: Sample, type: NotificationType, channel: Channel) -> Reach:
     unreachable = {code: round(count * weight) for code, count in obstacles.most_common()}
     reachable = max(0, audience - sum(unreachable.values())) if examples else 0
     exact = found.exact and len(keys) == len(found.keys)
-    return Reach(audience, reachable, unreachable, exact, examples, found.exact)
-
-
-def reach_of(campaign: Campaign) -> Reach:
-    return reach(sample(campaign), campaign.type, Channel(campaign.channel))
+    bound = None if found.tells_size else found.likely_bound
+    return Reach(audience, reachable, unreachable, exact, examples, found.exact, bound)
 
 
 def _refusals(type: NotificationType, channel: Channel, people: list[Contact]) -> dict[int, Reason]:

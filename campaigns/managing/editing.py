@@ -3,16 +3,16 @@
 import hashlib
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models.functions import Coalesce
 
-from campaigns.checking import estimates, guards, previews
-from campaigns.managing import lifecycle, variants
-from campaigns.models import Action, Campaign, Exclusion, RecipientList, Source, State
+from campaigns.checking import estimates, guards
+from campaigns.managing import approval, lifecycle, variants
+from campaigns.models import Action, Campaign, Exclusion, PauseReason, RecipientList, Source, State
 from campaigns.sending import pacing, past_versions, splitting, waves
 from campaigns.targeting import entrants, row_variables
 from campaigns.targeting.conditions import Condition
@@ -136,15 +136,34 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
         raise Conflict("too_late", detail, field=NAMES[name])
     template_versions_before = campaign.template_versions
     unknown = _apply(campaign, changes, author)
-    if campaign.launched_at:
-        past_versions.keep(campaign, template_versions_before)
-        _follow_in_mid_send(campaign, changes)
-    elif campaign.state in (State.SCHEDULED, State.PAUSED):
-        waves.plan(campaign, guards.check_start(campaign))
     campaign.note(
         Action.Kind.EDITED, author, f"Changed {', '.join(map(NAMES.__getitem__, changes))}."
     )
+    if counts_as_start(campaign, changes):
+        sample = guards.check_start(campaign)
+        if campaign.launched_at:
+            past_versions.keep(campaign, template_versions_before)
+            _follow_in_mid_send(campaign, changes)
+        else:
+            waves.plan(campaign, sample)
+        _ask_approval_again(campaign, sample, author)
     return Saved(campaign, unknown, frozenset(changes))
+
+
+def counts_as_start(campaign: Campaign, changed: Iterable[str]) -> bool:
+    """Return whether an edit changes what is sent with no Start to follow."""
+    return campaign.state != State.DRAFT and bool(set(changed) - {"name"})
+
+
+def _ask_approval_again(campaign: Campaign, sample: Sample, author: str) -> None:
+    approval.request(campaign, author)
+    if campaign.state == State.SCHEDULED:
+        lifecycle.hold_for_approval(campaign, sample)
+    elif campaign.pause_reason == PauseReason.APPROVAL:
+        detail = approval.why_needed(campaign, sample)
+        campaign.pause_reason = PauseReason.APPROVAL if detail else PauseReason.MANUAL
+        campaign.pause_detail = detail or "It no longer needs approval, and can be resumed."
+    campaign.save()
 
 
 def template_versions_in_use() -> list[tuple[str, int]]:
@@ -259,7 +278,6 @@ def _list(key: str, name: str) -> RecipientList:
 
 def _follow_in_mid_send(campaign: Campaign, changes: dict[str, Any]) -> None:
     if changes.keys() & {"templates", "variants"}:
-        previews.check(campaign, estimates.reach_of(campaign).examples)
         # Names are never taken away: earlier deliveries are read by them.
         variables = {"variable_names": names} if (names := row_variables.names(campaign)) else {}
         control.revise(campaign.send_id, template_version=campaign.template_version, **variables)

@@ -1,6 +1,7 @@
-"""Starts, pauses, resumes and cancels campaigns.
+"""Starts, pauses, resumes, approves and cancels campaigns.
 
-Each action locks one, and a repeat changes nothing.
+Each action locks one, and a repeat changes nothing. Each that leads to sending passes
+`guards.check_start` and then `hold_for_approval`.
 """
 
 from dataclasses import asdict
@@ -9,9 +10,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from campaigns.checking import guards
-from campaigns.managing import variants
+from campaigns.managing import approval, variants
 from campaigns.models import UNDER_WAY, Action, Campaign, PauseReason, State
 from campaigns.sending import pacing, progress, retrying, splitting, waves
+from campaigns.targeting.selection import Sample
 from notifier.errors import Conflict
 from notifier.fanout import control
 from notifier.notifications import stopping
@@ -26,11 +28,14 @@ def start(campaign_id: int, *, author: str) -> Campaign:
     campaign = lock(campaign_id)
     _refuse_if(campaign, "started", State.CANCELLED)
     if campaign.state == State.DRAFT:
-        waves.plan(campaign, guards.check_start(campaign))
+        sample = guards.check_start(campaign)
+        waves.plan(campaign, sample)
         campaign.state = State.SCHEDULED
-        waves.launch_due(campaign)
-        campaign.save()
+        approval.request(campaign, author)
         campaign.note(Action.Kind.STARTED, author)
+        if not hold_for_approval(campaign, sample):
+            waves.launch_due(campaign)
+        campaign.save()
     return campaign
 
 
@@ -53,6 +58,24 @@ def hold(campaign: Campaign, reason: PauseReason, detail: str, author: str) -> N
     campaign.note(Action.Kind.PAUSED, author, "" if reason == PauseReason.MANUAL else detail)
 
 
+def hold_for_approval(campaign: Campaign, sample: Sample) -> bool:
+    """Pause a campaign if it needs a second member of staff, and return whether it does."""
+    if detail := approval.why_needed(campaign, sample):
+        hold(campaign, PauseReason.APPROVAL, detail, Action.AUTOMATIC)
+    return bool(detail)
+
+
+@transaction.atomic
+def approve(campaign_id: int, *, author: str) -> Campaign:
+    """Give a second person's approval. The API has no way here: a key is no member of staff."""
+    campaign = lock(campaign_id)
+    approval.check_awaited(campaign)
+    people = approval.grant(campaign, guards.check_start(campaign), author)
+    _release(campaign)
+    campaign.note(Action.Kind.APPROVED, author, f"For up to {people:,} people.")
+    return campaign
+
+
 @transaction.atomic
 def resume(
     campaign_id: int, *, author: str, may_approve: bool = True, variant: str | None = None
@@ -70,19 +93,28 @@ def resume(
         return campaign
     if approves and not may_approve:
         raise Conflict("needs_approval", "Its first wave is out. Approve the rest on its page.")
+    sample = guards.check_start(campaign)
+    if campaign.pause_reason == PauseReason.APPROVAL and approval.why_needed(campaign, sample):
+        raise Conflict("needs_approval", campaign.pause_detail)
     if approves:
-        campaign.approved = True
+        campaign.rest_approved = True
         control.lift_budget(campaign.send_id)
+    _release(campaign)
+    detail = f"The rest get “{variant}”." if approves and variant else ""
+    campaign.note(Action.Kind.APPROVED if approves else Action.Kind.RESUMED, author, detail)
+    hold_for_approval(campaign, sample)
+    return campaign
+
+
+def _release(campaign: Campaign) -> None:
     if campaign.notification:
         pacing.stretch_windows(campaign, timezone.now() - (campaign.paused_at or timezone.now()))
         people = progress.counts(campaign)
         guards.forgive_failures(campaign, people)
         progress.take_reading(campaign, people, always=True)
         stopping.set_paused(campaign.notification, False)
+    campaign.ended_at = None
     _move(campaign, State.RUNNING if campaign.launched_at else State.SCHEDULED)
-    detail = f"The rest get “{variant}”." if approves and variant else ""
-    campaign.note(Action.Kind.APPROVED if approves else Action.Kind.RESUMED, author, detail)
-    return campaign
 
 
 def _choose(campaign: Campaign, variant: str, author: str) -> None:
@@ -107,20 +139,25 @@ def cancel(campaign_id: int, *, author: str) -> Campaign:
 
 @transaction.atomic
 def retry_failed(campaign_id: int, *, author: str) -> Campaign:
-    """Retry a campaign's failures. While it is paused, the retries wait for its resume."""
+    """Retry a campaign's failures. If it was stopped in mid send, they wait for its resume."""
     campaign = lock(campaign_id)
     _refuse_if(campaign, "retried", State.DRAFT, State.SCHEDULED, State.CANCELLED)
     if campaign.retry_after_chunk is not None or not (people := retrying.retryable_count(campaign)):
         return campaign
-    if not campaign.notification or campaign.notification.expires_at <= timezone.now():
-        raise Conflict("expired", "Its deadline has passed, so nothing more can go out.")
+    retrying.check_deadline(campaign)
+    sample = guards.check_start(campaign)
     retrying.begin(campaign)
-    if campaign.state == State.FINISHED:
-        stopping.set_paused(campaign.notification, False)
-        campaign.state, campaign.ended_at = State.RUNNING, None
-    campaign.save()
     campaign.note(Action.Kind.RETRIED, author, f"{people:,} to try again.")
+    if retries_at_once(campaign):
+        _release(campaign)
+        hold_for_approval(campaign, sample)
+    campaign.save()
     return campaign
+
+
+def retries_at_once(campaign: Campaign) -> bool:
+    """Return whether a campaign at rest runs for a retry. After a first wave it pauses again."""
+    return campaign.state == State.FINISHED or campaign.pause_reason == PauseReason.FIRST_WAVE
 
 
 def end(campaign: Campaign, state: State) -> None:

@@ -7,8 +7,8 @@ from django.db.models import Exists, OuterRef, Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from campaigns.checking import guards
-from campaigns.managing import lifecycle
+from campaigns.checking import estimates, guards
+from campaigns.managing import approval, lifecycle
 from campaigns.models import UNDER_WAY, Action, Campaign, PauseReason, State, Wave
 from campaigns.sending import first_wave, pacing, progress, retrying, waves, zone_counts
 
@@ -51,6 +51,9 @@ def _advance(campaign_id: int) -> None:
             zone_counts.schedule(campaign)
         if not campaign.waves.exists():
             return
+        # Its audience may have grown since it was started.
+        if approval.is_on() and campaign.state != State.PAUSED and waves.is_one_due(campaign):
+            lifecycle.hold_for_approval(campaign, estimates.sample(campaign))
         if campaign.state != State.PAUSED:
             waves.launch_due(campaign)
             pacing.share_rate(campaign)
@@ -71,6 +74,9 @@ def _watch(campaign: Campaign) -> None:
     if people.pending and (detail := guards.too_many_failures(campaign, people)):
         logger.warning("Campaign %s has paused itself: %s", campaign.pk, detail)
         lifecycle.hold(campaign, PauseReason.FAILURES, detail, Action.AUTOMATIC)
+        return
+    if people.pending and (detail := approval.why_needed_for(campaign, people.audience)):
+        lifecycle.hold(campaign, PauseReason.APPROVAL, detail, Action.AUTOMATIC)
         return
     if first_wave.is_out(campaign):
         if first_wave.leaves_anyone(campaign):

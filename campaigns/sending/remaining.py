@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 
-from campaigns.checking import estimates
 from campaigns.models import Campaign
 from campaigns.targeting.selection import Sample
 from notifier.sql import Statements
@@ -10,9 +9,8 @@ from notifier.sql import Statements
 SQL = Statements(__file__)
 
 
-def sample(campaign: Campaign) -> Sample:
-    """Sample the people now in the campaign's audience whose turn is still to come."""
-    found = estimates.sample(campaign)
+def among(campaign: Campaign, found: Sample) -> Sample:
+    """Narrow a sample of the campaign's audience to the people whose turn is still to come."""
     if not (notification := campaign.notification) or not found.keys:
         return found
     keys = SQL.column(

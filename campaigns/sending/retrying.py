@@ -1,13 +1,21 @@
 """Tries again for the people whom a campaign failed, a step at each tick."""
 
+from django.utils import timezone
+
 from campaigns.models import Campaign
 from campaigns.sending import progress
+from notifier.errors import Conflict
 from notifier.fanout import retrying
 
 
 def retryable_count(campaign: Campaign) -> int:
     """Return how many people a retry would go to."""
     return progress.counts(campaign).retryable
+
+
+def check_deadline(campaign: Campaign) -> None:
+    if not campaign.notification or campaign.notification.expires_at <= timezone.now():
+        raise Conflict("expired", "Its deadline has passed, so nothing more can go out.")
 
 
 def begin(campaign: Campaign) -> None:

@@ -27,6 +27,12 @@ def plan(campaign: Campaign, sample: Sample) -> None:
         zone_counts.schedule(campaign)
 
 
+def is_one_due(campaign: Campaign) -> bool:
+    """Return whether a wave is about to start, other than the last pass."""
+    waiting = campaign.waves.filter(~EMPTY_WAVE, fanout=None, last_pass=False)
+    return waiting.filter(starts_at__lte=timezone.now()).exists()
+
+
 def launch_due(campaign: Campaign) -> None:
     """Start the fan-outs of the waves that are due.
 

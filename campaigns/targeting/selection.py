@@ -18,6 +18,7 @@ from campaigns.targeting.id_ranges import IdRanges
 # recipients, so each costs a page.
 EXACT_UP_TO = 50_000
 EXACT_MEMBERS_UP_TO = 10_000
+_FEWEST_FOUND = 10
 _PROBES = 200
 _IDS_PER_PROBE = 100
 _MEMBERS_PER_PROBE = 25
@@ -38,6 +39,16 @@ class Sample(NamedTuple):
     # How many people each key stands for.
     weight: float
     exact: bool
+
+    @property
+    def tells_size(self) -> bool:
+        """Return False if it found so few people that the audience's size is unknown."""
+        return self.exact or len(self.keys) >= _FEWEST_FOUND
+
+    @property
+    def likely_bound(self) -> int:
+        """Return the size that an audience of unknown size is unlikely to pass."""
+        return math.ceil(2 * _FEWEST_FOUND * self.weight)
 
 
 @dataclass(frozen=True)

@@ -284,3 +284,66 @@ def test_a_campaign_that_reached_nobody_is_not_plainly_finished(api, workers, ma
     campaign = Campaign(api, [api.user(phone=None)["userId"]], "sms").start()
     campaign.reaches("finished", workers)
     assert "Finished, with none sent" in text_of(marketing.get(LIST))
+
+
+def test_approve_leaves_the_holdout_out_of_its_number(api, sandbox, workers, marketing):
+    campaign = Campaign(api, people(api, 30), firstWave=4, holdoutPercent=50).start()
+    before = campaign.reaches("paused", workers)["counts"]
+    tab = Tab(marketing, campaign, "approve")
+    question = tab.text
+
+    tab.submit()
+
+    sent = campaign.reaches("finished", workers)["counts"]["sent"] - before["sent"]
+    assert f"remaining {sent} people. Another {26 - sent} are in the holdout" in question
+
+
+def test_a_second_click_sends_no_second_test(api, marketing):
+    [tester] = people(api, 1)
+    campaign = Campaign(api, [tester])
+    tab = Tab(marketing, campaign, "test")
+    answer = tab.inputs | {"user_ids": tester}
+
+    first, second = (marketing.post(tab.path, answer) for _ in range(2))
+
+    assert (first.status_code, "Nothing was done" in text_of(second)) == (302, True)
+    assert [each["action"] for each in campaign.read()["actions"]] == ["tested", "created"]
+
+
+def test_the_live_preview_has_the_chosen_lists_columns(api, marketing):
+    rows = f"userId,prize\n{people(api, 1)[0]},A bicycle\n"
+    api.call("PUT", "/lists/winners", raw=rows, content_type="text/csv")
+    chosen = {"source": "list", "recipient_list": models.RecipientList.objects.get().pk}
+
+    def preview(body):
+        typed = {"block": "templates-0", "templates-0-sms-body": body}
+        return marketing.post("/admin/preview/", chosen | typed).json()["sms"]
+
+    assert "fails" not in preview("You won {{ row.prize }}")
+    assert "bicycle" not in preview("You won {{ row.prize }}")
+    assert "A send without it fails" in preview("You won {{ row.price }}")
+
+
+def test_the_list_says_when_each_goes_and_what_is_coming_up_by_day(api, marketing):
+    later = timezone.localtime() + timedelta(3)
+    plans = {
+        "Late": {"sendAt": f"{later:%Y-%m-%d}T18:00:00Z"},
+        "Local": {"localTime": f"{later:%Y-%m-%d}T09:00"},
+        "Now": {},
+    }
+    for name, plan in plans.items():
+        Campaign(api, people(api, 1), name=name, **plan).start()
+    Campaign(api, {"all": True}, name="Undated")
+    Campaign(api, {"all": True}, name="Dropped", **plans["Late"]).do("cancel")
+
+    listed = marketing.get(LIST, {"o": 3})
+    days = marketing.get(f"{LIST}upcoming/").context["days"]
+
+    assert [each.name for each in listed.context["cl"].result_list][:2] == ["Now", "Local"]
+    assert f"Late Scheduled {later.day} {later:%b %Y} 18:00 UTC" in text_of(listed)
+    assert "09:00, in each person's zone" in text_of(listed)
+    assert [(day, [row["campaign"].name for row in rows]) for day, rows in days.items()] == [
+        (timezone.localdate(), ["Now"]),
+        (later.date(), ["Local", "Late"]),
+    ]
+    assert staff_client("Support").get(f"{LIST}upcoming/").status_code == 403

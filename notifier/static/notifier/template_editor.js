@@ -23,7 +23,8 @@ for (const editor of document.querySelectorAll(".n-editor")) {
     body.set("block", block.dataset.block);
     body.set("examples", editor.querySelector("[data-examples]").value);
     for (const input of [...block.querySelectorAll("[name]"), ...form.querySelectorAll("[data-previewed]")]) {
-      if (!["checkbox", "radio"].includes(input.type) || input.checked) body.set(input.name, input.value);
+      const isUnticked = ["checkbox", "radio"].includes(input.type) && !input.checked;
+      if (!isUnticked) body.set(input.dataset.previewed ?? input.name, input.value);
     }
     const turn = latest.get(block);
     const previews = await fetch(editor.dataset.previewUrl, { method: "POST", body })
