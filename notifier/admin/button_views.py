@@ -101,7 +101,8 @@ def _ask(
         except Refusal as refusal:
             if button.form is None:
                 raise
-            form.add_error(refusal.field if refusal.field in form.fields else None, refusal.detail)
+            shown = {field.name for field in form.visible_fields()}
+            form.add_error(refusal.field if refusal.field in shown else None, refusal.detail)
     return pages.page(
         request,
         "admin/ask_first.html",

@@ -29,7 +29,7 @@ RANGES = {
     "cap_seconds": (1, _YEAR),
 }
 
-_DEFAULTS: dict[str, Any] = {
+DEFAULTS: dict[str, Any] = {
     "channel_mode": NotificationType.ChannelMode.ALL,
     "fallback_channel": None,
     "fallback_after_seconds": None,
@@ -66,7 +66,7 @@ def save(
     key: str, templates: template_versions.Templates, *, author: str, **policy: Any
 ) -> NotificationType:
     """Replace a type. `policy` holds its fields; those left out take defaults."""
-    policy = _DEFAULTS | DEFAULTS_BY_PRIORITY[policy["priority"]] | policy
+    policy = DEFAULTS | DEFAULTS_BY_PRIORITY[policy["priority"]] | policy
     policy.setdefault("category", categories.default_for(key, policy["priority"]))
     policy.setdefault("limits", default_limits(templates, policy))
     check(key, templates, policy)

@@ -59,3 +59,20 @@ def test_pause_is_within_reach_on_a_phone(page_as, api, sandbox):
     for path in ["", "campaigns/campaign/", f"campaigns/campaign/{campaign.id}/change/"]:
         page.goto(f"/admin/{path}")
         expect(page.get_by_role("button", name="Pause")).to_be_in_viewport(ratio=1)
+
+
+def test_the_preview_follows_the_list_and_leaving_after_a_new_variant_asks(page_as, api):
+    rows = f"userId,prize\n{people(api, 1)[0]},A bicycle\n"
+    api.call("PUT", "/lists/winners", raw=rows, content_type="text/csv")
+    page = page_as("Marketing")
+    page.get_by_role("link", name="New campaign").click()
+    page.get_by_label("Push body").fill("You won {{ row.prize }}")
+    page.get_by_label("A list", exact=True).check()
+    page.locator("[name=recipient_list]").select_option(label="winners (1)")
+    expect(page.locator(".n-push")).to_contain_text("You won")
+
+    page.get_by_role("button", name="Add a variant").click()
+    expect(page.get_by_label("Weight")).to_have_count(2)
+    page.on("dialog", lambda dialog: dialog.dismiss())
+    with page.expect_event("dialog"):
+        page.get_by_role("link", name="Go back").click(no_wait_after=True)

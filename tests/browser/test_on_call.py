@@ -33,3 +33,15 @@ def test_on_call_adds_a_language_and_sees_it_before_saving(api, page_as):
     expect(page.get_by_text("was changed successfully")).to_be_visible()
     templates = api.get("/types/login_code")["templates"]
     assert templates["pt"] == {"sms": {"body": "Código: {{ code }}"}}
+
+
+def test_channels_are_tried_in_the_order_in_which_they_were_ticked(api, page_as):
+    page = page_as("On-call")
+    page.goto("/admin/notifier/notificationtype/")
+    page.get_by_role("link", name="payment_charged").click()
+
+    for _ in range(2):
+        page.locator("[name=channels][value='2']").click()
+    page.locator("[name=_save]").click()
+
+    expect(page.get_by_text("SMS or Email")).to_be_visible()

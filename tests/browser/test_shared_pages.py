@@ -1,5 +1,6 @@
 """Faults of the admin's shared base that only a browser shows."""
 
+from django.contrib.auth.models import User
 from playwright.sync_api import expect
 
 from notifier.models import ApiKey, Caller, DeadLetter
@@ -10,11 +11,13 @@ from tests.harness.trouble import dead_letter
 PHONE, LAPTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
 
 
-def test_a_reload_issues_no_key_and_a_list_asks_before_it_discards(api, workers, sandbox, page_as):
+def test_one_key_is_issued_and_shown_and_a_list_asks_before_it_discards(
+    api, workers, sandbox, page_as
+):
     page, caller = page_as("On-call"), Caller.objects.create(name="shop")
     page.goto(f"/admin/notifier/caller/{caller.pk}/issue-key/")
     page.locator("[name=scopes]").first.check()
-    page.get_by_role("button", name="Issue a key").click()
+    page.get_by_role("button", name="Issue a key").dblclick(delay=20)
     expect(page.locator("#secret")).to_be_visible()
 
     page.reload()
@@ -58,7 +61,7 @@ def test_a_newsletter_is_shown_whole_and_loads_its_images_on_request(api, page_a
         page.get_by_role("button", name="Show images").click()
 
 
-def test_buttons_in_lists_are_within_reach(api, workers, sandbox, page_as):
+def test_buttons_are_within_reach_and_a_staff_page_fits(api, workers, sandbox, page_as):
     dead_letter(api, workers, sandbox)
     Campaign(api, people(api, 1), name="A long name for the sale of this spring").start()
     page = page_as()
@@ -74,3 +77,7 @@ def test_buttons_in_lists_are_within_reach(api, workers, sandbox, page_as):
             page.set_viewport_size(size)
             box = page.locator(".n-button", has_text=label).first.bounding_box()
             assert 0 <= box["x"] < box["x"] + box["width"] <= size["width"], (url, size)
+
+    page.goto(f"/admin/auth/user/{User.objects.get().pk}/change/")
+    expect(page.locator(".selector")).to_have_count(2)
+    assert page.evaluate("document.documentElement.scrollWidth") == LAPTOP["width"]

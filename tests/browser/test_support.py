@@ -33,6 +33,8 @@ def test_support_turns_emails_back_on_and_resends(api, workers, sandbox, page_as
     expect(page.get_by_text("Not sent: turned off order shipped emails on")).to_be_visible()
 
     page.get_by_role("button", name="Turn on order_shipped by email").click()
+    page.get_by_label("Why").fill("Ticket 12")
+    page.get_by_role("button", name="Change a preference").click()
     expect(page.get_by_role("button", name="Turn off order_shipped by email")).to_be_visible()
     page.get_by_role("link", name="Resend").click()
     page.get_by_role("button", name="Resend").dblclick()

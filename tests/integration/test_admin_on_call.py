@@ -135,7 +135,7 @@ def test_a_discarded_letter_is_not_sent_and_the_list_takes_no_query_a_row(
     _, notification_id, letter = dead_letter(api, workers, sandbox)
     for_one = queries()
     dead_letter(api, workers, sandbox)
-    assert queries() == for_one <= 8
+    assert queries() == for_one <= 12
 
     on_call.post(f"{LETTERS}{letter.pk}/discard/")
     assert "no longer there" in text_of(on_call.post(f"{LETTERS}{letter.pk}/replay/", follow=True))

@@ -256,7 +256,7 @@ def test_on_call_is_told_of_supports_copy_and_cannot_replay_over_it(api, workers
     on_call.post(settle, form_data(asked_again) | {"arrived": "no"})
     refusal = on_call.post(f"{LETTERS}{DeadLetter.objects.get().pk}/replay/", follow=True)
 
-    assert "Not replayed. Support resent this on" in text_of(refusal)
+    assert "Discard it, or ask them for another" in text_of(refusal)
     [listed] = api.get("/dead-letters")
     by_caller = api.request("POST", f"/dead-letters/{listed['deadLetterId']}/replay")
     assert (by_caller.status_code, by_caller.json()["code"]) == (409, "resent")

@@ -164,7 +164,7 @@ def test_support_learns_why_an_audience_send_left_no_delivery(api, workers, supp
 
     assert "Offer: sent" in page(support, inside)
     for user, asked, answer in [
-        (inside, "sent", "It has a delivery for them"),
+        (inside, "sent", "Push: Taken by android"),
         (outside, "sent", "They are not in its audience"),
         (latecomer, "sent", "but were not when their turn came"),
         (inside, "later", "Their part of it starts on"),

@@ -78,6 +78,7 @@ def test_scanners_are_redirected_and_not_counted(mailed):
     campaign, _, link = mailed
 
     assert follow(link, "HEAD").status_code == 302
+    assert follow(link, headers={"User-Agent": "Slackbot 1.0"}).status_code == 302
     assert follow(link, headers={"Sec-Purpose": "prefetch;prerender"}).status_code == 302
     assert follow(link, "POST").status_code == 405
     assert tallies(campaign) == {}

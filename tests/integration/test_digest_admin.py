@@ -38,7 +38,7 @@ def test_staff_edit_a_digest_by_the_apis_rules(api):
     form = form_data(staff.get(type_page(key)))
     assert save(**empty, digest_window="60") == {"windowSeconds": 60, "maxItems": 5}
     form = form_data(staff.get(type_page(key)))
-    assert save(digest_window="") is None
+    assert save(digest_window="", **{"templates-0-push-body": "{{ name }}"}) is None
 
 
 def test_staff_who_may_only_view_see_the_digest(api):

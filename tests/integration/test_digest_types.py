@@ -13,8 +13,7 @@ FILE = {"filename": "a.txt", "contentType": "text/plain", "content": "YQ=="}
 def test_the_option_comes_back_as_given_also_through_files(api, tmp_path):
     weekly, window = gathering(api, digest=WEEKLY), gathering(api)
     type_files.export(tmp_path)
-    api.call("PUT", f"/types/{weekly}", api.get(f"/types/{weekly}") | {"digest": None})
-    assert api.get(f"/types/{weekly}")["digest"] is None
+    api.call("PUT", f"/types/{weekly}", api.get(f"/types/{weekly}") | {"digest": {"at": "09:00"}})
     type_files.apply(tmp_path, author="test")
 
     assert api.get(f"/types/{weekly}")["digest"] == WEEKLY

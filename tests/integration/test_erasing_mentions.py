@@ -6,6 +6,7 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.db import connection
 
+from notifier import accounts
 from notifier.imports import background, redaction, uploads
 from notifier.models import Account, Notification, Suppression
 from notifier.people import recipients, suppressions
@@ -114,3 +115,18 @@ def test_staffs_notes_go_and_the_record_of_who_did_what_stays(api, workers, pers
     assert gone.status_code == 404
     assert "They have been erased" in text_of(gone)
     assert f"Erase: The person has been erased. {root.user}" in text_of(gone)
+
+
+def test_a_number_that_only_ends_like_theirs_stays(api, sandbox):
+    api.call("PUT", f"/users/{ID}", {"phone": "+12025550155"})
+    theirs = ["+12025550155", "+1 (202) 555-0155", "(202) 555-0155", "1-202-555-0155"]
+    others = ["+13125550155", "(312) 555-0155", "+44 2025550155", "+442025550155"]
+    accounts.current()
+    Account.objects.update(fault="; ".join(theirs + others))
+    queued = upload("userId,phone\na,202 555 0155 or at home\nb,312 555 0155 or at home\n")
+    background.import_all()
+
+    api.call("DELETE", f"/users/{ID}")
+
+    assert Account.objects.first().fault.split("; ") == ["[erased]"] * 4 + others
+    assert report(queued) == {2: "[erased]", 3: "312 555 0155 or at home"}

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from matches import models
 from notifier import accounts
-from notifier.models import Account
+from notifier.models import Account, NotificationType
 from notifier.people import recipients
 from tests.harness.matches import Match, alike, settle
 from tests.harness.staff import staff_client, text_of
@@ -101,3 +101,20 @@ def test_the_list_asks_no_more_of_the_database_for_more_matches(api, match):
     for _ in range(5):
         api.schedule(api.match(fans), 7200)
     assert len(queries()) == before
+
+
+def test_a_cancelled_match_offers_no_way_to_send_its_failed_reminder(api, sandbox, workers):
+    NotificationType.objects.update(max_attempts=1)
+    sandbox.switch("fcm", fault="error", faultCalls=2)
+    match, client = Match(api, alike(api.crowd(2), "a")), staff_client("On-call")
+    match.start_in(1800)
+    settle(workers, match)
+    pages = ["/admin/notifier/deadletter/", f"{LIST}{models.Match.objects.get().pk}/change/"]
+    letters, page = (client.get(url) for url in pages)
+    assert (letters.text.count("/replay/"), "Retry failed" in page.text) == (2, True)
+
+    api.call("PUT", match.path, {"cancelled": True})
+
+    letters, page = (client.get(url) for url in pages)
+    assert (letters.text.count("/replay/"), "Retry failed" in page.text) == (0, False)
+    assert text_of(letters).count("The match is cancelled.") == 2

@@ -8,11 +8,20 @@ from django.utils import timezone
 
 from notifier import accounts
 from notifier.admin.support import person_page, search
-from notifier.models import Account, DeliveryEvent, Notification, NotificationType, Recipient
+from notifier.codes import Channel
+from notifier.models import (
+    Account,
+    DeliveryEvent,
+    HashedPreference,
+    Notification,
+    NotificationType,
+    Recipient,
+)
 from notifier.notifications import stopping
-from notifier.people import recipients
+from notifier.people import hashes, recipients
 from tests.harness.api import in_seconds
 from tests.harness.campaigns import Campaign
+from tests.harness.digests import gathering
 from tests.harness.staff import staff_client, text_of
 from tests.harness.trouble import failed_code
 
@@ -187,3 +196,61 @@ def test_attributes_are_shown_as_they_were_sent(api, support):
     text = text_of(page(support, api.user(attributes=given)))
 
     assert 'home {"floor": null} name <b>Al</b> teams ["Zürich"] vip true' in text
+
+
+def test_ask_why_says_only_that_a_local_time_campaign_is_still_due(api, workers, support):
+    early, late = api.user(timezone="Asia/Tokyo"), api.user(timezone="America/Lima")
+    Campaign(api, {"all": True}, localTime=f"{timezone.now():%Y-%m-%dT%H:%M}").start()
+    workers.finish_fanouts()
+
+    [(due, _)], [(sent, _)] = answers(support, late, "spring"), answers(support, early, "spring")
+
+    assert due.startswith("It is due for them on")
+    assert sent.startswith("Push: Taken by android")
+
+
+def test_ask_why_gives_a_skipped_reminders_status_and_reason(api, workers, support):
+    user = api.user()
+    api.prefer(user, "lineup_reminder", "push", False)
+    api.schedule(api.match([user["userId"]]), 1000)
+    workers.run_until(Notification.objects.exists)
+    workers.finish_fanouts()
+
+    [(known, _)] = answers(support, user, "north")
+
+    assert known.startswith("Push: Not sent: turned off lineup reminder pushes on")
+
+
+@pytest.mark.parametrize("attempts", [0, 1])
+def test_a_later_opt_out_is_not_the_cause_of_an_earlier_skip(
+    api, workers, sandbox, support, attempts
+):
+    user, key = api.user(), api.define(["email"], retrySeconds=600)
+    sandbox.switch("smtp", fault="error", faultCalls=1)
+    notification = api.notify(user, key)
+    if attempts:
+        workers.run_until(DeliveryEvent.objects.exists)
+    digest = hashes.of_address(user["email"])
+    HashedPreference.objects.create(
+        digest=digest, type_key=key, channel=Channel.EMAIL, enabled=False
+    )
+    workers.skip_waits()
+    workers.finish(api, notification)
+
+    api.prefer(user, "*", "email", False)
+
+    assert sentence(support, user).startswith("Not sent: this email address had opted out")
+
+
+def test_a_digests_items_beyond_those_that_it_showed_are_marked(api, workers, support):
+    user, key = api.user(), gathering(api, digest={"windowSeconds": 3600, "maxItems": 2})
+    items = [api.notify(user, key, {"name": name}) for name in "abcd"]
+    api.call("DELETE", f"/notifications/{items[0]}")
+    workers.skip_waits()
+    workers.finish(api, items[1])
+
+    shown = page(support, user)
+
+    remarks = [item.remark for item in shown.context["entries"][0].digest.shown]
+    assert remarks == ["Cancelled", "", "", "Counted, but not shown"]
+    assert "4 items, 1 of them left out, 1 counted but not shown" in text_of(shown)

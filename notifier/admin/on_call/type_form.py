@@ -95,7 +95,7 @@ class TypeForm(type_digest.DigestForm):
             self.initial["limits"] = NONE
         if "channels" in self.fields:
             self._order_channels()
-            self._offer_defaults()
+        self._offer_defaults()
 
     def _order_channels(self) -> None:
         """Put the ticked boxes first and in their order, since boxes are sent as they are shown."""
@@ -106,7 +106,7 @@ class TypeForm(type_digest.DigestForm):
         boxes.widget.attrs["data-ordered"] = True
 
     def _offer_defaults(self) -> None:
-        for name in _BY_PRIORITY[Priority.BULK]:
+        for name in _BY_PRIORITY[Priority.BULK].keys() & self.fields.keys():
             each = (f"{usual[name]:,} if {level.code}" for level, usual in _BY_PRIORITY.items())
             field = self.fields[name]
             field.required, field.initial = False, None

@@ -90,7 +90,7 @@ class TypeAdmin(Admin):
         return LabelsField().prepare_value(type.labels)
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
-        return {"priority": Priority.TRANSACTIONAL}
+        return {"priority": Priority.TRANSACTIONAL, **notification_types.DEFAULTS}
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         # History and preferences refer to it. Pause it instead.

@@ -163,7 +163,7 @@ class NotificationAdmin(LargeTableAdmin):
         return Caveat(sentence) if delays or len(going) < len(planned) else sentence
 
     @button(
-        "Cancel",
+        "Cancel sending",
         permission="notifier.change_notification",
         when=unless_refused(_check_cancellable),
         confirm="Whatever has not gone out never will, and it cannot be resent.",
