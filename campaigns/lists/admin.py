@@ -32,9 +32,10 @@ def _effect_of_replacing(key: str) -> str:
 
 def _is_in_use(key: str) -> bool:
     """Return whether a campaign that is under way sends to the list, or leaves it out."""
-    campaigns = RecipientList.campaigns.field.model.objects.filter(ended_at=None)
-    uses = Q(recipient_list__key=key) | Q(exclusions__recipient_list__key=key)
-    return campaigns.exclude(state="draft").filter(uses).exists()
+    if not (saved := RecipientList.objects.filter(key=key).first()):
+        return False
+    started = saved.campaigns.model.objects.filter(ended_at=None).exclude(state="draft")
+    return started.filter(Q(recipient_list=saved) | Q(exclusions__recipient_list=saved)).exists()
 
 
 def _delete_question(saved: RecipientList) -> str:

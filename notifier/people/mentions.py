@@ -63,7 +63,9 @@ def _spellings(number: str) -> set[str]:
     parsed = phonenumbers.parse(number)
     at_home = phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.NATIONAL)
     found = {str(parsed.national_number), _NOT_DIGITS.sub("", at_home).lstrip("0")}
-    return {digits if len(digits) >= _LAST_DIGITS else number[-_LAST_DIGITS:] for digits in found}
+    # Fewer digits could as well be a ticket's number.
+    end = number.lstrip("+")[-_LAST_DIGITS:]
+    return {digits if len(digits) >= _LAST_DIGITS else end for digits in found}
 
 
 def _number_pattern(number: str) -> str:

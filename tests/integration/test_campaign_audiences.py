@@ -123,6 +123,7 @@ def test_the_estimate_counts_the_reachable_their_segments_and_the_time(api, sand
         "reachable": 3,
         "unreachable": {"opted_out": 1, "no_address": 1},
         "exact": True,
+        "probablyUnder": None,
         "messages": 3,
         "segments": 4,
         "held": 0,

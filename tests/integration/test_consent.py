@@ -133,10 +133,8 @@ def test_evidence_is_kept_once_with_each_choice(api):
     too_large = put(api, user, choice | {"evidence": {"text": "é" * 510}}).json()
 
     person = Recipient.objects.get()
-    assert [c["evidence"] for c in person_export.export(person)["preferenceChanges"]] == [
-        second,
-        first,
-    ]
+    changes = person_export.export(person)["preferenceChanges"]
+    assert [change["evidence"] for change in changes] == [second, first]
     assert (too_large["field"], "1,024 bytes" in too_large["detail"]) == ("evidence", True)
     page = staff_client("Support").get(f"/admin/notifier/recipient/{person.pk}/change/")
     assert "form: <b>Sign-up</b> items: [1]" in text_of(page)

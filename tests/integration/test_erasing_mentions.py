@@ -130,3 +130,15 @@ def test_a_number_that_only_ends_like_theirs_stays(api, sandbox):
 
     assert Account.objects.first().fault.split("; ") == ["[erased]"] * 4 + others
     assert report(queued) == {2: "[erased]", 3: "312 555 0155 or at home"}
+
+
+def test_fifty_numbers_of_any_length_fit_the_pattern(api, sandbox):
+    numbers = ["+6834002", *(f"+54911234567{n:02}" for n in range(49))]
+    for number in numbers:
+        api.call("PUT", f"/users/{ID}", {"phone": number})
+    accounts.current()
+    Account.objects.update(fault="+683 4002; 011 15-2345-6700")
+
+    api.call("DELETE", f"/users/{ID}")
+
+    assert Account.objects.first().fault == "[erased]; [erased]"
