@@ -69,8 +69,11 @@ def _spellings(number: str) -> set[str]:
 
 
 def _number_pattern(number: str) -> str:
-    digits = "|".join(r"[ ().-]*".join(spelling) for spelling in sorted(_spellings(number)))
-    country = phonenumbers.parse(number).country_code
+    spellings = sorted(_spellings(number))
+    digits = "|".join(r"[ ().-]*".join(spelling) for spelling in spellings)
+    # A short number's spelling takes in some of its country's code.
+    before = number[1 : -min(map(len, spellings))]
+    country = before[: len(str(phonenumbers.parse(number).country_code))]
     return rf"(?:\+ ?{country}|\()?[\d ().-]{{0,12}}(?:{digits})"
 
 

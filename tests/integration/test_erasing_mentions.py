@@ -7,8 +7,9 @@ from django.contrib.admin.models import LogEntry
 from django.db import connection
 
 from notifier import accounts
+from notifier.codes import AddressKind, AddressState
 from notifier.imports import background, redaction, uploads
-from notifier.models import Account, Notification, Suppression
+from notifier.models import Account, Address, Notification, Suppression
 from notifier.people import recipients, suppressions
 from tests.harness.staff import staff_client, text_of
 
@@ -133,9 +134,13 @@ def test_a_number_that_only_ends_like_theirs_stays(api, sandbox):
 
 
 def test_fifty_numbers_of_any_length_fit_the_pattern(api, sandbox):
-    numbers = ["+6834002", *(f"+54911234567{n:02}" for n in range(49))]
-    for number in numbers:
-        api.call("PUT", f"/users/{ID}", {"phone": number})
+    api.call("PUT", f"/users/{ID}", {"phone": "+6834002"})
+    former = {
+        "recipient": recipients.get(ID),
+        "kind": AddressKind.PHONE,
+        "state": AddressState.REMOVED,
+    }
+    Address.objects.bulk_create(Address(value=f"+54911234567{n:02}", **former) for n in range(49))
     accounts.current()
     Account.objects.update(fault="+683 4002; 011 15-2345-6700")
 

@@ -99,10 +99,10 @@ def test_types_are_grouped_by_category_under_translated_names(api):
         ["Ofertas y novedades", "Todos estos", "Ofertas"],
         ["Match news", "Todos estos", "Goals"],
         [
-            "Otros mensajes",
-            *["Alertas de alineación", "Recordatorios de alineación"],
-            *["Avisos de envío", "Resumen semanal"],
+            *["Tus partidos", "Todos estos"],
+            *["Alertas de alineación", "Recordatorios de alineación", "Retrasos y cancelaciones"],
         ],
+        ["Otros mensajes", "Avisos de envío", "Resumen semanal"],
     ]
     assert "¿Dejar de recibir «Ofertas y novedades» por" in text_of(page)
 
