@@ -12,7 +12,7 @@ from matches.models import MatchJob
 from matches.owed import Start
 from notifier.codes import Channel, FanoutState
 from notifier.fanout import control
-from notifier.models import Chunk, Fanout, Notification, NotificationType
+from notifier.models import Fanout, Notification, NotificationType
 from notifier.runtime import waking
 from notifier.runtime.pools import CONTROL
 
@@ -136,8 +136,7 @@ def _start_news(job: MatchJob, now: datetime) -> None:
 def _alerts(job: MatchJob, now: datetime) -> list[Notification]:
     """Return the notifications of the first alert, the second and so on, as far as any is owed."""
     alerts = [_revised(job, pk) for pk in job.notifications]
-    last = Chunk.objects.filter(fanout__notification__in=job.notifications[-1:])
-    if not alerts or last.exclude(members=[]).exists():
+    if not alerts or control.has_tried_anyone(alerts[-1].pk):
         alerts.append(_new_notification(job, now))
     return alerts
 

@@ -193,6 +193,11 @@ def has_spent_budget(notification: int) -> bool:
     return not Pending.objects.filter(notification_id=notification, due_at__lte=soon).exists()
 
 
+def has_tried_anyone(notification: int) -> bool:
+    """Return whether a worker has taken anyone's message, even if its call has not ended."""
+    return Chunk.objects.filter(fanout__notification=notification).exclude(members=[]).exists()
+
+
 def has_people_waiting(notification: int) -> bool:
     return _waiting_chunks(notification).filter(size__gt=0).exists()
 
