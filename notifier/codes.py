@@ -129,6 +129,16 @@ class NotificationKind(Code):
     # It is exempt from caps and quiet hours, and its clicks are not counted.
     TEST = 5, "A campaign's test"
     RESEND = 6, "Support's copy"
+    TRIGGERED = 7, "Scheduled by a user's event"
+
+
+class TriggerState(Code):
+    WAITING = 1
+    SENT = 2
+    STOPPED = 3
+    # For the person's choices, their addresses, the cap or its expiry.
+    SKIPPED = 4
+    FAILED = 5
 
 
 class PendingKind(Code):

@@ -7,6 +7,7 @@ from notifier.accounts import rate_limits
 from notifier.callbacks import outbox
 from notifier.fanout import chunks, clock, counts, ending, planning, release
 from notifier.imports import background, uploads
+from notifier.notifications.triggers import stopping
 from notifier.people import erasures
 from notifier.restores import detection
 from notifier.runtime.periodic import at_most, tick_task
@@ -19,6 +20,7 @@ tick_task(
     clock.follow_clock,
     recovery.recover_lapsed_leases,
     erasures.finish_erasures,
+    stopping.stop_those_of_changed_triggers,
 )
 # These steps only hand out work, so they are quick.
 tick_task(

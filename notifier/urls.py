@@ -34,6 +34,7 @@ urlpatterns = [
     path("users/<id:user_id>/inbox/read", inbox.ReadView.as_view()),
     path("users/<id:user_id>/inbox/archive", inbox.ArchiveView.as_view()),
     path("users/<id:user_id>", users.UserView.as_view()),
+    path("events/batch", events.EventBatchView.as_view()),
     path("changes", changes.ChangesView.as_view()),
     path("stats", stats.StatsView.as_view()),
     path("suppressions", suppressions.SuppressionsView.as_view()),

@@ -1,16 +1,23 @@
 """The routes on which callers report what people did."""
 
+from typing import Any
+
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
+from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from notifier.api import bodies, problems
 from notifier.api.endpoint import Endpoint
+from notifier.errors import Refusal
 from notifier.models import Engagement, Scope
-from notifier.notifications import history
-from notifier.people import recipients
+from notifier.notifications import data_check, history
 from notifier.tracking import engagements, user_events
 from notifier.validation import fields, values
+from notifier.validation.storable import check_storable
+
+MAX_BATCH = 1000
 
 
 class NotificationEvent(fields.Body):
@@ -18,8 +25,32 @@ class NotificationEvent(fields.Body):
 
 
 class UserEvent(fields.Body):
-    name = fields.Text(values.identifier, help_text="As a campaign's `goal.event` names it.")
+    name = fields.Text(values.identifier, help_text="As a trigger or a campaign's goal names it.")
     at = fields.Moment(required=False, allow_null=True, help_text="When it happened; now if unset.")
+    data = fields.Object(  # type: ignore[assignment]
+        required=False, allow_null=True, help_text="For the templates of the types it triggers."
+    )
+
+    def validate_data(self, data: dict[str, Any] | None) -> dict[str, Any] | None:
+        if data:
+            data_check.check_size(data)
+        return data
+
+
+class BatchedEvent(UserEvent):
+    userId = fields.Identifier(source="user_id")
+
+
+class EventBatch(fields.Body):
+    events = fields.Items(BatchedEvent, MAX_BATCH)
+
+
+class EventResult(fields.Document):
+    error = problems.Problem(required=False)
+
+
+class EventResults(fields.Document):
+    results = EventResult(many=True)
 
 
 class NotificationEventsView(Endpoint):
@@ -41,7 +72,32 @@ class UserEventsView(Endpoint):
 
     @extend_schema(request=UserEvent, responses={204: None})
     def post(self, request: Request, user_id: str) -> Response:
-        """Report what a user did, for campaigns' goals. A repeat converts nobody twice."""
-        event = self.read(UserEvent)
-        user_events.report(recipients.get(user_id), **event)
+        """Report what a user did, for triggers and goals. A repeat with its `at` does nothing."""
+        [refusal] = user_events.report([user_events.Report(user_id, **self.read(UserEvent))])
+        if refusal:
+            raise refusal
         return Response(status=204)
+
+
+class EventBatchView(Endpoint):
+    scopes = (Scope.USERS, Scope.SEND)
+    max_body_bytes = 4 * bodies.MEGABYTE
+
+    @extend_schema(request=EventBatch, responses={202: EventResults})
+    def post(self, request: Request) -> Response:
+        """Report up to 1,000 events. Each gets an empty result or an error, in the order given."""
+        items = self.read(EventBatch, check_items=False)["events"]
+        shape, reports = fields.shared(BatchedEvent), {}
+        errors: dict[int, Refusal | ValidationError | None] = {}
+        for place, item in enumerate(items):
+            try:
+                check_storable(item)
+                reports[place] = user_events.Report(**shape.run_validation(item))
+            except (Refusal, ValidationError) as error:
+                errors[place] = error
+        errors |= zip(reports, user_events.report(list(reports.values())), strict=True)
+        results = [
+            {"error": problems.describe(fault)} if (fault := errors[place]) else {}
+            for place in range(len(items))
+        ]
+        return Response(EventResults.serialize(results=results), status=202)

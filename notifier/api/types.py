@@ -16,6 +16,7 @@ from notifier.errors import NotFound
 from notifier.models import NotificationType, Scope
 from notifier.notifications import type_previews
 from notifier.notifications.digests.rules import DigestRule
+from notifier.notifications.triggers.rules import TriggerRule
 from notifier.templating import notification_types
 from notifier.validation import fields, values
 from notifier.validation.countries import country_code
@@ -106,6 +107,11 @@ class Type(fields.Body):
         required=False,
         allow_null=True,
         help_text="Gathers a person's notifications into one, with `items` and `count`.",
+    )
+    trigger = TriggerRule(
+        required=False,
+        allow_null=True,
+        help_text="A user's event schedules the type for them, with the event's `data`.",
     )
     # A type that was read can be sent back as it is; these are then ignored.
     key = serializers.CharField(read_only=True)

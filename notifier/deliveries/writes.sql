@@ -17,6 +17,9 @@ WITH lease AS (
         CASE
             WHEN n.id IS NULL OR NOT EXISTS (SELECT FROM lease) THEN -1
             WHEN n.cancelled_at IS NOT NULL THEN {Reason.CANCELLED}
+            WHEN n.kind = {NotificationKind.TRIGGERED} AND t.trigger_revision <> (
+                SELECT revision FROM notifier_triggeredmessage WHERE notification_id = n.id
+            ) THEN {Reason.CANCELLED}
             WHEN (SELECT state FROM notifier_fanout WHERE id = given.fanout) = {FanoutState.CANCELLED}
                 THEN {Reason.SUPERSEDED}
             WHEN n.expires_at <= statement_timestamp() THEN {Reason.EXPIRED}

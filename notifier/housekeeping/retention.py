@@ -29,7 +29,7 @@ from notifier.models import (
 from notifier.notifications import audiences
 from notifier.people import changes
 from notifier.sql import Statements
-from notifier.tracking import user_events
+from notifier.tracking import event_names, user_events
 
 logger = logging.getLogger(__name__)
 SQL = Statements(__file__)
@@ -89,6 +89,7 @@ def _remove() -> Iterator[object]:
     reported_since = max(oldest, horizon(user_events.KEPT_DAYS))
     for batch in _oldest_first(UserEvent.objects.all(), reported_since):
         yield batch.filter(created_at__lt=reported_since).delete()
+    yield event_names.unused_since(reported_since.date()).delete()
     for batch in _batches(RefusedRequests.objects.filter(period__lt=oldest)):
         yield batch.delete()
     for batch in _oldest_first(Reply.objects.all(), oldest):

@@ -30,7 +30,8 @@ from notifier.models.recipients import (
 )
 from notifier.models.restores import DatabaseState, Restore
 from notifier.models.stats import DailyCount
-from notifier.models.tracking import Engagement, LastEvent, UserEvent
+from notifier.models.tracking import Engagement, EventName, LastEvent, UserEvent
+from notifier.models.triggers import Automation, FirstSend, TriggeredMessage
 from notifier.models.types import (
     Layout,
     LayoutVersion,
@@ -44,6 +45,7 @@ __all__ = [
     "Address",
     "ApiKey",
     "Attachment",
+    "Automation",
     "Block",
     "Caller",
     "Chunk",
@@ -56,7 +58,9 @@ __all__ = [
     "DigestItem",
     "Engagement",
     "Erasure",
+    "EventName",
     "Fanout",
+    "FirstSend",
     "HashedPreference",
     "LastEvent",
     "Layout",
@@ -78,5 +82,6 @@ __all__ = [
     "Suppression",
     "Template",
     "TemplateVersion",
+    "TriggeredMessage",
     "UserEvent",
 ]

@@ -46,6 +46,7 @@ class UserEvent(models.Model):
     recipient_id = models.BigIntegerField()
     name = models.CharField(max_length=200)
     at = models.DateTimeField()
+    data = models.JSONField(null=True, blank=True)
     created_at = models.DateTimeField(db_default=Now())
     compared = models.BooleanField(db_default=False, help_text="With the goals of campaigns.")
 
@@ -66,6 +67,17 @@ class LastEvent(models.Model):
     recipient = models.ForeignKey(Recipient, models.CASCADE, related_name="+", db_index=False)
     name = models.CharField(max_length=200)
     at = models.DateTimeField(help_text="By the caller's clock, which may be five minutes ahead.")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class EventName(models.Model):
+    """A name that callers have lately given to events. There may be only so many."""
+
+    id = models.AutoField(primary_key=True)
+    name = models.CharField(max_length=200, unique=True)
+    last_seen = models.DateField()
 
     def __str__(self) -> str:
         return self.name

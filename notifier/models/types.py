@@ -119,6 +119,12 @@ class NotificationType(models.Model):
     digest = models.JSONField(
         null=True, blank=True, help_text="How it gathers digests, as the API gives it."
     )
+    trigger = models.JSONField(
+        null=True, blank=True, help_text="The event that schedules it, as the API gives it."
+    )
+    trigger_revision = models.IntegerField(
+        default=0, db_default=0, help_text="Raised to stop all who wait on its trigger."
+    )
     paused = models.BooleanField(default=False)
     template_version = models.ForeignKey(
         TemplateVersion, models.SET_NULL, null=True, related_name="+"

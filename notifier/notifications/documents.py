@@ -4,6 +4,7 @@ from typing import Any
 
 from notifier.codes import Channel, Status
 from notifier.notifications.history import Record
+from notifier.notifications.triggers.stopping import StopReason
 from notifier.validation import fields
 
 
@@ -38,6 +39,13 @@ class _Named(fields.Document):
     testOfCampaignId = fields.Text(required=False)
     resendOf = fields.Text(required=False, help_text="What support sent again.")
     digestId = fields.Text(required=False, help_text="Of a digest item: the digest that it joined.")
+    event = fields.Text(required=False, help_text="The user's event that triggered it.")
+    stopReason = fields.Choice(
+        [reason.value for reason in StopReason],
+        required=False,
+        help_text="Why a triggered one was cancelled.",
+    )
+    stoppedBy = fields.Text(required=False, help_text="The `unless` event that cancelled it.")
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
         record: Record = instance.record

@@ -21,6 +21,7 @@ from notifier.codes import (
 )
 from notifier.deliveries import Delivery
 from notifier.models import Pending
+from notifier.notifications.triggers import outcomes
 from notifier.pending import NewPending
 from notifier.sql import Statements
 
@@ -94,6 +95,8 @@ def finalize(singles: Sequence[Locked]) -> None:
         )
     ]
     finish(_with_items(finished))
+    triggered = [single.id for single in finished if single.kind == NotificationKind.TRIGGERED]
+    outcomes.record({pk: outcomes.state_after(made[pk]) for pk in triggered})
 
 
 def finish(ids: list[int]) -> None:

@@ -193,6 +193,9 @@ def _record(
         if (row.kind not in UNTIL_CONFIRMED or row.reason) and row.channel not in started
     ]
     if notification.cancelled_at:
+        # A triggered message that is stopped while it waits ends with no delivery.
+        if notification.kind == NotificationKind.TRIGGERED and not lines:
+            lines = [Line(Channel(channel), Status.PENDING) for channel in notification.channels]
         lines = [_cancelled(line) if line.status == Status.PENDING else line for line in lines]
     lines = [
         _waiting(line, notification, waiting) if line.status == Status.PENDING else line

@@ -148,6 +148,14 @@ def lease(queue: str, oldest: Mapping[int, datetime], limit: int, seconds: float
     return [Leased(*row) for row in rows]
 
 
+def lock_waiting(notifications: list[int]) -> list[tuple[int, int, bool]]:
+    """Lock these notifications' rows that nobody holds, without waiting for the others.
+
+    Return every row's notification and id, and whether it is now locked.
+    """
+    return SQL.rows("lock_waiting", notifications=notifications)
+
+
 def park(lease: int, notifications: list[int]) -> None:
     """Set the leased rows of paused notifications aside, until they resume or expire."""
     SQL.run("park", lease=lease, notifications=notifications)

@@ -30,6 +30,18 @@ WITH due AS MATERIALIZED (
 )
 SELECT taken.* FROM taken ORDER BY array_position(ARRAY(SELECT id FROM due), id)
 
+-- name: lock_waiting, prepared
+WITH own AS MATERIALIZED (
+    SELECT notification, id FROM unnest(%(notifications)s::bigint[]) AS notification
+    CROSS JOIN LATERAL (
+        SELECT id FROM notifier_pending WHERE notification_id = notification OFFSET 0
+    ) AS p
+)
+SELECT notification, id, coalesce((
+    SELECT lease_id IS NULL FROM notifier_pending WHERE id = own.id FOR UPDATE SKIP LOCKED
+), false)
+FROM own
+
 -- name: park
 -- The locks make a resume either wait for this statement, or be seen by it.
 WITH latest AS (

@@ -10,6 +10,7 @@ DELETE FROM notifier_inboxitem WHERE recipient = ANY(%(recipients)s::bigint[]);
 -- Events first: that waits for a tick which is making a conversion of one.
 DELETE FROM notifier_userevent WHERE recipient_id = ANY(%(recipients)s::bigint[]);
 DELETE FROM notifier_engagement WHERE recipient_id = ANY(%(recipients)s::bigint[]);
+DELETE FROM notifier_firstsend WHERE recipient_id = ANY(%(recipients)s::bigint[]);
 DELETE FROM notifier_deliveryevent WHERE recipient_id = ANY(%(recipients)s::bigint[]);
 DELETE FROM notifier_providermessage WHERE recipient_id = ANY(%(recipients)s::bigint[]);
 DELETE FROM notifier_refusedrequests WHERE recipient_id = ANY(%(recipients)s::bigint[]);

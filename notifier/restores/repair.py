@@ -9,7 +9,7 @@ from django.db import transaction
 
 from notifier.models import NotificationType, Restore
 from notifier.people import changes
-from notifier.restores import high_water, holding, sequences
+from notifier.restores import high_water, holding, reports, sequences
 from notifier.sql import Statements
 from notifier.templating import restore_hold
 
@@ -26,7 +26,7 @@ def run(backed_up_at: datetime, server_started_at: datetime) -> Restore:
     # This comes first, since the other steps write rows.
     sequences.move_on(now, high_water.last_values())
     feed_ended_at, feed_resumed_at = changes.skip_lost_positions(now)
-    notes = [note for step in APP_STEPS if (note := step(now))]
+    notes = [note for step in (*APP_STEPS, reports.about_triggers) if (note := step(now))]
     restore = Restore.objects.create(
         backed_up_at=backed_up_at,
         noticed_at=now,

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from notifier.models import Restore
+from notifier.models import NotificationType, Restore
 
 
 def sentences(restore: Restore) -> list[str]:
@@ -23,6 +23,16 @@ def sentences(restore: Restore) -> list[str]:
         else "No message had to be held.",
         *restore.notes,
     ]
+
+
+def about_triggers(now: datetime) -> str | None:
+    if not NotificationType.objects.filter(trigger__isnull=False).exists():
+        return None
+    return (
+        "Have callers report that period's events again, each with its `at`, before you release "
+        "marketing. Until they do, messages wait for people whose events had stopped them. "
+        f"Triggered marketing that was due by {_moment(now)} may have gone, and is cancelled."
+    )
 
 
 def _moment(moment: datetime) -> str:

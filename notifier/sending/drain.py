@@ -14,6 +14,7 @@ from notifier.codes import PendingKind, Priority
 from notifier.models import Fanout, Notification
 from notifier.notifications import audiences, loading
 from notifier.notifications.digests import contents
+from notifier.notifications.triggers import stopping
 from notifier.runtime import waking
 from notifier.runtime.pools import QUEUES
 from notifier.sending import poison, streams
@@ -86,6 +87,7 @@ def drain(queue: str) -> int:
     with holding(batch):
         notifications = loading.load(row.notification for row in rows)
         postponed = contents.close_or_refresh(notifications.values())
+        stopping.check_before_sending(notifications.values())
         parked = _park(batch, notifications.values())
         # An erasure takes the notification away.
         erased = [row.id for row in rows if row.notification not in notifications]

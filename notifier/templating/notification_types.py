@@ -11,7 +11,13 @@ from notifier.channels import STORED, TO_PHONES
 from notifier.codes import Channel, Priority
 from notifier.errors import Invalid
 from notifier.models import NotificationType, TemplateVersion
-from notifier.templating import categories, checking, restore_hold, template_versions
+from notifier.templating import (
+    categories,
+    checking,
+    restore_hold,
+    template_versions,
+    trigger_changes,
+)
 from notifier.templating.rendering import RESERVED_VARIABLES
 
 KEY_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}"
@@ -43,6 +49,7 @@ DEFAULTS: dict[str, Any] = {
     "hidden": False,
     "quiet_hours": True,
     "digest": None,
+    "trigger": None,
 }
 DEFAULTS_BY_PRIORITY = {
     Priority.CRITICAL: {"ttl_seconds": 3600, "max_attempts": 8, "retry_seconds": 1},
@@ -70,6 +77,7 @@ def save(
     policy.setdefault("category", categories.default_for(key, policy["priority"]))
     policy.setdefault("limits", default_limits(templates, policy))
     check(key, templates, policy)
+    trigger_changes.note(key, policy["trigger"])
     type, _ = NotificationType.objects.update_or_create(key=key, defaults=policy)
     restore_hold.apply(type)
     _use(type, templates, author)
@@ -136,6 +144,8 @@ def check(key: str, templates: template_versions.Templates, policy: Mapping[str,
         _check_channels(fixed, policy)
     if gathers := bool(policy.get("digest")):
         _check_can_gather(key, policy)
+    if policy.get("trigger"):
+        trigger_changes.check(key, templates, policy, is_sent_by_app=key in _DECLARED)
     # Becoming mandatory or a digest takes variables away, so unchanged templates are checked then.
     kept = before.template_version if before and before.mandatory >= policy["mandatory"] else None
     if gathers and before and not before.digest:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from notifier.delivery_keys import public_id
-from notifier.models import Engagement, LastEvent, Recipient, UserEvent
+from notifier.models import Engagement, FirstSend, LastEvent, Recipient, UserEvent
 from notifier.people.documents import add_section
 from notifier.validation import fields
 
@@ -11,10 +11,16 @@ from notifier.validation import fields
 class ReportedEvent(fields.Document):
     name = fields.Text()
     at = fields.Moment()
+    data = fields.Object(allow_null=True)  # type: ignore[assignment]
 
 
 class LastTime(fields.Document):
     name = fields.Text()
+    at = fields.Moment()
+
+
+class FirstTriggeredSend(fields.Document):
+    type = fields.Text()
     at = fields.Moment()
 
 
@@ -27,17 +33,23 @@ class UserEngagement(fields.Document):
 def add_sections() -> None:
     add_section("events", ReportedEvent(many=True), _events)
     add_section("lastEvents", LastTime(many=True), _last_events)
+    add_section("firstSends", FirstTriggeredSend(many=True), _first_sends)
     add_section("engagements", UserEngagement(many=True), _engagements)
 
 
 def _events(recipient: Recipient) -> list[dict[str, Any]]:
     own = UserEvent.objects.filter(recipient_id=recipient.pk)
-    return [dict(event) for event in own.order_by("-at").values("name", "at")]
+    return [dict(event) for event in own.order_by("-at").values("name", "at", "data")]
 
 
 def _last_events(recipient: Recipient) -> list[dict[str, Any]]:
     own = LastEvent.objects.filter(recipient=recipient)
     return [dict(event) for event in own.order_by("name").values("name", "at")]
+
+
+def _first_sends(recipient: Recipient) -> list[dict[str, Any]]:
+    own = FirstSend.objects.filter(recipient_id=recipient.pk).order_by("at")
+    return [{"type": key, "at": at} for key, at in own.values_list("type__key", "at")]
 
 
 def _engagements(recipient: Recipient) -> list[dict[str, Any]]:
