@@ -22,7 +22,11 @@ from notifier.validation import values
 # Only those who may edit wording, and so have one of these, may have their own text rendered.
 EDITORS = {
     f"{app}.{verb}_{model}"
-    for app, model in [("notifier", "notificationtype"), ("campaigns", "campaign")]
+    for app, model in [
+        ("notifier", "notificationtype"),
+        ("notifier", "automation"),
+        ("campaigns", "campaign"),
+    ]
     for verb in ("add", "change")
 }
 # Each gives the example variables that follow from the form's other fields, such as a list's row.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.db import transaction
 from django.db.models import F
 
 from notifier.codes import Priority
@@ -59,3 +60,9 @@ def note(key: str, trigger: Mapping[str, Any] | None) -> None:
     before = stored.select_for_update(no_key=True).values_list("trigger", flat=True).first()
     if stops_the_waiting(before, trigger):
         stored.update(trigger_revision=F("trigger_revision") + 1)
+
+
+@transaction.atomic
+def remove(type: NotificationType) -> None:
+    note(type.key, None)
+    NotificationType.objects.filter(pk=type.pk).update(trigger=None)

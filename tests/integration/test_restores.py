@@ -38,6 +38,7 @@ from tests.harness.campaigns import Campaign, once_each, people, received
 from tests.harness.digests import gathering
 from tests.harness.pgbouncer import running_pgbouncer
 from tests.harness.staff import form_data, staff_client, text_of
+from tests.harness.triggers import event, fall_due, history, report_all, triggered
 
 HELD = ("unknown", "restored")
 
@@ -539,3 +540,32 @@ def test_a_busy_connection_is_not_checked_for_each_statement(api, monkeypatch):
         Recipient.objects.exists()
 
     assert len(reads) <= 1 + (time.monotonic() - began) / base.RESTORE_CHECK_SECONDS
+
+
+def test_no_triggered_marketing_goes_twice_when_lost_events_are_reported_again(
+    api, workers, sandbox, quick_back_up
+):
+    triggered(api, body="Welcome", trigger={"event": "joined", "afterSeconds": 0, "once": True})
+    triggered(api, body="Reminder")
+    users = due, lost, payer, idler = api.crowd(4)
+    report_all(api, [event(due, "joined"), event(payer, "started"), event(idler, "started")])
+    restore = quick_back_up()
+    since = [event(lost, "joined", timezone.now()), event(payer, "paid", timezone.now())]
+    report_all(api, since)
+    workers.step()
+
+    restore()
+    report_all(api, since)
+    report_all(api, [event(due, "joined"), event(lost, "joined")])
+    assert "report that period's events again" in Restore.objects.get().notes[-1]
+    by_hand("--release")
+    fall_due()
+    workers.step()
+
+    assert sorted(m["body"] for m in sandbox.messages()) == ["Reminder", "Welcome", "Welcome"]
+    assert [history(api, user) for user in users] == [
+        [("cancelled", "restored")],
+        [("cancelled", "restored")],
+        [("cancelled", "paid")],
+        [("sent", None)],
+    ]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import timedelta
 
 from django.utils import timezone
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from notifier.sending import drain, recorder
@@ -31,11 +31,12 @@ def test_what_arrives_is_what_the_model_sends(api, sandbox):
     for name, rule in RULES.items():
         triggered(api, body=name + " {{ at }}", trigger=rule)
     start = timezone.now() - timedelta(minutes=1)
+    crowd = api.crowd(200)
 
-    @settings(seeded, max_examples=20)
+    @settings(seeded, max_examples=20, phases=[Phase.generate])
     @given(steps)
     def check(steps):
-        users, models = api.crowd(PEOPLE), [Model(RULES) for _ in range(PEOPLE)]
+        users, models = [crowd.pop() for _ in range(PEOPLE)], [Model(RULES) for _ in range(PEOPLE)]
         for batch in [*steps, None]:
             for person, model in enumerate(models):
                 if batch:

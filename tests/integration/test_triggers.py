@@ -179,7 +179,8 @@ def test_a_crash_stores_neither_the_event_nor_its_message(api, user, monkeypatch
     same = [user_events.Report(user, "started", ago(1))]
     with monkeypatch.context() as patch:
         patch.setattr(stopping, "stop_outdated", lambda ids: 1 / 0)
-        pytest.raises(ZeroDivisionError, user_events.report, same)
+        with pytest.raises(ZeroDivisionError):
+            user_events.report(same)
     assert (UserEvent.objects.count(), history(api, user)) == (0, [])
 
     user_events.report(same)

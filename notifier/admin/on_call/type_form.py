@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 
+from notifier.admin.automations.trigger_form import TriggerForm
 from notifier.admin.on_call import type_digest
 from notifier.admin.on_call.type_options import NONE, LabelsField, LimitsField
 from notifier.admin.template_editor import TemplatesField
@@ -39,18 +40,21 @@ _PAIRS = [("fallback_channel", "fallback_after_seconds"), ("cap_count", "cap_sec
 _BY_PRIORITY = notification_types.DEFAULTS_BY_PRIORITY
 
 
-class _ChannelsField(forms.TypedMultipleChoiceField):
+class ChannelsField(forms.TypedMultipleChoiceField):
+    def __init__(self) -> None:
+        super().__init__(
+            choices=Channel.choices,
+            coerce=int,
+            widget=forms.CheckboxSelectMultiple,
+            help_text="Tick them in the order in which to try them.",
+        )
+
     def has_changed(self, initial: Any, data: Any) -> bool:
         return list(map(str, initial or ())) != list(data or ())
 
 
-class TypeForm(type_digest.DigestForm):
-    channels = _ChannelsField(
-        choices=Channel.choices,
-        coerce=int,
-        widget=forms.CheckboxSelectMultiple,
-        help_text="Tick them in the order in which to try them.",
-    )
+class TypeForm(type_digest.DigestForm, TriggerForm):
+    channels = ChannelsField()
     templates = TemplatesField(required=False)
     limits = LimitsField(
         help_text="One a line, such as “5 per address in 3600 seconds” or “1000 per country in "
@@ -85,7 +89,7 @@ class TypeForm(type_digest.DigestForm):
             self.fields["templates"].widget.examples = (
                 type_digest.examples(str(self.initial["templates"]))
                 if self.instance.digest
-                else _examples(self.instance.template_version_id, self.initial["templates"])
+                else guess_examples(self.instance.template_version_id, self.initial["templates"])
             )
         if self.instance.priority == Priority.BULK and not self.instance.category:
             self.initial["category"] = NONE
@@ -94,16 +98,8 @@ class TypeForm(type_digest.DigestForm):
         if not self.instance.limits and notification_types.default_limits(stored, policy):
             self.initial["limits"] = NONE
         if "channels" in self.fields:
-            self._order_channels()
+            order_channels(self)
         self._offer_defaults()
-
-    def _order_channels(self) -> None:
-        """Put the ticked boxes first and in their order, since boxes are sent as they are shown."""
-        labels = {str(channel.value): channel.label for channel in Channel}
-        ticked = [value for value in map(str, self["channels"].value() or ()) if value in labels]
-        boxes: Any = self.fields["channels"]
-        boxes.choices = list((dict.fromkeys(ticked) | labels).items())
-        boxes.widget.attrs["data-ordered"] = True
 
     def _offer_defaults(self) -> None:
         for name in _BY_PRIORITY[Priority.BULK].keys() & self.fields.keys():
@@ -130,11 +126,20 @@ class TypeForm(type_digest.DigestForm):
             try:
                 notification_types.check(key, given["templates"], given)
             except Refusal as refusal:
-                self.add_error(*_in_our_words(refusal))
+                self.add_error(*in_our_words(refusal))
         return given
 
 
-def _in_our_words(refusal: Refusal) -> tuple[str | None, str]:
+def order_channels(form: forms.BaseForm) -> None:
+    """Put the ticked boxes first and in their order, since boxes are sent as they are shown."""
+    labels = {str(channel.value): channel.label for channel in Channel}
+    ticked = [value for value in map(str, form["channels"].value() or ()) if value in labels]
+    boxes: Any = form.fields["channels"]
+    boxes.choices = list((dict.fromkeys(ticked) | labels).items())
+    boxes.widget.attrs["data-ordered"] = True
+
+
+def in_our_words(refusal: Refusal) -> tuple[str | None, str]:
     where = refusal.field or ""
     if where.startswith("templates."):
         return (
@@ -143,12 +148,14 @@ def _in_our_words(refusal: Refusal) -> tuple[str | None, str]:
         )
     if where == "fallback.afterSeconds":
         return "fallback_after_seconds", "Must be less than the lifetime."
+    if where.startswith("trigger"):
+        return "trigger_event", refusal.detail
     if where.startswith("fallback"):
         return "fallback_channel", refusal.detail
     return where if where in ("key", "channels", "category") else None, refusal.detail
 
 
-def _examples(template_version_id: int, templates: template_versions.Templates) -> str:
+def guess_examples(template_version_id: int, templates: template_versions.Templates) -> str:
     """Guess an example value for each variable, from how the templates use it."""
     source = str(templates)
     names = {

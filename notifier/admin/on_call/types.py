@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils.text import get_text_list
 
 from notifier.admin import action_log, display, groups, previews, sidebar, stalls
+from notifier.admin.automations import trigger_form
 from notifier.admin.base import Admin, LargeTableAdmin
 from notifier.admin.buttons import Caveat, button
 from notifier.admin.on_call import type_digest
@@ -25,6 +26,7 @@ _VERSIONS_SHOWN = 30
 
 # Staff who may only view get these tabs in words, where Django would show JSON.
 _AS_TEXT = {
+    "Trigger": ["trigger_text"],
     "Digest": ["digest_text"],
     "Limits": ["limits_text"],
     "Preference page": ["labels_text", "hidden"],
@@ -63,6 +65,7 @@ class TypeAdmin(Admin):
                 ],
             },
         ),
+        ("Trigger", {"fields": trigger_form.FIELDS, "classes": ["tab"]}),
         ("Digest", {"fields": list(type_digest.FIELDS), "classes": ["tab"]}),
         ("Limits", {"fields": ["limits"], "classes": ["tab"]}),
         ("Preference page", {"fields": ["labels", "hidden"], "classes": ["tab"]}),
@@ -76,6 +79,10 @@ class TypeAdmin(Admin):
             shown = [tab for tab in self.fieldsets if tab[0] not in {"Wording", *_AS_TEXT}]
             return shown + [(tab, {"fields": f, "classes": ["tab"]}) for tab, f in _AS_TEXT.items()]
         return self.fieldsets
+
+    @admin.display(description="Trigger")
+    def trigger_text(self, type: NotificationType) -> str:
+        return trigger_form.describe(type)
 
     @admin.display(description="Digest")
     def digest_text(self, type: NotificationType) -> str:
@@ -123,7 +130,7 @@ class TypeAdmin(Admin):
 
     def rules(self, type: NotificationType) -> str:
         rules = {"mandatory": type.mandatory, "secret": type.secret, "capped": type.cap_count}
-        rules["digest"] = bool(type.digest)
+        rules |= {"digest": bool(type.digest), "triggered": bool(type.trigger)}
         return ", ".join(rule for rule, holds in rules.items() if holds).capitalize()
 
     @button(

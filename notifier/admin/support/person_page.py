@@ -13,7 +13,7 @@ from django.contrib.auth.backends import ModelBackend
 from django.http import HttpRequest
 
 from notifier.admin import action_log
-from notifier.admin.support import missed, resending, suppressed, timeline
+from notifier.admin.support import missed, resending, suppressed, timeline, triggered
 from notifier.codes import AddressKind, AddressState
 from notifier.models import Address, Notification, Recipient, RefusedRequests
 from notifier.models.consent import any_channel_choices
@@ -65,6 +65,7 @@ def context(request: HttpRequest, recipient: Recipient) -> dict[str, Any]:
         "answers": missed.explain(recipient, asked) if asked else [],
         "recent_sends": list(missed.recent().items()),
         "actions": done[:LATEST_SHOWN],
+        **triggered.context(recipient),
     }
 
 

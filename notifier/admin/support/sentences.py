@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from notifier import accounts, channels
 from notifier.admin.display import when
+from notifier.admin.support import triggered
 from notifier.codes import Channel, NotificationKind, Priority, Reason, Status
 from notifier.deliveries import Delivery
 from notifier.models import DeliveryEvent, Pending, PreferenceChange
@@ -73,6 +74,8 @@ def of_line(
     cause = _cause(line.reason, line.channel, provider)
     if line.reason == Reason.OPTED_OUT and delivery:
         cause = _opt_out(record, delivery, changes)
+    if line.reason == Reason.CANCELLED:
+        cause = triggered.why_stopped(record.notification) or cause
     if line.reason == Reason.EXPIRED:
         cause = _expiry(record, line, events)
     if line.reason in (Reason.DEAD_ADDRESS, Reason.UNDELIVERED, Reason.REJECTED):
@@ -127,6 +130,8 @@ def _cause(reason: Reason, channel: Channel, provider: str) -> str:
 def _expiry(record: Record, line: Line, events: Sequence[DeliveryEvent]) -> str:
     """Describe an expired delivery, with whatever had kept it waiting as the cause."""
     expired = f"it expired on {when(record.notification.expires_at)}"
+    if triggered.was_too_late(record.notification):
+        return "its event was reported so late that it had expired"
     if outage := _outage(events):
         return f"{outage}, and {expired}"
     if last := next((e for e in reversed(events) if e.reason and e.account), None):
@@ -201,6 +206,8 @@ def _waiting(record: Record, line: Line, cause: str, events: Sequence[DeliveryEv
         return f"To be tried again{f' on {when(later)}' if later else ''}: {cause}"
     if notification.kind == NotificationKind.OPEN_DIGEST and notification.send_at > now:
         return f"Gathering events, and waiting for {_by_their_clock(record)}"
+    if notification.kind == NotificationKind.TRIGGERED and notification.send_at > now:
+        return triggered.due(notification)
     if notification.send_at > now:
         return f"Scheduled for {when(notification.send_at)}"
     if line.channel in channels.STORED:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from notifier.admin import display, origins, previews
-from notifier.admin.support import as_sent, digests, sentences
+from notifier.admin.support import as_sent, digests, sentences, triggered
 from notifier.channels.content import Content
 from notifier.codes import AddressKind, Channel, NotificationKind, PendingKind, Status
 from notifier.inbox import items
@@ -117,7 +117,7 @@ class Timeline:
             TimelineEntry(
                 record,
                 at=_moment(record),
-                origin=titles.get(record.notification.pk, ""),
+                origin=titles.get(record.notification.pk) or triggered.origin(record.notification),
                 rows=[self._row(record, line) for line in _most_telling(record.lines, self._most)],
                 more_rows=max(0, len(record.lines) - self._most),
                 attachments=self._attachments[record.notification.pk],

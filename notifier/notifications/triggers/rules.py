@@ -14,6 +14,7 @@ from notifier.validation import fields, values
 
 SQL = Statements(__file__)
 
+MAX_DELAY_SECONDS = MAX_DAYS_AHEAD * 86_400
 MAX_UNLESS = 20
 
 
@@ -24,7 +25,7 @@ class TriggerRule(fields.Body):
     )
     afterSeconds = fields.Whole(
         min_value=0,
-        max_value=MAX_DAYS_AHEAD * 86_400,
+        max_value=MAX_DELAY_SECONDS,
         default=0,
         help_text="From the event's `at`. Above 0, a repeat restarts the clock. "
         "A change leaves the messages that wait at their times.",

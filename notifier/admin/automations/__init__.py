@@ -1,0 +1,1 @@
+"""Marketing's pages for the types that users' events trigger."""
