@@ -10,6 +10,7 @@ from tests.harness.stack import Stack
 from tests.harness.waiting import wait_until
 
 DOCS = Path(__file__).parents[2] / "docs"
+_IS_TRIGGERED = "notification_id IN (SELECT notification_id FROM notifier_triggeredmessage)"
 
 
 def follow(stack, page):
@@ -58,3 +59,17 @@ def test_codes_in_india_and_brazil(own_stack):
     ids = [india["payload"][name] for name in ("from", "entity-id", "content-id")]
     assert ids == ["EXAMPL", "1101000000000000001", "1107000000000000001"]
     assert "551208" in mail["body"]
+
+
+def test_a_welcome_series_and_an_abandoned_deposit(own_stack):
+    def subjects():
+        return [mail["subject"] for mail in own_stack.sandbox.messages("new@example.com")]
+
+    follow(own_stack, "triggers.md")
+    assert wait_until(subjects) == ["Welcome"]
+    own_stack.sql(f"UPDATE notifier_pending SET due_at = now() WHERE {_IS_TRIGGERED}")
+    wait_until(lambda: not own_stack.sql(f"SELECT FROM notifier_pending WHERE {_IS_TRIGGERED}"))
+
+    assert subjects() == ["Welcome", "Play with friends"]
+    pushes = [[m["body"] for m in own_stack.sandbox.messages(f"token-{n}")] for n in (52, 53)]
+    assert pushes == [["Finish adding $20."], []]
