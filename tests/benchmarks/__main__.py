@@ -24,6 +24,7 @@ from tests.benchmarks import (
     scale,
     templates,
     throughput,
+    triggers,
 )
 from tests.benchmarks.world import running_world
 
@@ -39,6 +40,7 @@ QUICK = [
     reads.lineup,
     scale.fairness,
     broadcasts.small_broadcasts,
+    triggers.event_batches,
     latency.codes,
     latency.pausing,
     isolation.without_redis,
@@ -59,6 +61,7 @@ FULL = [
     experiments.variants,
     late_changes.match_day,
     digests.digests,
+    triggers.waiting_triggers,
     scale.five_million,
     scale.ten_million,
     admin_pages.pages,

@@ -11,6 +11,7 @@ from tests.drills.digests import Digests
 from tests.drills.inboxes import Inboxes
 from tests.drills.nuisances import Nuisances
 from tests.drills.traffic import CALLERS, Traffic
+from tests.drills.triggers import Triggers
 from tests.harness.failover import ManagedRedis
 from tests.harness.stack import Stack
 
@@ -61,14 +62,16 @@ def run(stack, seed, seconds):
         stack.sandbox.switch(provider, latency=0.2)
     traffic, nuisances = Traffic(stack.api, seed), Nuisances(stack, seed)
     inboxes, digests = Inboxes(stack, traffic.crowd), Digests(stack, seed)
+    triggers = Triggers(stack, seed)
     began = time.time()
     with _quick_retries(stack):
         traffic.start_fanouts(seconds)
         inboxes.start_campaign(seconds)
         acts = (traffic.opt_out, traffic.pause_campaign, nuisances.run)
-        acts += (inboxes.send_singles, digests.send_events)
+        acts += (inboxes.send_singles, digests.send_events, triggers.send_events)
         made = _send_and_break(stack, traffic, acts, seed, until=time.time() + seconds)
         calm_at = time.time()
+        triggers.end_waits()
         broken = list(_recover(stack, traffic, began))
         recovery_seconds = time.time() - calm_at
     audit = Audit(stack, traffic, made, began)
@@ -76,7 +79,7 @@ def run(stack, seed, seconds):
     return Report(
         faults=made,
         broken=broken
-        + [b for part in (audit, nuisances, inboxes, digests) for b in part.breaches()],
+        + [b for part in (audit, nuisances, inboxes, digests, triggers) for b in part.breaches()],
         accepted=len(traffic.singles),
         arrived=len(audit.arrivals),
         copies=audit.copies,
