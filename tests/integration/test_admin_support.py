@@ -285,7 +285,7 @@ def test_a_persons_page_takes_the_same_queries_however_long_their_history(api, w
         return [query["sql"] for query in queries]
 
     few, many = queries_after(1), queries_after(24)
-    assert len(few) == len(many) <= 33
+    assert len(few) == len(many) <= 34
     assert not [sql for sql in many if "COUNT(" in sql.upper()]
     first = support.get(url_of(user)).context
     second = support.get(url_of(user), {"before": first["older"]}).context

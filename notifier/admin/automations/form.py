@@ -1,4 +1,4 @@
-"""Marketing's form for a triggered type. It has no field that could change who may be sent to."""
+"""Marketing's form for a triggered type. No field of it can change priority or consent."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from notifier.admin.automations.trigger_form import TriggerForm
 from notifier.admin.durations import DurationField
 from notifier.admin.on_call import type_form
 from notifier.admin.template_editor import TemplatesField
-from notifier.codes import Channel, Priority
+from notifier.codes import Priority
 from notifier.errors import Refusal
 from notifier.models import Automation
 from notifier.templating import categories, notification_types, template_versions
@@ -32,9 +32,7 @@ def _duration(name: str, **options: Any) -> DurationField:
 
 
 class AutomationForm(TriggerForm):
-    channels = forms.TypedMultipleChoiceField(
-        choices=Channel.choices, coerce=int, widget=forms.CheckboxSelectMultiple
-    )
+    channels = type_form.ChannelsField()
     templates = TemplatesField(channels_from=["channels", "fallback"])
     ttl_seconds = _duration(
         "ttl_seconds",
@@ -68,10 +66,7 @@ class AutomationForm(TriggerForm):
         if type.template_version_id:
             self.initial["templates"] = template_versions.as_templates(type.template_version)
             self.fields["templates"].widget.examples = examples_for(type)
-        # Their order decides which comes first, and boxes are sent in the order shown.
-        boxes: Any = self.fields["channels"]
-        ordered = dict.fromkeys([*map(Channel, type.channels or ()), *Channel])
-        boxes.choices = [(channel.value, channel.label) for channel in ordered]
+        type_form.order_channels(self)
 
     def clean_key(self) -> str:
         # A type that shared a category's name would escape an opt-out of marketing.
