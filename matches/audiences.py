@@ -12,7 +12,7 @@ from django.utils import timezone
 from matches import lineups, owed, players, variables
 from matches.history import History
 from matches.models import Lineup, Match, MatchJob
-from matches.owed import Start, Told
+from matches.owed import Sidelined, Start, Told
 from matches.players import NumberedTeams
 from matches.variables import Roster, Values, Variables
 from notifier.models import Fanout, Recipient
@@ -96,20 +96,19 @@ class Entrants(audiences.Audience):
         told, reasons = history.told(roster), {}
         for recipient in recipients:
             held = chain.from_iterable(entries.get(recipient, {}).values())
-            absent = roster.ids(roster.absent.intersection(held))
-            if reason := self._judge(told.get(recipient, _NOTHING), absent):
+            if reason := self._judge(told.get(recipient, _NOTHING), roster.sidelined(held)):
                 reasons[recipient] = reason
             elif recipient in told:
                 self._told[recipient] = told[recipient]
         return reasons
 
-    def _judge(self, told: Told, absent: set[str]) -> str | None:
-        return owed.why_not(self.kind, told, absent, self._truth)
+    def _judge(self, told: Told, sidelined: Sidelined) -> str | None:
+        return owed.why_not(self.kind, told, sidelined, self._truth)
 
     def _variables(self, recipients: Sequence[int], minutes_left: int) -> dict[int, Values]:
         entries = self._entries(recipients)
-        restored = self._lineup.restored if self._lineup else ()
-        roster = Roster(self._lineup, chain(_picked(entries), restored))
+        changed = self._lineup.changed if self._lineup else ()
+        roster = Roster(self._lineup, chain(_picked(entries), changed))
         values = roster.variables(entries, minutes_left)
         for recipient in values.keys() & self._told.keys():
             told = self._told[recipient]
@@ -154,7 +153,7 @@ class Entrants(audiences.Audience):
         return owed.Truth(
             now=began,
             start=Start.given_by(self.fanout),
-            present=lineups.sheet(self._lineup).present,
+            sheet=lineups.sheet(self._lineup),
             most_alerts=owed.MOST_ALERTS if self._match.follow_changes else 1,
             reminders=owed.still_valid(reminders, began),
             beside={
@@ -173,7 +172,7 @@ class OwedReminder(Entrants):
     def _not_owed(self, recipients: Sequence[int]) -> Mapping[int, str]:
         # The usual reminder is the first, and corrects nothing. It need not read anyone's history.
         start = Start.given_by(self.fanout)
-        has_changed = (self._lineup and self._lineup.restored) or any(
+        has_changed = (self._lineup and self._lineup.changed) or any(
             kind == Kind.REMINDER or not start.is_near(Start.given_by(run))
             for run, kind in self._other_runs.items()
         )
@@ -195,15 +194,15 @@ class OwedAlert(Entrants):
             "entrants_who_may_be_owed",
             match=self._match_id,
             players=self._players_in_question,
-            any_restored=bool(self._lineup.restored),
+            any_changed=bool(self._lineup.changed),
             edited_for=self.fanout.parameters.get("edited_for"),
             after=after,
             through=through,
             limit=limit,
         )[0]
 
-    def _judge(self, told: Told, absent: set[str]) -> str | None:
-        if reason := super()._judge(told, absent):
+    def _judge(self, told: Told, sidelined: Sidelined) -> str | None:
+        if reason := super()._judge(told, sidelined):
             return reason
         still_to_have = (pk for pk in self._jobs[self.kind].notifications if pk not in told.alerts)
         if self.fanout.notification_id != next(still_to_have, None):
@@ -215,14 +214,14 @@ class OwedAlert(Entrants):
         return {
             recipient: values
             for recipient, values in super()._variables(recipients, minutes_left).items()
-            if (said := Variables(*values)).absent_count or said.restored_numbers
+            if Variables(*values).places()
         }
 
     @cached_property
     def _players_in_question(self) -> list[int]:
-        """Return the numbers of the absent and the restored."""
+        """Return the numbers of the absent, and of those whose place has changed."""
         absent = players.numbers(self._match_id, lineups.sheet(self._lineup).is_absent)
-        return [*absent, *(self._lineup.restored if self._lineup else ())]
+        return [*absent, *(self._lineup.changed if self._lineup else ())]
 
 
 class OwedUpdate(Entrants):

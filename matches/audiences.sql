@@ -6,13 +6,13 @@ SELECT ARRAY(
 )
 
 -- name: entrants_who_may_be_owed
--- Whoever holds one of the players, and whoever may have dropped one who has since been restored.
+-- Whoever holds one of the players, and whoever may have dropped one whose place has changed.
 -- `edited_for` narrows that to recent edits.
 SELECT ARRAY(
     SELECT recipient_id FROM matches_entry
     WHERE match_id = %(match)s AND recipient_id > %(after)s AND recipient_id <= %(through)s
         AND (%(edited_for)s::int IS NULL OR alert_version >= %(edited_for)s::int)
-        AND (players && %(players)s::int[] OR %(any_restored)s AND alert_version IS NOT NULL)
+        AND (players && %(players)s::int[] OR %(any_changed)s AND alert_version IS NOT NULL)
     ORDER BY recipient_id LIMIT %(limit)s
 )
 

@@ -21,8 +21,8 @@ CHANNELS = (Channel.PUSH, Channel.INBOX)
 LEASE = timedelta(seconds=3)
 # The share of the time left that an alert or an update waits, at most, before it runs again.
 FOLLOW_UP_AFTER = 0.75
-# With the gathering before it, an alert is then out within a minute.
-_LONGEST_ALERT_WINDOW = 20
+# With the gathering before it, an alert or an update is then out within a minute.
+_LONGEST_NEWS_WINDOW = 20
 
 Kind, Status = MatchJob.Kind, MatchJob.Status
 
@@ -71,8 +71,8 @@ def window(job: MatchJob, fired_at: datetime) -> float:
     limits: list[float] = [job.match.window_seconds]
     if starts_at := Start.of(job.match).at:
         limits.append(max(0, (starts_at - fired_at).total_seconds() / 2))
-    if job.kind == Kind.ALERT:
-        limits.append(_LONGEST_ALERT_WINDOW)
+    if job.kind != Kind.REMINDER:
+        limits.append(_LONGEST_NEWS_WINDOW)
     return min(limits)
 
 

@@ -27,12 +27,12 @@ class History:
         self._deliveries = {text: self._parse(text) for text in set(self._texts.values())}
 
     def players(self) -> set[int]:
-        """Return the number of every player who was said to be out or back."""
+        """Return the number of every player who was named."""
         return {
             number
             for deliveries in self._deliveries.values()
             for *_, said in deliveries
-            for number in (*said.absent_numbers, *said.restored_numbers)
+            for number in said.places()
         }
 
     def told(self, roster: Roster) -> dict[int, Told]:
@@ -55,9 +55,9 @@ class History:
 
     def _message(self, roster: Roster, run: int, status: int, said: Variables) -> Message:
         kind, fanout, start = self._runs[run]
-        absent, restored = roster.ids(said.absent_numbers), roster.ids(said.restored_numbers)
-        all_in = said.lineup_known and not said.absent_count
-        return Message(kind, fanout.notification_id, run, status, start, absent, restored, all_in)
+        players = {roster.id(number): place for number, place in said.places().items()}
+        all_in = said.lineup_known and not said.absent_count and not said.benched_count
+        return Message(kind, fanout.notification_id, run, status, start, players, all_in)
 
 
 def _read(recipients: Sequence[int], runs: Sequence[Fanout]) -> Iterable[tuple[int, str]]:

@@ -11,7 +11,7 @@ from matches.team_sheets import Side, TeamSheet
 def publish(
     match: Match, sides: list[Side], *, names: dict[str, str] | None = None, force: bool = False
 ) -> Lineup:
-    """Publish a match's lineup. Only a change in who is absent or present sends anything."""
+    """Publish a match's lineup. Only a change in someone's place sends anything."""
     new, names = TeamSheet.from_sides(sides), names or {}
     current = latest(match)
     if not force and not (current and current.sides == sides):
@@ -24,18 +24,22 @@ def publish(
         if current and (current.sides, current.names) == (sides, names):
             return current
         earlier = set(map(TeamSheet.from_sides, match.lineups.values_list("sides", flat=True)))
-        restored = {key for key in new.present if any(old.is_absent(key) for old in earlier)}
+        changed = {
+            key
+            for key in new.present
+            for old in earlier
+            if old.place(key) not in (None, new.place(key))
+        }
         lineup = match.lineups.create(
             version=current.version + 1 if current else 1,
             sides=sides,
             names=names,
             playing=present,
-            restored=players.numbers(match, restored.__contains__) if restored else [],
+            changed=players.numbers(match, changed.__contains__) if changed else [],
             published_at=timezone.now(),
         )
         jobs.render_again(match)
-        before = sheet(current)
-        if (new.present, new.left_out) != (before.present, before.left_out):
+        if new != sheet(current):
             # The second side leaves nothing to wait for. A correction may be one of many.
             is_first = new.is_complete and not any(old.is_complete for old in earlier)
             jobs.follow_lineup(match, at_once=is_first)

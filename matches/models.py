@@ -175,11 +175,11 @@ class Lineup(models.Model):
     playing = ArrayField(
         models.IntegerField(), help_text="The numbers of those who play or are substitutes."
     )
-    restored = ArrayField(
+    changed = ArrayField(
         models.IntegerField(),
         default=list,
         db_default=[],
-        help_text="Those of them who were absent in an earlier version.",
+        help_text="Those of them who had another place in an earlier version.",
     )
     published_at = models.DateTimeField()
 

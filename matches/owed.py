@@ -10,10 +10,13 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from matches.models import Match, MatchJob
+from matches.team_sheets import Place, TeamSheet
 from notifier.codes import Status
 from notifier.models import Fanout
 
 Kind = MatchJob.Kind
+# Those of a person's players who are out or on the bench, by id.
+Sidelined = Mapping[str, Place]
 
 MOST_ALERTS = 3
 # How long a reminder counts for. It is a minute short of a day, so that a match put off by exactly
@@ -62,10 +65,9 @@ class Message(NamedTuple):
     run: int
     status: int
     start: Start
-    # The ids of the players who were out, and of those who were back.
-    absent: Collection[str] = ()
-    restored: Collection[str] = ()
-    all_in: bool = False
+    # The players whom it named, by id.
+    players: Mapping[str, Place]
+    all_in: bool
 
 
 @dataclass
@@ -75,9 +77,8 @@ class Told:
     messages: Sequence[Message]
     # There are two if the last message may not have arrived.
     starts: set[Start] = field(default_factory=set)
-    maybe_out: set[str] = field(default_factory=set)
-    surely_out: set[str] = field(default_factory=set)
-    back: set[str] = field(default_factory=set)
+    # Likewise for each player who was named. None stands for not having heard of him.
+    places: dict[str, set[Place | None]] = field(default_factory=dict)
     all_in: bool = False
     # The notifications of the alerts that they have had.
     alerts: set[int] = field(default_factory=set)
@@ -87,17 +88,30 @@ class Told:
             if message.status in _SPENT:
                 self._hear(message)
 
+    def knows_is_out(self, player: str) -> bool:
+        return self.places.get(player) == {Place.OUT}
+
+    def corrections(self, sidelined: Sidelined, sheet: TeamSheet) -> dict[str, Place]:
+        """Return the true places of the players of whom they believe something false.
+
+        Bad news matters only if they hold the player. Good news may make them want him back.
+        """
+        wrong = dict(sidelined) if self.all_in else {}
+        for player, believed in self.places.items():
+            place = sheet.place(player)
+            others = [other for other in believed if other and other != place]
+            if place and others and (player in sidelined or place > min(others)):
+                wrong[player] = place
+        return wrong
+
     def _hear(self, message: Message) -> None:
         # A reminder that is in doubt is not trusted with news: an alert or an update repeats it.
         if message.kind != Kind.REMINDER or message.status != Status.UNKNOWN:
             self.starts.clear()
-            self.maybe_out.difference_update(message.restored)
-            self.surely_out.update(message.absent)
-            self.back.difference_update(message.absent)
+            self.places |= {player: set() for player in message.players}
         self.starts.add(message.start)
-        self.maybe_out.update(message.absent)
-        self.surely_out.difference_update(message.restored)
-        self.back.update(message.restored)
+        for player, place in message.players.items():
+            self.places.setdefault(player, {None}).add(place)
         if message.kind != Kind.UPDATE:
             self.all_in = message.all_in
         if message.kind == Kind.ALERT:
@@ -109,8 +123,7 @@ class Truth(NamedTuple):
 
     now: datetime
     start: Start
-    # The ids of those who play, and of the substitutes.
-    present: frozenset[str]
+    sheet: TeamSheet
     most_alerts: int
     # The runs whose people need no other reminder.
     reminders: Collection[int]
@@ -118,37 +131,38 @@ class Truth(NamedTuple):
     beside: Mapping[str, int | None]
 
 
-def why_not(kind: str, told: Told, absent: set[str], truth: Truth) -> str | None:
-    """Return why someone with these absent players is not owed a message, or None if they are."""
-    if reason := _RULES[kind](told, absent, truth):
+def why_not(kind: str, told: Told, sidelined: Sidelined, truth: Truth) -> str | None:
+    """Return why someone with these players is not owed a message, or None if they are."""
+    if reason := _RULES[kind](told, sidelined, truth):
         return reason
     for other, since in truth.beside.items():
-        if not _RULES[other](told, absent, truth) and not _was_missed(told, other, since):
+        if not _RULES[other](told, sidelined, truth) and not _was_missed(told, other, since):
             name = "reminder" if other == Kind.REMINDER else "alert"
             return f"Their {name} was still to come, and carries the same news."
     return None
 
 
-def _why_no_reminder(told: Told, absent: set[str], truth: Truth) -> str | None:
+def _why_no_reminder(told: Told, sidelined: Sidelined, truth: Truth) -> str | None:
     if any(m.run in truth.reminders and m.status in _SPENT for m in told.messages):
         return "They had been reminded less than a day before."
     return None
 
 
-def _why_no_alert(told: Told, absent: set[str], truth: Truth) -> str | None:
+def _why_no_alert(told: Told, sidelined: Sidelined, truth: Truth) -> str | None:
     # A correction goes however many alerts they have had.
-    if told.maybe_out & truth.present or absent & told.back or (absent and told.all_in):
+    if told.corrections(sidelined, truth.sheet):
         return None
+    absent = [player for player, place in sidelined.items() if place == Place.OUT]
     if not absent:
-        return "All their players are in the lineup."
-    if absent <= told.surely_out:
+        return "None of their players is absent."
+    if all(map(told.knows_is_out, absent)):
         return "They had already been told of their absent players."
     if len(told.alerts) >= truth.most_alerts:
         return "They had had as many alerts as the match allows."
     return None
 
 
-def _why_no_update(told: Told, absent: set[str], truth: Truth) -> str | None:
+def _why_no_update(told: Told, sidelined: Sidelined, truth: Truth) -> str | None:
     if not told.starts:
         return "They had not been told a start, so there was nothing to correct."
     wrong = [start for start in told.starts if not start.is_near(truth.start)]

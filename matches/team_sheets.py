@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple, NotRequired, TypedDict, cast
 
@@ -17,6 +18,14 @@ class Side(TypedDict):
 def plain(player: str) -> str:
     """Normalize a player's id, so that ids which look the same are equal."""
     return " ".join(unicodedata.normalize("NFC", player).split())
+
+
+class Place(IntEnum):
+    """Where a lineup puts a player, from the worst for those who hold him to the best."""
+
+    OUT = 1
+    BENCH = 2
+    PLAYING = 3
 
 
 class TeamSheet(NamedTuple):
@@ -42,6 +51,12 @@ class TeamSheet(NamedTuple):
         if self.left_out is None:
             return plain(player) not in self.present
         return plain(player) in self.left_out
+
+    def place(self, player: str) -> Place | None:
+        """Return a player's place, or None if his side is not announced."""
+        if plain(player) in self.present:
+            return Place.BENCH if self.is_benched(player) else Place.PLAYING
+        return Place.OUT if self.is_absent(player) else None
 
     def is_benched(self, player: str) -> bool:
         return plain(player) in self.benched

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from matches import lineups
 from matches.models import Lineup, MatchJob, Player
-from matches.owed import Start, Told
+from matches.owed import Sidelined, Start, Told
 from matches.players import NumberedTeams
-from matches.team_sheets import plain
+from matches.team_sheets import Place, plain
 from notifier.validation import fields
 
 # Variables as a plain tuple, which is what a delivery can store.
@@ -28,18 +28,26 @@ class Variables(NamedTuple):
     absent_players: Sequence[str] = ()
     benched_players: Sequence[str] = ()
     benched_count: int = 0
-    # The record of which absences this message told of.
     absent_numbers: Sequence[int] = ()
     starts_earlier: bool = False
-    start_changed: bool = False
+    benched_numbers: Sequence[int] = ()
     announced_side: str = ""
+    start_changed: bool = False
+    was_cancelled: bool = False
     restored_players: Sequence[str] = ()
-    # The record of which absences it took back.
     restored_numbers: Sequence[int] = ()
 
+    def places(self) -> dict[int, Place]:
+        """Return the number of each player whom the message named, with what it said of him."""
+        return (
+            dict.fromkeys(self.absent_numbers, Place.OUT)
+            | dict.fromkeys(self.benched_numbers, Place.BENCH)
+            | dict.fromkeys(self.restored_numbers, Place.PLAYING)
+        )
+
     def to_store(self) -> Values:
-        """Leave out the rare variables when they have their defaults, since millions are stored."""
-        return tuple(self) if any(self[_USUAL:]) else self[:_USUAL]
+        """Leave out the last variables if they have their defaults, since millions are stored."""
+        return self[: max(_USUAL, *(place for place, value in enumerate(self, 1) if value))]
 
 
 _USUAL = Variables._fields.index("starts_earlier")
@@ -49,7 +57,8 @@ _OF_MATCH = ("match", "match_id", "starts_at")
 
 def personal(kind: str) -> Sequence[str]:
     """Return the names of the variables that differ from person to person."""
-    return ("minutes_left", "starts_earlier") if kind == MatchJob.Kind.UPDATE else Variables._fields
+    of_update = ("minutes_left", "starts_earlier", "was_cancelled")
+    return of_update if kind == MatchJob.Kind.UPDATE else Variables._fields
 
 
 def names(kind: str) -> Sequence[str]:
@@ -71,7 +80,11 @@ def shared(job: MatchJob) -> dict[str, Any]:
 
 
 def of_update(told: Told, start: Start, minutes_left: int) -> Values:
-    return minutes_left, _starts_earlier(told, start)
+    return minutes_left, _starts_earlier(told, start), _was_cancelled(told)
+
+
+def _was_cancelled(told: Told) -> bool:
+    return any(given.is_cancelled for given in told.starts)
 
 
 def _starts_earlier(told: Told, start: Start) -> bool:
@@ -91,15 +104,19 @@ class Roster:
             Player.objects.filter(pk__in=set(numbers)).values_list("id", "key") if lineup else []
         )
         self._ids = {number: plain(key) for number, key in found}
-        self.absent = frozenset(n for n, key in self._ids.items() if self._sheet.is_absent(key))
+        self._absent = frozenset(n for n, key in self._ids.items() if self._sheet.is_absent(key))
         self._benched = frozenset(n for n, key in self._ids.items() if self._sheet.is_benched(key))
+        self._mentioned = self._absent | self._benched
 
-    def ids(self, numbers: Iterable[int]) -> set[str]:
-        """Return the ids of these numbers.
+    def id(self, number: int) -> str:
+        """Return a player's id. Two spellings of an id have two numbers, and are one player."""
+        return self._ids[number]
 
-        Two spellings of an id have two numbers, and are one player.
-        """
-        return {self._ids[number] for number in numbers}
+    def sidelined(self, held: Iterable[int]) -> Sidelined:
+        return {
+            self._ids[number]: Place.OUT if number in self._absent else Place.BENCH
+            for number in self._mentioned.intersection(held)
+        }
 
     def variables(
         self, entries: Mapping[int, NumberedTeams], minutes_left: int
@@ -108,7 +125,7 @@ class Roster:
 
         People who are told the same thing share one value.
         """
-        mentioned, is_safe = self.absent | self._benched, self.absent.isdisjoint
+        mentioned, is_safe = self._mentioned, self._absent.isdisjoint
         if not mentioned:
             return dict.fromkeys(entries, self._variables(frozenset(), 0, minutes_left))
         shared: dict[tuple[frozenset[int], int], Values] = {}
@@ -124,26 +141,31 @@ class Roster:
     def with_news(self, values: Values, told: Told, start: Start) -> Values:
         """Add what has changed since a person's last message."""
         said = Variables(*values)
-        absent, restored = self.ids(said.absent_numbers), told.maybe_out & self._sheet.present
-        benched = {*said.benched_players, *self._named(restored & self._sheet.benched)}
+        sidelined = self.sidelined(said.places())
+        places = told.corrections(sidelined, self._sheet) | dict(sidelined)
+        absent, benched, restored = (
+            {key for key in places if places[key] == each} for each in Place
+        )
+        known = set(filter(told.knows_is_out, absent))
         return said._replace(
             # The newly absent come first, since templates name only a few.
-            absent_players=self._named(absent - told.surely_out)
-            + self._named(absent & told.surely_out),
-            benched_players=tuple(sorted(benched, key=_alphabetical)),
+            absent_players=self._named(absent - known) + self._named(known),
+            benched_players=self._named(benched),
             benched_count=len(benched),
+            benched_numbers=self._numbers(benched),
+            restored_players=self._named(restored),
+            restored_numbers=self._numbers(restored),
             starts_earlier=_starts_earlier(told, start),
             start_changed=not all(given.is_near(start) for given in told.starts),
-            restored_players=self._named(restored - self._sheet.benched),
-            restored_numbers=self._numbers(restored),
+            was_cancelled=_was_cancelled(told),
         ).to_store()
 
     def _numbers(self, ids: set[str]) -> tuple[int, ...]:
         return tuple(sorted(n for n, key in self._ids.items() if key in ids)) if ids else ()
 
     def _variables(self, held: frozenset[int], teams_affected: int, minutes_left: int) -> Values:
-        absent = self._named(self.ids(held & self.absent))
-        benched = self._named(self.ids(held & self._benched))
+        absent = self._named(map(self.id, held & self._absent))
+        benched = self._named(map(self.id, held & self._benched))
         variables = Variables(
             minutes_left,
             # After one side alone, wording must not say that all their players are in.
@@ -154,13 +176,14 @@ class Roster:
             absent,
             benched,
             len(benched),
-            tuple(sorted(held & self.absent)),
+            tuple(sorted(held & self._absent)),
+            benched_numbers=tuple(sorted(held & self._benched)),
             announced_side=self._side if held else "",
         )
         return variables.to_store()
 
     def _named(self, ids: Iterable[str]) -> tuple[str, ...]:
-        return tuple(sorted((self._names.get(key, key) for key in ids), key=_alphabetical))
+        return tuple(sorted((self._names.get(key, key) for key in set(ids)), key=_alphabetical))
 
 
 @lru_cache(maxsize=4096)

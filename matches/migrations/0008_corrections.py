@@ -44,10 +44,12 @@ WHERE n.id = f.notification_id AND audience = 'entrants_with_absent_players'
 ADD_VARIABLES = """
 UPDATE notifier_notification SET
     variable_names = variable_names[:9] || '{
-        starts_earlier, start_changed, announced_side, restored_players, restored_numbers
+        starts_earlier, benched_numbers, announced_side, start_changed, was_cancelled,
+        restored_players, restored_numbers
     }'::varchar[],
     data = '{
-        "start_changed": false, "announced_side": "", "restored_players": [], "restored_numbers": []
+        "benched_numbers": [], "announced_side": "", "start_changed": false,
+        "was_cancelled": false, "restored_players": [], "restored_numbers": []
     }'::jsonb || data
 WHERE id IN (
     SELECT notification_id FROM notifier_fanout
@@ -76,12 +78,12 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="lineup",
-            name="restored",
+            name="changed",
             field=django.contrib.postgres.fields.ArrayField(
                 base_field=models.IntegerField(),
                 db_default=[],
                 default=list,
-                help_text="Those of them who were absent in an earlier version.",
+                help_text="Those of them who had another place in an earlier version.",
                 size=None,
             ),
         ),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tests.harness.matches import ALERT, REMINDER, UPDATE
 
 SQUADS = (set("abcdef"), set("uvwxyz"))
+OUT, BENCH, PLAYING = 1, 2, 3
 LEAD, NOTICEABLE, MOST_ALERTS = 1800, 300, 3
 
 
@@ -15,8 +16,8 @@ class Try:
     outcome: str
     # A time, "delayed" or "cancelled".
     start: float | str
-    out: set
-    back: set
+    # What it said of each player whom it named.
+    places: dict
     all_in: bool
     # It failed, and at some moment since they were not owed it.
     excused: bool = False
@@ -46,9 +47,9 @@ class Model:
             self.due[ALERT].add(fan)
 
     def announce(self, *sides):
-        before = self._absentees(), self._present()
+        before = self._places()
         self.sides = sides
-        if (self._absentees(), self._present()) != before:
+        if self._places() != before:
             self.due[ALERT] = self._entrants()
 
     def move(self, start, cancelled):
@@ -88,19 +89,30 @@ class Model:
         return "cancelled" if self.cancelled else self.start or "delayed"
 
     def absent(self, fan):
-        return self.picks[fan] & self._absentees()
-
-    def back(self, fan):
-        """Those who they may think are out, and who are not."""
-        return self._said(fan, "out", "maybe out") & self._present()
-
-    def benched(self, players):
-        named = "".join(filter(None, self.sides))
-        return {player for player in players if player.upper() in named}
+        return {player for player in self.picks[fan] if self._places().get(player) == OUT}
 
     def told(self, fan):
         """Those who they surely think are out."""
-        return self._said(fan, "out")
+        return {player for player, places in self._beliefs(fan).items() if places == {OUT}}
+
+    def corrections(self, fan):
+        """The players of whom they were told something false that matters to them."""
+        beliefs, of_players = self._beliefs(fan), [t for k, _, t in self._heard(fan) if k != UPDATE]
+        if of_players and of_players[-1].all_in:
+            for player in self.picks[fan]:
+                beliefs[player].add(PLAYING)
+        return {
+            player
+            for player, place in self._places().items()
+            for believed in beliefs[player] - {None, place}
+            if player in self.picks[fan] or place > believed
+        }
+
+    def news(self, fan):
+        """What a reminder or an alert must say of each player."""
+        places = self._places()
+        sidelined = {player for player in self.picks[fan] if places.get(player, PLAYING) < PLAYING}
+        return {player: places[player] for player in sidelined | self.corrections(fan)}
 
     def starts_believed(self, fan):
         starts = []
@@ -124,23 +136,21 @@ class Model:
             return (kind, 0) if self.is_reminding and (kind, 0) not in spent else None
         has_room = sum(each == ALERT for each, _ in spent) < self.most_alerts
         is_news = self.absent(fan) - self.told(fan) and has_room
-        if self.is_on and (is_news or self.is_misled(fan)):
+        if self.is_on and (is_news or self.corrections(fan)):
             return next((kind, n) for n in range(99) if (kind, n) not in spent)
         return None
-
-    def is_misled(self, fan):
-        """Whether something that they were told of a player is now false."""
-        of_players = [last for kind, _, last in self._heard(fan) if kind != UPDATE]
-        all_in = of_players and of_players[-1].all_in
-        thought_in = self.picks[fan] if all_in else self._said(fan, "back", "maybe back")
-        return bool(self.back(fan) or self.absent(fan) & thought_in)
 
     def tried(self, fan, kind, outcome):
         message = self.owed(fan, kind)
         assert message, f"{fan} was not owed a {kind}"
-        out, back = (set(), set()) if kind == UPDATE else (self.absent(fan), self.back(fan))
+        places = {} if kind == UPDATE else self.news(fan)
         self.tries[fan].pop(message, None)
-        last = Try(outcome, self.true_start, out, back, all(self.sides) and not out)
+        last = Try(
+            outcome,
+            self.true_start,
+            places,
+            all(self.sides) and min(places.values(), default=PLAYING) == PLAYING,
+        )
         self.tries[fan][message] = last
         self.due[kind].discard(fan)
         return last
@@ -169,26 +179,21 @@ class Model:
             if last.outcome != "failed"
         ]
 
-    def _said(self, fan, *wanted):
-        """The players of whom they believe one of these things."""
-        beliefs = defaultdict(set)
+    def _beliefs(self, fan):
+        """The places that they may think each player has. None is that they have not heard."""
+        beliefs = defaultdict(lambda: {None})
         for _, is_trusted, last in self._heard(fan):
-            for word, players in [("out", last.out), ("back", last.back)]:
-                for player in players:
-                    if is_trusted:
-                        beliefs[player] = {word}
-                    elif word not in beliefs[player]:
-                        beliefs[player] = {
-                            f"maybe {w.split()[-1]}" for w in {word, *beliefs[player]}
-                        }
-        return {player for player, held in beliefs.items() if held & set(wanted)}
+            for player, place in last.places.items():
+                beliefs[player] = {place} if is_trusted else beliefs[player] | {place}
+        return beliefs
 
     def _entrants(self):
         return {fan for fan, picks in self.picks.items() if picks}
 
-    def _present(self):
-        return set("".join(filter(None, self.sides)).lower())
-
-    def _absentees(self):
-        sides = zip(SQUADS, self.sides, strict=True)
-        return set().union(*(squad - set(named.lower()) for squad, named in sides if named))
+    def _places(self):
+        return {
+            player: PLAYING if player in named else BENCH if player.upper() in named else OUT
+            for squad, named in zip(SQUADS, self.sides, strict=True)
+            if named
+            for player in squad
+        }

@@ -289,7 +289,7 @@ def test_support_is_told_why_someone_had_no_alert(api, workers):
     alert = audiences.for_fanout(MatchJob.objects.get(kind=ALERT).fanout)
     assert [alert.why_not(recipients.get(fan)) for fan in (outsider, safe, warned, alerted)] == [
         "They have no team in this match.",
-        "All their players are in the lineup.",
+        "None of their players is absent.",
         "They had already been told of their absent players.",
         None,
     ]

@@ -229,6 +229,22 @@ def test_whoever_heard_is_corrected_even_if_they_have_dropped_him(api, workers, 
     }
 
 
+def test_a_move_to_or_from_the_bench_corrects_only_those_who_were_misled(api, workers, sandbox):
+    reassured, warned, neither = api.crowd(3)
+    match = Match(api, {reassured: ["a"], warned: ["b"], neither: ["af"]})
+    match.announce("aBc", "u")
+    match.start_in(1800)
+    settle(workers, match)
+    sandbox.reset()
+    match.announce("Abc", "u")
+    settle_after_gathering(workers, match)
+
+    assert match.heard(sandbox) == {
+        reassured: [(ALERT, "a is on the bench.")],
+        warned: [(ALERT, "b is playing after all.")],
+    }
+
+
 def test_changes_that_come_together_make_one_push_or_none(api, workers, sandbox):
     both, undone = api.crowd(2)
     match = Match(api, {both: ["ae"], undone: ["b"]})

@@ -13,7 +13,7 @@ from notifier.errors import Conflict
 from notifier.fanout import planning
 from notifier.models import Chunk, DeadLetter, Notification, NotificationType, Recipient
 from notifier.sending import dead_letters
-from tests.harness.match_model import NOTICEABLE, Model
+from tests.harness.match_model import BENCH, NOTICEABLE, OUT, PLAYING, Model
 from tests.harness.matches import KINDS, UPDATE, Match, let_time_pass, players_said_to_be, settle
 from tests.harness.workers import Workers
 
@@ -153,18 +153,21 @@ class Day(Workers):
             assert f"is {model.true_start}" in text
             return
         later = [s for s in starts if not isinstance(s, str) and s > model.start + NOTICEABLE]
-        assert bool(re.search("brought forward|starts earlier", text)) == bool(later)
+        assert ("on again" in text) == ("cancelled" in starts)
+        assert bool(re.search("brought forward|starts earlier", text)) == (
+            bool(later) and "cancelled" not in starts
+        )
         hours, minutes = (re.search(rf"(\d+) {unit}", text) for unit in ("hour", "minute"))
         left = 3600 * int(hours[1] if hours else 0) + 60 * int(minutes[1] if minutes else 0)
         assert abs(model.start - time.time() - self.skipped - left) < 60
         if kind == UPDATE:
             return
-        back = model.back(fan)
-        for what, players in {
-            "not playing": model.absent(fan),
-            "playing after all": back - model.benched(back),
-            "on the bench": model.benched(model.picks[fan] | back),
+        for what, place in {
+            "not playing": OUT,
+            "on the bench": BENCH,
+            "playing after all": PLAYING,
         }.items():
+            players = {player for player, its in model.news(fan).items() if its == place}
             said = players_said_to_be(text, what)
             if len(players) > 3:
                 assert said.pop() == f"{len(players) - 3} more"

@@ -2,13 +2,12 @@
 
 import pytest
 
-from notifier.models import NotificationType
+from notifier.models import Fanout, NotificationType
 from tests.harness.matches import (
     ALERT,
     REMINDER,
     UPDATE,
     Match,
-    alike,
     let_time_pass,
     settle,
     settle_after_gathering,
@@ -36,12 +35,12 @@ def pushes(sandbox):
 
 
 def test_rain_a_new_time_and_abandoned_are_each_told_once(api, workers, sandbox, reminded):
-    reminded.enter(alike(api.crowd(1), "a"))
     let_time_pass(minutes=35)
     for change in (
         lambda: reminded.start_in(None),
         lambda: reminded.start_in(2.5 * HOUR + 20),
         lambda: api.call("PUT", reminded.path, {"cancelled": True}),
+        lambda: reminded.start_in(HOUR + 20, cancelled=False),
     ):
         change()
         for _ in range(2):
@@ -57,9 +56,10 @@ def test_rain_a_new_time_and_abandoned_are_each_told_once(api, workers, sandbox,
             "It starts in 2 hours and 30 minutes, and teams lock then.",
         ),
         ("North v South is cancelled", "The match has been called off."),
+        ("North v South is on again", "It starts in 60 minutes, and teams lock then."),
     ]
     assert {message["data"]["kind"] for message in sandbox.messages()} == {"update"}
-    assert reminded.counts(UPDATE) == {"audience": 3, "sent": 3}
+    assert reminded.counts(UPDATE) == {"audience": 4, "sent": 4}
 
 
 @pytest.mark.parametrize(("hours_after", "told"), [(1, 1), (26, 0)])
@@ -174,6 +174,13 @@ def test_a_new_match_needs_a_name_and_a_start(api, body, field):
     answer = api.request("PUT", "/matches/new", body)
 
     assert (answer.status_code, answer.json()["field"]) == (422, field)
+
+
+def test_an_update_does_not_take_the_reminders_window(api, workers, reminded):
+    api.call("PUT", reminded.path, {"cancelled": True, "windowSeconds": 300})
+    settle_after_gathering(workers, reminded)
+
+    assert Fanout.objects.latest("pk").window_seconds == 20
 
 
 def test_a_failed_cancellation_can_be_retried(api, workers, sandbox, reminded):
