@@ -49,6 +49,7 @@ class PauseReason(models.TextChoices):
 class Source(models.TextChoices):
     ALL = "all", "Everyone"
     FILTER = "filter", "People who match conditions"
+    SEGMENT = "segment", "A segment"
     LIST = "list", "A list"
     USER_IDS = "user_ids", "These user ids"
     MATCH = "match", "A match's entrants"
@@ -61,7 +62,21 @@ class Goal(NamedTuple):
     seconds: int
 
 
+class Segment(models.Model):
+    """Saved conditions. A campaign holds a copy of each segment that it uses."""
+
+    id = models.AutoField(primary_key=True)
+    key = models.CharField("name", max_length=200, unique=True)
+    conditions = models.JSONField()
+    updated_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.key
+
+
 class Campaign(models.Model):
+    """One message to an audience. With `repeat` it is a series, and only its runs send."""
+
     id = models.AutoField(primary_key=True)
     name = models.CharField(max_length=200)
     type = models.ForeignKey(NotificationType, models.PROTECT, related_name="+")
@@ -80,6 +95,9 @@ class Campaign(models.Model):
 
     source = models.CharField(max_length=10, choices=Source)
     conditions = models.JSONField(default=list, blank=True)
+    segments = models.JSONField(
+        default=list, db_default=[], blank=True, help_text="Copies of those that it uses."
+    )
     recipient_list = models.ForeignKey(
         RecipientList, models.PROTECT, null=True, blank=True, related_name="campaigns"
     )
@@ -96,6 +114,16 @@ class Campaign(models.Model):
     expires_at = models.DateTimeField(null=True, blank=True)
     first_wave = models.PositiveIntegerField(null=True, blank=True)
     max_failure_percent = models.PositiveSmallIntegerField(default=25)
+
+    repeat = models.JSONField(null=True, blank=True)
+    next_run_day = models.DateField(null=True, blank=True)
+    series = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="runs", db_index=False
+    )
+    run_day = models.DateField(null=True, blank=True)
+    skips_before = models.DateTimeField(
+        null=True, blank=True, help_text="A series or a run leaves out what was due earlier."
+    )
 
     track = models.BooleanField(default=False, db_default=False)
     goal_event = models.CharField(max_length=200, blank=True, default="", db_default="")
@@ -139,7 +167,8 @@ class Campaign(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["idempotency_key", "created_by"], name="campaign_idempotency"
-            )
+            ),
+            models.UniqueConstraint(fields=["series", "run_day"], name="campaign_one_run_a_day"),
         ]
         indexes = [
             models.Index(fields=["id"], condition=Q(state__in=UNDER_WAY), name="campaign_under_way")
@@ -308,6 +337,7 @@ class Action(models.Model):
         CANCELLED = "cancelled"
         RETRIED = "retried"
         FINISHED = "finished"
+        SKIPPED = "skipped"
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="actions")
     kind = models.CharField(max_length=20, choices=Kind)

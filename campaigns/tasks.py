@@ -5,7 +5,12 @@ from campaigns.results import counting
 from campaigns.sending import zone_counts
 from notifier.runtime.periodic import at_most, tick_task
 
-tick_task("campaigns.advance", running.advance_campaigns, counting.count_engagement)
+tick_task(
+    "campaigns.advance",
+    running.advance_series,
+    running.advance_campaigns,
+    counting.count_engagement,
+)
 
 
 @shared_task(name="campaigns.count_zones")

@@ -7,15 +7,29 @@ from django import forms
 
 from campaigns.admin import conditions_field
 from campaigns.managing import editing
-from campaigns.models import RecipientList, Source
+from campaigns.models import RecipientList, Segment, Source
 from campaigns.targeting import entrants
 from notifier.admin import theme
 from notifier.codes import Channel, Priority
 from notifier.models import NotificationType
 from notifier.validation import values
 
-FIELDS = ["source", "conditions", "recipient_list", "match", "user_ids", "excluded_lists"]
-_FIELD_OF = {Source.LIST: "recipient_list", Source.MATCH: "match", Source.USER_IDS: "user_ids"}
+FIELDS = [
+    "source",
+    "conditions",
+    "segment",
+    "recipient_list",
+    "match",
+    "user_ids",
+    "excluded_lists",
+    "excluded_segments",
+]
+_FIELD_OF = {
+    Source.SEGMENT: "segment",
+    Source.LIST: "recipient_list",
+    Source.MATCH: "match",
+    Source.USER_IDS: "user_ids",
+}
 
 
 def split_ids(text: str) -> tuple[str, ...]:
@@ -56,11 +70,9 @@ class AudienceForm(theme.Form):
     source = forms.ChoiceField(
         label="Send to", choices=Source.choices, initial=Source.ALL.value, widget=forms.RadioSelect
     )
-    conditions = conditions_field.ConditionsField(
-        label="Conditions",
-        required=False,
-        help_text="“or” joins a line to the one above it. Put commas between several values, "
-        "and quotes around a number that is meant as text.",
+    conditions = conditions_field.ConditionsField()
+    segment = forms.ModelChoiceField(
+        Segment.objects.order_by("key"), to_field_name="key", required=False
     )
     recipient_list = _ListField(RecipientList.objects.order_by("key"), label="List", required=False)
     match = forms.CharField(required=False, max_length=200, strip=False, widget=forms.Select)
@@ -70,8 +82,21 @@ class AudienceForm(theme.Form):
     excluded_lists = _ListsField(
         RecipientList.objects.order_by("key"), label="Leave out these lists", required=False
     )
+    excluded_segments = forms.ModelMultipleChoiceField(
+        Segment.objects.order_by("key"),
+        to_field_name="key",
+        label="Leave out these segments",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+    )
 
     keeps_user_ids = False
+
+    def clean_excluded_segments(self) -> tuple[str, ...]:
+        keys = tuple(segment.key for segment in self.cleaned_data["excluded_segments"])
+        if len(keys) > editing.MAX_EXCLUDED_SEGMENTS:
+            raise forms.ValidationError(f"Choose at most {editing.MAX_EXCLUDED_SEGMENTS}.")
+        return keys
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
@@ -79,6 +104,7 @@ class AudienceForm(theme.Form):
             return given
         source = Source(given["source"])
         parts: dict[str, Any] = {"excluded_keys": tuple(e.key for e in given["excluded_lists"])}
+        parts["excluded_segments"] = given["excluded_segments"]
         readers = {_FIELD_OF.get(source, "source"): self._people, "conditions": self._conditions}
         for field, read in readers.items():
             try:
@@ -96,6 +122,10 @@ class AudienceForm(theme.Form):
 
     def _people(self, source: Source) -> dict[str, Any]:
         given = self.cleaned_data
+        if source == Source.SEGMENT:
+            if not given["segment"]:
+                raise forms.ValidationError("Choose a segment.")
+            return {"segment_key": given["segment"].key}
         if source == Source.LIST:
             if not given["recipient_list"]:
                 raise forms.ValidationError("Choose a list.")

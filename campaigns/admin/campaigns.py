@@ -7,7 +7,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import URLPattern, path
 
-from campaigns.admin import page_context, questions, testers_form, upcoming
+from campaigns.admin import page_context, questions, series, testers_form, upcoming
 from campaigns.admin.form_pages import RUN, FormPages
 from campaigns.checking import previews
 from campaigns.managing import approval, editing, lifecycle
@@ -183,6 +183,7 @@ class CampaignAdmin(FormPages):
     def change_view(self, request: HttpRequest, object_id: str, **_: Any) -> HttpResponseBase:
         campaign = self.subject(request, object_id)
         context = page_context.plan(campaign) | page_context.live_context(campaign)
+        context |= series.context(campaign)
         # A refresh takes only the live parts, so it can do without a sample of the audience.
         if request.headers.get("Sec-Fetch-Dest") != "empty":
             context |= page_context.preview_context(

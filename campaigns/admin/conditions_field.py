@@ -19,6 +19,7 @@ _OWN_FIELDS = {
     "email": "Email address",
     "phone": "Phone number",
     conditions.CREATED_AT: "Sign-up date, such as 2027-03-14",
+    conditions.LAST_CLICK: "Last click in any message",
 }
 
 
@@ -61,7 +62,8 @@ class ConditionsWidget(forms.Widget):
 
     def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
         in_use = [conditions.name({"field": conditions.ATTRIBUTE + n}) for n in attributes.names()]
-        offered = dict.fromkeys(in_use, "Attribute") | _OWN_FIELDS
+        events = {conditions.EVENT + n: "Last time it happened" for n in attributes.event_names()}
+        offered = dict.fromkeys(in_use, "Attribute") | events | _OWN_FIELDS
         context = {"name": name, "rows": value or [TypedCondition()], "tests": _TESTS}
         context["offered"] = offered.items()
         return SafeString(render_to_string("admin/campaigns/conditions.html", context))
@@ -74,6 +76,13 @@ class ConditionsField(forms.Field):
     """
 
     widget = ConditionsWidget
+
+    def __init__(self) -> None:
+        help_text = (
+            "“or” joins a line to the one above it. Put commas between several values, and quotes "
+            "around a number that is meant as text. An anniversary needs no value."
+        )
+        super().__init__(label="Conditions", required=False, help_text=help_text)
 
 
 def read(rows: list[TypedCondition]) -> tuple[conditions.Condition, ...]:
@@ -95,7 +104,7 @@ def _read_row(row: TypedCondition) -> conditions.Condition:
         check_storable([field, text])
         if op in ("exists", _NOT_SET):
             return conditions.clean(field, "exists", op == "exists")
-        if not text:
+        if not text and op != "anniversary":
             raise Invalid("value", "Give a value.")
         condition = conditions.from_text(field, op, text)
         # Between quotes, an escape can spell any character.

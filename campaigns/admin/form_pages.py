@@ -16,6 +16,7 @@ from campaigns.admin.forms import CampaignForm
 from campaigns.checking import estimates
 from campaigns.managing import editing
 from campaigns.models import State
+from campaigns.targeting import segments
 from notifier.admin import action_log, base
 from notifier.codes import Channel
 
@@ -56,6 +57,7 @@ class FormPages(base.Admin):
     def edit_view(self, request: HttpRequest, pk: int) -> HttpResponseBase:
         campaign = self.subject(request, pk)
         if request.method == "POST":
+            segments.hold()
             campaign = self.lock(campaign)
         if not self.has_change_permission(request, campaign):
             raise PermissionDenied

@@ -8,8 +8,9 @@ from uuid import uuid4
 from django import forms
 from django.utils import timezone
 
-from campaigns.admin import audience_form, conditions_field, example_row, tracking_form
+from campaigns.admin import audience_form, conditions_field, example_row, repeat_form, tracking_form
 from campaigns.admin.audience_form import AudienceForm
+from campaigns.admin.repeat_form import RepeatForm
 from campaigns.admin.tracking_form import TrackingForm
 from campaigns.admin.variant_form import WORDING_FIELDS, VariantForm
 from campaigns.managing import editing
@@ -28,6 +29,7 @@ _FIELDS_OF = {
     "variants": [],
     "send_at": ["send_at", "when"],
     "local_time": ["local_time", "when"],
+    "repeat": [*repeat_form.FIELDS, "when"],
     "window_seconds": ["window_minutes"],
     "goal": tracking_form.GOAL_FIELDS,
 }
@@ -60,7 +62,7 @@ class _WallClockField(forms.CharField):
             raise forms.ValidationError(str(error)) from None
 
 
-class CampaignForm(TrackingForm, AudienceForm, VariantForm):
+class CampaignForm(RepeatForm, TrackingForm, AudienceForm, VariantForm):
     token = forms.CharField(widget=forms.HiddenInput, max_length=32, initial=lambda: uuid4().hex)
     name = forms.CharField(max_length=200, help_text="For your own use: recipients do not see it.")
     when = forms.ChoiceField(
@@ -69,6 +71,7 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
             "now": "As soon as it is started",
             "send_at": "At a set time",
             "local_time": "At a time of day in each person's own zone",
+            "repeat": "Every day, or on some days of the week",
         },
         initial="now",
         widget=forms.RadioSelect,
@@ -121,6 +124,7 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
             self.fields[
                 name
             ].label = f"{self.fields[name].label} ({timezone.get_current_timezone()})"
+        self.fields["repeat_local"].help_text = f"Otherwise in {timezone.get_current_timezone()}."
         if campaign is None:
             return
         if campaign.member_count > MOST_IDS_SHOWN:
@@ -142,6 +146,9 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
                 given[name] = None
             elif not given.get(name) and name not in self.errors:
                 self.add_error(name, "Give a date and a time.")
+        if given["repeat"]:
+            # Its field is hidden, and may hold what was typed before.
+            given["expires_at"] = None
         if self.campaign:
             self._refuse_what_is_fixed(self.campaign)
         return given
@@ -176,6 +183,8 @@ class CampaignForm(TrackingForm, AudienceForm, VariantForm):
                 return editing.create(author=author, idempotency_key=given["token"], **settings)
             # What was left alone keeps the precision that the API gave it.
             changes = {name: settings[name] for name in settings if name in self.changed_settings}
+            if given["repeat"]:
+                changes["expires_at"] = None
             return editing.edit(
                 self.campaign.pk, author=author, **changes, **self.template_version()
             )
@@ -207,6 +216,7 @@ def _facts(campaign: Campaign) -> versions.Facts:
     return {
         "The campaign": "begun to send" if campaign.launched_at else stage,
         "Conditions": conditions.describe_all(campaign.conditions),
+        "Segment": {s["key"]: conditions.describe_all(s["conditions"]) for s in campaign.segments},
         "Templates": {
             each.variant: template_versions.as_templates(each)
             for each in campaign.template_versions
@@ -221,7 +231,7 @@ def _initial(campaign: Campaign | None) -> dict[str, Any]:
         return {}
     members = campaign.members.values_list("recipient__user_id", flat=True)
     shown = members if 0 < campaign.member_count <= MOST_IDS_SHOWN else []
-    window = campaign.window_seconds
+    window, audience = campaign.window_seconds, editing.audience_of(campaign)
     return {
         "name": campaign.name,
         "channel": campaign.channel,
@@ -230,6 +240,8 @@ def _initial(campaign: Campaign | None) -> dict[str, Any]:
         "holdout_percent": campaign.holdout_percent,
         "source": campaign.source,
         "conditions": conditions_field.as_rows(campaign.conditions),
+        "segment": audience.segment_key,
+        "excluded_segments": list(audience.excluded_segments),
         "recipient_list": campaign.recipient_list_id,
         "match": campaign.match_key,
         "user_ids": "\r\n".join(shown),
@@ -243,6 +255,7 @@ def _initial(campaign: Campaign | None) -> dict[str, Any]:
         "first_wave": campaign.first_wave,
         "max_failure_percent": campaign.max_failure_percent,
         **tracking_form.initial(campaign),
+        **repeat_form.initial(campaign),
     }
 
 

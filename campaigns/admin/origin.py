@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models import BooleanField, ExpressionWrapper, F, Q
 
+from campaigns.admin import series
 from campaigns.models import Campaign, State
 from campaigns.targeting import audiences
 from campaigns.targeting.selection import Selection
@@ -33,6 +34,8 @@ class Campaigns(origins.Origin):
         campaign: Campaign = subject
         if campaign.state == State.DRAFT:
             return "It is still a draft."
+        if campaign.repeat:
+            return _about_series(campaign, recipient)
         if campaign.launched_at and not campaign.notification_id:
             return "It is older than the history that is kept."
         if campaign.ended_at and not campaign.launched_at:
@@ -53,3 +56,11 @@ class Campaigns(origins.Origin):
         if wave and wave.last_pass:
             due = "Their zone's wave has gone by, so it is due for them after the last wave"
         return f"{due}, but is paused." if campaign.state == State.PAUSED else f"{due}."
+
+
+def _about_series(campaign: Campaign, recipient: Recipient) -> str:
+    lead = "It repeats, and each run is a campaign with its date in its name."
+    if not (next_run := series.next_run(campaign)):
+        return f"{lead} {'It is paused' if campaign.state == State.PAUSED else 'No run is left'}."
+    reason = audiences.why_not_selected(Selection.for_campaign(campaign), recipient)
+    return origins.AsOfNow(f"{lead} Next: {next_run}. {reason or 'They are in its audience.'}")

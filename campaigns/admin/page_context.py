@@ -16,7 +16,8 @@ from campaigns.checking import condition_counts, estimates
 from campaigns.managing import editing
 from campaigns.models import Campaign, PauseReason, Reading, Source, State
 from campaigns.sending import progress
-from campaigns.targeting import conditions
+from campaigns.targeting import conditions, repeats
+from campaigns.targeting.segments import SegmentCopy
 from notifier.admin import display, stalls
 from notifier.fanout.counts import Counts
 
@@ -78,6 +79,10 @@ def state_badge(campaign: Campaign) -> SafeString:
         return display.badge("Paused by a restore", "bad")
     if campaign.state == State.RUNNING and stalls_of(campaign):
         return display.badge("Running, but held up", "bad")
+    if campaign.repeat and campaign.state == State.SCHEDULED:
+        return display.badge("Repeating", "busy")
+    if campaign.repeat and campaign.ended_at:
+        return display.badge("Ended")
     if campaign.state == State.FINISHED and campaign.totals:
         return _ending_badge(Counts(**campaign.totals))
     return _badge(campaign.state)
@@ -121,6 +126,8 @@ def audience(campaign: Campaign) -> str:
     text = "Everyone"
     if chosen.source == Source.FILTER:
         text = "People"
+    elif chosen.source == Source.SEGMENT:
+        text = f"The {_segment(campaign.segments[0])}"
     elif chosen.source == Source.LIST:
         text = f"The list “{chosen.list_key}”" if chosen.list_key else "A list"
     elif chosen.source == Source.USER_IDS:
@@ -130,13 +137,19 @@ def audience(campaign: Campaign) -> str:
     if chosen.conditions:
         whose = " whose " if chosen.source == Source.FILTER else ", where "
         text += whose + conditions.describe_all(chosen.conditions)
-    if chosen.excluded_keys:
-        text += ", except " + " and ".join(f"“{key}”" for key in chosen.excluded_keys)
-    return text
+    left_out = [f"“{key}”" for key in chosen.excluded_keys]
+    left_out += [f"the {_segment(each)}" for each in campaign.segments if each["excluded"]]
+    return f"{text}, except {' and '.join(left_out)}" if left_out else text
+
+
+def _segment(copy: SegmentCopy) -> str:
+    return f"segment “{copy['key']}” ({conditions.describe_all(copy['conditions'])})"
 
 
 def start(campaign: Campaign) -> str:
     """Say when a campaign goes, or when it went."""
+    if campaign.repeat:
+        return repeats.describe(repeats.for_series(campaign))
     if campaign.ended_at and not campaign.launched_at:
         return "Never"
     if campaign.local_time:
@@ -182,7 +195,7 @@ def live_context(campaign: Campaign) -> dict[str, Any]:
     return {
         "badge": state_badge(campaign),
         "stalls": [] if campaign.ended_at else stalls_of(campaign),
-        "results": results.shown(campaign),
+        "results": None if campaign.repeat else results.shown(campaign),
         "counts": people,
         "bar": bar(people),
         "percent": 100 * done // people.audience if people.audience else 0,
@@ -225,7 +238,9 @@ def reach(found: estimates.Reach) -> dict[str, Any]:
 def condition_tallies(chosen: editing.Audience) -> dict[str, Any]:
     if not chosen.conditions:
         return {}
-    candidates = editing.sample_of(replace(chosen, conditions=(), excluded_keys=()))
+    candidates = editing.sample_of(
+        replace(chosen, conditions=(), excluded_keys=(), excluded_segments=())
+    )
     return {"tallies": condition_counts.count(chosen.conditions, candidates)}
 
 

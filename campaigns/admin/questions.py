@@ -109,7 +109,9 @@ def after_edit(campaign: Campaign, changed: frozenset[str]) -> list[str]:
         warnings.append(campaign.pause_detail)
     if "audience" in changed:
         warnings.append(f"It will now go to {_headcount(campaign, people)} people.")
-    if changed & {"send_at", "local_time"} and not (campaign.send_at or campaign.local_time):
+    if changed & {"send_at", "local_time"} and not (
+        campaign.send_at or campaign.local_time or campaign.repeat
+    ):
         when = "it goes on" if campaign.state == State.PAUSED else "you save"
         warnings.append(f"It has been started, so it goes out at once when {when}.")
     return warnings
@@ -154,7 +156,9 @@ def _headcount(campaign: Campaign, people: Sample) -> str:
     if not people.tells_size:
         return "an unknown number of"
     number = estimates.size(people)
-    is_named = campaign.source in (Source.LIST, Source.USER_IDS) and not campaign.conditions
+    is_named = campaign.source in (Source.LIST, Source.USER_IDS) and not (
+        campaign.conditions or campaign.segments
+    )
     if is_named or (people.exact and number < 1000):
         return f"{number:,}"
     rounded = Context(prec=3 if people.exact else 2).create_decimal(number)

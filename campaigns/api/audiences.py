@@ -15,10 +15,14 @@ from notifier.validation import fields
 _SOURCES = {
     "all": Source.ALL,
     "userIds": Source.USER_IDS,
+    "segmentId": Source.SEGMENT,
     "listId": Source.LIST,
     "matchId": Source.MATCH,
 }
-_FIELDS = "`locale`, `timezone`, `email`, `phone`, `createdAt` or `attributes.<name>`."
+_FIELDS = (
+    "`locale`, `timezone`, `email`, `phone`, `createdAt`, `lastClick`, `events.<name>` "
+    "or `attributes.<name>`."
+)
 
 
 @extend_schema_field(
@@ -33,10 +37,13 @@ class PlainCondition(fields.Body):
     field = fields.Text(max_length=200, help_text=_FIELDS)
     op = fields.Choice(list(conditions.OPERATORS))
     value = _Operand(required=False, allow_null=True)
+    asText = fields.Flag(required=False, help_text="Compare a date letter by letter.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         try:
-            return conditions.clean(attrs["field"], attrs["op"], attrs.get("value"))
+            return conditions.clean(
+                attrs["field"], attrs["op"], attrs.get("value"), as_text=attrs.get("asText", False)
+            )
         except Invalid as error:
             raise ValidationError({str(error.field): [error.detail]}) from None
 
@@ -64,10 +71,26 @@ class Condition(PlainCondition):
         return super().validate(attrs)
 
 
-class CampaignAudience(fields.Body):
-    """One of `all`, `userIds`, `listId` and `matchId`, or else a `filter` of everyone.
+def filter_field(**options: Any) -> fields.List:
+    return fields.List(
+        child=Condition(),
+        allow_empty=False,
+        max_length=conditions.MAX_CONDITIONS,
+        validators=[_check_size],
+        **options,
+    )
 
-    A `filter` may also narrow a `listId` or a `matchId`.
+
+def _check_size(filter: list[conditions.Condition]) -> None:
+    if len(conditions.flattened(filter)) > conditions.MAX_CONDITIONS >= len(filter):
+        detail = f"May hold {conditions.MAX_CONDITIONS} conditions, with those inside `any`."
+        raise ValidationError(detail)
+
+
+class CampaignAudience(fields.Body):
+    """One of `all`, `userIds`, `segmentId`, `listId` and `matchId`, or else a `filter` of everyone.
+
+    A `filter` may also narrow a `segmentId`, a `listId` or a `matchId`.
     """
 
     all = fields.Flag(required=False)
@@ -77,24 +100,23 @@ class CampaignAudience(fields.Body):
         max_length=editing.MAX_USER_IDS,
         required=False,
     )
+    segmentId = fields.Identifier(required=False)
     listId = fields.Identifier(required=False)
     matchId = fields.Identifier(required=False, help_text="Everyone with a team in this match.")
-    filter = fields.List(
-        child=Condition(), allow_empty=False, max_length=conditions.MAX_CONDITIONS, required=False
-    )
+    filter = filter_field(required=False)
     excludeListIds = fields.Distinct(child=fields.Identifier(), max_length=50, required=False)
+    excludeSegmentIds = fields.Distinct(
+        child=fields.Identifier(), max_length=editing.MAX_EXCLUDED_SEGMENTS, required=False
+    )
 
     def validate(self, attrs: dict[str, Any]) -> editing.Audience:
         filter = attrs.get("filter", [])
         source, *more = [s for name, s in _SOURCES.items() if attrs.get(name)] or [Source.FILTER]
         if more or (source not in editing.FILTERED if filter else source == Source.FILTER):
             raise ValidationError(
-                "Give exactly one of `all: true`, `userIds`, `listId`, `matchId` and `filter`, "
-                "or a `filter` beside `listId` or `matchId`."
+                "Give exactly one of `all: true`, `userIds`, `segmentId`, `listId`, `matchId` and "
+                "`filter`, or a `filter` beside `segmentId`, `listId` or `matchId`."
             )
-        if len(conditions.flattened(filter)) > conditions.MAX_CONDITIONS:
-            detail = f"May hold {conditions.MAX_CONDITIONS} conditions, with those inside `any`."
-            raise ValidationError({"filter": [detail]})
         return editing.Audience(
             source,
             tuple(attrs.get("userIds", ())),
@@ -102,4 +124,6 @@ class CampaignAudience(fields.Body):
             tuple(filter),
             tuple(attrs.get("excludeListIds", ())),
             attrs.get("matchId"),
+            attrs.get("segmentId"),
+            tuple(attrs.get("excludeSegmentIds", ())),
         )

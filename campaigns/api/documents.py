@@ -1,5 +1,6 @@
 """The responses of the campaign routes."""
 
+from datetime import datetime
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -11,12 +12,14 @@ from campaigns.models import Campaign, PauseReason, Source, State
 from campaigns.results import tables
 from campaigns.results.tables import Engagement
 from campaigns.sending import progress
+from campaigns.targeting import repeats
 from notifier.api.counts import Counts
 from notifier.api.templates import Templates
 from notifier.codes import Channel
 from notifier.validation import fields
 
 _MOST_ACTIONS = 100
+_MOST_RUNS = 30
 
 
 class ResultEstimate(fields.Document):
@@ -76,8 +79,17 @@ class _ByReason(serializers.DictField):
     pass
 
 
+class StoredRepeat(fields.Document):
+    at = fields.Text()
+    days = serializers.ListField(child=fields.Text())
+    local = fields.Flag()
+    until = fields.Text(allow_null=True)
+
+
 class CampaignSummary(fields.Document):
     campaignId = fields.Text(source="public_id")
+    seriesId = fields.Text(source="series_id", allow_null=True, help_text="Set on a run.")
+    repeat = StoredRepeat(allow_null=True)
     name = fields.Text()
     type = fields.Text(source="type.key")
     channel = fields.Coded(Channel)
@@ -124,6 +136,12 @@ class CampaignDocument(CampaignSummary):
     audience = serializers.DictField(help_text="As given, with `userCount` in place of `userIds`.")
     sendAt = fields.Moment(source="send_at", allow_null=True)
     localTime = fields.Text(source="local_time", allow_null=True)
+    nextRunAt = fields.Moment(
+        source="next_run_at", allow_null=True, help_text="With `local`, in the first zone."
+    )
+    runs = CampaignSummary(
+        many=True, source="latest_runs", help_text=f"The last {_MOST_RUNS}, newest first."
+    )
     windowSeconds = fields.Whole(source="window_seconds", allow_null=True)
     rate = fields.Number(allow_null=True)
     firstWave = fields.Whole(source="first_wave", allow_null=True)
@@ -192,6 +210,18 @@ def summary(campaign: Campaign, *, in_list: bool = False) -> dict[str, Any]:
     return CampaignSummary.serialize(campaign, counts=people)
 
 
+def _latest_runs(series: Campaign) -> list[Any]:
+    runs: list[Any] = list(series.runs.select_related("type").order_by("-run_day")[:_MOST_RUNS])
+    for run in runs:
+        run.counts = progress.stored_totals(run) or progress.counts(run)
+    return runs
+
+
+def _next_run_at(series: Campaign) -> datetime | None:
+    day = series.next_run_day if series.state == State.SCHEDULED else None
+    return repeats.for_series(series).first_instant(day) if day else None
+
+
 def full(campaign: Campaign, **more: Any) -> dict[str, Any]:
     return CampaignDocument.serialize(
         campaign,
@@ -200,6 +230,8 @@ def full(campaign: Campaign, **more: Any) -> dict[str, Any]:
         audience=_audience(campaign),
         waves=progress.of_waves(campaign),
         actions=campaign.actions.all()[:_MOST_ACTIONS],
+        latest_runs=_latest_runs(campaign),
+        next_run_at=_next_run_at(campaign),
         **more,
     )
 
@@ -209,9 +241,11 @@ def _audience(campaign: Campaign) -> dict[str, Any]:
     by_source: dict[str, dict[str, Any]] = {
         Source.ALL: {"all": True},
         Source.USER_IDS: {"userCount": campaign.members.count()},
+        Source.SEGMENT: {"segmentId": audience.segment_key},
         Source.LIST: {"listId": audience.list_key},
         Source.MATCH: {"matchId": audience.match_key},
         Source.FILTER: {},
     }
-    filter = {"filter": audience.conditions} if audience.conditions else {}
-    return by_source[audience.source] | filter | {"excludeListIds": audience.excluded_keys}
+    optional = {"filter": audience.conditions, "excludeSegmentIds": audience.excluded_segments}
+    given = {name: value for name, value in optional.items() if value}
+    return by_source[audience.source] | given | {"excludeListIds": audience.excluded_keys}

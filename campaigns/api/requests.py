@@ -1,7 +1,9 @@
 """The requests of the campaign routes."""
 
+from datetime import date, datetime, timedelta
 from typing import Any
 
+from django.utils import timezone
 from rest_framework.exceptions import ValidationError
 
 from campaigns.api.audiences import CampaignAudience
@@ -15,7 +17,7 @@ from campaigns.managing.variants import (
     Draft,
 )
 from campaigns.models import Goal, State
-from campaigns.targeting import local_times
+from campaigns.targeting import local_times, repeats, times
 from notifier.api import paging
 from notifier.api.templates import Templates
 from notifier.codes import Channel
@@ -58,6 +60,33 @@ class CampaignGoal(fields.Body):
         return Goal(**attrs)
 
 
+def _day_or_moment(text: str) -> str:
+    if not ((times.is_day(text) or times.has_offset(text)) and text < "9000"):
+        raise ValueError("Must be a date, such as 2027-03-14, or a time with its offset.")
+    return text
+
+
+class CampaignRepeat(fields.Body):
+    at = fields.Clock()
+    days = fields.Distinct(
+        child=fields.Choice(list(repeats.DAYS)),
+        allow_empty=False,
+        help_text="Every day if unset.",
+        **_OPTIONAL,
+    )
+    local = fields.Flag(default=False, help_text="In each person's zone, and not in the site's.")
+    until = fields.Text(_day_or_moment, help_text="The last day that may have a run.", **_OPTIONAL)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        at, until, last_day = attrs["at"], attrs.get("until"), None
+        if until and times.is_day(until):
+            last_day = date.fromisoformat(until)
+        elif until:
+            end = timezone.localtime(datetime.fromisoformat(until.upper()))
+            last_day = end.date() - timedelta(0 if at <= end.time() else 1)
+        return repeats.clean(at, attrs.get("days") or (), attrs["local"], last_day)
+
+
 class CampaignChanges(fields.Body):
     """`null` clears a setting."""
 
@@ -83,6 +112,7 @@ class CampaignChanges(fields.Body):
     )
     sendAt = fields.Moment(source="send_at", **_OPTIONAL)
     localTime = fields.Text(local_times.parse, source="local_time", **_OPTIONAL)
+    repeat = CampaignRepeat(help_text="Makes it a series, whose runs send.", **_OPTIONAL)
     windowSeconds = fields.Whole(
         min_value=0, max_value=editing.LONGEST_WINDOW_SECONDS, source="window_seconds", **_OPTIONAL
     )

@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from campaigns.models import Campaign, Source
-from campaigns.targeting import entrants, local_times, row_variables
+from campaigns.targeting import entrants, local_times, repeats, row_variables
 from campaigns.targeting.selection import Sample, Selection
 from notifier import accounts, channels
 from notifier.channels.content import Content
@@ -126,6 +126,8 @@ def _obstacle(type: NotificationType, contacts: list[Contact]) -> Reason:
 
 
 def for_campaign(campaign: Campaign, taken: Sample | None = None) -> Estimate:
+    if campaign.repeat and (day := next(repeats.upcoming_days(campaign), None)):
+        campaign = repeats.on_day(campaign, day)
     found = reach(taken or sample(campaign), campaign.type, Channel(campaign.channel))
     sent_to = found.reachable * (1 - (campaign.holdout_percent or 0) / 100)
     weight = sent_to / max(1, len(found.examples))

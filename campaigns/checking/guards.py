@@ -5,8 +5,8 @@ from datetime import timedelta
 from django.utils import timezone
 
 from campaigns.checking import estimates, previews
-from campaigns.models import Campaign
-from campaigns.targeting import local_times
+from campaigns.models import Campaign, State
+from campaigns.targeting import local_times, repeats
 from campaigns.targeting.selection import Sample
 from notifier import channels
 from notifier.codes import Channel, Reason
@@ -34,21 +34,34 @@ _SKIPS = (
 
 
 def check_times(campaign: Campaign) -> None:
+    if campaign.repeat:
+        _check_repeat(campaign)
+        return
     now = timezone.now()
     name, last_start = "sendAt", campaign.send_at or now
     if campaign.local_time:
         if campaign.send_at:
             raise Invalid("localTime", "Give a start time or a local time, not both.")
         name, last_start = "localTime", local_times.last_instant(campaign.local_time)
-        if last_start < now and not campaign.launched_at:
+        if last_start < now and not (campaign.launched_at or campaign.run_day):
             raise Invalid(name, "This time has passed in every zone.")
     if last_start > now + timedelta(MAX_DAYS_AHEAD):
         raise Invalid(name, f"Must be within {MAX_DAYS_AHEAD} days.")
     first_start = campaign.send_at or now
     if campaign.local_time:
-        first_start = local_times.instant(campaign.local_time, "Pacific/Kiritimati")
+        first_start = local_times.first_instant(campaign.local_time)
     if campaign.expires_at and campaign.expires_at <= max(now, first_start):
         raise Invalid("expiresAt", "The deadline must be in the future, and after the start.")
+
+
+def _check_repeat(series: Campaign) -> None:
+    if series.send_at or series.local_time:
+        raise Invalid("repeat", "Give a start time, a local time or a repeat, and only one.")
+    if series.expires_at:
+        raise Invalid("expiresAt", "A repeating campaign has a last day in place of a deadline.")
+    days = repeats.for_series(series).days_due_from(timezone.now())
+    if series.state == State.DRAFT and not any(days):
+        raise Invalid("repeat.until", "It would end before its first run.")
 
 
 def check_start(campaign: Campaign) -> Sample:

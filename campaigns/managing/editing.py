@@ -11,10 +11,10 @@ from django.db import transaction
 from django.db.models.functions import Coalesce
 
 from campaigns.checking import estimates, guards
-from campaigns.managing import approval, lifecycle, variants
+from campaigns.managing import approval, lifecycle, series, variants
 from campaigns.models import Action, Campaign, Exclusion, PauseReason, RecipientList, Source, State
 from campaigns.sending import pacing, past_versions, splitting, waves
-from campaigns.targeting import entrants, row_variables
+from campaigns.targeting import entrants, row_variables, segments
 from campaigns.targeting.conditions import Condition
 from campaigns.targeting.selection import Sample, Selection
 from notifier.codes import Priority
@@ -28,11 +28,12 @@ SQL = Statements(__file__)
 
 DEFAULT_TYPE = "marketing"
 MAX_USER_IDS = 100_000
+MAX_EXCLUDED_SEGMENTS = 10
 LOWEST_RATE, HIGHEST_RATE = 0.01, 1_000_000
 LONGEST_WINDOW_SECONDS = 30 * 86_400
 LONGEST_GOAL_SECONDS = 90 * 86_400
 # The audiences that take conditions.
-FILTERED = (Source.FILTER, Source.LIST, Source.MATCH)
+FILTERED = (Source.FILTER, Source.SEGMENT, Source.LIST, Source.MATCH)
 
 # What can change, as the API spells it.
 NAMES = {
@@ -45,6 +46,7 @@ NAMES = {
     "audience": "audience",
     "send_at": "sendAt",
     "local_time": "localTime",
+    "repeat": "repeat",
     "window_seconds": "windowSeconds",
     "rate": "rate",
     "expires_at": "expiresAt",
@@ -66,6 +68,8 @@ class Audience:
     conditions: Sequence[Condition] = ()
     excluded_keys: Sequence[str] = ()
     match_key: str | None = None
+    segment_key: str | None = None
+    excluded_segments: Sequence[str] = ()
 
     def __repr__(self) -> str:
         """Return the text that stored idempotency fingerprints are made from.
@@ -78,7 +82,8 @@ class Audience:
             for each in self.conditions
         )
         parts = vars(self) | {"conditions": conditions}
-        shown = (f"{n}={v!r}" for n, v in parts.items() if v or n != "match_key")
+        optional = ("match_key", "segment_key", "excluded_segments")
+        shown = (f"{n}={v!r}" for n, v in parts.items() if v or n not in optional)
         return f"Audience({', '.join(shown)})"
 
 
@@ -93,7 +98,9 @@ class Saved(NamedTuple):
 
 
 def changeable(campaign: Campaign) -> frozenset[str]:
-    if campaign.state in (State.RUNNING, State.CANCELLED):
+    if campaign.state in (State.RUNNING, State.CANCELLED) or (
+        campaign.repeat and campaign.ended_at
+    ):
         return frozenset({"name"})
     if campaign.state == State.FINISHED:
         return _FOR_A_RETRY
@@ -103,6 +110,7 @@ def changeable(campaign: Campaign) -> frozenset[str]:
 @transaction.atomic
 def create(*, author: str, idempotency_key: str | None = None, **given: Any) -> Saved:
     given.setdefault("type", DEFAULT_TYPE)
+    segments.hold()
     campaign = Campaign(created_by=author, idempotency_key=idempotency_key)
     if idempotency_key:
         content = json.dumps(given, sort_keys=True, default=repr)
@@ -123,6 +131,7 @@ def create(*, author: str, idempotency_key: str | None = None, **given: Any) -> 
 
 @transaction.atomic
 def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
+    segments.hold()
     _hold_people(given.get("audience"))
     campaign = lifecycle.lock(campaign_id)
     changes = {name: value for name, value in given.items() if _differs(campaign, name, value)}
@@ -134,6 +143,10 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
         detail = f"This can no longer change: the campaign is {campaign.state}"
         detail += " in mid send." if campaign.state == State.PAUSED else "."
         raise Conflict("too_late", detail, field=NAMES[name])
+    is_started = campaign.state != State.DRAFT
+    if is_started and "repeat" in changes and not (campaign.repeat and changes["repeat"]):
+        detail = "It has been started, so whether it repeats can no longer change."
+        raise Conflict("too_late", detail, field="repeat")
     template_versions_before = campaign.template_versions
     unknown = _apply(campaign, changes, author)
     campaign.note(
@@ -144,10 +157,34 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
         if campaign.launched_at:
             past_versions.keep(campaign, template_versions_before)
             _follow_in_mid_send(campaign, changes)
+        elif "repeat" in changes:
+            series.restart(campaign)
         else:
-            waves.plan(campaign, sample)
+            _plan_again(campaign, sample)
         _ask_approval_again(campaign, sample, author)
     return Saved(campaign, unknown, frozenset(changes))
+
+
+def follow_segment(campaign: Campaign, key: str, author: str) -> None:
+    """Take a segment's new conditions, as an edit of a locked campaign that has not begun."""
+    conditions = segments.get(key).conditions
+    for copy in campaign.segments:
+        if copy["key"] == key:
+            copy["conditions"] = conditions
+    campaign.expected_size = estimates.size(estimates.sample(campaign))
+    campaign.save()
+    campaign.note(Action.Kind.EDITED, author, f"Changed the segment “{key}”.")
+    if counts_as_start(campaign, ["audience"]):
+        sample = guards.check_start(campaign)
+        _plan_again(campaign, sample)
+        _ask_approval_again(campaign, sample, author)
+
+
+def _plan_again(campaign: Campaign, sample: Sample) -> None:
+    if campaign.repeat:
+        series.reschedule(campaign)
+    else:
+        waves.plan(campaign, sample)
 
 
 def counts_as_start(campaign: Campaign, changed: Iterable[str]) -> bool:
@@ -201,13 +238,19 @@ def audience_of(campaign: Campaign) -> Audience:
         conditions=tuple(campaign.conditions),
         excluded_keys=tuple(excluded.order_by("id")),
         match_key=campaign.match_key,
+        segment_key=next((s["key"] for s in campaign.segments if not s["excluded"]), None),
+        excluded_segments=tuple(s["key"] for s in campaign.segments if s["excluded"]),
     )
 
 
 def sample_of(audience: Audience) -> Sample:
     """Sample an audience that has not been saved."""
     excluded = [_list(key, "excludeListIds").pk for key in audience.excluded_keys]
-    selection = Selection(filter=list(audience.conditions), excluded_lists=excluded)
+    selection = Selection(
+        filter=list(audience.conditions),
+        excluded_lists=excluded,
+        segments=segments.copies(audience.segment_key, audience.excluded_segments),
+    )
     if audience.user_ids:
         step = math.ceil(len(audience.user_ids) / estimates.SAMPLE_SIZE)
         named = Recipient.objects.filter(user_id__in=audience.user_ids[::step])
@@ -233,7 +276,7 @@ def _apply(campaign: Campaign, changes: dict[str, Any], author: str) -> list[str
     elif "channel" in changes:
         templates = template_versions.as_templates(campaign.template_version)
         variants.write(campaign, templates, variants.drafts_of(campaign), author)
-    if changes.keys() & {"send_at", "local_time", "expires_at"}:
+    if changes.keys() & {"send_at", "local_time", "repeat", "expires_at"}:
         guards.check_times(campaign)
     if "audience" in changes:
         return _set_audience(campaign, changes["audience"])
@@ -252,6 +295,7 @@ def _bulk_type(key: str) -> NotificationType:
 
 def _set_audience(campaign: Campaign, audience: Audience) -> list[str]:
     campaign.source, campaign.conditions = audience.source, list(audience.conditions)
+    campaign.segments = segments.copies(audience.segment_key, audience.excluded_segments)
     campaign.recipient_list = _list(audience.list_key, "listId") if audience.list_key else None
     campaign.match_key = entrants.get(audience.match_key).key if audience.match_key else None
     campaign.save()

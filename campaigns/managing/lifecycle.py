@@ -10,13 +10,15 @@ from django.db import transaction
 from django.utils import timezone
 
 from campaigns.checking import guards
-from campaigns.managing import approval, variants
+from campaigns.managing import approval, series, variants
 from campaigns.models import UNDER_WAY, Action, Campaign, PauseReason, State
 from campaigns.sending import pacing, progress, retrying, splitting, waves
 from campaigns.targeting.selection import Sample
 from notifier.errors import Conflict
 from notifier.fanout import control
 from notifier.notifications import stopping
+
+_WITH_SERIES = "Paused with its series."
 
 
 def lock(campaign_id: int) -> Campaign:
@@ -29,7 +31,10 @@ def start(campaign_id: int, *, author: str) -> Campaign:
     _refuse_if(campaign, "started", State.CANCELLED)
     if campaign.state == State.DRAFT:
         sample = guards.check_start(campaign)
-        waves.plan(campaign, sample)
+        if campaign.repeat:
+            series.restart(campaign)
+        else:
+            waves.plan(campaign, sample)
         campaign.state = State.SCHEDULED
         approval.request(campaign, author)
         campaign.note(Action.Kind.STARTED, author)
@@ -45,6 +50,11 @@ def pause(campaign_id: int, *, author: str) -> Campaign:
     _refuse_if(campaign, "paused", State.DRAFT, State.CANCELLED)
     if campaign.state in (State.SCHEDULED, State.RUNNING):
         hold(campaign, PauseReason.MANUAL, f"Paused by {author}.", author)
+    if campaign.repeat and not campaign.ended_at:
+        series.reschedule(campaign)
+        campaign.save()
+        for run in series.runs_under_way(campaign).exclude(state=State.PAUSED):
+            hold(run, PauseReason.MANUAL, _WITH_SERIES, author)
     return campaign
 
 
@@ -73,6 +83,7 @@ def approve(campaign_id: int, *, author: str) -> Campaign:
     people = approval.grant(campaign, guards.check_start(campaign), author)
     _release(campaign)
     campaign.note(Action.Kind.APPROVED, author, f"For up to {people:,} people.")
+    _resume_runs(campaign, author)
     return campaign
 
 
@@ -99,11 +110,20 @@ def resume(
     if approves:
         campaign.rest_approved = True
         control.lift_budget(campaign.send_id)
+    if campaign.repeat:
+        series.restart(campaign)
     _release(campaign)
     detail = f"The rest get “{variant}”." if approves and variant else ""
     campaign.note(Action.Kind.APPROVED if approves else Action.Kind.RESUMED, author, detail)
-    hold_for_approval(campaign, sample)
+    if not hold_for_approval(campaign, sample):
+        _resume_runs(campaign, author)
     return campaign
+
+
+def _resume_runs(campaign: Campaign, author: str) -> None:
+    """Resume the runs that a series paused. One that has a reason of its own stays paused."""
+    for run in series.runs_under_way(campaign).filter(pause_detail=_WITH_SERIES):
+        resume(run.pk, author=author)
 
 
 def _release(campaign: Campaign) -> None:
@@ -132,6 +152,8 @@ def cancel(campaign_id: int, *, author: str) -> Campaign:
     if campaign.state in (State.DRAFT, *UNDER_WAY):
         if campaign.notification:
             stopping.cancel(campaign.notification)
+        for run in series.runs_under_way(campaign):
+            cancel(run.pk, author=author)
         end(campaign, State.CANCELLED)
         campaign.note(Action.Kind.CANCELLED, author)
     return campaign

@@ -11,6 +11,10 @@ _DETAIL = (
     "The database was restored from a backup. Whoever was sent this campaign after the backup "
     "will get it again if it goes on."
 )
+_OF_SERIES = (
+    "The database was restored from a backup. Once it is resumed, it goes on with the next run "
+    "that is due, and repeats none."
+)
 
 
 def pause_campaigns(now: datetime) -> str | None:
@@ -21,11 +25,15 @@ def pause_campaigns(now: datetime) -> str | None:
     campaigns = Campaign.objects.filter(begun, state__in=UNDER_WAY).order_by("pk")
     names = []
     for campaign in campaigns.select_for_update(no_key=True):
+        detail = _OF_SERIES if campaign.repeat else _DETAIL
+        if campaign.repeat:
+            # Its runs since the backup are forgotten, and must not be made again.
+            campaign.skips_before = now
         if campaign.state != State.PAUSED:
-            lifecycle.hold(campaign, PauseReason.RESTORED, _DETAIL, Action.AUTOMATIC)
+            lifecycle.hold(campaign, PauseReason.RESTORED, detail, Action.AUTOMATIC)
             names.append(f"“{campaign.name}”")
-        elif _DETAIL not in campaign.pause_detail:
+        elif detail not in campaign.pause_detail:
             # It may have been resumed since. It keeps its reason, on which an approval depends.
-            campaign.pause_detail += f" {_DETAIL}"
-            campaign.save(update_fields=["pause_detail"])
+            campaign.pause_detail += f" {detail}"
+        campaign.save(update_fields=["pause_detail", "skips_before"])
     return f"Campaigns that were paused: {', '.join(names)}." if names else None

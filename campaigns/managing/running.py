@@ -1,6 +1,7 @@
 """Advances each campaign that is under way, once a second."""
 
 import logging
+from collections.abc import Callable, Iterable
 
 from django.db import DatabaseError, transaction
 from django.db.models import Exists, OuterRef, Q
@@ -8,11 +9,15 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from campaigns.checking import estimates, guards
-from campaigns.managing import approval, lifecycle
+from campaigns.managing import approval, lifecycle, runs
 from campaigns.models import UNDER_WAY, Action, Campaign, PauseReason, State, Wave
 from campaigns.sending import first_wave, pacing, progress, retrying, waves, zone_counts
 
 logger = logging.getLogger(__name__)
+
+
+def advance_series() -> None:
+    _advance_each(runs.due_series(), runs.advance)
 
 
 def advance_campaigns() -> None:
@@ -23,11 +28,16 @@ def advance_campaigns() -> None:
         | ~Exists(own_waves)
         | Q(expires_at__lte=Now()),
         state__in=UNDER_WAY,
+        repeat__isnull=True,
     )
+    _advance_each(due.order_by("pk").values_list("pk", flat=True), _advance)
+
+
+def _advance_each(ids: Iterable[int], advance: Callable[[int], None]) -> None:
     faults = []
-    for campaign_id in due.order_by("pk").values_list("pk", flat=True):
+    for campaign_id in ids:
         try:
-            _advance(campaign_id)
+            advance(campaign_id)
         except DatabaseError:
             raise
         except Exception as fault:

@@ -15,10 +15,14 @@ def deadline(campaign: Campaign) -> datetime:
     if campaign.expires_at:
         return campaign.expires_at
     last_wave = campaign.waves.exclude(EMPTY_WAVE).aggregate(at=Max("starts_at"))["at"]
+    return max(timezone.now(), last_wave) + lifetime(campaign)
+
+
+def lifetime(campaign: Campaign) -> timedelta:
     rate = min(filter(None, [campaign.rate, estimates.account_rate(campaign)]), default=0)
     at_its_rate = campaign.expected_size / rate if rate else 0
     seconds = max(at_its_rate, campaign.window_seconds or 0) + campaign.type.ttl_seconds
-    return max(timezone.now(), last_wave) + timedelta(seconds=seconds)
+    return timedelta(seconds=seconds)
 
 
 def move_deadline(campaign: Campaign) -> None:

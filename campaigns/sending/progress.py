@@ -30,6 +30,8 @@ class WaveProgress(NamedTuple):
 
 def counts(campaign: Campaign) -> Counts:
     """Return a campaign's counts, with an estimate for those whom no fan-out has counted."""
+    if campaign.repeat:
+        return Counts()
     waves, fanouts = _waves(campaign)
     if campaign.totals and campaign.ended_at and not waves:
         return Counts(**campaign.totals)

@@ -5,6 +5,11 @@ CROSS JOIN LATERAL (SELECT attributes FROM notifier_recipient WHERE id = wanted.
 CROSS JOIN LATERAL jsonb_object_keys(r.attributes) AS name
 GROUP BY name ORDER BY count(*) DESC, name LIMIT %(limit)s
 
+-- name: event_names
+SELECT name FROM unnest(%(recipients)s::bigint[]) AS wanted (id)
+CROSS JOIN LATERAL (SELECT name FROM notifier_lastevent WHERE recipient_id = wanted.id OFFSET 0) AS e
+GROUP BY name ORDER BY count(*) DESC, name LIMIT %(limit)s
+
 -- name: values
 SELECT value FROM unnest(%(recipients)s::bigint[]) AS wanted (id)
 CROSS JOIN LATERAL (

@@ -72,7 +72,9 @@ def why_not_selected(selection: Selection, recipient: Recipient) -> str | None:
     key = [recipient.pk]
     if selection.among(key):
         return None
-    if not replace(selection, filter=[], excluded_lists=[]).among(key):
+    if not replace(selection, filter=[], excluded_lists=[], segments=[], skipped_zones=[]).among(
+        key
+    ):
         if selection.members_of:
             return "They are not among the user ids that it names."
         if selection.match_key:
@@ -82,13 +84,27 @@ def why_not_selected(selection: Selection, recipient: Recipient) -> str | None:
             )
         name = RecipientList.objects.filter(pk=selection.list_id or 0).first()
         return f"They are not on its list, “{name}”." if name else "Its list has been deleted."
-    for condition in selection.filter:
-        if not Selection(filter=[condition]).among(key):
-            return f"They do not meet its condition “{conditions.describe(condition)}”."
+    if recipient.timezone in selection.skipped_zones:
+        return "Its time had already passed in their zone when this run was made."
+    if unmet := _first_unmet(selection.filter, selection.start, recipient):
+        return f"They do not meet its condition “{unmet}”."
+    for segment in selection.segments:
+        unmet = _first_unmet(segment["conditions"], selection.start, recipient)
+        if segment["excluded"] and not unmet:
+            return f"They are in the segment “{segment['key']}”, which it leaves out."
+        if unmet and not segment["excluded"]:
+            return f"They are not in its segment, “{segment['key']}”: they do not meet “{unmet}”."
     lists = RecipientList.objects.filter(
         pk__in=selection.excluded_lists, members__recipient=recipient
     )
     return f"They are on the list “{lists.first()}”, which it leaves out."
+
+
+def _first_unmet(
+    filter: Sequence[conditions.Condition], start: str | None, recipient: Recipient
+) -> str | None:
+    unmet = (c for c in filter if not Selection(filter=[c], start=start).among([recipient.pk]))
+    return next(map(conditions.describe, unmet), None)
 
 
 def campaigns_naming(recipient: Recipient) -> list[str]:

@@ -1,13 +1,13 @@
 """Turns an audience's conditions into SQL. Their values are always bound as parameters."""
 
 import json
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
-from django.conf import settings
-
-from campaigns.targeting import conditions
+from campaigns.targeting import conditions, time_sql
 from campaigns.targeting.conditions import Condition
+from campaigns.targeting.times import Start
 from notifier.codes import AddressKind, AddressState
 
 # SQL about the recipient `r`, with its parameters.
@@ -34,42 +34,40 @@ _TEXTS = {
 }
 
 
-def to_sql(condition: Condition) -> Predicate:
+def to_sql(condition: Condition, start: Start) -> Predicate:
     """Return a condition as an SQL predicate that is never null."""
-    predicates = [_plain(each) for each in conditions.alternatives(condition)]
-    either = " OR ".join(sql for sql, _ in predicates)
-    return f"({either})", [parameter for _, parameters in predicates for parameter in parameters]
+    return join("OR", [_plain(each, start) for each in conditions.alternatives(condition)])
 
 
-def _plain(condition: Condition) -> Predicate:
+def join(operator: str, predicates: Sequence[Predicate]) -> Predicate:
+    joined = f" {operator} ".join(sql for sql, _ in predicates)
+    return f"({joined})", [parameter for _, parameters in predicates for parameter in parameters]
+
+
+def _plain(condition: Condition, start: Start) -> Predicate:
     field, op, value = condition["field"], condition["op"], condition["value"]
-    if field == conditions.CREATED_AT:
-        return _signed_up(op, value)
     if field == "email":
         value = (
             [item.lower() for item in value] if isinstance(value, list) else _text(value).lower()
         )
-    if field in _TEXTS:
-        subject, parameters = f"SELECT {_TEXTS[field]} AS text, NULL::jsonb AS json", []
+    if conditions.compares_times(condition):
+        subject, parameters = time_sql.subject(field)
+        # OFFSET 0 finds the time once, however often the predicate names it.
+        subject += " OFFSET 0"
+        predicate, operands = time_sql.predicate(field, op, value, start)
     else:
-        subject = "SELECT r.attributes ->> %s AS text, r.attributes -> %s AS json"
-        parameters = [field.removeprefix(conditions.ATTRIBUTE)] * 2
-    predicate, operands = _predicate(op, value)
+        subject, parameters = _subject(field)
+        predicate, operands = _predicate(op, value)
     truth = "NOT TRUE" if conditions.is_negative(condition) else "TRUE"
-    return f"(SELECT ({predicate}) IS {truth} FROM ({subject}) AS subject)", [
-        *operands,
-        *parameters,
-    ]
+    sql = f"(SELECT ({predicate}) IS {truth} FROM ({subject}) AS subject)"
+    return sql, [*operands, *parameters]
 
 
-def _signed_up(op: str, value: str) -> Predicate:
-    operator = (conditions.COMPARISONS | {"eq": "=", "ne": "<>"})[op]
-    if conditions.is_day(value):
-        return f"(r.created_at AT TIME ZONE %s)::date {operator} %s::date", [
-            settings.TIME_ZONE,
-            value,
-        ]
-    return f"r.created_at {operator} %s::timestamptz", [value]
+def _subject(field: str) -> Predicate:
+    if field in _TEXTS:
+        return f"SELECT {_TEXTS[field]} AS text, NULL::jsonb AS json", []
+    name = field.removeprefix(conditions.ATTRIBUTE)
+    return "SELECT r.attributes ->> %s AS text, r.attributes -> %s AS json", [name, name]
 
 
 def _predicate(op: str, value: Any) -> Predicate:

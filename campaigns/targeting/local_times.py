@@ -27,6 +27,10 @@ def instant(local_time: str, zone: str) -> datetime:
     return wall_clock.replace(tzinfo=ZoneInfo(zone or settings.TIME_ZONE)).astimezone(UTC)
 
 
+def first_instant(local_time: str) -> datetime:
+    return instant(local_time, "Pacific/Kiritimati")
+
+
 def last_instant(local_time: str) -> datetime:
     return instant(local_time, "Etc/GMT+12")
 

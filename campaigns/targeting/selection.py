@@ -7,12 +7,15 @@ from decimal import ROUND_UP, Context
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+from django.conf import settings
 from django.db import connection
 
 from campaigns.models import Campaign, Source
-from campaigns.targeting import condition_sql, conditions, entrants
+from campaigns.targeting import condition_sql, conditions, entrants, local_times
 from campaigns.targeting.condition_sql import Predicate
 from campaigns.targeting.id_ranges import IdRanges
+from campaigns.targeting.segments import SegmentCopy
+from campaigns.targeting.times import Start
 
 # With this many candidates or fewer, everyone is looked at. Members lie all over the table of
 # recipients, so each costs a page.
@@ -60,6 +63,10 @@ class Selection:
     filter: list[conditions.Condition] = field(default_factory=list)
     excluded_lists: list[int] = field(default_factory=list)
     match_key: str | None = None
+    segments: list[SegmentCopy] = field(default_factory=list)
+    # What conditions count days from, as `Start.parse` takes it. None is now.
+    start: str | None = None
+    skipped_zones: list[str] = field(default_factory=list)
 
     @classmethod
     def for_campaign(cls, campaign: Campaign) -> Self:
@@ -69,6 +76,9 @@ class Selection:
             campaign.conditions,
             [exclusion.recipient_list_id for exclusion in campaign.exclusions.all()],
             campaign.match_key,
+            campaign.segments,
+            _start(campaign),
+            _skipped_zones(campaign),
         )
 
     def keys(
@@ -147,11 +157,37 @@ class Selection:
         return "notifier_recipient r CROSS JOIN LATERAL (SELECT r.id) AS m"
 
     def _where(self, first: Sequence[Predicate]) -> Predicate:
-        tests = [*first, *map(condition_sql.to_sql, self.filter)]
+        tests = [*first, *self._tests]
+        return condition_sql.join("AND", tests) if tests else ("true", [])
+
+    @cached_property
+    def _tests(self) -> list[Predicate]:
+        start = Start.parse(self.start)
+        tests = [condition_sql.to_sql(condition, start) for condition in self.filter]
+        for segment in self.segments:
+            each = [condition_sql.to_sql(condition, start) for condition in segment["conditions"]]
+            sql, parameters = condition_sql.join("AND", each)
+            tests.append((f"NOT {sql}" if segment["excluded"] else sql, parameters))
+        if self.skipped_zones:
+            tests.append(("r.timezone <> ALL(%s)", [self.skipped_zones]))
         if self.excluded_lists:
             tests.append((_NOT_EXCLUDED, [self.excluded_lists]))
-        where = " AND ".join(sql for sql, _ in tests) or "true"
-        return where, [parameter for _, parameters in tests for parameter in parameters]
+        return tests
+
+
+def _start(campaign: Campaign) -> str | None:
+    # A run that goes late is still for the people of its own day.
+    moment = campaign.send_at if campaign.run_day else campaign.launched_at or campaign.send_at
+    return campaign.local_time or (moment.isoformat() if moment else None)
+
+
+def _skipped_zones(campaign: Campaign) -> list[str]:
+    """Return the zones in which a local-time run was too late when it was made."""
+    clock, limit = campaign.local_time, campaign.skips_before
+    if not (clock and limit):
+        return []
+    zones = [zone for zone in local_times.zones() if local_times.instant(clock, zone) < limit]
+    return [*zones, ""] if settings.TIME_ZONE in zones else zones
 
 
 def _rows(query: str, parameters: list[Any]) -> list[tuple[Any, ...]]:

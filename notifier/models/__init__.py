@@ -30,7 +30,7 @@ from notifier.models.recipients import (
 )
 from notifier.models.restores import DatabaseState, Restore
 from notifier.models.stats import DailyCount
-from notifier.models.tracking import Engagement, EventName, LastEvent, UserEvent
+from notifier.models.tracking import Engagement, EventName, LastClick, LastEvent, UserEvent
 from notifier.models.triggers import Automation, FirstSend, TriggeredMessage
 from notifier.models.types import (
     Layout,
@@ -62,6 +62,7 @@ __all__ = [
     "Fanout",
     "FirstSend",
     "HashedPreference",
+    "LastClick",
     "LastEvent",
     "Layout",
     "LayoutVersion",

@@ -81,3 +81,13 @@ class EventName(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class LastClick(models.Model):
+    """The last time that a person clicked in any message. It outlives their engagements."""
+
+    recipient = models.OneToOneField(Recipient, models.CASCADE, primary_key=True, related_name="+")
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Last click of recipient {self.recipient_id}"

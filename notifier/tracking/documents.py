@@ -1,9 +1,10 @@
 """Adds a person's events and engagement to their document and their export."""
 
+from datetime import datetime
 from typing import Any
 
 from notifier.delivery_keys import public_id
-from notifier.models import Engagement, FirstSend, LastEvent, Recipient, UserEvent
+from notifier.models import Engagement, FirstSend, LastClick, LastEvent, Recipient, UserEvent
 from notifier.people.documents import add_section
 from notifier.validation import fields
 
@@ -35,6 +36,7 @@ def add_sections() -> None:
     add_section("lastEvents", LastTime(many=True), _last_events)
     add_section("firstSends", FirstTriggeredSend(many=True), _first_sends)
     add_section("engagements", UserEngagement(many=True), _engagements)
+    add_section("lastClick", fields.Moment(allow_null=True), _last_click)
 
 
 def _events(recipient: Recipient) -> list[dict[str, Any]]:
@@ -57,3 +59,7 @@ def _engagements(recipient: Recipient) -> list[dict[str, Any]]:
         {"notificationId": public_id(e.notification_id, recipient.pk), "kind": e.kind, "at": e.at}
         for e in Engagement.objects.filter(recipient_id=recipient.pk).order_by("-at")
     ]
+
+
+def _last_click(recipient: Recipient) -> datetime | None:
+    return LastClick.objects.filter(recipient=recipient).values_list("at", flat=True).first()

@@ -1,7 +1,9 @@
 """The manual's recipes, run as they are written."""
 
+import json
 import re
 import subprocess
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -73,3 +75,35 @@ def test_a_welcome_series_and_an_abandoned_deposit(own_stack):
     assert subjects() == ["Welcome", "Play with friends"]
     pushes = [[m["body"] for m in own_stack.sandbox.messages(f"token-{n}")] for n in (52, 53)]
     assert pushes == [["Finish adding $20."], []]
+
+
+def test_a_win_back_mondays_statistics_and_a_birthday(own_stack):
+    api, now = own_stack.api, datetime.now(UTC)
+    for user, attributes, event, days_ago in [
+        ("lapsed", {}, "deposit", 30.5),
+        ("paying", {"birthday": "unknown"}, "deposit", 2),
+        ("player", {"points": 120}, "played", 2),
+        ("older", {"birthday": f"1992-{now:%m-%d}"}, "played", 9),
+    ]:
+        api.call(
+            "PUT", f"/users/{user}", {"email": f"{user}@example.com", "attributes": attributes}
+        )
+        at = now - timedelta(days_ago)
+        api.call("POST", f"/users/{user}/events", {"name": event, "at": at.isoformat()})
+
+    def subjects():
+        users = ("lapsed", "paying", "player", "older")
+        return [
+            [m["subject"] for m in own_stack.sandbox.messages(f"{u}@example.com")] for u in users
+        ]
+
+    follow(own_stack, "segments.md")
+    # Their time comes: each now runs today, at this minute.
+    own_stack.sql(
+        "UPDATE campaigns_campaign SET repeat = repeat || %s::jsonb, next_run_day = %s,"
+        " skips_before = now() - interval '5 minutes' WHERE repeat IS NOT NULL",
+        [json.dumps({"at": f"{now:%H:%M}"}), now.date()],
+    )
+
+    wait_until(lambda: sum(map(len, subjects())) >= 3)
+    assert subjects() == [["We miss you"], [], ["You have 120 points"], ["Happy birthday"]]

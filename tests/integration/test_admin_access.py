@@ -130,7 +130,14 @@ def test_a_list_survives_nonsense_in_its_address():
 def test_every_model_of_the_core_has_a_page():
     without = set(apps.get_app_config("notifier").get_models()) - set(PAGES)
     shown_with_their_owner = {"UploadPart", "RefusedRows", "Attachment"}
-    shown_with_their_owner |= {"Digest", "DigestItem", "LastEvent", "FirstSend", "TriggeredMessage"}
+    shown_with_their_owner |= {
+        "Digest",
+        "DigestItem",
+        "LastClick",
+        "LastEvent",
+        "FirstSend",
+        "TriggeredMessage",
+    }
     short_lived = {"Erasure", "Tombstone", "LimitCounter", "StandbyBucket"}
     assert {model.__name__ for model in without} == shown_with_their_owner | short_lived
 

@@ -2,7 +2,7 @@
 const COUNT_AFTER_MS = 300;
 const LISTS_EVERY_MS = 2000;
 const AUDIENCE_FIELDS =
-  /^(csrf|channel|type|source|conditions|recipient_list|match|user_ids|excluded)/;
+  /^(csrf|channel|type|source|conditions|segment|recipient_list|match|user_ids|excluded)/;
 
 const campaignForm = document.querySelector(".c-form");
 const reach = campaignForm.querySelector("[data-reach-url]");

@@ -1,0 +1,33 @@
+"""The runs of a repeating campaign, for its page."""
+
+from typing import Any
+
+from campaigns.admin import page_context
+from campaigns.models import Campaign, State
+from campaigns.sending import progress
+from campaigns.targeting import repeats
+from notifier.admin import display
+
+_MOST_RUNS = 30
+
+
+def context(series: Campaign) -> dict[str, Any]:
+    if not series.repeat:
+        return {}
+    runs = list(series.runs.select_related("type").order_by("-run_day")[:_MOST_RUNS])
+    counts = progress.at_a_glance(runs)
+    rows = [
+        {
+            "link": display.link(run, f"{run.run_day:%a} {repeats.name_day(run.run_day)}"),
+            "badge": page_context.state_badge(run),
+            "sent": page_context.sent_so_far(run, counts[run.pk]),
+        }
+        for run in runs
+        if run.run_day
+    ]
+    return {"runs": rows, "next_run": next_run(series)}
+
+
+def next_run(series: Campaign) -> str | None:
+    day = next(repeats.upcoming_days(series), None) if series.state != State.PAUSED else None
+    return page_context.start(repeats.on_day(series, day)) if day else None
