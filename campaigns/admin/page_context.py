@@ -84,7 +84,10 @@ def state_badge(campaign: Campaign) -> SafeString:
     if campaign.repeat and campaign.ended_at:
         return display.badge("Ended")
     if campaign.state == State.FINISHED and campaign.totals:
-        return _ending_badge(Counts(**campaign.totals))
+        people = Counts(**campaign.totals)
+        # A day without birthdays is no fault.
+        is_idle = campaign.series_id and not people.audience
+        return display.badge("Nobody to send to") if is_idle else _ending_badge(people)
     return _badge(campaign.state)
 
 

@@ -1,4 +1,5 @@
 import re
+from typing import Any
 
 import django.db.models.deletion
 from django.db import migrations, models
@@ -6,7 +7,7 @@ from django.db import migrations, models
 _COMPARISONS = ("eq", "ne", "gt", "gte", "lt", "lte")
 
 
-def _as_text(condition):
+def _as_text(condition: dict[str, Any]) -> dict[str, Any]:
     if "any" in condition:
         return {"any": [_as_text(each) for each in condition["any"]]}
     compares = condition["field"].startswith("attributes.") and condition["op"] in _COMPARISONS
@@ -14,7 +15,7 @@ def _as_text(condition):
     return condition | {"asText": True} if compares and is_date else condition
 
 
-def keep_comparing_text(apps, schema_editor):
+def keep_comparing_text(apps: Any, schema_editor: Any) -> None:
     """Dates in attributes were compared as text, and stored campaigns keep that meaning."""
     for campaign in apps.get_model("campaigns", "Campaign").objects.exclude(conditions=[]):
         marked = [_as_text(condition) for condition in campaign.conditions]

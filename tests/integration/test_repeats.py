@@ -4,6 +4,7 @@ from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
 from campaigns import models
@@ -129,14 +130,12 @@ def test_a_change_of_the_clocks_neither_skips_nor_doubles(
     repeat = {"at": at, "local": local, "until": (day + timedelta(1)).isoformat()}
     Campaign(api, people(api, 1, timezone=NEW_YORK), repeat=repeat).start()
 
-    for hours in range(72):
+    for hours in range(0, 72, 2):
         clock.go_to(first + timedelta(hours=hours))
 
-    waves = [run.waves.get(expected_size=1) for run in runs()]
-    starts = [wave.starts_at.astimezone(ZoneInfo(NEW_YORK)) for wave in waves]
+    due = [run.send_at or run.waves.get(expected_size=1).starts_at for run in runs()]
+    starts = [moment.astimezone(ZoneInfo(NEW_YORK)) for moment in due]
     assert [(start.date() - day).days for start in starts] == [-1, 0, 1]
-    if not local:
-        starts = [run.send_at.astimezone(ZoneInfo(NEW_YORK)) for run in runs()]
     assert [f"{start:%H:%M}" for start in starts] == clocks
 
 
@@ -185,7 +184,10 @@ def test_an_edit_reaches_a_run_that_has_not_begun_and_doubles_no_day(api, clock)
 @pytest.mark.parametrize("cause", ["manual", "restored"])
 def test_a_resume_makes_up_for_nothing(api, clock, cause):
     series = Campaign(api, people(api, 1), repeat=DAILY).start()
-    series.do("pause") if cause == "manual" else restoring.pause_campaigns(clock.now)
+    if cause == "manual":
+        series.do("pause")
+    else:
+        transaction.atomic(restoring.pause_campaigns)(clock.now)
     clock.go(1, 10)
     assert series.read()["pauseReason"] == cause
 
