@@ -41,7 +41,7 @@ def _can_be_reworded(campaign: Campaign) -> bool:
 class CampaignAdmin(FormPages):
     list_display = ["name", "standing", "goes", "channel", "sent"]
     list_before_template = "admin/campaigns/upcoming_link.html"
-    list_filter = ["state", "channel"]
+    list_filter = ["state", "channel", series.RepeatFilter]
     list_select_related = ["type"]
     list_per_page = 25
     search_fields = ["name"]

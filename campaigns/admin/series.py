@@ -1,6 +1,10 @@
-"""The runs of a repeating campaign, for its page."""
+"""A repeating campaign's runs on its page, and the filter that finds it among them."""
 
 from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
 
 from campaigns.admin import page_context
 from campaigns.models import Campaign, State
@@ -9,6 +13,22 @@ from campaigns.targeting import repeats
 from notifier.admin import display
 
 _MOST_RUNS = 30
+
+
+class RepeatFilter(admin.SimpleListFilter):
+    title = parameter_name = "repeat"
+    _KINDS = {
+        "series": ("Repeating campaigns", Q(repeat__isnull=False)),
+        "runs": ("Their runs", Q(series__isnull=False)),
+        "once": ("One-off campaigns", Q(repeat__isnull=True, series__isnull=True)),
+    }
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(kind, label) for kind, (label, _) in self._KINDS.items()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        kind = self._KINDS.get(self.value() or "")
+        return queryset.filter(kind[1]) if kind else queryset
 
 
 def context(series: Campaign) -> dict[str, Any]:

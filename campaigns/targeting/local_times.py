@@ -24,7 +24,7 @@ def instant(local_time: str, zone: str) -> datetime:
     One that happens twice means the first; a skipped one follows the jump.
     """
     wall_clock = datetime.fromisoformat(local_time)
-    return wall_clock.replace(tzinfo=ZoneInfo(zone or settings.TIME_ZONE)).astimezone(UTC)
+    return wall_clock.replace(tzinfo=zone_info(zone or settings.TIME_ZONE)).astimezone(UTC)
 
 
 def first_instant(local_time: str) -> datetime:
@@ -33,6 +33,12 @@ def first_instant(local_time: str) -> datetime:
 
 def last_instant(local_time: str) -> datetime:
     return instant(local_time, "Etc/GMT+12")
+
+
+@cache
+def zone_info(zone: str) -> ZoneInfo:
+    """ZoneInfo keeps only eight zones, and would read the others' files at each pass over all."""
+    return ZoneInfo(zone)
 
 
 @cache

@@ -3,9 +3,7 @@
 import re
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
-from django.conf import settings
 from django.utils import timezone
 
 from campaigns.targeting import local_times
@@ -64,10 +62,12 @@ class Start(NamedTuple):
         return self.at.tzinfo is None
 
     def day_in(self, zone: str) -> date:
-        return (self.at if self.is_local else self.at.astimezone(ZoneInfo(zone))).date()
+        return self._clock_in(zone).date()
 
     def days_before(self, days: int, zone: str) -> datetime:
         """Go back on the wall clock, so that daily runs leave no gap when the clocks change."""
-        if self.is_local:
-            return local_times.instant((self.at - timedelta(days)).isoformat(), zone)
-        return self.at.astimezone(ZoneInfo(settings.TIME_ZONE)) - timedelta(days)
+        return self._clock_in(zone) - timedelta(days)
+
+    def _clock_in(self, zone: str) -> datetime:
+        info = local_times.zone_info(zone)
+        return self.at.replace(tzinfo=info) if self.is_local else self.at.astimezone(info)

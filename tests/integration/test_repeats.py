@@ -251,6 +251,8 @@ def test_the_form_the_list_coming_up_and_support(api, clock):
     api.call("POST", f"/campaigns/{series.pk}/start")
 
     assert "Repeating Every Tue, Fri at 09:00 UTC" in text_of(marketing.get(LIST))
+    for kind, count in {"series": 1, "runs": 0, "once": 0}.items():
+        assert marketing.get(LIST, {"repeat": kind}).context["cl"].result_count == count
     days = marketing.get(f"{LIST}upcoming/").context["days"]
     assert [f"{day:%a}" for day in days] == ["Tue", "Fri"]
     Tab(marketing, series, "edit").submit()
