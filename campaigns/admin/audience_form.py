@@ -7,7 +7,7 @@ from django import forms
 
 from campaigns.admin import conditions_field
 from campaigns.managing import editing
-from campaigns.models import RecipientList, Segment, Source
+from campaigns.models import Campaign, RecipientList, Segment, Source
 from campaigns.targeting import entrants
 from notifier.admin import theme
 from notifier.codes import Channel, Priority
@@ -142,6 +142,17 @@ class AudienceForm(theme.Form):
                 raise forms.ValidationError("Give at least one user id.")
             return {"user_ids": user_ids}
         return {}
+
+
+def initial_segments(campaign: Campaign) -> dict[str, Any]:
+    """Leave out those that were deleted after it began, which the form would refuse."""
+    saved = Segment.objects.filter(key__in=[copy["key"] for copy in campaign.segments])
+    keys = {segment.key for segment in saved}
+    copies = [copy for copy in campaign.segments if copy["key"] in keys]
+    return {
+        "segment": next((copy["key"] for copy in copies if not copy["excluded"]), None),
+        "excluded_segments": [copy["key"] for copy in copies if copy["excluded"]],
+    }
 
 
 def match_choices(chosen: str | None) -> list[tuple[str, str]]:

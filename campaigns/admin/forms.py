@@ -231,7 +231,7 @@ def _initial(campaign: Campaign | None) -> dict[str, Any]:
         return {}
     members = campaign.members.values_list("recipient__user_id", flat=True)
     shown = members if 0 < campaign.member_count <= MOST_IDS_SHOWN else []
-    window, audience = campaign.window_seconds, editing.audience_of(campaign)
+    window = campaign.window_seconds
     return {
         "name": campaign.name,
         "channel": campaign.channel,
@@ -240,8 +240,7 @@ def _initial(campaign: Campaign | None) -> dict[str, Any]:
         "holdout_percent": campaign.holdout_percent,
         "source": campaign.source,
         "conditions": conditions_field.as_rows(campaign.conditions),
-        "segment": audience.segment_key,
-        "excluded_segments": list(audience.excluded_segments),
+        **audience_form.initial_segments(campaign),
         "recipient_list": campaign.recipient_list_id,
         "match": campaign.match_key,
         "user_ids": "\r\n".join(shown),

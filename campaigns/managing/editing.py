@@ -98,9 +98,8 @@ class Saved(NamedTuple):
 
 
 def changeable(campaign: Campaign) -> frozenset[str]:
-    if campaign.state in (State.RUNNING, State.CANCELLED) or (
-        campaign.repeat and campaign.ended_at
-    ):
+    is_ended_series = campaign.repeat and campaign.ended_at
+    if campaign.state in (State.RUNNING, State.CANCELLED) or is_ended_series:
         return frozenset({"name"})
     if campaign.state == State.FINISHED:
         return _FOR_A_RETRY

@@ -24,7 +24,8 @@ def follow(stack, page):
     printed = subprocess.run(
         ["bash", "-ec", script], env=environment, capture_output=True, text=True
     )
-    assert (printed.returncode, '"detail"' in printed.stdout) == (0, False), printed
+    refusal = re.search(r'"detail": ?"', printed.stdout)
+    assert (printed.returncode, refusal) == (0, None), printed
 
 
 @pytest.fixture(scope="module")

@@ -157,6 +157,9 @@ def test_a_campaign_to_a_segment_less_another_and_why_not(api, sandbox, workers)
     campaign = Campaign(api, audience).start()
     save(api, "gold", "tin")
     api.call("DELETE", "/segments/vips")
+    campaign.do("pause")
+    assert Tab(staff_client("Marketing"), campaign, "edit").submit(name="New").status_code == 302
+    campaign.do("resume")
 
     assert campaign.reaches("finished", workers)["audience"] == audience | {"excludeListIds": []}
     assert received(sandbox) == once_each(gold)
