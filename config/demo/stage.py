@@ -17,6 +17,10 @@ SummaryLine = tuple[str, str]
 _PATIENCE_SECONDS = 120
 
 
+class Stuck(Exception):
+    """A scene cannot go on, for the reason that its message gives."""
+
+
 class Stage:
     def __init__(self, url: str, api_key: str, sandbox_url: str, console: Console) -> None:
         self.console = console
@@ -47,7 +51,7 @@ class Stage:
             method, self._url + path, timeout=_PATIENCE_SECONDS, **sent
         )
         if not response.ok:
-            raise RuntimeError(f"{method} {path} answered {response.status_code}: {response.text}")
+            raise Stuck(f"{method} {path} answered {response.status_code}: {response.text}")
         return response
 
     def notify(
@@ -72,7 +76,9 @@ class Stage:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not (result := condition()):
             if time.monotonic() > deadline:
-                raise TimeoutError("The demo is not getting anywhere. The logs may say why.")
+                raise Stuck(
+                    "It is getting nowhere. The machine may be too busy: see the logs."
+                )
             time.sleep(0.1)
         return result
 
