@@ -55,7 +55,9 @@ class Campaigns(origins.Origin):
         due = f"It is due for them on {display.when(wave.starts_at)}" if wave else "It is scheduled"
         if wave and wave.last_pass:
             due = "Their zone's wave has gone by, so it is due for them after the last wave"
-        return f"{due}, but is paused." if campaign.state == State.PAUSED else f"{due}."
+        if campaign.state == State.PAUSED:
+            return f"{due}, but is paused. {campaign.pause_detail}"
+        return f"{due}."
 
 
 def _about_series(campaign: Campaign, recipient: Recipient) -> str:

@@ -19,6 +19,7 @@ from campaigns.sending import progress
 from campaigns.targeting import conditions, repeats
 from campaigns.targeting.segments import SegmentCopy
 from notifier.admin import display, stalls
+from notifier.fanout import control
 from notifier.fanout.counts import Counts
 
 _MOODS: dict[str, display.Mood] = {
@@ -198,6 +199,7 @@ def live_context(campaign: Campaign) -> dict[str, Any]:
     return {
         "badge": state_badge(campaign),
         "stalls": [] if campaign.ended_at else stalls_of(campaign),
+        "held_until": _held_until(campaign),
         "results": None if campaign.repeat else results.shown(campaign),
         "counts": people,
         "bar": bar(people),
@@ -249,6 +251,13 @@ def condition_tallies(chosen: editing.Audience) -> dict[str, Any]:
 
 def stalls_of(campaign: Campaign) -> list[str]:
     return stalls.causes(campaign.type, [campaign.channel])
+
+
+def _held_until(campaign: Campaign) -> str | None:
+    if campaign.state != State.RUNNING or not campaign.notification_id:
+        return None
+    turn = control.next_turn(campaign.notification_id)
+    return display.when(turn) if turn and turn > timezone.now() + timedelta(minutes=1) else None
 
 
 def _chart(readings: Sequence[Reading]) -> Chart | None:

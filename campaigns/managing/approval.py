@@ -36,8 +36,19 @@ def why_needed_for(campaign: Campaign, people: int | None) -> str | None:
 
 
 def request(campaign: Campaign, author: str) -> None:
-    """Withdraw any approval, and bar this author from giving the next."""
-    campaign.requested_by, campaign.approved_size = author, None
+    """Withdraw any approval, and bar this author from giving the next.
+
+    A caller of the API does not take the place of a member of staff, who could else approve their
+    own work.
+    """
+    campaign.approved_size = None
+    if _is_staff(author) or not _is_staff(campaign.requested_by):
+        campaign.requested_by = author
+
+
+def _is_staff(author: str) -> bool:
+    # Callers are named as in "API: shop", and a username holds no space.
+    return bool(author) and " " not in author
 
 
 def check_awaited(campaign: Campaign) -> None:

@@ -123,6 +123,7 @@ def create(*, author: str, idempotency_key: str | None = None, **given: Any) -> 
             unknown = SQL.column("unknown", user_ids=list(given["audience"].user_ids))
             return Saved(earlier, unknown, is_repeat=True)
     _hold_people(given["audience"])
+    approval.request(campaign, author)
     unknown = _apply(campaign, given, author)
     campaign.note(Action.Kind.CREATED, author)
     return Saved(campaign, unknown)
@@ -147,6 +148,8 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
         detail = "It has been started, so whether it repeats can no longer change."
         raise Conflict("too_late", detail, field="repeat")
     template_versions_before = campaign.template_versions
+    if changes.keys() - {"name"}:
+        approval.request(campaign, author)
     unknown = _apply(campaign, changes, author)
     campaign.note(
         Action.Kind.EDITED, author, f"Changed {', '.join(map(NAMES.__getitem__, changes))}."
@@ -160,7 +163,7 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
             series.restart(campaign)
         else:
             _plan_again(campaign, sample)
-        _ask_approval_again(campaign, sample, author)
+        _ask_approval_again(campaign, sample)
     return Saved(campaign, unknown, frozenset(changes))
 
 
@@ -171,12 +174,13 @@ def follow_segment(campaign: Campaign, key: str, author: str) -> None:
         if copy["key"] == key:
             copy["conditions"] = conditions
     campaign.expected_size = estimates.size(estimates.sample(campaign))
+    approval.request(campaign, author)
     campaign.save()
     campaign.note(Action.Kind.EDITED, author, f"Changed the segment “{key}”.")
     if counts_as_start(campaign, ["audience"]):
         sample = guards.check_start(campaign)
         _plan_again(campaign, sample)
-        _ask_approval_again(campaign, sample, author)
+        _ask_approval_again(campaign, sample)
 
 
 def _plan_again(campaign: Campaign, sample: Sample) -> None:
@@ -191,8 +195,7 @@ def counts_as_start(campaign: Campaign, changed: Iterable[str]) -> bool:
     return campaign.state != State.DRAFT and bool(set(changed) - {"name"})
 
 
-def _ask_approval_again(campaign: Campaign, sample: Sample, author: str) -> None:
-    approval.request(campaign, author)
+def _ask_approval_again(campaign: Campaign, sample: Sample) -> None:
     if campaign.state == State.SCHEDULED:
         lifecycle.hold_for_approval(campaign, sample)
     elif campaign.pause_reason == PauseReason.APPROVAL:

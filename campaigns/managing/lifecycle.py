@@ -9,7 +9,7 @@ from dataclasses import asdict
 from django.db import transaction
 from django.utils import timezone
 
-from campaigns.checking import guards
+from campaigns.checking import estimates, guards
 from campaigns.managing import approval, series, variants
 from campaigns.models import UNDER_WAY, Action, Campaign, PauseReason, State
 from campaigns.sending import pacing, progress, retrying, splitting, waves
@@ -71,6 +71,10 @@ def hold(campaign: Campaign, reason: PauseReason, detail: str, author: str) -> N
 def hold_for_approval(campaign: Campaign, sample: Sample) -> bool:
     """Pause a campaign if it needs a second member of staff, and return whether it does."""
     if detail := approval.why_needed(campaign, sample):
+        if not campaign.launched_at and not campaign.local_time:
+            # Lists show these, and the audience may have grown since it was started.
+            campaign.expected_size = estimates.size(sample)
+            campaign.waves.update(expected_size=campaign.expected_size)
         hold(campaign, PauseReason.APPROVAL, detail, Action.AUTOMATIC)
     return bool(detail)
 

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Least, Now
 from django.utils import timezone
 
@@ -200,6 +200,12 @@ def has_tried_anyone(notification: int) -> bool:
 
 def has_people_waiting(notification: int) -> bool:
     return _waiting_chunks(notification).filter(size__gt=0).exists()
+
+
+def next_turn(notification: int) -> datetime | None:
+    """Return when the first of the chunks that are not done may go."""
+    unfinished = Chunk.objects.filter(fanout__in=_open(notification)).exclude(state=ChunkState.DONE)
+    return unfinished.aggregate(first=Min("not_before"))["first"]
 
 
 def close_empty_chunks(notification: int) -> None:

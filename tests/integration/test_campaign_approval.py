@@ -1,7 +1,10 @@
 """A large campaign needs a second person, and every way to sending runs the checks of Start."""
 
+from datetime import timedelta
+
 import pytest
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from campaigns import models
 from campaigns.targeting import selection
@@ -97,6 +100,26 @@ def test_any_edit_but_a_new_name_withdraws_the_approval(api, writer, colleague):
     assert campaign.do("resume")["state"] == "scheduled"
 
 
+def test_the_api_does_not_free_a_writer_to_approve_their_own_work(api, writer, colleague):
+    campaign = Campaign(api, people(api, 4), sendAt=in_seconds(3600))
+    Tab(writer, campaign, "edit").submit(**{BODY: "Free"})
+    campaign.start().edit(rate=5)
+
+    assert "someone else must approve" in approve(writer, campaign)[-1]
+    approve(colleague, campaign)
+    assert campaign.read()["state"] == "scheduled"
+
+
+def test_the_page_says_when_people_are_held_for_the_night(api, workers, writer):
+    (asleep,), now, hour = people(api, 1), timezone.now(), timedelta(hours=1)
+    hours = {"start": f"{now - hour:%H:%M}", "end": f"{now + hour:%H:%M}"}
+    api.call("PUT", f"/users/{asleep}", {"quietHours": hours})
+    campaign = Campaign(api, [asleep]).start()
+
+    workers.run_until(lambda: "held back, as by quiet" in Tab(writer, campaign, "change").text)
+    assert f"at {hours['end']}" in Tab(writer, campaign, "change").text
+
+
 def test_a_list_that_grows_before_its_time_sends_nothing(api, sandbox, workers, colleague):
     shoppers = people(api, 5)
     api.call("PUT", "/lists/vip", {"userIds": shoppers[:1]})
@@ -106,6 +129,7 @@ def test_a_list_that_grows_before_its_time_sends_nothing(api, sandbox, workers, 
         models.Wave.objects.update(starts_at=Now())
         workers.step()
         assert campaign.read()["pauseDetail"].startswith(cause)
+        assert campaign.counts["audience"] == size
         assert not Notification.objects.exists()
         approve(colleague, campaign)
 

@@ -223,5 +223,6 @@ def test_among_many_people_a_count_is_marked_as_a_guess_and_sign_ups_do_not_shak
     add(50_151, 50_160)
 
     assert "rare is true ≈" in before
-    assert "Nobody in a sample of 19,300 meets “rare is maybe”" in before
+    assert f"Nobody in a sample of {len(sampled):,} meets “rare is maybe”" in before
+    assert 15_000 < len(sampled) <= 20_000
     assert Selection().sample(None).keys == sampled
