@@ -30,6 +30,7 @@ _FIELD_OF = {
     Source.MATCH: "match",
     Source.USER_IDS: "user_ids",
 }
+_TYPES = NotificationType.objects.filter(priority=Priority.BULK).order_by("key")
 
 
 def split_ids(text: str) -> tuple[str, ...]:
@@ -61,7 +62,7 @@ class AudienceForm(theme.Form):
         choices=Channel.choices, coerce=int, initial=Channel.PUSH.value
     )
     type = forms.ModelChoiceField(
-        NotificationType.objects.filter(priority=Priority.BULK).order_by("key"),
+        _TYPES.filter(trigger__isnull=True),
         to_field_name="key",
         empty_label=None,
         initial=editing.DEFAULT_TYPE,

@@ -18,6 +18,7 @@ from campaigns.models import Campaign, State
 from campaigns.targeting import conditions, local_times
 from notifier.admin import versions
 from notifier.errors import Refusal
+from notifier.models import NotificationType
 from notifier.templating import template_versions
 
 MOST_IDS_SHOWN = 5000
@@ -117,6 +118,10 @@ class CampaignForm(RepeatForm, TrackingForm, AudienceForm, VariantForm):
         """Make the form for a campaign, or for a new one. `model` is a campaign to copy."""
         super().__init__(data, stored=campaign or model, initial=_initial(campaign or model))
         self.campaign = campaign
+        if campaign:
+            # Its type may have gained a trigger since.
+            own = NotificationType.objects.filter(pk=campaign.type_id)
+            self.fields["type"].queryset |= own
         self.fields["match"].widget.choices = audience_form.match_choices(self.initial.get("match"))
         for name in example_row.FIELDS:
             self.fields[name].widget.attrs["data-previewed"] = name

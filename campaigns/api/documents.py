@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -219,7 +220,8 @@ def _latest_runs(series: Campaign) -> list[Any]:
 
 def _next_run_at(series: Campaign) -> datetime | None:
     day = series.next_run_day if series.state == State.SCHEDULED else None
-    return repeats.for_series(series).first_instant(day) if day else None
+    # The first zones' time may have passed when a local-time series starts.
+    return max(repeats.for_series(series).first_instant(day), timezone.now()) if day else None
 
 
 def full(campaign: Campaign, **more: Any) -> dict[str, Any]:

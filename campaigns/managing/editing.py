@@ -164,7 +164,16 @@ def edit(campaign_id: int, *, author: str, **given: Any) -> Saved:
         else:
             _plan_again(campaign, sample)
         _ask_approval_again(campaign, sample)
+        _reword_paused_runs(campaign, changes, author)
     return Saved(campaign, unknown, frozenset(changes))
+
+
+def _reword_paused_runs(campaign: Campaign, changes: dict[str, Any], author: str) -> None:
+    """Give a series' new wording to the runs that were paused with it, in mid send too."""
+    if campaign.repeat and "templates" in changes and not campaign.variant_list:
+        for run in lifecycle.runs_paused_with(campaign):
+            if run.channel == campaign.channel and not run.variant_list:
+                edit(run.pk, author=author, templates=changes["templates"])
 
 
 def follow_segment(campaign: Campaign, key: str, author: str) -> None:
@@ -292,6 +301,8 @@ def _bulk_type(key: str) -> NotificationType:
         raise Refusal("unknown_type", "No type has this key.", field="type")
     if type.priority != Priority.BULK:
         raise Invalid("type", "Must have bulk priority, so that it holds up nothing urgent.")
+    if type.trigger:
+        raise Invalid("type", "An event triggers this type, and a campaign would double it.")
     return type
 
 

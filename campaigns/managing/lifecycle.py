@@ -7,6 +7,7 @@ Each action locks one, and a repeat changes nothing. Each that leads to sending 
 from dataclasses import asdict
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from campaigns.checking import estimates, guards
@@ -124,9 +125,13 @@ def resume(
     return campaign
 
 
+def runs_paused_with(campaign: Campaign) -> QuerySet[Campaign]:
+    return series.runs_under_way(campaign).filter(pause_detail=_WITH_SERIES)
+
+
 def _resume_runs(campaign: Campaign, author: str) -> None:
     """Resume the runs that a series paused. One that has a reason of its own stays paused."""
-    for run in series.runs_under_way(campaign).filter(pause_detail=_WITH_SERIES):
+    for run in runs_paused_with(campaign):
         resume(run.pk, author=author)
 
 

@@ -76,9 +76,7 @@ class Stage:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not (result := condition()):
             if time.monotonic() > deadline:
-                raise Stuck(
-                    "It is getting nowhere. The machine may be too busy: see the logs."
-                )
+                raise Stuck("It is getting nowhere. The machine may be too busy: see the logs.")
             time.sleep(0.1)
         return result
 

@@ -127,6 +127,8 @@ class Migration(migrations.Migration):
                 size=None,
             ),
         ),
-        migrations.RunSQL([NOTE_LEFT_OUT, NOTE_STARTS, ADD_VARIABLES, FOLLOW_CHANGES]),
-        migrations.RunSQL([CATEGORIZE, RAISE_UNEDITED_CAP]),
+        migrations.RunSQL(
+            [NOTE_LEFT_OUT, NOTE_STARTS, ADD_VARIABLES, FOLLOW_CHANGES], migrations.RunSQL.noop
+        ),
+        migrations.RunSQL([CATEGORIZE, RAISE_UNEDITED_CAP], migrations.RunSQL.noop),
     ]

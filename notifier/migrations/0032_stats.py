@@ -91,6 +91,12 @@ SELECT (at AT TIME ZONE 'UTC')::date, type, channel, 0, 23, 0, count(*) FROM (
 GROUP BY 1, 2, 3
 """
 
+UNDO = """
+DROP FUNCTION notifier_count_insert, notifier_count_delete, notifier_count_update CASCADE;
+DROP TABLE notifier_statsjournal, notifier_statsbackfill;
+ALTER TABLE notifier_delivery DROP type, DROP segments, DROP complained
+"""
+
 
 class Migration(migrations.Migration):
     dependencies = [("notifier", "0031_last_events")]
@@ -135,5 +141,5 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        migrations.RunSQL([DELIVERY_COLUMNS, JOURNAL, BACKFILL, *TRIGGERS, EARLIER_OPT_OUTS]),
+        migrations.RunSQL([DELIVERY_COLUMNS, JOURNAL, BACKFILL, *TRIGGERS, EARLIER_OPT_OUTS], UNDO),
     ]

@@ -96,7 +96,7 @@ def finalize(singles: Sequence[Locked]) -> None:
     ]
     finish(_with_items(finished))
     triggered = [single.id for single in finished if single.kind == NotificationKind.TRIGGERED]
-    outcomes.record({pk: outcomes.state_after(made[pk]) for pk in triggered})
+    outcomes.finish({pk: made[pk] for pk in triggered})
 
 
 def finish(ids: list[int]) -> None:

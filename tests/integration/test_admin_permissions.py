@@ -14,6 +14,7 @@ from notifier.models.uploads import Upload
 from tests.harness.api import in_seconds
 from tests.harness.campaigns import Campaign, people
 from tests.harness.staff import Tab, form_data, member_of, staff_client, text_of
+from tests.harness.triggers import triggered
 
 PAGES = admin.site._registry
 RUN = "campaigns.run_campaign"
@@ -51,12 +52,14 @@ def test_a_button_is_refused_on_its_own_url_and_as_a_lists_action(without):
 
 def test_a_form_is_refused_without_its_own_permission(api, sandbox, without):
     Campaign(api, {"all": True})
+    triggered(api)
+    api.call("PUT", "/segments/gold", {"filter": [{"field": "tier", "op": "eq", "value": "gold"}]})
     Caller.objects.get_or_create(name="shop")
     root, request, refused = staff_client(), RequestFactory().get("/"), 0
     root.get("/admin/notifier/account/")
     request.user = root.user
     for model, pages in PAGES.items():
-        row, routes = model.objects.first(), defaultdict(list)
+        row, routes = pages.get_queryset(request).first(), defaultdict(list)
         if pages.has_add_permission(request):
             routes["add"] += [pages.url("add")]
         if pages.has_change_permission(request):

@@ -25,7 +25,7 @@ FORM = {
     "key": "come_back",
     "trigger_event": "opened",
     "trigger_after": "30 Days",
-    "trigger_unless": "closed\r\n\r\n left ",
+    "trigger_unless": "closed,\r\n\r\n left , ",
     "channels": ["1"],
     "channel_mode": "all",
     "ttl_seconds": "90min",

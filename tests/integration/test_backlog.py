@@ -17,12 +17,12 @@ def waiting():
 @pytest.mark.usefixtures("no_receipt_wait")
 def test_backlog_counts_what_is_due_and_not_what_is_planned(api, workers):
     user = api.user()
-    code = api.notify(user, "login_code", {"code": "123456"})
+    api.notify(user, "login_code", {"code": "123456"})
     api.notify(user, "order_shipped", {"orderId": "1"}, sendAt=in_seconds(3600))
 
     assert {queue: line.rows for queue, line in waiting().items()} == {"critical.sms": 1}
 
-    workers.finish(api, code)
+    workers.step()
     assert waiting() == {}
 
 

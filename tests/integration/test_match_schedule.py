@@ -9,7 +9,14 @@ from notifier import accounts
 from notifier.fanout import planning
 from notifier.models import Account, Fanout, Notification
 from notifier.runtime import redis_client
-from tests.harness.matches import REMINDER, Match, alike, let_time_pass, settle
+from tests.harness.matches import (
+    REMINDER,
+    Match,
+    alike,
+    let_time_pass,
+    settle,
+    settle_after_gathering,
+)
 
 HOUR = 3600
 
@@ -174,7 +181,7 @@ def test_entries_count_as_they_stand_when_their_chunk_is_sent(api, workers, sand
     workers.step(queues=["control"])
 
     match.enter({leaver: [], changer: ["x"], joiner: ["a"]})
-    settle(workers, match)
+    settle_after_gathering(workers, match)
     match.enter({latecomer: ["a"]})
     settle(workers, match)
 

@@ -98,7 +98,7 @@ def test_the_pages_own_examples_reach_only_staff_on_staging_and_fill_the_feed(
 
     assert [message["to"] for message in sandbox.messages()] == ["me@your-company.example"]
     assert ended["reasons"] == {"opted_out": 1, "not_allowed": 1}
-    assert [change["kind"] for change in feed["changes"]] == 2 * ["preference"] + 4 * [
+    assert [change["kind"] for change in feed["changes"]] == 2 * ["preference"] + 5 * [
         "suppression"
     ]
     assert api.get(f"/changes?after={feed['next']}")["changes"] == []

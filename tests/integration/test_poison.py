@@ -52,6 +52,7 @@ def adapter(crowd, monkeypatch):
     """Has the adapter do something else for the one in the middle."""
 
     def replace(instead):
+        # Previews name a locale, and are left alone.
         provider = accounts.named("android").settings.provider
         send = provider.send
         monkeypatch.setattr(
@@ -69,9 +70,9 @@ def composer(crowd, monkeypatch):
         monkeypatch.setattr(
             Composer,
             "compose",
-            lambda own, person, *more: (instead if person.value == crowd[5] else compose)(
-                own, person, *more
-            ),
+            lambda own, person, *more, **named: (
+                instead if person.value == crowd[5] and not named else compose
+            )(own, person, *more, **named),
         )
 
     return replace

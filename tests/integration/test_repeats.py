@@ -91,6 +91,17 @@ def test_a_pause_a_resume_and_a_cancel_reach_the_run_under_way(api, sandbox, wor
         assert [run["state"] for run in series.do(action)["runs"]] == [state]
 
 
+def test_a_correction_reaches_the_run_that_was_paused_with_its_series(api, sandbox, workers):
+    series = start_due(api, people(api, 2))
+    workers.tick()
+    series.do("pause")
+    series.edit(templates={"en": wording("push", "Corrected")})
+    series.do("resume")
+    workers.finish_fanouts()
+
+    assert [message["body"] for message in sandbox.messages()] == ["Corrected"] * 2
+
+
 def test_it_runs_on_its_weekdays_until_its_last_day(api, clock):
     until = (clock.monday + timedelta(7)).date().isoformat()
     repeat = DAILY | {"days": ["wed", "mon"], "until": until}

@@ -141,7 +141,10 @@ def test_a_send_scheduled_long_ago_for_tomorrow_stays(api):
 def test_a_one_off_address_goes_with_its_delivery(api, workers, settings, kept_days):
     settings.NOTIFIER_RETENTION_DAYS = kept_days
     user, to = api.user(), {"phone": "+12025550143", "email": "unused@example.com"}
-    workers.finish(api, api.notify(user, "login_code", {"code": "123456"}, to=to))
+    code = api.notify(user, "login_code", {"code": "123456"}, to=to)
+    workers.step()
+    workers.skip_waits()
+    workers.finish(api, code)
     own = set(Address.objects.filter(state=AddressState.ACTIVE))
 
     age(kept_days)

@@ -137,7 +137,8 @@ def test_only_an_unless_event_that_is_earlier_in_both_ways_lets_it_go(api):
     [
         ("paid", True, False, [PAID], []),
         ("started", True, False, [("cancelled", "repeated"), SENT], ["Order 2"]),
-        ("started", False, False, [("sent", "repeated"), SENT], ["Order 1", "Order 2"]),
+        ("started", False, False, [SENT, SENT], ["Order 1", "Order 2"]),
+        ("paid", False, False, [SENT], ["Order 1"]),
         ("started", False, True, [SENT], ["Order 1"]),
     ],
 )
@@ -410,3 +411,13 @@ def test_a_type_file_carries_the_trigger(api, user, tmp_path):
 
     assert "+  once: true\n" in type_files.apply(tmp_path, author="git")
     assert counts(key) == {TriggerState.WAITING: 1}
+
+
+def test_a_campaign_cannot_take_a_triggered_type(api):
+    key = triggered(api, priority="bulk")
+    templates = {"en": {"push": {"title": "Hi", "body": "Hello"}}}
+    draft = {"name": "N", "channel": "push", "audience": {"all": True}, "templates": templates}
+
+    answer = api.request("POST", "/campaigns", draft | {"type": key})
+
+    assert (answer.status_code, "would double it" in answer.json()["detail"]) == (422, True)

@@ -85,7 +85,8 @@ class AutomationAdmin(Admin):
 
     def change_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         # The timelines say all that there is to see.
-        if self.has_view_permission(request) and not self.has_change_permission(request):
+        only_views = self.has_view_permission(request) and not self.has_change_permission(request)
+        if only_views and request.method == "GET":
             return HttpResponseRedirect(self.url("changelist"))
         return super().change_view(request, *args, **kwargs)
 

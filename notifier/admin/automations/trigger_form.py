@@ -45,7 +45,7 @@ class TriggerForm(theme.ModelForm):
         label="Unless",
         required=False,
         widget=forms.Textarea({"rows": 2}),
-        help_text="The events that stop it, one a line. "
+        help_text="The events that stop it, one a line or with commas between. "
         "A change also holds for those who are waiting.",
     )
     trigger_once = forms.BooleanField(
@@ -63,13 +63,19 @@ class TriggerForm(theme.ModelForm):
         super().clean()
         confirmed = self.cleaned_data.pop("trigger_confirmed", "")
         typed = {name: self.cleaned_data.pop(ours, None) for ours, name in _NAMES.items()}
-        typed["unless"] = [*filter(None, map(str.strip, (typed["unless"] or "").splitlines()))]
+        typed["unless"] = self._names_in(typed["unless"] or "")
         self.cleaned_data["trigger"] = None
         if typed["event"]:
             self._read_trigger({name: value for name, value in typed.items() if value})
         if not self.errors:
             self._confirm_stopping(confirmed)
         return self.cleaned_data
+
+    def _names_in(self, text: str) -> list[str]:
+        # The API can store a name with a comma, which must survive this form.
+        stored = (self.instance.trigger or {}).get("unless", ())
+        lines = ([line] if line in stored else line.split(",") for line in text.splitlines())
+        return [name.strip() for names in lines for name in names if name.strip()]
 
     def _read_trigger(self, given: dict[str, Any]) -> None:
         try:

@@ -10,7 +10,16 @@ from notifier.sql import Statements
 SQL = Statements(__file__)
 
 
-def state_after(made: Sequence[Delivery]) -> TriggerState:
+def finish(made: Mapping[int, Sequence[Delivery]]) -> None:
+    """Note how locked messages have ended, given the deliveries of each."""
+    states = {pk: _state_after(own) for pk, own in made.items()}
+    record(states)
+    sent = (pk for pk, state in states.items() if state == TriggerState.SENT)
+    if whole := [pk for pk in sent if all(each.status != Status.CANCELLED for each in made[pk])]:
+        SQL.run("forget_late_stops", ids=whole)
+
+
+def _state_after(made: Sequence[Delivery]) -> TriggerState:
     """Return the state of a finished message. One that may have arrived counts as sent."""
     statuses = {delivery.status for delivery in made}
     if statuses - NOT_REACHED:

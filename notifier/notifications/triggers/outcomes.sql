@@ -3,6 +3,11 @@ UPDATE notifier_triggeredmessage SET state = given.state
 FROM unnest(%(ids)s::bigint[], %(states)s::smallint[]) AS given (id, state)
 WHERE notification_id = given.id
 
+-- name: forget_late_stops, prepared
+-- A stop that came after the claim stopped nothing, so history must not name it.
+UPDATE notifier_notification SET origin = origin - 'stopReason' - 'stoppedBy'
+WHERE id = ANY(%(ids)s::bigint[]) AND origin ? 'stopReason'
+
 -- name: note_first_sends, prepared
 -- In key order, so that two workers cannot deadlock.
 INSERT INTO notifier_firstsend (recipient_id, type_id, at)
