@@ -51,5 +51,5 @@ def test_marketing_writes_starts_and_pauses_a_campaign(page_as, api, sandbox, wo
     # The page follows by itself.
     expect(page.locator(".c-title")).to_contain_text("Finished")
     expect(page.locator(".c-progress")).to_contain_text("59Sent")
-    expect(page.locator("#campaign-side")).to_contain_text("Unsubscribed1")
+    expect(page.locator("#campaign-side")).to_contain_text("Unsubscribed, or not opted in1")
     assert received(sandbox) == once_each(english + portuguese)

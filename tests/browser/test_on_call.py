@@ -25,7 +25,7 @@ def test_on_call_adds_a_language_and_sees_it_before_saving(api, page_as):
 
     page.get_by_role("button", name="Add a language").click()
     added = page.locator("[data-block]").last
-    added.get_by_label("Language").fill("pt")
+    added.get_by_label("Language", exact=True).fill("pt")
     added.get_by_label("SMS text").fill("Código: {{ code }}")
     expect(added.locator(".n-sms")).to_have_text("Código: <code>")
     page.get_by_role("button", name="Save", exact=True).click()

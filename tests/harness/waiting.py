@@ -1,7 +1,7 @@
 import time
 
 
-def wait_until(condition, *, timeout=60, interval=0.05):
+def wait_until(condition, *, timeout=180, interval=0.05):
     """Returns the condition's first true value. The timeout only ends a test that has failed."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):

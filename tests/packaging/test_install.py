@@ -53,7 +53,14 @@ def adapter_package(folder):
 def test_an_installed_copy_delivers_a_code_and_a_reminder(source, tmp_path, monkeypatch):
     programs = tmp_path / "environment" / "bin"
     venv.create(programs.parent, with_pip=True)
-    run(programs / "pip", "install", "--quiet", *source(tmp_path), adapter_package(tmp_path))
+    run(
+        programs / "pip",
+        "install",
+        "--quiet",
+        "--no-compile",
+        *source(tmp_path),
+        adapter_package(tmp_path),
+    )
     # A file of the user's own must not be taken for the package of the same name.
     (tmp_path / "config.py").write_text("raise SystemExit('the wrong config')")
     monkeypatch.chdir(tmp_path)
