@@ -105,7 +105,7 @@ def test_codes_overtake_a_campaign_that_uses_the_whole_refill(api, sandbox):
 def test_a_burst_of_codes_after_a_lull_stays_within_the_limit(stack, api, sandbox):
     stack.sql("UPDATE notifier_account SET rate = 100 WHERE name = 'sms-main'")
     sandbox.switch("twilio", limit=100, receipts="none")
-    type = api.define(["sms"], priority="critical")
+    type = api.define(["sms"], priority="critical", limits=[])
     wait_until(lambda: idle_seconds(stack) > 1)
     notify_many(api, type, 150)
     wait_until(lambda: taken(sandbox) == 150)

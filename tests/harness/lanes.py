@@ -6,7 +6,7 @@ tests keep the processor busy beside them and fill in the end. The shared stack 
 
 _LANES = {
     "acceptance": "own-stacks",
-    "upgrade": "own-stacks",
+    "upgrade": "packaging",
     "browser": "browser",
     "packaging": "packaging",
 }

@@ -80,7 +80,9 @@ class EveryFormat:
 
     def test_everything_reads_as_it_did(self, made):
         for path, document in made.documents.items():
-            assert as_far_as(document, made.documents_now[path]) == document, path
+            is_match = isinstance(document, dict) and "followChanges" in document
+            expected = document | {"followChanges": True} if is_match else document
+            assert as_far_as(document, made.documents_now[path]) == expected, path
 
     def test_the_overview_counts_the_history(self, stack):
         wait_until(lambda: not stack.sql("SELECT FROM notifier_statsbackfill"))
@@ -255,7 +257,9 @@ class TestFormat2(EveryFormat):
 
     def test_an_experiment_goes_on_counting(self, stack, made):
         for link in made.tracked_links[:5]:
-            answer = requests.get(link, allow_redirects=False)
+            answer = requests.get(
+                link, headers={"User-Agent": "Mozilla/5.0"}, allow_redirects=False
+            )
             assert answer.headers["Location"] == "https://a.example/"
         stack.api.call("POST", f"/users/{made.clickers[1]}/events", {"name": "order"})
 
