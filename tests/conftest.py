@@ -3,10 +3,12 @@ import gc
 import os
 import subprocess
 from contextlib import contextmanager
+from functools import cache
 
 import dj_database_url
 import pytest
 from celery import current_app
+from cryptography.hazmat.primitives import serialization
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
@@ -32,6 +34,15 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     # All that the tests import is here to stay, and the collector need not walk it again and again.
     gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def keys_read_once():
+    """Checking an RSA key is slow, and most tests read the sandbox's anew."""
+    with pytest.MonkeyPatch.context() as patch:
+        load = cache(serialization.load_pem_private_key)
+        patch.setattr(serialization, "load_pem_private_key", load)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -60,8 +71,23 @@ def _running_postgres(folder):
             supervisor.stop(services.NAMES, patience=10)
 
 
-def _migrated_folder(tmp_path_factory):
-    """The data of a migrated server. The first test process makes it, and all take a copy."""
+@pytest.fixture(scope="session")
+def migrated_folder(tmp_path_factory, django_db_blocker):
+    """Returns a new data folder whose database is migrated, which saves its stack ten seconds."""
+
+    def copy():
+        with django_db_blocker.unblock():
+            original = _migrate_once(tmp_path_factory)
+        folder = tmp_path_factory.mktemp("stack")
+        # Unlike shutil, cp keeps the owner, which PostgreSQL insists on.
+        subprocess.run(["cp", "-aT", original, folder], check=True)
+        return folder
+
+    return copy
+
+
+def _migrate_once(tmp_path_factory):
+    """The first test process makes the folder, and the others wait for it."""
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     with (shared / "migrated.lock").open("w") as lock:
@@ -73,15 +99,13 @@ def _migrated_folder(tmp_path_factory):
                 cursor.execute("SELECT pg_reload_conf()")
                 call_command("migrate", verbosity=0)
             (shared / "migrating").rename(shared / "migrated")
-    # Unlike shutil, cp keeps the owner, which PostgreSQL insists on.
-    subprocess.run(["cp", "-a", shared / "migrated", base / "services"], check=True)
-    return DataFolder(base / "services")
+    return shared / "migrated"
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(tmp_path_factory, django_db_blocker):
+def django_db_setup(migrated_folder, django_db_blocker):
     with django_db_blocker.unblock():
-        folder = _migrated_folder(tmp_path_factory)
+        folder = DataFolder(migrated_folder())
         with _running_postgres(folder) as supervisor:
             url = services.start_redis(folder, supervisor)
             settings.REDIS_URL = settings.CACHES["default"]["LOCATION"] = url

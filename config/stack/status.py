@@ -11,13 +11,19 @@ from config.stack.errors import StackError
 from config.stack.folder import DataFolder
 
 
-def show(folder: DataFolder, wait: float, *, as_json: bool, as_shell: bool) -> None:
+def read(folder: DataFolder, wait: float = 0) -> dict[str, Any]:
+    """Return the status of a stack that is ready, or raise what it lacks."""
     deadline = time.monotonic() + wait
     while problem := _problem(status := folder.read("status"), folder):
         if time.monotonic() >= deadline:
             raise StackError(problem)
         time.sleep(0.2)
     del status["waitingFor"]
+    return status
+
+
+def show(folder: DataFolder, wait: float, *, as_json: bool, as_shell: bool) -> None:
+    status = read(folder, wait)
     if as_json:
         print(json.dumps(status, indent=2))
     elif as_shell:

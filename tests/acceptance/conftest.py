@@ -6,9 +6,9 @@ from tests.harness.stack import Stack
 
 
 @pytest.fixture(scope="package")
-def shared_stack(tmp_path_factory):
+def shared_stack(migrated_folder):
     """Stopped with this package, since even an idle stack takes the processor from others."""
-    with Stack(tmp_path_factory.mktemp("stack")) as stack:
+    with Stack(migrated_folder()) as stack:
         yield stack
 
 

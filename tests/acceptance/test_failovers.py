@@ -40,8 +40,8 @@ def managed():
 
 
 @pytest.fixture(scope="module")
-def own_stack(managed, tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("stack"), environment={"REDIS_URL": managed.url}) as stack:
+def own_stack(managed, migrated_folder):
+    with Stack(migrated_folder(), environment={"REDIS_URL": managed.url}) as stack:
         yield stack
 
 

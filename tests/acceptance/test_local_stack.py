@@ -36,9 +36,10 @@ def test_status_gives_a_shell_what_the_manuals_examples_use(stack):
     assert echoed.split() == [stack.status[name] for name in ("url", "apiKey", "sandboxUrl")]
 
 
-def test_nothing_outlives_the_stack_and_its_data_survives(tmp_path):
+def test_nothing_outlives_the_stack_and_its_data_survives(migrated_folder):
+    folder = migrated_folder()
     for how in (signal.SIGINT, signal.SIGKILL):
-        with Stack(tmp_path) as stack:
+        with Stack(folder) as stack:
             stack.api.call("PUT", "/users/kept", {"attributes": {how.name: True}})
             attributes = stack.api.get("/users/kept")["attributes"]
             family = psutil.Process(stack.process.pid).children(recursive=True)
@@ -78,9 +79,9 @@ def test_a_second_stack_leaves_a_running_ones_folder_alone(stack):
     assert stack.command("status").returncode == 0
 
 
-def test_a_process_that_cannot_start_ends_the_stack_with_its_log(tmp_path):
+def test_a_process_that_cannot_start_ends_the_stack_with_its_log(migrated_folder):
     port, pipes = free_port(), {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with Stack(tmp_path).spawn("up", "--port", port, **pipes) as process:
+    with Stack(migrated_folder()).spawn("up", "--port", port, **pipes) as process:
         try:
             # Taken after the stack has found it free, and before the site listens.
             assert "Starting" in process.stdout.readline()

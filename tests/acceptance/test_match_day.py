@@ -7,12 +7,22 @@ import psycopg
 import requests
 
 from notifier.codes import FanoutState
-from tests.harness.matches import ALERT, REMINDER, Match, alike
+from tests.harness.matches import ALERT, REMINDER, UPDATE, Match, alike
 from tests.harness.waiting import wait_until
 
 
 def taken(sandbox):
     return sandbox.stats("fcm")["taken"]
+
+
+def settle(stack, match):
+    """Sends what is still gathering too, which would otherwise arrive during a later test."""
+    stack.sql(
+        "UPDATE matches_matchjob j SET fire_at = now() FROM matches_match m"
+        " WHERE m.id = j.match_id AND m.key = %s AND j.status = 'scheduled'",
+        [match.id],
+    )
+    wait_until(match.is_quiet)
 
 
 def test_a_move_in_mid_fanout_reminds_everyone_once(stack, api, sandbox):
@@ -28,13 +38,14 @@ def test_a_move_in_mid_fanout_reminds_everyone_once(stack, api, sandbox):
     assert stopped["sent"] == taken(sandbox) < 2500
 
     match.start_in(1200)
-    wait_until(match.is_quiet)
-    messages = sandbox.messages()
+    settle(stack, match)
+    messages = [m for m in sandbox.messages() if m["data"]["kind"] == "reminder"]
     assert sorted(message["to"] for message in messages) == sorted(fans)
     assert Counter(message["title"][-10:] for message in messages) == {
         "30 minutes": stopped["sent"],
         "20 minutes": stopped["pending"],
     }
+    assert match.counts(UPDATE)["sent"] == taken(sandbox) - 2500 == stopped["sent"]
 
 
 def test_a_lineup_in_mid_fanout_tells_each_affected_person_exactly_once(api, sandbox):
@@ -56,11 +67,12 @@ def test_a_lineup_in_mid_fanout_tells_each_affected_person_exactly_once(api, san
 
 
 def test_a_large_audience_is_spread_over_its_window(api, sandbox):
-    match = Match(api, alike(api.crowd(1200), "a"))
+    fans = set(api.crowd(1200))
+    match = Match(api, alike(fans, "a"))
     match.start_in(1800, windowSeconds=6)
     wait_until(match.is_quiet)
 
-    times = [message["at"] for message in sandbox.messages()]
+    times = [message["at"] for message in sandbox.messages() if message["to"] in fans]
     assert len(times) == 1200
     assert times[-1] - times[0] > 3
 

@@ -29,12 +29,12 @@ def follow(stack, page):
 
 
 @pytest.fixture(scope="module")
-def own_stack(tmp_path_factory):
+def own_stack(tmp_path_factory, migrated_folder):
     """Recipes change types and users that other tests rely on."""
     folder = tmp_path_factory.mktemp("recipes")
     [account] = re.findall(r"```toml\n(.*?)```", (DOCS / "codes.md").read_text(), re.S)
     (accounts := folder / "india.toml").write_text(account)
-    with Stack(folder / "data", options=["--sandbox-accounts", str(accounts)]) as stack:
+    with Stack(migrated_folder(), options=["--sandbox-accounts", str(accounts)]) as stack:
         yield stack
 
 

@@ -17,8 +17,8 @@ from tests.harness.waiting import wait_until
 
 
 @pytest.fixture(scope="module")
-def own_stack(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("stack")) as stack:
+def own_stack(migrated_folder):
+    with Stack(migrated_folder()) as stack:
         yield stack
 
 

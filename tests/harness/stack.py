@@ -10,6 +10,9 @@ import psutil
 import psycopg
 import redis
 
+from config.stack import status
+from config.stack.errors import StackError
+from config.stack.folder import DataFolder
 from tests.harness.api import Api
 from tests.harness.sandbox import SandboxClient
 from tests.harness.waiting import wait_until
@@ -93,9 +96,10 @@ class Stack:
     def wait_ready(self):
         def ready():
             assert self.process.poll() is None, "notifier up has exited"
-            return self.command("status", "--json", "--wait", "2").stdout
+            with suppress(StackError):
+                return status.read(DataFolder(self.folder))
 
-        self.status = json.loads(wait_until(ready, timeout=180))
+        self.status = wait_until(ready, interval=0.2)
 
     def family(self, name):
         """The live process of this name, then its descendants. Empty while it is down."""

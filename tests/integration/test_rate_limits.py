@@ -76,6 +76,19 @@ def test_each_rank_leaves_tokens_to_those_before_it(account):
     assert granted == [16, 12, 9, 6]
 
 
+def test_the_last_rank_gets_the_whole_refill_while_it_is_alone(account):
+    _, refill, _ = rate_limits.bucket_size(account.rate, 0.25)
+    last = list(Rank)[-1]
+    rate_limits.acquire(account, last, 100)
+    granted = 0
+    for _ in range(50):
+        let_pass(0.01)
+        granted += rate_limits.acquire(account, last, 100).messages
+
+    # The first ten fill the bucket up to what the other ranks keep.
+    assert granted >= refill / 2 - 11
+
+
 def test_sms_is_counted_in_segments_and_a_long_one_may_borrow(account):
     hold(16)
     assert rate_limits.acquire(account, Rank.CRITICAL, 10, [3] * 10).messages == 5
