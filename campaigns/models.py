@@ -335,6 +335,7 @@ class Action(models.Model):
         RESUMED = "resumed"
         APPROVED = "approved"
         CANCELLED = "cancelled"
+        WITHDRAWN = "withdrawn"
         RETRIED = "retried"
         FINISHED = "finished"
         SKIPPED = "skipped"

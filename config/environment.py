@@ -1,6 +1,7 @@
 """Reads settings from environment variables, with errors that name the variable."""
 
 import os
+import re
 from collections.abc import Callable
 from math import inf
 from typing import TypeVar
@@ -33,6 +34,18 @@ def optional(name: str, default: T, parse: Callable[[str], T]) -> T:
 
 def comma_separated(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def origins(text: str) -> list[str]:
+    """Read origins, and spell them as a browser's `Origin` header does."""
+    found = []
+    for given in comma_separated(text):
+        if not (parts := re.fullmatch(r"([a-z][a-z0-9+.-]*)://([^/*?#\s]+)/?", given.lower())):
+            raise ValueError(f"{given} must be a scheme and one host, as in https://example.com")
+        scheme, host = parts.groups()
+        usual_port = {"http": ":80", "https": ":443"}.get(scheme, "")
+        found.append(f"{scheme}://{host.removesuffix(usual_port)}")
+    return found
 
 
 def at_least(lowest: N) -> Callable[[str], N]:

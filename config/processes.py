@@ -20,6 +20,7 @@ from granian.http import HTTP1Settings
 
 from config import site
 from config.celery import app
+from config.site import unread
 from notifier import accounts
 from notifier.runtime import heartbeats
 from notifier.runtime.pools import HOUSEKEEPING, POOLS
@@ -41,7 +42,8 @@ def run_site(host: str, port: int, processes: int, threads: int) -> None:
         websockets=False,
         runtime_mode=RuntimeModes.st,
         workers=processes,
-        backpressure=4096,
+        # The most connections of a process. Streams must leave room for other requests.
+        backpressure=4096 + unread.most_streams(),
         # What the server holds for a client that is slow, and so the longest head of a request.
         http1_settings=HTTP1Settings(max_buffer_size=131_072),
         respawn_failed_workers=True,
@@ -146,4 +148,4 @@ def _finish_calls(**_: Any) -> None:
 def _allow_many_connections() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 16_384)), hard))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 32_768)), hard))

@@ -13,6 +13,7 @@ from config.environment import (
     flag,
     one_of,
     optional,
+    origins,
     required,
     url,
 )
@@ -71,6 +72,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "corsheaders.middleware.CorsMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "config.site.middleware.AdminErrors",
     "config.site.middleware.AdminSessions",
@@ -85,7 +87,15 @@ ROOT_URLCONF = "config.urls"
 # A campaign's form has some 25 inputs for each language of each variant.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-CSRF_TRUSTED_ORIGINS = ["/".join(NOTIFIER_PUBLIC_URL.split("/")[:3])]
+CSRF_TRUSTED_ORIGINS = origins("/".join(NOTIFIER_PUBLIC_URL.split("/")[:3]))
+
+CORS_URLS_REGEX = "/me/"
+CORS_ALLOWED_ORIGINS = [
+    *CSRF_TRUSTED_ORIGINS,
+    *optional("NOTIFIER_ALLOWED_ORIGINS", list[str](), origins),
+]
+CORS_ALLOW_HEADERS = ["authorization", "content-type", "if-none-match", "last-event-id"]
+CORS_EXPOSE_HEADERS = ["ETag", "Link", "Retry-After"]
 
 if optional("NOTIFIER_HTTPS", NOTIFIER_PUBLIC_URL.startswith("https:"), flag):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True

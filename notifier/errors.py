@@ -22,6 +22,10 @@ class Malformed(Refusal):
     status = 400
 
 
+class Unauthenticated(Refusal):
+    status = 401
+
+
 class Forbidden(Refusal):
     status = 403
 

@@ -143,6 +143,17 @@ class CampaignAdmin(FormPages):
     def cancel(self, request: HttpRequest, campaign: Campaign) -> str:
         return _now(lifecycle.cancel(campaign.pk, author=action_log.actor(request)))
 
+    @button(
+        "Withdraw",
+        permission=RUN,
+        when=lambda campaign: lifecycle.withdrawable(campaign).exists(),
+        confirm="It leaves every inbox, and nothing more will go out. This cannot be undone.",
+        tone="danger",
+    )
+    def withdraw(self, request: HttpRequest, campaign: Campaign) -> str:
+        lifecycle.cancel(campaign.pk, author=action_log.actor(request), withdraw=True)
+        return "The campaign is withdrawn from every inbox."
+
     @admin.display(description="State", ordering="state")
     def standing(self, campaign: Campaign) -> str:
         return page_context.state_badge(campaign)

@@ -121,7 +121,7 @@ class CampaignForm(RepeatForm, TrackingForm, AudienceForm, VariantForm):
         if campaign:
             # Its type may have gained a trigger since.
             own = NotificationType.objects.filter(pk=campaign.type_id)
-            self.fields["type"].queryset |= own
+            self.fields["type"].queryset |= own  # type: ignore[attr-defined]
         self.fields["match"].widget.choices = audience_form.match_choices(self.initial.get("match"))
         for name in example_row.FIELDS:
             self.fields[name].widget.attrs["data-previewed"] = name

@@ -56,6 +56,17 @@ class BroadcastAdmin(LargeTableAdmin):
         stopping.cancel(broadcast.notification)
         return "Cancelled. Only calls that are under way will complete."
 
+    @button(
+        "Withdraw",
+        permission="campaigns.cancel_broadcast",
+        when=lambda broadcast: stopping.can_be_withdrawn(broadcast.notification),
+        confirm="It leaves every inbox, and nobody else gets it. This cannot be undone.",
+        tone="danger",
+    )
+    def withdraw(self, request: HttpRequest, broadcast: Broadcast) -> str:
+        stopping.withdraw(broadcast.notification)
+        return "Withdrawn from every inbox."
+
     @admin.display(description="Id")
     def id_for_callers(self, broadcast: Broadcast) -> str:
         return broadcast.public_id

@@ -13,6 +13,7 @@ from campaigns.broadcasts import finding, intake, progress
 from notifier.api import bodies, exports
 from notifier.api.counts import Counts
 from notifier.api.endpoint import Endpoint
+from notifier.api.notifications import CancelQuery, asks_to_withdraw
 from notifier.codes import Channel
 from notifier.errors import Forbidden
 from notifier.exports import pages
@@ -100,13 +101,14 @@ class BroadcastView(Endpoint):
             Broadcast.serialize(broadcast, state=state, counts=first, channels=channels)
         )
 
-    @extend_schema(responses=Broadcast)
+    @extend_schema(parameters=[CancelQuery], responses=Broadcast)
     def delete(self, request: Request, broadcast_id: str) -> Response:
         """Cancel what has not gone out."""
         broadcast = finding.get(broadcast_id)
         if broadcast.caller_id != self.key.caller_id:
             raise Forbidden("not_yours", "Only the caller that made a broadcast can cancel it.")
-        stopping.cancel(broadcast.notification)
+        stop = stopping.withdraw if asks_to_withdraw(request) else stopping.cancel
+        stop(broadcast.notification)
         return self.get(request, broadcast_id)
 
 

@@ -7,7 +7,7 @@ Each action locks one, and a repeat changes nothing. Each that leads to sending 
 from dataclasses import asdict
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from campaigns.checking import estimates, guards
@@ -15,8 +15,10 @@ from campaigns.managing import approval, series, variants
 from campaigns.models import UNDER_WAY, Action, Campaign, PauseReason, State
 from campaigns.sending import pacing, progress, retrying, splitting, waves
 from campaigns.targeting.selection import Sample
+from notifier.codes import Channel
 from notifier.errors import Conflict
 from notifier.fanout import control
+from notifier.inbox import items
 from notifier.notifications import stopping
 
 _WITH_SERIES = "Paused with its series."
@@ -156,7 +158,8 @@ def _choose(campaign: Campaign, variant: str, author: str) -> None:
 
 
 @transaction.atomic
-def cancel(campaign_id: int, *, author: str) -> Campaign:
+def cancel(campaign_id: int, *, author: str, withdraw: bool = False) -> Campaign:
+    """Stop a campaign for good. `withdraw` also empties inboxes of it, even if it has ended."""
     campaign = lock(campaign_id)
     if campaign.state in (State.DRAFT, *UNDER_WAY):
         if campaign.notification:
@@ -165,7 +168,20 @@ def cancel(campaign_id: int, *, author: str) -> Campaign:
             cancel(run.pk, author=author)
         end(campaign, State.CANCELLED)
         campaign.note(Action.Kind.CANCELLED, author)
+    for sent in withdrawable(campaign) if withdraw else ():
+        if sent.notification and items.withdraw(sent.notification):
+            sent.note(Action.Kind.WITHDRAWN, author)
     return campaign
+
+
+def withdrawable(campaign: Campaign) -> QuerySet[Campaign]:
+    """Return those of a campaign and its runs that may still have items in inboxes."""
+    return Campaign.objects.filter(
+        Q(pk=campaign.pk) | Q(pk__in=campaign.runs.all()),
+        channel=Channel.INBOX,
+        notification__isnull=False,
+        notification__withdrawal=None,
+    )
 
 
 @transaction.atomic

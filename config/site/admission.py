@@ -12,6 +12,7 @@ from django.urls import Resolver404, resolve
 
 from config.site.middleware import is_for_admin
 from notifier.api import bodies, endpoint
+from notifier.api.me.endpoint import MeEndpoint
 
 # For webhooks, whose signatures can be checked only once the body is in. Views may allow less.
 STRANGERS_BYTES = 16 * bodies.MEGABYTE
@@ -27,11 +28,13 @@ class Admission(NamedTuple):
 def admit(environ: dict[str, Any]) -> Admission:
     """Return the limit on this request's body.
 
-    An API route without a valid key raises NotAuthenticated.
+    An API route without a valid key raises Unauthenticated.
     """
     request = WSGIRequest(environ | {"wsgi.input": BytesIO()})
     close_old_connections()
     view = view_of(request.path_info)
+    if issubclass(view, MeEndpoint):
+        return Admission(view.max_body_bytes, known=False)
     if issubclass(view, endpoint.Endpoint):
         endpoint.key_of(request)
         return Admission(view.max_body_bytes, known=True)

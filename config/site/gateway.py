@@ -4,7 +4,7 @@ An event loop takes in the whole request, one of a few threads runs Django, and 
 the answer. Django's own ASGI handler would start a thread, and so a database connection, for each
 request, and read a body of any size from anyone.
 
-Single notifications, heavy requests and all others each have threads of their own.
+Single notifications, heavy requests, `/me` and all others each have threads of their own.
 """
 
 import asyncio
@@ -16,30 +16,32 @@ from typing import Any
 
 from django.utils import timezone
 
-from config.site import admission, receiving, responses
+from config.site import admission, receiving, responses, unread
 from config.site.intake import Intake
+from config.site.streams import Message, Receive, Send
 from notifier.api import bodies, notifications, routing
 from notifier.errors import LimitReached
 
 Environ = dict[str, Any]
-Message = dict[str, Any]
 
 _UNPREFIXED = {b"content-type": "CONTENT_TYPE", b"content-length": "CONTENT_LENGTH"}
 # Each heavy request may take a few hundred megabytes. Those that wait hold only a file.
-_HEAVY_THREADS = 2
 MAX_HEAVY_REQUESTS = 50
+# A second's work. After a restart every open app comes back, and most must be told to wait.
+MAX_APP_REQUESTS = 500
+_POOL_THREADS = 2
 
 
 class _BoundedPool:
-    """A few threads for heavy requests, which refuse more once too many are waiting."""
+    """A few threads, which refuse more requests once too many are waiting."""
 
-    def __init__(self, name: str) -> None:
-        self._threads = ThreadPoolExecutor(_HEAVY_THREADS, name)
-        self._places = asyncio.Semaphore(MAX_HEAVY_REQUESTS)
+    def __init__(self, name: str, places: int) -> None:
+        self._threads = ThreadPoolExecutor(_POOL_THREADS, name)
+        self._places = asyncio.Semaphore(places)
 
     async def run(self, serve: Callable[[], responses.Response]) -> responses.Response:
         if self._places.locked():
-            raise LimitReached("Too many large requests are waiting.", retry_after=5, code="busy")
+            raise LimitReached("Too many such requests are waiting.", retry_after=5, code="busy")
         async with self._places:
             return await asyncio.get_running_loop().run_in_executor(self._threads, serve)
 
@@ -51,18 +53,25 @@ class Gateway:
         self._threads = ThreadPoolExecutor(threads, "site")
         self._intake = Intake()
         # An import may take minutes, and must not hold up a batch or a mail with attachments.
-        self._sending, self._loading = _BoundedPool("heavy-sending"), _BoundedPool("heavy")
+        self._sending = _BoundedPool("heavy-sending", MAX_HEAVY_REQUESTS)
+        self._loading = _BoundedPool("heavy", MAX_HEAVY_REQUESTS)
+        self._apps = _BoundedPool("apps", MAX_APP_REQUESTS)
+        self._streams = unread.Streams()
         self._first = True
 
-    async def __call__(
-        self,
-        scope: Message,
-        receive: Callable[[], Awaitable[Message]],
-        send: Callable[[Message], Awaitable[None]],
-    ) -> None:
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if self._first:
             self._first = False
             responses.drop_clients_that_stop_reading(int(scope["server"][1]))
+        answer = await self._answer(scope, receive)
+        if answer.token:
+            with self._streams.open(answer.token) as stream:
+                await answer.send_head(send)
+                await stream.send(receive, send)
+        else:
+            await answer.send(receive, send, self._threads)
+
+    async def _answer(self, scope: Message, receive: Receive) -> responses.Response:
         environ = _environ(scope)
         in_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
         admit = partial(in_thread, admission.admit, environ)
@@ -73,15 +82,19 @@ class Gateway:
                 environ |= {"wsgi.input": body.rewound(), "CONTENT_LENGTH": str(body.size)}
                 environ.pop("HTTP_TRANSFER_ENCODING", None)
                 answer = await self._serve(environ, body.size)
+            if answer.token:
+                self._streams.check_room(answer.token)
         except Exception as error:
-            answer = responses.of_error(error, environ["PATH_INFO"])
-        await answer.send(receive, send, self._threads)
+            return responses.of_error(error, environ["PATH_INFO"])
+        return answer
 
     def _serve(self, environ: Environ, size: int) -> Awaitable[responses.Response]:
         path, is_large = environ["PATH_INFO"], size > receiving.IN_MEMORY_BYTES
         if path == "/notifications" and environ["REQUEST_METHOD"] == "POST" and not is_large:
             return self._intake.answer(environ)
         serve = partial(responses.get, self._application, environ)
+        if path.startswith("/me/"):
+            return self._apps.run(serve)
         if is_large or (size and _takes_many_items(path)) or path.endswith("/preview"):
             pool = self._sending if path.startswith("/notifications") else self._loading
             return pool.run(serve)

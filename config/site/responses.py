@@ -21,6 +21,8 @@ from config.site.middleware import is_for_admin
 from config.site.streams import Receive, Send, Stream
 from notifier.admin import error_pages
 from notifier.api import problems
+from notifier.api.me.views import UnreadEvents
+from notifier.api.user_tokens import UserToken
 
 logger = logging.getLogger(__name__)
 
@@ -35,11 +37,16 @@ _PIECE_BYTES = 16_384
 class Response:
     status: int
     headers: Iterable[tuple[str, str]]
-    body: bytes | IO[bytes] | Stream
+    body: bytes | IO[bytes] | Stream = b""
+    # For the stream of this token's unread counts, which the gateway then opens.
+    token: UserToken | None = None
 
-    async def send(self, receive: Receive, send: Send, threads: Executor) -> None:
+    async def send_head(self, send: Send) -> None:
         headers = [(n.encode(), value.strip().encode("latin-1")) for n, value in self.headers]
         await send({"type": "http.response.start", "status": self.status, "headers": headers})
+
+    async def send(self, receive: Receive, send: Send, threads: Executor) -> None:
+        await self.send_head(send)
         if isinstance(self.body, bytes):
             await send({"type": "http.response.body", "body": self.body})
             return
@@ -69,6 +76,9 @@ class WholeFile:
 def get(application: Application, environ: dict[str, Any]) -> Response:
     started: list[Any] = []
     result = application(environ, lambda *given: started.extend(given))
+    if isinstance(result, UnreadEvents):
+        result.close()
+        return Response(result.status_code, started[1], token=result.token)
     if isinstance(result, StreamingHttpResponse):
         return Response(result.status_code, started[1], Stream(result))
     try:

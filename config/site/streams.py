@@ -29,7 +29,7 @@ class Stream:
 
     async def send(self, receive: Receive, send: Send, threads: Executor) -> None:
         in_thread = partial(asyncio.get_running_loop().run_in_executor, threads)
-        gone = asyncio.create_task(_until_gone(receive))
+        gone = asyncio.create_task(until_gone(receive))
         try:
             while not gone.done() and (piece := await in_thread(self._next)) is not None:
                 if piece:
@@ -48,7 +48,7 @@ class Stream:
         return next(self._pieces, None)
 
 
-async def _until_gone(receive: Receive) -> None:
+async def until_gone(receive: Receive) -> None:
     """Wait until the client disconnects, since sending to one that has gone does not fail."""
     while (await receive())["type"] != "http.disconnect":
         pass

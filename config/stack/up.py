@@ -123,6 +123,10 @@ class LocalStack:
                 (self._providers or self._start_sandbox(public_url)).resolve()
             ),
         }
+        if sandbox := self._status["sandboxUrl"]:
+            # Its page shows the elements, as an app on another origin would.
+            own = f"{sandbox},{sandbox.replace('127.0.0.1', 'localhost')}"
+            settings["NOTIFIER_ALLOWED_ORIGINS"] = f"{own},{given('NOTIFIER_ALLOWED_ORIGINS', '')}"
         os.environ.update(settings)
         folder.write("environment", settings)
         self._status |= {"databaseUrl": settings["DATABASE_URL"], "redisUrl": settings["REDIS_URL"]}

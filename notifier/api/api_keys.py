@@ -41,6 +41,10 @@ def find(secret: str) -> ApiKey | None:
     return _keys.get(_ALL).get(digest) or _keys.get(_ALL, check_now=True).get(digest)
 
 
+def live(*, check_now: bool = False) -> Iterable[ApiKey]:
+    return _keys.get(_ALL, check_now=check_now).values()
+
+
 @receiver([post_save, post_delete], sender=ApiKey)
 @receiver(post_save, sender=Caller)
 def _forget_keys(**_: Any) -> None:

@@ -32,7 +32,8 @@ def length(request: Request | HttpRequest) -> int:
 
 
 def too_large(limit: int) -> TooLarge:
-    return TooLarge("too_large", f"The body may take {limit // MEGABYTE} MB here.")
+    size = f"{limit // MEGABYTE} MB" if limit >= MEGABYTE else f"{limit // 1024} KB"
+    return TooLarge("too_large", f"The body may take {size} here.")
 
 
 def pieces(request: Request | HttpRequest, limit: int) -> Iterator[bytes]:

@@ -1,7 +1,7 @@
 """A user's preferences and blocks."""
 
 import json
-from typing import Any
+from typing import Any, ClassVar
 
 from django.db import transaction
 from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema
@@ -9,7 +9,7 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifier.api.endpoint import Endpoint
+from notifier.api.endpoint import Endpoint, UserEndpoint
 from notifier.errors import Refusal
 from notifier.models import Scope
 from notifier.people import blocks, documents, preferences, recipients
@@ -21,12 +21,15 @@ MAX_CHOICES = 100
 MAX_EVIDENCE_BYTES = 1024
 
 
-class PreferenceChoice(fields.Body):
+class OwnChoice(fields.Body):
     type = fields.Text(
         max_length=100, help_text="A type, a category, or `*` for all that can be switched off."
     )
     channel = AnyChannel()
     enabled = fields.Flag()
+
+
+class PreferenceChoice(OwnChoice):
     evidence = fields.Object(
         required=False,
         allow_null=True,
@@ -45,38 +48,36 @@ class NewBlock(fields.Body):
     until = fields.Moment(required=False, allow_null=True, help_text="Without it, for ever.")
 
 
-_CHOICES = fields.List(child=PreferenceChoice(), max_length=MAX_CHOICES)
+def one_or_many(shape: type[OwnChoice]) -> PolymorphicProxySerializer:
+    return PolymorphicProxySerializer(
+        f"{shape.__name__}s", [shape, shape(many=True)], resource_type_field_name=None, many=False
+    )
 
 
-class PreferencesView(Endpoint):
-    scopes = (Scope.USERS,)
+class PreferencesView(UserEndpoint):
+    choice_shape: ClassVar[type[OwnChoice]] = PreferenceChoice
 
     @extend_schema(responses=Preference(many=True))
-    def get(self, request: Request, user_id: str) -> Response:
+    def get(self, request: Request, **_: str) -> Response:
         """The preferences in effect."""
-        return Response(documents.preferences_in_effect(recipients.get(user_id)))
+        return Response(documents.preferences_in_effect(self.recipient))
 
-    @extend_schema(
-        request=PolymorphicProxySerializer(
-            "PreferenceChoices",
-            [PreferenceChoice, PreferenceChoice(many=True)],
-            resource_type_field_name=None,
-            many=False,
-        ),
-        responses=Preference(many=True),
-    )
-    def put(self, request: Request, user_id: str) -> Response:
+    @extend_schema(request=one_or_many(choice_shape), responses=Preference(many=True))
+    def put(self, request: Request, **_: str) -> Response:
         """Make one choice, or a list of up to 100 in order. All are in force on return, or none."""
-        body = self.read_json()
+        body, shape = self.read_json(), self.choice_shape
         is_list = isinstance(body, list)
         given = (
-            _CHOICES.run_validation(body) if is_list else [self.validate(PreferenceChoice, body)]
+            fields.List(child=shape(), max_length=MAX_CHOICES).run_validation(body)
+            if is_list
+            else [self.validate(shape, body)]
         )
-        recipient = recipients.get(user_id)
+        recipient = self.recipient
         with transaction.atomic():
             for index, item in enumerate(given):
                 choice = Choice(item["type"], item["channel"], item["enabled"])
                 try:
+                    self.check_name(choice.name)
                     preferences.choose(
                         recipient, choice, source=self.author, evidence=item.get("evidence")
                     )
@@ -84,7 +85,10 @@ class PreferencesView(Endpoint):
                     if is_list and refusal.field == "type":
                         refusal.field = f"[{index}].type"
                     raise
-        return Response(documents.preferences_in_effect(recipient))
+        return self.get(request)
+
+    def check_name(self, name: str) -> None:
+        """Refuse a type or category that this sender may not switch. A backend may switch any."""
 
 
 class BlockView(Endpoint):

@@ -1,17 +1,19 @@
 """The base of every API view: key, scope, rate limit, path and body checks."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 from django.http import HttpRequest
-from rest_framework import exceptions, serializers
+from rest_framework import serializers
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from notifier.api import api_keys, bodies
 from notifier.api.throttle import KeyThrottle
-from notifier.errors import Forbidden, Invalid
-from notifier.models import ApiKey, Scope
+from notifier.errors import Forbidden, Invalid, Unauthenticated
+from notifier.models import ApiKey, Recipient, Scope
+from notifier.people import recipients
 from notifier.validation import fields, values
 from notifier.validation.storable import check_storable
 
@@ -21,17 +23,21 @@ class AlwaysJson(BaseContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-def key_of(request: HttpRequest | Request) -> ApiKey:
+def bearer(request: HttpRequest | Request) -> str:
     scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-    key = api_keys.find(secret.strip()) if scheme.lower() == "bearer" else None
-    if key is None:
-        raise exceptions.NotAuthenticated
-    return key
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def key_of(request: HttpRequest | Request) -> ApiKey:
+    if (secret := bearer(request)) and (key := api_keys.find(secret)):
+        return key
+    raise Unauthenticated("unauthenticated", "Send a valid key as `Authorization: Bearer <key>`.")
 
 
 class Endpoint(APIView):
     # A key needs one of these.
     scopes: ClassVar[tuple[Scope, ...]]
+    security_scheme: ClassVar[str] = "apiKey"
     max_body_bytes: ClassVar[int] = bodies.MEGABYTE
 
     content_negotiation_class = AlwaysJson
@@ -78,3 +84,13 @@ class Endpoint(APIView):
         if data is None:
             raise Invalid("", "The body must be a JSON object.")
         return fields.shared(shape).run_validation(data)
+
+
+class UserEndpoint(Endpoint):
+    """A view of one user, whom the path names. Under `/me`, the token does."""
+
+    scopes: ClassVar[tuple[Scope, ...]] = (Scope.USERS,)
+
+    @cached_property
+    def recipient(self) -> Recipient:
+        return recipients.get(self.kwargs["user_id"])

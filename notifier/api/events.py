@@ -1,6 +1,6 @@
 """The routes on which callers report what people did."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
@@ -54,17 +54,20 @@ class EventResults(fields.Document):
 
 
 class NotificationEventsView(Endpoint):
-    scopes = (Scope.USERS, Scope.SEND)
+    scopes: ClassVar[tuple[Scope, ...]] = (Scope.USERS, Scope.SEND)
 
     @extend_schema(request=NotificationEvent, responses={204: None})
     def post(self, request: Request, notification_id: str) -> Response:
         """Report that a notification was opened or clicked. Only the first of each is kept."""
-        kind, record = self.read(NotificationEvent)["kind"], history.get(notification_id)
+        kind, record = self.read(NotificationEvent)["kind"], self.find(notification_id)
         occurrence = engagements.Occurrence(
             record.recipient.pk, record.notification.pk, timezone.now()
         )
         engagements.record(Engagement.Kind(kind), [occurrence])
         return Response(status=204)
+
+    def find(self, notification_id: str) -> history.Record:
+        return history.get(notification_id)
 
 
 class UserEventsView(Endpoint):

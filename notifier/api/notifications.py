@@ -8,6 +8,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest
 from django.utils import timezone
 from drf_spectacular.utils import OpenApiCallback, extend_schema
+from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -108,6 +109,14 @@ class BatchResults(fields.Document):
 
 class HistoryQuery(paging.PageQuery):
     since = fields.Moment(default=None)
+
+
+class CancelQuery(serializers.Serializer):
+    withdraw = serializers.BooleanField(default=False, help_text="Also take it out of inboxes.")
+
+
+def asks_to_withdraw(request: Request) -> bool:
+    return bool(fields.shared(CancelQuery).run_validation(request.query_params.dict())["withdraw"])
 
 
 _CALLBACK = OpenApiCallback(
@@ -218,13 +227,13 @@ class NotificationView(Endpoint):
         """What has become of a notification."""
         return Response(documents.notification(history.get(notification_id)))
 
-    @extend_schema(responses=documents.Notification)
+    @extend_schema(parameters=[CancelQuery], responses=documents.Notification)
     def delete(self, request: Request, notification_id: str) -> Response:
         """Cancel what has not gone out."""
         notification = history.get(notification_id).notification
         if notification.caller_id != self.key.caller_id:
             raise Forbidden("not_yours", "Only the caller that made a notification can cancel it.")
-        stopping.cancel(notification)
+        (stopping.withdraw if asks_to_withdraw(request) else stopping.cancel)(notification)
         return self.get(request, notification_id)
 
 

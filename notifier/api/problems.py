@@ -13,7 +13,7 @@ from django.http import HttpRequest, JsonResponse
 from psycopg.errors import ReadOnlySqlTransaction
 from rest_framework import exceptions
 
-from notifier.errors import LimitReached, Refusal
+from notifier.errors import LimitReached, Refusal, Unauthenticated
 from notifier.validation import fields
 
 logger = logging.getLogger(__name__)
@@ -63,16 +63,13 @@ def respond(body: dict[str, Any], headers: dict[str, str] | None = None) -> Json
 def handle_exception(error: Exception, context: dict[str, Any]) -> JsonResponse | None:
     if isinstance(error, LimitReached):
         return respond(describe(error), {"Retry-After": str(error.retry_after)})
+    if isinstance(error, Unauthenticated):
+        return respond(describe(error), {"WWW-Authenticate": "Bearer"})
     if isinstance(error, Refusal | exceptions.ValidationError):
         return respond(describe(error))
     if isinstance(error, exceptions.Throttled):
         body = document(429, "rate_limited", "This key has made too many requests.")
         return respond(body, {"Retry-After": str(math.ceil(error.wait or 1))})  # type: ignore[attr-defined]
-    if isinstance(error, exceptions.NotAuthenticated | exceptions.AuthenticationFailed):
-        body = document(
-            401, "unauthenticated", "Send a valid key as `Authorization: Bearer <key>`."
-        )
-        return respond(body, {"WWW-Authenticate": "Bearer"})
     if isinstance(error, exceptions.APIException):
         return respond(document(error.status_code, error.default_code, str(error.detail)))
     if isinstance(error, OperationalError | InterfaceError) or isinstance(

@@ -20,16 +20,18 @@ class ItemsExtension(OpenApiSerializerFieldExtension):
 
 class Schema(AutoSchema):
     def get_auth(self) -> list[Any]:
+        name = getattr(self.view, "security_scheme", "apiKey")
         scheme = {"type": "http", "scheme": "bearer"}
         self.registry.register_on_missing(
-            ResolvedComponent("apiKey", ResolvedComponent.SECURITY_SCHEMA, scheme, "apiKey")
+            ResolvedComponent(name, ResolvedComponent.SECURITY_SCHEMA, scheme, name)
         )
-        return [{"apiKey": []}]
+        return [{name: []}]
 
     def get_description(self) -> str:  # type: ignore[override]
         handler = getattr(self.view, self.method.lower())
         scopes = " or ".join(f"`{scope}`" for scope in getattr(self.view, "scopes", ()))
-        return f"{super().get_description() if handler.__doc__ else ''}\n\nScope: {scopes}.".strip()
+        needs = f"Scope: {scopes}." if scopes else "Takes a user's token."
+        return f"{super().get_description() if handler.__doc__ else ''}\n\n{needs}".strip()
 
     def get_operation(self, *args: Any, **kwargs: Any) -> Any:
         operation = super().get_operation(*args, **kwargs)

@@ -34,7 +34,7 @@ class KeyThrottle(BaseThrottle):
             return True
         limit = key.requests_per_minute or settings.NOTIFIER_REQUESTS_PER_MINUTE
         size = max(1, limit // _BLOCKS_PER_LIMIT)
-        allowed, self._seconds_left = _draw_block(request, key, limit // size)
+        allowed, self._seconds_left = draw(request, "api", key.pk, limit // size)
         if allowed:
             _in_hand[key.pk] = _Block(size - 1, time.time() + self._seconds_left)
         return allowed
@@ -43,14 +43,14 @@ class KeyThrottle(BaseThrottle):
         return self._seconds_left
 
 
-def _draw_block(request: Request, key: ApiKey, blocks: int) -> tuple[bool, int]:
-    """Reserve a block of requests.
+def draw(request: Request, group: str, owner: int, per_minute: int) -> tuple[bool, int]:
+    """Count one use against its owner's limit.
 
-    Return whether the key may have it, and the seconds left in the minute.
+    Return whether it is allowed, and the seconds left in the minute.
     """
     try:
         usage = get_usage(
-            request, group="api", key=lambda *_: str(key.pk), rate=(blocks, 60), increment=True
+            request, group=group, key=lambda *_: str(owner), rate=(per_minute, 60), increment=True
         )
     except RedisError:
         usage = None

@@ -1,14 +1,17 @@
-"""Users and their devices."""
+"""Users, their devices and their tokens."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifier.api.endpoint import Endpoint
+from notifier.api import user_tokens
+from notifier.api.endpoint import Endpoint, UserEndpoint
 from notifier.models import Scope
 from notifier.people import documents, recipients
 from notifier.people.documents import Device, QuietHours, User
 from notifier.validation import fields, values
+
+TOKEN_SECONDS = 3600
 
 
 class UserChange(fields.Body):
@@ -20,6 +23,17 @@ class UserChange(fields.Body):
     timezone = fields.Text(values.time_zone, required=False, allow_null=True)
     quietHours = QuietHours(required=False, allow_null=True)
     attributes = fields.Object(required=False, allow_null=True, help_text="Merged by key.")
+
+
+class NewUserToken(fields.Body):
+    ttlSeconds = fields.Whole(
+        min_value=1, max_value=86_400, required=False, allow_null=True, help_text="3600 if unset."
+    )
+
+
+class UserToken(fields.Document):
+    token = fields.Text()
+    expiresAt = fields.Moment(source="expires_at")
 
 
 class UserView(Endpoint):
@@ -42,24 +56,29 @@ class UserView(Endpoint):
         return Response(status=204)
 
 
-class DevicesView(Endpoint):
-    scopes = (Scope.USERS,)
+class TokensView(UserEndpoint):
+    @extend_schema(request=NewUserToken, responses={201: UserToken})
+    def post(self, request: Request, **_: str) -> Response:
+        """Make a token that opens `/me` for this user. It ends early with them or with this key."""
+        seconds = self.read(NewUserToken).get("ttlSeconds") or TOKEN_SECONDS
+        token = user_tokens.issue(self.recipient, self.key, seconds)
+        return Response(UserToken.serialize(token, token=token.sign()), status=201)
 
+
+class DevicesView(UserEndpoint):
     @extend_schema(request=Device, responses={201: Device})
-    def post(self, request: Request, user_id: str) -> Response:
+    def post(self, request: Request, **_: str) -> Response:
         """Register a device. A token belongs to whoever registered it last."""
         body = self.read(Device)
         address = recipients.register_device(
-            recipients.get(user_id), body["value"], body["platform"], body.get("app") or ""
+            self.recipient, body["value"], body["platform"], body.get("app") or ""
         )
         return Response(documents.device(address), status=201)
 
 
-class DeviceView(Endpoint):
-    scopes = (Scope.USERS,)
-
+class DeviceView(UserEndpoint):
     @extend_schema(responses={204: None})
-    def delete(self, request: Request, user_id: str, token: str) -> Response:
+    def delete(self, request: Request, token: str, **_: str) -> Response:
         """Remove a device."""
-        recipients.remove_device(recipients.get(user_id), token)
+        recipients.remove_device(self.recipient, token)
         return Response(status=204)

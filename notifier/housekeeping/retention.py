@@ -15,6 +15,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from notifier.deliveries import partitions
+from notifier.inbox import changes as inbox_changes
 from notifier.models import (
     Chunk,
     DeadLetter,
@@ -81,6 +82,7 @@ def _remove() -> Iterator[object]:
             for batch in _batches(requested.filter(day=day, data__isnull=False)):
                 yield batch.update(data=None, metadata=None)
         partitions.drop(day)
+        inbox_changes.announce_to_everyone()
         logger.info("Dropped the deliveries of %s", day)
     SQL.run("inbox_texts", before=oldest.date(), kept=partitions.days())
 

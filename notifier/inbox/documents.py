@@ -32,7 +32,9 @@ def serialize(item: items.Item) -> dict[str, Any]:
 def export(recipient: int) -> dict[str, Any]:
     """Return the inbox's part of a person's export. It is empty if they have no items."""
     everything = [
-        serialize(item) | {"archivedAt": fields.moment(item.archived_at)}
+        serialize(item)
+        | {"archivedAt": fields.moment(item.archived_at)}
+        | {"withdrawnAt": fields.moment(item.withdrawn_at)}
         for item in items.latest(recipient)
     ]
     return {"inbox": everything} if everything else {}

@@ -21,6 +21,7 @@ from notifier.models.notifications import (
     Notification,
     Pending,
     RefusedRequests,
+    Withdrawal,
 )
 from notifier.models.recipients import (
     Address,
@@ -85,4 +86,5 @@ __all__ = [
     "TemplateVersion",
     "TriggeredMessage",
     "UserEvent",
+    "Withdrawal",
 ]

@@ -101,6 +101,18 @@ class Attachment(models.Model):
         return f"Attachment {self.pk}"
 
 
+class Withdrawal(models.Model):
+    """Says that a notification's items are no longer shown in any inbox."""
+
+    notification = models.OneToOneField(
+        Notification, models.CASCADE, primary_key=True, related_name="withdrawal"
+    )
+    created_at = models.DateTimeField(db_default=Now())
+
+    def __str__(self) -> str:
+        return f"Withdrawal of notification {self.pk}"
+
+
 class LimitCounter(models.Model):
     """How much of one of a type's limits an address, a prefix or a country has used."""
 

@@ -99,10 +99,11 @@ class Record:
         return Status.PENDING if not self.final and best > Status.UNKNOWN else best
 
 
-def get(notification_id: str) -> Record:
+def get(notification_id: str, *, owner: Recipient | None = None) -> Record:
+    """Return a notification's record. With `owner`, anyone else's is as good as unknown."""
     notification, recipient = read_public_id(notification_id) or (0, 0)
     person = Recipient.objects.filter(pk=recipient).first()
-    for record in records(person, [notification]) if person else ():
+    for record in records(person, [notification]) if person and owner in (None, person) else ():
         return record
     raise NotFound("unknown_notification", "No notification has this id.", field="notificationId")
 

@@ -1,4 +1,4 @@
-"""Cancels, pauses and resumes. The claim reads these flags, so they hold from the next send."""
+"""Cancels, withdraws and pauses. The claim reads these flags, so they hold from the next send."""
 
 import logging
 
@@ -6,8 +6,9 @@ from django.db import transaction
 from django.db.models.functions import Now
 
 from notifier import pending
-from notifier.codes import FanoutState, NotificationKind
-from notifier.models import Notification, NotificationType, Pending
+from notifier.codes import Channel, FanoutState, NotificationKind, Reason
+from notifier.inbox import items
+from notifier.models import DigestItem, Notification, NotificationType, Pending
 from notifier.notifications.digests import contents
 from notifier.templating import restore_hold
 
@@ -26,6 +27,24 @@ def cancel(notification: Notification) -> None:
     if unfinished.update(cancelled_at=Now()):
         pending.expedite(Pending.objects.filter(notification_id=notification.pk))
         notification.fanouts.filter(state=FanoutState.RUNNING).update(state=FanoutState.CANCELLED)
+
+
+def can_be_withdrawn(notification: Notification) -> bool:
+    return Channel.INBOX in notification.channels and not hasattr(notification, "withdrawal")
+
+
+@transaction.atomic
+def withdraw(notification: Notification) -> None:
+    """Cancel a notification, and take it out of inboxes. A digest goes with its last item."""
+    cancel(notification)
+    # The lock keeps an erasure from deleting it first.
+    if not Notification.objects.select_for_update(no_key=True).filter(pk=notification.pk).exists():
+        return
+    items.withdraw(notification)
+    carried = DigestItem.objects.filter(left_out=Reason.NONE)
+    link = carried.filter(notification=notification).first()
+    if link and not carried.filter(digest=link.digest_id, notification__withdrawal=None).exists():
+        items.withdraw(link.digest)
 
 
 @transaction.atomic

@@ -8,6 +8,7 @@ from django.db import transaction
 
 from notifier import pending
 from notifier.deliveries import writes
+from notifier.inbox import changes
 from notifier.models import Erasure
 from notifier.sql import Statements
 
@@ -21,6 +22,8 @@ def begin(recipient: int) -> None:
     pending.delete_for_notifications(SQL.column("lock_notifications", recipient=recipient))
     _clear([recipient])
     Erasure.objects.create(recipient_id=recipient)
+    # This ends their streams.
+    changes.announce([recipient])
 
 
 def finish_erasures() -> None:

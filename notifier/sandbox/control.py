@@ -14,23 +14,13 @@ from notifier.sandbox.standin import StandIn
 from notifier.sandbox.switches import Fault, Receipts
 from notifier.sandbox.wire import Request, Response, json_response
 
-_ROUTES = {
-    ("GET", "/app/inbox"),
-    ("GET", "/app/inbox/unread"),
-    ("POST", "/app/inbox/read"),
-    ("POST", "/app/inbox/archive"),
-}
 _FILTERS = ("to", "q", "userId", "provider", "limit")
-_REQUEST_HEADERS = ("content-type", "if-none-match")
-_ANSWER_HEADERS = ("content-type", "cache-control", "etag", "link")
 
 
 async def answer(request: Request, standins: Mapping[str, StandIn], site: Site) -> Response:
     # A form on another site cannot send this type without asking first.
     if request.method != "GET" and "json" not in request.headers.get("content-type", ""):
         return json_response(415, {"error": "Send JSON, with Content-Type: application/json."})
-    if _is_for_app_backend(request):
-        return await _answer_as_app_backend(request, site)
     try:
         return await _route(request, standins, site)
     except ConnectionError as error:
@@ -42,9 +32,9 @@ async def answer(request: Request, standins: Mapping[str, StandIn], site: Site) 
 async def _route(request: Request, standins: Mapping[str, StandIn], site: Site) -> Response:
     match request.method, request.path.strip("/").split("/"):
         case "GET", [""]:
-            return _file("page.html", "text/html")
-        case "GET", ["notification_centre.js" as name]:
-            return _file(name, "text/javascript")
+            return _page(site)
+        case "POST", ["api", "tokens"]:
+            return await _token(str(dict(request.json).get("userId")), site)
         case "GET", ["api", "messages"]:
             query = parse_qs(request.query, keep_blank_values=True)
             return json_response(200, await _messages(standins, query, site))
@@ -69,9 +59,9 @@ async def _route(request: Request, standins: Mapping[str, StandIn], site: Site) 
     return json_response(404, {"error": "The sandbox has no such route."})
 
 
-def _file(name: str, media_type: str) -> Response:
-    content = (files(__package__) / name).read_bytes()
-    return Response(200, content, [("content-type", f"{media_type}; charset=utf-8")])
+def _page(site: Site) -> Response:
+    html = (files(__package__) / "page.html").read_bytes().replace(b"{site}", site.url.encode())
+    return Response(200, html, [("content-type", "text/html; charset=utf-8")])
 
 
 async def _messages(
@@ -100,7 +90,7 @@ def _check_known(noun: str, given: Iterable[str], known: Collection[str]) -> Non
 
 async def _addresses(user_id: str, site: Site) -> list[str]:
     """Ask the site for a user's addresses, past ones too, since providers never see a user id."""
-    got = await site.call_api("GET", f"/users/{quote(user_id, safe='')}", {}, b"")
+    got = await site.call_api("GET", f"/users/{quote(user_id, safe='')}")
     if got and got.status in (404, 422):
         return []
     if not got or got.status != 200:
@@ -110,15 +100,8 @@ async def _addresses(user_id: str, site: Site) -> list[str]:
     return [user["email"], user["phone"], *tokens, *(a["address"] for a in user["otherAddresses"])]
 
 
-def _is_for_app_backend(request: Request) -> bool:
-    return (request.method, request.path) in _ROUTES
-
-
-async def _answer_as_app_backend(request: Request, site: Site) -> Response:
-    user = parse_qs(request.query).get("user", [""])[0]
-    path = f"/users/{quote(user, safe='')}{request.path.removeprefix('/app')}?{request.query}"
-    headers = {name: value for name in _REQUEST_HEADERS if (value := request.headers.get(name))}
-    if not (got := await site.call_api(request.method, path, headers, request.body)):
-        return json_response(502, {"detail": "Notifier does not answer."})
-    passed = [(name, got.headers[name]) for name in _ANSWER_HEADERS if name in got.headers]
-    return Response(got.status, got.content, passed)
+async def _token(user_id: str, site: Site) -> Response:
+    """Answer as an app's backend does when its page asks for a user's token."""
+    if not (got := await site.call_api("POST", f"/users/{quote(user_id, safe='')}/tokens")):
+        raise ConnectionError("Notifier does not answer.")
+    return json_response(got.status, orjson.loads(got.content))

@@ -18,7 +18,7 @@ class Site:
 
     def __init__(self, url: str, public_url: str, api_key: Callable[[], str]) -> None:
         self.public_url = public_url
-        self._url = url
+        self.url = url
         self._api_key = api_key
         self._client = pyqwest.Client(pyqwest.HTTPTransport(timeout=5, enable_otel=False))
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -29,7 +29,7 @@ class Site:
         """Post a form or JSON up to four times. Return the last status, or 0 for no answer."""
         parts = urlsplit(url)
         path = parts.path.removeprefix(urlsplit(self.public_url).path)
-        target = f"{self._url}{path}?{parts.query}".removesuffix("?")
+        target = f"{self.url}{path}?{parts.query}".removesuffix("?")
         body = sent if isinstance(sent, bytes) else urlencode(sent).encode()
         kind = "json" if isinstance(sent, bytes) else "x-www-form-urlencoded"
         headers = {**headers, "content-type": f"application/{kind}"}
@@ -42,12 +42,10 @@ class Site:
                     break
         return status
 
-    async def call_api(
-        self, method: str, path: str, headers: Mapping[str, str], body: bytes
-    ) -> pyqwest.FullResponse | None:
-        headers = {**headers, "authorization": f"Bearer {self._api_key()}"}
+    async def call_api(self, method: str, path: str) -> pyqwest.FullResponse | None:
+        headers = {"authorization": f"Bearer {self._api_key()}"}
         with suppress(*_NO_ANSWER):
-            return await self._client.execute(method, self._url + path, headers, body or None)
+            return await self._client.execute(method, self.url + path, headers)
         return None
 
     async def report(self, switches: Switches, post: Callable[[Receipts], Awaitable[None]]) -> None:

@@ -14,6 +14,7 @@ from notifier.channels import inbox
 from notifier.channels.content import Content
 from notifier.codes import NotificationKind
 from notifier.deliveries import writes
+from notifier.inbox import changes
 from notifier.models import Notification, Template
 from notifier.sending.work import Attempt
 from notifier.sql import Statements
@@ -50,6 +51,7 @@ def write(attempts: Sequence[Attempt]) -> None:
         texts=orjson.dumps(list(texts)).decode(),
     )
     writes.deliver_to_inbox([attempt.key for attempt in attempts])
+    changes.announce(attempt.key.recipient for attempt in attempts)
 
 
 def _divide(notification: Notification, template_id: int) -> tuple[list[str], list[str]]:

@@ -2,16 +2,16 @@
 
 A statement starts at a `-- name: ...` line, and takes `%(parameters)s`. With
 `-- name: ..., prepared` its plan is used again, which is for statements that run many times a
-second and cost more to plan than to run.
+second and cost more to plan than to run. With `-- name: ..., by index` it is planned only once, and
+may not scan a table: that is for those that read every day's partition, and take long to plan.
 
 Braces are filled in when the file is read: `{Status.SENT}` from `notifier.codes`,
 `{channels.SUPPRESSIBLE}` from `notifier.channels`, and `{a_name}` from what the module passes.
 """
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import compress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,12 @@ from notifier.sql import prepared
 _ADDRESS_DIGEST = (
     """encode(sha256(convert_to(lower(a.value COLLATE "C"), 'UTF8')), 'hex') COLLATE "default" """
 )
+_CURSORS: dict[str | None, Callable[[], AbstractContextManager[CursorWrapper]]] = {
+    # Looked up at each call, since each thread has a connection of its own.
+    None: lambda: connection.cursor(),
+    "prepared": prepared.cursor,
+    "by index": prepared.cursor_by_index,
+}
 
 
 class Statements:
@@ -39,10 +45,10 @@ class Statements:
         source = module.with_name(f"{name}.sql").read_text(encoding="utf-8")
         source = re.sub(r"\{([a-z_]+)\}", lambda match: fragments[match[1]], source)
         source = re.sub(r"\{(\w+)\.([A-Z_]+)\}", _constant, source)
-        _, *pieces = re.split(r"^-- name: (\w+)(, prepared)?\n", source, flags=re.MULTILINE)
+        _, *pieces = re.split(r"^-- name: (\w+)(?:, (.+))?\n", source, flags=re.MULTILINE)
         names, marks, texts = pieces[::3], pieces[1::3], pieces[2::3]
         self.text = dict(zip(names, texts, strict=True))
-        self._prepared = set(compress(names, marks))
+        self._cursors = {name: _CURSORS[mark] for name, mark in zip(names, marks, strict=True)}
 
     def run(self, name: str, /, **parameters: Any) -> int:
         """Run a statement, and return the number of rows affected."""
@@ -58,7 +64,7 @@ class Statements:
 
     @contextmanager
     def _executed(self, name: str, parameters: dict[str, Any]) -> Iterator[CursorWrapper]:
-        with prepared.cursor() if name in self._prepared else connection.cursor() as cursor:
+        with self._cursors[name]() as cursor:
             cursor.execute(self.text[name], {k: _adapt(v) for k, v in parameters.items()})
             yield cursor
 

@@ -1,4 +1,4 @@
-"""A cursor whose statements keep their plans for a moment."""
+"""Cursors whose statements keep their plans."""
 
 import time
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from math import inf
 from weakref import WeakKeyDictionary
 
 import psycopg
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.backends.utils import CursorWrapper
 
 # A plan that suits a small table would scan it once it has grown, until statistics replace it.
@@ -18,6 +18,7 @@ _planned_at: WeakKeyDictionary[psycopg.Connection, float] = WeakKeyDictionary()
 
 @contextmanager
 def cursor() -> Iterator[CursorWrapper]:
+    """Keep plans for a moment."""
     database, now = connections[DEFAULT_DB_ALIAS], time.monotonic()
     database.close_if_health_check_failed()
     session = database.connection
@@ -25,8 +26,25 @@ def cursor() -> Iterator[CursorWrapper]:
         # This also connects.
         with database.cursor() as plain, database.wrap_database_errors:
             plain.cursor.execute("DISCARD PLANS")
-        session = database.connection
-        _planned_at[session] = now
+        _planned_at[database.connection] = now
+    with _preparing() as preparing:
+        yield preparing
+
+
+@contextmanager
+def cursor_by_index() -> Iterator[CursorWrapper]:
+    """Make plans that suit a table of any size, and so need not be made again."""
+    with transaction.atomic(savepoint=False):
+        with connections[DEFAULT_DB_ALIAS].cursor() as plain:
+            plain.execute("SET LOCAL enable_seqscan = off")
+        with _preparing() as preparing:
+            yield preparing
+
+
+@contextmanager
+def _preparing() -> Iterator[CursorWrapper]:
+    database = connections[DEFAULT_DB_ALIAS]
+    session = database.connection
     # Django's own cursors put the values into the text, so they cannot prepare.
     with database.wrap_database_errors:
         binding = psycopg.Cursor(session)

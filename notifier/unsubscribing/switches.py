@@ -42,6 +42,10 @@ class Row(NamedTuple):
     label: str
     switches: list[Switch]
 
+    @property
+    def name(self) -> str:
+        return self.switches[0].name
+
 
 class Group(NamedTuple):
     # The whole category. The types that have none make a group without it.

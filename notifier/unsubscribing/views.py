@@ -1,19 +1,14 @@
 """The page behind an unsubscribe link. The link's signature stands in for a login."""
 
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import BadRequest, SuspiciousOperation
 from django.db import InterfaceError, OperationalError, transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.http.multipartparser import MultiPartParserError
 from django.template.loader import render_to_string
 from django.utils import translation
-from django.utils.translation import to_language
-from django.utils.translation.trans_real import parse_accept_lang_header
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
@@ -25,10 +20,8 @@ from notifier.models import NotificationType, Recipient
 from notifier.models.consent import EVERY_TYPE
 from notifier.people import preferences, unsubscribe_links
 from notifier.people.choices import Choice
-from notifier.templating import locales
-from notifier.unsubscribing import switches
+from notifier.unsubscribing import languages, switches
 from notifier.unsubscribing.visitors import Visitor
-from notifier.validation import values
 
 _PAGE = "Unsubscribe page"
 _ONE_CLICK = "One-click unsubscribe"
@@ -38,8 +31,6 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Robots-Tag": "noindex",
 }
-
-CATALOGUES = Path(__file__).parents[1] / "locale"
 
 
 @csrf_exempt
@@ -73,9 +64,9 @@ def _answer(request: HttpRequest, subscription: unsubscribe_links.Subscription) 
         # They have been erased this moment, and their mailbox remains.
         return _answer(request, subscription)
     own_locale = recipient.locale if recipient else ""
-    wanted = _wanted_locales(request, own_locale)
+    wanted = languages.wanted_locales(request, own_locale)
     locale = next(iter(wanted), "")
-    with translation.override(_page_locale(wanted)):
+    with translation.override(languages.page_locale(wanted)):
         context = {
             "view": "choices",
             "done": done,
@@ -130,28 +121,6 @@ def _save_boxes(form: QueryDict, recipient: Recipient) -> None:
 def _respond(
     request: HttpRequest, context: dict[str, Any], status: int = 200, locale: str = ""
 ) -> HttpResponse:
-    with translation.override(_page_locale(_wanted_locales(request, locale))):
+    with translation.override(languages.page_locale(languages.wanted_locales(request, locale))):
         html = render_to_string("unsubscribe.html", context)
     return HttpResponse(html, status=status, headers=_HEADERS)
-
-
-def _wanted_locales(request: HttpRequest, own: str) -> list[str]:
-    """Return the wanted locales: the person's own if they have one, and then their browser's."""
-    tags = [own] if own else []
-    for tag, _ in parse_accept_lang_header(request.headers.get("Accept-Language", "")):
-        with suppress(ValueError):
-            tags.append(values.locale(tag))
-    return tags
-
-
-def _page_locale(tags: list[str]) -> str:
-    found = (locales.nearest(tag, _translated()) for tag in tags)
-    return next(filter(None, found), locales.DEFAULT_LOCALE)
-
-
-@cache
-def _translated() -> tuple[str, ...]:
-    # Django itself speaks a hundred languages, but has none of this page's text in them.
-    folders = [CATALOGUES, *map(Path, settings.LOCALE_PATHS)]
-    files = (file for folder in folders for file in folder.glob("*/LC_MESSAGES/django.mo"))
-    return locales.DEFAULT_LOCALE, *(values.locale(to_language(file.parts[-3])) for file in files)

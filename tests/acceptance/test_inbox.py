@@ -3,7 +3,7 @@ from collections import Counter
 import psycopg
 
 from tests.harness.campaigns import Campaign
-from tests.harness.inbox import bodies, inbox_campaign, inbox_type
+from tests.harness.inbox import as_user, bodies, inbox_campaign, inbox_type, unread_counts
 from tests.harness.waiting import wait_until
 
 _READERS = """
@@ -49,3 +49,18 @@ def test_a_push_providers_outage_holds_up_no_item(stack, api, sandbox):
     assert bodies(api, fans[0]) == ["Hello", "Hello"]
     assert pushes.do("cancel")["counts"]["sent"] == 0
     wait_until(lambda: not stack.sql(_OPEN_FANOUTS, [str(pushes.id)]))
+
+
+def test_a_stream_opens_and_follows_changes_while_redis_is_frozen(stack, api):
+    user = api.user()
+    app = as_user(api, user["userId"])
+    earlier = unread_counts(api.url, app.key)
+    assert next(earlier) == 0
+    api.notify(user, inbox_type(api))
+    assert next(earlier) == 1
+
+    with stack.frozen("redis"):
+        later = unread_counts(api.url, app.key)
+        assert next(later) == 1
+        app.call("POST", "/me/inbox/read", {"all": True})
+        assert (next(earlier), next(later)) == (0, 0)

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 from tests.benchmarks import (
     admin_pages,
+    bells,
     beside_release,
     broadcasts,
     chart,
@@ -57,6 +58,7 @@ FULL = [
     isolation.snapshot,
     isolation.flood,
     inbox.inbox,
+    bells.bells,
     scale.tenths,
     broadcasts.million_followers,
     experiments.variants,

@@ -1,6 +1,10 @@
+import json
 from urllib.parse import quote
 from uuid import uuid4
 
+import requests
+
+from tests.harness.api import Api
 from tests.harness.campaigns import Campaign
 
 HELLO = {"title": "Title", "body": "Hello"}
@@ -29,3 +33,24 @@ def items(api, user_id, query=""):
 
 def bodies(api, user_id, query=""):
     return [item["body"] for item in items(api, user_id, query)]
+
+
+def as_user(api, user_id, **options):
+    """The API as this user's app reaches it."""
+    issued = api.call("POST", f"/users/{quote(user_id, safe='')}/tokens", options)
+    return Api(issued["token"], api.url)
+
+
+def unread_counts(url, token):
+    """Opens a stream. Each `next` gives a count, and it ends when the site ends it."""
+    headers = {"Authorization": f"Bearer {token}"}
+    response = requests.get(f"{url}/me/stream", headers=headers, stream=True, timeout=180)
+    assert (response.status_code, response.headers["Content-Type"]) == (200, "text/event-stream")
+
+    def counts():
+        with response:
+            for line in response.iter_lines(chunk_size=None):
+                if line.startswith(b"data:"):
+                    yield json.loads(line[5:])["count"]
+
+    return counts()

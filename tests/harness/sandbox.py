@@ -52,9 +52,9 @@ class SandboxClient:
 
 
 @contextmanager
-def running_sandbox(folder, *, site_url, public_url, api_key=""):
+def running_sandbox(folder, *, site_url, public_url, api_key="", port=None):
     """A sandbox of its own, for tests that have no stack or write their own providers file."""
-    port, smtp_port = free_port(), free_port()
+    port, smtp_port = port or free_port(), free_port()
     write_providers_file(folder, port, smtp_port)
     arguments = map(str, [folder, port, smtp_port, site_url, public_url, api_key])
     with subprocess.Popen([sys.executable, "-c", _SERVE, *arguments]) as process:

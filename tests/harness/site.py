@@ -13,15 +13,17 @@ from tests.harness.waiting import wait_until
 
 
 @contextmanager
-def running_site(**limits):
+def running_site(origins="", **limits):
     """`notifier web` with one thread, on the tests' services. `limits` replace `receiving`'s."""
     port, database = free_port(), settings.DATABASES["default"]
     environment = {
         "DJANGO_SETTINGS_MODULE": "config.settings",
         "DATABASE_URL": "postgresql://{USER}:{PASSWORD}@{HOST}:{PORT}/{NAME}".format(**database),
+        "PGAPPNAME": "site",
         "REDIS_URL": settings.REDIS_URL,
         "NOTIFIER_SECRET_KEY": settings.SECRET_KEY,
         "NOTIFIER_ALLOWED_HOSTS": "127.0.0.1",
+        "NOTIFIER_ALLOWED_ORIGINS": origins,
         "NOTIFIER_PUBLIC_URL": (url := f"http://127.0.0.1:{port}"),
     }
     script = (

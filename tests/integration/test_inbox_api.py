@@ -3,6 +3,7 @@
 from urllib.parse import quote
 
 import pytest
+from django.db import connection, transaction
 from requests.utils import parse_header_links
 
 from notifier.api import api_keys
@@ -69,6 +70,36 @@ def test_reading_and_archiving_change_one_persons_items_once(api, send):
     assert [items(api, "asha"), items(api, "ben")] == [[], [bens]]
 
 
+def test_marking_all_stops_at_the_newest_item_that_was_seen(api, send):
+    send("asha", "12")
+    [seen, oldest] = items(api, "asha")
+    send("asha", "3")
+
+    def mark(how, **body):
+        return api.call("POST", f"/users/asha/inbox/{how}", body)["count"]
+
+    assert mark("read", all=True, before=seen["itemId"]) == 1
+    assert bodies(api, "asha", "?unread=true") == ["3"]
+    assert mark("unread", itemIds=[oldest["itemId"]]) == 2
+    assert bodies(api, "asha", "?unread=true") == ["3", "1"]
+    assert mark("archive", all=True, before=oldest["itemId"]) == 1
+    assert mark("unread", all=True) == 2
+    assert bodies(api, "asha", "?unread=true") == ["3", "2"]
+
+
+def test_no_plan_scans_a_day_that_was_small_when_it_was_made(api, send):
+    send("asha", "1")
+    scans = "SELECT sum(seq_scan) FROM pg_stat_xact_user_tables WHERE relname LIKE '%inboxitem%'"
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("ANALYZE notifier_inboxitem")
+        cursor.execute(scans)
+        before = cursor.fetchone()
+        assert api.call("POST", "/users/asha/inbox/read", {"all": True}) == {"count": 0}
+        assert bodies(api, "asha") == ["1"]
+        cursor.execute(scans)
+        assert cursor.fetchone() == before
+
+
 @pytest.mark.parametrize("path", ["/users/asha/inbox", "/users/asha/inbox/unread"])
 def test_the_etag_holds_until_the_answer_changes(api, send, path):
     def status_with(earlier):
@@ -98,6 +129,8 @@ def test_bad_requests_are_refused_by_name(api, send):
     too_many, wrong = [item["itemId"]] * 1001, [item["notificationId"]]
     assert refusal("POST", "/users/asha/inbox/read", {"itemIds": too_many}) == (422, "itemIds")
     assert refusal("POST", "/users/asha/inbox/archive", {"itemIds": wrong}) == (422, "itemIds[0]")
+    both = {"itemIds": [], "before": item["itemId"]}
+    assert refusal("POST", "/users/asha/inbox/unread", both) == (422, "before")
     assert refusal("GET", "/users/asha/inbox?unread=maybe") == (422, "unread")
     assert refusal("GET", "/users/nobody/inbox") == (404, "userId")
     assert items(api, "asha") == [item]

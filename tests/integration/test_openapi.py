@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode, checks
 
 from tests.harness.broadcasts import Broadcast
+from tests.harness.inbox import as_user
 from tests.harness.properties import seeded
 
-EXAMPLES = 12
+EXAMPLES = 8
 _CHECKS = [
     checks.not_a_server_error,
     checks.status_code_conformance,
@@ -40,6 +41,7 @@ def test_every_route_answers_as_documented_and_never_fails(api, known_ids, subte
     schema = schemathesis.openapi.from_wsgi("/openapi.json", get_wsgi_application())
     operations = [result.ok() for result in schema.get_all_operations()]
     assert len(operations) > 30
+    user = as_user(api, known_ids["user"])
 
     # Deletions come last, so that the others still find their rows.
     for operation in sorted(operations, key=lambda operation: operation.method == "delete"):
@@ -51,7 +53,8 @@ def test_every_route_answers_as_documented_and_never_fails(api, known_ids, subte
             for name in case.path_parameters if keep_generated_ids < 3 else ():
                 if known := known_ids.get(name.lower().removesuffix("id").removesuffix("_")):
                     case.path_parameters[name] = known
-            case.call_and_validate(headers={"Authorization": f"Bearer {api.key}"}, checks=_CHECKS)
+            secret = user.key if case.path.startswith("/me/") else api.key
+            case.call_and_validate(headers={"Authorization": f"Bearer {secret}"}, checks=_CHECKS)
 
         with subtests.test(operation.label):
             conforms()

@@ -13,8 +13,8 @@ from notifier import channels
 from notifier.codes import Channel
 from notifier.models import NotificationType, Preference, Recipient
 from notifier.people import unsubscribe_links
+from notifier.unsubscribing.languages import CATALOGUES
 from notifier.unsubscribing.switches import BUILT_IN_NAMES
-from notifier.unsubscribing.views import CATALOGUES
 from tests.harness.staff import form_data, text_of
 
 LABELS = {"en": "Offers <new>", "es": "Ofertas", "sw": "Matoleo"}

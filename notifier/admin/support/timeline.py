@@ -159,7 +159,7 @@ class Timeline:
         if item := self._items.get(record.notification.pk):
             row.sentence += _what_they_did(item)
             row.preview = previews.of_content(Channel.INBOX, Content(**item.parts))
-            row.remark = "This is the text that they see."
+            row.remark = f"This is the text that they {'saw' if item.withdrawn_at else 'see'}."
         elif record.is_secret:
             row.sentence += ", and hidden since its type became secret"
 
@@ -176,7 +176,8 @@ class Timeline:
 
 def _what_they_did(item: items.Item) -> str:
     read = f", and read on {display.when(item.read_at)}" if item.read_at else ", and not read"
-    return f"{read}. Archived on {display.when(item.archived_at)}" if item.archived_at else read
+    later = {"Archived": item.archived_at, "Withdrawn by its sender": item.withdrawn_at}
+    return read + "".join(f". {what} on {display.when(at)}" for what, at in later.items() if at)
 
 
 def _most_telling(lines: list[Line], most: int) -> list[Line]:
