@@ -27,6 +27,7 @@ with the settings of the environment, or else those of the stack in --data-dir:
   export-deliveries DAY
                       write a day's deliveries as JSON Lines or CSV
   doctor              check settings, services, accounts and workers
+  vapid-key           print the public key that browsers subscribe with
   migrate             create or upgrade the tables
   restored            make a restored database safe, if that went unnoticed
   web, beat, worker   run one part of a deployment

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from drf_spectacular.extensions import OpenApiSerializerFieldExtension
+from drf_spectacular.extensions import OpenApiSerializerExtension, OpenApiSerializerFieldExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import ResolvedComponent, is_serializer
 
@@ -16,6 +16,17 @@ class ItemsExtension(OpenApiSerializerFieldExtension):
     def map_serializer_field(self, auto_schema: AutoSchema, direction: Any) -> dict[str, Any]:
         item = auto_schema.resolve_serializer(self.target.item, direction).ref
         return {"type": "array", "items": item, "maxItems": self.target.limit}
+
+
+class DeviceExtension(OpenApiSerializerExtension):
+    target_class = "notifier.people.documents.Device"
+
+    def map_serializer(self, auto_schema: AutoSchema, direction: Any) -> dict[str, Any]:
+        schema = auto_schema._map_serializer(self.target, direction, bypass_extensions=True)
+        # A request may have a subscription in its place, but every answer has a token.
+        if direction == "response":
+            schema["required"].append("token")
+        return schema
 
 
 class Schema(AutoSchema):

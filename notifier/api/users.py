@@ -70,15 +70,13 @@ class DevicesView(UserEndpoint):
     def post(self, request: Request, **_: str) -> Response:
         """Register a device. A token belongs to whoever registered it last."""
         body = self.read(Device)
-        address = recipients.register_device(
-            self.recipient, body["value"], body["platform"], body.get("app") or ""
-        )
+        address = recipients.register_device(self.recipient, **body)
         return Response(documents.device(address), status=201)
 
 
 class DeviceView(UserEndpoint):
     @extend_schema(responses={204: None})
     def delete(self, request: Request, token: str, **_: str) -> Response:
-        """Remove a device."""
+        """Remove a device. A subscription's token is its endpoint, percent-encoded."""
         recipients.remove_device(self.recipient, token)
         return Response(status=204)

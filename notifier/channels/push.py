@@ -12,7 +12,10 @@ from notifier.codes import AddressKind, Channel, Priority
 
 MAX_BADGE = 2**31 - 1
 # The platform of a browser's FCM token, which looks the same as a phone's.
-BROWSER = "fcm_web"
+FCM_WEB = "fcm_web"
+# The platform of a browser's own subscription, whose endpoint serves as its token.
+WEB_PUSH = "webpush"
+BROWSERS = (FCM_WEB, WEB_PUSH)
 
 # FCM keeps these for itself, and APNs keeps `aps`.
 _RESERVED_KEYS = ("from", "message_type", "notification", "collapse_key", "aps")
@@ -41,7 +44,7 @@ FCM_FIELDS = {
 
 def issuer(platform: str) -> str:
     """Return the platform of the accounts that carry a device's pushes."""
-    return "fcm" if platform == BROWSER else platform
+    return "fcm" if platform == FCM_WEB else platform
 
 
 def _check_data_key(key: str) -> None:

@@ -1,4 +1,4 @@
-"""A push as Google and Apple take it. Adapters send these, and the size limit counts them."""
+"""A push as Google, Apple and browsers take it, and its size."""
 
 import hashlib
 import re
@@ -10,6 +10,8 @@ from notifier.channels.content import Content
 
 # Providers allow 4,096 bytes, and FCM adds keys of its own on the way to Apple.
 MAX_BYTES = 3950
+# Google keeps a push no longer, and refuses a longer life.
+MAX_TTL_SECONDS = 28 * 86_400
 # The fields of FCM's message that each concern one kind of device.
 PLATFORMS = ("android", "apns", "webpush")
 
@@ -46,7 +48,7 @@ def is_plain(content: Content) -> bool:
 
 
 def size(content: Content) -> int:
-    """Return the bytes of the largest payload that any device would get."""
+    """Return the bytes of the largest payload that FCM or APNs would carry."""
     payloads: list[Any] = [apple_payload(content, urgent=True)]
     if not is_plain(content):
         message = fcm_message(content, Handling(True, "", 0))
@@ -85,7 +87,7 @@ def fcm_message(content: Content, handling: Handling) -> dict[str, Any]:
         "data": _data(content),
         "android": _android(content, handling),
         "apns": _apple_through_fcm(content, handling),
-        "webpush": _web(content, handling),
+        "webpush": _web_through_fcm(content, handling),
     }
     if not content.silent:
         message["notification"] = {"title": content.title, "body": content.body}
@@ -98,6 +100,37 @@ def fcm_message(content: Content, handling: Handling) -> dict[str, Any]:
         if name.lower() == "topic":
             headers[name] = _web_topic(str(headers[name]))
     return message
+
+
+def web_payload(content: Content, handling: Handling) -> dict[str, Any]:
+    """Build a Declarative Web Push message, which Safari or else a service worker shows."""
+    shown: dict[str, Any] = {
+        "title": content.title,
+        "body": content.body,
+        "tag": _collapse_key(content, handling),
+        "data": content.data,
+    }
+    payload: dict[str, Any] = {"notification": shown}
+    if content.image:
+        shown["image"] = content.image
+    if content.sound == "":
+        shown["silent"] = True
+    if content.badge is not None:
+        payload["app_badge"] = content.badge
+    # The format demands a link. Without its marker, Safari too leaves the push to the worker.
+    if content.url.lower().startswith(("https://", "http://")):
+        payload["web_push"], shown["navigate"] = 8030, content.url
+    return payload
+
+
+def web_headers(content: Content, handling: Handling) -> dict[str, str]:
+    headers = {"TTL": str(handling.seconds_left)}
+    if _is_high_priority(content, handling):
+        headers["Urgency"] = "high"
+    # Safari is strict about topics, and the tag is enough to show a copy only once.
+    if content.collapse_key:
+        headers["Topic"] = _web_topic(content.collapse_key)
+    return headers
 
 
 def _is_high_priority(content: Content, handling: Handling) -> bool:
@@ -130,13 +163,8 @@ def _apple_through_fcm(content: Content, handling: Handling) -> dict[str, Any]:
     return apple
 
 
-def _web(content: Content, handling: Handling) -> dict[str, Any]:
-    web: dict[str, Any] = {"headers": {"TTL": str(handling.seconds_left)}}
-    if _is_high_priority(content, handling):
-        web["headers"]["Urgency"] = "high"
-    # Safari is strict about topics, and the tag is enough to show a copy only once.
-    if content.collapse_key:
-        web["headers"]["Topic"] = content.collapse_key
+def _web_through_fcm(content: Content, handling: Handling) -> dict[str, Any]:
+    web: dict[str, Any] = {"headers": web_headers(content, handling)}
     if not content.silent:
         web["notification"] = {"tag": _collapse_key(content, handling)}
         if content.sound == "":

@@ -40,6 +40,8 @@ class Address(models.Model):
     value = models.CharField(max_length=1024)
     platform = models.CharField(max_length=10, blank=True, db_default="")
     app = models.CharField(max_length=200, blank=True, db_default="")
+    # A Web Push subscription's secrets. Only sending reads them: no answer, page or export may.
+    keys = models.BinaryField(null=True)
     registered_at = models.DateTimeField(db_default=Now())
 
     class Meta:

@@ -38,6 +38,8 @@ class Contact(NamedTuple):
     profile: str | None = None
     # The number that stands in for a missing time zone.
     phone: str | None = None
+    # Those of a Web Push subscription.
+    keys: bytes | None = None
 
 
 # For a preview that is about no one.

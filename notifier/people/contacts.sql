@@ -33,10 +33,11 @@ CROSS JOIN LATERAL (
                     WHERE recipient_id = wanted.id OFFSET 0
                 ) AS own WHERE kind = {AddressKind.PHONE} AND state = {AddressState.ACTIVE}
             )
-        END
+        END,
+        a.keys
     FROM notifier_recipient r
     LEFT JOIN LATERAL (
-        SELECT id, kind, state, value, verified, platform, app
+        SELECT id, kind, state, value, verified, platform, app, keys
         FROM notifier_address WHERE recipient_id = wanted.id OFFSET 0
     ) AS a ON a.kind = %(address_kind)s AND (
         a.state = {AddressState.ACTIVE}

@@ -5,9 +5,12 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
 
 from notifier import channels
+from notifier.channels import push, push_subscriptions
 from notifier.codes import AddressKind, AddressState, Channel
 from notifier.models import Address, Recipient
 from notifier.models.consent import EVERY_CHANNEL
@@ -29,11 +32,56 @@ class QuietHours(fields.Body):
     end = fields.Clock()
 
 
+@extend_schema_field(
+    {
+        "type": "object",
+        "properties": {
+            "endpoint": {"type": "string", "maxLength": push_subscriptions.MAX_ENDPOINT_LENGTH},
+            "keys": {
+                "type": "object",
+                "properties": {"p256dh": {"type": "string"}, "auth": {"type": "string"}},
+                "required": ["p256dh", "auth"],
+            },
+        },
+        "required": ["endpoint", "keys"],
+    }
+)
+class Subscription(serializers.Field):
+    def to_internal_value(self, data: Any) -> push_subscriptions.Subscription:
+        try:
+            return push_subscriptions.parse(data)
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+
 class Device(fields.Body):
-    token = fields.Text(values.push_token, source="value")
+    token = fields.Text(
+        values.push_token,
+        source="value",
+        required=False,
+        help_text="A `webpush` device is registered without one, and gets its endpoint as one.",
+    )
     platform = fields.Choice(values.PLATFORMS)
+    subscription = Subscription(
+        required=False, write_only=True, help_text="For `webpush`: the browser's own JSON."
+    )
     app = fields.Text(values.identifier, required=False, allow_null=True)
     registeredAt = fields.Moment(source="registered_at", read_only=True)
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Return the arguments of `recipients.register_device`."""
+        platform, token, keys = given["platform"], given.get("value"), None
+        if platform == push.WEB_PUSH:
+            if "subscription" not in given:
+                raise ValidationError({"subscription": "A webpush device needs one."}, "required")
+            if token:
+                raise ValidationError({"token": "A webpush device has only a subscription."})
+            token, keys = given["subscription"]
+        elif "subscription" in given:
+            raise ValidationError({"platform": "Must be webpush for a subscription."})
+        elif not token:
+            raise ValidationError({"token": "This field is required."}, "required")
+        return {"token": token, "platform": platform, "app": given.get("app") or "", "keys": keys}
 
 
 class OtherAddress(fields.Document):

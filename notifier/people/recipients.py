@@ -7,7 +7,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from notifier.channels import ADDRESS_FIELDS
+from notifier.accounts import web_push
+from notifier.channels import ADDRESS_FIELDS, push
 from notifier.codes import AddressKind, AddressState
 from notifier.errors import Invalid
 from notifier.models import Address, Recipient
@@ -70,8 +71,18 @@ def cover_new_addresses(gained: Sequence[hashes.Gained]) -> None:
 
 
 @transaction.atomic
-def register_device(recipient: Recipient, token: str, platform: str, app: str = "") -> Address:
-    """Give a token to this person, whoever had it before, and revive it if it was dead."""
+def register_device(
+    recipient: Recipient, token: str, platform: str, app: str = "", keys: bytes | None = None
+) -> Address:
+    """Give a token to this person, whoever had it before, and revive it if it was dead.
+
+    For Web Push the token is the subscription's endpoint, and `keys` replace any that it had.
+    """
+    if platform == push.WEB_PUSH:
+        try:
+            web_push.check_endpoint(token, app)
+        except ValueError as error:
+            raise Invalid("subscription", str(error)) from None
     lock(recipient)
     token = values.device_token(token, platform)
     device = {"recipient": recipient.pk, "token": token, "platform": platform, "app": app}
@@ -80,7 +91,7 @@ def register_device(recipient: Recipient, token: str, platform: str, app: str = 
             state=AddressState.REMOVED
         )
         # Nothing comes back if someone else has registered it meanwhile.
-        if saved := SQL.column("register_device", **device):
+        if saved := SQL.column("register_device", keys=keys, **device):
             retire_oldest_devices([recipient.pk])
             return Address.objects.get(pk=saved[0])
 

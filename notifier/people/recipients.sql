@@ -1,10 +1,10 @@
 -- name: register_device
-INSERT INTO notifier_address AS a (recipient_id, kind, value, platform, app)
-VALUES (%(recipient)s, {AddressKind.DEVICE}, %(token)s, %(platform)s, %(app)s)
+INSERT INTO notifier_address AS a (recipient_id, kind, value, platform, app, keys)
+VALUES (%(recipient)s, {AddressKind.DEVICE}, %(token)s, %(platform)s, %(app)s, %(keys)s)
 ON CONFLICT (value)
     WHERE kind = {AddressKind.DEVICE} AND state IN ({AddressState.ACTIVE}, {AddressState.DEAD})
-DO UPDATE SET platform = excluded.platform, app = excluded.app, state = {AddressState.ACTIVE},
-    registered_at = excluded.registered_at
+DO UPDATE SET platform = excluded.platform, app = excluded.app, keys = excluded.keys,
+    state = {AddressState.ACTIVE}, registered_at = excluded.registered_at
 WHERE a.recipient_id = excluded.recipient_id
 RETURNING id
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum, auto
 from math import ceil
@@ -34,6 +34,8 @@ class Message:
     expires_at: float
     unsubscribe_url: str = ""
     attachments: tuple[Attachment, ...] = ()
+    # For Web Push, the secret keys of the subscription whose endpoint is the address.
+    keys: bytes = field(default=b"", repr=False)
 
     @property
     def reference(self) -> str:
@@ -87,6 +89,8 @@ class Outcome(NamedTuple):
     since: datetime | None = None
     # The error does not prove that the message was refused, as a 500 or a 502 does not.
     maybe_taken: bool = False
+    # The trouble is with one of several services that the account calls, so the account goes on.
+    partial: bool = False
 
 
 # Nothing was sent. It uses no attempt, and the message must pass the claim again.

@@ -21,7 +21,6 @@ from notifier.providers.options import Options
 
 URL = "https://fcm.googleapis.com"
 SCOPE = "https://www.googleapis.com/auth/firebase.messaging"
-MAX_TTL_SECONDS = 28 * 86_400
 # FCM's quota refills once a minute.
 DEFAULT_RETRY_AFTER = 60.0
 _RENEW_EARLY_SECONDS = 300
@@ -122,7 +121,7 @@ def _encode(message: Message) -> bytes:
         message.priority != Priority.BULK,
         message.collapse_id,
         int(message.expires_at),
-        min(message.seconds_left, MAX_TTL_SECONDS),
+        min(message.seconds_left, push_payloads.MAX_TTL_SECONDS),
     )
     if push_payloads.is_plain(content):
         fields = {

@@ -17,7 +17,7 @@ from notifier.codes import Priority
 from notifier.providers.base import BaseProvider
 from notifier.providers.options import Options
 
-KINDS = ("anymail", "apns", "fcm", "smtp", "twilio", "vonage", "whatsapp")
+KINDS = ("anymail", "apns", "fcm", "smtp", "twilio", "vonage", "webpush", "whatsapp")
 WORLDWIDE = phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY
 
 

@@ -30,7 +30,10 @@ class Head(NamedTuple):
 
 
 class Http:
-    """Posts to one host, over as many connections as the calls under way need."""
+    """Posts to one host, over as many connections as the calls under way need.
+
+    With an empty `base_url`, each call gives a whole https URL. No redirect is ever followed.
+    """
 
     def __init__(self, options: Options, default_url: str, *, http2: bool = False) -> None:
         self.base_url = options.url("base_url", default_url)
@@ -39,11 +42,12 @@ class Http:
         self.longest_call_seconds = 4 * self.timeout + 5
         self.ca_file = options.optional_file("ca_file")
         self._http2 = options.flag("http2", http2)
+        self._tls = not self.base_url.startswith("http:")
         self._free_streams: list[_Connection] = []
 
     @property
     def multiplexes(self) -> bool:
-        return self._http2 or self.base_url.startswith("https:")
+        return self._http2 or self._tls
 
     async def post(self, path: str, headers: Mapping[str, str], body: bytes) -> Response | Outcome:
         """The response or, when none came, what that means for the message."""
@@ -70,7 +74,7 @@ class Http:
     def _client(self) -> pyqwest.Client:
         transport = pyqwest.HTTPTransport(
             tls_ca_cert=self.ca_file.read_bytes() if self.ca_file else None,
-            tls_include_system_certs=not self.ca_file and self.base_url.startswith("https:"),
+            tls_include_system_certs=self._tls and not self.ca_file,
             http_version=pyqwest.HTTPVersion.HTTP2 if self._http2 else None,
             timeout=self.timeout,
             # Below the timeout, so that a failure to connect is never taken for a lost answer.

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Collection, Iterable, Mapping
 from importlib.resources import files
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 from urllib.parse import parse_qs, quote
 
 import orjson
@@ -12,6 +12,7 @@ import orjson
 from notifier.sandbox.site import Site
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.switches import Fault, Receipts
+from notifier.sandbox.webpush import WebPush
 from notifier.sandbox.wire import Request, Response, json_response
 
 _FILTERS = ("to", "q", "userId", "provider", "limit")
@@ -52,6 +53,8 @@ async def _route(request: Request, standins: Mapping[str, StandIn], site: Site) 
         ):
             given = {field: str(value) for field, value in dict(request.json).items()}
             return json_response(200, {"status": await reply(**given)})
+        case "GET", ["api", "subscriptions", browser]:
+            return json_response(200, cast(WebPush, standins[WebPush.name]).subscription(browser))
         case "POST", ["api", "reset"]:
             for standin in standins.values():
                 standin.reset()

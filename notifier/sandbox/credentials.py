@@ -22,6 +22,8 @@ WHATSAPP_NUMBER_ID = "100000000000001"
 APPLE_TEAM_ID = "SANDBOXTEA"
 APPLE_KEY_ID = "SANDBOXKEY"
 APPLE_TOPIC = "com.example.app"
+# The host in the sandbox's subscriptions. It has no port, since each start picks another.
+PUSH_SERVICE = "push.localhost"
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,20 @@ class Credentials:
         """
         return self.auth_token[::-1]
 
+    @property
+    def vapid_key(self) -> ec.EllipticCurvePrivateKey:
+        return self.p256_key("vapid")
+
     def whatsapp(self, name: str) -> str:
-        """Return one of WhatsApp's secrets. These are derived too."""
-        return hmac.digest(self.auth_token.encode(), name.encode(), "sha256").hex()[:32]
+        return self.derive(name).hex()[:32]
+
+    def p256_key(self, name: str) -> ec.EllipticCurvePrivateKey:
+        # One byte short, which keeps the number below the curve's order.
+        return ec.derive_private_key(int.from_bytes(self.derive(name)[1:]), ec.SECP256R1())
+
+    def derive(self, name: str) -> bytes:
+        """Return a further secret, which is the same at every start."""
+        return hmac.digest(self.auth_token.encode(), name.encode(), "sha256")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -78,6 +91,7 @@ def write_providers_file(folder: Path, port: int, smtp_port: int) -> Path:
     }
     (folder / "service-account.json").write_text(json.dumps(service_account))
     (folder / "apple.p8").write_text(credentials.apple_key)
+    (folder / "vapid.pem").write_text(_pem(credentials.vapid_key))
     path = folder / "providers.toml"
     path.write_text(f"""\
 [android]
@@ -95,6 +109,15 @@ key_id = "{APPLE_KEY_ID}"
 team_id = "{APPLE_TEAM_ID}"
 topic = "{APPLE_TOPIC}"
 base_url = "{url}"
+
+[browsers]
+kind = "webpush"
+rate = 1000
+private_key_file = "vapid.pem"
+subject = "mailto:hello@example.com"
+allowed_hosts = ["{PUSH_SERVICE}"]
+base_url = "{url}"
+http2 = true
 
 [sms-main]
 kind = "twilio"

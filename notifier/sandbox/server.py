@@ -19,6 +19,7 @@ from notifier.sandbox.smtp import Smtp
 from notifier.sandbox.standin import StandIn
 from notifier.sandbox.twilio import Twilio
 from notifier.sandbox.vonage import Vonage
+from notifier.sandbox.webpush import WebPush
 from notifier.sandbox.whatsapp import WhatsApp
 from notifier.sandbox.wire import Request, Response
 
@@ -30,6 +31,7 @@ class Sandbox:
         standins: list[StandIn] = [
             Fcm(credentials),
             Apns(credentials),
+            WebPush(credentials),
             Twilio(credentials, site),
             Vonage(credentials, site),
             self.smtp,

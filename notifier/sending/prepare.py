@@ -324,7 +324,7 @@ class Preparation:
         template, content, variables = shared.composer.compose(
             contact, target.variables or (), attempt.is_resend, variant
         )
-        if content.silent and contact.platform == push.BROWSER:
+        if content.silent and contact.platform in push.BROWSERS:
             # Safari revokes the permission of a site whose pushes show nothing.
             return attempt.skipped(Reason.SILENT_TO_BROWSER)
         if is_held_out:

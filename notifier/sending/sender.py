@@ -114,6 +114,7 @@ def _message(attempt: Attempt) -> Message:
         attempt.target.notification.expires_at.timestamp(),
         attempt.unsubscribe_url,
         attempt.attachments,
+        attempt.contact.keys or b"",
     )
 
 

@@ -10,12 +10,13 @@ from django.conf import settings
 from email_validator import EmailNotValidError, validate_email
 from email_validator.rfc_constants import CASE_INSENSITIVE_MAILBOX_NAMES
 
-from notifier.channels.push import BROWSER
+from notifier.channels.push import FCM_WEB, WEB_PUSH
 
 MAX_ID_LENGTH = 200
 MAX_TOKEN_LENGTH = 1024
 APNS_TOKEN_LENGTH = 64
-PLATFORMS = ("fcm", "apns", BROWSER)
+TOKEN_PLATFORMS = ("fcm", "apns", FCM_WEB)
+PLATFORMS = (*TOKEN_PLATFORMS, WEB_PUSH)
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _TOKEN = re.compile(r"[!-~]+")

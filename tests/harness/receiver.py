@@ -1,4 +1,5 @@
 import json
+import ssl
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -31,12 +32,22 @@ class Receiver(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self):
+    def __init__(self, certificates=None):
+        """It speaks TLS if it is given the folder of `make_certificate`."""
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if certificates else 'http'}://127.0.0.1:{self.server_port}"
+        if certificates:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(certificates / "cert.pem", certificates / "key.pem")
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.connections = 0
         self.calls = []
         self.released = threading.Event()
         self.answer(200)
+
+    def get_request(self):
+        self.connections += 1
+        return super().get_request()
 
     def handle_error(self, *_):
         """A client that has timed out is gone before its answer."""
@@ -79,8 +90,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def running_receiver():
-    with Receiver() as receiver:
+def running_receiver(certificates=None):
+    with Receiver(certificates) as receiver:
         threading.Thread(target=receiver.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield receiver

@@ -38,6 +38,9 @@ class SandboxClient:
         body = {"number": number, "text": text, **more}
         return self._call("POST", f"replies/{provider}", json=body)["status"]
 
+    def subscription(self, browser):
+        return self._call("GET", f"subscriptions/{browser}")
+
     def reset(self):
         self._call("POST", "reset", json={})
 

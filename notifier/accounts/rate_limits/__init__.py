@@ -172,7 +172,7 @@ def report(account: LiveAccount, outcomes: Sequence[Outcome], declined: Iterable
     `declined` has the destinations that it has declined since its last success.
     """
     results = Counter(outcome.result for outcome in outcomes)
-    telling = [o for o in outcomes if o.result not in _ANSWERS and not o.local]
+    telling = [o for o in outcomes if o.result not in _ANSWERS and not (o.local or o.partial)]
     failed = sum(o.result in (Result.RETRY, Result.UNKNOWN) for o in telling)
     pauses = [
         DEFAULT_PAUSE_SECONDS if o.retry_after is None else o.retry_after

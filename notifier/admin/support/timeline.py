@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from notifier.admin import display, origins, previews
 from notifier.admin.support import as_sent, digests, sentences, triggered
+from notifier.channels import push
 from notifier.channels.content import Content
 from notifier.codes import AddressKind, Channel, NotificationKind, PendingKind, Status
 from notifier.inbox import items
 from notifier.models import Address, DeliveryEvent, PreferenceChange, Recipient, Template
 from notifier.notifications import attachments, history
 from notifier.notifications.history import Line, Record
+from notifier.providers.webpush_hosts import browser_at
 from notifier.sql import Statements
 from notifier.tracking import engagements
 
@@ -74,6 +77,9 @@ def status_badge(status: int) -> str:
 
 
 def shorten(address: Address) -> str:
+    if address.platform == push.WEB_PUSH:
+        host = urlsplit(address.value).netloc
+        return f"{browser_at(host) or f'Browser at {host}'} …{address.value[-8:]}"
     is_long = address.kind == AddressKind.DEVICE and len(address.value) > 28
     return f"{address.value[:16]}…{address.value[-8:]}" if is_long else address.value
 

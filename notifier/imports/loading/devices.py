@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+from notifier.accounts import web_push
+from notifier.channels import push, push_subscriptions
 from notifier.imports.files import cells
 from notifier.imports.files.rows import squeeze
 from notifier.validation import values
 
 NOT_CARRIED = "A push token was left out, since it is for neither iOS nor Android."
+NO_SUBSCRIPTION = "A webpush device was left out, since it has no subscription."
 
 
 class Device(NamedTuple):
@@ -16,11 +19,16 @@ class Device(NamedTuple):
     app: str | None
     # False if the file says that it has been uninstalled, or has notifications off.
     is_live: bool = True
+    # Those of a Web Push subscription.
+    keys: bytes | None = None
 
 
 def platform(cell: object) -> str:
-    if (name := cells.text(cell).lower()) not in values.PLATFORMS:
-        raise ValueError(f"Must be {' or '.join(values.PLATFORMS)}: whichever issued the token.")
+    if (name := cells.text(cell).lower()) == push.WEB_PUSH:
+        raise ValueError("A webpush device has no token. Give its subscription in `devices`.")
+    if name not in values.TOKEN_PLATFORMS:
+        known = " or ".join(values.TOKEN_PLATFORMS)
+        raise ValueError(f"Must be {known}: whichever issued the token.")
     return name
 
 
@@ -37,7 +45,14 @@ def listed(cell: object) -> list[object] | None:
     return cells.objects_with(cell, ("token", "platform"))
 
 
-def from_api(item: object) -> Device:
+def holds_keys(cell: object) -> bool:
+    """Return whether a cell may have a subscription's secrets, which no report may quote."""
+    return "p256dh" in str(cell)
+
+
+def from_api(item: object) -> Device | None:
+    if isinstance(item, dict) and item.get("platform") == push.WEB_PUSH:
+        return _subscribed(item)
     if not isinstance(item, dict) or "token" not in item:
         raise ValueError("Each must be an object with a token.")
     if unknown := item.keys() - {"token", "platform", "app", "registeredAt"}:
@@ -48,6 +63,18 @@ def from_api(item: object) -> Device:
         None if issuer is None else platform(issuer),
         None if app is None else values.identifier(app),
     )
+
+
+def _subscribed(item: dict[str, object]) -> Device | None:
+    """Read a Web Push device, or return None for one from the API's answers, which lack keys."""
+    if unknown := item.keys() - {"subscription", "token", "platform", "app", "registeredAt"}:
+        raise ValueError(f"A webpush device has a subscription, and no {min(unknown):.40}.")
+    if "subscription" not in item:
+        return None
+    endpoint, keys = push_subscriptions.parse(item["subscription"])
+    app = None if item.get("app") is None else values.identifier(item["app"])
+    web_push.check_endpoint(endpoint, app or "")
+    return Device(endpoint, push.WEB_PUSH, app, keys=keys)
 
 
 def from_braze(item: object) -> Device | None:
@@ -61,10 +88,10 @@ def from_braze(item: object) -> Device | None:
 
 def on_system(cell: object, system: str, is_live: bool) -> Device | None:
     """Build a device from its token and operating system, or return None if none is carried."""
-    if system not in ("", "ios", "android", *values.PLATFORMS):
+    if system not in ("", "ios", "android", *values.TOKEN_PLATFORMS):
         return None
     given = token(cell)
-    if system not in values.PLATFORMS:
+    if system not in values.TOKEN_PLATFORMS:
         # An iOS app may have its token from Firebase.
         system = "apns" if system != "android" and values.is_apns_token(given, None) else "fcm"
     return build(given, system, None, is_live)

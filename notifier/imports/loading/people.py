@@ -103,7 +103,9 @@ def read(rows: Iterable[Row], refuse: Refuse, note: Note) -> Iterator[Person | L
                 person = _person(number, row, note)
             except Invalid as error:
                 field = error.field or ""
-                quoted = None if error.detail == ATTRIBUTES_TOO_LARGE else row.get(field)
+                quoted = row.get(field)
+                if error.detail == ATTRIBUTES_TOO_LARGE or devices.holds_keys(quoted):
+                    quoted = None
                 refuse(Refused.build(number, field, error.detail, quoted))
             else:
                 if said:
@@ -163,11 +165,10 @@ def _read_special(name: str, cell: object, person: Person, left_out: list[str]) 
     if (items := devices.listed(cell)) is None:
         return False
     for item in items:
-        _add(
-            devices.from_api(item) if name == "devices" else devices.from_braze(item),
-            person,
-            left_out,
-        )
+        if name == "devices":
+            _add(devices.from_api(item), person, left_out, devices.NO_SUBSCRIPTION)
+        else:
+            _add(devices.from_braze(item), person, left_out)
     return True
 
 
@@ -187,11 +188,16 @@ def _read_identifier(
         raise Invalid("identifier", str(error)) from None
 
 
-def _add(device: devices.Device | None, person: Person, left_out: list[str]) -> None:
+def _add(
+    device: devices.Device | None,
+    person: Person,
+    left_out: list[str],
+    why_none: str = devices.NOT_CARRIED,
+) -> None:
     if device:
         person.setdefault("devices", []).append(device)
-    elif devices.NOT_CARRIED not in left_out:
-        left_out.append(devices.NOT_CARRIED)
+    elif why_none not in left_out:
+        left_out.append(why_none)
 
 
 def keys(rows: Iterable[Row]) -> Iterator[str]:

@@ -278,12 +278,15 @@ def _addresses(persons: Collection[Person], devices: Iterable[tuple[str, Device]
     for user_id, device in devices:
         devices_of.setdefault(user_id, []).append(device)
     for place, person in enumerate(persons, 1):
-        for token, platform, app, _ in devices_of.get(person["userId"], ()):
-            yield f"{place}\t{_DEVICE}\t{token}\t{_NULL}\t{platform or _NULL}\t{app or _NULL}"
+        for token, platform, app, _, keys in devices_of.get(person["userId"], ()):
+            yield (
+                f"{place}\t{_DEVICE}\t{token}\t{_NULL}\t{platform or _NULL}\t{app or _NULL}\t"
+                + (rf"\x{keys.hex()}" if keys else _NULL)
+            )
         for name, flag, kind in _ADDRESSES:
             if name in person or flag in person:
                 value, verified = person.get(name, _NULL), person.get(flag, _NULL)
-                yield f"{place}\t{kind}\t{value}\t{verified}\t{_NULL}\t{_NULL}"
+                yield f"{place}\t{kind}\t{value}\t{verified}\t{_NULL}\t{_NULL}\t{_NULL}"
 
 
 def _numbered(lines: Iterable[str]) -> bytes:

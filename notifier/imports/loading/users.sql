@@ -13,7 +13,8 @@ CREATE TEMPORARY TABLE staged_people (
     attributes jsonb, attribute_bytes int
 ) ON COMMIT DROP;
 CREATE TEMPORARY TABLE staged_addresses (
-    line int, place int, kind smallint, value text, verified bool, platform text, app text
+    line int, place int, kind smallint, value text, verified bool, platform text, app text,
+    keys bytea
 ) ON COMMIT DROP
 
 -- name: unstage
@@ -91,7 +92,7 @@ WITH s AS NOT MATERIALIZED (
 SELECT s.line, a.id, a.recipient_id, a.kind,
     coalesce(lower(a.value COLLATE "C") = lower(s.value COLLATE "C"), true) AS stays,
     a.verified <> s.verified AS differs, coalesce(s.verified, a.verified) AS verified,
-    '' AS platform, '' AS app
+    '' AS platform, '' AS app, NULL::bytea AS keys
 FROM s CROSS JOIN LATERAL (
     SELECT id, recipient_id, kind, value, verified FROM notifier_address
     WHERE recipient_id = s.recipient AND kind = s.kind
@@ -101,10 +102,10 @@ FROM s CROSS JOIN LATERAL (
 WHERE s.kind IN ({channels.ONE_PER_PERSON}) AND s.recipient <> 0
 UNION ALL
 SELECT s.line, a.id, a.recipient_id, a.kind, a.recipient_id = s.recipient,
-    a.platform <> s.platform OR a.app <> s.app, false,
-    coalesce(s.platform, a.platform), coalesce(s.app, a.app)
+    a.platform <> s.platform OR a.app <> s.app OR a.keys <> s.keys, false,
+    coalesce(s.platform, a.platform), coalesce(s.app, a.app), coalesce(s.keys, a.keys)
 FROM s CROSS JOIN LATERAL (
-    SELECT id, recipient_id, kind, platform, app FROM notifier_address
+    SELECT id, recipient_id, kind, platform, app, keys FROM notifier_address
     WHERE value = s.value AND kind = {AddressKind.DEVICE}
         AND state IN ({AddressState.ACTIVE}, {AddressState.DEAD})
     OFFSET 0
@@ -114,16 +115,17 @@ WHERE s.kind = {AddressKind.DEVICE};
 UPDATE notifier_address SET state = {AddressState.REMOVED}
 WHERE id = ANY (ARRAY(SELECT id FROM held WHERE NOT stays));
 
-INSERT INTO notifier_address (id, recipient_id, kind, value, verified, platform, app)
-SELECT id, recipient_id, kind, '', verified, platform, app FROM held WHERE stays AND differs
+INSERT INTO notifier_address (id, recipient_id, kind, value, verified, platform, app, keys)
+SELECT id, recipient_id, kind, '', verified, platform, app, keys FROM held WHERE stays AND differs
 ON CONFLICT (id) DO UPDATE SET
-    verified = excluded.verified, platform = excluded.platform, app = excluded.app;
+    verified = excluded.verified, platform = excluded.platform, app = excluded.app,
+    keys = excluded.keys;
 
 -- In order, since of the devices that come together the one with the lowest id counts as oldest.
-INSERT INTO notifier_address (recipient_id, kind, value, verified, platform, app)
+INSERT INTO notifier_address (recipient_id, kind, value, verified, platform, app, keys)
 SELECT (%(ids)s::bigint[])[s.place], s.kind, s.value, coalesce(s.verified, false),
     coalesce(held.platform, s.platform, CASE s.kind WHEN {AddressKind.DEVICE} THEN 'fcm' ELSE '' END),
-    coalesce(held.app, s.app, '')
+    coalesce(held.app, s.app, ''), coalesce(held.keys, s.keys)
 FROM staged_addresses s LEFT JOIN held USING (line)
 WHERE s.value IS NOT NULL AND held.stays IS NOT TRUE
 ORDER BY s.line;

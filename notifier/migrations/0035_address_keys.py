@@ -1,0 +1,15 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("notifier", "0034_last_clicks"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="address",
+            name="keys",
+            field=models.BinaryField(null=True),
+        ),
+    ]
