@@ -27,6 +27,7 @@ from tests.benchmarks import (
     templates,
     throughput,
     triggers,
+    web_push,
 )
 from tests.benchmarks.world import running_world
 
@@ -59,6 +60,7 @@ FULL = [
     isolation.flood,
     inbox.inbox,
     bells.bells,
+    web_push.web_push_campaign,
     scale.tenths,
     broadcasts.million_followers,
     experiments.variants,

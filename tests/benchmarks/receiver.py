@@ -1,4 +1,4 @@
-"""nginx as FCM and Twilio, over HTTP/2 and TLS. Its log says who was sent what, and when."""
+"""nginx as the providers, over HTTP/2 and TLS. Its log says who was sent what, and when."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from config.stack.ports import free_port
 from notifier.sandbox.credentials import PROJECT, SERVICE_ACCOUNT, Credentials
+from tests.harness.certificates import make_certificate
 from tests.harness.waiting import wait_until
 
 ECHO_MODULE = Path("/usr/lib/nginx/modules/ngx_http_echo_module.so")
@@ -31,7 +32,8 @@ http {{
 _RECEIVER = """
 map $request_body $token {{ "~token.: ?.(?<n>[0-9]{{9}})" $n; }}
 map $request_body $number {{ "~To=%2B(?<n>[0-9]+)" $n; }}
-log_format push "$msec $token"; log_format sms "$msec $number";
+map $uri $browser {{ "~^/webpush/(?<n>[0-9]{{9}})" $n; }}
+log_format push "$msec $token$browser"; log_format sms "$msec $number";
 ssl_certificate cert.pem; ssl_certificate_key key.pem;
 """
 _SERVER = """
@@ -42,6 +44,11 @@ server {{
     access_log push.log push buffer=256k flush=50ms;
     echo_read_request_body; {delay}
     echo '{{"name": "projects/sandbox/messages/0:$msec%31bd1c9631bd1c96"}}';
+  }}
+  location /webpush/ {{
+    access_log push.log push buffer=256k flush=50ms;
+    echo_read_request_body; {delay}
+    echo_status 201; echo;
   }}
   location /2010-04-01/ {{
     access_log sms.log sms;
@@ -149,19 +156,9 @@ def running_receiver(folder):
         "token_uri": f"{receiver.url}/token",
     }
     receiver.credentials_file.write_text(json.dumps(account))
-    _make_certificate(folder)
+    make_certificate(folder)
     servers = _SERVER.format(port=port, delay="") + _SERVER.format(
         port=slow_port, delay="echo_sleep 0.1;"
     )
     with running_nginx(folder, _RECEIVER.format() + servers, port):
         yield receiver
-
-
-def _make_certificate(folder):
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
-    for options in (
-        "-keyout ca.key -out ca.pem -subj /CN=bench -addext keyUsage=keyCertSign",
-        "-keyout key.pem -out cert.pem -subj /CN=receiver -CA ca.pem -CAkey ca.key"
-        " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
-    ):
-        subprocess.run(f"{request} {options}".split(), cwd=folder, check=True, capture_output=True)

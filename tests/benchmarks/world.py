@@ -43,6 +43,17 @@ port = {smtp_port}
 tls = "none"
 sender = "hello@example.com"
 """
+# A release does not know this kind. Any P-256 key serves for VAPID.
+_WEB_PUSH = """
+[webpush-quick]
+kind = "webpush"
+rate = 1000000
+http2 = true
+private_key_file = "{receiver.folder}/key.pem"
+subject = "mailto:hello@example.com"
+allowed_hosts = ["{host}"]
+ca_file = "{receiver.ca_file}"
+"""
 _PEOPLE = f"""
 SET session_replication_role = replica;
 INSERT INTO notifier_recipient (id, user_id, locale, attributes)
@@ -77,6 +88,7 @@ def running_world(folder, program=None):
         sink = running.enter_context(running_mail_sink(folder))
         providers = folder / "providers.toml"
         accounts = partial(_PROVIDERS.format, receiver=receiver, carrier=carrier)
+        web_push = _WEB_PUSH.format(receiver=receiver, host=receiver.url.removeprefix("https://"))
         providers.write_text(
             accounts(speed="quick", url=receiver.url, sms_url=carrier.url, smtp_port=sink.port)
             + accounts(
@@ -85,6 +97,7 @@ def running_world(folder, program=None):
                 sms_url=carrier.slow_url,
                 smtp_port=sink.slow_port,
             )
+            + ("" if program else web_push)
         )
         leases = {"NOTIFIER_LEASE_SECONDS": "10"}
         stack = Stack(folder / "stack", providers=providers, environment=leases, program=program)
