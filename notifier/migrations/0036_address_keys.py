@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("notifier", "0034_last_clicks"),
+        ("notifier", "0035_withdrawals"),
     ]
 
     operations = [
