@@ -142,10 +142,6 @@ class CampaignResume(fields.Body):
     variant = fields.Text(help_text="After a first wave, the rest get this one.", **_OPTIONAL)
 
 
-class CampaignCancel(fields.Body):
-    withdraw = fields.Flag(required=False, help_text="Also take it out of inboxes.")
-
-
 class CampaignPreview(fields.Body):
     userId = fields.Identifier(source="user_id", **_OPTIONAL)
     locale = fields.Text(values.locale, **_OPTIONAL)

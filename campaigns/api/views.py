@@ -16,7 +16,7 @@ from campaigns.results import blind_spots
 from campaigns.sending.progress import delivery_pages
 from notifier.api import bodies, exports, paging
 from notifier.api.endpoint import Endpoint
-from notifier.api.notifications import asks_to_withdraw
+from notifier.api.notifications import CancelBody, asks_to_withdraw
 from notifier.errors import NotFound
 from notifier.models import Scope
 from notifier.validation import fields
@@ -116,12 +116,10 @@ class ResumeView(_CommandView):
     options_shape = requests.CampaignResume
 
 
-@_described("Stop for good. One that has ended can still be withdrawn.", requests.CampaignCancel)
+@_described("Stop for good. One that has ended can still be withdrawn.", CancelBody)
 class CancelView(_CampaignEndpoint):
     def post(self, request: Request, campaign_id: str) -> Response:
-        campaign, asked = _find(campaign_id), self.read(requests.CampaignCancel)
-        # The other routes that cancel take it in the query, so callers will try that here too.
-        withdraw = asked.get("withdraw") or asks_to_withdraw(request)
+        campaign, withdraw = _find(campaign_id), asks_to_withdraw(self)
         campaign = lifecycle.cancel(campaign.pk, author=self.author, withdraw=withdraw)
         return Response(documents.full(campaign))
 

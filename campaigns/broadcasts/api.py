@@ -18,7 +18,7 @@ from notifier.codes import Channel
 from notifier.errors import Forbidden
 from notifier.exports import pages
 from notifier.models import Scope
-from notifier.notifications import stopping
+from notifier.notifications import documents, stopping
 from notifier.validation import fields
 
 MAX_TOPICS = 100
@@ -73,6 +73,7 @@ class Broadcast(BroadcastAccepted):
     channels = BroadcastChannel(many=True)
     createdAt = fields.Moment(source="notification.created_at")
     expiresAt = fields.Moment(source="notification.expires_at")
+    withdrawnAt = fields.Moment(required=False)
 
 
 class BroadcastsView(Endpoint):
@@ -97,9 +98,8 @@ class BroadcastView(Endpoint):
         state, counted = progress.state(broadcast), progress.counts_by_channel(broadcast)
         channels = [{"channel": channel, "counts": people} for channel, people in counted.items()]
         first = channels[0]["counts"]
-        return Response(
-            Broadcast.serialize(broadcast, state=state, counts=first, channels=channels)
-        )
+        document = Broadcast.serialize(broadcast, state=state, counts=first, channels=channels)
+        return Response(document | documents.withdrawal(broadcast.notification))
 
     @extend_schema(parameters=[CancelQuery], responses=Broadcast)
     def delete(self, request: Request, broadcast_id: str) -> Response:
@@ -107,7 +107,7 @@ class BroadcastView(Endpoint):
         broadcast = finding.get(broadcast_id)
         if broadcast.caller_id != self.key.caller_id:
             raise Forbidden("not_yours", "Only the caller that made a broadcast can cancel it.")
-        stop = stopping.withdraw if asks_to_withdraw(request) else stopping.cancel
+        stop = stopping.withdraw if asks_to_withdraw(self) else stopping.cancel
         stop(broadcast.notification)
         return self.get(request, broadcast_id)
 

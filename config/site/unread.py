@@ -44,8 +44,9 @@ class Stream:
         self._count: int | None = None
         self._is_over = False
 
-    def show(self, count: int) -> None:
-        if count != self._count:
+    def show(self, count: int, *, is_news: bool) -> None:
+        """Send a count. News goes even if the count is the same, since a list may be on show."""
+        if is_news or count != self._count:
             self._count = count
             self._changed.set()
 
@@ -83,8 +84,8 @@ class Streams:
     def __init__(self) -> None:
         self._by_person: dict[int, list[Stream]] = {}
         self._room = most_streams()
-        # Those whose count is known to be wanted. They go before a recount of everyone.
-        self._due: set[int] = set()
+        # The people who wait for a stream's first count.
+        self._arrived: set[int] = set()
         self._counter: threading.Thread | None = None
 
     def check_room(self, token: UserToken) -> None:
@@ -99,7 +100,7 @@ class Streams:
             self._counter.start()
         own = self._by_person.setdefault(token.recipient, [])
         own.append(stream := Stream(token))
-        self._due.add(token.recipient)
+        self._arrived.add(token.recipient)
         self._room -= 1
         try:
             yield stream
@@ -122,27 +123,32 @@ class Streams:
     def _count(self, loop: asyncio.AbstractEventLoop) -> None:
         with changes.listening() as session:
             # Whatever happened before this session listened has been missed.
-            rest, keys = set(self._by_person), user_tokens.issuing_keys().keys()
+            named, everyone = set[int](), set(self._by_person)
+            keys = user_tokens.issuing_keys().keys()
             while True:
                 heard = changes.gather(session, _GATHER_SECONDS)
-                self._due.update(filter(self._by_person.__contains__, heard.recipients))
-                people = _take(self._due, _PEOPLE_IN_A_QUERY)
-                people += _take(rest, _PEOPLE_IN_A_QUERY - len(people))
+                named.update(filter(self._by_person.__contains__, heard.recipients))
+                # A recount of everyone goes last, since most of their counts have not changed.
+                news = _take(named, _PEOPLE_IN_A_QUERY)
+                arrived = _take(self._arrived, _PEOPLE_IN_A_QUERY - len(news))
+                news |= _take(everyone, _PEOPLE_IN_A_QUERY - len(news) - len(arrived))
                 # Read after the people are taken, so that it has the key of the newest stream.
                 earlier_keys, keys = keys, user_tokens.issuing_keys().keys()
                 if heard.everyone or earlier_keys - keys:
-                    rest = set(self._by_person)
-                if people:
-                    loop.call_soon_threadsafe(self._show, people, items.count_unread(people), keys)
+                    everyone = set(self._by_person)
+                if people := list(news | arrived):
+                    counts = dict.fromkeys(people) | items.count_unread(people)
+                    loop.call_soon_threadsafe(self._show, counts, news, keys)
 
-    def _show(self, people: list[int], counts: dict[int, int], keys: Collection[int]) -> None:
-        for person in people:
+    def _show(self, counts: dict[int, int | None], news: set[int], keys: Collection[int]) -> None:
+        """Pass counts on. A person without one has been erased."""
+        for person, count in counts.items():
             for stream in self._by_person.get(person, ()):
-                if person in counts and stream.token.key in keys:
-                    stream.show(counts[person])
-                else:
+                if count is None or stream.token.key not in keys:
                     stream.end()
+                else:
+                    stream.show(count, is_news=person in news)
 
 
-def _take(people: set[int], most: int) -> list[int]:
-    return [people.pop() for _ in range(min(most, len(people)))]
+def _take(people: set[int], most: int) -> set[int]:
+    return {people.pop() for _ in range(min(most, len(people)))}

@@ -115,8 +115,14 @@ class CancelQuery(serializers.Serializer):
     withdraw = serializers.BooleanField(default=False, help_text="Also take it out of inboxes.")
 
 
-def asks_to_withdraw(request: Request) -> bool:
-    return bool(fields.shared(CancelQuery).run_validation(request.query_params.dict())["withdraw"])
+class CancelBody(fields.Body):
+    withdraw = fields.Flag(required=False, help_text="Also take it out of inboxes.")
+
+
+def asks_to_withdraw(view: Endpoint) -> bool:
+    """Look in both the query and the body, so that no withdrawal passes for a mere cancel."""
+    query = view.validate(CancelQuery, view.request.query_params.dict())
+    return bool(query["withdraw"] or view.read(CancelBody).get("withdraw"))
 
 
 _CALLBACK = OpenApiCallback(
@@ -233,7 +239,7 @@ class NotificationView(Endpoint):
         notification = history.get(notification_id).notification
         if notification.caller_id != self.key.caller_id:
             raise Forbidden("not_yours", "Only the caller that made a notification can cancel it.")
-        (stopping.withdraw if asks_to_withdraw(request) else stopping.cancel)(notification)
+        (stopping.withdraw if asks_to_withdraw(self) else stopping.cancel)(notification)
         return self.get(request, notification_id)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from notifier import models
 from notifier.codes import Channel, Status
 from notifier.notifications.history import Record
 from notifier.notifications.triggers.stopping import StopReason
@@ -46,11 +47,13 @@ class _Named(fields.Document):
         help_text="Why a triggered one was cancelled.",
     )
     stoppedBy = fields.Text(required=False, help_text="The `unless` event that cancelled it.")
+    withdrawnAt = fields.Moment(required=False, help_text="When it was taken out of the inbox.")
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
         record: Record = instance.record
         digest = {"digestId": record.digest.public_id} if record.digest else {}
-        return super().to_representation(instance) | (record.notification.origin or {}) | digest
+        origin, withdrawn = record.notification.origin or {}, withdrawal(record.notification)
+        return super().to_representation(instance) | origin | digest | withdrawn
 
 
 class Notification(_Named):
@@ -64,6 +67,11 @@ class Notification(_Named):
 
 class HistoryLine(_Named, _Line):
     pass
+
+
+def withdrawal(sent: models.Notification) -> dict[str, Any]:
+    found = getattr(sent, "withdrawal", None)
+    return {"withdrawnAt": fields.moment(found.created_at)} if found else {}
 
 
 def notification(record: Record) -> dict[str, Any]:

@@ -118,7 +118,7 @@ def latest_ids(
 def records(recipient: Recipient, ids: Sequence[int]) -> list[Record]:
     # Read in the order in which a worker's changes move, so that none is missed between queries.
     notifications = list(
-        Notification.objects.filter(pk__in=ids).select_related("type").order_by("-id")
+        Notification.objects.filter(pk__in=ids).select_related("type", "withdrawal").order_by("-id")
     )
     waiting = defaultdict(list)
     rows = Pending.objects.filter(notification_id__in=ids, recipient_id=recipient.pk)

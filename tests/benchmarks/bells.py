@@ -32,10 +32,10 @@ WHERE notification > %s AND recipient = ANY(%s)
 
 
 class Bells:
-    """Keeps streams open in a thread, and notes when each last rang."""
+    """Keeps streams open in a thread, and notes when each first gave each count."""
 
     def __init__(self, port):
-        self.port, self.rang = port, defaultdict(list)
+        self.port, self.rang = port, defaultdict(dict)
         self._loop = uvloop.new_event_loop()
         self._opening = asyncio.Semaphore(50)
         Thread(target=self._loop.run_forever, daemon=True).start()
@@ -62,8 +62,9 @@ class Bells:
             assert b" 200 " in await reader.readline()
         try:
             while line := await reader.readline():
+                # An event may repeat the last count.
                 if line.startswith(b"data:"):
-                    self.rang[person].append((time.time(), json.loads(line[5:])["count"]))
+                    self.rang[person].setdefault(json.loads(line[5:])["count"], time.time())
         finally:
             writer.close()
 
@@ -111,7 +112,8 @@ def bells(world):
 
         def delays(since, among):
             return [
-                bells.rang[n][-1][0] - at for n, at in world.sql(_WRITTEN, [since, list(among)])
+                max(bells.rang[n].values()) - at
+                for n, at in world.sql(_WRITTEN, [since, list(among)])
             ]
 
         api.get("/users/u1/inbox/unread")

@@ -31,7 +31,9 @@ class App(BaseHTTPRequestHandler):
         else:
             [lines] = re.findall(r"```html\n(.*?)```", MANUAL.read_text(), re.S)
             kind = "text/html"
-            body = "<!doctype html>" + lines.replace("https://notifier.example.com", app.api.url)
+            body = "<!doctype html><html lang=en_US>" + lines.replace(
+                "https://notifier.example.com", app.api.url
+            )
         self.send_response(200)
         self.send_header("Content-Type", kind)
         policy = f"default-src 'self' {app.api.url}; require-trusted-types-for 'script'"
@@ -115,6 +117,8 @@ def test_the_bell_is_live_and_works_by_keyboard(api, app, page, send):
 
     late = send("Late")
     expect(listed.first).to_contain_text("Late")
+    listed.first.get_by_role("button", name="Mark read").press("Enter")
+    expect(listed.first.get_by_role("button", name="Mark unread")).to_be_focused()
     api.call("DELETE", f"/notifications/{late}?withdraw=true")
     expect(listed.first).to_contain_text("Item 19")
     page.keyboard.press("Escape")
@@ -142,6 +146,12 @@ def test_the_bell_renews_its_token_and_comes_back_after_an_outage(app, page, sen
     send("Two")
 
     expect(bell(page, 2)).to_be_visible()
+    log_out = """inbox => new Promise(resolve => {
+        inbox.addEventListener("notifier-unread", event => resolve(event.detail.count));
+        inbox.getToken = null;
+    })"""
+    assert page.locator("notifier-inbox").evaluate(log_out) == 0
+    expect(page.locator("notifier-inbox *")).to_have_count(0)
 
 
 def test_a_preference_is_saved_at_once_or_put_back(api, app, page):

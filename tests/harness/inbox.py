@@ -1,4 +1,5 @@
 import json
+from itertools import groupby
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -42,15 +43,16 @@ def as_user(api, user_id, **options):
 
 
 def unread_counts(url, token):
-    """Opens a stream. Each `next` gives a count, and it ends when the site ends it."""
+    """Opens a stream. Each `next` gives a new count, and it ends when the site ends it."""
     headers = {"Authorization": f"Bearer {token}"}
     response = requests.get(f"{url}/me/stream", headers=headers, stream=True, timeout=180)
     assert (response.status_code, response.headers["Content-Type"]) == (200, "text/event-stream")
 
     def counts():
         with response:
-            for line in response.iter_lines(chunk_size=None):
-                if line.startswith(b"data:"):
-                    yield json.loads(line[5:])["count"]
+            lines = response.iter_lines(chunk_size=None)
+            sent = (json.loads(line[5:])["count"] for line in lines if line.startswith(b"data:"))
+            for count, _ in groupby(sent):
+                yield count
 
     return counts()

@@ -21,12 +21,15 @@ def test_only_a_withdrawal_takes_an_item_away_and_support_still_sees_it(api, wor
 
     api.call("DELETE", f"/notifications/{kept}")
     assert api.request("DELETE", f"/notifications/{kept}?withdraw=maybe").status_code == 422
-    for each in (wrong, wrong, later):
+    withdrawn = api.call("DELETE", f"/notifications/{wrong}", {"withdraw": True})
+    for each in (wrong, later):
         api.call("DELETE", f"/notifications/{each}?withdraw=true")
 
     assert workers.finish(api, later)["status"] == "cancelled"
     assert (bodies(api, user["userId"]), shown(api, user["userId"])) == (["kept"], (1, 1))
     assert bodies(api, user["userId"], "?limit=1") == ["kept"]
+    assert api.notification(wrong)["withdrawnAt"] == withdrawn["withdrawnAt"]
+    assert "withdrawnAt" not in api.notification(kept)
     person = Recipient.objects.get()
     held = documents.export(person.pk)["inbox"]
     assert {item["body"]: bool(item["withdrawnAt"]) for item in held} == {
@@ -64,7 +67,7 @@ def test_a_broadcast_can_be_withdrawn(api, workers):
     broadcast = Broadcast(api, inbox_type(api), topics=["news"])
     workers.run_until(lambda: all(items(api, fan) for fan in fans))
 
-    api.call("DELETE", f"/broadcasts/{broadcast.id}?withdraw=true")
+    assert api.call("DELETE", f"/broadcasts/{broadcast.id}?withdraw=true")["withdrawnAt"]
 
     assert [shown(api, fan) for fan in fans] == [(0, 0)] * 2
 

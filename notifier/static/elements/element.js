@@ -7,7 +7,6 @@ const THEME = `
     --accent: var(--notifier-accent, light-dark(#1d4ed8, #93b4ff));
     --line: color-mix(in srgb, currentColor 18%, transparent);
     --radius: var(--notifier-radius, .625rem);
-    color: var(--notifier-text, inherit);
     overflow-wrap: anywhere;
   }
   :host([hidden]), [hidden] { display: none !important; }
@@ -64,10 +63,16 @@ export class NotifierElement extends HTMLElement {
     // Nothing of the last person may stay on show.
     this.shadowRoot.replaceChildren();
     const tokenUrl = this.getAttribute("token-url");
-    const getToken = this.#getToken ?? (tokenUrl && (() => fetchToken(tokenUrl)));
+    // `null` says that nobody is logged in, whatever the attribute would fetch.
+    const getToken = this.#getToken === undefined ? tokenUrl && (() => fetchToken(tokenUrl)) : this.#getToken;
     if (!getToken) return;
     this.client = new Client(getToken, this.getAttribute("site") ?? undefined);
-    this.words = { ...this.constructor.words, ...JSON.parse(this.getAttribute("words") ?? "{}") };
+    this.words = { ...this.constructor.words };
+    try {
+      Object.assign(this.words, JSON.parse(this.getAttribute("words")));
+    } catch (error) {
+      console.error(`The words of <${this.localName}> are not JSON:`, error);
+    }
     this.start(this.#running.signal);
   }
 
@@ -81,7 +86,11 @@ export class NotifierElement extends HTMLElement {
   }
 
   get language() {
-    return this.closest("[lang]")?.lang || navigator.language;
+    try {
+      return new Intl.Locale(this.closest("[lang]").lang.replaceAll("_", "-")).baseName;
+    } catch {
+      return navigator.language;
+    }
   }
 
   // Returns false if a listener has called preventDefault().

@@ -31,7 +31,7 @@ export class Inbox extends NotifierElement {
     [part=bell]:hover { background: color-mix(in srgb, currentColor 10%, transparent); }
     svg { fill: none; height: 1.5rem; stroke: currentColor; stroke-linecap: round; stroke-linejoin: round; stroke-width: 1.75; width: 1.5rem; }
     [part=badge] {
-      background: var(--notifier-badge, #c81e1e); border: 1px solid transparent; border-radius: 1rem; color: #fff;
+      background: var(--notifier-badge, #c81e1e); border: 1px solid transparent; border-radius: 1rem; color: var(--notifier-badge-text, #fff);
       font-size: .7rem; font-weight: 700; inset-block-start: .1rem; inset-inline-start: 1.4rem; line-height: 1rem;
       min-width: 1.15rem; padding: 0 .25rem; position: absolute; white-space: nowrap;
     }
@@ -76,6 +76,9 @@ export class Inbox extends NotifierElement {
     view.panel = h("section", { part: "panel", "aria-labelledby": "title" },
       h("header", {}, view.heading, view.markAll), view.problem, view.list, view.note);
     this.shadowRoot.append(...(this.hasAttribute("inline") ? [] : [this.#bell(signal)]), view.panel, view.status);
+
+    // A page that shows the count elsewhere must not keep that of someone who has logged out.
+    signal.addEventListener("abort", () => view.count && this.announce("notifier-unread", { count: 0 }));
 
     // A hidden tab gives its connection back, since a browser allows only six to a host over HTTP/1.
     let watch;

@@ -14,9 +14,9 @@ export class Preferences extends NotifierElement {
 
   static style = `
     :host { display: block; }
-    fieldset { background: var(--notifier-background, transparent); border: 1px solid var(--line); border-radius: var(--radius); margin: 0 0 1rem; min-width: 0; padding: .25rem 1rem; }
-    legend { font-weight: 600; padding: 0 .3rem; }
-    [part=row] { align-items: center; display: flex; flex-wrap: wrap; gap: 0 1.25rem; }
+    fieldset { background: var(--notifier-background, transparent); border: 1px solid var(--line); border-radius: var(--radius); color: var(--notifier-text, inherit); margin: 0 0 1rem; min-width: 0; padding: .25rem 1rem; }
+    legend { float: inline-start; font-weight: 700; padding: .5rem 0 0; width: 100%; }
+    [part=row] { align-items: center; clear: both; display: flex; flex-wrap: wrap; gap: 0 1.25rem; }
     [part=row] + [part=row] { border-top: 1px solid var(--line); }
     [part=row] > span { flex: 1 0 11rem; padding-block: .5rem; }
     label { align-items: center; cursor: pointer; display: flex; gap: .5rem; min-height: 2.75rem; }
