@@ -25,6 +25,7 @@ from notifier import accounts
 from notifier.runtime import heartbeats
 from notifier.runtime.pools import HOUSEKEEPING, POOLS
 from notifier.sending import poller, recorder
+from notifier.tracing import spans
 
 # Long enough for calls that are under way to be answered or to time out.
 SHUTDOWN_SECONDS = 12
@@ -38,7 +39,7 @@ def run_site(host: str, port: int, processes: int, threads: int) -> None:
         "config.wsgi:application",
         address=host,
         port=port,
-        interface=Interfaces.ASGINL,
+        interface=Interfaces.ASGI,
         websockets=False,
         runtime_mode=RuntimeModes.st,
         workers=processes,
@@ -136,6 +137,7 @@ def _limit_idle_transactions(queue: str) -> None:
 def _start_pool_process(sender: str, **_: Any) -> None:
     queue = sender.partition("@")[0]
     _limit_idle_transactions(queue)
+    spans.start()
     poller.start(queue)
 
 
@@ -143,6 +145,7 @@ def _start_pool_process(sender: str, **_: Any) -> None:
 def _finish_calls(**_: Any) -> None:
     poller.stop()
     recorder.get().flush(SHUTDOWN_SECONDS)
+    spans.stop()
 
 
 def _allow_many_connections() -> None:

@@ -2,7 +2,7 @@ FROM python:3.11-slim AS build
 COPY . /source
 RUN python -m venv /opt/notifier \
     && /opt/notifier/bin/pip install --no-cache-dir --constraint /source/requirements.txt \
-        "/source[ses,resend]"
+        "/source[ses,resend,tracing]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/notifier /opt/notifier

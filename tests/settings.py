@@ -16,7 +16,7 @@ _PLACEHOLDERS = {
 
 # Tests must never reach the services that a developer's shell happens to name.
 for _name in list(os.environ):
-    if _name.startswith("NOTIFIER_") or _name in _PLACEHOLDERS:
+    if _name.startswith(("NOTIFIER_", "OTEL_")) or _name in _PLACEHOLDERS:
         del os.environ[_name]
 
 with mock.patch.dict(os.environ, _PLACEHOLDERS):

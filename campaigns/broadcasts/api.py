@@ -14,6 +14,7 @@ from notifier.api import bodies, exports
 from notifier.api.counts import Counts
 from notifier.api.endpoint import Endpoint
 from notifier.api.notifications import CancelQuery, asks_to_withdraw
+from notifier.api.request_spans import TRACEPARENT, RequestSpan
 from notifier.codes import Channel
 from notifier.errors import Forbidden
 from notifier.exports import pages
@@ -80,10 +81,15 @@ class BroadcastsView(Endpoint):
     scopes = (Scope.SEND,)
     max_body_bytes = 4 * bodies.MEGABYTE
 
-    @extend_schema(request=NewBroadcast, responses={202: BroadcastAccepted})
+    @extend_schema(
+        parameters=[TRACEPARENT], request=NewBroadcast, responses={202: BroadcastAccepted}
+    )
     def post(self, request: Request) -> Response:
         """Tell many users something, once each. Repeating it with its `idempotencyKey` is safe."""
-        broadcast = intake.accept(self.key.caller, intake.Request(**self.read(NewBroadcast)))
+        with RequestSpan(self, "/broadcasts") as span:
+            asked = intake.Request(**self.read(NewBroadcast), traceparent=span.traceparent)
+            broadcast = intake.accept(self.key.caller, asked)
+            span.note(type=asked.type, broadcast_id=broadcast.public_id)
         return Response(BroadcastAccepted.serialize(broadcast), status=202)
 
 

@@ -39,10 +39,11 @@ class Request:
     match_key: str = ""
     excluded_user_ids: list[str] = field(default_factory=list)
     expires_at: datetime | None = None
+    traceparent: str | None = None
 
     @property
     def fingerprint(self) -> str:
-        """Hash the request, without `expires_at`: a caller that retries may compute that afresh."""
+        """Hash the request, without its expiry and trace, which a retry may compute afresh."""
         whom = [sorted(self.topics), self.list_key, self.match_key, sorted(self.excluded_user_ids)]
         content = json.dumps([self.type, self.data, *whom], sort_keys=True)
         return sha256(content.encode()).hexdigest()[:32]
@@ -97,6 +98,7 @@ def _start(caller: Caller, request: Request) -> Broadcast:
         data=request.data,
         variable_names=variable_names,
         idempotency_key=request.idempotency_key,
+        traceparent=request.traceparent,
     )
     broadcast.save(force_insert=True)
 

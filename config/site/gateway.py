@@ -16,10 +16,10 @@ from typing import Any
 
 from django.utils import timezone
 
-from config.site import admission, receiving, responses, unread
+from config.site import admission, lifespan, receiving, responses, unread
 from config.site.intake import Intake
 from config.site.streams import Message, Receive, Send
-from notifier.api import bodies, notifications, routing
+from notifier.api import bodies, endpoint, routing
 from notifier.errors import LimitReached
 
 Environ = dict[str, Any]
@@ -60,6 +60,9 @@ class Gateway:
         self._first = True
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await lifespan.serve(receive, send)
+            return
         if self._first:
             self._first = False
             responses.drop_clients_that_stop_reading(int(scope["server"][1]))
@@ -122,7 +125,7 @@ def _environ(scope: Message) -> Environ:
         "SERVER_PROTOCOL": f"HTTP/{scope['http_version']}",
         "REMOTE_ADDR": scope["client"][0],
         "wsgi.url_scheme": scope["scheme"],
-        notifications.ARRIVED_AT: timezone.now(),
+        endpoint.ARRIVED_AT: timezone.now(),
         "wsgi.errors": sys.stderr,
         "wsgi.file_wrapper": responses.WholeFile,
     }

@@ -1,9 +1,11 @@
 """The base of every API view: key, scope, rate limit, path and body checks."""
 
+from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar
 
 from django.http import HttpRequest
+from django.utils import timezone
 from rest_framework import serializers
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
@@ -16,6 +18,9 @@ from notifier.models import ApiKey, Recipient, Scope
 from notifier.people import recipients
 from notifier.validation import fields, values
 from notifier.validation.storable import check_storable
+
+# Where the site's gateway notes when a request began to arrive.
+ARRIVED_AT = "notifier.arrived_at"
 
 
 class AlwaysJson(BaseContentNegotiation):
@@ -64,6 +69,10 @@ class Endpoint(APIView):
     def author(self) -> str:
         """Return the name to record for changes made by this request."""
         return f"API: {self.key.caller.name}"
+
+    @property
+    def arrived_at(self) -> datetime:
+        return self.request.META.get(ARRIVED_AT) or timezone.now()
 
     def read(
         self, shape: type[serializers.Serializer], *, check_items: bool = True

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from notifier.api import bodies, problems
 from notifier.api.endpoint import Endpoint
+from notifier.api.request_spans import TRACEPARENT, RequestSpan
 from notifier.errors import Refusal
 from notifier.models import Engagement, Scope
 from notifier.notifications import data_check, history
@@ -73,12 +74,15 @@ class NotificationEventsView(Endpoint):
 class UserEventsView(Endpoint):
     scopes = (Scope.USERS, Scope.SEND)
 
-    @extend_schema(request=UserEvent, responses={204: None})
+    @extend_schema(parameters=[TRACEPARENT], request=UserEvent, responses={204: None})
     def post(self, request: Request, user_id: str) -> Response:
         """Report what a user did, for triggers and goals. A repeat with its `at` does nothing."""
-        [refusal] = user_events.report([user_events.Report(user_id, **self.read(UserEvent))])
-        if refusal:
-            raise refusal
+        with RequestSpan(self, "/users/{userId}/events") as span:
+            body = self.read(UserEvent)
+            report = user_events.Report(user_id, **body, traceparent=span.traceparent)
+            [refusal] = user_events.report([report])
+            if refusal:
+                raise refusal
         return Response(status=204)
 
 
@@ -86,21 +90,26 @@ class EventBatchView(Endpoint):
     scopes = (Scope.USERS, Scope.SEND)
     max_body_bytes = 4 * bodies.MEGABYTE
 
-    @extend_schema(request=EventBatch, responses={202: EventResults})
+    @extend_schema(parameters=[TRACEPARENT], request=EventBatch, responses={202: EventResults})
     def post(self, request: Request) -> Response:
         """Report up to 1,000 events. Each gets an empty result or an error, in the order given."""
-        items = self.read(EventBatch, check_items=False)["events"]
+        with RequestSpan(self, "/events/batch") as span:
+            results = self._report(self.read(EventBatch, check_items=False)["events"], span)
+            span.note_batch(results)
+        return Response(EventResults.serialize(results=results), status=202)
+
+    def _report(self, items: list[Any], span: RequestSpan) -> list[dict[str, Any]]:
         shape, reports = fields.shared(BatchedEvent), {}
         errors: dict[int, Refusal | ValidationError | None] = {}
         for place, item in enumerate(items):
             try:
                 check_storable(item)
-                reports[place] = user_events.Report(**shape.run_validation(item))
+                body = shape.run_validation(item)
+                reports[place] = user_events.Report(**body, traceparent=span.traceparent)
             except (Refusal, ValidationError) as error:
                 errors[place] = error
         errors |= zip(reports, user_events.report(list(reports.values())), strict=True)
-        results = [
+        return [
             {"error": problems.describe(fault)} if (fault := errors[place]) else {}
             for place in range(len(items))
         ]
-        return Response(EventResults.serialize(results=results), status=202)

@@ -6,7 +6,6 @@ from typing import Any, cast
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest
-from django.utils import timezone
 from drf_spectacular.utils import OpenApiCallback, extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
@@ -15,6 +14,7 @@ from rest_framework.response import Response
 
 from notifier.api import bodies, paging, problems
 from notifier.api.endpoint import Endpoint
+from notifier.api.request_spans import TRACEPARENT, RequestSpan
 from notifier.channels import ADDRESS_FIELDS, default_for
 from notifier.codes import Channel
 from notifier.errors import Forbidden, Refusal, TooLarge
@@ -37,8 +37,6 @@ MAX_BATCH = 1000
 MAX_METADATA_BYTES = 2048
 # More than `data` and `metadata` can hold. Only attachments make a body large, and they are text.
 _MAX_VALUES = 100_000
-# Where the site's gateway notes when a request began to arrive.
-ARRIVED_AT = "notifier.arrived_at"
 
 
 class To(fields.Body):
@@ -136,9 +134,9 @@ _CALLBACK = OpenApiCallback(
 )
 
 
-def _request(body: dict[str, Any], http: Request) -> plans.Request:
+def _request(body: dict[str, Any], view: Endpoint, span: RequestSpan) -> plans.Request:
     given = {name: value for name, value in body.items() if value is not None}
-    return plans.Request(**given, arrived_at=http.META.get(ARRIVED_AT) or timezone.now())
+    return plans.Request(**given, traceparent=span.traceparent, arrived_at=view.arrived_at)
 
 
 class NotificationsView(Endpoint):
@@ -146,12 +144,20 @@ class NotificationsView(Endpoint):
     # For attachments, which base64 makes a third larger.
     max_body_bytes = 16 * bodies.MEGABYTE
 
-    @extend_schema(request=NewNotification, responses={202: Accepted}, callbacks=[_CALLBACK])
+    @extend_schema(
+        parameters=[TRACEPARENT],
+        request=NewNotification,
+        responses={202: Accepted},
+        callbacks=[_CALLBACK],
+    )
     def post(self, request: Request) -> Response:
         """Tell a user something. Repeating a call with its `idempotencyKey` is safe."""
-        [result] = intake.accept(self.key.caller, [self._read()])
-        if isinstance(result, Refusal):
-            raise result
+        with RequestSpan(self, "/notifications") as span:
+            asked = self._read(span)
+            [result] = intake.accept(self.key.caller, [asked])
+            if isinstance(result, Refusal):
+                raise result
+            span.note(type=asked.type, notification_id=result)
         return Response(Accepted.serialize(notificationId=result), status=202)
 
     @classmethod
@@ -162,6 +168,7 @@ class NotificationsView(Endpoint):
         """
         view, results = cls(), dict[int, str | Exception]()
         asked: dict[int, plans.Request] = {}
+        spans: dict[int, RequestSpan] = {}
         for place, request in enumerate(requests):
             try:
                 # These checks read only what both kinds of request have.
@@ -170,22 +177,29 @@ class NotificationsView(Endpoint):
                 view.perform_authentication(view.request)
                 view.check_permissions(view.request)
                 view.check_throttles(view.request)
-                asked[place] = view._read()
+                spans[place] = RequestSpan(view, "/notifications")
+                asked[place] = view._read(spans[place])
             except Exception as error:
                 results[place] = error
         if asked:
             accepted = _accept_each(view.key.caller, list(asked.values()))
             results |= zip(asked, accepted, strict=True)
+        for place, span in spans.items():
+            if isinstance(result := results[place], str):
+                span.note(type=asked[place].type, notification_id=result)
+                span.end()
+            else:
+                span.end(result)
         return [results[place] for place in range(len(requests))]
 
-    def _read(self) -> plans.Request:
+    def _read(self, span: RequestSpan) -> plans.Request:
         data = bodies.read_json(self.request, self.max_body_bytes, _MAX_VALUES)
         has_files = isinstance(data, dict) and data.get("attachments")
         if not has_files and bodies.length(self.request) > bodies.MEGABYTE:
             raise TooLarge("too_large", "Without attachments, the body may take 1 MB here.")
         check_storable(data)
         body = fields.shared(NewNotification).run_validation([] if data is None else data)
-        return _request(body, self.request)
+        return _request(body, self, span)
 
 
 def _accept_each(caller: Caller, requests: list[plans.Request]) -> list[str | Exception]:
@@ -202,15 +216,20 @@ class BatchView(Endpoint):
     scopes = (Scope.SEND,)
     max_body_bytes = 16 * bodies.MEGABYTE
 
-    @extend_schema(request=NewBatch, responses={202: BatchResults})
+    @extend_schema(parameters=[TRACEPARENT], request=NewBatch, responses={202: BatchResults})
     def post(self, request: Request) -> Response:
         """Send up to 1,000 notifications. Each gets an id or an error, in the order given."""
-        items = self.read(NewBatch, check_items=False)["notifications"]
+        with RequestSpan(self, "/notifications/batch") as span:
+            results = self._accept(self.read(NewBatch, check_items=False)["notifications"], span)
+            span.note_batch(results)
+        return Response(BatchResults.serialize(results=results), status=202)
+
+    def _accept(self, items: list[Any], span: RequestSpan) -> list[dict[str, Any]]:
         shape, requests, results = NewNotification(), {}, {}
         for index, item in enumerate(items):
             try:
                 check_storable(item)
-                requests[index] = _request(shape.run_validation(item), request)
+                requests[index] = _request(shape.run_validation(item), self, span)
             except (Refusal, ValidationError) as error:
                 results[index] = {"error": problems.describe(error)}
         accepted = intake.accept(self.key.caller, list(requests.values()))
@@ -219,10 +238,7 @@ class BatchView(Endpoint):
             for index, a in zip(requests, accepted, strict=True)
         }
         answers |= results
-        return Response(
-            BatchResults.serialize(results=[answers[index] for index in range(len(items))]),
-            status=202,
-        )
+        return [answers[index] for index in range(len(items))]
 
 
 class NotificationView(Endpoint):

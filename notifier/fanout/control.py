@@ -46,6 +46,7 @@ def create_notification(
     more_channels: Sequence[Channel] = (),
     tracked: bool = False,
     idempotency_key: str | None = None,
+    traceparent: str | None = None,
 ) -> Notification:
     """Create a notification for an audience.
 
@@ -63,6 +64,7 @@ def create_notification(
         origin=dict(origin),
         tracked=tracked,
         idempotency_key=idempotency_key,
+        traceparent=traceparent,
         day=send_at.astimezone(UTC).date(),
         send_at=send_at,
         expires_at=expires_at,

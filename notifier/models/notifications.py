@@ -46,6 +46,9 @@ class Notification(models.Model):
         help_text="Instead of the person's own.",
     )
     metadata = models.JSONField(null=True, blank=True, help_text="The caller's own, to echo back.")
+    traceparent = models.CharField(
+        max_length=55, null=True, blank=True, help_text="The W3C trace context of its request."
+    )
     attachment_bytes = models.IntegerField(default=0, db_default=0)
     secret = models.BooleanField(db_default=False)
     tracked = models.BooleanField(

@@ -41,6 +41,7 @@ class Request:
     locale: str = ""
     attachments: tuple[Attachment, ...] = ()
     metadata: dict[str, Any] | None = None
+    traceparent: str | None = None
     kind: NotificationKind = NotificationKind.SINGLE
     # What history shows of where it came from, such as `resendOf`.
     origin: dict[str, str] | None = None
@@ -61,7 +62,7 @@ class Request:
 
         The hash is keyed, because a plain hash of a six-digit code gives it away.
 
-        The times and the metadata are left out: a caller that retries may compute them afresh.
+        The times, metadata and trace are left out: a caller that retries may compute them afresh.
         """
         parts: list[Any] = [self.data, self.channels, self.to]
         # Only when given, so that a request without them keeps the fingerprint that is stored.

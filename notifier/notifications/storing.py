@@ -44,6 +44,7 @@ def store(caller: Caller | None, plans: dict[Key, Plan]) -> Stored:
             "work": work[key],
             "stream": pending.stream_of(caller.pk if caller else None, key.type),
             "metadata": plan.request.metadata,
+            "traceparent": plan.request.traceparent,
             "locale": plan.request.locale,
             "attachment_bytes": attachments.size(plan.request.attachments),
             "fingerprint": plan.request.fingerprint,

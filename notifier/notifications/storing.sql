@@ -5,16 +5,16 @@ WITH given AS (
         idempotency_key text, recipient bigint, type smallint, fingerprint text, template_version int,
         secret bool, channels smallint[], data jsonb, day date, send_at timestamptz,
         expires_at timestamptz, origin jsonb, locale text, attachment_bytes int,
-        metadata jsonb, kind smallint, stream bigint, work jsonb
+        metadata jsonb, traceparent text, kind smallint, stream bigint, work jsonb
     )
 ), inserted AS (
     INSERT INTO notifier_notification (
         caller_id, idempotency_key, recipient_id, type_id, fingerprint, template_version_id, secret,
         channels, data, day, send_at, expires_at, origin, locale, attachment_bytes, metadata,
-        kind
+        traceparent, kind
     )
     SELECT %(caller)s, idempotency_key, recipient, type, fingerprint, template_version, secret, channels,
-        data, day, send_at, expires_at, origin, locale, attachment_bytes, metadata, kind
+        data, day, send_at, expires_at, origin, locale, attachment_bytes, metadata, traceparent, kind
     FROM given
     -- Waits out an erasure in progress, which would otherwise fail the whole batch at commit.
     CROSS JOIN LATERAL (SELECT FROM notifier_recipient WHERE id = recipient FOR KEY SHARE) AS alive

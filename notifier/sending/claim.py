@@ -61,7 +61,8 @@ def _claim_apart(
     [attempt] = attempts
     if attempt.skip_reason == Reason.INTERNAL_ERROR:
         raise error
-    failed = attempt.skipped(Reason.INTERNAL_ERROR, poison.describe(error))
+    fault = poison.describe(error, attempt.target.notification)
+    failed = attempt.skipped(Reason.INTERNAL_ERROR, fault)
     return claim(batch, [failed._replace(variables=None, template=0)], None)
 
 

@@ -161,7 +161,7 @@ def _with_variables(targets: list[Target]) -> list[Target]:
                 sorted({target.recipient for target in retries})
             )
         except Exception as error:
-            fault = poison.describe(error)
+            fault = poison.describe(error, fanout.notification)
             reloaded |= {t: t._replace(fault=fault) for t in retries}
         else:
             reloaded |= {t: t._replace(variables=variables.get(t.recipient)) for t in retries}

@@ -7,6 +7,7 @@ from notifier.codes import Channel
 from notifier.delivery_keys import public_id
 from notifier.providers.base import Outcome
 from notifier.sending.work import Attempt
+from notifier.tracing import traceparents
 
 # Operators' log filters know it by this name.
 logger = logging.getLogger("notifier.monitoring.journal")
@@ -25,5 +26,6 @@ def note(answers: Iterable[tuple[Attempt, Outcome]]) -> None:
                 "account": attempt.account and attempt.account.name,
                 "attempt": attempt.number,
                 "outcome": outcome.result.value,
+                **traceparents.log_fields(attempt.target.notification.traceparent),
             }
             logger.info("A provider call ended", extra={"fields": fields})

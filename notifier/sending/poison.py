@@ -11,9 +11,10 @@ from contextlib import contextmanager
 
 from django.db import InterfaceError, OperationalError
 
-from notifier.models import Lease
+from notifier.models import Lease, Notification
 from notifier.sending.watchdog import Stuck
 from notifier.sending.work import Target
+from notifier.tracing import traceparents
 
 logger = logging.getLogger(__name__)
 
@@ -22,14 +23,15 @@ CRASHES_TO_FAIL = 2
 CRASHED = "Workers stopped again and again while preparing it."
 
 
-def describe(error: BaseException) -> str:
+def describe(error: BaseException, notification: Notification) -> str:
     """Log an error, and return a description for the delivery.
 
     A database outage is raised instead.
     """
     if isinstance(error, OperationalError | InterfaceError):
         raise error
-    logger.error("Could not prepare a message", exc_info=error)
+    fields = traceparents.log_fields(notification.traceparent)
+    logger.error("Could not prepare a message", exc_info=error, extra={"fields": fields})
     # Its text may quote a secret.
     return (
         "It took too long." if isinstance(error, Stuck) else f"{type(error).__name__} was raised."

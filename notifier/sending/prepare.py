@@ -93,7 +93,7 @@ class Preparation:
             try:
                 self._shared[pk] = _SharedSettings(target, self._channel, self._now)
             except Exception as error:
-                self._faults[pk] = poison.describe(error)
+                self._faults[pk] = poison.describe(error, target.notification)
         self._contacts = load_contacts(
             sorted({target.recipient for target in targets}),
             self._channel,
@@ -140,7 +140,7 @@ class Preparation:
         try:
             return self._watched(self._attempts, target, target)
         except (Exception, watchdog.Stuck) as error:
-            return self._failure(target, poison.describe(error))
+            return self._failure(target, poison.describe(error, target.notification))
 
     def render(self, attempt: Attempt) -> Attempt:
         """Return the attempt with its message, or else with the reason that it has none."""
@@ -149,7 +149,8 @@ class Preparation:
         except TemplateFault as fault:
             return attempt.skipped(Reason.TEMPLATE_ERROR, str(fault))
         except (Exception, watchdog.Stuck) as error:
-            return attempt.skipped(Reason.INTERNAL_ERROR, poison.describe(error))
+            detail = poison.describe(error, attempt.target.notification)
+            return attempt.skipped(Reason.INTERNAL_ERROR, detail)
 
     def _watched(self, step: Callable[[Any], T], given: Any, target: Target) -> T:
         """Run a step so that a hang or a crash in it is blamed on this target."""

@@ -15,7 +15,7 @@ import uvloop
 
 from notifier.accounts import LiveAccount
 from notifier.providers.base import TOO_LATE, BaseProvider, Message, Outcome, Result
-from notifier.sending import recorder, watchdog
+from notifier.sending import call_spans, recorder, watchdog
 from notifier.sending.work import Attempt
 
 logger = logging.getLogger(__name__)
@@ -79,6 +79,7 @@ class Sender:
             provider, message = account.settings.provider, _message(attempt)
             # A process that was frozen wakes up here, perhaps long after its work went to another.
             too_late = time.monotonic() >= attempt.target.batch.held_until or message.has_expired
+            started_ns = time.time_ns()
             try:
                 outcome = TOO_LATE if too_late else _checked(await provider.send(message))
             except (asyncio.CancelledError, watchdog.Stuck):
@@ -89,6 +90,7 @@ class Sender:
                 outcome = _adapter_failure(provider, error)
             self._under_way[account.name].discard(attempt)
             self._with_files.discard(attempt)
+            call_spans.record(attempt, account.name, outcome, started_ns)
             self._recorder.record(attempt, outcome)
 
     def _check_calls(self) -> None:

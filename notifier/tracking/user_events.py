@@ -32,6 +32,7 @@ class Report(NamedTuple):
     name: str
     at: datetime | None = None
     data: dict[str, Any] | None = None
+    traceparent: str | None = None
 
 
 class Reported(NamedTuple):
@@ -64,7 +65,7 @@ def _dated(
 ) -> tuple[dict[int, Event], dict[int, Refusal]]:
     """Return the events with their times, and the reports that are refused, each by its place."""
     events, refusals = {}, dict[int, Refusal]()
-    for place, (user_id, name, at, data) in enumerate(reports):
+    for place, (user_id, name, at, data, traceparent) in enumerate(reports):
         if user_id not in people:
             refusals[place] = unknown_user()
         elif at and at > now + timedelta(minutes=MOST_MINUTES_AHEAD):
@@ -73,7 +74,7 @@ def _dated(
         else:
             # Those without a time happened in the order given.
             at = at or now + timedelta(microseconds=place)
-            events[place] = Event(people[user_id], name, at, data)
+            events[place] = Event(people[user_id], name, at, data, traceparent)
     return events, refusals
 
 

@@ -23,16 +23,17 @@ def new_phone():
 class Api:
     """Notifier's API as a caller uses it: over HTTP if it has a URL, or else in this process."""
 
-    def __init__(self, key, url=None):
+    def __init__(self, key, url=None, headers=None):
         self.key = key
         self.url = url
+        self.headers = headers or {}
 
     def request(
         self, method, path, body=None, *, raw=None, content_type="application/json", headers=None
     ):
         data = raw if raw is not None else "" if body is None else json.dumps(body)
         data = data.encode() if isinstance(data, str) else data
-        headers = {"Authorization": f"Bearer {self.key}", **(headers or {})}
+        headers = {"Authorization": f"Bearer {self.key}", **self.headers, **(headers or {})}
         if self.url is None:
             # Imported here, since drills and benchmarks run without Django's settings.
             from notifier.api.routing import decode_path

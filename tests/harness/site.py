@@ -13,7 +13,7 @@ from tests.harness.waiting import wait_until
 
 
 @contextmanager
-def running_site(origins="", **limits):
+def running_site(origins="", variables=None, **limits):
     """`notifier web` with one thread, on the tests' services. `limits` replace `receiving`'s."""
     port, database = free_port(), settings.DATABASES["default"]
     environment = {
@@ -25,6 +25,7 @@ def running_site(origins="", **limits):
         "NOTIFIER_ALLOWED_HOSTS": "127.0.0.1",
         "NOTIFIER_ALLOWED_ORIGINS": origins,
         "NOTIFIER_PUBLIC_URL": (url := f"http://127.0.0.1:{port}"),
+        **(variables or {}),
     }
     script = (
         "from config import processes; from config.site import receiving\n"

@@ -25,7 +25,7 @@ _SETTINGS = {"NOTIFIER_LEASE_SECONDS": str(LEASE_SECONDS), "NOTIFIER_QUIET_HOURS
 
 def bare_environment():
     """A stack under test must never reach the services that a developer's shell happens to name."""
-    settings = ("NOTIFIER_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
+    settings = ("NOTIFIER_", "OTEL_", "DATABASE_URL", "REDIS_URL", "DJANGO_SETTINGS_MODULE")
     return {name: value for name, value in os.environ.items() if not name.startswith(settings)}
 
 

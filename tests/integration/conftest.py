@@ -1,6 +1,8 @@
 """A real PostgreSQL, Redis and sandbox. Tests commit, as the product does, and start empty."""
 
+import logging
 from datetime import timedelta
+from io import StringIO
 from math import inf
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from notifier import accounts
 from notifier.api import api_keys
 from notifier.models import Scope
+from notifier.monitoring.logs import DropRepeats, JsonFormatter
 from notifier.notifications import plans
 from notifier.runtime import redis_client
 from notifier.sending import recorder, streams
@@ -59,6 +62,17 @@ def api():
 @pytest.fixture
 def workers(sandbox):
     return Workers()
+
+
+@pytest.fixture
+def log():
+    output = StringIO()
+    handler = logging.StreamHandler(output)
+    handler.setFormatter(JsonFormatter())
+    handler.addFilter(DropRepeats())
+    logging.root.addHandler(handler)
+    yield output.getvalue
+    logging.root.removeHandler(handler)
 
 
 @pytest.fixture

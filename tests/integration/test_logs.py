@@ -1,6 +1,5 @@
 import json
 import logging
-from io import StringIO
 
 import pytest
 from celery import shared_task
@@ -8,20 +7,8 @@ from django.db import Error, connection
 from django.test import Client
 
 from notifier.api.endpoint import Endpoint
-from notifier.monitoring.logs import DropRepeats, JsonFormatter
 
 logger = logging.getLogger("notifier.test")
-
-
-@pytest.fixture
-def log():
-    output = StringIO()
-    handler = logging.StreamHandler(output)
-    handler.setFormatter(JsonFormatter())
-    handler.addFilter(DropRepeats())
-    logging.root.addHandler(handler)
-    yield output.getvalue
-    logging.root.removeHandler(handler)
 
 
 def test_a_send_is_logged_by_id_without_its_address_or_code(api, workers, log):

@@ -57,6 +57,12 @@ def test_one_module_writes_each_of_the_busiest_tables(writes, owner):
     assert [line for line in found if not line.startswith(owner)] == []
 
 
+def test_one_module_imports_the_tracing_extra():
+    found = lines_matching(r"opentelemetry\.(sdk|exporter)", "config", "notifier", "campaigns")
+
+    assert {line.partition(":")[0] for line in found} == {"notifier/tracing/otlp.py"}
+
+
 def test_every_channel_has_a_record_and_a_preview():
     assert [spec.channel for spec in channels.ALL] == list(Channel)
     assert all((ROOT / f"templates/admin/previews/{c.code}.html").exists() for c in Channel)

@@ -33,6 +33,7 @@ class Event(NamedTuple):
     name: str
     at: datetime
     data: dict[str, Any] | None
+    traceparent: str | None = None
     # Its person has no later event of this name.
     is_latest: bool = False
 
@@ -124,9 +125,17 @@ def _start(rule: Rule, event: Event, replaces: Waiting | None) -> _Start:
     type, now = rule.type, timezone.now()
     due_at = min(event.at, now) + rule.delay
     send_at = max(now, due_at)
-    key, origin = event.at.astimezone(UTC).isoformat(), {"event": event.name}
+    request = Request(
+        "",
+        type.key,
+        event.at.astimezone(UTC).isoformat(),
+        event.data or {},
+        traceparent=event.traceparent,
+        origin={"event": event.name},
+        arrived_at=now,
+    )
     plan = Plan(
-        Request("", type.key, key, event.data or {}, origin=origin, arrived_at=now),
+        request,
         type,
         type.channels,
         type.fallback_channel,
@@ -159,6 +168,7 @@ def _move(rule: Rule, moves: list[tuple[Waiting, Plan]]) -> None:
             "id": message.id,
             "key": plan.request.idempotency_key,
             "data": plan.request.data,
+            "traceparent": plan.request.traceparent,
             "send_at": plan.send_at,
             "expires_at": plan.expires_at,
             "work": pending_rows(plan),

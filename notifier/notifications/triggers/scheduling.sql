@@ -10,11 +10,13 @@ ON CONFLICT (notification_id) DO UPDATE SET event_at = excluded.event_at, due_at
 -- name: move, prepared
 WITH moved AS (
     UPDATE notifier_notification n
-    SET idempotency_key = given.key, data = given.data, send_at = given.send_at,
-        expires_at = given.expires_at, day = (given.send_at AT TIME ZONE 'UTC')::date,
+    SET idempotency_key = given.key, data = given.data, traceparent = given.traceparent,
+        send_at = given.send_at, expires_at = given.expires_at,
+        day = (given.send_at AT TIME ZONE 'UTC')::date,
         channels = %(channels)s::smallint[], template_version_id = %(template_version)s
     FROM jsonb_to_recordset(%(rows)s::jsonb) AS given (
-        id bigint, key text, data jsonb, send_at timestamptz, expires_at timestamptz, work jsonb
+        id bigint, key text, data jsonb, traceparent text, send_at timestamptz,
+        expires_at timestamptz, work jsonb
     )
     WHERE n.id = given.id
     RETURNING n.id, n.recipient_id, given.work

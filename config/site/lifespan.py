@@ -1,0 +1,14 @@
+"""Answers ASGI's lifespan messages, which open and close the life of each site process."""
+
+from config.site.streams import Receive, Send
+from notifier.tracing import spans
+
+
+async def serve(receive: Receive, send: Send) -> None:
+    await receive()
+    spans.start()
+    await send({"type": "lifespan.startup.complete"})
+
+    await receive()
+    spans.stop()
+    await send({"type": "lifespan.shutdown.complete"})
