@@ -1,5 +1,6 @@
 """The Celery app. It only wakes workers: what is owed lives in PostgreSQL."""
 
+import os
 from typing import Any
 
 from celery import Celery, signals
@@ -7,6 +8,9 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from notifier.runtime import pools
+
+# Django's checks load the whole site, which workers and beat would then keep in memory.
+os.environ["CELERY_SKIP_CHECKS"] = "1"
 
 app = Celery("notifier")
 app.set_default()

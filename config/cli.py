@@ -30,7 +30,7 @@ with the settings of the environment, or else those of the stack in --data-dir:
   vapid-key           print the public key that browsers subscribe with
   migrate             create or upgrade the tables
   restored            make a restored database safe, if that went unnoticed
-  web, beat, worker   run one part of a deployment
+  web, beat, worker   run the parts of a deployment, as in `worker all --beat`
   tidy                remove what is too old to keep, now
   help [COMMAND]      list every command, Django's included, or describe one
 """

@@ -1,5 +1,6 @@
 """Runs the site, beat or one pool of workers in this process."""
 
+import gc
 import os
 import resource
 import socket
@@ -8,8 +9,10 @@ import threading
 import warnings
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import Any
 
+from billiard.util import get_pdeathsig  # type: ignore[attr-defined]
 from celery import bootsteps, signals
 from celery.exceptions import SecurityWarning
 from django.conf import settings
@@ -18,7 +21,7 @@ from granian import Granian
 from granian.constants import Interfaces, RuntimeModes
 from granian.http import HTTP1Settings
 
-from config import site
+from config import liveness, site
 from config.celery import app
 from config.site import unread
 from notifier import accounts
@@ -30,6 +33,14 @@ from notifier.tracing import spans
 # Long enough for calls that are under way to be answered or to time out.
 SHUTDOWN_SECONDS = 12
 _THREADS_SHUTDOWN_SECONDS = 5
+# Celery imports these only once a worker starts.
+_WORKER_MODULES = (
+    "celery.app.amqp",
+    "celery.apps.worker",
+    "celery.concurrency.prefork",
+    "celery.worker.components",
+    "config.reconnecting",
+)
 
 
 def run_site(host: str, port: int, processes: int, threads: int) -> None:
@@ -61,12 +72,9 @@ def run_worker(queue: str, processes: int | None = None) -> None:
     pool = POOLS[queue]
     size = processes or pool.processes
     live_processes = 1 if pool.threads else size
-    accounts.configured()
     os.nice(pool.niceness)
     _allow_many_connections()
     app.conf.broker_transport_options |= {"socket_timeout": 2, "socket_connect_timeout": 2}
-    # Whoever starts a worker has run Django's checks already.
-    os.environ["CELERY_SKIP_CHECKS"] = "1"
     if pool.threads:
         _prepare_for_threads(queue)
     name = worker_name(os.getpid())
@@ -75,23 +83,24 @@ def run_worker(queue: str, processes: int | None = None) -> None:
         """Runs only while the consumer is connected, so it tells of a worker that takes tasks."""
 
         def start(self, consumer: Any) -> None:
-            announcement = (queue, name, live_processes)
-            heartbeats.announce(*announcement)
-            self._timer = consumer.timer.call_repeatedly(
-                heartbeats.HEARTBEAT_SECONDS, heartbeats.announce, announcement
-            )
+            self._beat()
+            self._timer = consumer.timer.call_repeatedly(heartbeats.HEARTBEAT_SECONDS, self._beat)
 
         def stop(self, consumer: Any) -> None:
             if timer := getattr(self, "_timer", None):
                 timer.cancel()
                 heartbeats.withdraw(queue, name, live_processes)
 
+        def _beat(self) -> None:
+            liveness.touch(queue)
+            heartbeats.announce(queue, name, live_processes)
+
     app.steps["consumer"].add(Heartbeat)
     # A process that is spawned, and not forked, gets this module's receivers by importing it.
     app.conf.include = [__name__]
     # It warns of running as root, which is the choice of whoever started the stack.
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    connections.close_all()
+    prepare_to_fork()
     app.Worker(
         hostname=f"{queue}@{name}",
         queues=[queue],
@@ -103,6 +112,20 @@ def run_worker(queue: str, processes: int | None = None) -> None:
         quiet=True,
         redirect_stdouts=False,
     ).start()
+
+
+def prepare_to_fork() -> None:
+    """Load what every worker needs, so that this process's children share one copy of it."""
+    app.loader.import_default_modules()
+    app.finalize()
+    for module in _WORKER_MODULES:
+        import_module(module)
+    with suppress(OSError):
+        # This loads cffi's parser. Each of a pool's processes needs it, to set that signal.
+        get_pdeathsig()
+    connections.close_all()
+    # Keeps the collector from touching, and so copying, the memory that children share.
+    gc.freeze()
 
 
 def worker_name(pid: int) -> str:

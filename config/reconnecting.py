@@ -14,6 +14,7 @@ from django_celery_beat.schedulers import DatabaseScheduler
 from kombu.exceptions import OperationalError
 from kombu.transport import redis as kombu_redis
 
+from config import liveness
 from notifier.runtime.redis_client import leaving_replicas
 
 logger = logging.getLogger(__name__)
@@ -32,9 +33,11 @@ class Transport(kombu_redis.Transport):
 
 class PromptConsumer(consumer.Consumer):
     controller: Any
+    hostname: str
     hub: Any
 
     def ensure_connected(self, conn: Any) -> Any:
+        self._show_life()
         if not _connects(conn):
             # Celery runs its event loop only while it is connected.
             self.controller.register_with_event_loop(self.hub)
@@ -43,6 +46,7 @@ class PromptConsumer(consumer.Consumer):
 
     def _tend_pool(self) -> None:
         """Replace processes that die meanwhile: critical ones send codes without Redis."""
+        self._show_life()
         loop, until = self.hub.create_loop(), time.monotonic() + _PAUSE_SECONDS
         while time.monotonic() < until:
             state.maybe_shutdown()
@@ -50,10 +54,22 @@ class PromptConsumer(consumer.Consumer):
             self.hub.call_later(_PAUSE_SECONDS, lambda: None)
             next(loop, None)
 
+    def _show_life(self) -> None:
+        """Tell the probe that this pool is alive, since restarting it would not mend Redis."""
+        liveness.touch(self.hostname.partition("@")[0])
+
 
 class PromptScheduler(DatabaseScheduler):
     _heap: Any
     _schedule: Any
+    _next_look = 0.0
+
+    def schedule_changed(self) -> bool:
+        """Ask the database once a second, and not before each of that second's tasks."""
+        if time.monotonic() < self._next_look:
+            return False
+        self._next_look = time.monotonic() + 1
+        return super().schedule_changed()
 
     def tick(self, *args: Any, **kwargs: Any) -> Any:
         # After the clock has stepped back, the last runs lie in the future, and beat would wait.

@@ -39,6 +39,7 @@ NOTIFIER_ALLOWED_RECIPIENTS: AllowedRecipients | None = optional(
 NOTIFIER_REQUESTS_PER_MINUTE = optional("NOTIFIER_REQUESTS_PER_MINUTE", 600_000, at_least(1))
 NOTIFIER_APPROVAL_ABOVE: int | None = optional("NOTIFIER_APPROVAL_ABOVE", None, at_least(0))
 NOTIFIER_LEASE_SECONDS = optional("NOTIFIER_LEASE_SECONDS", 10.0, at_least(1.0))
+NOTIFIER_HEARTBEAT_DIR: Path | None = optional("NOTIFIER_HEARTBEAT_DIR", None, Path)
 NOTIFIER_RETENTION_DAYS = optional("NOTIFIER_RETENTION_DAYS", 90, at_least(1))
 
 # Beat starts each of these once a second. They run side by side, so a slow one delays no other.
@@ -76,7 +77,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "config.site.middleware.AdminErrors",
     "config.site.middleware.AdminSessions",
-    "django.middleware.common.CommonMiddleware",
+    "notifier.monitoring.middleware.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "config.site.middleware.AdminUsers",
     "config.site.middleware.AdminMessages",

@@ -1,8 +1,10 @@
 FROM python:3.11-slim AS build
 COPY . /source
+# Only `notifier up` needs the packages that are taken out again: its sandbox and installer.
 RUN python -m venv /opt/notifier \
     && /opt/notifier/bin/pip install --no-cache-dir --constraint /source/requirements.txt \
-        "/source[ses,resend,tracing]"
+        "/source[ses,resend,tracing]" \
+    && /opt/notifier/bin/pip uninstall --yes aiosmtpd py-rattler
 
 FROM python:3.11-slim
 COPY --from=build /opt/notifier /opt/notifier

@@ -90,6 +90,11 @@ services:
       - ./nginx.conf:/etc/nginx/nginx.conf:ro
     # The lineup cache names API keys, so it stays in memory.
     tmpfs: [/tmp]
+    # Each open stream takes two files, and a port on the way to the site.
+    ulimits:
+      nofile: 65536
+    sysctls:
+      net.ipv4.ip_local_port_range: 10240 65535
     depends_on:
       web:
         condition: service_healthy
@@ -99,64 +104,17 @@ services:
     <<: *notifier
     command: [beat]
 
-  critical-push:
+  critical:
     <<: *notifier
-    command: [worker, critical.push]
+    command: [worker, critical]
 
-  critical-email:
+  transactional:
     <<: *notifier
-    command: [worker, critical.email]
+    command: [worker, transactional]
 
-  critical-sms:
+  bulk:
     <<: *notifier
-    command: [worker, critical.sms]
-
-  transactional-push:
-    <<: *notifier
-    command: [worker, transactional.push]
-
-  transactional-email:
-    <<: *notifier
-    command: [worker, transactional.email]
-
-  transactional-sms:
-    <<: *notifier
-    command: [worker, transactional.sms]
-
-  bulk-push:
-    <<: *notifier
-    command: [worker, bulk.push]
-
-  bulk-email:
-    <<: *notifier
-    command: [worker, bulk.email]
-
-  bulk-sms:
-    <<: *notifier
-    command: [worker, bulk.sms]
-
-  critical-whatsapp:
-    <<: *notifier
-    command: [worker, critical.whatsapp]
-    profiles: [whatsapp]
-
-  transactional-whatsapp:
-    <<: *notifier
-    command: [worker, transactional.whatsapp]
-    profiles: [whatsapp]
-
-  bulk-whatsapp:
-    <<: *notifier
-    command: [worker, bulk.whatsapp]
-    profiles: [whatsapp]
-
-  control:
-    <<: *notifier
-    command: [worker, control]
-
-  housekeeping:
-    <<: *notifier
-    command: [worker, housekeeping]
+    command: [worker, bulk]
 
 volumes:
   postgres:

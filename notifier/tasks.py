@@ -11,12 +11,13 @@ from notifier.notifications.triggers import stopping
 from notifier.people import erasures
 from notifier.restores import detection
 from notifier.runtime.periodic import at_most, tick_task
-from notifier.sending import drain, recovery
+from notifier.sending import allowlist, drain, recovery
 from notifier.stats import backfill, journal
 
 tick_task(
     "notifier.recover",
     detection.count_tick,
+    allowlist.store_setting,
     clock.follow_clock,
     recovery.recover_lapsed_leases,
     erasures.finish_erasures,

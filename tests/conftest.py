@@ -16,7 +16,7 @@ from django.db import connection
 from config.stack import services
 from config.stack.folder import DataFolder
 from config.stack.ports import free_port
-from config.stack.supervisor import Supervisor
+from config.stack.supervisor import StackSupervisor
 from notifier.runtime import redis_client
 from tests.harness import lanes
 from tests.harness.sandbox import running_sandbox
@@ -60,7 +60,7 @@ def shared_sandbox(tmp_path_factory, site_port):
 
 @contextmanager
 def _running_postgres(folder):
-    supervisor = Supervisor(folder)
+    supervisor = StackSupervisor(folder)
     with folder.lock():
         try:
             server = dj_database_url.parse(services.start_postgres(folder, supervisor))

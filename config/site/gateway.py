@@ -66,7 +66,13 @@ class Gateway:
         if self._first:
             self._first = False
             responses.drop_clients_that_stop_reading(int(scope["server"][1]))
-        answer = await self._answer(scope, receive)
+        environ = _environ(scope)
+        try:
+            answer = await self._answer(environ, receive)
+        except Exception as error:
+            await responses.of_error(error, environ["PATH_INFO"]).send(receive, send, self._threads)
+            await receiving.linger(receive)
+            return
         if answer.token:
             with self._streams.open(answer.token) as stream:
                 await answer.send_head(send)
@@ -74,21 +80,17 @@ class Gateway:
         else:
             await answer.send(receive, send, self._threads)
 
-    async def _answer(self, scope: Message, receive: Receive) -> responses.Response:
-        environ = _environ(scope)
+    async def _answer(self, environ: Environ, receive: Receive) -> responses.Response:
         in_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
         admit = partial(in_thread, admission.admit, environ)
-        try:
-            with receiving.Body(environ.get("CONTENT_LENGTH"), admit) as body:
-                if scope["http_version"] == "2" or body.size_hint or _is_chunked(environ):
-                    await body.fill(receive)
-                environ |= {"wsgi.input": body.rewound(), "CONTENT_LENGTH": str(body.size)}
-                environ.pop("HTTP_TRANSFER_ENCODING", None)
-                answer = await self._serve(environ, body.size)
-            if answer.token:
-                self._streams.check_room(answer.token)
-        except Exception as error:
-            return responses.of_error(error, environ["PATH_INFO"])
+        with receiving.Body(environ.get("CONTENT_LENGTH"), admit) as body:
+            if environ["SERVER_PROTOCOL"] == "HTTP/2" or body.size_hint or _is_chunked(environ):
+                await body.fill(receive)
+            environ |= {"wsgi.input": body.rewound(), "CONTENT_LENGTH": str(body.size)}
+            environ.pop("HTTP_TRANSFER_ENCODING", None)
+            answer = await self._serve(environ, body.size)
+        if answer.token:
+            self._streams.check_room(answer.token)
         return answer
 
     def _serve(self, environ: Environ, size: int) -> Awaitable[responses.Response]:

@@ -19,6 +19,7 @@ PATIENCE_SECONDS = 30.0
 SLOWEST_BYTES_PER_SECOND = 1000
 # What the bodies of all unknown senders together may take of the disk, in each process.
 STRANGERS_DISK_BYTES = 256 * bodies.MEGABYTE
+_LINGER_SECONDS = 2
 
 
 class TooSlow(Refusal):
@@ -87,6 +88,18 @@ class Body:
             if Body._strangers_bytes > STRANGERS_DISK_BYTES:
                 raise OSError(errno.ENOSPC, "Unknown senders have had their share of the disk")
         self.size += self._file.write(piece)
+
+
+async def linger(receive: Callable[[], Awaitable[dict[str, Any]]]) -> None:
+    """Discard the rest of a refused body, for a moment.
+
+    Closing at once would reset the connection, and a proxy that is still sending would lose the
+    answer.
+    """
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LINGER_SECONDS):
+            while (await receive()).get("more_body"):
+                pass
 
 
 def _cut_short() -> Malformed:

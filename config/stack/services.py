@@ -18,7 +18,8 @@ from config.stack import binaries
 from config.stack.errors import StackError
 from config.stack.folder import DataFolder
 from config.stack.ports import free_port
-from config.stack.supervisor import Child, Supervisor, die_with_parent
+from config.stack.supervisor import StackSupervisor
+from config.supervisor import Child, die_with_parent
 
 NAMES = ("postgres", "redis")
 
@@ -37,7 +38,7 @@ _POSTGRES_SETTINGS = {
 }
 
 
-def start_postgres(folder: DataFolder, supervisor: Supervisor) -> str:
+def start_postgres(folder: DataFolder, supervisor: StackSupervisor) -> str:
     """Start PostgreSQL, and return its URL once it answers."""
     home, password, port = folder.path / "postgres", folder.secret("postgres"), free_port()
     version = home / "data" / "PG_VERSION"
@@ -56,7 +57,7 @@ def start_postgres(folder: DataFolder, supervisor: Supervisor) -> str:
     return f"{server}/notifier"
 
 
-def start_redis(folder: DataFolder, supervisor: Supervisor) -> str:
+def start_redis(folder: DataFolder, supervisor: StackSupervisor) -> str:
     """Start Redis, and return its URL once it answers.
 
     It saves nothing: PostgreSQL holds all the work.
@@ -129,7 +130,7 @@ def _reach(home: Path, descriptor: int) -> str:
 
 
 def _wait_for(
-    name: str, supervisor: Supervisor, probe: Callable[[], object], not_yet: type[Exception]
+    name: str, supervisor: StackSupervisor, probe: Callable[[], object], not_yet: type[Exception]
 ) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline and not supervisor.reap():

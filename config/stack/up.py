@@ -1,6 +1,5 @@
 """`notifier up`: starts everything, restarts what dies, and stops it all in order."""
 
-import gc
 import os
 import signal
 import sys
@@ -13,12 +12,13 @@ from urllib.parse import urlsplit
 
 import django
 from django.core.management import CommandError, call_command
-from django.db import OperationalError, connections
+from django.db import OperationalError
 
 from config.stack import ports, services, status
 from config.stack.errors import StackError
 from config.stack.folder import DataFolder
-from config.stack.supervisor import STOP_SIGNALS, Child, Supervisor
+from config.stack.supervisor import StackSupervisor
+from config.supervisor import STOP_SIGNALS, Child
 from notifier.sandbox import accounts as sandbox_accounts
 from notifier.sandbox.credentials import write_providers_file
 
@@ -44,7 +44,7 @@ class LocalStack:
         self._url = f"http://127.0.0.1:{self._port}"
         self._providers = providers
         self._sandbox_accounts = sandbox_accounts
-        self._supervisor = Supervisor(folder)
+        self._supervisor = StackSupervisor(folder)
         self._status: dict[str, Any] = {"url": self._url, "sandboxUrl": None, "pid": os.getpid()}
         self._started_at = time.monotonic()
         self._starting, self._told_to_stop = True, False
@@ -94,9 +94,7 @@ class LocalStack:
             raise StackError(f"Cannot use the database of DATABASE_URL: {error}") from None
         accounts.current()
         self._status |= first_access.provide(self._folder)
-        connections.close_all()
-        # Keeps the collector from touching, and so copying, the memory that children share.
-        gc.freeze()
+        processes.prepare_to_fork()
         site = partial(call_command, "web", port=self._port)
         self._supervisor.start(Child("site", site))
         for queue in pools.needed():

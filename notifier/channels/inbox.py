@@ -41,7 +41,6 @@ SPEC = ChannelSpec(
     ),
     size_limit=SizeLimit(MAX_CHARACTERS, "characters", _characters),
     is_stored=True,
-    borrows_pools_of=Channel.PUSH,
     address_noun="inbox",
     plural_noun="inbox items",
     public_name=gettext_lazy("app inbox"),

@@ -131,10 +131,8 @@ class ChannelSpec:
 
     # Channels may share a kind, and so the person's address. Each has its own suppressions.
     address_kind: AddressKind | None = None
-    # The workers of each priority. With `borrows_pools_of`, that channel's do the work
-    # unless this one has both pools and an account.
+    # The workers of each priority, which run while the channel has an account.
     pools: Mapping[Priority, Pool] = field(default_factory=dict)
-    borrows_pools_of: Channel | None = None
     # Whether a bounce, a complaint or a STOP can put an address on the suppression list.
     suppressible: bool = False
     # Whether opting out at the provider is a STOP to one sender, and not a complaint.

@@ -73,7 +73,6 @@ SPEC = ChannelSpec(
     needs_opt_in=True,
     address_kind=AddressKind.PHONE,
     pools=dict.fromkeys(Priority, Pool(2)),
-    borrows_pools_of=Channel.SMS,
     suppressible=True,
     stops_by_sender=True,
     indexes_message_ids=True,

@@ -27,7 +27,7 @@ from notifier.models import (
     TemplateVersion,
 )
 from notifier.runtime import waking
-from notifier.runtime.pools import CONTROL, pool_for
+from notifier.runtime.pools import CONTROL, queue_for
 from notifier.sending.policy import LONGEST_BACKOFF_SECONDS
 
 _IN_FLIGHT = [ChunkState.QUEUED, ChunkState.RUNNING, ChunkState.CLOSING]
@@ -98,7 +98,7 @@ def start(
         audience=audience,
         parameters=dict(parameters),
         channel=channel,
-        queue=pool_for(notification.type.priority, channel),
+        queue=queue_for(notification.type.priority, channel),
         starts_at=starts_at,
         paced_until=starts_at,
         window_seconds=window_seconds,

@@ -1,4 +1,4 @@
-"""Hands chunks to workers, sharing each queue fairly among its fan-outs."""
+"""Hands chunks to workers, sharing each pool fairly among its fan-outs."""
 
 from django.db import transaction
 from redis import RedisError
@@ -6,6 +6,7 @@ from redis import RedisError
 from notifier.fanout.pacing import RELEASE_AHEAD_SECONDS
 from notifier.models import Fanout
 from notifier.runtime import heartbeats, waking
+from notifier.runtime.pools import QUEUES, queues_of
 from notifier.sql import Statements
 
 SQL = Statements(__file__)
@@ -15,29 +16,30 @@ REQUEUE_SECONDS = 3
 
 
 def release(queue: str, *, keep_one: bool = False) -> int | None:
-    """Queue chunks for a pool's free processes.
+    """Hand chunks to the free processes of the pool that does this queue's work.
 
     With `keep_one`, return one for the caller to send.
     """
+    pool = QUEUES[queue].pool
     try:
-        processes = sum(heartbeats.workers(queue).values())
+        processes = sum(heartbeats.workers(pool).values())
     except RedisError:
         return None
     # One process stays free for single notifications.
-    places = max(1, processes - 1)
+    places, queues = max(1, processes - 1), queues_of(pool)
     chunks: list[int] = []
     with transaction.atomic():
-        SQL.run("lock_queue", queue=queue)
+        SQL.run("lock_pool", pool=pool)
         for _ in range(places):
             picked = SQL.rows(
-                "release_next", queue=queue, places=places, ahead=RELEASE_AHEAD_SECONDS
+                "release_next", queues=queues, places=places, ahead=RELEASE_AHEAD_SECONDS
             )
             chunks += [chunk for chunk, _ in picked]
             if not picked or picked[0][1]:
                 break
         kept = chunks.pop(0) if chunks and keep_one else None
         for chunk in chunks:
-            waking.publish("notifier.send_chunk", chunk, queue=queue)
+            waking.publish("notifier.send_chunk", chunk, queue=pool)
     return kept
 
 

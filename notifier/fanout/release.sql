@@ -1,5 +1,5 @@
--- name: lock_queue
-SELECT pg_advisory_xact_lock(hashtext('release'), hashtext(%(queue)s))
+-- name: lock_pool
+SELECT pg_advisory_xact_lock(hashtext('release'), hashtext(%(pool)s))
 
 -- name: release_next
 -- Urgent fan-outs go first, then the one with the fewest chunks under way, then the longest waiting.
@@ -9,7 +9,7 @@ WITH open AS MATERIALIZED (
         SELECT count(*) FROM notifier_chunk
         WHERE fanout_id = f.id AND state IN ({ChunkState.QUEUED}, {ChunkState.RUNNING})
     ) AS under_way
-    FROM notifier_fanout f WHERE queue = %(queue)s AND closed_at IS NULL
+    FROM notifier_fanout f WHERE queue = ANY(%(queues)s) AND closed_at IS NULL
 ), picked AS (
     SELECT f.id AS fanout, c.id AS chunk
     FROM open f

@@ -2,6 +2,7 @@
 
 from notifier.models import callbacks, staff, uploads  # noqa: F401
 from notifier.models.accounts import Account, StandbyBucket
+from notifier.models.allowlist import Allowlist
 from notifier.models.callers import ApiKey, Caller, Scope
 from notifier.models.consent import (
     Block,
@@ -44,6 +45,7 @@ from notifier.models.types import (
 __all__ = [
     "Account",
     "Address",
+    "Allowlist",
     "ApiKey",
     "Attachment",
     "Automation",

@@ -40,7 +40,7 @@ class Backlog:
 
 
 def by_queue() -> list[Backlog]:
-    """Return each pool's backlog. The inbox's work counts with the pool that does it."""
+    """Return each pool's backlog. A queue's work counts with the pool that does it."""
     try:
         outage_seconds = {
             queue: outages.blocked_seconds(lane.channel, lane.priority)
@@ -57,14 +57,17 @@ def _count(outage_seconds: dict[str, float]) -> list[Backlog]:
     SQL.run("take_snapshot")
     held = SQL.column("held_queues")
     fanouts = {queue: rest for queue, *rest in SQL.rows("fanouts", setback=_SETBACK_SECONDS)}
+
+    def of_queue(queue: str) -> tuple[int, int, int, float]:
+        outage = outage_seconds.get(queue, 0)
+        rows, oldest_row = _rows(queue, queue in held, outage)
+        running, people, since_due, since_start = fanouts.get(queue, (0, 0, 0.0, 0.0))
+        return rows, running, people, max(0.0, oldest_row, since_due, min(since_start, outage))
+
     backlogs = []
     for pool in (pool for pool in pools.needed() if pool in SENDING_QUEUES):
-        outage = outage_seconds.get(pool, 0)
-        queues = [queue for queue, lane in QUEUES.items() if lane.pool == pool]
-        own = [_rows(queue, queue in held, outage) for queue in queues]
-        running, people, since_due, since_start = fanouts.get(pool, (0, 0, 0.0, 0.0))
-        oldest = max(0.0, since_due, min(since_start, outage), *(age for _, age in own))
-        backlogs.append(Backlog(pool, sum(rows for rows, _ in own), running, people, oldest))
+        rows, running, people, oldest = zip(*map(of_queue, pools.queues_of(pool)), strict=True)
+        backlogs.append(Backlog(pool, sum(rows), sum(running), sum(people), max(oldest)))
     return backlogs
 
 

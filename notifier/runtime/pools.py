@@ -1,4 +1,4 @@
-"""The queues and their workers. The local stack and the Compose file follow this table."""
+"""The queues, and the pool of workers that does each one's work."""
 
 from typing import NamedTuple
 
@@ -24,22 +24,36 @@ POOLS = {
     HOUSEKEEPING: Pool(1, niceness=10, threads=1000),
 }
 
+# What `notifier worker` can run together. Each pool is in one of the priorities' groups.
+GROUPS = {
+    "critical": [name for name in POOLS if name.startswith("critical.")],
+    "transactional": [name for name in POOLS if name.startswith(("transactional.", CONTROL))],
+    "bulk": [name for name in POOLS if name.startswith(("bulk.", HOUSEKEEPING))],
+    "all": list(POOLS),
+}
+
 
 class Queue(NamedTuple):
-    """A queue of pending rows."""
+    """A queue of pending rows and fan-outs."""
 
     priority: Priority
     channel: Channel
 
     @property
     def pool(self) -> str:
-        return pool_for(self.priority, self.channel)
+        """Return the name of the pool that does this queue's work.
+
+        A channel without an account calls no provider: it writes to the inbox, or records why a
+        message fails. Any worker can do that, so it borrows the first channel's that has pools.
+        """
+        running = _channels_with_pools()
+        return queue_for(self.priority, self.channel if self.channel in running else running[0])
 
 
 def queue_for(priority: int, channel: int) -> str:
-    """Return the name of the queue for pending rows of this priority and channel."""
+    """Return the name of the queue for this priority and channel."""
     spec = channels.spec_for(channel)
-    # Critical workers are kept for their own channel, so a borrower goes as transactional.
+    # The inbox's work must not occupy the workers that carry codes.
     if priority == Priority.CRITICAL and not spec.pools:
         priority = Priority.TRANSACTIONAL
     return f"{Priority(priority).code}.{spec.channel.code}"
@@ -47,25 +61,28 @@ def queue_for(priority: int, channel: int) -> str:
 
 def pool_for(priority: int, channel: int) -> str:
     """Return the name of the pool whose workers send this priority and channel."""
-    queue = QUEUES[queue_for(priority, channel)]
-    spec = channels.spec_for(channel)
-    # Without an account a message can only fail, which any worker can record.
-    if spec.borrows_pools_of and not (spec.pools and _has_account(channel)):
-        return queue_for(queue.priority, spec.borrows_pools_of)
-    return queue_for(queue.priority, channel)
+    return QUEUES[queue_for(priority, channel)].pool
 
 
-def needed() -> list[str]:
-    """Return the pools that must run, given the accounts in the providers file."""
-    return [name for name in POOLS if name not in QUEUES or QUEUES[name].pool == name]
+def queues_of(pool: str) -> list[str]:
+    """Return the queues whose work a pool does."""
+    return [name for name, queue in QUEUES.items() if queue.pool == pool]
 
 
-def _has_account(channel: int) -> bool:
+def needed(group: str = "all") -> list[str]:
+    """Return a group's pools that must run, given the accounts in the providers file."""
+    return [name for name in GROUPS[group] if name not in QUEUES or QUEUES[name].pool == name]
+
+
+def _channels_with_pools() -> list[Channel]:
+    """Return the channels that have an account, or else the first, since some pools must run."""
     try:
-        return any(account.provider.channel == channel for account in file.configured())
+        with_account = {account.provider.channel for account in file.configured()}
     except ImproperlyConfigured:
         # Only the doctor runs with a wrong file, and it reports that itself.
-        return False
+        with_account = set()
+    able = channels.WITH_PROVIDER
+    return [channel for channel in able if channel in with_account] or able[:1]
 
 
 QUEUES = {
@@ -74,5 +91,5 @@ QUEUES = {
     for spec in channels.ALL
     if priority != Priority.CRITICAL or spec.pools
 }
-# The queues that have a pool of their own.
+# The queues that have a pool of their own while their channel has an account.
 SENDING_QUEUES = {name: queue for name, queue in QUEUES.items() if name in POOLS}

@@ -9,7 +9,7 @@ import threading
 from django.db import InterfaceError, OperationalError, connection
 
 from notifier.codes import Priority
-from notifier.runtime.pools import SENDING_QUEUES
+from notifier.runtime.pools import SENDING_QUEUES, queues_of
 from notifier.sending import drain, recovery, watchdog
 
 logger = logging.getLogger(__name__)
@@ -18,15 +18,15 @@ _SECONDS_APART = 0.5
 _stopping = threading.Event()
 
 
-def start(queue: str) -> None:
-    """Start the poller and the watchdog as the queue needs.
+def start(pool: str) -> None:
+    """Start the poller and the watchdog as the pool needs.
 
     Call it once in each of a pool's processes.
     """
-    if lane := SENDING_QUEUES.get(queue):
+    if lane := SENDING_QUEUES.get(pool):
         watchdog.end_process_when_stuck()
         if lane.priority == Priority.CRITICAL:
-            threading.Thread(target=_watch, args=[queue], name="poller", daemon=True).start()
+            threading.Thread(target=_watch, args=[pool], name="poller", daemon=True).start()
 
 
 def stop() -> None:
@@ -36,13 +36,21 @@ def stop() -> None:
         drain.one_at_a_time.release()
 
 
-def _watch(queue: str) -> None:
+def poll(pool: str) -> bool:
+    """Send a batch of each of the pool's queues. Return True if one of them may hold more."""
+    more = False
+    for queue in queues_of(pool):
+        recovery.recover_lapsed_leases(queue)
+        more |= _drain_if_idle(queue) == drain.BATCH_SIZE
+    return more
+
+
+def _watch(pool: str) -> None:
     more = False
     while not _stopping.wait(0 if more else _SECONDS_APART):
         more = False
         try:
-            recovery.recover_lapsed_leases(queue)
-            more = _drain_if_idle(queue) == drain.BATCH_SIZE
+            more = poll(pool)
         except (OperationalError, InterfaceError) as error:
             logger.warning("Waiting for the database: %s", error)
             connection.close()

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
-from django.conf import settings
 from django.utils import timezone
 
 from notifier import channels, deliveries
@@ -30,10 +29,9 @@ from notifier.notifications import attachments
 from notifier.notifications.compose import Composer
 from notifier.notifications.splits import Split
 from notifier.people import choices, night, unsubscribe_links
-from notifier.people.allowed import AllowedRecipients
 from notifier.people.contacts import Contact
 from notifier.people.contacts import load as load_contacts
-from notifier.sending import declines, poison, watchdog
+from notifier.sending import allowlist, declines, poison, watchdog
 from notifier.sending.routes import Router, for_retry
 from notifier.sending.work import Attempt, Target
 from notifier.templating.rendering import TemplateFault
@@ -84,7 +82,7 @@ class Preparation:
         self._channel = targets[0].batch.channel
         self._has_devices = channels.spec_for(self._channel).has_devices
         self._now = timezone.now()
-        self._allowed: AllowedRecipients | None = settings.NOTIFIER_ALLOWED_RECIPIENTS
+        self._allowed = allowlist.current()
         self._router = Router(self._channel)
         self._watch = watchdog.own_watch(may_wait=True)
         self._shared: dict[int, _SharedSettings] = {}

@@ -4,7 +4,8 @@ import os
 import shutil
 import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
@@ -75,11 +76,45 @@ def test_the_api_and_the_admin_pass_but_metrics_do_not(proxied, api):
     assert [way.request("GET", "/metrics").status_code for way in (proxied, api)] == [404, 200]
 
 
+@pytest.mark.parametrize(("has_key", "status"), [(False, 401), (True, 413)])
+def test_a_large_body_is_refused_before_it_has_been_sent(proxied, has_key, status):
+    headers = {"Content-Length": 60_000_000, "Authorization": f"Bearer {proxied.key}" * has_key}
+    with closing(HTTPConnection(proxied.url.removeprefix("http://"), timeout=60)) as client:
+        client.request("POST", "/notifications", b"{", headers)
+
+        assert client.getresponse().status == status
+
+
+def test_a_refusal_reaches_a_client_that_keeps_sending(proxied):
+    stranger, body = Api("", proxied.url), bytes(20_000_000)
+    answers = [stranger.request("POST", "/notifications", raw=body) for _ in range(8)]
+
+    assert {answer.status_code for answer in answers} == {401}
+
+
+def test_an_event_passes_while_its_stream_is_open(tmp_path):
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nX-Accel-Buffering: no\r\n\r\n"
+    with (
+        socket.create_server(("127.0.0.1", 0)) as site,
+        nginx(tmp_path, f"127.0.0.1:{site.getsockname()[1]}") as url,
+        closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as browser,
+    ):
+        site.settimeout(60)
+        browser.request("GET", "/me/stream")
+        with site.accept()[0] as stream:
+            stream.sendall(head + b"data: 1\n\n")
+            answer = browser.getresponse()
+
+            assert answer.readline() == b"data: 1\n"
+            assert answer.headers["X-Accel-Buffering"] == "no"
+
+
 def test_a_site_that_is_away_is_a_503_whose_path_is_not_logged(tmp_path):
     with nginx(tmp_path, f"127.0.0.1:{free_port()}") as url:
         response = Api("key", url).request("DELETE", "/users/1/devices/secretvalue")
 
     assert (response.status_code, response.json()["code"]) == (503, "unavailable")
     assert response.headers["Content-Type"] == "application/problem+json"
+    assert response.headers["Access-Control-Allow-Origin"] == "*"
     assert '"status":503' in (tmp_path / "log").read_text()
     assert "secretvalue" not in (tmp_path / "log").read_text()

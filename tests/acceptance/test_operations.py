@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import time
@@ -28,13 +29,27 @@ def android_at_100(stack):
     stack.sql("UPDATE notifier_account SET rate = NULL WHERE name = 'android'")
 
 
-def test_sigterm_lets_a_worker_hear_the_answers_to_its_calls(stack, api, sandbox):
+def test_a_group_of_pools_shows_life_and_finishes_its_calls_on_sigterm(
+    stack, api, sandbox, tmp_path
+):
+    def has_announced_itself():
+        names = stack.redis.zrange("workers:critical.push", 0, -1)
+        return any(name.startswith(b"1 ") for name in names)
+
     sandbox.switch("fcm", latency=3)
-    ids = send_many(api, api.user(), api.define(onUnknown="hold"), 20)
-    wait_until(lambda: sandbox.stats("fcm")["taken"] == 20)
+    second = Stack(stack.folder, environment={"NOTIFIER_HEARTBEAT_DIR": str(tmp_path)})
+    user, type = api.user(), api.define(priority="critical", ttlSeconds=600, onUnknown="hold")
+    with (
+        stack.frozen("critical.push"),
+        second.also_running("worker", "critical", "--processes", 1) as group,
+    ):
+        wait_until(has_announced_itself)
+        os.utime(tmp_path / "critical.push", (0, 0))
+        wait_until(lambda: (tmp_path / "critical.push").stat().st_mtime)
+        ids = send_many(api, user, type, 20)
+        wait_until(lambda: sandbox.stats("fcm")["taken"] == 20)
 
-    stack.leader("transactional.push").terminate()
-
+    assert group.returncode == 0
     assert {api.final(id)["status"] for id in ids} == {"sent"}
     assert sandbox.stats("fcm")["taken"] == 20
 

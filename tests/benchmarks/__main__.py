@@ -13,6 +13,7 @@ from tests.benchmarks import (
     digests,
     experiments,
     heavy,
+    idle,
     inbox,
     isolation,
     late_changes,
@@ -34,6 +35,7 @@ from tests.benchmarks.world import running_world
 # In this order, since each may add people but none removes any.
 QUICK = [
     templates.rendering,
+    idle.idle,
     throughput.reminders,
     beside_release.against_release,
     beside_release.imports_against_release,

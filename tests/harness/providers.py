@@ -37,6 +37,11 @@ def use_providers(sandbox, changes):
     accounts.forget()
 
 
+def use_only(sandbox, name):
+    others = tomllib.loads(sandbox.providers_file.read_text()).keys() - {name}
+    use_providers(sandbox, dict.fromkeys(others))
+
+
 def twilio_calls(sandbox, form, query="", *, altered=None):
     """Calls the webhook from behind a proxy, signed for its public URL by Twilio's own library."""
     path = f"/webhooks/sms-main{query}"

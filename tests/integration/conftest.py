@@ -13,7 +13,7 @@ from notifier.models import Scope
 from notifier.monitoring.logs import DropRepeats, JsonFormatter
 from notifier.notifications import plans
 from notifier.runtime import redis_client
-from notifier.sending import recorder, streams
+from notifier.sending import allowlist, recorder, streams
 from tests.factories import CallerFactory
 from tests.harness import database
 from tests.harness.api import Api
@@ -42,6 +42,12 @@ def short_waits(monkeypatch):
     """The recorder waits for outcomes to gather, which only costs time here."""
     monkeypatch.setattr(recorder, "_LINGER_SECONDS", 0.002)
     monkeypatch.setattr(recorder, "_CHUNKS_LINGER_SECONDS", 0.002)
+
+
+@pytest.fixture(autouse=True)
+def fresh_allowlist(monkeypatch):
+    """Or one test's list would hold for the first second of the next."""
+    monkeypatch.setattr(allowlist, "REFRESH_SECONDS", 1e-9)
 
 
 @pytest.fixture

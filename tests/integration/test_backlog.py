@@ -26,7 +26,7 @@ def test_backlog_counts_what_is_due_and_not_what_is_planned(api, workers):
     assert waiting() == {}
 
 
-def test_an_outage_that_keeps_setting_work_back_still_shows_its_age(api):
+def test_an_outage_that_keeps_setting_work_back_still_shows_its_age(api, sandbox):
     api.notify(api.user(), api.define(["sms"]))
     Notification.objects.update(send_at=timezone.now() - timedelta(minutes=10))
     Pending.objects.update(due_at=timezone.now() + timedelta(seconds=20))

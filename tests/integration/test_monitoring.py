@@ -68,6 +68,13 @@ def test_the_site_is_alive_but_not_ready_without_its_database():
         assert [Client().get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
 
 
+def test_probes_and_metrics_answer_to_a_pods_address_and_nothing_else_does(api):
+    pod = Client(headers={"Host": "10.1.2.3:8000", "Authorization": f"Bearer {api.key}"})
+    paths = ("/healthz", "/readyz", "/metrics", "/types", "/admin/login/")
+
+    assert [pod.get(path).status_code for path in paths] == [200, 200, 200, 400, 400]
+
+
 def test_metrics_need_a_key_but_no_scope():
     assert Api("nk_wrong").request("GET", "/metrics").status_code == 401
     assert scrape(Api(api_keys.issue(CallerFactory(), [])[1]))["notifier_redis_up",] == 1

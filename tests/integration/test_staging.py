@@ -1,10 +1,15 @@
 """Allowed recipients, a bulk type that does not wait, and a send's metadata."""
 
-from notifier.models import Caller
+import pytest
+from django.core.management import call_command
+
+from notifier.models import Allowlist, Caller
 from notifier.people.allowed import AllowedRecipients
+from notifier.sending import allowlist
 from tests.harness.api import outcomes
 from tests.harness.campaigns import Campaign, people
 from tests.harness.receiver import running_receiver
+from tests.integration.test_monitoring import doctor
 
 
 def test_only_allowed_recipients_are_reached(api, workers, sandbox, settings):
@@ -28,6 +33,42 @@ def test_only_allowed_recipients_are_reached(api, workers, sandbox, settings):
         "+12025550143",
     ]
     assert sorted(message["to"].lower() for message in sandbox.messages()) == sorted(reached)
+
+
+@pytest.mark.parametrize("command", [["web"], ["worker", "bulk.sms"]])
+def test_a_worker_without_the_setting_follows_a_process_that_has_started_with_it(
+    api, workers, settings, monkeypatch, command
+):
+    def start_with(allowed):
+        settings.NOTIFIER_ALLOWED_RECIPIENTS = AllowedRecipients.parse(allowed)
+        call_command(*command)
+        settings.NOTIFIER_ALLOWED_RECIPIENTS = None
+
+    def reasons():
+        ended = [workers.finish(api, api.notify(user, type)) for user in (tester, customer)]
+        return [notification["deliveries"][0]["reason"] for notification in ended]
+
+    monkeypatch.setattr("config.management.commands.web.run_site", lambda *_: None)
+    monkeypatch.setattr("config.management.commands.worker.run_worker", lambda *_: None)
+    tester, customer, type = api.user(), api.user(), api.define()
+
+    start_with(tester["userId"])
+    assert reasons() == [None, "not_allowed"]
+    assert "everyone else is skipped" in doctor()[1]
+
+    start_with("*")
+    assert reasons() == [None, None]
+    assert "everyone else is skipped" not in doctor()[1]
+
+
+def test_a_restore_does_not_lift_the_list_and_other_commands_do_not_set_it(workers, settings):
+    settings.NOTIFIER_ALLOWED_RECIPIENTS = allowed = AllowedRecipients.parse("42,@example.com")
+    doctor()
+    assert not Allowlist.objects.exists()
+
+    workers.tick()
+    settings.NOTIFIER_ALLOWED_RECIPIENTS = None
+    assert allowlist.current() == allowed
 
 
 def test_a_bulk_type_can_ignore_quiet_hours(api, workers, sandbox):

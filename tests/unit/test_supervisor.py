@@ -7,13 +7,14 @@ import termios
 _SUPERVISE = """
 import os, pathlib, sys, time
 from config.stack.folder import DataFolder
-from config.stack.supervisor import Child, Supervisor
+from config.stack.supervisor import StackSupervisor
+from config.supervisor import Child
 
 os.login_tty(int(sys.argv[2]))
 folder = DataFolder(pathlib.Path(sys.argv[1]))
 with folder.lock():
     say = lambda: os.write(1, b"%d %d" % (os.getsid(0), os.getpgrp()))
-    Supervisor(folder).start(Child("talker", say, once=True))
+    StackSupervisor(folder).start(Child("talker", say, once=True))
     time.sleep(60)
 """
 

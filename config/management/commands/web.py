@@ -2,9 +2,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.core.management import BaseCommand
+from django.db import connections
 
 from config.management.arguments import count
 from config.processes import run_site
+from notifier.sending import allowlist
 
 
 class Command(BaseCommand):
@@ -17,4 +19,7 @@ class Command(BaseCommand):
         parser.add_argument("--threads", type=count, default=4, help="in each process")
 
     def handle(self, *, host: str, port: int, processes: int, threads: int, **_: Any) -> None:
+        allowlist.store_setting()
+        # The site's processes are forked, and must not share a connection.
+        connections.close_all()
         run_site(host, port, processes, threads)

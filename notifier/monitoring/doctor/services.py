@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from django.conf import settings
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 from psycopg.errors import DiskFull
@@ -19,6 +20,7 @@ from redis.exceptions import (
 from notifier.monitoring import health
 from notifier.monitoring.doctor.findings import Finding
 from notifier.runtime import redis_client
+from notifier.sending import allowlist
 
 _LARGEST_SKEW_SECONDS = 1
 _MEANWHILE = "Until then only critical messages go out."
@@ -36,6 +38,7 @@ def database() -> Iterator[Finding]:
         yield Finding(f"Migrations not applied: {len(plan)}.", "Run `notifier migrate`.")
     else:
         yield from _database_writes()
+        yield from _stored_allowlist()
     with connection.cursor() as cursor:
         before = time.time()
         cursor.execute(
@@ -67,6 +70,15 @@ def _database_writes() -> Iterator[Finding]:
             "Make room on its disk. Sending resumes by itself."
             if isinstance(error.__cause__, DiskFull)
             else "DATABASE_URL must lead to the primary, as a user who may write.",
+        )
+
+
+def _stored_allowlist() -> Iterator[Finding]:
+    if allowlist.current() and not settings.NOTIFIER_ALLOWED_RECIPIENTS:
+        yield Finding(
+            "It holds a list of allowed recipients, so everyone else is skipped.",
+            "If this is not staging, start the site with NOTIFIER_ALLOWED_RECIPIENTS='*'.",
+            minor=True,
         )
 
 
