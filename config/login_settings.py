@@ -28,7 +28,7 @@ def read_logins() -> Logins:
     if not passwords and not sign_on:
         raise ImproperlyConfigured(
             "NOTIFIER_PASSWORD_LOGIN is off and single sign-on is not set up, so nobody could "
-            "log in. See docs/single-sign-on.md."
+            "log in. See docs/admin.md."
         )
     if not passwords and sign_on and SUPERUSER not in sign_on.granted_groups:
         raise ImproperlyConfigured(

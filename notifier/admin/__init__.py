@@ -1,6 +1,6 @@
 """Django admin: the product's face for support, marketing and on-call.
 
-Importing this package registers the core's pages. docs/admin.md shows how an app adds its own.
+Importing this package registers the core's pages. docs/extending.md shows how an app adds its own.
 """
 
 import pkgutil

@@ -16,7 +16,7 @@ from tests.harness.sandbox import running_sandbox
 from tests.harness.site import running_site
 from tests.harness.waiting import wait_until
 
-MANUAL = Path(__file__).parents[2] / "docs/apps.md"
+MANUAL = Path(__file__).parents[2] / "docs/guides/bell.md"
 MARKUP = '<img src=x onerror="document.title=1"> & <b>more</b>'
 
 

@@ -1,4 +1,4 @@
-"""Follows docs/moving-in.md, and works out by other means whom its campaign may reach."""
+"""Follows docs/guides/moving-in.md, and works out by other means whom its campaign may reach."""
 
 import csv
 import io
@@ -15,7 +15,7 @@ from notifier.people.allowed import AllowedRecipients
 from tests.harness.campaigns import Campaign, wording
 from tests.harness.exports import body_of, csv_rows
 
-PAGE = (Path(__file__).parents[2] / "docs/moving-in.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/guides/moving-in.md").read_text()
 FILES = re.findall(r"```csv\n(.*?)```", PAGE, re.S)
 COMMANDS = re.findall(r"^notifier (import-\w+) ", PAGE, re.M)
 DRAFT = json.loads(re.search(r"api POST /campaigns '(.*?)'", PAGE, re.S)[1])

@@ -31,7 +31,7 @@ EXTENSION_MODULES = [
 
 
 def manual():
-    pages = [Path("README.md"), *Path("docs").glob("*.md")]
+    pages = [Path("README.md"), *Path("docs").rglob("*.md")]
     return "".join(page.read_text() for page in pages if page.name not in INTERNAL_PAGES)
 
 
