@@ -17,7 +17,8 @@ def in_seconds(seconds):
 
 
 def new_phone():
-    return f"+1202{2_000_000 + next(_numbers)}"
+    """In the sandbox, a number that ends in 0404 has no WhatsApp."""
+    return f"+1202{2_000_000 + next(n for n in _numbers if n % 10_000 != 404)}"
 
 
 class Api:

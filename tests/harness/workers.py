@@ -1,5 +1,6 @@
 import base64
 import json
+import time
 from importlib import import_module
 
 from celery import current_app
@@ -7,6 +8,7 @@ from django.conf import settings
 from django.db.models import F
 from django.db.models.functions import Least, Now
 
+from notifier import accounts
 from notifier.models import Fanout, Pending
 from notifier.runtime import heartbeats, redis_client
 from notifier.runtime.pools import POOLS
@@ -42,6 +44,9 @@ class Workers:
 
     def step(self, queues=POOLS):
         """One tick, and every task that follows from it."""
+        # A new bucket is empty for some milliseconds, in which the next account would get the work.
+        for account in accounts.configured():
+            redis_client.client().hsetnx(f"ratelimit:{account.name}", "at", time.time() - 1)
         self.tick()
         while sum(self.run_one(queue) for queue in queues):
             pass

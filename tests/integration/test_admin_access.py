@@ -137,9 +137,13 @@ def test_every_model_of_the_core_has_a_page():
         "LastEvent",
         "FirstSend",
         "TriggeredMessage",
+        "Withdrawal",
     }
+    shown_by_the_doctor = {"Allowlist"}
     short_lived = {"Erasure", "Tombstone", "LimitCounter", "StandbyBucket"}
-    assert {model.__name__ for model in without} == shown_with_their_owner | short_lived
+    assert {
+        model.__name__ for model in without
+    } == shown_with_their_owner | shown_by_the_doctor | short_lived
 
 
 def test_migrating_again_keeps_what_an_operator_has_granted():
