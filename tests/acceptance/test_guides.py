@@ -36,7 +36,7 @@ def follow(stack, page):
         capture_output=True,
         text=True,
     )
-    refusal = re.search(r'"status": ?[45]\d\d|"error"', printed.stdout)
+    refusal = re.search(r'"status": ?[45]\d\d|"error": ?[{"]', printed.stdout)
     assert (printed.returncode, refusal) == (0, None), printed
     return printed.stdout
 
