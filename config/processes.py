@@ -18,7 +18,7 @@ from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import connections
 from granian import Granian
-from granian.constants import Interfaces, RuntimeModes
+from granian.constants import HTTPModes, Interfaces, RuntimeModes
 from granian.http import HTTP1Settings
 
 from config import liveness, site
@@ -51,6 +51,8 @@ def run_site(host: str, port: int, processes: int, threads: int) -> None:
         address=host,
         port=port,
         interface=Interfaces.ASGI,
+        # A proxy in front speaks HTTP/2. Detecting it here would cost each connection 12 KB.
+        http=HTTPModes.http1,
         websockets=False,
         runtime_mode=RuntimeModes.st,
         workers=processes,

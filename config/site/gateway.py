@@ -66,11 +66,10 @@ class Gateway:
         if self._first:
             self._first = False
             responses.drop_clients_that_stop_reading(int(scope["server"][1]))
-        environ = _environ(scope)
         try:
-            answer = await self._answer(environ, receive)
+            answer = await self._answer(_environ(scope), receive)
         except Exception as error:
-            await responses.of_error(error, environ["PATH_INFO"]).send(receive, send, self._threads)
+            await responses.of_error(error, scope["path"]).send(receive, send, self._threads)
             await receiving.linger(receive)
             return
         if answer.token:
@@ -84,7 +83,7 @@ class Gateway:
         in_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
         admit = partial(in_thread, admission.admit, environ)
         with receiving.Body(environ.get("CONTENT_LENGTH"), admit) as body:
-            if environ["SERVER_PROTOCOL"] == "HTTP/2" or body.size_hint or _is_chunked(environ):
+            if body.size_hint or _is_chunked(environ):
                 await body.fill(receive)
             environ |= {"wsgi.input": body.rewound(), "CONTENT_LENGTH": str(body.size)}
             environ.pop("HTTP_TRANSFER_ENCODING", None)

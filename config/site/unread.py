@@ -126,7 +126,7 @@ class Streams:
             named, everyone = set[int](), set(self._by_person)
             keys = user_tokens.issuing_keys().keys()
             while True:
-                heard = changes.gather(session, _GATHER_SECONDS)
+                heard = changes.gather(session, 0 if named else _GATHER_SECONDS)
                 named.update(filter(self._by_person.__contains__, heard.recipients))
                 # A recount of everyone goes last, since most of their counts have not changed.
                 news = _take(named, _PEOPLE_IN_A_QUERY)
