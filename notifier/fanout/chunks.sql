@@ -1,4 +1,4 @@
--- name: start_chunk
+-- name: start_chunk, prepared
 WITH chunk AS (
     SELECT id, worked_at IS NULL AND NOT EXISTS (
         SELECT FROM notifier_fanout own JOIN notifier_fanout other USING (notification_id, channel)
@@ -8,7 +8,7 @@ WITH chunk AS (
     FOR NO KEY UPDATE
 ), lease AS (
     INSERT INTO notifier_lease (expires_at)
-    SELECT statement_timestamp() + %(seconds)s * interval '1 second' FROM chunk
+    SELECT statement_timestamp() + %(seconds)s::float * interval '1 second' FROM chunk
     RETURNING id
 )
 UPDATE notifier_chunk c

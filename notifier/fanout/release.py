@@ -27,6 +27,9 @@ def release(queue: str, *, keep_one: bool = False) -> int | None:
         return None
     # One process stays free for single notifications.
     places, queues = max(1, processes - 1), queues_of(pool)
+    # Whoever frees a place releases the next chunk, so there is no need to wait for the lock.
+    if SQL.column("under_way", queues=queues)[0] >= places:
+        return None
     chunks: list[int] = []
     with transaction.atomic():
         SQL.run("lock_pool", pool=pool)

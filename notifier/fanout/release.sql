@@ -1,7 +1,12 @@
+-- name: under_way, prepared
+SELECT count(*) FROM notifier_chunk c
+WHERE state IN ({ChunkState.QUEUED}, {ChunkState.RUNNING})
+    AND (SELECT queue FROM notifier_fanout WHERE id = c.fanout_id) = ANY(%(queues)s::text[])
+
 -- name: lock_pool
 SELECT pg_advisory_xact_lock(hashtext('release'), hashtext(%(pool)s))
 
--- name: release_next
+-- name: release_next, prepared
 -- Urgent fan-outs go first, then the one with the fewest chunks under way, then the longest waiting.
 -- Returns the chunk, and whether it took the last place.
 WITH open AS MATERIALIZED (
@@ -9,7 +14,7 @@ WITH open AS MATERIALIZED (
         SELECT count(*) FROM notifier_chunk
         WHERE fanout_id = f.id AND state IN ({ChunkState.QUEUED}, {ChunkState.RUNNING})
     ) AS under_way
-    FROM notifier_fanout f WHERE queue = ANY(%(queues)s) AND closed_at IS NULL
+    FROM notifier_fanout f WHERE queue = ANY(%(queues)s::text[]) AND closed_at IS NULL
 ), picked AS (
     SELECT f.id AS fanout, c.id AS chunk
     FROM open f
@@ -24,7 +29,7 @@ WITH open AS MATERIALIZED (
     WHERE (SELECT sum(under_way) FROM open) < %(places)s
         AND f.state = {FanoutState.RUNNING} AND NOT n.paused AND NOT t.paused
         AND f.starts_at <= statement_timestamp() AND n.expires_at > statement_timestamp()
-        AND f.paced_until <= statement_timestamp() + %(ahead)s * interval '1 second'
+        AND f.paced_until <= statement_timestamp() + %(ahead)s::float * interval '1 second'
         -- A budget is spent on a sample of all the chunks, so it waits until all are planned,
         -- and no chunk has a second turn while another may not have finished its first.
         AND (f.budget IS NULL OR f.budget > 0 AND f.planned AND (c.worked_at IS NULL OR NOT EXISTS (

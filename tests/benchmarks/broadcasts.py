@@ -5,7 +5,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
-from tests.benchmarks import throughput
+from tests.benchmarks import processor, throughput
 from tests.benchmarks.figures import Figure, interleaved, percentile, ratio
 from tests.benchmarks.memory import MemoryWatch
 from tests.harness.broadcasts import request_for
@@ -70,7 +70,9 @@ def small_broadcasts(world):
     name = f"A broadcast to {_FOLLOWERS}"
     idle = _waits(world, send, few, 4)
     yield Figure(f"{name}, idle: until its last push, at worst", max(idle), "s", under=1)
+    before = processor.seconds_used(world)
     busy = _waits(world, send, topics, _PER_SECOND)
+    yield from processor.cost_of_each(name, processor.seconds_used(world) - before, len(topics))
     yield Figure(f"{name}, {_PER_SECOND} a second: the median", median(busy), "s")
     yield Figure(f"{name}, {_PER_SECOND} a second: p99", percentile(busy, 99), "s", under=1)
 
