@@ -86,7 +86,12 @@ def test_what_was_due_stays_due_when_the_clock_steps_back(api, workers, sandbox,
             name, mapping=dict.fromkeys(["at", "asked_at", "paused_until"], future)
         )
     monkeypatch.setattr(clock, "_last_seen", timezone.now() + step)
+    monkeypatch.setattr(clock, "_rewinds_to_come", [])
+    clock.follow_clock()
+    # As a worker does that read the clock before its step.
+    Fanout.objects.update(paced_until=timezone.now() + step)
 
     assert workers.finish(api, now)["status"] == "sent"
+    assert not Fanout.objects.filter(paced_until__gt=timezone.now() + step / 2).exists()
     campaign.reaches("finished", workers)
     assert not api.notification(later)["final"]
