@@ -51,7 +51,7 @@ def post(api, site):
         headers |= {"content-length": str(len(raw)), "host": host}
         scope = {"method": "POST", "raw_path": path.encode(), "query_string": b"", "scheme": "http"}
         scope |= {"server": (host, 80), "client": ("127.0.0.1", 1), "http_version": "1.1"}
-        scope["type"] = "http"
+        scope |= {"type": "http", "path": path}
         scope["headers"] = [(name.encode(), value.encode()) for name, value in headers.items()]
 
         async def receive():
