@@ -13,6 +13,7 @@ from notifier.restores import detection
 from notifier.runtime.periodic import at_most, tick_task
 from notifier.sending import allowlist, drain, recovery
 from notifier.stats import backfill, journal
+from notifier.tracking import clicks
 
 tick_task(
     "notifier.recover",
@@ -22,6 +23,7 @@ tick_task(
     recovery.recover_lapsed_leases,
     erasures.finish_erasures,
     stopping.stop_those_of_changed_triggers,
+    clicks.store_left_over_clicks,
 )
 # These steps only hand out work, so they are quick.
 tick_task(

@@ -2,6 +2,7 @@
 
 from config.site.streams import Receive, Send
 from notifier.tracing import spans
+from notifier.tracking import clicks
 
 
 async def serve(receive: Receive, send: Send) -> None:
@@ -10,5 +11,6 @@ async def serve(receive: Receive, send: Send) -> None:
     await send({"type": "lifespan.startup.complete"})
 
     await receive()
+    clicks.stop()
     spans.stop()
     await send({"type": "lifespan.shutdown.complete"})

@@ -4,7 +4,9 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from datetime import datetime
 from queue import Empty, Full, Queue
+from typing import Any
 
 from django.db import Error, close_old_connections
 from django.http import HttpRequest, HttpResponse, HttpResponseNotFound
@@ -13,9 +15,11 @@ from django.utils.encoding import iri_to_uri
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
+from redis import RedisError
 
 from notifier.models import Engagement
-from notifier.tracking import clicks, engagements, links, robots
+from notifier.runtime import redis_client
+from notifier.tracking import engagements, links, robots
 from notifier.tracking.engagements import Occurrence
 from notifier.tracking.links import Link
 
@@ -25,8 +29,12 @@ logger = logging.getLogger(__name__)
 MOST_WAITING = 50_000
 _AT_A_TIME = 1000
 _RETRY_SECONDS = 0.5
+_STOP_SECONDS = 1
+# The Redis set of the clicks that stopped processes could not store.
+_LEFT_OVER = "clicks:left-over"
 
 _waiting: Queue[Occurrence] = Queue(MOST_WAITING)
+_storing: list[Occurrence] = []
 # Taken for good by the click that starts the thread.
 _started = threading.Lock()
 
@@ -48,17 +56,42 @@ def flush(timeout: float) -> bool:
         return _waiting.all_tasks_done.wait_for(lambda: not _waiting.unfinished_tasks, timeout)
 
 
+def stop() -> None:
+    """Store this process's last clicks, or leave them in Redis if the database is away."""
+    if flush(_STOP_SECONDS):
+        return
+    # Storing a click twice changes nothing, so the thread may go on trying meanwhile.
+    left = [*list(_waiting.queue), *_storing]
+    members = [f"{each.recipient} {each.notification} {each.at.isoformat()}" for each in left]
+    try:
+        redis_client.client().sadd(_LEFT_OVER, *members)
+    except RedisError:
+        logger.error("%d clicks are lost, since both PostgreSQL and Redis are away", len(left))
+
+
+def store_left_over_clicks() -> None:
+    with suppress(RedisError):
+        members: Any = redis_client.client().srandmember(_LEFT_OVER, _AT_A_TIME)
+        if members:
+            left = [
+                Occurrence(int(recipient), int(notification), datetime.fromisoformat(at))
+                for recipient, notification, at in map(str.split, members)
+            ]
+            engagements.record(Engagement.Kind.CLICKED, left)
+            redis_client.client().srem(_LEFT_OVER, *members)
+
+
 def _run() -> None:
     while True:
-        batch = [_waiting.get()]
+        _storing[:] = [_waiting.get()]
         with suppress(Empty):
-            while len(batch) < _AT_A_TIME:
-                batch.append(_waiting.get_nowait())
+            while len(_storing) < _AT_A_TIME:
+                _storing.append(_waiting.get_nowait())
         try:
-            _store(batch)
+            _store(_storing)
         except Exception:
-            logger.exception("Could not store %d clicks", len(batch))
-        for _ in batch:
+            logger.exception("Could not store %d clicks", len(_storing))
+        for _ in _storing:
             _waiting.task_done()
 
 
@@ -84,5 +117,5 @@ def click(request: HttpRequest, token: str) -> HttpResponse:
             headers=_HEADERS,
         )
     if not robots.is_automatic(request):
-        clicks.note(link)
+        note(link)
     return HttpResponse(status=302, headers=_HEADERS | {"Location": iri_to_uri(link.destination)})
