@@ -20,6 +20,15 @@ def free_port() -> int:
             return port
 
 
+def free_port_beside(given: int) -> int:
+    """Return a free port that is the same at each start, unless another program has it."""
+    port = 10_000 + given % 10_000
+    if port == given or port in _handed_out or not _is_free(port):
+        return free_port()
+    _handed_out.add(port)
+    return port
+
+
 def require_free(port: int) -> None:
     if not 0 < port < 65_536:
         raise StackError(f"{port} is not a port. Choose one from 1 to 65535 with --port.")

@@ -82,6 +82,7 @@ class LocalStack:
         from config.stack import first_access
         from notifier import accounts
         from notifier.runtime import pools
+        from notifier.sending import allowlist
 
         for account in accounts.configured():
             for warning in account.warnings:
@@ -93,6 +94,11 @@ class LocalStack:
         except OperationalError as error:
             raise StackError(f"Cannot use the database of DATABASE_URL: {error}") from None
         accounts.current()
+        if allowlist.current():
+            _say(
+                "Only the allowed recipients get messages."
+                " To reach everyone, start with NOTIFIER_ALLOWED_RECIPIENTS='*'."
+            )
         self._status |= first_access.provide(self._folder)
         processes.prepare_to_fork()
         site = partial(call_command, "web", port=self._port)
@@ -130,7 +136,8 @@ class LocalStack:
         self._status |= {"databaseUrl": settings["DATABASE_URL"], "redisUrl": settings["REDIS_URL"]}
 
     def _start_sandbox(self, public_url: str) -> Path:
-        home, port, smtp_port = self._folder.path / "sandbox", ports.free_port(), ports.free_port()
+        home = self._folder.path / "sandbox"
+        port, smtp_port = ports.free_port_beside(self._port), ports.free_port()
         providers = write_providers_file(home, port, smtp_port)
         if self._sandbox_accounts:
             try:

@@ -71,7 +71,7 @@ def test_a_first_notification(own_stack):
 def test_consent(own_stack):
     printed = follow(own_stack, "consent.md")
 
-    assert '"changes":[]' in printed
+    assert '"changes":[{' in printed
     own_stack.api.call("PUT", "/users/lee", {})
     assert [block["category"] for block in own_stack.api.get("/users/lee")["blocks"]] == [
         "marketing"

@@ -147,6 +147,16 @@ def test_the_doctor_passes_a_healthy_deployment(healthy):
     assert (status, [line.split()[0] for line in output.splitlines()]) == (0, ["ok"] * 6)
 
 
+def test_the_doctor_gives_one_command_when_no_worker_runs(healthy):
+    for name, pool in POOLS.items():
+        heartbeats.withdraw(name, "test", pool.processes)
+
+    status, output = doctor()
+
+    assert (status, output.count("notifier worker")) == (1, 1)
+    assert "Run `notifier worker all --beat`" in output
+
+
 def test_the_doctor_names_each_fault_with_its_remedy(healthy, settings):
     heartbeats.withdraw("bulk.sms", "test", POOLS["bulk.sms"].processes)
     redis_client.client().delete("ticks")

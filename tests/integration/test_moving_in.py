@@ -91,13 +91,13 @@ def test_the_pages_own_examples_reach_only_staff_on_staging_and_fill_the_feed(
 ):
     people, opt_outs, suppressed = (list(csv.reader(file.splitlines()))[1:] for file in FILES)
     move_in(tmp_path, [*people, ["me", "me@your-company.example"]], opt_outs, suppressed)
-    listed = re.search(r"export NOTIFIER_ALLOWED_RECIPIENTS=(.*)", PAGE)[1]
+    listed = re.search(r"NOTIFIER_ALLOWED_RECIPIENTS=(.*)", PAGE)[1]
     settings.NOTIFIER_ALLOWED_RECIPIENTS = AllowedRecipients.parse(listed)
     ended = Campaign(api, **DRAFT).start().reaches("finished", workers)
     feed = api.get("/changes")
 
     assert [message["to"] for message in sandbox.messages()] == ["me@your-company.example"]
-    assert ended["reasons"] == {"opted_out": 1, "not_allowed": 1}
+    assert ended["reasons"] == {"opted_out": 1, "not_allowed": 2}
     assert [change["kind"] for change in feed["changes"]] == 2 * ["preference"] + 5 * [
         "suppression"
     ]

@@ -28,9 +28,12 @@ Overdue = dict[str, object]
 
 
 def workers() -> Iterator[Finding]:
-    for queue in pools.needed():
-        if not heartbeats.workers(queue):
-            yield Finding(f"{queue} has no worker.", f"Run `notifier worker {queue}`.")
+    missing = [queue for queue in pools.needed() if not heartbeats.workers(queue)]
+    if missing == pools.needed():
+        yield Finding("No worker is running.", "Run `notifier worker all --beat`.")
+        return
+    for queue in missing:
+        yield Finding(f"{queue} has no worker.", f"Run `notifier worker {queue}`.")
     age = heartbeats.tick_age()
     if age is None or age > _LONGEST_TICK_SECONDS:
         yield Finding(
