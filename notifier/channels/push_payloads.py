@@ -35,7 +35,7 @@ class Handling(NamedTuple):
     seconds_left: int = 0
 
 
-def is_plain(content: Content) -> bool:
+def _is_plain(content: Content) -> bool:
     """Return whether a push has only a title, a body and data."""
     return (content.sound is None and content.badge is None) and not (
         content.image
@@ -50,7 +50,7 @@ def is_plain(content: Content) -> bool:
 def size(content: Content) -> int:
     """Return the bytes of the largest payload that FCM or APNs would carry."""
     payloads: list[Any] = [apple_payload(content, urgent=True)]
-    if not is_plain(content):
+    if not _is_plain(content):
         message = fcm_message(content, Handling(True, "", 0))
         for platform in PLATFORMS:
             own = [fields for name, fields in message[platform].items() if name != "headers"]
@@ -83,16 +83,11 @@ def fcm_message(content: Content, handling: Handling) -> dict[str, Any]:
 
     A token does not tell its platform, so all are in it.
     """
-    message = {
-        "data": _data(content),
+    message = fcm_for_every_platform(content) | {
         "android": _android(content, handling),
         "apns": _apple_through_fcm(content, handling),
         "webpush": _web_through_fcm(content, handling),
     }
-    if not content.silent:
-        message["notification"] = {"title": content.title, "body": content.body}
-        if content.image:
-            message["notification"]["image"] = content.image
     if content.fcm:
         message = _with_own_fields(message, content.fcm)
     headers = message["webpush"]["headers"]
@@ -100,6 +95,16 @@ def fcm_message(content: Content, handling: Handling) -> dict[str, Any]:
         if name.lower() == "topic":
             headers[name] = _web_topic(str(headers[name]))
     return message
+
+
+def fcm_for_every_platform(content: Content) -> dict[str, Any]:
+    """Build the fields of FCM's `message` that are outside `PLATFORMS`."""
+    fields: dict[str, Any] = {"data": _data(content)}
+    if not content.silent:
+        fields["notification"] = {"title": content.title, "body": content.body}
+        if content.image:
+            fields["notification"]["image"] = content.image
+    return fields
 
 
 def web_payload(content: Content, handling: Handling) -> dict[str, Any]:

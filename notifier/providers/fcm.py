@@ -4,6 +4,7 @@ import asyncio
 import time
 from datetime import UTC
 from functools import lru_cache, partial
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -24,6 +25,9 @@ SCOPE = "https://www.googleapis.com/auth/firebase.messaging"
 # FCM's quota refills once a minute.
 DEFAULT_RETRY_AFTER = 60.0
 _RENEW_EARLY_SECONDS = 300
+# Besides `fcm` and `apns`, only these parts of a push affect the platforms' own fields.
+_PLATFORM_PARTS = ("image", "url", "sound", "badge", "collapse_key", "silent")
+_platform_parts = attrgetter(*_PLATFORM_PARTS)
 
 
 class Provider(BaseProvider):
@@ -123,24 +127,20 @@ def _encode(message: Message) -> bytes:
         int(message.expires_at),
         min(message.seconds_left, push_payloads.MAX_TTL_SECONDS),
     )
-    if push_payloads.is_plain(content):
-        fields = {
-            "token": message.address,
-            "notification": {"title": content.title, "body": content.body},
-            "data": content.data,
-            **_plain_platforms(handling),
-        }
-    else:
+    if content.fcm or content.apns:
         fields = push_payloads.fcm_message(content, push_payloads.Handling(*handling))
-        fields["token"] = message.address
+    else:
+        fields = push_payloads.fcm_for_every_platform(content)
+        fields |= _platforms(handling, _platform_parts(content))
+    fields["token"] = message.address
     return orjson.dumps({"message": fields})
 
 
 @lru_cache(maxsize=256)
-def _plain_platforms(handling: tuple[bool, str, int, int]) -> dict[str, orjson.Fragment]:
-    """Encode the platform fields of a plain push.
-
-    A fan-out shares them, so this runs once a second.
-    """
-    fields = push_payloads.fcm_message(Content(), push_payloads.Handling(*handling))
+def _platforms(
+    handling: tuple[bool, str, int, int], parts: tuple[Any, ...]
+) -> dict[str, orjson.Fragment]:
+    """Encode the platforms' fields. A fan-out shares them, so this runs once a second."""
+    content = Content(**dict(zip(_PLATFORM_PARTS, parts, strict=True)))
+    fields = push_payloads.fcm_message(content, push_payloads.Handling(*handling))
     return {name: orjson.Fragment(orjson.dumps(fields[name])) for name in push_payloads.PLATFORMS}

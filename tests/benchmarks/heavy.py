@@ -14,6 +14,12 @@ from tests.benchmarks.world import WITH_NUMBERS
 from tests.harness import newsletter
 from tests.harness.waiting import wait_until
 
+_FORGET_IMPORTED = """
+SET session_replication_role = replica;
+DELETE FROM notifier_address WHERE recipient_id > {0};
+DELETE FROM notifier_recipient WHERE id > {0};
+"""
+
 
 def _batch(type, size, data=None):
     one = {"type": type, "data": data, "idempotencyKey": uuid4().hex}
@@ -77,6 +83,8 @@ def heavy_requests(world):
         yield Figure(
             "  Their slowest answer", max(each.result() for each in answers), "s", under=under
         )
+    # The imported people have the ids that later benchmarks give to theirs.
+    world.sql(_FORGET_IMPORTED.format(world.people))
     yield Figure("Largest site process", watches["site"].peak, "MB")
     yield Figure("Largest mail worker", watches["transactional.email"].peak, "MB", under=300)
 

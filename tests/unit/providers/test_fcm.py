@@ -1,3 +1,6 @@
+import time
+from itertools import combinations
+
 import pytest
 
 from notifier.providers.base import TOO_LATE
@@ -13,6 +16,26 @@ def test_a_push_carries_its_life_and_the_same_collapse_id_each_time(adapter, sen
     assert (first["title"], first["data"]) == (TEXT, {"id": "1"})
     assert first["collapseId"] == second["collapseId"] is not None
     assert 0 < first["ttl"] <= 60
+
+
+def test_the_fields_that_pushes_share_are_those_that_each_would_have(adapter, send, sandbox):
+    parts = {
+        "image": "https://example.com/a.png",
+        "url": "https://example.com/a",
+        "sound": "",
+        "badge": 3,
+        "collapse_key": "the score",
+        "silent": True,
+    }
+    # With a field of its own a push is encoded whole. This one changes nothing.
+    provider, whole = adapter("android"), {"fcm": {"android": {}}}
+    for pair in combinations(parts.items(), 2):
+        for more in ({}, whole):
+            send(provider, "token", parts=dict(pair) | more, life=2**32 - time.time() + 0.5)
+
+    payloads = [message["payload"] for message in sandbox.messages()]
+    assert len(payloads) == 30
+    assert payloads[::2] == payloads[1::2]
 
 
 @pytest.mark.parametrize(
