@@ -32,7 +32,8 @@ MISCONFIGURED_SECONDS = 15
 DECLINES_TO_STOP = 3
 DEFAULT_PAUSE_SECONDS = 1.0
 RECENT_MINUTES = 5
-WINDOW_SECONDS = 1
+# A provider counts calls as they arrive, and some take a little longer on the way than others.
+WINDOW_SECONDS = 1.05
 # A worker that dies before it starts its calls keeps their room in the window for this long.
 RESERVATION_SECONDS = 5
 
