@@ -15,18 +15,14 @@ def free_port() -> int:
     outgoing = int(limits.read_text().split()[0]) if limits.exists() else 32768
     while True:
         port = random.SystemRandom().randrange(10_000, max(outgoing, 20_000))
-        if port not in _handed_out and _is_free(port):
-            _handed_out.add(port)
+        if _reserve(port):
             return port
 
 
 def free_port_beside(given: int) -> int:
     """Return a free port that is the same at each start, unless another program has it."""
     port = 10_000 + given % 10_000
-    if port == given or port in _handed_out or not _is_free(port):
-        return free_port()
-    _handed_out.add(port)
-    return port
+    return port if port != given and _reserve(port) else free_port()
 
 
 def require_free(port: int) -> None:
@@ -36,6 +32,13 @@ def require_free(port: int) -> None:
         raise StackError(
             f"Port {port} is already in use, or is not allowed. Choose another with --port."
         )
+
+
+def _reserve(port: int) -> bool:
+    if port in _handed_out or not _is_free(port):
+        return False
+    _handed_out.add(port)
+    return True
 
 
 def _is_free(port: int) -> bool:

@@ -61,7 +61,7 @@ def stop() -> None:
     if flush(_STOP_SECONDS):
         return
     # Storing a click twice changes nothing, so the thread may go on trying meanwhile.
-    left = [*list(_waiting.queue), *_storing]
+    left = [*_waiting.queue, *_storing]
     members = [f"{each.recipient} {each.notification} {each.at.isoformat()}" for each in left]
     try:
         redis_client.client().sadd(_LEFT_OVER, *members)
